@@ -1,0 +1,35 @@
+"""Errors with a stable code for programs and a sentence for people."""
+
+
+class StenopoolError(Exception):
+    """Trying again cannot help. Raised in a step, it fails the job at once."""
+
+    def __init__(self, code: str, message: str, param: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.param = param
+
+
+class Unauthorized(StenopoolError):
+    """The caller has shown no valid key."""
+
+
+class Forbidden(StenopoolError):
+    """The operator does not allow this."""
+
+
+class NotFound(StenopoolError):
+    """What was named does not exist."""
+
+
+class Conflict(StenopoolError):
+    """The request contradicts what the ledger already holds."""
+
+
+class TooLarge(StenopoolError):
+    """The input is past a stated limit."""
+
+
+class Unavailable(StenopoolError):
+    """The ledger or the storage is down. The one error that passes: it costs a job no attempt."""

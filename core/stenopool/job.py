@@ -1,0 +1,92 @@
+"""A job and its session, as users see them."""
+
+import re
+import secrets
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import JsonValue
+
+from stenopool.options import JobOptions
+from stenopool.transcript import Notice, Segment
+
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Stage = Literal["queued", "preparing", "transcribing", "finished"]
+Role = Literal["prepare", "transcribe", "deliver"]
+
+ACTIVE: tuple[JobState, ...] = ("queued", "running")
+ROLES: tuple[Role, ...] = ("prepare", "transcribe", "deliver")
+JOB_ID_PATTERN = "^job_[0-9a-f]{30}$"
+
+
+def new_job_id() -> str:
+    """Ids sort by age, so an id is also the cursor of a list."""
+    return f"job_{time.time_ns() // 1000:014x}{secrets.token_hex(8)}"
+
+
+def job_age_seconds(job_id: str) -> float:
+    return time.time() - int(job_id.removeprefix("job_")[:14], 16) / 1e6
+
+
+def printable(text: str) -> str:
+    """Without control characters, which a terminal would obey, and what Postgres cannot store."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
+
+
+@dataclass(frozen=True)
+class Failure:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    name: str
+    source: str | None
+    state: JobState
+    stage: Stage
+    progress: float
+    eta_seconds: float | None
+    waiting_for: str | None
+    model: str
+    language: str | None
+    duration: float | None
+    options: JobOptions
+    metadata: dict[str, JsonValue]
+    error: Failure | None
+    warnings: list[Notice]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Session:
+    """Everything that a progress callback would say. Pass `cursor` as `after` to get only what is new."""
+
+    state: JobState
+    stage: Stage
+    progress: float
+    eta_seconds: float | None
+    waiting_for: str | None
+    language: str | None
+    error: Failure | None
+    warnings: list[Notice]
+    segments: list[Segment]
+    cursor: int
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A claim on one of a job's steps that ended without a result."""
+
+    role: Role
+    window: int | None
+    worker: str
+    cause: str
+    message: str
+    counted: bool
+    ended_at: datetime

@@ -1,0 +1,46 @@
+"""Whisper's languages, and the ways people name them."""
+
+import re
+
+_TABLE = """
+af afrikaans, am amharic, ar arabic, as assamese, az azerbaijani, ba bashkir, be belarusian, bg bulgarian,
+bn bengali, bo tibetan, br breton, bs bosnian, ca catalan, cs czech, cy welsh, da danish, de german, el greek,
+en english, es spanish, et estonian, eu basque, fa persian, fi finnish, fo faroese, fr french, gl galician,
+gu gujarati, ha hausa, haw hawaiian, he hebrew, hi hindi, hr croatian, ht haitian creole, hu hungarian,
+hy armenian, id indonesian, is icelandic, it italian, ja japanese, jw javanese, ka georgian, kk kazakh,
+km khmer, kn kannada, ko korean, la latin, lb luxembourgish, ln lingala, lo lao, lt lithuanian, lv latvian,
+mg malagasy, mi maori, mk macedonian, ml malayalam, mn mongolian, mr marathi, ms malay, mt maltese,
+my myanmar, ne nepali, nl dutch, nn nynorsk, no norwegian, oc occitan, pa punjabi, pl polish, ps pashto,
+pt portuguese, ro romanian, ru russian, sa sanskrit, sd sindhi, si sinhala, sk slovak, sl slovenian, sn shona,
+so somali, sq albanian, sr serbian, su sundanese, sv swedish, sw swahili, ta tamil, te telugu, tg tajik,
+th thai, tk turkmen, tl tagalog, tr turkish, tt tatar, uk ukrainian, ur urdu, uz uzbek, vi vietnamese,
+yi yiddish, yo yoruba, yue cantonese, zh chinese
+"""
+NAMES = dict(entry.strip().split(" ", 1) for entry in _TABLE.split(","))
+
+_ALIASES = {
+    "burmese": "my",
+    "castilian": "es",
+    "farsi": "fa",
+    "fil": "tl",
+    "filipino": "tl",
+    "flemish": "nl",
+    "iw": "he",
+    "jv": "jw",
+    "mandarin": "zh",
+    "nb": "no",
+}
+_CODES = {code: code for code in NAMES} | {name: code for code, name in NAMES.items()} | _ALIASES
+
+# These scripts put no space between words.
+UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
+
+
+def language_code(name: str) -> str:
+    """Whisper's code for `German`, `DE`, `de-AT` or `de_AT`."""
+    primary = re.split("[-_]", name.strip().lower())[0]
+    if primary not in _CODES:
+        raise ValueError(
+            f"{name!r} is not one of Whisper's languages; give a code like de or a name like German"
+        )
+    return _CODES[primary]

@@ -1,0 +1,43 @@
+"""A claim: a worker's lease on one step, with what the step needs to know of its job."""
+
+from dataclasses import dataclass
+
+from stenopool.block import Checkpoint
+from stenopool.job import Role
+from stenopool.options import JobOptions
+from stenopool.sources import Source
+from stenopool.window import Window
+
+MAX_ATTEMPTS = 5
+# One lost lease is an ordinary preemption. After two, the step itself may be the cause.
+SUSPECT_AFTER_ATTEMPTS = 2
+
+
+@dataclass(frozen=True)
+class Brief:
+    id: str
+    name: str
+    model: str
+    source: Source
+    options: JobOptions
+    language: str | None
+    run: int
+    checkpoint: Checkpoint
+    stitched: int
+    context: dict[int, list[int]]
+
+
+@dataclass(frozen=True)
+class Claim:
+    step: int
+    token: int  # Each claim of a step raises it, and only the latest can commit.
+    role: Role
+    number: int
+    attempt: int
+    window: Window | None
+    job: Brief
+
+    @property
+    def suspect(self) -> bool:
+        """It must run alone in its process, so that another crash harms no other job."""
+        return self.attempt > SUSPECT_AFTER_ATTEMPTS

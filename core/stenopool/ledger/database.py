@@ -1,0 +1,97 @@
+"""Connections and transactions, alike on Postgres and SQLite."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from stenopool.errors import Unavailable
+
+# The timeouts free the rows of a process that froze inside a transaction. They are set for each transaction
+# because PgBouncer keeps no session state.
+_BEGIN_ON_POSTGRES = sa.text(
+    "SELECT clock_timestamp(), set_config('idle_in_transaction_session_timeout', '10s', true), "
+    "set_config('statement_timeout', '30s', true)"
+)
+
+
+@dataclass(frozen=True)
+class Transaction:
+    sql: sa.Connection
+    now: datetime  # The database's clock, since the workers' clocks disagree.
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        address = sa.make_url(url)
+        self.is_sqlite = address.drivername == "sqlite"
+        self.engine = _sqlite(address) if self.is_sqlite else _postgres(address)
+        # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
+        self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as sql:
+                yield sql
+        except (
+            sa.exc.OperationalError,
+            sa.exc.InterfaceError,
+            sa.exc.InternalError,
+            sa.exc.TimeoutError,
+        ) as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise Unavailable("ledger_unavailable", f"The database failed: {cause}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        with self._one_writer, self.reading() as sql:
+            if self.is_sqlite:
+                # A transaction that first reads and then writes would fail at once beside another writer.
+                sql.exec_driver_sql("BEGIN IMMEDIATE")
+                yield Transaction(sql, datetime.now(UTC))
+            else:
+                yield Transaction(sql, sql.execute(_BEGIN_ON_POSTGRES).one()[0])
+            sql.commit()
+
+    def now(self, sql: sa.Connection) -> datetime:
+        return (
+            datetime.now(UTC)
+            if self.is_sqlite
+            else sql.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+        )
+
+
+def _postgres(address: sa.URL) -> sa.Engine:
+    return sa.create_engine(
+        address.set(drivername="postgresql+psycopg"),
+        pool_pre_ping=True,
+        pool_size=10,
+        pool_timeout=10,
+        hide_parameters=True,  # They hold transcripts, and errors are logged.
+        connect_args={
+            "prepare_threshold": None,
+            "connect_timeout": 5,
+            "keepalives_idle": 10,
+            "tcp_user_timeout": 30_000,
+        },
+    )
+
+
+def _sqlite(address: sa.URL) -> sa.Engine:
+    Path(address.database or "").parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    engine = sa.create_engine(
+        address, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": None}
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine

@@ -1,0 +1,134 @@
+"""What users do to jobs: submit, cancel, retry and delete."""
+
+from dataclasses import dataclass, fields
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from stenopool.block import Checkpoint
+from stenopool.errors import Conflict, NotFound
+from stenopool.job import ACTIVE, printable
+from stenopool.ledger.database import Database, Transaction
+from stenopool.ledger.locked import LockedJob, end, lock, save
+from stenopool.ledger.schema import jobs, steps
+from stenopool.ledger.turns import SHORT_SOURCE_BYTES, arrival_turn
+from stenopool.options import JobOptions
+from stenopool.sources import Source
+
+_MAX_NAME_CHARACTERS = 1024
+
+
+@dataclass(frozen=True)
+class Submission:
+    id: str
+    name: str
+    source: Source
+    model: str
+    options: JobOptions
+    tenant: str = "default"
+    idempotency_key: str | None = None
+    fingerprint: str | None = None  # Of the request, to tell a repeat from a reused key.
+
+
+def no_such_job(job_id: str) -> NotFound:
+    return NotFound("job_not_found", f"There is no job {job_id}.")
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def submit(self, submission: Submission) -> str:
+        """The job's id: that of an earlier job, if this repeats its idempotency key."""
+        try:
+            with self._database.writing() as tx:
+                _insert(tx, submission)
+        except sa.exc.IntegrityError:
+            return self._earlier(submission)
+        return submission.id
+
+    def cancel(self, job_id: str) -> None:
+        with self._database.writing() as tx:
+            job = _lock_one(tx, job_id)
+            if job.active:
+                end(tx, [job], "cancelled")
+                save(tx, [job])
+            elif job.state != "cancelled":
+                raise Conflict("job_finished", f"The job has already {job.state}.")
+
+    def retry(self, job_id: str) -> None:
+        """Prepare the recording again, since its working audio is gone, and keep every window that is done."""
+        with self._database.writing() as tx:
+            job = _lock_one(tx, job_id)
+            if job.state not in ("failed", "cancelled"):
+                raise Conflict(
+                    "job_not_retryable",
+                    f"Only a failed or cancelled job can be retried; this is {job.state}.",
+                )
+            job.state, job.error_code, job.error_message, job.finished_at = "queued", None, None, None
+            job.run, job.checkpoint, job.prepared, job.unread_samples = job.run + 1, Checkpoint(), False, 0
+            save(tx, [job])
+            _queue_prepare(tx, job)
+
+    def delete(self, job_id: str) -> None:
+        """Remove the job's rows. Its objects are then orphans, for the caller to remove."""
+        with self._database.writing() as tx:
+            if not tx.sql.execute(jobs.delete().where(jobs.c.id == job_id)).rowcount:
+                raise no_such_job(job_id)
+
+    def delete_ended(self, longer_ago_than: timedelta, limit: int) -> list[str]:
+        with self._database.writing() as tx:
+            old = sa.select(jobs.c.id).where(jobs.c.finished_at < tx.now - longer_ago_than).limit(limit)
+            doomed = jobs.c.id.in_(old.with_for_update(skip_locked=True))
+            return list(tx.sql.scalars(jobs.delete().where(doomed).returning(jobs.c.id)))
+
+    def live_runs(self, job_ids: list[str]) -> dict[str, int | None]:
+        """For each of these jobs that exists, the run that still needs its working audio, if any."""
+        with self._database.reading() as sql:
+            rows = sql.execute(sa.select(*jobs.c["id", "run", "state"]).where(jobs.c.id.in_(job_ids)))
+            return {row.id: row.run if row.state in ACTIVE else None for row in rows}
+
+    def by_idempotency_key(self) -> dict[str, str]:
+        with self._database.reading() as sql:
+            return {key: job_id for key, job_id in sql.execute(sa.select(jobs.c.idempotency_key, jobs.c.id))}
+
+    def _earlier(self, submission: Submission) -> str:
+        same_key = (jobs.c.tenant == submission.tenant) & (
+            jobs.c.idempotency_key == submission.idempotency_key
+        )
+        with self._database.reading() as sql:
+            earlier = sql.execute(sa.select(jobs.c.id, jobs.c.fingerprint).where(same_key)).first()
+        if earlier is None or earlier.fingerprint != submission.fingerprint:
+            raise Conflict("idempotency_key_reused", "This Idempotency-Key came with another request before.")
+        return str(earlier.id)
+
+
+def _insert(tx: Transaction, submission: Submission) -> None:
+    size, options = submission.source.size, submission.options
+    short = size is not None and size <= SHORT_SOURCE_BYTES
+    job = LockedJob(
+        submission.id, submission.tenant, submission.model, short, options, language=options.language
+    )
+    tx.sql.execute(
+        jobs.insert(),
+        {column.name: getattr(job, column.name) for column in fields(job)}
+        | {
+            "name": printable(submission.name[:_MAX_NAME_CHARACTERS]),
+            "source": submission.source,
+            "idempotency_key": submission.idempotency_key,
+            "fingerprint": submission.fingerprint,
+            "warnings": [],
+            "created_at": tx.now,
+        },
+    )
+    _queue_prepare(tx, job)
+
+
+def _queue_prepare(tx: Transaction, job: LockedJob) -> None:
+    tx.sql.execute(steps.insert(), job.new_step("prepare", job.run, arrival_turn(tx.now), tx.now))
+
+
+def _lock_one(tx: Transaction, job_id: str) -> LockedJob:
+    if job := lock(tx, [job_id]).get(job_id):
+        return job
+    raise no_such_job(job_id)

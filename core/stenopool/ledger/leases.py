@@ -1,0 +1,171 @@
+"""The one lease mechanism, for every role: claim, renew, and each way of ending without a result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from stenopool.job import Failure, Role, printable
+from stenopool.ledger.claim import MAX_ATTEMPTS, SUSPECT_AFTER_ATTEMPTS, Brief, Claim
+from stenopool.ledger.database import Database, Transaction
+from stenopool.ledger.locked import LockedJob, end, fence, lock, save
+from stenopool.ledger.schema import IS_LEASED, IS_WAITING, attempts, jobs, steps
+from stenopool.ledger.turns import Turns
+
+MAX_BACK_OFF_SECONDS = 60
+_EXPIRED_AT_ONCE = 1000
+
+
+@dataclass(frozen=True)
+class Setback:
+    """Why a claim gave no result, and what follows."""
+
+    cause: str
+    message: str
+    counted: bool = True  # It uses up one of the step's attempts.
+    backs_off: bool = True
+    final: bool = False  # It fails the job at once.
+
+
+HANDED_BACK = Setback("handed_back", "The worker gave the step back.", counted=False, backs_off=False)
+LEASE_EXPIRED = Setback("lease_expired", "The worker died or froze.", backs_off=False)
+
+_THESE = steps.c.id.in_(sa.bindparam("ids", expanding=True))
+_TAKE = (
+    steps.update()
+    .where(_THESE)
+    .values(state="leased", token=steps.c.token + 1, attempts=steps.c.attempts + 1)
+    .returning(*steps.c["job_id", "id", "token", "role", "number", "attempts", "window"])
+)
+_BRIEFS = sa.select(
+    *jobs.c["id", "name", "model", "source", "options", "language", "run", "checkpoint", "stitched", "stitch"]
+).where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
+_LEASES = sa.select(*steps.c["id", "job_id", "role", "number", "attempts", "setbacks", "worker"]).where(
+    IS_LEASED
+)
+
+
+class Leases:
+    def __init__(self, database: Database, lease_seconds: float, prepare_ahead: int) -> None:
+        self._database = database
+        self._lease = timedelta(seconds=lease_seconds)
+        self._turns = Turns(prepare_ahead)
+
+    def claim(self, role: Role, model: str | None, worker: str, limit: int = 1) -> list[Claim]:
+        """Lease the next steps. The attempt is counted now, because a crash cannot report itself."""
+        with self._database.writing() as tx:
+            picked = self._turns.pick(tx, role, model, worker, limit)
+            ids = [row.id for row in picked if row.attempts >= SUSPECT_AFTER_ATTEMPTS][:1] or [
+                r.id for r in picked
+            ]
+            if not ids:
+                return []
+            rows = tx.sql.execute(
+                _TAKE, {"ids": ids, "worker": worker, "lease_until": tx.now + self._lease}
+            ).all()
+            briefs = {
+                row.id: Brief(*row[:-1], context=row.stitch.context)  # type: ignore[misc]
+                for row in tx.sql.execute(_BRIEFS, {"ids": list({row.job_id for row in rows})})
+            }
+        claims = [
+            Claim(r.id, r.token, r.role, r.number, r.attempts, r.window, briefs[r.job_id]) for r in rows
+        ]
+        return sorted(claims, key=lambda claim: claim.step)
+
+    def waiting(self, role: Role, model: str | None) -> bool:
+        """Whether a ticket is worth sending."""
+        with self._database.reading() as sql:
+            return bool(self._turns.open_lanes(sql, role, model))
+
+    def renew(self, claims: Sequence[Claim]) -> None:
+        """A step that is locked just now is being committed, expired or cancelled, and needs no renewal."""
+        held = sa.tuple_(steps.c.id, steps.c.token).in_([(claim.step, claim.token) for claim in claims])
+        free = sa.select(steps.c.id).where(IS_LEASED, held).with_for_update(skip_locked=True)
+        with self._database.writing() as tx:
+            tx.sql.execute(
+                steps.update().where(steps.c.id.in_(free)).values(lease_until=tx.now + self._lease)
+            )
+
+    def release(self, claims: Sequence[Claim], setback: Setback) -> None:
+        with self._database.writing() as tx:
+            locked, live = fence(tx, claims)
+            rows = tx.sql.execute(_LEASES.where(_THESE), {"ids": [claim.step for claim in live]}).all()
+            _set_back(tx, locked, rows, setback)
+
+    def expire(self) -> int:
+        """Return the steps of dead workers to the queue."""
+        with self._database.writing() as tx:
+            return _take_back(tx, steps.c.lease_until < tx.now, LEASE_EXPIRED)
+
+    def take_all_back(self) -> None:
+        """For a process that knows itself to be the ledger's only worker: what is leased was its last life's."""
+        with self._database.writing() as tx:
+            _take_back(tx, sa.true(), LEASE_EXPIRED)
+            tx.sql.execute(steps.update().where(IS_WAITING, steps.c.worker.is_not(None)).values(worker=None))
+
+
+def _take_back(tx: Transaction, which: sa.ColumnElement[bool], setback: Setback) -> int:
+    candidates = tx.sql.execute(_LEASES.where(which).limit(_EXPIRED_AT_ONCE)).all()
+    if not candidates:
+        return 0
+    locked = lock(tx, (row.job_id for row in candidates))
+    # Asked again under the lock, since a commit or a heartbeat may have come between.
+    still = _LEASES.where(which, _THESE).with_for_update()
+    rows = tx.sql.execute(still, {"ids": [row.id for row in candidates]}).all()
+    _set_back(tx, locked, rows, setback)
+    return len(rows)
+
+
+def _set_back(
+    tx: Transaction, locked: dict[str, LockedJob], rows: Sequence[sa.Row[Any]], setback: Setback
+) -> None:
+    if not rows:
+        return
+    tx.sql.execute(attempts.insert(), [_on_record(tx, row, setback) for row in rows])
+    requeue = steps.update().where(steps.c.id == sa.bindparam("step"))
+    tx.sql.execute(requeue, [_requeued(tx, row, setback) for row in rows])
+    for row in rows:
+        job, failure = locked[row.job_id], _failure(row, setback)
+        if failure and row.role == "deliver":
+            # The job has ended already, and the search for orphans removes what is left.
+            tx.sql.execute(steps.delete().where(steps.c.id == row.id))
+        elif failure and job.active:
+            end(tx, [job], "failed", failure)
+            save(tx, [job])
+
+
+def _on_record(tx: Transaction, row: sa.Row[Any], setback: Setback) -> dict[str, Any]:
+    return {
+        "job_id": row.job_id,
+        "role": row.role,
+        "window": row.number if row.role == "transcribe" else None,
+        "worker": row.worker,
+        "cause": setback.cause,
+        "message": printable(setback.message),
+        "counted": setback.counted,
+        "ended_at": tx.now,
+    }
+
+
+def _requeued(tx: Transaction, row: sa.Row[Any], setback: Setback) -> dict[str, Any]:
+    delay = min(2**row.setbacks, MAX_BACK_OFF_SECONDS) if setback.backs_off else 0
+    return {
+        "step": row.id,
+        "state": "waiting",
+        "worker": None,
+        "lease_until": None,
+        "attempts": row.attempts - (not setback.counted),
+        "setbacks": row.setbacks + setback.backs_off,
+        "ready_at": tx.now + timedelta(seconds=delay),
+    }
+
+
+def _failure(row: sa.Row[Any], setback: Setback) -> Failure | None:
+    if setback.final:
+        return Failure(setback.cause, setback.message)
+    if setback.counted and row.attempts >= MAX_ATTEMPTS:
+        step = f"Window {row.number}" if row.role == "transcribe" else f"The {row.role} step"
+        return Failure("attempts_exhausted", f"{step} failed {row.attempts} times. Last: {setback.message}")
+    return None

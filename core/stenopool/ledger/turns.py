@@ -1,0 +1,161 @@
+"""Whose turn it is: the whole of scheduling.
+
+A lane holds the waiting steps of one role, model, size and priority. A claim takes the best priority first,
+and alternates between short and long recordings, then between tenants. Within a tenant each step carries a
+turn, dealt so that jobs interleave. Every query seeks in one index, so none slows down with the backlog.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import count
+from math import inf
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from stenopool.job import ROLES, Role
+from stenopool.ledger.database import Transaction
+from stenopool.ledger.locked import LockedJob
+from stenopool.ledger.schema import IS_WAITING, steps
+
+# A recording this small is one block or so: two minutes of 16 kHz WAV, four of common MP3.
+SHORT_SOURCE_BYTES = 4_000_000
+# So many long recordings of a tenant are prepared in rotation. More would finish none and fill memory.
+ROTATING_RECORDINGS = 8
+# One claim in so many serves a priority that has waited too long.
+OVERDUE_EVERY_CLAIMS = 16
+OVERDUE_AFTER = timedelta(minutes=5)
+
+
+class Lane(NamedTuple):
+    model: str
+    short: bool
+    rank: int
+
+
+def _equal(*names: str) -> list[sa.ColumnElement[bool]]:
+    return [steps.c[name] == sa.bindparam(name) for name in names]
+
+
+_LANE = steps.c["model", "short", "rank"]
+_TURN = steps.c["tenant", "turn", "ready_at", "id"]
+_IN_LANE = [IS_WAITING, *_equal("role", *Lane._fields)]
+
+# The first step of the next lane that has any.
+_NEXT_LANE = (
+    sa.select(*_LANE, steps.c.ready_at)
+    .where(
+        IS_WAITING,
+        *_equal("role"),
+        sa.tuple_(*_LANE) > sa.tuple_(*(sa.bindparam(c.name, type_=c.type) for c in _LANE)),
+    )
+    .order_by(*_LANE, *_TURN)
+    .limit(1)
+)
+# A lane's next steps, from the tenant after a given one. A half-prepared recording stays with its worker.
+_NEXT_STEPS = (
+    sa.select(steps.c.id, steps.c.tenant, steps.c.attempts)
+    .where(*_IN_LANE, steps.c.tenant > sa.bindparam("after"), steps.c.ready_at <= sa.bindparam("now"))
+    .where(steps.c.worker.is_(None) | (steps.c.worker == sa.bindparam("worker")))
+    .order_by(*_TURN)
+    .limit(sa.bindparam("limit"))
+    .with_for_update(skip_locked=True)
+)
+_TURNS = (
+    sa.select(steps.c.turn).where(*_IN_LANE, *_equal("tenant")).order_by(*_TURN).limit(sa.bindparam("limit"))
+)
+_WAITING_WINDOWS = sa.select(sa.func.count()).select_from(
+    sa.select(steps.c.id)
+    .where(IS_WAITING, *_equal("role", "model"))
+    .order_by(*_LANE)
+    .limit(sa.bindparam("limit"))
+    .subquery()
+)
+
+
+@dataclass
+class _Served:
+    claim: int = -1
+    tenant: str = ""
+
+
+class Turns:
+    """Each process rotates by itself, so that claims share no row to queue on."""
+
+    def __init__(self, prepare_ahead: int) -> None:
+        self._prepare_ahead = prepare_ahead
+        self._claims = {role: count(1) for role in ROLES}
+        self._served: defaultdict[tuple[Role, Lane], _Served] = defaultdict(_Served)
+
+    def pick(
+        self, tx: Transaction, role: Role, model: str | None, worker: str, limit: int
+    ) -> list[sa.Row[Any]]:
+        """Lock and return the next steps, best first."""
+        number = next(self._claims[role])
+        picked: dict[int, sa.Row[Any]] = {}
+        for lane in self._in_order(role, self.open_lanes(tx.sql, role, model), number, tx.now):
+            served, leads = self._served[role, lane], not picked
+            wanted = {"role": role, "now": tx.now, "worker": worker, "limit": limit, **lane._asdict()}
+            for after in dict.fromkeys([served.tenant, ""]):
+                if len(picked) < limit:
+                    picked |= {row.id: row for row in tx.sql.execute(_NEXT_STEPS, wanted | {"after": after})}
+            if picked and leads:
+                served.claim, served.tenant = number, next(iter(picked.values())).tenant
+        return list(picked.values())[:limit]
+
+    def open_lanes(self, sql: sa.Connection, role: Role, model: str | None) -> dict[Lane, datetime]:
+        """The lanes that may be served, each with the time since which its first step has waited."""
+        lanes = dict(_lanes(sql, role, model))
+        if role != "prepare":
+            return lanes
+        # Short recordings have twice the room, so that long ones never shut them out.
+        room = {False: self._prepare_ahead, True: 2 * self._prepare_ahead}
+        waiting = {
+            name: sql.execute(
+                _WAITING_WINDOWS, {"role": "transcribe", "model": name, "limit": room[True]}
+            ).scalar_one()
+            for name in {lane.model for lane in lanes}
+        }
+        return {lane: since for lane, since in lanes.items() if waiting[lane.model] < room[lane.short]}
+
+    def _in_order(self, role: Role, lanes: dict[Lane, datetime], number: int, now: datetime) -> list[Lane]:
+        def precedence(lane: Lane) -> tuple[float, int, bool]:
+            overdue = number % OVERDUE_EVERY_CLAIMS == 0 and now - lanes[lane] > OVERDUE_AFTER
+            return -inf if overdue else lane.rank, self._served[role, lane].claim, not lane.short
+
+        return sorted(lanes, key=precedence)
+
+
+def _lanes(sql: sa.Connection, role: Role, model: str | None) -> Iterator[tuple[Lane, datetime]]:
+    lane = Lane(model or "", short=False, rank=-(2**15))
+    while row := sql.execute(_NEXT_LANE, {"role": role, **lane._asdict()}).first():
+        lane = Lane(row.model, row.short, row.rank)
+        if model not in (None, lane.model):
+            return
+        yield lane, row.ready_at
+
+
+def arrival_turn(now: datetime) -> int:
+    """Recordings begin to be prepared in the order they came."""
+    return int(now.timestamp() * 1e6)
+
+
+def next_block_turn(tx: Transaction, job: LockedJob) -> int:
+    """Behind the other recordings in rotation, and ahead of those that wait to join it."""
+    return max(_first_turns(tx, job, "prepare", ROTATING_RECORDINGS - 1), default=0)
+
+
+def next_window_turn(tx: Transaction, job: LockedJob) -> int:
+    """As far from the front as the job has windows in line: it neither saves up turns nor owes any."""
+    front = min(_first_turns(tx, job, "transcribe", 1), default=job.next_turn)
+    in_line = max(job.checkpoint.windows - job.stitched, 0)
+    return min(max(job.next_turn, front), front + in_line)
+
+
+def _first_turns(tx: Transaction, job: LockedJob, role: Role, limit: int) -> list[int]:
+    lane = Lane(job.model, job.short, -job.options.priority)
+    return list(
+        tx.sql.scalars(_TURNS, {"role": role, "tenant": job.tenant, "limit": limit, **lane._asdict()})
+    )

@@ -1,0 +1,148 @@
+"""Job options, defined once for the API, the command and the docs."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from stenopool.errors import StenopoolError
+from stenopool.languages import language_code
+
+MAX_METADATA_BYTES = 16_384
+# Half of the decoder's 448 positions, less the token that opens a prompt.
+MAX_PROMPT_TOKENS = 223
+
+Timestamps = Literal["word", "segment", "none"]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+
+class Decoding(_Strict):
+    """Expert settings. The defaults never sample, so the same audio always gives the same text."""
+
+    beam_size: int | None = Field(
+        None, ge=1, le=16, description="Beams for every window. Unset: 1, then 5 for doubtful windows."
+    )
+    temperatures: tuple[Annotated[float, Field(ge=0, le=2)], ...] = Field(
+        (0.0,), min_length=1, max_length=8, description="Tried in turn while a window fails a check."
+    )
+    compression_ratio_threshold: float = Field(
+        2.4, gt=0, description="Text that compresses better than this counts as repetition."
+    )
+    log_prob_threshold: float = Field(
+        -1.0, le=0, description="A mean token log probability below this counts as low."
+    )
+    no_speech_threshold: float = Field(
+        0.6, ge=0, le=1, description="Above this no-speech probability, text of low probability is dropped."
+    )
+    length_penalty: float = Field(
+        1.0, ge=-4, le=4, description="Higher makes beam search favour longer text."
+    )
+    suppress_blank: bool = Field(
+        True, description="Forbid a window's text to be empty or start with a blank."
+    )
+    suppress_non_speech: bool = Field(True, description="Forbid symbols, such as brackets and music notes.")
+    suppress_tokens: tuple[Annotated[int, Field(ge=0, lt=50_257)], ...] = Field(
+        (), max_length=4096, description="Further text tokens to forbid, by id."
+    )
+    max_initial_timestamp: float | None = Field(
+        None,
+        ge=0,
+        le=30,
+        description="Latest first timestamp in a window, in seconds. Setting it takes segment times from "
+        "Whisper's timestamp tokens, as translation does.",
+    )
+
+
+class JobOptions(_Strict):
+    """How one recording is transcribed."""
+
+    model: str | None = Field(
+        None, description="A model on offer. Locally: a size name, a Hugging Face id or a folder."
+    )
+    task: Literal["transcribe", "translate"] = Field("transcribe", description="`translate` writes English.")
+    language: str | None = Field(None, description="A code or name, such as de or German. Unset: detected.")
+    multilingual: bool = Field(False, description="Detect the language anew for each stretch of speech.")
+    prompt: str | None = Field(None, description="Text whose spelling and style every window follows.")
+    vocabulary: tuple[str, ...] = Field((), description="Names and terms to favour.")
+    no_context: bool = Field(
+        True, description="False prompts each window with the text before it, so windows run one at a time."
+    )
+    timestamps: Timestamps = Field(
+        "word", description="`segment` leaves out words; `none` skips alignment, for one segment per window."
+    )
+    single_segment: bool = Field(False, description="Give the whole transcript as one segment.")
+    channels: Literal["mix", "separate"] = Field(
+        "mix", description="`separate` transcribes each channel alone."
+    )
+    decoding: Decoding = Field(Decoding(), description="Expert settings, as a JSON object.")
+    priority: int = Field(0, ge=-100, le=100, description="Higher goes first.")
+    metadata: dict[str, JsonValue] = Field({}, description="Your own JSON object, returned with the job.")
+
+    @property
+    def hint(self) -> str:
+        """The vocabulary and the prompt, as the model reads them."""
+        terms = ", ".join(self.vocabulary) + "." if self.vocabulary else ""
+        return f"{terms} {self.prompt or ''}".strip()
+
+    @field_validator("language")
+    @classmethod
+    def _as_code(cls, name: str | None) -> str | None:
+        return None if not name or name.lower() == "auto" else language_code(name)
+
+    @field_validator("vocabulary", mode="before")
+    @classmethod
+    def _as_terms(cls, given: Any) -> Any:
+        entries = [given] if isinstance(given, str) else given
+        if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):
+            return given
+        terms = (term.strip() for entry in entries for term in entry.replace("\n", ",").split(","))
+        return tuple(dict.fromkeys(filter(None, terms)))
+
+    @field_validator("metadata")
+    @classmethod
+    def _storable(cls, metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        size = len(json.dumps(metadata, allow_nan=False, ensure_ascii=False).encode())
+        if size > MAX_METADATA_BYTES:
+            raise ValueError(f"it takes {size} bytes, and the limit is {MAX_METADATA_BYTES}")
+        return metadata
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        decoding = self.decoding
+        if self.multilingual and self.language:
+            raise ValueError("multilingual detects each language itself; leave out language or multilingual")
+        if self.single_segment and self.channels == "separate":
+            raise ValueError("a segment has one channel; leave out single_segment or channels=separate")
+        if self.timestamps == "none" and decoding.max_initial_timestamp is not None:
+            raise ValueError("max_initial_timestamp needs timestamps=word or timestamps=segment")
+        if decoding.length_penalty != 1 and (decoding.beam_size or 1) == 1:
+            raise ValueError("length_penalty only steers beam search; set beam_size to 2 or more")
+        if (decoding.beam_size or 1) > 1 and 0 not in decoding.temperatures:
+            raise ValueError(
+                "beam search runs at temperature 0; add 0 to temperatures or leave out beam_size"
+            )
+        return self
+
+
+def parse_options(fields: Mapping[str, Any]) -> JobOptions:
+    """Options from what a user typed, or an error that names the first wrong field."""
+    try:
+        return JobOptions.model_validate(fields)
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        param = ".".join(map(str, first["loc"])) or None
+        cause = "there is no such option" if first["type"] == "extra_forbidden" else first["msg"]
+        cause = cause.removeprefix("Value error, ")
+        raise StenopoolError("invalid_option", f"{param}: {cause}" if param else cause, param) from None

@@ -1,0 +1,83 @@
+"""Settings, read from environment variables that start with STENOPOOL_."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from stenopool.errors import StenopoolError
+
+
+def _split(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+_CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="STENOPOOL_", env_ignore_empty=True, frozen=True, str_strip_whitespace=True
+    )
+
+    home: Path = Field(
+        default_factory=lambda: platformdirs.user_data_path("stenopool"),
+        description="Folder for the SQLite ledger and local storage. Unset: the platform's data folder.",
+    )
+    model_cache: Path = Field(
+        default_factory=lambda: platformdirs.user_cache_path("stenopool") / "models",
+        description="Folder for converted models. Unset: the platform's cache folder.",
+    )
+    database_url: str | None = Field(
+        None,
+        pattern=r"^(postgres(ql)?(\+psycopg)?|sqlite)://",
+        description="`postgresql://…`. Unset: SQLite.",
+    )
+    redis_url: str | None = Field(
+        None, pattern="^rediss?://", description="`redis://…`. Unset: `serve` does the work itself."
+    )
+    storage_url: str | None = Field(
+        None, pattern="^s3://[^/]+", description="`s3://bucket/prefix` for uploads and working audio."
+    )
+    models: _CommaSeparated = Field(
+        ["small"], min_length=1, description="Comma-separated models on offer; the first is the default."
+    )
+    source_buckets: _CommaSeparated = Field(
+        [], description="Comma-separated buckets, or `bucket/folder` prefixes, that jobs may read."
+    )
+    api_key: SecretStr | None = Field(None, description="The bearer token that the API asks for.")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if there is one.")
+    batch_size: int | None = Field(
+        None, ge=1, description="Windows in a batch. Unset: chosen for the device."
+    )
+    lease_seconds: float = Field(30, ge=1, description="How long a silent worker keeps its steps.")
+    stall_seconds: float = Field(900, ge=1, description="A worker whose step stands still this long exits.")
+    grace_seconds: float = Field(
+        20, ge=0, description="After SIGTERM, how long a batch may take before it is handed back."
+    )
+    max_memory_bytes: int | None = Field(
+        None, ge=1, description="A worker that grows past this drains and exits."
+    )
+    prepare_ahead: int = Field(
+        512, ge=1, description="Windows per model that may wait before prepare pauses."
+    )
+    max_source_bytes: int = Field(100 * 10**9, ge=1, description="The largest upload or source.")
+    max_duration_hours: float = Field(48, gt=0, description="The longest recording, as decoded.")
+    retention_days: float | None = Field(
+        None, gt=0, description="Delete jobs this long after they end. Unset: keep them."
+    )
+
+    @property
+    def ledger_url(self) -> str:
+        return self.database_url or f"sqlite:///{self.home.expanduser() / 'ledger.sqlite'}"
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        name = f"STENOPOOL_{first['loc'][0]}".upper()
+        raise StenopoolError("invalid_setting", f"{name}: {first['msg']}") from None

@@ -1,0 +1,129 @@
+"""A job's source: an upload, an S3 object or, for the local command only, a file."""
+
+import io
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
+
+from stenopool.errors import Forbidden, StenopoolError, TooLarge
+from stenopool.storage import Storage, upload_key
+
+UPLOAD = "upload:"
+_READ_BYTES = 4 * 2**20
+_MAX_URL_BYTES = 1100  # A bucket's name and S3's longest key.
+
+
+@dataclass(frozen=True)
+class Source:
+    url: str
+    size: int | None = None
+    version: str | None = None  # Every read demands it, so that a job never mixes two recordings.
+
+
+def check_allowed(url: str, allowed: Iterable[str]) -> None:
+    """Refuse all but S3 objects under the allowed buckets or folders."""
+    path = url.removeprefix("s3://")
+    bucket, _, key = path.partition("/")
+    if path == url or not bucket or not key or key.endswith("/"):
+        raise StenopoolError(
+            "invalid_source", "A source is s3://bucket/key. Upload any other file.", "source"
+        )
+    # Some S3 servers and proxies resolve dots, which would lead out of an allowed folder.
+    dotted = {".", ".."} & set(key.replace("\\", "/").split("/"))
+    unstorable = any(character < " " or "\ud800" <= character <= "\udfff" for character in url)
+    if dotted or unstorable or len(url.encode()) > _MAX_URL_BYTES:
+        message = "A source's key has at most 1,024 bytes, no control characters and no . or .. as a folder."
+        raise StenopoolError("invalid_source", message, "source")
+    if not any(path.startswith(entry.removeprefix("s3://").rstrip("/") + "/") for entry in allowed):
+        raise Forbidden("source_not_allowed", f"{url} is outside STENOPOOL_SOURCE_BUCKETS.", "source")
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        message = f"The recording is larger than the limit of {limit:,} bytes (STENOPOOL_MAX_SOURCE_BYTES)."
+        raise TooLarge("source_too_large", message)
+
+
+def pinned(source: Source) -> Source:
+    """The source with the size and version that it has now, unless it has them already."""
+    if source.size is not None:
+        return source
+    if source.url.startswith("s3://"):
+        from stenopool.storage.s3 import describe_source
+
+        size, etag = describe_source(source.url)
+        return replace(source, size=size, version=etag)
+    try:
+        status = _path(source).stat()
+    except OSError as error:
+        raise _unreadable(error) from None
+    return replace(source, size=status.st_size, version=_file_version(status))
+
+
+def open_source(source: Source, job_id: str, storage: Storage) -> "SourceReader":
+    """A pinned source as a seekable file. It is fetched range by range, so it needs no scratch disk."""
+    assert source.size is not None
+    if source.url == UPLOAD:
+        return SourceReader(partial(storage.read, upload_key(job_id)), source.size)
+    if source.url.startswith("s3://"):
+        from stenopool.storage.s3 import read_source
+
+        return SourceReader(partial(read_source, source.url, source.version or ""), source.size)
+    return SourceReader(partial(_read_file, source), source.size)
+
+
+class SourceReader:
+    def __init__(self, fetch: Callable[[int, int], bytes], size: int) -> None:
+        self._fetch, self._size = fetch, size
+        self._position = self._cached_at = 0
+        self._cached = b""
+
+    def read(self, size: int) -> bytes:
+        if self._position >= self._size:
+            return b""
+        if not 0 <= self._position - self._cached_at < len(self._cached):
+            self._cached = self._fetch(self._position, min(_READ_BYTES, self._size - self._position))
+            self._cached_at = self._position
+        start = self._position - self._cached_at
+        data = self._cached[start : start + size]
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
+        self._position = max(0, origin + offset)
+        return self._position
+
+    def tell(self) -> int:
+        return self._position
+
+
+def file_source(path: Path) -> Source:
+    return pinned(Source("file:" + quote(os.fsencode(path.resolve()))))
+
+
+def _path(source: Source) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(source.url.removeprefix("file:"))))
+
+
+def _file_version(status: os.stat_result) -> str:
+    return f"{status.st_size}-{status.st_mtime_ns}"
+
+
+def _read_file(source: Source, offset: int, size: int) -> bytes:
+    try:
+        with _path(source).open("rb") as file:
+            if _file_version(os.fstat(file.fileno())) != source.version:
+                raise StenopoolError("source_changed", "The file changed while it was being read.")
+            file.seek(offset)
+            return file.read(size)
+    except OSError as error:
+        raise _unreadable(error) from None
+
+
+def _unreadable(error: OSError) -> StenopoolError:
+    code = "source_not_found" if isinstance(error, FileNotFoundError) else "source_forbidden"
+    return StenopoolError(code, f"{error.strerror}.")

@@ -1,0 +1,52 @@
+"""Where uploads and working audio are kept: a folder on one machine, S3 for a fleet."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from stenopool.settings import Settings
+
+UPLOADS = "uploads/"
+WORK = "work/"
+
+
+class Storage(Protocol):
+    """Reads raise NotFound for a missing key; everything raises Unavailable for an outage or a full disk."""
+
+    def writer(self, key: str) -> AbstractContextManager[Callable[[bytes], object]]:
+        """Stream an object in. It appears whole when the block ends, or not at all."""
+
+    def read(self, key: str, offset: int, size: int) -> bytes: ...
+
+    def delete(self, key: str) -> None: ...
+
+    def delete_folder(self, folder: str) -> None:
+        """Remove everything under a prefix that ends in a slash, unfinished writes too."""
+
+    def folders(self, folder: str) -> Iterator[str]:
+        """The names of the folders in a folder, those with only unfinished writes too."""
+
+
+def open_storage(settings: Settings) -> Storage:
+    # Imported here because boto3 is slow to load, and one machine does without it.
+    if settings.storage_url:
+        from stenopool.storage.s3 import S3Storage
+
+        return S3Storage(settings.storage_url)
+    from stenopool.storage.folder import FolderStorage
+
+    return FolderStorage(settings.home.expanduser() / "storage")
+
+
+def upload_key(job_id: str) -> str:
+    return f"{UPLOADS}{job_id}/source"
+
+
+def work_folder(job_id: str, run: int) -> str:
+    """Each retry has its own folder, so that cleaning up after one run cannot rob the next."""
+    return f"{WORK}{job_id}/{run}/"
+
+
+def delete_job_objects(storage: Storage, job_id: str) -> None:
+    for area in (UPLOADS, WORK):
+        storage.delete_folder(f"{area}{job_id}/")

@@ -1,0 +1,193 @@
+"""Storage in S3, and the reading of sources there."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
+
+from stenopool.errors import Forbidden, NotFound, StenopoolError, Unavailable
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+    from mypy_boto3_s3.type_defs import CompletedPartTypeDef
+
+# S3 allows 10,000 parts, so this carries 167 GB.
+_PART_BYTES = 16 * 2**20
+_CONFIG = Config(
+    signature_version="s3v4",
+    # Other S3 servers refuse the checksums that boto3 adds by default.
+    request_checksum_calculation="when_required",
+    response_checksum_validation="when_required",
+    # A stall must end soon. Longer waits are the ledger's back-off.
+    connect_timeout=5,
+    read_timeout=20,
+    retries={"mode": "standard", "total_max_attempts": 2},
+    max_pool_connections=64,
+)
+_creating_client = threading.Lock()
+
+
+@cache
+def _client() -> "S3Client":
+    return boto3.Session().client("s3", config=_CONFIG)
+
+
+def client() -> "S3Client":
+    with _creating_client:
+        return _client()
+
+
+def split_url(url: str) -> tuple[str, str]:
+    """Bucket and key. A key is literal text, so `?`, `#` and `%` mean nothing special."""
+    bucket, _, key = url.removeprefix("s3://").partition("/")
+    return bucket, key
+
+
+class S3Storage:
+    def __init__(self, url: str) -> None:
+        self._bucket, prefix = split_url(url)
+        self._prefix = prefix.strip("/") + "/" if prefix.strip("/") else ""
+        self._s3 = client()
+
+    @contextmanager
+    def writer(self, key: str) -> Iterator[Callable[[bytes], object]]:
+        upload = _Upload(self._s3, self._bucket, self._prefix + key)
+        try:
+            with _outages():
+                yield upload.write
+                upload.finish()
+        except BaseException:
+            upload.abort()
+            raise
+
+    def read(self, key: str, offset: int, size: int) -> bytes:
+        with _outages():
+            try:
+                reply = self._s3.get_object(
+                    Bucket=self._bucket, Key=self._prefix + key, Range=_range(offset, size)
+                )
+            except self._s3.exceptions.NoSuchKey:
+                raise NotFound("object_missing", f"{key} is gone from storage.") from None
+            return reply["Body"].read()
+
+    def delete(self, key: str) -> None:
+        with _outages():
+            self._s3.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+
+    def delete_folder(self, folder: str) -> None:
+        with _outages():
+            pages = self._s3.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + folder):
+                for entry in page.get("Contents", []):
+                    self._s3.delete_object(Bucket=self._bucket, Key=entry["Key"])
+            for key, upload_id in self._unfinished(folder):
+                self._s3.abort_multipart_upload(Bucket=self._bucket, Key=key, UploadId=upload_id)
+
+    def folders(self, folder: str) -> Iterator[str]:
+        prefix = self._prefix + folder
+        with _outages():
+            pages = self._s3.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
+                yield from (entry["Prefix"][len(prefix) : -1] for entry in page.get("CommonPrefixes", []))
+            yield from (key[len(prefix) :].partition("/")[0] for key, _ in self._unfinished(folder))
+
+    def _unfinished(self, folder: str) -> Iterator[tuple[str, str]]:
+        pages = self._s3.get_paginator("list_multipart_uploads")
+        for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + folder):
+            yield from ((upload["Key"], upload["UploadId"]) for upload in page.get("Uploads", []))
+
+
+class _Upload:
+    """One request for a small object, and parts for a large one."""
+
+    def __init__(self, s3: "S3Client", bucket: str, key: str) -> None:
+        self._s3, self._bucket, self._key = s3, bucket, key
+        self._buffer = bytearray()
+        self._id: str | None = None
+        self._parts: list[CompletedPartTypeDef] = []
+
+    def write(self, data: bytes) -> None:
+        self._buffer += data
+        if len(self._buffer) >= _PART_BYTES:
+            self._send_part()
+
+    def finish(self) -> None:
+        if self._id is None:
+            self._s3.put_object(Bucket=self._bucket, Key=self._key, Body=bytes(self._buffer))
+            return
+        if self._buffer:
+            self._send_part()
+        self._s3.complete_multipart_upload(
+            Bucket=self._bucket, Key=self._key, UploadId=self._id, MultipartUpload={"Parts": self._parts}
+        )
+
+    def abort(self) -> None:
+        if self._id:
+            with suppress(BotoCoreError, ClientError):  # The search for orphans will find it.
+                self._s3.abort_multipart_upload(Bucket=self._bucket, Key=self._key, UploadId=self._id)
+
+    def _send_part(self) -> None:
+        self._id = (
+            self._id or self._s3.create_multipart_upload(Bucket=self._bucket, Key=self._key)["UploadId"]
+        )
+        number = len(self._parts) + 1
+        reply = self._s3.upload_part(
+            Bucket=self._bucket, Key=self._key, UploadId=self._id, PartNumber=number, Body=bytes(self._buffer)
+        )
+        self._parts.append({"PartNumber": number, "ETag": reply["ETag"]})
+        self._buffer.clear()
+
+
+def describe_source(url: str) -> tuple[int, str]:
+    """Its size and ETag."""
+    bucket, key = split_url(url)
+    with _outages(), _source_errors(url):
+        reply = client().head_object(Bucket=bucket, Key=key)
+    return reply["ContentLength"], reply["ETag"]
+
+
+def read_source(url: str, etag: str, offset: int, size: int) -> bytes:
+    bucket, key = split_url(url)
+    with _outages(), _source_errors(url):
+        reply = client().get_object(Bucket=bucket, Key=key, IfMatch=etag, Range=_range(offset, size))
+        return reply["Body"].read()
+
+
+def _range(offset: int, size: int) -> str:
+    return f"bytes={offset}-{offset + size - 1}"
+
+
+@contextmanager
+def _source_errors(url: str) -> Iterator[None]:
+    """Refusals that concern one source are final. For our own bucket they would be an outage."""
+    try:
+        yield
+    except ParamValidationError:
+        raise StenopoolError(
+            "invalid_source", f"{url} is not of the form s3://bucket/key.", "source"
+        ) from None
+    except ClientError as error:
+        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+        if status == 404:
+            raise StenopoolError("source_not_found", f"{url} does not exist.", "source") from None
+        if status == 403:
+            message = (
+                f"S3 denies access to {url}. Without the right to list, it says so for a missing key too."
+            )
+            raise Forbidden("source_forbidden", message, "source") from None
+        if status in (412, 416):
+            raise StenopoolError("source_changed", f"{url} was replaced mid-job. Submit it again.") from None
+        raise
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    except (BotoCoreError, ClientError) as error:
+        raise Unavailable("storage_unavailable", f"S3 failed: {error}") from error

@@ -1,0 +1,87 @@
+"""A transcript as users read it. Times are seconds on the media's own clock."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import fmean
+
+from stenopool.languages import UNSPACED
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """`word` keeps its punctuation and the space before it, so a segment's words join to its text."""
+
+    word: str
+    start: float
+    end: float
+    probability: float
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A sentence or phrase. Ids count from 1, so the last id read is the session's cursor."""
+
+    id: int
+    start: float
+    end: float
+    text: str
+    language: str
+    channel: int | None
+    words: list[Word]
+    tokens: list[int]
+    avg_logprob: float
+    no_speech_prob: float
+    compression_ratio: float
+    temperature: float
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """One of a job's warnings: where the transcript may be wrong, and why."""
+
+    code: str
+    message: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Transcript:
+    text: str
+    language: str | None
+    duration: float
+    segments: list[Segment]
+    warnings: list[Notice]
+    partial: bool = False
+
+
+def space_between(left: Segment, right: Segment) -> str:
+    """A translation from Chinese is English, so the characters decide along with the language."""
+    unspaced = left.language in UNSPACED and right.language in UNSPACED
+    return "" if unspaced and not (left.text[-1:] + right.text[:1]).isascii() else " "
+
+
+def joined_text(segments: Iterable[Segment]) -> str:
+    listed = list(segments)
+    rest = (space_between(left, right) + right.text for left, right in pairwise(listed))
+    return listed[0].text + "".join(rest) if listed else ""
+
+
+def as_one_segment(segments: Sequence[Segment]) -> Segment:
+    words = list(segments[0].words)
+    for left, right in pairwise(segments):
+        words += [replace(word, word=space_between(left, right) + word.word) for word in right.words[:1]]
+        words += right.words[1:]
+    weights = [len(segment.tokens) for segment in segments]
+    return replace(
+        segments[0],
+        end=segments[-1].end,
+        text=joined_text(segments),
+        words=words,
+        tokens=[token for segment in segments for token in segment.tokens],
+        avg_logprob=fmean([segment.avg_logprob for segment in segments], weights),
+        no_speech_prob=fmean([segment.no_speech_prob for segment in segments], weights),
+        compression_ratio=max(segment.compression_ratio for segment in segments),
+        temperature=max(segment.temperature for segment in segments),
+    )
