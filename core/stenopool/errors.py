@@ -1,5 +1,12 @@
 """Errors with a stable code for programs and a sentence for people."""
 
+import re
+
+
+def printable(text: str) -> str:
+    """Without control characters, which a terminal would obey, and what Postgres cannot store."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
+
 
 class StenopoolError(Exception):
     """Trying again cannot help. Raised in a step, it fails the job at once."""

@@ -1,6 +1,5 @@
 """A job and its session, as users see them."""
 
-import re
 import secrets
 import time
 from dataclasses import dataclass
@@ -28,11 +27,6 @@ def new_job_id() -> str:
 
 def job_age_seconds(job_id: str) -> float:
     return time.time() - int(job_id.removeprefix("job_")[:14], 16) / 1e6
-
-
-def printable(text: str) -> str:
-    """Without control characters, which a terminal would obey, and what Postgres cannot store."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """Job options, defined once for the API, the command and the docs."""
 
+import codecs
 import json
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, TypeVar
 
+import pydantic_core
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -14,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from stenopool.errors import StenopoolError
+from stenopool.errors import StenopoolError, printable
 from stenopool.languages import language_code
 
 MAX_METADATA_BYTES = 16_384
@@ -22,6 +25,7 @@ MAX_METADATA_BYTES = 16_384
 MAX_PROMPT_TOKENS = 223
 
 Timestamps = Literal["word", "segment", "none"]
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class _Strict(BaseModel):
@@ -107,7 +111,7 @@ class JobOptions(_Strict):
         entries = [given] if isinstance(given, str) else given
         if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):
             return given
-        terms = (term.strip() for entry in entries for term in entry.replace("\n", ",").split(","))
+        terms = (term.strip() for entry in entries for term in re.split("[,\n]", entry))
         return tuple(dict.fromkeys(filter(None, terms)))
 
     @field_validator("metadata")
@@ -137,12 +141,43 @@ class JobOptions(_Strict):
 
 
 def parse_options(fields: Mapping[str, Any]) -> JobOptions:
-    """Options from what a user typed, or an error that names the first wrong field."""
+    return parsed(JobOptions, fields)
+
+
+def parsed(model: type[Model], fields: Mapping[str, Any]) -> Model:
+    """What a user gave, or an error that names the first wrong field."""
     try:
-        return JobOptions.model_validate(fields)
+        return model.model_validate(fields)
     except ValidationError as invalid:
         first = invalid.errors()[0]
-        param = ".".join(map(str, first["loc"])) or None
+        param = printable(".".join(map(str, first["loc"][:3])))[:100] or None
         cause = "there is no such option" if first["type"] == "extra_forbidden" else first["msg"]
-        cause = cause.removeprefix("Value error, ")
+        cause = printable(cause.removeprefix("Value error, "))[:300]
         raise StenopoolError("invalid_option", f"{param}: {cause}" if param else cause, param) from None
+
+
+def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """Form fields or flags, each given once or more, as the values that JSON would hold. Empty means unset."""
+    values: dict[str, Any] = {}
+    for name, texts in fields.items():
+        last = texts[-1].strip() if texts else ""
+        if name in ("decoding", "metadata") and last:
+            values[name] = json_object(last.encode(errors="replace"), name)
+        elif name in ("vocabulary", "temperatures", "suppress_tokens"):
+            items = (
+                item.strip(' \t\r"') for text in texts for item in re.split("[,\n]", text.strip().strip("[]"))
+            )
+            values[name] = list(filter(None, items))
+        elif last:
+            values[name] = last
+    return values
+
+
+def json_object(text: bytes, param: str | None = None) -> dict[str, Any]:
+    try:
+        value = pydantic_core.from_json(text.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+    except ValueError as error:
+        raise StenopoolError("invalid_json", f"{param or 'The body'} is not JSON: {error}.", param) from None
+    if not isinstance(value, dict):
+        raise StenopoolError("invalid_json", f"{param or 'The body'} must be a JSON object.", param)
+    return value

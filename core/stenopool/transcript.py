@@ -1,11 +1,20 @@
 """A transcript as users read it. Times are seconds on the media's own clock."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import fmean
 
 from stenopool.languages import UNSPACED
+
+_CLOSERS = r"""[\s"'”’»)\]」』）]*$"""
+_SENTENCE_END = re.compile(r"[.!?…。！？؟।։።]" + _CLOSERS)
+_CLAUSE_END = re.compile(r"[,;:，、；：،]" + _CLOSERS)
+# Titles, initials and the like of "e.g.", but not the word "I".
+_ABBREVIATION = re.compile(
+    r"(^|[\s(\"“])(Mrs?|Ms|Dr|Prof|St|Sra?|Mme|Nr|vs|([A-Za-z]\.)+[A-Za-z]|[A-HJ-Z])\.$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +63,14 @@ class Transcript:
     segments: list[Segment]
     warnings: list[Notice]
     partial: bool = False
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text)) and not _ABBREVIATION.search(text)
+
+
+def ends_clause(text: str) -> bool:
+    return bool(_CLAUSE_END.search(text))
 
 
 def space_between(left: Segment, right: Segment) -> str:

@@ -6,8 +6,8 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from stenopool.block import Checkpoint
-from stenopool.errors import Conflict, NotFound
-from stenopool.job import ACTIVE, printable
+from stenopool.errors import Conflict, NotFound, printable
+from stenopool.job import ACTIVE
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.locked import LockedJob, end, lock, save
 from stenopool.ledger.schema import jobs, steps
@@ -15,6 +15,7 @@ from stenopool.ledger.turns import SHORT_SOURCE_BYTES, arrival_turn
 from stenopool.options import JobOptions
 from stenopool.sources import Source
 
+DEFAULT_TENANT = "default"
 _MAX_NAME_CHARACTERS = 1024
 
 
@@ -25,7 +26,7 @@ class Submission:
     source: Source
     model: str
     options: JobOptions
-    tenant: str = "default"
+    tenant: str = DEFAULT_TENANT
     idempotency_key: str | None = None
     fingerprint: str | None = None  # Of the request, to tell a repeat from a reused key.
 
@@ -44,8 +45,20 @@ class Jobs:
             with self._database.writing() as tx:
                 _insert(tx, submission)
         except sa.exc.IntegrityError:
-            return self._earlier(submission)
+            key = submission.idempotency_key
+            if earlier := key and self.repeated(key, submission.fingerprint, submission.tenant):
+                return earlier
+            raise
         return submission.id
+
+    def repeated(self, key: str, fingerprint: str | None, tenant: str = DEFAULT_TENANT) -> str | None:
+        """The job that this idempotency key made, if it has made one."""
+        same_key = (jobs.c.tenant == tenant) & (jobs.c.idempotency_key == key)
+        with self._database.reading() as sql:
+            earlier = sql.execute(sa.select(jobs.c.id, jobs.c.fingerprint).where(same_key)).first()
+        if earlier and earlier.fingerprint != fingerprint:
+            raise Conflict("idempotency_key_reused", "This Idempotency-Key came with another request before.")
+        return earlier.id if earlier else None
 
     def cancel(self, job_id: str) -> None:
         with self._database.writing() as tx:
@@ -91,16 +104,6 @@ class Jobs:
     def by_idempotency_key(self) -> dict[str, str]:
         with self._database.reading() as sql:
             return {key: job_id for key, job_id in sql.execute(sa.select(jobs.c.idempotency_key, jobs.c.id))}
-
-    def _earlier(self, submission: Submission) -> str:
-        same_key = (jobs.c.tenant == submission.tenant) & (
-            jobs.c.idempotency_key == submission.idempotency_key
-        )
-        with self._database.reading() as sql:
-            earlier = sql.execute(sa.select(jobs.c.id, jobs.c.fingerprint).where(same_key)).first()
-        if earlier is None or earlier.fingerprint != submission.fingerprint:
-            raise Conflict("idempotency_key_reused", "This Idempotency-Key came with another request before.")
-        return str(earlier.id)
 
 
 def _insert(tx: Transaction, submission: Submission) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from stenopool.job import Failure, Role, printable
+from stenopool.errors import printable
+from stenopool.job import Failure, Role
 from stenopool.ledger.claim import MAX_ATTEMPTS, SUSPECT_AFTER_ATTEMPTS, Brief, Claim
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.locked import LockedJob, end, fence, lock, save

@@ -12,7 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from stenopool.block import Checkpoint
-from stenopool.job import ACTIVE, Failure, JobState, Role, printable
+from stenopool.errors import printable
+from stenopool.job import ACTIVE, Failure, JobState, Role
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import Transaction
 from stenopool.ledger.schema import jobs, steps

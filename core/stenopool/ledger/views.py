@@ -39,6 +39,15 @@ class Views:
             query = query.where(jobs.c.id < before)
         return self._jobs(query.where(jobs.c.state == state) if state else query)
 
+    def progress(self) -> dict[str, float]:
+        """Of every job that has not ended."""
+        with self._database.reading() as sql:
+            return dict(
+                sql.execute(sa.select(jobs.c.id, jobs.c.progress).where(jobs.c.state.in_(ACTIVE)))
+                .tuples()
+                .all()
+            )
+
     def session(self, job_id: str, after: int = 0) -> Session:
         # The job is read first, so that a final state always comes with the last segments.
         job = self.job(job_id)

@@ -1,0 +1,54 @@
+"""Formats, all rendered from stored segments, so that any of them can be had at any time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from stenopool.errors import StenopoolError
+from stenopool.formats import subtitles, tables, text
+from stenopool.formats.cues import Layout
+from stenopool.transcript import Transcript
+
+FormatName = Literal["json", "text", "srt", "vtt", "tsv", "verbose_json"]
+
+
+class Style(BaseModel, frozen=True):
+    """How a transcript is laid out."""
+
+    line_width: int = Field(42, ge=8, le=200, description="Characters in a subtitle line.")
+    cjk_line_width: int = Field(16, ge=4, le=200, description="The same for Chinese, Japanese and Korean.")
+    max_lines: int = Field(2, ge=1, le=4, description="Lines in a subtitle.")
+    normalize: text.Normalization | None = Field(
+        None, description="Lower-case text without punctuation, for search and scoring. Format `text` only."
+    )
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.line_width, self.cjk_line_width, self.max_lines)
+
+    def check(self, names: list[FormatName]) -> None:
+        if self.normalize and "text" not in names:
+            raise StenopoolError("invalid_option", "normalize applies only to the format text.", "normalize")
+
+
+@dataclass(frozen=True)
+class Format:
+    extension: str
+    media_type: str
+    render: Callable[[Transcript, Style], str]
+
+
+_TRANSCRIPT = TypeAdapter(Transcript)
+
+FORMATS: dict[FormatName, Format] = {
+    "json": Format("json", "application/json", lambda t, _: _TRANSCRIPT.dump_json(t).decode() + "\n"),
+    "text": Format("txt", "text/plain", lambda t, style: text.paragraphs(t, style.normalize)),
+    "srt": Format(
+        "srt", "application/x-subrip; charset=utf-8", lambda t, style: subtitles.srt(t, style.layout)
+    ),
+    "vtt": Format("vtt", "text/vtt", lambda t, style: subtitles.vtt(t, style.layout)),
+    "tsv": Format("tsv", "text/tab-separated-values", lambda t, _: tables.tsv(t)),
+    "verbose_json": Format("verbose.json", "application/json", lambda t, _: tables.verbose_json(t)),
+}

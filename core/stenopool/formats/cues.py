@@ -1,0 +1,168 @@
+"""Cut words into subtitle cues, to broadcast rules. Times are in milliseconds."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from math import ceil, inf
+
+from stenopool.transcript import Segment, Transcript, ends_clause, ends_sentence, space_between
+
+MIN_DURATION = 834  # Five sixths of a second.
+MAX_DURATION = 7000
+CHARACTERS_PER_SECOND = 20
+_PAUSE = 1500  # No cue spans a longer one.
+
+_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+# For text without word times: a word, or one character of a script without spaces, with its marks.
+_UNIT = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff][^\w\s]*|[^\s\u3040-\u30ff\u3400-\u9fff]+)")
+
+# What the cutter minimises.
+_CUE_COST = 2
+_CUT_COSTS = {"sentence": 0, "clause": 1, "phrase": 6}
+_SENTENCE_INSIDE_COST = 3
+_TOO_BRIEF_COST = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    cjk_width: int
+    lines: int
+
+
+@dataclass(frozen=True)
+class Cue:
+    start: int
+    end: int
+    lines: list[str]
+    channel: int | None
+
+
+@dataclass(frozen=True)
+class _Word:
+    text: str
+    start: int
+    end: int
+
+
+@dataclass
+class _Passage:
+    """Words of one channel and script with no long pause between them."""
+
+    channel: int | None
+    width: int
+    words: list[_Word]
+
+
+def cues(transcript: Transcript, layout: Layout) -> list[Cue]:
+    spoken = [
+        Cue(words[0].start, words[-1].end, _wrapped(words, passage.width, layout.lines), passage.channel)
+        for passage in _passages(transcript.segments, layout)
+        for words in _cut(passage.words, passage.width, layout.lines)
+    ]
+    return list(_timed(sorted(spoken, key=lambda cue: cue.start), round(transcript.duration * 1000)))
+
+
+def _passages(segments: list[Segment], layout: Layout) -> list[_Passage]:
+    passages: list[_Passage] = []
+    for before, segment in zip([None, *segments], segments, strict=False):
+        width = layout.cjk_width if _CJK.search(segment.text) else layout.width
+        for word in _words(segment, space_between(before, segment) if before else "", width):
+            last = passages[-1] if passages else None
+            if (
+                last
+                and (last.channel, last.width) == (segment.channel, width)
+                and word.start - last.words[-1].end <= _PAUSE
+            ):
+                last.words.append(word)
+            else:
+                passages.append(_Passage(segment.channel, width, [word]))
+    return passages
+
+
+def _words(segment: Segment, space: str, width: int) -> Iterator[_Word]:
+    timed = [(word.word, word.start, word.end) for word in segment.words] or [
+        (segment.text, segment.start, segment.end)
+    ]
+    for text, start, end in timed:
+        whole = space + re.sub(r"\s+", " ", text)
+        units = [whole] if segment.words else _UNIT.findall(whole)
+        parts = [part for unit in units for part in re.findall(rf" ?\S.{{0,{width - 1}}}", unit)]
+        bounds = [start + (end - start) * done / len(whole) for done in accumulate(map(len, parts))]
+        for part, (first, stop) in zip(parts, pairwise([start, *bounds]), strict=True):
+            yield _Word(part, round(first * 1000), round(stop * 1000))
+        space = ""
+
+
+def _cut(words: list[_Word], width: int, max_lines: int) -> list[list[_Word]]:
+    """The cheapest division into cues that fit, found from the last word backwards."""
+    breaks = [_break_after(word) for word in words]
+    best: dict[int, tuple[float, int]] = {len(words): (0, 0)}
+    for first in reversed(range(len(words))):
+        choices, inside = [], 0
+        for stop in _stops(words, first, width, max_lines):
+            following = words[stop].start if stop < len(words) else inf
+            pause = min(following - words[stop - 1].end, _PAUSE) / _PAUSE
+            cost = _CUE_COST + inside + _CUT_COSTS[breaks[stop - 1]] * (1 - pause)
+            cost += _TOO_BRIEF_COST * (following - words[first].start < MIN_DURATION)
+            cost += 1 / (stop - first)  # Of equal divisions, the evenest.
+            choices.append((cost + best[stop][0], stop))
+            inside += _SENTENCE_INSIDE_COST * (breaks[stop - 1] == "sentence")
+        best[first] = min(choices)
+    groups, first = [], 0
+    while first < len(words):
+        groups.append(words[first : best[first][1]])
+        first = best[first][1]
+    return groups
+
+
+def _stops(words: list[_Word], first: int, width: int, max_lines: int) -> Iterator[int]:
+    """Each end that leaves a cue from `first` within its lines and its time."""
+    lines, used = 1, len(words[first].text.lstrip())
+    yield first + 1
+    for position in range(first + 1, len(words)):
+        word = words[position]
+        used += len(word.text)
+        if used > width:
+            lines, used = lines + 1, len(word.text.lstrip())
+        if lines > max_lines or word.end - words[first].start > MAX_DURATION:
+            return
+        yield position + 1
+
+
+def _break_after(word: _Word) -> str:
+    return "sentence" if ends_sentence(word.text) else "clause" if ends_clause(word.text) else "phrase"
+
+
+def _wrapped(words: list[_Word], width: int, max_lines: int) -> list[str]:
+    """As few lines as will do, of even length, broken at punctuation where that is near."""
+    text = "".join(word.text for word in words).strip()
+    if len(text) <= width or len(words) == 1:
+        return [text]
+    timeless = [replace(word, start=0, end=0) for word in words]
+
+    def fits(first: int, lines: int) -> bool:
+        return max(_stops(timeless, first, width, lines)) == len(words)
+
+    needed = next(lines for lines in range(2, max_lines + 1) if fits(0, lines))
+
+    def cost(stop: int) -> float:
+        length = sum(len(word.text) for word in words[:stop])
+        return abs(length - len(text) / needed) + width / 20 * _CUT_COSTS[_break_after(words[stop - 1])]
+
+    stop = min(
+        (stop for stop in _stops(timeless, 0, width, 1) if stop < len(words) and fits(stop, needed - 1)),
+        key=cost,
+    )
+    return _wrapped(words[:stop], width, 1) + _wrapped(words[stop:], width, needed - 1)
+
+
+def _timed(spoken: list[Cue], duration: int) -> Iterator[Cue]:
+    """Hold each cue long enough to read where the next allows. Only the least duration may delay the next."""
+    free = 0
+    for cue, limit in zip(spoken, [*(cue.start for cue in spoken[1:]), duration], strict=False):
+        start = max(free, min(cue.start, limit - MIN_DURATION))
+        readable = start + ceil(1000 * sum(map(len, cue.lines)) / CHARACTERS_PER_SECOND)
+        free = max(min(max(cue.end, readable), limit, start + MAX_DURATION), start + MIN_DURATION)
+        yield replace(cue, start=start, end=free)

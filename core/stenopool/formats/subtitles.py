@@ -1,0 +1,35 @@
+"""Cues as SRT and WebVTT."""
+
+import html
+import re
+
+from stenopool.formats.cues import Cue, Layout, cues
+from stenopool.transcript import Transcript
+
+# SRT has no escapes. An invisible word joiner keeps players from reading a tag or a timing line.
+_SRT_MARKUP = re.compile(r"(?<=<)(?=[/\w])|(?<=\{)(?=\\)|(?<=--)(?=>)")
+
+
+def srt(transcript: Transcript, layout: Layout) -> str:
+    return "".join(
+        f"{number}\n{_timing(cue, ',')}\n" + _SRT_MARKUP.sub("\N{WORD JOINER}", "\n".join(cue.lines)) + "\n\n"
+        for number, cue in enumerate(cues(transcript, layout), start=1)
+    )
+
+
+def vtt(transcript: Transcript, layout: Layout) -> str:
+    return "WEBVTT\n\n" + "".join(
+        f"{_timing(cue, '.')}\n{_voice(cue)}" + html.escape("\n".join(cue.lines), quote=False) + "\n\n"
+        for cue in cues(transcript, layout)
+    )
+
+
+def _voice(cue: Cue) -> str:
+    return "" if cue.channel is None else f"<v Channel {cue.channel}>"
+
+
+def _timing(cue: Cue, decimal_mark: str) -> str:
+    return " --> ".join(
+        f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{decimal_mark}{ms % 1000:03}"
+        for ms in (cue.start, cue.end)
+    )

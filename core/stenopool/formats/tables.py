@@ -1,0 +1,55 @@
+"""Formats that list the segments for other programs."""
+
+import json
+from typing import Any
+
+from stenopool.languages import NAMES
+from stenopool.transcript import Segment, Transcript
+
+_FRAMES_PER_SECOND = 100
+
+
+def tsv(transcript: Transcript) -> str:
+    """Times in milliseconds, as Whisper's own command writes them."""
+    separate = any(segment.channel is not None for segment in transcript.segments)
+    rows = [["start", "end", "text", *["channel"] * separate]]
+    rows += [
+        [str(round(s.start * 1000)), str(round(s.end * 1000)), _cell(s.text), *[str(s.channel)] * separate]
+        for s in transcript.segments
+    ]
+    return "".join("\t".join(row) + "\n" for row in rows)
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet must neither run it as a formula nor take it for an open quotation."""
+    cell = " ".join(text.split())
+    cell = "'" + cell if cell.startswith(("=", "+", "-", "@")) else cell
+    return '"' + cell.replace('"', '""') + '"' if cell.startswith('"') else cell
+
+
+def verbose_json(transcript: Transcript) -> str:
+    """The shape of OpenAI's format of that name."""
+    words = [word for segment in transcript.segments for word in segment.words]
+    body = {
+        "language": NAMES.get(transcript.language or "", ""),
+        "duration": transcript.duration,
+        "text": transcript.text,
+        "segments": [_verbose(segment) for segment in transcript.segments],
+        "words": [{"word": word.word.strip(), "start": word.start, "end": word.end} for word in words],
+    }
+    return json.dumps(body, ensure_ascii=False) + "\n"
+
+
+def _verbose(segment: Segment) -> dict[str, Any]:
+    shared = (
+        "start",
+        "end",
+        "text",
+        "tokens",
+        "temperature",
+        "avg_logprob",
+        "compression_ratio",
+        "no_speech_prob",
+    )
+    place = {"id": segment.id - 1, "seek": round(segment.start * _FRAMES_PER_SECOND)}
+    return place | {name: getattr(segment, name) for name in shared}
