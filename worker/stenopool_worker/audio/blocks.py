@@ -1,0 +1,87 @@
+"""An open recording that yields its windows block by block, holding only minutes of audio."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stenopool.block import Checkpoint, Cursor
+from stenopool.window import Window, samples
+from stenopool_worker.audio.decode import Decoder
+from stenopool_worker.audio.speech import find_speech, levelled
+from stenopool_worker.audio.windows import cut
+from stenopool_worker.clip import Audio, to_pcm
+
+# The first block is short so that transcription starts soon, yet holds the windows that vote.
+_FIRST_BLOCK = samples(100)
+_BLOCK = samples(300)
+# Speech detection starts afresh in each block, this far before the cursor.
+_RUN_UP = samples(2)
+
+
+@dataclass(frozen=True)
+class Cut:
+    windows: list[Window]
+    pcm: list[bytes]
+    checkpoint: Checkpoint
+    last: bool
+
+
+class Recording:
+    """A block depends only on the file and the checkpoint, so whoever resumes cuts the same windows."""
+
+    def __init__(self, decoder: Decoder, *, separate: bool, stretches: bool) -> None:
+        self.decoder = decoder
+        self._separate, self._stretches = separate, stretches
+        self._pieces = decoder.pieces()
+        self._held: list[Audio] = []
+        self._held_from = self._held_to = 0
+
+    def can_resume(self, checkpoint: Checkpoint) -> bool:
+        return self._held_from <= _first_needed(checkpoint)
+
+    def next_block(self, checkpoint: Checkpoint, alive: Callable[[], None]) -> Cut:
+        """`alive` is called as decoding moves on, which takes a while on the way to a late checkpoint."""
+        first = _first_needed(checkpoint)
+        wanted = checkpoint.decoded + (_BLOCK if checkpoint.decoded else _FIRST_BLOCK)
+        audio = self._audio(first, wanted, alive)
+        known = first + audio.shape[1]
+        found: list[tuple[Window, bytes]] = []
+        cursors = []
+        for channel, cursor in enumerate(checkpoint.cursors or [Cursor()] * len(audio)):
+            speech = [(first + start, first + end) for start, end in find_speech(audio[channel])]
+            windows, following = cut(speech, cursor, known, last=known < wanted, stretches=self._stretches)
+            cursors.append(following)
+            for window in windows:
+                pcm = to_pcm(
+                    levelled(audio[channel, window.start - first : window.end - first], window.speech)
+                )
+                found.append((replace(window, channel=channel if self._separate else None), pcm))
+        found.sort(key=lambda entry: entry[0].start)
+        reached = Checkpoint(checkpoint.windows + len(found), known, cursors)
+        self._drop_before(_first_needed(reached))
+        windows = _with_horizons([window for window, _ in found], min(cursor.start for cursor in cursors))
+        return Cut(windows, [pcm for _, pcm in found], reached, last=known < wanted)
+
+    def _audio(self, first: int, stop: int, alive: Callable[[], None]) -> Audio:
+        while self._held_to < stop and (piece := next(self._pieces, None)) is not None:
+            self._held.append(piece)
+            self._held_to += piece.shape[1]
+            self._drop_before(first)
+            alive()
+        if not self._held:
+            return np.zeros((1, 0), np.float32)
+        return np.concatenate(self._held, axis=1)[:, first - self._held_from : stop - self._held_from]
+
+    def _drop_before(self, sample: int) -> None:
+        while self._held and self._held_from + self._held[0].shape[1] <= sample:
+            self._held_from += self._held.pop(0).shape[1]
+
+
+def _first_needed(checkpoint: Checkpoint) -> int:
+    return max(min((cursor.start for cursor in checkpoint.cursors), default=0) - _RUN_UP, 0)
+
+
+def _with_horizons(windows: list[Window], next_block: int) -> list[Window]:
+    following = [*(window.start for window in windows[1:]), next_block]
+    return [replace(w, horizon=min(start, next_block)) for w, start in zip(windows, following, strict=False)]

@@ -1,0 +1,87 @@
+"""Prepare: decode a recording's next block, store its speech, and add its windows."""
+
+import threading
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from stenopool.block import Block
+from stenopool.ledger.claim import Brief, Claim
+from stenopool.sources import Source, check_size, open_source, pinned
+from stenopool.storage import work_folder
+from stenopool.window import Window, samples
+from stenopool_worker.audio.blocks import Cut, Recording
+from stenopool_worker.audio.decode import Decoder
+from stenopool_worker.steps.shift import Shift
+
+_MAX_OPEN_RECORDINGS = 32
+
+
+class Prepare:
+    """Each claim does one block, so recordings take turns.
+
+    Seeking is not exact in many formats, so a recording stays open between its blocks. Whoever finds it
+    closed decodes from the start, which is quick since no speech is sought on the way.
+    """
+
+    def __init__(self) -> None:
+        self._open: dict[str, Recording] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, shift: Shift, claims: list[Claim]) -> None:
+        (claim,) = claims
+        job, ledger = claim.job, shift.ledger
+        if not job.checkpoint.decoded:
+            shift.patiently(lambda: ledger.commits.start(claim))
+        source = pinned(job.source)
+        recording = self._resume(job) or _open(shift, job, source)
+        cut = recording.next_block(job.checkpoint, shift.alive)
+        block = _block(shift, job, source, cut, recording.decoder)
+        self._put_aside(job, recording, cut)
+        committed = shift.patiently(lambda: ledger.commits.add_block(claim, block))
+        if committed.accepted:
+            shift.tickets.send("deliver" if committed.finished else "transcribe", job.model)
+        elif ledger.jobs.live_runs([job.id]).get(job.id) != job.run:
+            # The job was cleaned up, perhaps before this block was stored.
+            shift.storage.delete_folder(work_folder(job.id, job.run))
+
+    def _resume(self, job: Brief) -> Recording | None:
+        with self._lock:
+            recording = self._open.pop(job.id, None)
+        return recording if recording and recording.can_resume(job.checkpoint) else None
+
+    def _put_aside(self, job: Brief, recording: Recording, cut: Cut) -> None:
+        if cut.last:
+            recording.decoder.close()
+            return
+        with self._lock:
+            self._open[job.id] = recording
+            if len(self._open) > _MAX_OPEN_RECORDINGS:
+                self._open.pop(next(iter(self._open))).decoder.close()
+
+
+def _open(shift: Shift, job: Brief, source: Source) -> Recording:
+    size, separate = source.size or 0, job.options.channels == "separate"
+    check_size(size, shift.settings.max_source_bytes)
+    file = open_source(source, job.id, shift.storage)
+    suffix = PurePosixPath(job.name).suffix
+    decoder = Decoder(file, size, suffix, separate=separate, max_hours=shift.settings.max_duration_hours)
+    return Recording(decoder, separate=separate, stretches=job.options.multilingual)
+
+
+def _block(shift: Shift, job: Brief, source: Source, cut: Cut, decoder: Decoder) -> Block:
+    decoded = cut.checkpoint.decoded
+    expected = decoded if cut.last else max(decoded, samples(decoder.expected_seconds()))
+    return Block(_stored(shift, job, cut), list(decoder.warnings), cut.checkpoint, cut.last, expected, source)
+
+
+def _stored(shift: Shift, job: Brief, cut: Cut) -> list[Window]:
+    """The windows with the address of their audio. A stale worker could only store the same bytes again."""
+    key = f"{work_folder(job.id, job.run)}{job.checkpoint.windows}.pcm"
+    if cut.windows and cut.checkpoint.windows > job.stitched:  # A retry passes over what is published.
+        with shift.storage.writer(key) as write:
+            write(b"".join(cut.pcm))
+    windows, offset = [], 0
+    for window, pcm in zip(cut.windows, cut.pcm, strict=True):
+        windows.append(replace(window, block=key, offset=offset, ends_block=window is cut.windows[-1]))
+        offset += len(pcm)
+    return windows

@@ -1,0 +1,65 @@
+"""What a step works with, and how it answers a failure: the whole policy of retrying."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import structlog
+
+from stenopool.errors import StenopoolError, Unavailable
+from stenopool.ledger import Ledger
+from stenopool.ledger.claim import Claim
+from stenopool.ledger.leases import Setback
+from stenopool.settings import Settings
+from stenopool.storage import Storage
+from stenopool.tickets import Tickets
+
+_LEDGER_RETRY_SECONDS = 0.5
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One thread's work on one batch of claims."""
+
+    settings: Settings
+    ledger: Ledger
+    storage: Storage
+    tickets: Tickets
+    alive: Callable[[], None]  # Says that the step is moving, so the worker is not hung.
+
+    def patiently(self, call: Callable[[], T]) -> T:
+        """Outlast an outage of the ledger, so that finished work is not thrown away. Fencing makes repeats safe."""
+        while True:
+            self.alive()
+            try:
+                return call()
+            except Unavailable:
+                time.sleep(_LEDGER_RETRY_SECONDS)
+
+    def give_up(self, claims: Sequence[Claim], error: Exception) -> None:
+        setback = setback_for(error)
+        unexpected = not isinstance(error, StenopoolError)
+        jobs = sorted({claim.job.id for claim in claims})
+        log.warning(
+            "step_failed",
+            jobs=jobs,
+            cause=setback.cause,
+            message=setback.message,
+            exc_info=unexpected and error,
+        )
+        self.release(claims, setback)
+
+    def release(self, claims: Sequence[Claim], setback: Setback) -> None:
+        self.patiently(lambda: self.ledger.leases.release(claims, setback))
+
+
+def setback_for(error: Exception) -> Setback:
+    if isinstance(error, Unavailable):  # An outage is not the job's fault, however long it lasts.
+        return Setback(error.code, error.message, counted=False)
+    if isinstance(error, StenopoolError):  # It would only happen again.
+        return Setback(error.code, error.message, final=True)
+    return Setback("internal_error", f"{type(error).__name__}: {error}")

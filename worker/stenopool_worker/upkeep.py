@@ -1,0 +1,72 @@
+"""Chores that any worker may do, and any number at once."""
+
+import re
+import time
+from datetime import timedelta
+from itertools import islice
+
+import structlog
+
+from stenopool.job import JOB_ID_PATTERN, job_age_seconds
+from stenopool.ledger import Ledger
+from stenopool.storage import UPLOADS, WORK, Storage, delete_job_objects, work_folder
+
+# An upload has no job until it is complete, so a younger one may still be arriving.
+UPLOAD_PATIENCE_SECONDS = 24 * 3600
+_ORPHAN_SEARCH_SECONDS = 6 * 3600
+_AT_ONCE = 500
+
+log = structlog.get_logger()
+
+
+class Reaper:
+    """Takes back the steps of workers that have gone silent."""
+
+    def __init__(self, ledger: Ledger, lease_seconds: float) -> None:
+        self._ledger, self._half_lease = ledger, lease_seconds / 2
+        self._reached_at = self._hold_until = time.monotonic()
+
+    def __call__(self) -> None:
+        self._ledger.workers.alive()
+        now = time.monotonic()
+        if now - self._reached_at > self._half_lease:
+            # The ledger was away, so nobody could renew. The living get time to say so.
+            self._hold_until = now + self._half_lease
+        self._reached_at = now
+        if now >= self._hold_until:
+            if expired := self._ledger.leases.expire():
+                log.warning("leases_expired", steps=expired)
+            self._ledger.workers.forget()
+
+
+class Tidier:
+    """Deletes jobs past their retention, and objects that no job needs."""
+
+    def __init__(self, ledger: Ledger, storage: Storage, retention_days: float | None) -> None:
+        self._ledger, self._storage, self._retention_days = ledger, storage, retention_days
+        self._search_at = time.monotonic()
+
+    def __call__(self) -> None:
+        if self._retention_days:
+            for job_id in self._ledger.jobs.delete_ended(timedelta(days=self._retention_days), _AT_ONCE):
+                delete_job_objects(self._storage, job_id)
+        if time.monotonic() >= self._search_at:
+            self._remove_orphans(UPLOADS)
+            self._remove_orphans(WORK)
+            self._search_at = time.monotonic() + _ORPHAN_SEARCH_SECONDS
+
+    def _remove_orphans(self, area: str) -> None:
+        names = (name for name in self._storage.folders(area) if re.match(JOB_ID_PATTERN, name))
+        while job_ids := list(islice(names, _AT_ONCE)):
+            known = self._ledger.jobs.live_runs(job_ids)
+            for job_id in job_ids:
+                if area == WORK and known.get(job_id) is None:
+                    self._remove_working_audio(job_id)
+                elif job_id not in known and job_age_seconds(job_id) > UPLOAD_PATIENCE_SECONDS:
+                    delete_job_objects(self._storage, job_id)
+
+    def _remove_working_audio(self, job_id: str) -> None:
+        # Listed before the ledger is asked, so that a retry that starts meanwhile loses nothing.
+        runs = {int(name) for name in self._storage.folders(f"{WORK}{job_id}/") if name.isdigit()}
+        for run in runs - {self._ledger.jobs.live_runs([job_id]).get(job_id)}:
+            self._storage.delete_folder(work_folder(job_id, run))

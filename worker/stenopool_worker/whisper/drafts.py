@@ -1,0 +1,124 @@
+"""Drafts: each window's best text, decoded again only while it fails a check."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from stenopool.options import Decoding, JobOptions
+from stenopool_worker.clip import Request
+from stenopool_worker.whisper import checks
+from stenopool_worker.whisper.model import Generated, Model, Search
+
+_CAREFUL_BEAMS = 5
+# Greedy text of a lower mean log probability is searched again with beams.
+_DOUBTFUL_LOGPROB = float(__import__("os").environ.get("DOUBT", -0.5))
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    request: Request
+    prompt: list[int]
+    generated: Generated
+    text: str
+    faults: list[str]
+
+    @property
+    def badness(self) -> tuple[int, float]:
+        return len(self.faults), -self.generated.avg_logprob
+
+
+def uses_timestamp_tokens(options: JobOptions) -> bool:
+    """They lose speech at a window's end, so they serve only where asked for or where words cannot be aligned."""
+    wanted = options.task == "translate" or options.decoding.max_initial_timestamp is not None
+    return wanted and options.timestamps != "none"
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> Iterable[list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups.values()
+
+
+def draft(model: Model, requests: Sequence[Request]) -> list[Draft]:
+    asks = [
+        _Ask(request, model.vocabulary.prompt(request.options.hint, request.context)) for request in requests
+    ]
+    drafts = _best(model, asks)
+    suspects = [
+        d
+        for d in drafts.values()
+        if d.prompt and (d.faults or checks.mostly_in(d.text, _prompt_text(model, d)))
+    ]
+    for request, plain in _best(model, [_Ask(suspect.request, []) for suspect in suspects]).items():
+        prompted = drafts[request]
+        # Words of the prompt that the model also hears without it were really said.
+        echo = checks.mostly_in(prompted.text, _prompt_text(model, prompted)) and not checks.alike(
+            plain.text, prompted.text
+        )
+        if echo or len(plain.faults) < len(prompted.faults):
+            drafts[request] = plain
+    return [drafts[request] for request in requests]
+
+
+@dataclass(frozen=True)
+class _Ask:
+    request: Request
+    prompt: list[int]
+
+    def kind(self) -> Hashable:
+        """Asks of one kind can share a call, whatever their jobs, languages and tasks."""
+        options = self.request.options
+        return options.decoding, len(self.prompt), uses_timestamp_tokens(options)
+
+
+def _prompt_text(model: Model, found: Draft) -> str:
+    return model.vocabulary.text(found.prompt)
+
+
+def _searches(decoding: Decoding) -> list[Search]:
+    beams = [decoding.beam_size] if decoding.beam_size else [1, _CAREFUL_BEAMS]
+    return [Search(size, heat) for heat in decoding.temperatures for size in ([1] if heat else beams)]
+
+
+def _best(model: Model, asks: Sequence[_Ask]) -> dict[Request, Draft]:
+    best: dict[Request, Draft] = {}
+    for group in grouped(asks, _Ask.kind):
+        for search in _searches(group[0].request.options.decoding):
+            again = [
+                ask for ask in group if ask.request not in best or _worth_another(best[ask.request], search)
+            ]
+            for new in _generate(model, again, search) if again else []:
+                old = best.get(new.request, new)
+                best[new.request] = min(new, old, key=lambda found: found.badness)
+    return best
+
+
+def _worth_another(found: Draft, search: Search) -> bool:
+    if found.faults == ["token_limit"]:
+        return False  # Only a shorter window helps.
+    return bool(found.faults) or (search.beam_size > 1 and found.generated.avg_logprob < _DOUBTFUL_LOGPROB)
+
+
+def _generate(model: Model, asks: Sequence[_Ask], search: Search) -> list[Draft]:
+    vocabulary, first = model.vocabulary, asks[0].request.options
+    prompts = [
+        ask.prompt
+        + vocabulary.start(
+            ask.request.language, ask.request.options.task, timestamps=uses_timestamp_tokens(first)
+        )
+        for ask in asks
+    ]
+    drafts = []
+    for ask, generated in zip(
+        asks, model.generate([a.request.clip for a in asks], prompts, first.decoding, search), strict=True
+    ):
+        text = vocabulary.text(generated.tokens)
+        faults = checks.faults(generated, text, first.decoding)
+        if checks.is_silence(generated, first.decoding):
+            generated, text, faults = replace(generated, tokens=[]), "", []
+        drafts.append(Draft(ask.request, ask.prompt, generated, text, faults))
+    return drafts

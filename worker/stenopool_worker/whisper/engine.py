@@ -1,0 +1,77 @@
+"""The engine: check every window, and spend more only on those that fail."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from stenopool.abilities import Abilities
+from stenopool.options import JobOptions
+from stenopool.window import SAMPLE_RATE, Reading
+from stenopool_worker.clip import Clip, Request
+from stenopool_worker.whisper import splits
+from stenopool_worker.whisper.device import Device
+from stenopool_worker.whisper.drafts import draft
+from stenopool_worker.whisper.model import Model
+from stenopool_worker.whisper.readings import readings
+
+# Three halvings leave parts of about 4 s, which fit the token limit in any script.
+_MAX_SPLITS = 3
+
+
+class WhisperEngine:
+    def __init__(self, name: str, folder: Path, device: Device) -> None:
+        self.device, self.slots, self.batch_size = device.kind, device.slots, device.batch_size
+        self._model = Model(folder, device)
+        named = Abilities.by_name(name)
+        languages = named.languages & self._model.vocabulary.languages
+        self._abilities = Abilities(name, languages, named.translates and len(languages) > 1)
+
+    def warm_up(self) -> None:
+        """CUDA loads its libraries at first use, so a broken installation shows only then."""
+        self._model.languages([Clip(np.zeros(SAMPLE_RATE, np.float32), [])])
+
+    def check(self, options: JobOptions) -> None:
+        self._abilities.check(options, len(self._model.vocabulary.encode(options.hint)))
+
+    def encode(self, clips: Sequence[Clip]) -> None:
+        self._model.encode(clips)
+
+    def vote(self, clips: Sequence[Clip]) -> str:
+        if len(self._abilities.languages) == 1:
+            return "en"
+        tally: Counter[str] = Counter()
+        for clip, probabilities in zip(clips, self._model.languages(clips), strict=True):
+            speech = sum(end - start for start, end in clip.speech)
+            tally.update({language: round(share * speech) for language, share in probabilities.items()})
+        return tally.most_common(1)[0][0]
+
+    def read(self, requests: Sequence[Request]) -> list[Reading]:
+        return self._read(requests, _MAX_SPLITS)
+
+    def _read(self, requests: Sequence[Request], splits_left: int) -> list[Reading]:
+        self.encode([request.clip for request in requests])
+        found = readings(self._model, draft(self._model, requests))
+        if not splits_left:
+            return found
+        return [
+            self._mended(request, reading, splits_left)
+            for request, reading in zip(requests, found, strict=True)
+        ]
+
+    def _mended(self, request: Request, reading: Reading, splits_left: int) -> Reading:
+        edges = splits.cuts(request.clip, reading)
+        if not edges:
+            return reading
+        spoken = {
+            first: clip for first, stop in pairwise(edges) if (clip := request.clip.part(first, stop)).speech
+        }
+        parts = [replace(request, clip=clip, context=[]) for clip in spoken.values()]
+        if request.options.multilingual:  # A change of language is a common cause of skipped speech.
+            parts = [replace(part, language=self.vote([part.clip])) for part in parts]
+        one_phrase = request.options.timestamps == "none" and not request.options.multilingual
+        again = splits.rejoined(self._read(parts, splits_left - 1), list(spoken), one_phrase=one_phrase)
+        return min(reading, again, key=splits.doubtful_seconds)

@@ -1,0 +1,163 @@
+"""A worker: it claims steps and runs them. A driver brings the threads and the tickets."""
+
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+import psutil
+import structlog
+
+from stenopool.errors import Unavailable
+from stenopool.job import Role
+from stenopool.ledger import Ledger
+from stenopool.ledger.claim import Claim
+from stenopool.ledger.leases import HANDED_BACK, Setback
+from stenopool.settings import Settings
+from stenopool.storage import Storage
+from stenopool.tickets import Tickets, queue_name
+from stenopool_worker.clip import Engine, EngineBroken
+from stenopool_worker.holdings import Holdings
+from stenopool_worker.steps.deliver import deliver
+from stenopool_worker.steps.prepare import Prepare
+from stenopool_worker.steps.shift import Shift
+from stenopool_worker.steps.transcribe import Transcribe
+from stenopool_worker.upkeep import Reaper, Tidier
+
+# Far below Celery's visibility timeout, after which Redis would hand the same ticket out again.
+_SPELL_SECONDS = 60
+_TICKET_SECONDS = 1
+_TIDY_SECONDS = 10
+_PREPARE_SLOTS = 2  # So that one slow source holds up no other.
+_HUNG = Setback("stalled", "The step made no progress, so its worker exited.", backs_off=False)
+
+log = structlog.get_logger()
+
+
+class Worker:
+    def __init__(
+        self,
+        settings: Settings,
+        ledger: Ledger,
+        storage: Storage,
+        tickets: Tickets,
+        roles: Sequence[Role],
+        model: str,
+        engine: Engine | None,
+    ) -> None:
+        self.id = f"{socket.gethostname()}-{secrets.token_hex(4)}"
+        self.queues = {queue_name(role, model): role for role in roles}
+        slots: dict[Role, int] = {
+            "prepare": _PREPARE_SLOTS,
+            "transcribe": engine.slots if engine else 0,
+            "deliver": 1,
+        }
+        self.slots = {role: slots[role] for role in roles}
+        self.must_stop = threading.Event()
+        self.fault: str | None = None  # Why the process has to be replaced.
+        self._settings, self._ledger, self._storage, self._tickets = settings, ledger, storage, tickets
+        self._model, self._engine = model, engine
+        self._steps: dict[Role, Callable[[Shift, list[Claim]], None]] = {
+            "prepare": Prepare(),
+            "deliver": deliver,
+        }
+        if engine:
+            self._steps["transcribe"] = Transcribe(engine)
+        self._free = {role: threading.Semaphore(count) for role, count in self.slots.items()}
+        self._holdings = Holdings()
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        """Every worker runs every timer, so the fleet has no singleton to keep alive."""
+        self._heartbeat()
+        lease = self._settings.lease_seconds
+        self._every(lease / 4, self._heartbeat)
+        self._every(_TICKET_SECONDS, self._send_tickets)
+        self._every(1, self._watch)
+        self._every(min(lease / 4, 2), Reaper(self._ledger, lease))
+        if "deliver" in self.slots:
+            self._every(_TIDY_SECONDS, Tidier(self._ledger, self._storage, self._settings.retention_days))
+
+    def stop(self, grace_seconds: float) -> None:
+        """Finish what is in hand or, when time is up, hand it back at no cost in attempts."""
+        unfinished = self._holdings.close(0 if self.fault == _HUNG.cause else grace_seconds)
+        self._stopped.set()
+        with suppress(Unavailable):  # Then the leases expire.
+            self._ledger.leases.release(self._holdings.still_for(self._settings.stall_seconds), _HUNG)
+            self._ledger.leases.release(unfinished, HANDED_BACK)
+            self._ledger.workers.forget(self.id)
+
+    def spell(self, queue: str) -> None:
+        """Answer a ticket: work on this queue until it is empty, or for a bounded time."""
+        role = self.queues[queue]
+        if not self._free[role].acquire(blocking=False):
+            return  # The busy threads will come to that work.
+        try:
+            until = time.monotonic() + _SPELL_SECONDS
+            while self._work_once(role) and time.monotonic() < until:
+                pass
+        except Unavailable as error:
+            log.warning("claim_failed", worker=self.id, message=error.message)
+        finally:
+            self._free[role].release()
+
+    def _work_once(self, role: Role) -> bool:
+        limit = self._engine.batch_size if self._engine and role == "transcribe" else 1
+        claim = partial(self._ledger.leases.claim, role, self._model_for(role), self.id, limit)
+        with self._holdings.hold(claim) as holding:
+            if not holding.claims:
+                return False
+            self._tickets.send(role, self._model)  # More may wait, for an idle thread or worker.
+            shift = Shift(self._settings, self._ledger, self._storage, self._tickets, holding.alive)
+            try:
+                self._steps[role](shift, holding.claims)
+            except Exception as error:
+                if isinstance(error, EngineBroken):
+                    self.give_notice("engine_broken")
+                shift.give_up(holding.claims, error)
+            return not self.must_stop.is_set()
+
+    def _model_for(self, role: Role) -> str | None:
+        return self._model if role == "transcribe" else None
+
+    def _heartbeat(self) -> None:
+        if claims := self._holdings.claims():
+            self._ledger.leases.renew(claims)
+        model, device = (self._model, self._engine.device) if self._engine else (None, None)
+        self._ledger.workers.report(self.id, list(self.slots), model, device)
+
+    def _send_tickets(self) -> None:
+        """Redis may have lost them all."""
+        for role in self.slots:
+            if self._ledger.leases.waiting(role, self._model_for(role)):
+                self._tickets.send(role, self._model)
+
+    def _watch(self) -> None:
+        """Nothing interrupts a hung native call, and the heartbeat would renew its lease for ever."""
+        if self._holdings.still_for(self._settings.stall_seconds):
+            self.give_notice(_HUNG.cause)
+        limit = self._settings.max_memory_bytes
+        if limit and psutil.Process().memory_info().rss > limit:
+            self.give_notice("memory_limit")
+
+    def give_notice(self, fault: str) -> None:
+        if not self.fault:
+            log.error("worker_must_restart", worker=self.id, cause=fault)
+            self.fault = fault
+            self.must_stop.set()
+
+    def _every(self, seconds: float, chore: Callable[[], None]) -> None:
+        def repeat() -> None:
+            while not self._stopped.is_set():
+                try:
+                    chore()
+                except Unavailable as error:
+                    log.warning("upkeep_failed", worker=self.id, message=error.message)
+                except Exception:
+                    log.exception("upkeep_failed", worker=self.id)
+                self._stopped.wait(seconds)
+
+        threading.Thread(target=repeat, daemon=True).start()
