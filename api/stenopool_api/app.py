@@ -1,0 +1,26 @@
+"""The application, assembled from its routes."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+
+from stenopool.ledger import Ledger
+from stenopool.settings import Settings
+from stenopool.storage import Storage
+from stenopool.tickets import Tickets
+from stenopool_api import fleet, jobs, refusals, submit
+from stenopool_api.auth import require_key
+from stenopool_api.backend import Backend
+
+
+def create_app(settings: Settings, ledger: Ledger, storage: Storage, tickets: Tickets) -> FastAPI:
+    # FastAPI's pages for the OpenAPI document load scripts from another host.
+    app = FastAPI(title="Stenopool", version=version("stenopool"), docs_url=None, redoc_url=None)
+    app.state.backend = Backend(settings, ledger, storage, tickets)
+    refusals.install(app)
+    for router in (submit.router, jobs.router, fleet.router):
+        app.include_router(
+            router, prefix="/v1", dependencies=[Depends(require_key)], responses=refusals.RESPONSES
+        )
+    app.include_router(fleet.probes, responses=refusals.RESPONSES)
+    return app

@@ -1,0 +1,27 @@
+"""What the routes work with."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from stenopool.ledger import Ledger
+from stenopool.settings import Settings
+from stenopool.storage import Storage
+from stenopool.tickets import Tickets
+
+
+@dataclass(frozen=True)
+class Backend:
+    settings: Settings
+    ledger: Ledger
+    storage: Storage
+    tickets: Tickets
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+TheBackend = Annotated[Backend, Depends(_backend)]
