@@ -1,0 +1,1 @@
+"""The `stenopool` command, which wires the other packages together."""

@@ -1,0 +1,3 @@
+from stenopool_cli.main import main
+
+main()

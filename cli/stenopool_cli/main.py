@@ -1,0 +1,144 @@
+"""The commands. Each imports what it needs when it runs, so that help is instant and the API loads no model."""
+
+import os
+import sys
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, cast, get_args
+
+import typer
+
+from stenopool.errors import StenopoolError
+from stenopool.formats import FormatName, Style
+from stenopool.job import ROLES, Role
+from stenopool.options import Decoding, JobOptions, parse_options, parsed
+from stenopool.settings import read_settings
+from stenopool_cli.flags import given, with_flags
+from stenopool_cli.terminal import complain, configure_logs
+
+app = typer.Typer(
+    help="Self-hosted batch transcription.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+models_app = typer.Typer(help="List the cached models, or pull one.")
+app.add_typer(models_app, name="models")
+
+FormatChoice = StrEnum("FormatChoice", get_args(FormatName))  # type: ignore[misc]
+RoleChoice = StrEnum("RoleChoice", ROLES)  # type: ignore[misc]
+
+
+@app.command()
+@with_flags({"Job options": JobOptions, "Decoding": Decoding, "Layout": Style})
+def transcribe(
+    sources: Annotated[
+        list[str],
+        typer.Argument(help="Files, folders, s3:// or http(s):// addresses, or - for standard input."),
+    ],
+    formats: Annotated[
+        list[FormatChoice] | None,
+        typer.Option(
+            "--format", "-f", case_sensitive=False, help="Repeatable. Unset: text, and json too in a folder."
+        ),
+    ] = None,
+    output_dir: Annotated[
+        Path | None, typer.Option("--output-dir", "-o", help="Unset: standard output.")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Transcribe recordings on this machine. Run it again after an interruption, and it goes on from there."""
+    from stenopool_cli.transcribe import transcribe_here
+
+    fields = given(flags, JobOptions)
+    options = parse_options(fields | {"decoding": fields.get("decoding", {}) | given(flags, Decoding)})
+    names = [cast(FormatName, str(name)) for name in formats or []] or (
+        ["json", "text"] if output_dir else ["text"]
+    )
+    style = parsed(Style, given(flags, Style))
+    style.check(names)
+    configure_logs(quiet=True)
+    if not transcribe_here(read_settings(), sources, options, list(dict.fromkeys(names)), style, output_dir):
+        raise typer.Exit(1)
+
+
+@app.command()
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Any but a loopback address needs STENOPOOL_API_KEY.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+) -> None:
+    """Run the API. With no STENOPOOL_REDIS_URL it does the work too, in this process."""
+    from stenopool_cli.serve import serve_api
+
+    configure_logs()
+    serve_api(read_settings(), host, port)
+
+
+@app.command()
+def worker(
+    roles: Annotated[list[RoleChoice] | None, typer.Option("--role", help="Repeatable. Unset: all.")] = None,
+    model: Annotated[str | None, typer.Option(help="Unset: the first of STENOPOOL_MODELS.")] = None,
+) -> None:
+    """Run one of the fleet's Celery workers."""
+    from stenopool_cli.work import join_fleet
+
+    configure_logs()
+    settings = read_settings()
+    join_fleet(settings, [cast(Role, str(role)) for role in roles or ROLES], model or settings.models[0])
+
+
+@app.command()
+def migrate() -> None:
+    """Create or upgrade the database's schema."""
+    import stenopool_migrations
+    from stenopool.ledger import Ledger
+
+    stenopool_migrations.migrate(Ledger(read_settings()).database)
+    typer.echo("The schema is up to date.")
+
+
+@models_app.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_models()
+
+
+@models_app.command("list")
+def list_models() -> None:
+    """Show the size names, and which models are in the cache."""
+    from stenopool_cli.models import show_models
+
+    show_models(read_settings())
+
+
+@models_app.command()
+def pull(
+    names: Annotated[list[str] | None, typer.Argument(help="Unset: those of STENOPOOL_MODELS.")] = None,
+) -> None:
+    """Download and convert models, so that using them needs no network."""
+    from stenopool_cli.models import fetch_model
+
+    settings = read_settings()
+    for name in names or settings.models:
+        typer.echo(fetch_model(settings, name))
+
+
+def main() -> None:
+    # Each core has a replica of the model. More threads would only take turns with them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    status: object = 0
+    try:
+        app()
+    except StenopoolError as error:
+        complain(error.message)
+        status = 1
+    except SystemExit as stop:
+        status = stop.code
+    # An orderly exit would wait for the model's threads, or crash beneath them.
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
+    os._exit(status if isinstance(status, int) else int(status is not None))

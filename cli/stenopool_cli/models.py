@@ -1,0 +1,48 @@
+"""Models at the terminal: listing, pulling and loading."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+from rich.filesize import decimal
+
+from stenopool.settings import Settings
+from stenopool_cli.terminal import progress_bar, say
+from stenopool_worker.whisper.cache import SIZES, ModelCache, hub_id
+
+if TYPE_CHECKING:
+    from stenopool_worker.clip import Engine
+
+
+def show_models(settings: Settings) -> None:
+    cached = dict(ModelCache(settings.model_cache).listing())
+    rows = {size: cached.pop(hub_id(size), None) for size in SIZES} | cached
+    width = max(map(len, rows))
+    for name, size in rows.items():
+        typer.echo(f"{name:{width}}  {f'cached, {decimal(size)}' if size else 'not pulled'}")
+
+
+def fetch_model(settings: Settings, name: str) -> Path:
+    bar = progress_bar()
+    task = bar.add_task(name, total=1)
+
+    def show(share: float) -> None:
+        if not share:  # Not before, since the download draws its own bars.
+            say(f"Converting {name}, once.")
+            bar.start()
+        bar.update(task, completed=share)
+
+    try:
+        return ModelCache(settings.model_cache).fetch(name, show)
+    finally:
+        bar.stop()
+
+
+def load_engine(settings: Settings, name: str) -> "Engine":
+    from stenopool_worker.whisper.device import choose_device
+    from stenopool_worker.whisper.engine import WhisperEngine
+
+    device = choose_device(settings.device, settings.batch_size)
+    engine = WhisperEngine(name, fetch_model(settings, name), device)
+    engine.warm_up()
+    return engine

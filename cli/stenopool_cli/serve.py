@@ -1,0 +1,77 @@
+"""`stenopool serve`."""
+
+import signal
+import socket
+import sys
+import threading
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import uvicorn
+
+from stenopool.errors import StenopoolError
+from stenopool.ledger import Ledger
+from stenopool.settings import Settings
+from stenopool.storage import open_storage
+from stenopool.tickets import LocalTickets, RedisTickets
+from stenopool_api.app import create_app
+from stenopool_api.auth import is_loopback
+from stenopool_cli.terminal import say
+from stenopool_migrations import check_schema, migrate
+
+if TYPE_CHECKING:
+    from stenopool_worker.worker import Worker
+
+_CLOSE_SECONDS = 10
+
+
+def serve_api(settings: Settings, host: str, port: int) -> None:
+    if not settings.api_key and not is_loopback(host):
+        message = (
+            f"Set STENOPOOL_API_KEY to listen on {host}. Without a key, the API is for this machine only."
+        )
+        raise StenopoolError("invalid_setting", message)
+    ledger, storage = Ledger(settings), open_storage(settings)
+    tickets = RedisTickets(settings.redis_url) if settings.redis_url else LocalTickets()
+    app = create_app(settings, ledger, storage, tickets)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=_CLOSE_SECONDS))
+    workers: list[Worker] = []
+    with ExitStack() as stack:
+        if isinstance(tickets, LocalTickets):
+            from stenopool_cli.models import load_engine
+            from stenopool_cli.work import working_here
+
+            migrate(ledger.database)
+            engines = {model: load_engine(settings, model) for model in settings.models}
+            workers = stack.enter_context(working_here(settings, ledger, storage, tickets, engines))
+        else:
+            check_schema(ledger.database)
+        for worker in workers:
+            threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()
+        listener = _listen(host, port)
+        say(f"Listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        # Uvicorn raises the signal again when it is done, which would end the process before the workers stop.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        server.run([listener])
+    if faults := [worker.fault for worker in workers if worker.fault]:
+        raise StenopoolError(
+            "worker_stopped", f"The worker had to stop ({faults[0]}). Start the server again."
+        )
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise StenopoolError(
+            "cannot_listen", f"Cannot listen on {host} port {port}: {error.strerror}"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _stop_with(worker: "Worker", server: uvicorn.Server) -> None:
+    worker.must_stop.wait()
+    server.should_exit = True

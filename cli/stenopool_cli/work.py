@@ -1,0 +1,57 @@
+"""Assemble a worker for either driver."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from stenopool.errors import StenopoolError
+from stenopool.job import ROLES, Role
+from stenopool.ledger import Ledger
+from stenopool.settings import Settings
+from stenopool.storage import Storage, open_storage
+from stenopool.tickets import LocalTickets, RedisTickets
+from stenopool_cli.models import load_engine
+from stenopool_migrations import check_schema
+from stenopool_worker.clip import Engine
+from stenopool_worker.threads import run_on_threads
+from stenopool_worker.worker import Worker
+
+
+def join_fleet(
+    settings: Settings,
+    roles: Sequence[Role],
+    model: str,
+    load: Callable[[Settings, str], Engine] = load_engine,
+) -> None:
+    from stenopool_worker.fleet import run_on_celery
+
+    if not settings.redis_url:
+        message = (
+            "A worker needs STENOPOOL_REDIS_URL. On one machine, `stenopool serve` does the work itself."
+        )
+        raise StenopoolError("invalid_setting", message)
+    ledger = Ledger(settings)
+    check_schema(ledger.database)
+    engine = load(settings, model) if "transcribe" in roles else None
+    worker = Worker(
+        settings, ledger, open_storage(settings), RedisTickets(settings.redis_url), roles, model, engine
+    )
+    run_on_celery(worker, settings.redis_url, settings.grace_seconds)
+
+
+@contextmanager
+def working_here(
+    settings: Settings, ledger: Ledger, storage: Storage, tickets: LocalTickets, engines: Mapping[str, Engine]
+) -> Iterator[list[Worker]]:
+    """A worker on threads for each model. The first also prepares and delivers."""
+    workers = [
+        Worker(settings, ledger, storage, tickets, ["transcribe"] if position else ROLES, model, engine)
+        for position, (model, engine) in enumerate(engines.items())
+    ]
+    for worker in workers:
+        run_on_threads(worker, tickets)
+    try:
+        yield workers
+    finally:
+        for worker in workers:
+            worker.must_stop.set()
+            worker.stop(settings.grace_seconds)
