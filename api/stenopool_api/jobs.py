@@ -82,7 +82,7 @@ def read_session(
 def read_transcript(
     backend: TheBackend, job_id: _JobId, query: Annotated[TranscriptQuery, Query()]
 ) -> Response:
-    """Until the job has succeeded this is what is published so far, and the header `Stenopool-Partial` is true."""
+    """Until the job has succeeded this is what is published so far, with `Stenopool-Partial: true`."""
     query.check([query.format])
     transcript, chosen = backend.ledger.views.transcript(job_id), FORMATS[query.format]
     headers = {"Stenopool-Partial": str(transcript.partial).lower(), "X-Content-Type-Options": "nosniff"}

@@ -1,4 +1,4 @@
-"""Read a multipart form as it arrives: the file goes straight to storage, never to memory or a scratch disk."""
+"""Read a multipart form as it arrives: the file goes straight to storage, not to memory or disk."""
 
 import hashlib
 import re

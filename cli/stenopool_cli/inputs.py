@@ -13,61 +13,10 @@ from urllib.parse import unquote, urlsplit
 STANDARD_INPUT = "-"
 
 # In a folder, anything else is tried: FFmpeg reads more formats than any list would hold.
-_NOT_MEDIA = frozenset(
-    [
-        "7z",
-        "ass",
-        "bak",
-        "bmp",
-        "cue",
-        "csv",
-        "db",
-        "doc",
-        "docx",
-        "exe",
-        "gif",
-        "gz",
-        "heic",
-        "htm",
-        "html",
-        "ini",
-        "jpeg",
-        "jpg",
-        "json",
-        "jsonl",
-        "lrc",
-        "log",
-        "m3u",
-        "m3u8",
-        "md",
-        "nfo",
-        "odt",
-        "pdf",
-        "pls",
-        "png",
-        "ppt",
-        "pptx",
-        "py",
-        "rar",
-        "rtf",
-        "sh",
-        "srt",
-        "svg",
-        "tar",
-        "tif",
-        "tiff",
-        "toml",
-        "tsv",
-        "txt",
-        "vtt",
-        "webp",
-        "xls",
-        "xlsx",
-        "xml",
-        "yaml",
-        "yml",
-        "zip",
-    ]
+_NOT_MEDIA = re.compile(
+    r"\.(7z|ass|bak|bmp|csv|cue|db|docx?|exe|gif|gz|heic|html?|ini|jpe?g|jsonl?|log|lrc|m3u8?|md|nfo|odt"
+    r"|pdf|pls|png|pptx?|py|rar|rtf|sh|srt|svg|tar|tiff?|toml|tsv|txt|vtt|webp|xlsx?|xml|ya?ml|zip)",
+    re.IGNORECASE,
 )
 
 
@@ -108,7 +57,7 @@ def _expand(source: str) -> Iterator[Input]:
         for file in sorted(Path(source).rglob("*")):
             inside = file.relative_to(source).parts
             hidden = any(part.startswith(".") for part in inside)
-            if not file.is_dir() and not hidden and file.suffix[1:].lower() not in _NOT_MEDIA:
+            if not file.is_dir() and not hidden and not _NOT_MEDIA.fullmatch(file.suffix):
                 yield Input(str(file), _harmless(os.path.abspath(file)), len(inside))  # noqa: PTH100
     else:
         yield Input(source, _harmless(os.path.abspath(source)))  # noqa: PTH100
@@ -123,7 +72,7 @@ def _harmless(path: str) -> PurePosixPath:
 
 
 def _named(inputs: list[Input]) -> list[Input]:
-    """Names that clash, on a disk that ignores case too, take their extension, then their folder, then a number."""
+    """Names that clash, even if only in case, take their extension, then their folder, then a number."""
 
     def tail(entry: Input, depth: int) -> PurePosixPath:
         return PurePosixPath(*entry.path.parts[-depth:])

@@ -1,4 +1,4 @@
-"""The commands. Each imports what it needs when it runs, so that help is instant and the API loads no model."""
+"""The commands. Each imports what it needs as it runs, so help is instant and the API loads no model."""
 
 import os
 import sys
@@ -48,7 +48,7 @@ def transcribe(
     ] = None,
     **flags: Any,
 ) -> None:
-    """Transcribe recordings on this machine. Run it again after an interruption, and it goes on from there."""
+    """Transcribe recordings on this machine. After an interruption, run it again to go on."""
     from stenopool_cli.transcribe import transcribe_here
 
     fields = given(flags, JobOptions)

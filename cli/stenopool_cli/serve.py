@@ -50,7 +50,7 @@ def serve_api(settings: Settings, host: str, port: int) -> None:
             threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()
         listener = _listen(host, port)
         say(f"Listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-        # Uvicorn raises the signal again when it is done, which would end the process before the workers stop.
+        # Uvicorn raises the signal again when it is done, which must let the workers stop first.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         server.run([listener])
     if faults := [worker.fault for worker in workers if worker.fault]:

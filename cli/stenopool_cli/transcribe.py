@@ -73,10 +73,8 @@ def transcribe_here(
             raise
         finally:
             run.ledger.close()
-    seconds = time.monotonic() - started
-    say(
-        f"Transcribed {run.succeeded} of {len(inputs)}: {_clock(run.audio_seconds)} of audio in {_clock(seconds)}."
-    )
+    audio, spent = _clock(run.audio_seconds), _clock(time.monotonic() - started)
+    say(f"Transcribed {run.succeeded} of {len(inputs)}: {audio} of audio in {spent}.")
     return run.succeeded == len(inputs)
 
 
@@ -100,7 +98,7 @@ class _Run:
         self._active: list[tuple[str, _Planned]] = []
 
     def plan(self, inputs: list[Input]) -> None:
-        """Match the recordings with the jobs of an interrupted run, and drop the jobs of changed or missing ones."""
+        """Keep an interrupted run's jobs, except those of recordings that have changed or gone."""
         migrate(self.ledger.database)
         self.ledger.leases.take_all_back()
         for entry in inputs:

@@ -26,7 +26,7 @@ class Abilities:
         return cls(model, frozenset(NAMES), translates="turbo" not in name)
 
     def check(self, options: JobOptions, prompt_tokens: int | None = None) -> None:
-        """Refuse options that the model would ignore. Without a token count, only a sure excess is refused."""
+        """Refuse options that the model would ignore. With no token count, only a sure excess is."""
         if options.task == "translate" and not self.translates:
             raise self._cannot("translate; use small, medium or large-v3", "task")
         if options.multilingual and len(self.languages) == 1:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from stenopool.sources import Source
 from stenopool.transcript import Notice
 from stenopool.window import Window
 
@@ -31,4 +30,3 @@ class Block:
     checkpoint: Checkpoint
     last: bool
     expected: int  # The best guess at the recording's length, in samples.
-    source: Source

@@ -157,7 +157,7 @@ def parsed(model: type[Model], fields: Mapping[str, Any]) -> Model:
 
 
 def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """Form fields or flags, each given once or more, as the values that JSON would hold. Empty means unset."""
+    """Form fields or flags, given once or more, as the values that JSON would hold. Empty means unset."""
     values: dict[str, Any] = {}
     for name, texts in fields.items():
         last = texts[-1].strip() if texts else ""

@@ -20,7 +20,7 @@ def to_pcm(audio: Audio) -> bytes:
 
 
 def from_pcm(pcm: bytes) -> Audio:
-    return np.frombuffer(pcm, "<i2") / np.float32(_FULL_SCALE)
+    return (np.frombuffer(pcm, "<i2") / np.float32(_FULL_SCALE)).astype(np.float32, copy=False)
 
 
 @dataclass(eq=False)

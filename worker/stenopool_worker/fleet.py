@@ -30,9 +30,8 @@ def run_on_celery(worker: Worker, redis_url: str, grace_seconds: float) -> None:
             os._exit(1 if worker.fault else 0)
 
     signals.worker_shutting_down.connect(lambda **_: worker.must_stop.set(), weak=False)
-    signals.setup_logging.connect(
-        lambda **_: None, weak=False
-    )  # A receiver keeps Celery's hands off logging.
+    # Any receiver keeps Celery's hands off logging.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
     drain = threading.Thread(target=drain_and_exit, name="drain", daemon=True)
     drain.start()
     worker.start()

@@ -14,6 +14,7 @@ from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.locked import LockedJob, end, fence, lock, save
 from stenopool.ledger.schema import jobs, segments, steps
 from stenopool.ledger.turns import next_block_turn, next_window_turn
+from stenopool.sources import Source
 from stenopool.transcript import Notice, Segment
 from stenopool.window import Reading, Window
 
@@ -51,8 +52,8 @@ class Commits:
         with self._database.writing() as tx:
             tx.sql.execute(queued.values(state="running", started_at=tx.now))
 
-    def add_block(self, claim: Claim, block: Block) -> Committed:
-        """Add a block's windows, and queue the next block."""
+    def add_block(self, claim: Claim, block: Block, source: Source) -> Committed:
+        """Add a block's windows, pin the source that they came from, and queue the next block."""
         with self._database.writing() as tx:
             locked, live = fence(tx, [claim])
             if not live:
@@ -62,8 +63,8 @@ class Commits:
             _open_windows(tx, job)
             _continue_prepare(tx, job, claim)
             _warn(tx, job, block.warnings)
-            if block.source != claim.job.source:
-                tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(source=block.source))
+            if source != claim.job.source:
+                tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(source=source))
             return Committed(accepted=1, finished=_advance(tx, [job], []))
 
     def voters(self, job_id: str) -> list[Window]:
@@ -73,7 +74,7 @@ class Commits:
             return list(sql.scalars(first.order_by(steps.c.number)))
 
     def settle_language(self, job_id: str, language: str) -> str:
-        """Record the vote, free the other windows, and return the language that holds. The first vote wins."""
+        """Record the first vote, free the other windows, and return the language that holds."""
         with self._database.writing() as tx:
             job = lock(tx, [job_id]).get(job_id)
             if job and job.language is None:

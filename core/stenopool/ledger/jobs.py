@@ -70,7 +70,7 @@ class Jobs:
                 raise Conflict("job_finished", f"The job has already {job.state}.")
 
     def retry(self, job_id: str) -> None:
-        """Prepare the recording again, since its working audio is gone, and keep every window that is done."""
+        """Prepare the recording again, since its working audio is gone. Windows that are done stay."""
         with self._database.writing() as tx:
             job = _lock_one(tx, job_id)
             if job.state not in ("failed", "cancelled"):
@@ -103,7 +103,7 @@ class Jobs:
 
     def by_idempotency_key(self) -> dict[str, str]:
         with self._database.reading() as sql:
-            return {key: job_id for key, job_id in sql.execute(sa.select(jobs.c.idempotency_key, jobs.c.id))}
+            return dict(sql.execute(sa.select(jobs.c.idempotency_key, jobs.c.id)).all())
 
 
 def _insert(tx: Transaction, submission: Submission) -> None:

@@ -58,9 +58,8 @@ class Leases:
         """Lease the next steps. The attempt is counted now, because a crash cannot report itself."""
         with self._database.writing() as tx:
             picked = self._turns.pick(tx, role, model, worker, limit)
-            ids = [row.id for row in picked if row.attempts >= SUSPECT_AFTER_ATTEMPTS][:1] or [
-                r.id for r in picked
-            ]
+            suspects = [row for row in picked if row.attempts >= SUSPECT_AFTER_ATTEMPTS]
+            ids = [row.id for row in suspects[:1] or picked]
             if not ids:
                 return []
             rows = tx.sql.execute(
@@ -101,7 +100,7 @@ class Leases:
             return _take_back(tx, steps.c.lease_until < tx.now, LEASE_EXPIRED)
 
     def take_all_back(self) -> None:
-        """For a process that knows itself to be the ledger's only worker: what is leased was its last life's."""
+        """For the ledger's only worker, as it starts: what is leased was its last life's."""
         with self._database.writing() as tx:
             _take_back(tx, sa.true(), LEASE_EXPIRED)
             tx.sql.execute(steps.update().where(IS_WAITING, steps.c.worker.is_not(None)).values(worker=None))

@@ -42,11 +42,8 @@ class Views:
     def progress(self) -> dict[str, float]:
         """Of every job that has not ended."""
         with self._database.reading() as sql:
-            return dict(
-                sql.execute(sa.select(jobs.c.id, jobs.c.progress).where(jobs.c.state.in_(ACTIVE)))
-                .tuples()
-                .all()
-            )
+            active = sa.select(jobs.c.id, jobs.c.progress).where(jobs.c.state.in_(ACTIVE))
+            return dict(sql.execute(active).all())
 
     def session(self, job_id: str, after: int = 0) -> Session:
         # The job is read first, so that a final state always comes with the last segments.

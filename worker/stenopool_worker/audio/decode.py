@@ -1,7 +1,7 @@
 """Decode any media file, piece by piece, to 16 kHz samples on the media's own clock."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 import av
 import numpy as np
@@ -87,7 +87,7 @@ class Decoder:
             # With no protocol allowed, a playlist or a manifest can open no other file and no URL.
             return av.open(
                 self._input, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="replace"
-            )  # type: ignore[call-overload, no-any-return]
+            )
         except av.FFmpegError as error:
             self._input.check()
             raise _unreadable(self._why_unreadable(error)) from None
@@ -101,7 +101,7 @@ class Decoder:
             return "it is text, such as a web page or a playlist"
         return f"FFmpeg says: {error.strerror}"
 
-    def _packets(self) -> Iterator[av.Packet]:
+    def _packets(self) -> Iterator["av.Packet[Any]"]:
         errors = 0
         while errors < _MAX_ERRORS_IN_A_ROW:
             try:
@@ -133,7 +133,7 @@ class Decoder:
             self._damaged_at = self._clock
 
     def _gap_before(self, frame: av.AudioFrame) -> float:
-        gap = 0.0 if frame.pts is None else frame.time - self._origin - self._clock
+        gap = 0.0 if frame.time is None else frame.time - self._origin - self._clock
         if gap > _MAX_GAP_SECONDS:
             self._warn(
                 "clock_jump", f"The timestamps jump by {gap:.0f} s. Later times leave that out.", self._clock
@@ -169,7 +169,7 @@ class Decoder:
                     "phase_inverted", message, max(self._clock - piece.shape[1] / SAMPLE_RATE, 0), self._clock
                 )
             return (piece[:1] - piece[1:]) / 2
-        return piece.mean(axis=0, keepdims=True)
+        return np.asarray(piece.mean(axis=0, keepdims=True))
 
     def _check_end(self) -> None:
         if self._damaged_at is not None and not self._clock:

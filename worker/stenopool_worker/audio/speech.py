@@ -38,8 +38,8 @@ def levelled(audio: Audio, speech: list[Span]) -> Audio:
     gains = [_gain(audio[start:end]) for start, end in speech]
     if max(gains, default=1) == 1:
         return audio
-    curve = np.interp(np.arange(len(audio)), np.ravel(speech), np.repeat(gains, 2)).astype(np.float32)
-    return audio * curve
+    curve = np.interp(np.arange(len(audio)), np.ravel(speech), np.repeat(gains, 2))
+    return np.asarray(audio * curve, np.float32)
 
 
 def _gain(audio: Audio) -> float:

@@ -23,8 +23,8 @@ _LOOK_AHEAD = MAX_LENGTH + samples(2)
 def cut(
     speech: list[Span], cursor: Cursor, known: int, *, last: bool, stretches: bool = False
 ) -> tuple[list[Window], Cursor]:
-    """The windows from the cursor on that audio after sample `known` cannot change, and the cursor after them."""
-    windows = []
+    """The next windows that audio after sample `known` cannot change, and the cursor after them."""
+    windows: list[Window] = []
     while ahead := [(max(start, cursor.start), end) for start, end in speech if end > cursor.start]:
         start = max(cursor.start, ahead[0][0] - PADDING)
         if not last and start + _LOOK_AHEAD > known:

@@ -35,9 +35,9 @@ class Prepare:
         source = pinned(job.source)
         recording = self._resume(job) or _open(shift, job, source)
         cut = recording.next_block(job.checkpoint, shift.alive)
-        block = _block(shift, job, source, cut, recording.decoder)
+        block = _block(shift, job, cut, recording.decoder)
         self._put_aside(job, recording, cut)
-        committed = shift.patiently(lambda: ledger.commits.add_block(claim, block))
+        committed = shift.patiently(lambda: ledger.commits.add_block(claim, block, source))
         if committed.accepted:
             shift.tickets.send("deliver" if committed.finished else "transcribe", job.model)
         elif ledger.jobs.live_runs([job.id]).get(job.id) != job.run:
@@ -68,10 +68,10 @@ def _open(shift: Shift, job: Brief, source: Source) -> Recording:
     return Recording(decoder, separate=separate, stretches=job.options.multilingual)
 
 
-def _block(shift: Shift, job: Brief, source: Source, cut: Cut, decoder: Decoder) -> Block:
+def _block(shift: Shift, job: Brief, cut: Cut, decoder: Decoder) -> Block:
     decoded = cut.checkpoint.decoded
     expected = decoded if cut.last else max(decoded, samples(decoder.expected_seconds()))
-    return Block(_stored(shift, job, cut), list(decoder.warnings), cut.checkpoint, cut.last, expected, source)
+    return Block(_stored(shift, job, cut), list(decoder.warnings), cut.checkpoint, cut.last, expected)
 
 
 def _stored(shift: Shift, job: Brief, cut: Cut) -> list[Window]:

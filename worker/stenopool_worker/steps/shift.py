@@ -32,7 +32,7 @@ class Shift:
     alive: Callable[[], None]  # Says that the step is moving, so the worker is not hung.
 
     def patiently(self, call: Callable[[], T]) -> T:
-        """Outlast an outage of the ledger, so that finished work is not thrown away. Fencing makes repeats safe."""
+        """Outlast an outage of the ledger, so that finished work is kept. Fencing makes repeats safe."""
         while True:
             self.alive()
             try:

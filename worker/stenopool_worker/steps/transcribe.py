@@ -83,10 +83,8 @@ class Transcribe:
             clips = [
                 at_hand.get(number) or _fetch(shift.storage, window) for number, window in enumerate(voters)
             ]
-        except NotFound:
-            clips = list(
-                at_hand.values()
-            )  # The audio of published windows is gone, so the vote is long settled.
+        except NotFound:  # The audio of published windows is gone, so the vote is long settled.
+            clips = list(at_hand.values())
         language = self._engine.vote(clips)
         language = shift.patiently(lambda: commits.settle_language(job.id, language))
         shift.tickets.send("transcribe", job.model)

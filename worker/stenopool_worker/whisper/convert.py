@@ -13,6 +13,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from stenopool.errors import StenopoolError
 from stenopool.languages import NAMES
+from stenopool_worker.whisper.vocabulary import token_id
 
 Weights = Mapping[str, NDArray[np.float32]]
 
@@ -68,7 +69,7 @@ def _tensors(source: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
         if not (source / name).exists():
             raise StenopoolError("invalid_model", f"It has no {name}. Save the model as safetensors.")
         # Read raw, because NumPy has no bfloat16, which is a float32's upper half.
-        for key, tensor in safetensors.deserialize((source / name).read_bytes()):
+        for key, tensor in safetensors.deserialize((source / name).read_bytes()):  # type: ignore[no-untyped-call]
             values = np.frombuffer(
                 tensor["data"], {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}[tensor["dtype"]]
             )
@@ -121,7 +122,7 @@ def _fill_linear(spec: Any, weights: Weights, *names: str) -> None:
 
 
 def _fill_config(spec: WhisperSpec, config: dict[str, Any], tokenizer: Tokenizer) -> None:
-    first_timestamp = tokenizer.token_to_id("<|notimestamps|>") + 1
+    first_timestamp = token_id(tokenizer, "<|notimestamps|>") + 1
     tokens = [tokenizer.id_to_token(number) or "" for number in range(first_timestamp)]
     tokens += [f"<|{step * 0.02:.2f}|>" for step in range(config["vocab_size"] - first_timestamp)]
     spec.register_vocabulary(tokens)

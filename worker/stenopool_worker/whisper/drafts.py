@@ -31,7 +31,7 @@ class Draft:
 
 
 def uses_timestamp_tokens(options: JobOptions) -> bool:
-    """They lose speech at a window's end, so they serve only where asked for or where words cannot be aligned."""
+    """They lose speech at a window's end, so they serve only if asked for, or where alignment cannot."""
     wanted = options.task == "translate" or options.decoding.max_initial_timestamp is not None
     return wanted and options.timestamps != "none"
 

@@ -93,7 +93,7 @@ class Model:
         generated = []
         for result in results:
             tokens = result.sequences_ids[0]
-            # The score is the sum divided by the length to the penalty's power. Whisper's mean counts the end too.
+            # The score is the sum over the length to the penalty's power. Whisper's mean counts the end.
             total = result.scores[0] * len(tokens) ** decoding.length_penalty if tokens else 0.0
             capped = len(tokens) >= room
             generated.append(

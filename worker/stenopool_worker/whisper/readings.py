@@ -55,19 +55,20 @@ def _reading(vocabulary: Vocabulary, draft: Draft, alignment: Alignment | None) 
     failed = ["alignment_failed"] if groups and options.timestamps != "none" and not alignment else []
     doubts = [(code, speech[0][0], speech[-1][1]) for code in draft.faults + failed]
     doubts += [("speech_without_words", start, end) for start, end in checks.missed_speech(covered, speech)]
-    figures = (
-        draft.generated.avg_logprob,
-        draft.generated.no_speech_prob,
-        checks.compression_ratio(draft.text),
-    )
     return Reading(
-        [
-            Phrase(
-                group, draft.request.language, *(round(f, 4) for f in figures), draft.generated.temperature
-            )
-            for group in groups
-        ],
+        [_phrase(group, draft) for group in groups],
         [Notice(code, checks.MESSAGES[code], start, end) for code, start, end in doubts],
+    )
+
+
+def _phrase(pieces: list[Piece], draft: Draft) -> Phrase:
+    return Phrase(
+        pieces,
+        draft.request.language,
+        avg_logprob=round(draft.generated.avg_logprob, 4),
+        no_speech_prob=round(draft.generated.no_speech_prob, 4),
+        compression_ratio=round(checks.compression_ratio(draft.text), 4),
+        temperature=draft.generated.temperature,
     )
 
 

@@ -1,4 +1,4 @@
-"""Reading a faulty window again in parts, which mends what no search does: loops, the token limit, skipped speech."""
+"""Reading a window again in parts mends what no search does: loops, the token limit, skipped speech."""
 
 from dataclasses import replace
 from itertools import pairwise

@@ -10,6 +10,7 @@ from pathlib import Path
 import tokenizers
 from faster_whisper.tokenizer import Tokenizer
 
+from stenopool.errors import StenopoolError
 from stenopool.languages import NAMES
 from stenopool.options import MAX_PROMPT_TOKENS, Decoding
 
@@ -130,7 +131,13 @@ class Vocabulary:
         return bytes(_BYTES[character] for character in self._tokenizer.id_to_token(token) or "")
 
     def _id(self, name: str) -> int:
-        return int(self._tokenizer.token_to_id(f"<|{name}|>"))
+        return token_id(self._tokenizer, f"<|{name}|>")
+
+
+def token_id(tokenizer: tokenizers.Tokenizer, token: str) -> int:
+    if (found := tokenizer.token_to_id(token)) is None:
+        raise StenopoolError("invalid_model", f"The model's tokenizer has no {token}.", "model")
+    return found
 
 
 def _has_letters(text: str) -> bool:

@@ -1,0 +1,75 @@
+"""Run the product or a peer on some recordings, as a whole process, and measure it."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.scoring import Score, score
+from stenopool.settings import read_settings
+from stenopool_worker.whisper.cache import ModelCache
+
+PRODUCT = "stenopool"
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_bytes: int
+    transcripts: dict[Path, dict[str, Any]]
+
+    @property
+    def audio_seconds(self) -> float:
+        return sum(transcript["duration"] for transcript in self.transcripts.values())
+
+    @property
+    def score(self) -> Score:
+        return sum((score(file, transcript) for file, transcript in self.transcripts.items()), Score())
+
+
+def recordings(places: Iterable[Path]) -> list[Path]:
+    """The files, and those in the folders, that have a reference beside them."""
+    files = [file for place in places for file in (sorted(place.iterdir()) if place.is_dir() else [place])]
+    found = [f for f in files if f.suffix not in (".txt", ".tsv") and f.with_suffix(".txt").exists()]
+    return found or sys.exit("No recording there has a reference, NAME.txt, beside it.")
+
+
+def run(contender: str, files: Sequence[Path], model: str, *, words: bool, flags: Sequence[str] = ()) -> Run:
+    """Both sides read the same converted weights. Start-up and model load are in the time."""
+    weights = ModelCache(read_settings().model_cache).fetch(model)
+    if contender == PRODUCT:
+        command = ["stenopool_cli", "transcribe", "--model", model, "--format", "json", *flags]
+        command += [] if words else ["--timestamps", "none"]
+    else:
+        command = ["benchmarks.peer", contender, "--model", str(weights), *["--words"] * words]
+    with tempfile.TemporaryDirectory() as scratch:
+        places = [*map(str, files), "--output-dir", scratch]
+        seconds, peak = measured([sys.executable, "-m", *command[:2], *places, *command[2:]], scratch)
+        results = {file: json.loads(Path(scratch, f"{file.stem}.json").read_bytes()) for file in files}
+    return Run(seconds, peak, results)
+
+
+def measured(command: Sequence[str], home: str) -> tuple[float, int]:
+    """Its seconds, and its peak of resident memory in bytes."""
+    with tempfile.TemporaryFile("w+") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, env=os.environ | {"STENOPOOL_HOME": home}, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - started, status
+        if status:
+            log.seek(0)
+            sys.exit(f"{' '.join(command[:4])} failed:\n{log.read()}")
+    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As Markdown, to paste into the docs."""
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)

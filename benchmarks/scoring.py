@@ -1,0 +1,84 @@
+"""Transcripts against references: NAME.txt, and where they exist NAME.words.tsv and NAME.utterances.tsv."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any, Self
+
+import jiwer
+from whisper_normalizer.basic import BasicTextNormalizer
+from whisper_normalizer.english import EnglishTextNormalizer
+
+from stenopool.languages import UNSPACED
+
+_ENGLISH, _BASIC = EnglishTextNormalizer(), BasicTextNormalizer()
+
+
+@dataclass
+class Score:
+    words: int = 0
+    errors: int = 0
+    longest_drop: int = 0
+    start_errors: list[float] = field(default_factory=list)  # Seconds, for each word that matches.
+    outside: float | None = None  # The furthest that a segment reaches past its utterances, in seconds.
+
+    @property
+    def wer(self) -> float:
+        return 100 * self.errors / max(self.words, 1)
+
+    def __add__(self, other: Self) -> "Score":
+        return Score(
+            self.words + other.words,
+            self.errors + other.errors,
+            max(self.longest_drop, other.longest_drop),
+            self.start_errors + other.start_errors,
+            max((far for far in (self.outside, other.outside) if far is not None), default=None),
+        )
+
+
+def scored_words(text: str, language: str | None = "en") -> list[str]:
+    """After Whisper's normalizer. Scripts without spaces are scored by character."""
+    plain = _ENGLISH(text) if language in ("en", None) else _BASIC(text)
+    return list("".join(plain.split())) if language in UNSPACED else plain.split()
+
+
+def score_text(reference: str, text: str, language: str | None = "en") -> Score:
+    right, heard = scored_words(reference, language), scored_words(text, language)
+    found = jiwer.process_words(" ".join(right), " ".join(heard))
+    drops = [c.ref_end_idx - c.ref_start_idx for c in found.alignments[0] if c.type == "delete"]
+    return Score(len(right), found.substitutions + found.deletions + found.insertions, max(drops, default=0))
+
+
+def score(recording: Path, transcript: dict[str, Any]) -> Score:
+    reference = recording.with_suffix(".txt").read_text(encoding="utf-8-sig")
+    result = score_text(reference, transcript["text"], transcript["language"])
+    words = [
+        (number, word) for number, segment in enumerate(transcript["segments"]) for word in segment["words"]
+    ]
+    heard = [word["word"] for _, word in words]
+    if rows := _rows(recording.with_suffix(".words.tsv")):
+        pairs = _matches([row[-1] for row in rows], heard)
+        result.start_errors = [abs(words[j][1]["start"] - float(rows[i][0])) for i, j in pairs]
+    if words and (rows := _rows(recording.with_suffix(".utterances.tsv"))):
+        said = [(word, float(row[0]), float(row[1])) for row in rows for word in row[-1].split()]
+        spans: dict[int, list[float]] = {}
+        for i, j in _matches([word for word, _, _ in said], heard):
+            spans.setdefault(words[j][0], []).extend(said[i][1:])
+        segments = transcript["segments"]
+        result.outside = max(
+            max(min(times) - segments[n]["start"], segments[n]["end"] - max(times), 0)
+            for n, times in spans.items()
+        )
+    return result
+
+
+def _rows(path: Path) -> list[list[str]]:
+    lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
+    return [line.split("\t") for line in lines if line[:1].isdigit()]
+
+
+def _matches(right: list[str], heard: list[str]) -> Iterator[tuple[int, int]]:
+    left, other = (["".join(filter(str.isalnum, word.lower())) for word in side] for side in (right, heard))
+    for i, j, size in SequenceMatcher(None, left, other, autojunk=False).get_matching_blocks():
+        yield from ((i + step, j + step) for step in range(size))
