@@ -1,0 +1,91 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from stenopool.ledger import Ledger
+from stenopool.settings import Settings
+from stenopool_cli.models import fetch_model
+from stenopool_migrations import migrate
+from tests.rig import media, servers
+from tests.rig.desk import Desk
+from tests.rig.processes import Fleet
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment(tmp_path_factory):
+    """The developer's settings and credentials reach no test. Only the model cache is shared."""
+    for name in list(os.environ):
+        if name.startswith(("STENOPOOL_", "AWS_")) and name != "STENOPOOL_MODEL_CACHE":
+            del os.environ[name]
+    os.environ.update(servers.DUMMY_CREDENTIALS, STENOPOOL_HOME=str(tmp_path_factory.mktemp("home")))
+
+
+def _running(kind):
+    with ExitStack() as stack:
+        try:
+            server = stack.enter_context(kind())
+        except servers.Missing as missing:
+            (pytest.fail if os.environ.get("REQUIRE_SERVICES") else pytest.skip)(str(missing))
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from _running(servers.Postgres)
+
+
+@pytest.fixture(scope="session")
+def redis():
+    yield from _running(servers.Redis)
+
+
+@pytest.fixture(scope="session")
+def s3():
+    yield from _running(servers.S3)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (media.SHARED / "audio").is_dir():
+        pytest.skip("../shared, with the real recordings, is absent")
+    return media.SHARED
+
+
+@pytest.fixture(scope="session")
+def base():
+    """The folder of whisper-base, pulled once so that no test races to pull it."""
+    return fetch_model(Settings(), "base")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def settings(request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    return Settings(home=tmp_path / "home", database_url=url, models=["base", "large-v3-turbo", "tiny.en"])
+
+
+@pytest.fixture
+def ledger(settings):
+    ledger = Ledger(settings)
+    migrate(ledger.database)
+    yield ledger
+    ledger.close()
+
+
+@pytest.fixture
+def desk(ledger):
+    return Desk(ledger)
+
+
+@pytest.fixture
+def new_fleet(postgres, redis, s3, tmp_path):
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(Fleet(postgres, redis, s3, tmp_path, **settings))
+    s3.behave()

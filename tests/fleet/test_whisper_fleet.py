@@ -1,0 +1,47 @@
+"""Real Whisper in real workers, with Postgres, Redis and S3."""
+
+import psycopg
+
+from benchmarks.scoring import score_text
+from tests.rig import media
+from tests.rig.servers import eventually
+
+
+def test_two_workers_share_a_recording_from_s3_and_its_session_grows(new_fleet, base, tmp_path):
+    fleet = new_fleet(models="base", batch_size=1)
+    fleet.add_workers(2)
+    speech = media.lines()
+    job = fleet.api.submit(fleet.put(media.write(tmp_path / "talk.flac", speech, repeats=6)))
+    sessions = [{"cursor": 0, "segments": [], "progress": 0, "state": "queued"}]
+
+    def follow():
+        sessions.append(fleet.api.read(job, "session", after=sessions[-1]["cursor"]))
+        return sessions[-1]["state"] not in ("queued", "running")
+
+    eventually(follow, 300)
+    progress = [session["progress"] for session in sessions]
+    assert progress == sorted(progress) and progress[-1] == 1 and len(set(progress)) > 4
+    assert any(session["segments"] and session["state"] == "running" for session in sessions)
+    transcript = fleet.api.transcript(job)
+    assert [segment for session in sessions for segment in session["segments"]] == transcript["segments"]
+    assert score_text(" ".join([speech.text] * 6), transcript["text"]).wer < 5
+    with psycopg.connect(fleet.settings["database_url"]) as database:
+        stored = database.execute("SELECT string_agg(text, ' ' ORDER BY id) FROM segments").fetchone()
+        readers = database.execute("SELECT DISTINCT worker FROM steps WHERE role = 'transcribe'").fetchall()
+    assert (stored, len(readers)) == ((transcript["text"],), 2)
+    eventually(lambda: fleet.s3.keys(fleet.storage) == [])
+
+
+def test_a_worker_killed_mid_file_costs_no_word(new_fleet, base, tmp_path):
+    fleet = new_fleet(models="base", batch_size=2, lease_seconds=4)
+    (doomed,) = fleet.add_workers(1)
+    source = fleet.put(media.write(tmp_path / "talk.flac", media.lines() + media.lines(3), repeats=3))
+    calm = fleet.api.transcript(fleet.api.submit(source))
+    job = fleet.api.submit(source)
+    published = eventually(lambda: fleet.api.read(job, "session")["segments"], 180)
+    doomed.kill()
+    fleet.add_workers(1, batch_size=3)
+    transcript = fleet.api.transcript(job)
+    assert transcript["text"] == calm["text"]
+    assert transcript["segments"][: len(published)] == published
+    assert {attempt["cause"] for attempt in fleet.api.read(job, "attempts")["data"]} == {"lease_expired"}

@@ -1,0 +1,85 @@
+"""Plays the workers' part against a ledger, with windows that need no audio."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from stenopool.block import Block, Checkpoint, Cursor
+from stenopool.job import new_job_id
+from stenopool.ledger.jobs import Submission
+from stenopool.ledger.schema import steps
+from stenopool.options import JobOptions
+from stenopool.sources import Source
+from stenopool.window import Phrase, Piece, Reading, Window, samples
+
+MODEL = "base"
+WINDOW = samples(10)
+LONG, SHORT = 10**9, 10**5  # Bytes.
+
+
+def submission(size=LONG, tenant="default", model=MODEL, key=None, fingerprint=None, **options):
+    chosen = JobOptions(**{"language": "en"} | options)
+    source = Source("s3://bucket/talk.mp3", size, "etag")
+    return Submission(new_job_id(), "talk.mp3", source, model, chosen, tenant, key, fingerprint)
+
+
+def block_after(checkpoint, windows, total):
+    numbers = range(checkpoint.windows, min(checkpoint.windows + windows, total))
+    cut = [Window(n * WINDOW, (n + 1) * WINDOW, [(0, WINDOW)], horizon=(n + 1) * WINDOW) for n in numbers]
+    cut = [replace(window, block=f"{numbers.start}.pcm", ends_block=window is cut[-1]) for window in cut]
+    end = numbers.stop * WINDOW
+    return Block(
+        cut, [], Checkpoint(numbers.stop, end, [Cursor(end, end)]), numbers.stop == total, total * WINDOW
+    )
+
+
+def reading(text):
+    return Reading([Phrase([Piece(f" {text}", [1], 1.0, 2.0, 0.9)], "en", -0.1, 0.01, 1.2, 0.0)])
+
+
+class Desk:
+    def __init__(self, ledger):
+        self.ledger = ledger
+
+    def submit(self, **how):
+        return self.ledger.jobs.submit(submission(**how))
+
+    def claim(self, role="transcribe", limit=1, worker="desk"):
+        return self.ledger.leases.claim(role, MODEL if role == "transcribe" else None, worker, limit)
+
+    def add_block(self, claim, windows, total):
+        self.ledger.commits.start(claim)
+        block = block_after(claim.job.checkpoint, windows, total)
+        return self.ledger.commits.add_block(claim, block, claim.job.source)
+
+    def prepared(self, windows, **how):
+        """A new job with all its windows waiting."""
+        job_id = self.submit(**how)
+        (claim,) = self.claim("prepare")
+        self.add_block(claim, windows, windows)
+        return job_id
+
+    def commit(self, claims, text="w{}"):
+        return self.ledger.commits.add_readings([(c, reading(text.format(c.number))) for c in claims])
+
+    def finish(self):
+        while claims := self.claim(limit=100):
+            self.commit(claims)
+
+    def texts(self, job_id):
+        return [segment.text for segment in self.ledger.views.session(job_id).segments]
+
+    def backdate(self, column, seconds=3600):
+        """Make leases run out, or back-offs end, without waiting."""
+        with self.ledger.database.writing() as tx:
+            past = datetime.now(UTC) - timedelta(seconds=seconds)
+            tx.sql.execute(steps.update().where(steps.c[column].is_not(None)).values({column: past}))
+
+    def expire(self):
+        self.backdate("lease_until")
+        return self.ledger.leases.expire()
+
+    def count(self, table, *conditions):
+        with self.ledger.database.reading() as sql:
+            return sql.scalar(sa.select(sa.func.count()).select_from(table).where(*conditions))

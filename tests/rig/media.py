@@ -1,0 +1,113 @@
+"""Recordings made from the project's samples."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+
+import av
+import numpy as np
+
+from stenopool.window import SAMPLE_RATE, samples
+from tests.rig.servers import REPOSITORY
+
+SAMPLE = REPOSITORY / "samples" / "harbour.mp3"
+SPANISH_SAMPLE = SAMPLE.with_stem("tiempo")
+SHARED = REPOSITORY.parent / "shared"
+
+_CODECS = {".wav": "pcm_s16le", ".flac": "flac", ".mp3": "libmp3lame", ".ogg": "libopus", ".ac3": "ac3"}
+_LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1(side)"}
+
+
+@dataclass(frozen=True)
+class Speech:
+    audio: np.ndarray
+    text: str = ""
+
+    @property
+    def seconds(self):
+        return len(self.audio) / SAMPLE_RATE
+
+    def __add__(self, other):
+        return Speech(np.concatenate([self.audio, other.audio]), f"{self.text} {other.text}".strip())
+
+    def scaled(self, gain):
+        return Speech(self.audio * np.float32(gain), self.text)
+
+
+@cache
+def decoded(path):
+    with av.open(path) as container:
+        resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+        frames = [new for frame in (*container.decode(audio=0), None) for new in resampler.resample(frame)]
+    return np.concatenate([frame.to_ndarray()[0] for frame in frames])
+
+
+def utterances(sample=SAMPLE):
+    rows = [
+        line.split("\t") for line in sample.with_suffix(".utterances.tsv").read_text("utf-8").splitlines()
+    ]
+    return [(float(start), float(end), text) for start, end, text in rows[1:]]
+
+
+def lines(first=0, stop=None, sample=SAMPLE):
+    """These lines of a sample, with 0.3 s of silence on either side."""
+    chosen = utterances(sample)[first:stop]
+    audio = decoded(sample)[samples(chosen[0][0] - 0.3) : samples(chosen[-1][1] + 0.3)]
+    return Speech(audio, " ".join(text for _, _, text in chosen))
+
+
+def silence(seconds):
+    return Speech(np.zeros(samples(seconds), np.float32))
+
+
+def noise(seconds, level=0.05):
+    return Speech(np.random.default_rng(0).normal(0, level, samples(seconds)).astype(np.float32))
+
+
+def music(seconds):
+    time = np.arange(samples(0.5)) / SAMPLE_RATE
+    chords = [(220, 277, 330), (247, 294, 370), (196, 247, 294), (220, 262, 330)]
+    notes = [sum(np.sin(2 * np.pi * pitch * n * time) / n for pitch in c for n in (1, 2, 3)) for c in chords]
+    bar = np.concatenate([0.06 * note * np.exp(-3 * time) for note in notes])
+    return Speech(np.resize(bar, samples(seconds)).astype(np.float32))
+
+
+def without_pauses(speech):
+    """With every quiet 20 ms taken out."""
+    frames = speech.audio[: len(speech.audio) // 320 * 320].reshape(-1, 320)
+    loud = np.convolve(frames.std(axis=1) > 0.01, np.ones(3), "same") > 0
+    return Speech(frames[loud].ravel(), speech.text)
+
+
+def write(path, *channels, codec=None, rate=SAMPLE_RATE, repeats=1, **muxer_options):
+    with av.open(path, "w", options=muxer_options) as container:
+        stream = add_track(container, codec or _CODECS.get(path.suffix, "aac"), rate, len(channels))
+        mux(container, stream, *channels, repeats=repeats)
+    return path
+
+
+def add_track(container, codec, rate=SAMPLE_RATE, channels=1):
+    return container.add_stream(codec, rate=rate, layout=_LAYOUTS[channels])
+
+
+def mux(container, stream, *channels, start=0.0, repeats=1):
+    length = max(len(channel.audio) for channel in channels)
+    planes = np.stack([np.pad(channel.audio, (0, length - len(channel.audio))) for channel in channels])
+    for repeat in range(repeats):
+        frame = av.AudioFrame.from_ndarray(planes, "fltp", _LAYOUTS[len(channels)])
+        frame.sample_rate, frame.time_base = SAMPLE_RATE, Fraction(1, SAMPLE_RATE)
+        frame.pts = samples(start) + repeat * length
+        container.mux(stream.encode(frame))
+    container.mux(stream.encode(None))
+
+
+def write_video(path, speech=None, audio_start=0.0):
+    with av.open(path, "w") as container:
+        video = container.add_stream("mpeg4", rate=2, width=32, height=32)
+        track = speech and add_track(container, "aac")
+        for _ in range(round(2 * (audio_start + (speech.seconds if speech else 2)))):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), "rgb24")))
+        container.mux(video.encode(None))
+        if speech:
+            mux(container, track, speech, start=audio_start)
+    return path

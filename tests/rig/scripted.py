@@ -1,0 +1,106 @@
+"""An engine for load and fault tests of the ledger, and a worker that runs it: `python -m tests.rig.scripted`.
+
+Its words are a digest of the window's audio, so a window that is lost, doubled or mixed up shows in the text.
+"""
+
+import argparse
+import ctypes
+import hashlib
+import json
+import os
+import signal
+import threading
+import time
+from dataclasses import dataclass, field
+
+from stenopool.job import ROLES
+from stenopool.ledger import commits, locked
+from stenopool.settings import read_settings
+from stenopool.window import Phrase, Piece, Reading
+from stenopool_cli.terminal import configure_logs
+from stenopool_cli.work import join_fleet
+from stenopool_worker.clip import EngineBroken, OutOfMemory
+
+
+@dataclass
+class ScriptedEngine:
+    """A job's metadata may ask for a fault: `crash`, `hang` or `break`."""
+
+    batch_seconds: float = 0
+    window_seconds: float = 0
+    batch_size: int = 4
+    slots: int = 1
+    room: int = 1000  # A larger batch runs out of memory.
+    diary: str | None = None  # A file that gets a line for each batch.
+    device: str = "scripted"
+    hung: bool = False
+    _busy: threading.Lock = field(default_factory=threading.Lock)  # A GPU does one batch at a time.
+
+    def check(self, options):
+        pass
+
+    def encode(self, clips):
+        if len(clips) > self.room:
+            raise OutOfMemory("CUDA failed with error out of memory")
+
+    def vote(self, clips):
+        return "en"
+
+    def read(self, requests):
+        faults = {request.options.metadata.get("fault") for request in requests}
+        if "crash" in faults:
+            os.kill(os.getpid(), signal.SIGKILL)
+        if "break" in faults:
+            raise EngineBroken("CUDA failed with error an illegal memory access was encountered")
+        while self.hung or "hang" in faults:
+            ctypes.CDLL(None).sleep(3600)
+        with self._busy:
+            started, seconds = time.time(), self.batch_seconds + self.window_seconds * len(requests)
+            self._note(started=started, seconds=seconds, windows=len(requests), process=os.getpid())
+            time.sleep(seconds)
+        return [_reading(request) for request in requests]
+
+    def _note(self, **batch):
+        if self.diary:
+            with open(self.diary, "a") as diary:  # noqa: PTH123
+                diary.write(json.dumps(batch) + "\n")
+
+
+def batches(diary):
+    return [json.loads(line) for line in diary.read_text().splitlines()] if diary.exists() else []
+
+
+def _reading(request):
+    digest = hashlib.sha256(request.clip.audio.tobytes()).hexdigest()[:8]
+    pieces = [
+        Piece(f" {digest}-{number}.", [number], start, end, 0.9)
+        for number, (start, end) in enumerate(request.clip.speech_seconds)
+    ]
+    return Reading([Phrase([piece], request.language, -0.1, 0.01, 1.2, 0.0) for piece in pieces])
+
+
+def _without_fencing(tx, claims):
+    return (jobs := locked.lock(tx, (claim.job.id for claim in claims))), [
+        c for c in claims if c.job.id in jobs
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--role", action="append")
+    parser.add_argument("--no-fencing", action="store_true", help="To show that the tests can fail.")
+    for name, kind in {"batch_seconds": float, "window_seconds": float, "diary": str}.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=kind)
+    for name in ("batch-size", "slots", "room"):
+        parser.add_argument(f"--{name}", type=int)
+    given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
+    if given.pop("no_fencing"):
+        commits.fence = _without_fencing
+    roles, engine = given.pop("role", ROLES), ScriptedEngine(**given)
+    signal.signal(signal.SIGUSR2, lambda *_: setattr(engine, "hung", True))
+    configure_logs()
+    join_fleet(read_settings(), roles, "scripted", lambda settings, model: engine)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,173 @@
+"""Postgres, Redis and an S3 server as child processes, which can be stopped, frozen and started again."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import boto3
+import httpx
+import psycopg
+import redis
+
+REPOSITORY = Path(__file__).parents[2]
+DUMMY_CREDENTIALS = {
+    "AWS_ACCESS_KEY_ID": "dummy",
+    "AWS_SECRET_ACCESS_KEY": "dummy",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+
+
+class Missing(Exception):
+    """The server's program is not installed."""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=60, errors=()):
+    """The condition's first true value. The limit only ends a hang: it is no measure of speed."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            if value := condition():
+                return value
+        except errors:
+            pass
+        time.sleep(0.05)
+    raise TimeoutError(f"Still not so after {seconds} s: {condition}")
+
+
+def program(name, *folders):
+    if found := shutil.which(name, path=os.pathsep.join([*folders, os.environ["PATH"]])):
+        return found
+    raise Missing(f"{name} is not installed")
+
+
+class Server:
+    stop_signal = signal.SIGKILL
+
+    def __enter__(self):
+        self.port = free_port()
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def spawn(self, command, ready, errors, **how):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen(list(map(str, command)), **quiet, **how)
+        eventually(ready, errors=errors)
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+
+class Postgres(Server):
+    stop_signal = signal.SIGQUIT  # As in a crash: no checkpoint, and every connection is cut.
+
+    def __init__(self, durable=False):
+        debians = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+        self._program = Path(program("initdb", *debians))
+        self._durable = durable
+        self._folder = tempfile.mkdtemp(prefix="stenopool-postgres-")
+        self._how = {"cwd": self._folder}
+        if os.geteuid() == 0:  # Postgres refuses to run as root.
+            shutil.chown(self._folder, "postgres")
+            self._how["user"] = "postgres"
+        initdb = [
+            self._program,
+            "-D",
+            self._folder,
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-sync",
+        ]
+        subprocess.run(initdb, check=True, capture_output=True, **self._how)
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        command = [
+            self._program.with_name("postgres"),
+            "-D",
+            self._folder,
+            "-h",
+            "127.0.0.1",
+            "-p",
+            self.port,
+        ]
+        command += ["-k", "", "-N", 300, "-c", f"fsync={self._durable}"]
+        self.spawn(command, lambda: self._execute("SELECT 1"), psycopg.OperationalError, **self._how)
+
+    def new_database(self):
+        name = f"test_{secrets.token_hex(4)}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def _url(self, name):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    def _execute(self, statement):
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            return connection.execute(statement)
+
+
+class Redis(Server):
+    """It saves nothing, so it always starts empty."""
+
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}/0"
+
+    def start(self):
+        self.client = redis.Redis.from_url(self.url, socket_timeout=2)
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        self.spawn(command, self.client.ping, redis.ConnectionError)
+
+
+class S3(Server):
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def start(self):
+        self.spawn(
+            [sys.executable, "-m", "tests.rig.s3", self.port],
+            self.behave,
+            httpx.TransportError,
+            cwd=REPOSITORY,
+        )
+        os.environ.update(DUMMY_CREDENTIALS, AWS_ENDPOINT_URL=self.url)
+        self.client = boto3.Session().client("s3")
+
+    def behave(self, error_share=0.0, delay_seconds=0.0):
+        return httpx.post(f"{self.url}/_behave", json=[error_share, delay_seconds]).is_success
+
+    def new_bucket(self):
+        name = f"bucket-{secrets.token_hex(4)}"
+        self.client.create_bucket(Bucket=name)
+        return name
+
+    def keys(self, bucket):
+        """Unfinished uploads too."""
+        stored = self.client.list_objects_v2(Bucket=bucket).get("Contents", [])
+        unfinished = self.client.list_multipart_uploads(Bucket=bucket).get("Uploads", [])
+        return [entry["Key"] for entry in stored + unfinished]
