@@ -42,7 +42,7 @@ def gather(sources: Sequence[str]) -> list[Input]:
     found: dict[object, Input] = {}
     for source in sources:
         for entry in _expand(source):
-            found.setdefault(entry.location if entry.is_stream else entry.path, entry)
+            found.setdefault(entry.location if "://" in entry.location else entry.path, entry)
     return _named(list(found.values()))
 
 

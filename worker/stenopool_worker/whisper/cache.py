@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from filelock import FileLock
+from safetensors import SafetensorError
 
 from stenopool.errors import StenopoolError
 
@@ -62,6 +63,9 @@ class ModelCache:
             raise StenopoolError(
                 error.code, f"The model {name} cannot be loaded. {error.message}", "model"
             ) from None
+        except (ValueError, KeyError, SafetensorError) as error:
+            message = f"The model {name} cannot be loaded. A file is damaged or incomplete: {error}"
+            raise StenopoolError("invalid_model", message, "model") from error
         draft.rename(entry)
 
 

@@ -1,0 +1,91 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from huggingface_hub import snapshot_download
+
+from stenopool.errors import StenopoolError
+from stenopool_worker.whisper.cache import ModelCache
+from stenopool_worker.whisper.device import usable_cores
+from tests.rig import media
+from tests.rig.processes import COMMAND, environment, stenopool
+
+
+@pytest.fixture(scope="module")
+def tiny():
+    return Path(
+        snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.txt", "model.safetensors"])
+    )
+
+
+@pytest.fixture
+def clip(tmp_path):
+    return media.write(tmp_path / "clip.wav", media.lines(0, 1))
+
+
+def test_two_pulls_at_once_convert_once_and_the_cache_needs_no_network(tiny, clip, tmp_path, monkeypatch):
+    cache = tmp_path / "cache"
+    pull = [*COMMAND, "models", "pull", "tiny"]
+    pulls = [subprocess.Popen(pull, env=environment(model_cache=cache), stderr=subprocess.PIPE) for _ in "ab"]
+    assert sum(process.communicate()[1].count(b"Converting") for process in pulls) == 1
+    assert [process.returncode for process in pulls] == [0, 0]
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+    for name in ("tiny", "openai/whisper-tiny", next(cache.glob("[!.]*"))):
+        assert "weekly report" in stenopool("transcribe", clip, "--model", name, model_cache=cache).stdout
+    listing = [line.split()[:2] for line in stenopool("models", model_cache=cache).stdout.splitlines()]
+    assert listing[:2] == [["tiny", "cached,"], ["base", "not"]]
+    assert "could not be downloaded" in stenopool("models", "pull", "base", model_cache=cache).stderr
+
+
+def test_a_fine_tune_loads_as_a_trainer_saves_it(tiny, clip, tmp_path):
+    """In shards, in half precision, with only the slow tokenizer and no generation config."""
+    left_out = shutil.ignore_patterns("*.safetensors", "tokenizer.json", "generation_config.json")
+    folder = shutil.copytree(tiny, tmp_path / "tuned", ignore=left_out)
+    weights = safetensors.numpy.load_file(tiny / "model.safetensors")
+    shards = {name: f"model-0000{1 + ('decoder' in name)}-of-00002.safetensors" for name in weights}
+    for shard in set(shards.values()):
+        part = {name: weights[name].astype(np.float16) for name in weights if shards[name] == shard}
+        safetensors.numpy.save_file(part, folder / shard)
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    done = stenopool("transcribe", clip, "--model", folder, model_cache=tmp_path / "cache")
+    assert "weekly report" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda folder: (folder / "config.json").write_text('{"model_type": "bert"}'), "no Whisper model"),
+        (lambda folder: (folder / "config.json").write_text("{"), "damaged"),
+        (lambda folder: (folder / "model.safetensors").unlink(), "as safetensors"),
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"version https"), "damaged"),
+    ],
+)
+def test_a_folder_that_is_no_model_is_refused_and_not_cached(tiny, tmp_path, spoil, cause):
+    folder, cache = shutil.copytree(tiny, tmp_path / "model"), ModelCache(tmp_path / "cache")
+    spoil(folder)
+    with pytest.raises(StenopoolError, match=cause):
+        cache.fetch(str(folder))
+    assert list(cache.listing()) == []
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 64),
+        ({"cpu.max": "max 100000"}, 64),
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+    ],
+)
+def test_cores_are_counted_as_the_container_has_them(tmp_path, monkeypatch, files, cores):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(f"{text}\n")
+    assert usable_cores(tmp_path) == cores
