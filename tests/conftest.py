@@ -7,10 +7,11 @@ from hypothesis import settings as hypothesis_settings
 
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
-from stenopool_cli.models import fetch_model
+from stenopool_cli.models import fetch_model, load_engine
 from stenopool_migrations import migrate
 from tests.rig import media, servers
 from tests.rig.desk import Desk
+from tests.rig.machine import Machine
 from tests.rig.processes import Fleet
 
 hypothesis_settings.register_profile(
@@ -63,6 +64,17 @@ def shared():
 def base():
     """The folder of whisper-base, pulled once so that no test races to pull it."""
     return fetch_model(Settings(), "base")
+
+
+@pytest.fixture(scope="session")
+def engine(base):
+    return load_engine(Settings(), "base")
+
+
+@pytest.fixture(scope="session")
+def machine(engine, tmp_path_factory):
+    with Machine(tmp_path_factory.mktemp("machine"), engine) as machine:
+        yield machine
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

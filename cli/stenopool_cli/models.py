@@ -38,11 +38,12 @@ def fetch_model(settings: Settings, name: str) -> Path:
         bar.stop()
 
 
-def load_engine(settings: Settings, name: str) -> "Engine":
+def load_engine(settings: Settings, name: str, *, warm: bool = True) -> "Engine":
     from stenopool_worker.whisper.device import choose_device
     from stenopool_worker.whisper.engine import WhisperEngine
 
     device = choose_device(settings.device, settings.batch_size)
     engine = WhisperEngine(name, fetch_model(settings, name), device)
-    engine.warm_up()
+    if warm:
+        engine.warm_up()
     return engine

@@ -51,7 +51,7 @@ def transcribe_here(
         raise StenopoolError("no_recordings", f"There are no recordings in {', '.join(sources)}.")
     outputs = Outputs(formats, style, output_dir, several=len(inputs) > 1)
     outputs.check()
-    engine = load_engine(settings, model)
+    engine = load_engine(settings, model, warm=False)  # Here a broken device robs no other worker of steps.
     engine.check(options)
     with run_folder(settings.home, sources, options) as folder:
         own = {

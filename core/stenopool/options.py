@@ -36,7 +36,10 @@ class Decoding(_Strict):
     """Expert settings. The defaults never sample, so the same audio always gives the same text."""
 
     beam_size: int | None = Field(
-        None, ge=1, le=16, description="Beams for every window. Unset: 1, then 5 for doubtful windows."
+        None,
+        ge=1,
+        le=16,
+        description="Beams for every window. Unset: a quick search, then 5 beams if in doubt.",
     )
     temperatures: tuple[Annotated[float, Field(ge=0, le=2)], ...] = Field(
         (0.0,), min_length=1, max_length=8, description="Tried in turn while a window fails a check."
@@ -131,8 +134,8 @@ class JobOptions(_Strict):
             raise ValueError("a segment has one channel; leave out single_segment or channels=separate")
         if self.timestamps == "none" and decoding.max_initial_timestamp is not None:
             raise ValueError("max_initial_timestamp needs timestamps=word or timestamps=segment")
-        if decoding.length_penalty != 1 and (decoding.beam_size or 1) == 1:
-            raise ValueError("length_penalty only steers beam search; set beam_size to 2 or more")
+        if decoding.length_penalty != 1 and (decoding.beam_size == 1 or 0 not in decoding.temperatures):
+            raise ValueError("length_penalty only steers beam search; allow 2 or more beams at temperature 0")
         if (decoding.beam_size or 1) > 1 and 0 not in decoding.temperatures:
             raise ValueError(
                 "beam search runs at temperature 0; add 0 to temperatures or leave out beam_size"

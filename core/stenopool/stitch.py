@@ -1,8 +1,9 @@
 """Turn the readings of a job's windows, taken in order, into numbered segments."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from math import inf
 
 from stenopool.options import MAX_PROMPT_TOKENS, JobOptions
@@ -10,8 +11,7 @@ from stenopool.transcript import Notice, Segment, Word
 from stenopool.window import SAMPLE_RATE, Phrase, Piece, Reading, Window
 
 # How far outside an overlap a word may seem to lie and still be in it.
-_ALIGNED_SLACK_SECONDS = 0.5
-_ESTIMATED_SLACK_SECONDS = 3.0
+_SLACK_SECONDS = 0.5
 
 
 @dataclass
@@ -54,21 +54,21 @@ class Stitch:
         return segments
 
 
-def seam(left: Sequence[Hashable], right: Sequence[Hashable]) -> tuple[int, int] | None:
+def _seam(left: Sequence[Piece], right: Sequence[Piece]) -> tuple[int, int] | None:
     """The i and j that make `left[:i] + right[j:]` say their best common run once; None without such a run.
 
     The cut is in the run's middle, because each side is least reliable at its own edge.
     """
-    matches = defaultdict(list)
-    for i, item in enumerate(left):
-        for j, other in enumerate(right):
-            if item == other:
-                matches[i - j].append(i)
-    if not matches:
+    runs: defaultdict[int, dict[int, float]] = defaultdict(dict)
+    for (i, word), (j, other) in product(enumerate(left), enumerate(right)):
+        if _spelling(word) == _spelling(other):
+            # A match counts for less the further apart its times are, or "no, no, no" would lose a word.
+            runs[i - j][i] = 1 / (1 + 2 * abs(word.end - other.end))
+    shift, run = max(runs.items(), key=lambda entry: (sum(entry[1].values()), entry[0]), default=(0, {}))
+    if len(run) < 2:
         return None
-    shift, run = max(matches.items(), key=lambda entry: (len(entry[1]), entry[0]))
-    cut = (run[0] + run[-1]) // 2 + 1
-    return (cut, cut - shift) if len(run) > 1 else None
+    cut = (min(run) + max(run)) // 2 + 1
+    return cut, cut - shift
 
 
 def _merged(earlier: list[Phrase], later: list[Phrase], window: Window, options: JobOptions) -> list[Phrase]:
@@ -76,7 +76,7 @@ def _merged(earlier: list[Phrase], later: list[Phrase], window: Window, options:
     right = [piece for phrase in later for piece in phrase.pieces]
     if not left or not right:
         return earlier + later
-    keep, skip = _cut(left, right, window, options)
+    keep, skip = _cut(left, right, window)
     head, tail = _slice(earlier, 0, keep), _slice(later, skip, len(right))
     if not head or not tail:
         return head + tail
@@ -87,15 +87,12 @@ def _merged(earlier: list[Phrase], later: list[Phrase], window: Window, options:
     return [*head[:-1], replace(head[-1], pieces=head[-1].pieces + tail[0].pieces), *tail[1:]]
 
 
-def _cut(left: list[Piece], right: list[Piece], window: Window, options: JobOptions) -> tuple[int, int]:
+def _cut(left: list[Piece], right: list[Piece], window: Window) -> tuple[int, int]:
     """How many words to keep on the left, and how many to skip on the right."""
     start, end = window.start / SAMPLE_RATE, (window.start + window.overlap) / SAMPLE_RATE
-    slack = _ESTIMATED_SLACK_SECONDS if options.timestamps == "none" else _ALIGNED_SLACK_SECONDS
-    first = sum(piece.end <= start - slack for piece in left)
-    last = sum(piece.start < end + slack for piece in right)
-    if found := seam(
-        [_spelling(piece) for piece in left[first:]], [_spelling(piece) for piece in right[:last]]
-    ):
+    first = sum(piece.end <= start - _SLACK_SECONDS for piece in left)
+    last = sum(piece.start < end + _SLACK_SECONDS for piece in right)
+    if found := _seam(left[first:], right[:last]):
         return first + found[0], found[1]
     # With no words in common the clock decides, and a side that heard nothing there yields to the other.
     middle = min(max((start + end) / 2, right[0].start), left[-1].end)

@@ -15,9 +15,13 @@ def samples(seconds: float) -> int:
     return round(seconds * SAMPLE_RATE)
 
 
+# Whisper hears 30 s, and loses words that end at the very edge.
+MAX_LENGTH = samples(29.5)
+
+
 @dataclass(frozen=True, slots=True)
 class Window:
-    """At most 30 s of one channel, in samples on the media's clock."""
+    """A stretch of one channel, in samples on the media's clock."""
 
     start: int
     end: int
@@ -33,10 +37,15 @@ class Window:
     def length(self) -> int:
         return self.end - self.start
 
+    @property
+    def cuts_speech(self) -> bool:
+        """Then a neighbour overlaps it."""
+        return bool(self.overlap) or self.speech[-1][1] == self.length == MAX_LENGTH
+
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """A word with its tokens. Without alignment the times are estimates, used only for stitching."""
+    """A word with its tokens. Without alignment the times are estimates."""
 
     text: str
     tokens: list[int]

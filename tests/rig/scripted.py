@@ -29,6 +29,7 @@ class ScriptedEngine:
     batch_seconds: float = 0
     window_seconds: float = 0
     batch_size: int = 4
+    replicas: int = 1
     slots: int = 1
     room: int = 1000  # A larger batch runs out of memory.
     diary: str | None = None  # A file that gets a line for each batch.

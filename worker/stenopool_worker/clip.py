@@ -50,6 +50,7 @@ class Request:
     options: JobOptions
     language: str
     context: list[int] = field(default_factory=list)
+    overlaps: bool = False  # Stitching needs word times, even if the job wants none.
 
 
 class OutOfMemory(Exception):
@@ -62,6 +63,7 @@ class EngineBroken(Exception):
 
 class Engine(Protocol):
     device: str
+    replicas: int  # So many batches can run at once.
     slots: int  # So many threads keep the device busy.
     batch_size: int
 

@@ -105,8 +105,9 @@ class Worker:
             self._free[role].release()
 
     def _work_once(self, role: Role) -> bool:
-        limit = self._engine.batch_size if self._engine and role == "transcribe" else 1
-        claim = partial(self._ledger.leases.claim, role, self._model_for(role), self.id, limit)
+        engine = self._engine if role == "transcribe" else None
+        limit, shares = (engine.batch_size, engine.replicas) if engine else (1, 1)
+        claim = partial(self._ledger.leases.claim, role, self._model_for(role), self.id, limit, shares)
         with self._holdings.hold(claim) as holding:
             if not holding.claims:
                 return False

@@ -13,7 +13,7 @@ from stenopool.ledger.claim import MAX_ATTEMPTS, SUSPECT_AFTER_ATTEMPTS, Brief, 
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.locked import LockedJob, end, fence, lock, save
 from stenopool.ledger.schema import IS_LEASED, IS_WAITING, attempts, jobs, steps
-from stenopool.ledger.turns import Turns
+from stenopool.ledger.turns import Turns, batch_of
 
 MAX_BACK_OFF_SECONDS = 60
 _EXPIRED_AT_ONCE = 1000
@@ -54,10 +54,14 @@ class Leases:
         self._lease = timedelta(seconds=lease_seconds)
         self._turns = Turns(prepare_ahead)
 
-    def claim(self, role: Role, model: str | None, worker: str, limit: int = 1) -> list[Claim]:
+    def claim(
+        self, role: Role, model: str | None, worker: str, limit: int = 1, shares: int = 1
+    ) -> list[Claim]:
         """Lease the next steps. The attempt is counted now, because a crash cannot report itself."""
         with self._database.writing() as tx:
-            picked = self._turns.pick(tx, role, model, worker, limit)
+            # One more than can be taken shows whether the batch would end among a job's voters.
+            in_line = self._turns.pick(tx, role, model, worker, limit * shares + (limit > 1))
+            picked = batch_of(in_line, limit, shares)
             suspects = [row for row in picked if row.attempts >= SUSPECT_AFTER_ATTEMPTS]
             ids = [row.id for row in suspects[:1] or picked]
             if not ids:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
-from math import inf
+from math import ceil, inf
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -56,7 +56,7 @@ _NEXT_LANE = (
 )
 # A lane's next steps, from the tenant after a given one. A half-prepared recording stays with its worker.
 _NEXT_STEPS = (
-    sa.select(steps.c.id, steps.c.tenant, steps.c.attempts)
+    sa.select(*steps.c["id", "tenant", "attempts", "job_id", "turn"])
     .where(*_IN_LANE, steps.c.tenant > sa.bindparam("after"), steps.c.ready_at <= sa.bindparam("now"))
     .where(steps.c.worker.is_(None) | (steps.c.worker == sa.bindparam("worker")))
     .order_by(*_TURN)
@@ -126,6 +126,14 @@ class Turns:
             return -inf if overdue else lane.rank, self._served[role, lane].claim, not lane.short
 
         return sorted(lanes, key=precedence)
+
+
+def batch_of(picked: list[sa.Row[Any]], limit: int, shares: int) -> list[sa.Row[Any]]:
+    """One share of the steps, so that no core idles at a job's end. Voters stay together where they fit."""
+    size = min(limit, ceil(len(picked) / shares))
+    turns = [(row.job_id, row.turn) for row in picked]
+    ends = [n for n in range(1, min(limit, len(turns)) + 1) if turns[n - 1] not in turns[n : n + 1]]
+    return picked[: min(ends, key=lambda end: (abs(end - size), -end), default=size)]
 
 
 def _lanes(sql: sa.Connection, role: Role, model: str | None) -> Iterator[tuple[Lane, datetime]]:

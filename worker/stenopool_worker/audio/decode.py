@@ -20,6 +20,8 @@ _JITTER_SECONDS = 0.1
 _MAX_GAP_SECONDS = 3600
 _MAX_WARNINGS = 100
 _MAX_ERRORS_IN_A_ROW = 100
+# Where MP3 files were joined, the tags between them reach the decoder. No audio is lost there.
+_TAGS = (b"ID3", b"TAG")
 
 
 class Seekable(Protocol):
@@ -57,6 +59,7 @@ class Decoder:
         self._separate, self._max_hours = separate, max_hours
         self._container = self._open()
         self._track = _audio_track(self._container)
+        self._first_rate = self._track.sample_rate
         self._origin = (self._container.start_time or 0) / av.time_base
         self._clock = 0.0  # Seconds of audio so far, gaps included.
         self._reached = 0.0  # How far any track has come.
@@ -76,6 +79,9 @@ class Decoder:
         for frame in self._frames():
             gap = self._gap_before(frame)
             self._advance(gap + frame.samples / frame.sample_rate)
+            if 0 < self._first_rate < frame.sample_rate:
+                # A raw stream's timestamps are counted at its first rate, so now they run ahead.
+                self._origin += frame.samples / self._first_rate - frame.samples / frame.sample_rate
             yield from map(self._channels, resampler.add(frame, gap))
         yield from map(self._channels, resampler.flush())
         self._check_end()
@@ -126,7 +132,8 @@ class Decoder:
                 try:
                     yield from (frame for frame in self._track.decode(packet) if frame.samples)
                 except av.FFmpegError:
-                    self._note_damage()
+                    if not bytes(packet).startswith(_TAGS):
+                        self._note_damage()
 
     def _note_damage(self) -> None:
         if self._damaged_at is None:
@@ -174,13 +181,14 @@ class Decoder:
     def _check_end(self) -> None:
         if self._damaged_at is not None and not self._clock:
             raise _unreadable("none of its audio can be decoded")
-        self._report_damage(until=self._clock)
         declared = (self._container.duration or 0) / av.time_base
         # Without a length in the header, FFmpeg guesses one from the bit rate.
         guessed = abs(declared * (self._track.bit_rate or 0) / 8 - self._size) < 0.02 * self._size
         if not guessed and max(self._reached - self._origin, self._clock) < declared - 1:
             message = f"The file declares {declared:.1f} s, but its audio ends at {self._clock:.1f} s."
             self._warn("cut_short", message, self._clock)
+        else:
+            self._report_damage(until=self._clock)
 
     def _warn(self, code: str, message: str, start: float, end: float | None = None) -> None:
         if len(self.warnings) < _MAX_WARNINGS:

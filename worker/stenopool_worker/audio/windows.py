@@ -3,9 +3,8 @@
 from itertools import pairwise
 
 from stenopool.block import Cursor
-from stenopool.window import Span, Window, samples
+from stenopool.window import MAX_LENGTH, Span, Window, samples
 
-MAX_LENGTH = samples(29.5)
 # Less padding clips the edges of words.
 PADDING = samples(0.4)
 OVERLAP = samples(5)

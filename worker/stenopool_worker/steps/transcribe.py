@@ -70,8 +70,9 @@ class Transcribe:
             except StenopoolError as error:
                 shift.give_up([claim], error)
                 continue
-            context = job.context.get(_window(claim).channel or 0, [])
-            requests.append((claim, Request(clip, job.options, language, context)))
+            window = _window(claim)
+            context = job.context.get(window.channel or 0, [])
+            requests.append((claim, Request(clip, job.options, language, context, window.cuts_speech)))
         return requests
 
     def _vote(self, shift: Shift, job: Brief, at_hand: dict[int, Clip]) -> str:

@@ -13,6 +13,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from stenopool.errors import StenopoolError
 from stenopool.languages import NAMES
+from stenopool_worker.whisper.encoders import GRAPH_FILE
+from stenopool_worker.whisper.graph import write_encoder
 from stenopool_worker.whisper.vocabulary import token_id
 
 Weights = Mapping[str, NDArray[np.float32]]
@@ -27,7 +29,9 @@ def convert(source: Path, target: Path, advance: Callable[[float], None]) -> Non
         )
     tokenizer = _tokenizer(source)
     weights = dict(_tensors(source))
-    advance(0.3)
+    advance(0.2)
+    write_encoder(weights, config["encoder_layers"], config["encoder_attention_heads"], target / GRAPH_FILE)
+    advance(0.4)
     spec = WhisperSpec(
         *(
             config[f"{side}_{size}"]

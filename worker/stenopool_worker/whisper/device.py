@@ -30,7 +30,7 @@ def choose_device(wanted: str = "auto", batch_size: int | None = None) -> Device
         raise StenopoolError("no_gpu", "STENOPOOL_DEVICE is cuda, but CUDA finds no GPU.")
     # A replica per core is faster than one replica on all cores, and the replicas share their weights.
     cores = usable_cores()
-    return Device("cpu", "int8", replicas=cores, slots=cores, batch_size=batch_size or 4)
+    return Device("cpu", "int8", replicas=cores, slots=cores, batch_size=batch_size or 8)
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:

@@ -10,9 +10,9 @@ from stenopool_worker.clip import Request
 from stenopool_worker.whisper import checks
 from stenopool_worker.whisper.model import Generated, Model, Search
 
-_CAREFUL_BEAMS = 5
-# Greedy text of a lower mean log probability is searched again with beams.
-_DOUBTFUL_LOGPROB = float(__import__("os").environ.get("DOUBT", -0.5))
+_QUICK, _CAREFUL = Search(beam_size=3, halved=True), Search(beam_size=5)
+# Text of a lower mean log probability is worth the careful search, though it fails no check.
+_DOUBTFUL_LOGPROB = -0.4
 
 T = TypeVar("T")
 
@@ -80,8 +80,8 @@ def _prompt_text(model: Model, found: Draft) -> str:
 
 
 def _searches(decoding: Decoding) -> list[Search]:
-    beams = [decoding.beam_size] if decoding.beam_size else [1, _CAREFUL_BEAMS]
-    return [Search(size, heat) for heat in decoding.temperatures for size in ([1] if heat else beams)]
+    cold = [Search(decoding.beam_size)] if decoding.beam_size else [_QUICK, _CAREFUL]
+    return [s for heat in decoding.temperatures for s in ([Search(temperature=heat)] if heat else cold)]
 
 
 def _best(model: Model, asks: Sequence[_Ask]) -> dict[Request, Draft]:
@@ -100,7 +100,7 @@ def _best(model: Model, asks: Sequence[_Ask]) -> dict[Request, Draft]:
 def _worth_another(found: Draft, search: Search) -> bool:
     if found.faults == ["token_limit"]:
         return False  # Only a shorter window helps.
-    return bool(found.faults) or (search.beam_size > 1 and found.generated.avg_logprob < _DOUBTFUL_LOGPROB)
+    return bool(found.faults) or (search is _CAREFUL and found.generated.avg_logprob < _DOUBTFUL_LOGPROB)
 
 
 def _generate(model: Model, asks: Sequence[_Ask], search: Search) -> list[Draft]:

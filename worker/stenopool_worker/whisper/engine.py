@@ -24,7 +24,8 @@ _MAX_SPLITS = 3
 
 class WhisperEngine:
     def __init__(self, name: str, folder: Path, device: Device) -> None:
-        self.device, self.slots, self.batch_size = device.kind, device.slots, device.batch_size
+        self.device, self.replicas = device.kind, device.replicas
+        self.slots, self.batch_size = device.slots, device.batch_size
         self._model = Model(folder, device)
         named = Abilities.by_name(name)
         languages = named.languages & self._model.vocabulary.languages

@@ -13,6 +13,7 @@ from stenopool.options import Decoding
 from stenopool.window import samples
 from stenopool_worker.clip import Clip, EngineBroken, OutOfMemory
 from stenopool_worker.whisper.device import Device
+from stenopool_worker.whisper.encoders import GRAPH_FILE, BuiltInEncoder, Encoder, OnnxEncoder
 from stenopool_worker.whisper.vocabulary import SECONDS_PER_STEP, Vocabulary
 
 _POSITIONS = 448
@@ -24,6 +25,8 @@ _FULL_WINDOW = samples(30)
 class Search:
     beam_size: int = 1
     temperature: float = 0.0
+    # Attend to the encoding at half its rate. Reading the encoding is most of a decoder step's cost.
+    halved: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,16 +53,19 @@ class Model:
             inter_threads=device.replicas,
             intra_threads=1,
         )
+        self._encoder: Encoder = BuiltInEncoder(self._whisper)
+        if device.kind == "cpu" and (folder / GRAPH_FILE).exists():
+            self._encoder = OnnxEncoder(folder, device.replicas)
         self._features = FeatureExtractor(feature_size=self._whisper.n_mels)
         self.vocabulary = Vocabulary(folder, self._whisper.is_multilingual)
 
     def encode(self, clips: Sequence[Clip]) -> None:
         if new := [clip for clip in clips if clip.encoding is None]:
             padded = (np.pad(clip.audio, (0, _FULL_WINDOW - len(clip.audio))) for clip in new)
-            features = np.stack([self._features(audio, padding=0) for audio in padded])
+            features = [self._features(audio, padding=0) for audio in padded]
             with _device_errors():
-                encoded = self._whisper.encode(ctranslate2.StorageView.from_array(features), to_cpu=True)
-            for clip, encoding in zip(new, np.array(encoded), strict=True):
+                encoded = self._encoder(features)
+            for clip, encoding in zip(new, encoded, strict=True):
                 clip.encoding = encoding
 
     def languages(self, clips: Sequence[Clip]) -> list[dict[str, float]]:
@@ -76,7 +82,7 @@ class Model:
         latest_first = 1.0 if decoding.max_initial_timestamp is None else decoding.max_initial_timestamp
         with _device_errors():
             results = self._whisper.generate(
-                self._encodings(clips),
+                self._encodings(clips, halved=search.halved),
                 prompts,
                 beam_size=search.beam_size,
                 sampling_temperature=search.temperature or 1,
@@ -120,10 +126,11 @@ class Model:
             alignments.append(Alignment(starts, result.text_token_probs) if whole else None)
         return alignments
 
-    def _encodings(self, clips: Sequence[Clip]) -> ctranslate2.StorageView:
+    def _encodings(self, clips: Sequence[Clip], *, halved: bool = False) -> ctranslate2.StorageView:
         self.encode(clips)
+        whole = [clip.encoding for clip in clips if clip.encoding is not None]
         return ctranslate2.StorageView.from_array(
-            np.stack([c.encoding for c in clips if c.encoding is not None])
+            np.stack([(steps[::2] + steps[1::2]) / 2 for steps in whole] if halved else whole)
         )
 
 

@@ -32,9 +32,8 @@ def readings(model: Model, drafts: Sequence[Draft]) -> list[Reading]:
 
 def _needs_alignment(draft: Draft) -> bool:
     request = draft.request
-    return request.options.timestamps != "none" or checks.is_sparse(
-        len(draft.generated.tokens), request.clip.speech_seconds
-    )
+    sparse = checks.is_sparse(len(draft.generated.tokens), request.clip.speech_seconds)
+    return request.options.timestamps != "none" or request.overlaps or sparse
 
 
 def _reading(vocabulary: Vocabulary, draft: Draft, alignment: Alignment | None) -> Reading:

@@ -1,0 +1,85 @@
+"""The real recordings of ../shared/audio, each against the result that its README gives."""
+
+import pytest
+
+from tests.rig.machine import codes, says
+
+
+@pytest.fixture
+def odd(shared):
+    return shared / "audio" / "odd"
+
+
+def text(odd, *names):
+    return " ".join((odd / f"{name}.txt").read_text("utf-8") for name in names)
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "seconds", "warnings"),
+    [
+        ("clean.mp3", "a", 13.1, []),
+        ("phone-8k-mulaw.wav", "a", 13.1, []),
+        ("browser-no-duration.webm", "a", 13.1, []),
+        ("centre-only-5.1.ac3", "a", 13.1, []),
+        ("index-at-end.m4a", "c", 43.7, []),
+        ("phase-inverted.flac", "a", 13.1, ["phase_inverted"]),
+        ("default-is-second-track.mka", "a", 13.1, []),
+        ("joined.mp3", "ab", 25.1, []),
+        ("format-change.aac", "ab", 25.1, []),
+        ("quiet-middle.flac", "bab", 37.1, []),
+        ("no-pauses.mp3", ["no-pauses"], 56.9, []),
+        ("two-channel-call.flac", "ab", 26, []),
+    ],
+)
+def test_the_whole_text_is_read(machine, odd, name, texts, seconds, warnings):
+    transcript = machine.transcribe(odd / name)
+    assert says(transcript, text(odd, *texts), wer=15) and codes(transcript) == warnings
+    assert transcript.duration == pytest.approx(seconds, abs=0.3)
+
+
+def test_damaged_and_cut_files_say_where(machine, odd):
+    damaged, cut = (machine.transcribe(odd / name) for name in ("damaged-middle.mp3", "cut-short.m4a"))
+    assert says(damaged, text(odd, "c"))
+    assert [(w.code, round(w.start)) for w in damaged.warnings] == [("damaged_audio", 11)]
+    assert says(cut, text(odd, "c").splitlines()[0] + " Brownie was in a great hurry for Saturday to arrive")
+    assert "43.7 s" in cut.warnings[0].message
+
+
+def test_times_are_on_the_medias_clock(machine, odd):
+    assert machine.transcribe(odd / "audio-starts-late.mkv").segments[0].start == pytest.approx(5.2, abs=0.3)
+    gap = machine.transcribe(odd / "long-gap.flac")
+    assert says(gap, text(odd, "a", "b"), 15) and all(s.end < 13.1 or s.start > 53 for s in gap.segments)
+    assert 29 < machine.transcribe(odd / "ends-10ms-into-window.flac").segments[-1].words[-1].end <= 30.01
+
+
+def test_a_calls_channels_are_kept_apart(machine, odd):
+    segments = machine.transcribe(odd / "two-channel-call.flac", channels="separate").segments
+    for channel, name in enumerate("ab"):
+        assert says(" ".join(s.text for s in segments if s.channel == channel), text(odd, name), 25)
+    assert next(s.start for s in segments if s.channel == 1) == pytest.approx(14.2, abs=0.3)
+
+
+def test_german_is_found_after_music_and_between_english(machine, odd):
+    german = text(odd, "../languages/de-4")
+    after = machine.transcribe(odd / "music-then-german.mp3")
+    assert says(after, german, 35, "de") and after.language == "de" and after.segments[0].start > 35
+    segments = machine.transcribe(odd / "english-german-english.mp3", multilingual=True).segments
+    for language, reference in {"en": text(odd, "a", "b"), "de": german}.items():
+        assert says(" ".join(s.text for s in segments if s.language == language), reference, 35, language)
+
+
+@pytest.mark.parametrize(
+    "name", ["silence.flac", "header-only.wav", *(f"../nonspeech/{n}.ogg" for n in ("fire", "music", "wind"))]
+)
+def test_no_speech_gives_no_text(machine, odd, name):
+    transcript = machine.transcribe(odd / name)
+    assert (transcript.segments, transcript.language) == ([], None)
+
+
+@pytest.mark.parametrize(
+    "name", ["zero-bytes.wav", "error-page.mp3", "cut-before-index.m4a", "playlist.mp3", "no-audio-track.mp4"]
+)
+def test_what_is_no_audio_fails_once(machine, odd, name):
+    job = machine.ended(machine.submit(odd / name))
+    assert job.error.code == ("no_audio_track" if "track" in name else "unreadable_media")
+    assert len(machine.ledger.views.attempts(job.id, 10)) == 1

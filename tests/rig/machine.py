@@ -1,0 +1,83 @@
+"""The one-machine driver inside the test's process, so that a model is loaded once."""
+
+from contextlib import ExitStack
+from itertools import pairwise
+
+from benchmarks.scoring import score_text
+from stenopool.job import ACTIVE, new_job_id
+from stenopool.ledger import Ledger
+from stenopool.ledger.jobs import Submission
+from stenopool.options import parse_options
+from stenopool.settings import Settings
+from stenopool.sources import file_source
+from stenopool.storage import open_storage
+from stenopool.tickets import LocalTickets
+from stenopool.transcript import Transcript
+from stenopool_cli.work import working_here
+from stenopool_migrations import migrate
+from tests.rig import media
+from tests.rig.servers import eventually
+
+
+class Machine(ExitStack):
+    def __init__(self, home, engine, **changes):
+        super().__init__()
+        self.settings = Settings(home=home, **changes)
+        self.ledger, self.storage, self._tickets = (
+            Ledger(self.settings),
+            open_storage(self.settings),
+            LocalTickets(),
+        )
+        migrate(self.ledger.database)
+        engines = {"model": engine}
+        (self.worker,) = self.enter_context(
+            working_here(self.settings, self.ledger, self.storage, self._tickets, engines)
+        )
+
+    def submit(self, recording, **options):
+        """A file, or speech to make one of."""
+        if isinstance(recording, media.Speech):
+            recording = media.write(self.settings.home / f"{new_job_id()}.wav", recording)
+        submission = Submission(
+            new_job_id(), recording.name, file_source(recording), "model", parse_options(options)
+        )
+        self.ledger.jobs.submit(submission)
+        self._tickets.send("prepare", "model")
+        return submission.id
+
+    def ended(self, job_id):
+        return eventually(lambda: (job := self.ledger.views.job(job_id)).state not in ACTIVE and job, 300)
+
+    def transcribe(self, recording, **options):
+        job = self.ended(self.submit(recording, **options))
+        assert job.error is None
+        return well_formed(self.ledger.views.transcript(job.id))
+
+
+def well_formed(transcript: Transcript):
+    """What holds for every transcript."""
+    segments = transcript.segments
+    assert all(0 <= s.start <= s.end <= transcript.duration and s.text and s.tokens for s in segments)
+    assert all(
+        a.start <= b.start and (a.end <= b.start or a.channel != b.channel) for a, b in pairwise(segments)
+    )
+    for segment in (segment for segment in segments if segment.words):
+        assert "".join(word.word for word in segment.words) == segment.text
+        times = [
+            segment.start,
+            *(time for word in segment.words for time in (word.start, word.end)),
+            segment.end,
+        ]
+        assert times == sorted(times)
+    return transcript
+
+
+def says(heard, text, wer=8, language="en"):
+    """The model mishears a word here and there, but drops no run of them."""
+    score = score_text(text, heard if isinstance(heard, str) else heard.text, language)
+    assert score.wer <= wer and score.longest_drop < 4, heard if isinstance(heard, str) else heard.text
+    return True
+
+
+def codes(transcript):
+    return [warning.code for warning in transcript.warnings]

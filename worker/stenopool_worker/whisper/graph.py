@@ -1,0 +1,84 @@
+"""Whisper's encoder as an int8 graph for ONNX Runtime, whose fused attention suits a CPU."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+_FUSED = "com.microsoft"
+_LAST_AXIS = np.array([-1])
+
+
+def write_encoder(weights: Mapping[str, NDArray[np.float32]], layers: int, heads: int, path: Path) -> None:
+    graph = _Graph(weights)
+    x = graph.gelu(graph.add("Conv", "features", *graph.affine("conv1"), pads=[1, 1]))
+    x = graph.gelu(graph.add("Conv", x, *graph.affine("conv2"), pads=[1, 1], strides=[2]))
+    x = graph.add("Transpose", x, perm=[0, 2, 1])
+    x = graph.add("Add", x, graph.affine("embed_positions")[0])
+    for layer in (f"layers.{number}" for number in range(layers)):
+        normed = graph.norm(x, f"{layer}.self_attn_layer_norm")
+        projections = graph.linear(normed, *(f"{layer}.self_attn.{part}_proj" for part in "qkv"))
+        attended = graph.add("MultiHeadAttention", *projections, num_heads=heads, domain=_FUSED)
+        x = graph.add("Add", x, *graph.linear(attended, f"{layer}.self_attn.out_proj"))
+        wide = graph.gelu(*graph.linear(graph.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1"))
+        x = graph.add("Add", x, *graph.linear(wide, f"{layer}.fc2"))
+    graph.save(graph.norm(x, "layer_norm"), path)
+
+
+class _Graph:
+    """Each method adds nodes, and gives the name of their output."""
+
+    def __init__(self, weights: Mapping[str, NDArray[np.float32]]) -> None:
+        self._weights = weights
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        output = f"node{len(self._nodes)}"
+        self._nodes.append(onnx.helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def affine(self, name: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        weight = self._weights[f"encoder.{name}.weight"]
+        bias = self._weights.get(f"encoder.{name}.bias", np.zeros(len(weight)))
+        return weight.astype(np.float32), bias.astype(np.float32)
+
+    def gelu(self, x: str) -> str:
+        return self.add("Gelu", x, domain=_FUSED)
+
+    def norm(self, x: str, name: str) -> str:
+        return self.add("LayerNormalization", x, *self.affine(name))
+
+    def linear(self, x: str, *names: str) -> list[str]:
+        """ONNX Runtime quantises a tensor with one scale, and a few of Whisper's rows are huge.
+
+        So each row is first brought to the same size, and scaled back after the product.
+        """
+        largest = self.add("ReduceMax", self.add("Abs", x), _LAST_AXIS)
+        size = self.add("Max", largest, np.array([1e-6], np.float32))
+        even, outputs = self.add("Div", x, size), []
+        for weight, bias in map(self.affine, names):
+            scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
+            whole = np.rint(weight.T / scales).astype(np.int8)
+            product = self.add("DynamicQuantizeMatMul", even, whole, scales, domain=_FUSED)
+            outputs.append(self.add("Add", self.add("Mul", product, size), bias))
+        return outputs
+
+    def save(self, output: str, path: Path) -> None:
+        def ends(name: str, *shape: int) -> list[onnx.ValueInfoProto]:
+            return [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
+
+        width, bins, _ = self._weights["encoder.conv1.weight"].shape
+        steps = len(self._weights["encoder.embed_positions.weight"])
+        inputs, outputs = ends("features", 1, bins, 2 * steps), ends(output, 1, steps, width)
+        graph = onnx.helper.make_graph(self._nodes, "encoder", inputs, outputs, self._constants)
+        versions = [onnx.helper.make_opsetid("", 18), onnx.helper.make_opsetid(_FUSED, 1)]
+        onnx.save(onnx.helper.make_model(graph, opset_imports=versions, ir_version=9), path)
+
+    def _constant(self, value: NDArray[Any]) -> str:
+        self._constants.append(onnx.numpy_helper.from_array(value, f"constant{len(self._constants)}"))
+        return self._constants[-1].name
