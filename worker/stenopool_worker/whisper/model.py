@@ -55,7 +55,7 @@ class Model:
         )
         self._encoder: Encoder = BuiltInEncoder(self._whisper)
         if device.kind == "cpu" and (folder / GRAPH_FILE).exists():
-            self._encoder = OnnxEncoder(folder, device.replicas)
+            self._encoder = OnnxEncoder(folder)
         self._features = FeatureExtractor(feature_size=self._whisper.n_mels)
         self.vocabulary = Vocabulary(folder, self._whisper.is_multilingual)
 
