@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -58,12 +58,13 @@ def score(recording: Path, transcript: dict[str, Any]) -> Score:
     ]
     heard = [word["word"] for _, word in words]
     if rows := _rows(recording.with_suffix(".words.tsv")):
-        pairs = _matches([row[-1] for row in rows], heard)
+        pairs = _pairs([row[-1] for row in rows], heard, "equal")
         result.start_errors = [abs(words[j][1]["start"] - float(rows[i][0])) for i, j in pairs]
     if words and (rows := _rows(recording.with_suffix(".utterances.tsv"))):
         said = [(word, float(row[0]), float(row[1])) for row in rows for word in row[-1].split()]
         spans: dict[int, list[float]] = {}
-        for i, j in _matches([word for word, _, _ in said], heard):
+        # A misheard word still belongs to its utterance.
+        for i, j in _pairs([word for word, _, _ in said], heard, "equal", "substitute"):
             spans.setdefault(words[j][0], []).extend(said[i][1:])
         segments = transcript["segments"]
         result.outside = max(
@@ -78,7 +79,11 @@ def _rows(path: Path) -> list[list[str]]:
     return [line.split("\t") for line in lines if line[:1].isdigit()]
 
 
-def _matches(right: list[str], heard: list[str]) -> Iterator[tuple[int, int]]:
-    left, other = (["".join(filter(str.isalnum, word.lower())) for word in side] for side in (right, heard))
-    for i, j, size in SequenceMatcher(None, left, other, autojunk=False).get_matching_blocks():
-        yield from ((i + step, j + step) for step in range(size))
+def _pairs(right: list[str], heard: list[str], *kinds: str) -> Iterator[tuple[int, int]]:
+    """The positions of the words that the two sides' alignment pairs in one of these ways."""
+    sides = (
+        " ".join("".join(filter(str.isalnum, word.lower())) or "-" for word in side) for side in (right, heard)
+    )
+    for run in jiwer.process_words(*sides).alignments[0]:
+        if run.type in kinds:
+            yield from zip(range(run.ref_start_idx, run.ref_end_idx), count(run.hyp_start_idx))

@@ -58,8 +58,8 @@ def test_a_prompt_sets_the_style(machine, plain):
 
 
 def test_vocabulary_sets_a_spelling(machine, plain):
-    assert "Olde Bridge" in machine.transcribe(A, vocabulary=["Olde Bridge", "Ada"]).text
-    assert "old bridge" in plain.text
+    assert "harbour office" in machine.transcribe(A, vocabulary=["harbour office", "Ada"]).text
+    assert "harbour" not in plain.text
 
 
 def test_with_context_a_window_is_prompted_with_the_text_before_it(machine):
@@ -129,13 +129,12 @@ def test_suppress_tokens(machine, base, plain):
     assert " bridge" not in machine.transcribe(A, decoding={"suppress_tokens": forbidden}).text
 
 
-def test_suppress_non_speech_forbids_symbols(machine):
-    prompt = '[Announcer] "Hello." [Announcer] "Here is the news." [Announcer] "Thank you."'
-    forbidden, allowed = (
-        machine.transcribe(A, prompt=prompt, decoding={"suppress_non_speech": value})
-        for value in (True, False)
-    )
-    assert not set('["') & set(forbidden.text) and set('["') & set(allowed.text)
+def test_suppress_non_speech_forbids_symbols(machine, base):
+    """The model may not use its usual marks, so it reaches for others."""
+    usual = Vocabulary(base, multilingual=True).encode("a, a. a! a? a... a -")
+    decodings = ({"suppress_tokens": usual, "suppress_non_speech": value} for value in (True, False))
+    forbidden, allowed = (machine.transcribe(A, prompt="Hello; well; so: yes;", decoding=d) for d in decodings)
+    assert not set(";:") & set(forbidden.text) and set(";:") & set(allowed.text)
 
 
 def test_suppress_blank_forbids_empty_text(machine, base, plain):

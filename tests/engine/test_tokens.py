@@ -60,7 +60,8 @@ def test_known_overlaps_merge(cases):
     def merged(left, right):
         stitch = Stitch()
         for start, tokens in enumerate([left, right]):
-            phrase = Phrase([Piece(f" {token}", [token], 0, 0.1, 1) for token in tokens], "en", 0, 0, 1, 0)
+            pieces = [Piece(f" {token}", [token], 0.9 * start, 0.9 * start + 0.1, 1) for token in tokens]
+            phrase = Phrase(pieces, "en", 0, 0, 1, 0)
             stitch.add(Window(start, samples(2), [], overlap=start * samples(1)), Reading([phrase]), options)
         return [token for segment in stitch.finish(options) for token in segment.tokens]
 

@@ -1,5 +1,6 @@
 """The one-machine driver inside the test's process, so that a model is loaded once."""
 
+import threading
 from contextlib import ExitStack
 from itertools import pairwise
 
@@ -29,10 +30,17 @@ class Machine(ExitStack):
             LocalTickets(),
         )
         migrate(self.ledger.database)
-        engines = {"model": engine}
+        engines, before = {"model": engine}, set(threading.enumerate())
+        self.callback(self._join)
         (self.worker,) = self.enter_context(
             working_here(self.settings, self.ledger, self.storage, self._tickets, engines)
         )
+        self._threads = set(threading.enumerate()) - before
+
+    def _join(self):
+        """A thread that drops the model while Python exits would abort the test run."""
+        for thread in self._threads:
+            thread.join(5)
 
     def submit(self, recording, **options):
         """A file, or speech to make one of."""

@@ -72,13 +72,6 @@ def music(seconds):
     return Speech(np.resize(bar, samples(seconds)).astype(np.float32))
 
 
-def without_pauses(speech):
-    """With every quiet 20 ms taken out."""
-    frames = speech.audio[: len(speech.audio) // 320 * 320].reshape(-1, 320)
-    loud = np.convolve(frames.std(axis=1) > 0.01, np.ones(3), "same") > 0
-    return Speech(frames[loud].ravel(), speech.text)
-
-
 def write(path, *channels, codec=None, rate=SAMPLE_RATE, repeats=1, **muxer_options):
     with av.open(path, "w", options=muxer_options) as container:
         stream = add_track(container, codec or _CODECS.get(path.suffix, "aac"), rate, len(channels))

@@ -113,9 +113,12 @@ class Model:
         self, clips: Sequence[Clip], start: list[int], texts: Sequence[list[int]]
     ) -> list[Alignment | None]:
         """None for a clip that could not be aligned."""
-        frames = [len(clip.audio) // _FRAME for clip in clips]
-        with _device_errors():
-            results = self._whisper.align(self._encodings(clips), start, texts, frames)
+        frames, results = [len(clip.audio) // _FRAME for clip in clips], []
+        # A CPU gains nothing from a batch here, and would hold all of its attention weights at once.
+        size = 1 if self._whisper.device == "cpu" else len(clips)
+        for part in (slice(first, first + size) for first in range(0, len(clips), size)):
+            with _device_errors():
+                results += self._whisper.align(self._encodings(clips[part]), start, texts[part], frames[part])
         alignments: list[Alignment | None] = []
         for result, text in zip(results, texts, strict=True):
             first_step = dict(reversed(result.alignments))
