@@ -2,18 +2,22 @@
 
 import json
 import os
+import platform
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from benchmarks.scoring import Score, score
 from stenopool.settings import read_settings
 from stenopool_worker.whisper.cache import ModelCache
+from stenopool_worker.whisper.device import choose_device, usable_cores
 
 PRODUCT = "stenopool"
 
@@ -22,6 +26,7 @@ PRODUCT = "stenopool"
 class Run:
     seconds: float
     peak_bytes: int
+    gpu_busy: float | None
     transcripts: dict[Path, dict[str, Any]]
 
     @property
@@ -50,9 +55,34 @@ def run(contender: str, files: Sequence[Path], model: str, *, words: bool, flags
         command = ["benchmarks.peer", contender, "--model", str(weights), *["--words"] * words]
     with tempfile.TemporaryDirectory() as scratch:
         places = [*map(str, files), "--output-dir", scratch]
-        seconds, peak = measured([sys.executable, "-m", *command[:2], *places, *command[2:]], scratch)
+        with _gpu_samples() as samples:
+            seconds, peak = measured([sys.executable, "-m", *command[:2], *places, *command[2:]], scratch)
         results = {file: json.loads(Path(scratch, f"{file.stem}.json").read_bytes()) for file in files}
-    return Run(seconds, peak, results)
+    return Run(seconds, peak, fmean(samples) if samples else None, results)
+
+
+@contextmanager
+def _gpu_samples() -> Iterator[list[float]]:
+    """After the block: the share of each 100 ms in which the GPU ran a kernel. Empty on a CPU."""
+    samples: list[float] = []
+    if choose_device().kind != "cuda":
+        yield samples
+        return
+    query = ["--id=0", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", "--loop-ms=100"]
+    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(["nvidia-smi", *query], stdout=log) as monitor:
+        try:
+            yield samples
+        finally:
+            monitor.terminate()
+        log.seek(0)
+        samples += [int(line) / 100 for line in log]
+
+
+def hardware() -> str:
+    if choose_device().kind == "cuda":
+        query = ["--id=0", "--query-gpu=name", "--format=csv,noheader"]
+        return subprocess.check_output(["nvidia-smi", *query], text=True).strip()
+    return f"{usable_cores()} CPU cores ({platform.machine()})"
 
 
 def measured(command: Sequence[str], home: str) -> tuple[float, int]:

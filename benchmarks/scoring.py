@@ -57,10 +57,10 @@ def score(recording: Path, transcript: dict[str, Any]) -> Score:
         (number, word) for number, segment in enumerate(transcript["segments"]) for word in segment["words"]
     ]
     heard = [word["word"] for _, word in words]
-    if rows := _rows(recording.with_suffix(".words.tsv")):
+    if rows := rows_of(recording.with_suffix(".words.tsv")):
         pairs = _pairs([row[-1] for row in rows], heard, "equal")
         result.start_errors = [abs(words[j][1]["start"] - float(rows[i][0])) for i, j in pairs]
-    if words and (rows := _rows(recording.with_suffix(".utterances.tsv"))):
+    if words and (rows := rows_of(recording.with_suffix(".utterances.tsv"))):
         said = [(word, float(row[0]), float(row[1])) for row in rows for word in row[-1].split()]
         spans: dict[int, list[float]] = {}
         # A misheard word still belongs to its utterance.
@@ -74,7 +74,7 @@ def score(recording: Path, transcript: dict[str, Any]) -> Score:
     return result
 
 
-def _rows(path: Path) -> list[list[str]]:
+def rows_of(path: Path) -> list[list[str]]:
     lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
     return [line.split("\t") for line in lines if line[:1].isdigit()]
 
@@ -82,7 +82,8 @@ def _rows(path: Path) -> list[list[str]]:
 def _pairs(right: list[str], heard: list[str], *kinds: str) -> Iterator[tuple[int, int]]:
     """The positions of the words that the two sides' alignment pairs in one of these ways."""
     sides = (
-        " ".join("".join(filter(str.isalnum, word.lower())) or "-" for word in side) for side in (right, heard)
+        " ".join("".join(filter(str.isalnum, word.lower())) or "-" for word in side)
+        for side in (right, heard)
     )
     for run in jiwer.process_words(*sides).alignments[0]:
         if run.type in kinds:

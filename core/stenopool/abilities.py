@@ -1,4 +1,4 @@
-"""What a model can do. The API judges by the model's name, and the worker again by its weights."""
+"""What a model can do. The API judges by the model's name, and the worker again by its tokenizer."""
 
 from dataclasses import dataclass
 from pathlib import PurePath

@@ -133,7 +133,9 @@ def test_suppress_non_speech_forbids_symbols(machine, base):
     """The model may not use its usual marks, so it reaches for others."""
     usual = Vocabulary(base, multilingual=True).encode("a, a. a! a? a... a -")
     decodings = ({"suppress_tokens": usual, "suppress_non_speech": value} for value in (True, False))
-    forbidden, allowed = (machine.transcribe(A, prompt="Hello; well; so: yes;", decoding=d) for d in decodings)
+    forbidden, allowed = (
+        machine.transcribe(A, prompt="Hello; well; so: yes;", decoding=d) for d in decodings
+    )
     assert not set(";:") & set(forbidden.text) and set(";:") & set(allowed.text)
 
 

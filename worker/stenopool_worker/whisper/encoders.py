@@ -10,6 +10,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 GRAPH_FILE = "encoder.onnx"
+# Of a window's padding, one step in so many is computed, and all of those at its two edges.
+_THINNING, _STEPS_AFTER_SOUND, _STEPS_AT_END = 8, 50, 12
 
 
 class Encoder(Protocol):
@@ -39,4 +41,15 @@ class OnnxEncoder:
 
     def __call__(self, features: Sequence[NDArray[np.float32]]) -> list[NDArray[np.floating]]:
         # One at a time, so that a window's numbers do not depend on its batch.
-        return [self._session.run(None, {"features": window[None]})[0][0] for window in features]
+        inputs = ({"features": window[None]} | _thinned(window) for window in features)
+        return [self._session.run(None, given)[0][0] for given in inputs]
+
+
+def _thinned(window: NDArray[np.float32]) -> dict[str, NDArray[np.int64]]:
+    """Whisper needs its padding to 30 s, but there one step can stand in for its neighbours."""
+    steps = np.arange(window.shape[1] // 2)
+    sounding = np.flatnonzero((window != window[:, -1:]).any(axis=0)).max(initial=0) // 2
+    padding = (steps > sounding + _STEPS_AFTER_SOUND) & (steps < len(steps) - _STEPS_AT_END)
+    middles = steps // _THINNING * _THINNING + _THINNING // 2
+    kept, stand_ins = np.unique(np.where(padding, middles, steps), return_inverse=True)
+    return {"kept": kept, "stand_ins": stand_ins}

@@ -13,19 +13,21 @@ _LAST_AXIS = np.array([-1])
 
 
 def write_encoder(weights: Mapping[str, NDArray[np.float32]], layers: int, heads: int, path: Path) -> None:
+    """Only the steps in the input `kept` are computed, and `stand_ins` says which serves for each step."""
     graph = _Graph(weights)
     x = graph.gelu(graph.add("Conv", "features", *graph.affine("conv1"), pads=[1, 1]))
     x = graph.gelu(graph.add("Conv", x, *graph.affine("conv2"), pads=[1, 1], strides=[2]))
     x = graph.add("Transpose", x, perm=[0, 2, 1])
-    x = graph.add("Add", x, graph.affine("embed_positions")[0])
+    x = graph.add("Gather", graph.add("Add", x, graph.affine("embed_positions")[0]), "kept", axis=1)
     for layer in (f"layers.{number}" for number in range(layers)):
         normed = graph.norm(x, f"{layer}.self_attn_layer_norm")
-        projections = graph.linear(normed, *(f"{layer}.self_attn.{part}_proj" for part in "qkv"))
-        attended = graph.add("MultiHeadAttention", *projections, num_heads=heads, domain=_FUSED)
+        query, *memory = graph.linear(normed, *(f"{layer}.self_attn.{part}_proj" for part in "qkv"))
+        whole = map(graph.all_steps, memory)
+        attended = graph.add("MultiHeadAttention", query, *whole, num_heads=heads, domain=_FUSED)
         x = graph.add("Add", x, *graph.linear(attended, f"{layer}.self_attn.out_proj"))
         wide = graph.gelu(*graph.linear(graph.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1"))
         x = graph.add("Add", x, *graph.linear(wide, f"{layer}.fc2"))
-    graph.save(graph.norm(x, "layer_norm"), path)
+    graph.save(graph.all_steps(graph.norm(x, "layer_norm")), path)
 
 
 class _Graph:
@@ -46,6 +48,9 @@ class _Graph:
         weight = self._weights[f"encoder.{name}.weight"]
         bias = self._weights.get(f"encoder.{name}.bias", np.zeros(len(weight)))
         return weight.astype(np.float32), bias.astype(np.float32)
+
+    def all_steps(self, x: str) -> str:
+        return self.add("Gather", x, "stand_ins", axis=1)
 
     def gelu(self, x: str) -> str:
         return self.add("Gelu", x, domain=_FUSED)
@@ -69,12 +74,12 @@ class _Graph:
         return outputs
 
     def save(self, output: str, path: Path) -> None:
-        def ends(name: str, *shape: int) -> list[onnx.ValueInfoProto]:
-            return [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
-
+        end, real, whole = onnx.helper.make_tensor_value_info, onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
         width, bins, _ = self._weights["encoder.conv1.weight"].shape
         steps = len(self._weights["encoder.embed_positions.weight"])
-        inputs, outputs = ends("features", 1, bins, 2 * steps), ends(output, 1, steps, width)
+        inputs = [end("features", real, [1, bins, 2 * steps]), end("kept", whole, [None])]
+        inputs.append(end("stand_ins", whole, [steps]))
+        outputs = [end(output, real, [1, steps, width])]
         graph = onnx.helper.make_graph(self._nodes, "encoder", inputs, outputs, self._constants)
         versions = [onnx.helper.make_opsetid("", 18), onnx.helper.make_opsetid(_FUSED, 1)]
         onnx.save(onnx.helper.make_model(graph, opset_imports=versions, ir_version=9), path)

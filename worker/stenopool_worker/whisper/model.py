@@ -72,7 +72,7 @@ class Model:
         if not self._whisper.is_multilingual:
             return [{"en": 1.0} for _ in clips]
         with _device_errors():
-            found = self._whisper.detect_language(self._encodings(clips))
+            found = self._whisper.detect_language(self._encodings(clips, halved=True))
         return [{token.strip("<|>"): probability for token, probability in ranked} for ranked in found]
 
     def generate(
