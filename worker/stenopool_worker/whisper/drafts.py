@@ -11,8 +11,8 @@ from stenopool_worker.whisper import checks
 from stenopool_worker.whisper.model import Generated, Model, Search
 
 _QUICK, _CAREFUL = Search(beam_size=3, halved=True), Search(beam_size=5)
-# Text of a lower mean log probability is worth the careful search, though it fails no check.
-_DOUBTFUL_LOGPROB = -0.4
+# Below this mean log probability, as in a noisy meeting, the quick search passes over phrases.
+_DOUBTFUL_LOGPROB = -0.25
 
 T = TypeVar("T")
 
@@ -24,10 +24,6 @@ class Draft:
     generated: Generated
     text: str
     faults: list[str]
-
-    @property
-    def badness(self) -> tuple[int, float]:
-        return len(self.faults), -self.generated.avg_logprob
 
 
 def uses_timestamp_tokens(options: JobOptions) -> bool:
@@ -92,9 +88,15 @@ def _best(model: Model, asks: Sequence[_Ask]) -> dict[Request, Draft]:
                 ask for ask in group if ask.request not in best or _worth_another(best[ask.request], search)
             ]
             for new in _generate(model, again, search) if again else []:
-                old = best.get(new.request, new)
-                best[new.request] = min(new, old, key=lambda found: found.badness)
+                best[new.request] = _better(best.get(new.request, new), new, search)
     return best
+
+
+def _better(old: Draft, new: Draft, search: Search) -> Draft:
+    if len(old.faults) != len(new.faults):
+        return min(old, new, key=lambda found: len(found.faults))
+    # The quick search's probability is no rival: leaving out a hard phrase raises it.
+    return new if search is _CAREFUL or new.generated.avg_logprob > old.generated.avg_logprob else old
 
 
 def _worth_another(found: Draft, search: Search) -> bool:

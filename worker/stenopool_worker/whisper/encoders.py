@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-GRAPH_FILE = "encoder.onnx"
+GRAPH_FILE = "encoder.onnx"  # A graph with other inputs needs another name, as caches outlive releases.
 # Of a window's padding, one step in so many is computed, and all of those at its two edges.
 _THINNING, _STEPS_AFTER_SOUND, _STEPS_AT_END = 8, 50, 12
 

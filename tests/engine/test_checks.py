@@ -1,0 +1,110 @@
+"""Each check on a window, and what mends it. The model is real, and its faults are planted."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from stenopool_worker.whisper.model import Model
+from tests.rig import media
+from tests.rig.machine import codes, says
+from tests.rig.media import lines
+
+SPEECH = lines(0, 4)
+
+
+@pytest.fixture
+def plant(monkeypatch):
+    """Spoil what the model generates for some clips. Gives each (seconds, search) that it is asked."""
+
+    def planted(spoil, where=lambda clip, prompt, search: clip.seconds > 15):
+        generate, asked = Model.generate, []
+
+        def spoiled(model, clips, prompts, decoding, search):
+            asked.extend((round(clip.seconds), search) for clip in clips)
+            results = generate(model, clips, prompts, decoding, search)
+            return [
+                spoil(result, model) if where(clip, prompt, search) else result
+                for clip, prompt, result in zip(clips, prompts, results, strict=True)
+            ]
+
+        monkeypatch.setattr(Model, "generate", spoiled)
+        return asked
+
+    return planted
+
+
+def looping(result, model):
+    return replace(result, tokens=result.tokens[:6] * 30)
+
+
+def skipping(result, model):
+    return replace(result, tokens=model.vocabulary.encode(f"{lines(0, 1).text} {lines(3, 4).text}"))
+
+
+def test_a_window_that_passes_is_decoded_once(machine, plant):
+    asked = plant(lambda result, model: result)
+    assert says(machine.transcribe(SPEECH), SPEECH.text) and len(asked) == 1
+
+
+def test_only_the_doubtful_window_gets_the_careful_search(machine, plant):
+    asked = plant(
+        lambda result, model: replace(result, tokens=result.tokens[:-4], avg_logprob=-0.3),
+        lambda clip, prompt, search: search.halved and clip.seconds > 15,
+    )
+    speech = lines(9, 10) + media.silence(6) + SPEECH
+    assert says(machine.transcribe(speech, language="en"), speech.text, wer=4)
+    assert [seconds > 15 for seconds, search in asked if not search.halved] == [True]
+
+
+def test_a_loop_is_mended_by_the_next_temperature(machine, plant):
+    plant(looping, lambda clip, prompt, search: not search.temperature)
+    transcript = machine.transcribe(SPEECH, decoding={"temperatures": [0, 0.05]})
+    assert says(transcript, SPEECH.text) and {segment.temperature for segment in transcript.segments} == {
+        0.05
+    }
+
+
+@pytest.mark.parametrize("timestamps", ["word", "none"])
+@pytest.mark.parametrize("spoil", [looping, skipping])
+def test_a_loop_or_a_skipped_sentence_is_mended_by_reading_in_parts(machine, plant, spoil, timestamps):
+    plant(spoil)
+    transcript = machine.transcribe(SPEECH, timestamps=timestamps)
+    assert says(transcript, SPEECH.text) and codes(transcript) == []
+
+
+def test_a_window_that_runs_out_of_tokens_is_split(machine, monkeypatch):
+    # English never fills 224 tokens, so the room is made as tight as it is for Hindi.
+    monkeypatch.setattr("stenopool_worker.whisper.model._POSITIONS", 80)
+    transcript = machine.transcribe(SPEECH)
+    assert sum(len(segment.tokens) for segment in transcript.segments) > 40
+    assert says(transcript, SPEECH.text) and codes(transcript) == []
+
+
+def test_an_echo_of_the_prompt_gives_way_to_what_was_said(machine, plant):
+    prompt = "Minutes of the quarterly finance committee."
+    plant(
+        lambda result, model: replace(result, tokens=model.vocabulary.encode(prompt)),
+        lambda clip, tokens, search: len(tokens) > 4,
+    )
+    assert says(machine.transcribe(lines(0, 1), prompt=prompt), lines(0, 1).text, wer=15)
+
+
+def test_a_prompt_that_is_really_said_is_kept(machine):
+    speech = lines(0, 1)
+    assert machine.transcribe(speech, prompt=speech.text).text == speech.text
+
+
+def test_a_window_with_no_text_tokens_is_a_timed_warning_and_no_error(machine, plant):
+    plant(lambda result, model: replace(result, tokens=[]), lambda *_: True)
+    transcript = machine.transcribe(media.silence(10) + lines(0, 1))
+    assert (transcript.text, codes(transcript)) == ("", ["speech_without_words"])
+    assert transcript.warnings[0].start == pytest.approx(10.3, abs=0.3)
+
+
+def test_a_failed_alignment_keeps_the_text(machine, monkeypatch):
+    monkeypatch.setattr(Model, "align", lambda model, clips, start, texts: [None] * len(clips))
+    transcript = machine.transcribe(SPEECH)
+    assert says(transcript, SPEECH.text) and codes(transcript) == ["alignment_failed"]
+    starts = [segment.start for segment in transcript.segments]
+    assert np.allclose(starts, [start for start, _, _ in media.utterances()[:4]], atol=2)

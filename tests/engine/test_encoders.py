@@ -1,0 +1,25 @@
+import ctranslate2
+import numpy as np
+import pytest
+from faster_whisper.feature_extractor import FeatureExtractor
+
+from stenopool.window import samples
+from stenopool_worker.whisper.encoders import BuiltInEncoder, OnnxEncoder
+from tests.rig import media
+
+
+@pytest.mark.parametrize(("seconds", "times_as_far"), [(29.5, 1.5), (4, 5)])
+def test_the_cpu_encoder_is_near_float32_as_ctranslate2s_own_int8_is(base, seconds, times_as_far):
+    """A short window may stray further, since its padding is thinned."""
+    audio = media.decoded(media.SAMPLE)[: samples(seconds)]
+    features = [FeatureExtractor()(np.pad(audio, (0, samples(30) - len(audio))), padding=0)]
+    exact, built_in = (
+        BuiltInEncoder(ctranslate2.models.Whisper(str(base), compute_type=kind))(features)[0]
+        for kind in ("float32", "int8")
+    )
+    (ours,) = OnnxEncoder(base)(features)
+
+    def error(encoding, steps=round(seconds * 50)):
+        return np.linalg.norm((encoding - exact)[:steps]) / np.linalg.norm(exact[:steps])
+
+    assert ours.shape == exact.shape and error(ours) < times_as_far * error(built_in) < 0.3
