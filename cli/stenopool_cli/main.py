@@ -15,7 +15,7 @@ from stenopool.job import ROLES, Role
 from stenopool.options import Decoding, JobOptions, parse_options, parsed
 from stenopool.settings import read_settings
 from stenopool_cli.flags import given, with_flags
-from stenopool_cli.terminal import complain, configure_logs
+from stenopool_cli.terminal import complain, configure_logs, show_only_troubles
 
 app = typer.Typer(
     help="Self-hosted batch transcription.",
@@ -58,7 +58,7 @@ def transcribe(
     )
     style = parsed(Style, given(flags, Style))
     style.check(names)
-    configure_logs(quiet=True)
+    show_only_troubles()
     if not transcribe_here(read_settings(), sources, options, list(dict.fromkeys(names)), style, output_dir):
         raise typer.Exit(1)
 

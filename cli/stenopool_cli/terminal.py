@@ -1,11 +1,12 @@
 """Standard error: messages, progress bars and logs. Standard output is for results alone."""
 
 import logging
-import sys
+from typing import NoReturn
 
 import structlog
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from structlog.typing import EventDict, Processor
 
 from stenopool.errors import printable
 
@@ -36,20 +37,36 @@ def progress_bar() -> Progress:
     )
 
 
-def configure_logs(*, quiet: bool = False) -> None:
+def configure_logs() -> None:
     """Lines for people on a terminal, JSON elsewhere. Tracebacks show no locals, which hold transcripts."""
-    shared: list[structlog.typing.Processor] = [
+    shared: list[Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso"),
         structlog.processors.format_exc_info,
     ]
     for_people = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
     renderer = for_people if console.is_terminal else structlog.processors.JSONRenderer()
+    # Through `logging`, which drops a line that a full disk refuses instead of raising in the worker.
     structlog.configure(
-        [*shared, renderer],
-        structlog.make_filtering_bound_logger(logging.ERROR if quiet else logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        [*shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=lambda *_: logging.getLogger("stenopool"),
     )
-    libraries = logging.StreamHandler()
-    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(renderer, foreign_pre_chain=shared))
-    logging.basicConfig(level=logging.ERROR if quiet else logging.WARNING, handlers=[libraries])
+    handler = logging.StreamHandler()
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(renderer, foreign_pre_chain=shared))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("stenopool").setLevel(logging.INFO)
+
+
+def show_only_troubles() -> None:
+    """In place of a log: once, each cause that holds the work up while it is tried again."""
+    said: set[str] = set()
+
+    def show(logger: object, level: str, event: EventDict) -> NoReturn:
+        cause = event.get("message") or event.get("exception")
+        if level != "info" and cause and cause not in said:
+            said.add(cause)
+            say(f"warning: {cause} Trying again.", "yellow")
+        raise structlog.DropEvent
+
+    structlog.configure([structlog.processors.format_exc_info, show])
+    logging.basicConfig(level=logging.ERROR)

@@ -2,12 +2,14 @@ import json
 import shutil
 import signal
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
 
 from benchmarks.scoring import score_text
 from tests.rig import media
+from tests.rig.faults import full_disk
 from tests.rig.processes import COMMAND, Process, environment, stenopool
 from tests.rig.servers import eventually
 
@@ -84,6 +86,15 @@ def test_an_interrupted_run_goes_on_where_it_stopped(tmp_path, interruption):
     kept, _, rest = (tmp_path / "out" / "talk.txt").read_text().partition(" The old")
     assert (kept, files_in(home)) == ("Kept from the first run.", [])
     assert score_text(media.lines(1).text + 4 * f" {media.lines().text}", f"The old {rest}").wer < 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits another process, as only Linux can")
+def test_a_full_disk_is_named_once_and_the_run_goes_on_when_there_is_room(tmp_path):
+    command = [*COMMAND, "transcribe", media.SAMPLE, "--model", "base"]
+    with Process(command, environment(home=tmp_path / "home"), tmp_path) as run:
+        with full_disk(run, room=10**6):
+            run.wait_for("warning: The storage folder failed")
+        assert run.wait(120) == 0 and "weekly report" in run.log and run.log.count("warning") == 1
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """Real Whisper in real workers, with Postgres, Redis and S3."""
 
-import psycopg
-
 from benchmarks.scoring import score_text
 from tests.rig import media
 from tests.rig.servers import eventually
@@ -25,10 +23,8 @@ def test_two_workers_share_a_recording_from_s3_and_its_session_grows(new_fleet, 
     transcript = fleet.api.transcript(job)
     assert [segment for session in sessions for segment in session["segments"]] == transcript["segments"]
     assert score_text(" ".join([speech.text] * 6), transcript["text"]).wer < 5
-    with psycopg.connect(fleet.settings["database_url"]) as database:
-        stored = database.execute("SELECT string_agg(text, ' ' ORDER BY id) FROM segments").fetchone()
-        readers = database.execute("SELECT DISTINCT worker FROM steps WHERE role = 'transcribe'").fetchall()
-    assert (stored, len(readers)) == ((transcript["text"],), 2)
+    assert fleet.query("SELECT string_agg(text, ' ' ORDER BY id) FROM segments") == [(transcript["text"],)]
+    assert fleet.query("SELECT count(DISTINCT worker) FROM steps WHERE role = 'transcribe'") == [(2,)]
     eventually(lambda: fleet.s3.keys(fleet.storage) == [])
 
 

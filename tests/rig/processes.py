@@ -4,13 +4,16 @@ import os
 import secrets
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 import psutil
+import psycopg
 
 from stenopool.job import ACTIVE
-from tests.rig.servers import REPOSITORY, eventually, free_port
+from tests.rig.servers import REPOSITORY, S3, Postgres, Redis, eventually, free_port
 
 COMMAND = [sys.executable, "-m", "stenopool_cli"]
 
@@ -131,6 +134,23 @@ class Fleet:
         started = [self.start_worker(*flags, **settings) for _ in range(count)]
         return [worker.wait_for("worker_ready") for worker in started]
 
+    def query(self, statement, *values):
+        with psycopg.connect(self.settings["database_url"]) as database:
+            return database.execute(statement, values).fetchall()
+
     def put(self, file, key=None):
         self.s3.client.upload_file(str(file), self.sources, key or file.name)
         return f"s3://{self.sources}/{key or file.name}"
+
+
+@contextmanager
+def own_fleet(**settings):
+    """On servers of its own, with a database that waits for its disk as a real one does."""
+    with (
+        Postgres(durable=True) as postgres,
+        Redis() as redis,
+        S3() as s3,
+        tempfile.TemporaryDirectory() as folder,
+        Fleet(postgres, redis, s3, folder, **settings) as fleet,
+    ):
+        yield fleet

@@ -2,8 +2,10 @@
 
 import re
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 from itertools import islice
+from math import inf
 
 import structlog
 
@@ -24,7 +26,7 @@ class Reaper:
 
     def __init__(self, ledger: Ledger, lease_seconds: float) -> None:
         self._ledger, self._half_lease = ledger, lease_seconds / 2
-        self._reached_at = self._hold_until = time.monotonic()
+        self._reached_at = self._hold_until = -inf  # A new worker cannot know whether there was an outage.
 
     def __call__(self) -> None:
         self._ledger.workers.alive()
@@ -51,19 +53,19 @@ class Tidier:
             for job_id in self._ledger.jobs.delete_ended(timedelta(days=self._retention_days), _AT_ONCE):
                 delete_job_objects(self._storage, job_id)
         if time.monotonic() >= self._search_at:
-            self._remove_orphans(UPLOADS)
-            self._remove_orphans(WORK)
+            self._remove_uploads_without_job()
+            for job_id in self._job_folders(WORK):
+                self._remove_working_audio(job_id)
             self._search_at = time.monotonic() + _ORPHAN_SEARCH_SECONDS
 
-    def _remove_orphans(self, area: str) -> None:
-        names = (name for name in self._storage.folders(area) if re.match(JOB_ID_PATTERN, name))
-        while job_ids := list(islice(names, _AT_ONCE)):
-            known = self._ledger.jobs.live_runs(job_ids)
-            for job_id in job_ids:
-                if area == WORK and known.get(job_id) is None:
-                    self._remove_working_audio(job_id)
-                elif job_id not in known and job_age_seconds(job_id) > UPLOAD_PATIENCE_SECONDS:
-                    delete_job_objects(self._storage, job_id)
+    def _job_folders(self, area: str) -> Iterator[str]:
+        return (name for name in self._storage.folders(area) if re.match(JOB_ID_PATTERN, name))
+
+    def _remove_uploads_without_job(self) -> None:
+        old = (name for name in self._job_folders(UPLOADS) if job_age_seconds(name) > UPLOAD_PATIENCE_SECONDS)
+        while job_ids := list(islice(old, _AT_ONCE)):
+            for job_id in job_ids - self._ledger.jobs.live_runs(job_ids).keys():
+                delete_job_objects(self._storage, job_id)
 
     def _remove_working_audio(self, job_id: str) -> None:
         # Listed before the ledger is asked, so that a retry that starts meanwhile loses nothing.

@@ -44,7 +44,8 @@ class Shift:
         setback = setback_for(error)
         unexpected = not isinstance(error, StenopoolError)
         jobs = sorted({claim.job.id for claim in claims})
-        log.warning(
+        # A final error is the job's own, and its owner reads it there.
+        (log.info if setback.final else log.warning)(
             "step_failed",
             jobs=jobs,
             cause=setback.cause,

@@ -1,0 +1,22 @@
+"""A short fault run. `python -m benchmarks.faults` is the long one."""
+
+import sys
+
+import pytest
+
+from benchmarks.faults import SETTINGS, FaultRun
+
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux", reason="it limits other processes, as only Linux can"
+)
+
+
+def test_every_kind_of_fault_leaves_every_transcript_as_in_a_calm_run(new_fleet):
+    outcome = FaultRun(new_fleet(**SETTINGS), seed=1).run(jobs=15, faults=15)
+    assert not any(outcome.complaints.values()), outcome
+    assert outcome.faults.total() == 15 and outcome.causes["lease_expired"]
+
+
+def test_the_run_fails_without_fencing(new_fleet):
+    run = FaultRun(new_fleet(**SETTINGS), seed=1, worker_flags=["--no-fencing"])
+    assert any(run.run(jobs=4, faults=4, only=["frozen_in_transcription"]).complaints.values())

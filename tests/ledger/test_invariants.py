@@ -1,0 +1,153 @@
+"""Whatever workers and users do, in whatever order."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Barrier
+
+import hypothesis
+import pytest
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import run_state_machine_as_test as explore
+
+from stenopool.errors import Conflict
+from stenopool.job import ACTIVE
+from stenopool.ledger.leases import HANDED_BACK, Setback
+from stenopool.ledger.schema import jobs, steps
+from tests.rig.desk import LONG, SHORT
+
+SETBACKS = [
+    HANDED_BACK,
+    Setback("outage", "", counted=False),
+    Setback("bug", ""),
+    Setback("bad", "", final=True),
+]
+NEW_JOB = {
+    "windows": st.integers(0, 7),
+    "how": st.fixed_dictionaries(
+        {
+            "language": st.sampled_from(["en", None]),
+            "no_context": st.booleans(),
+            "priority": st.integers(0, 1),
+            "size": st.sampled_from([LONG, SHORT]),
+        }
+    ),
+}
+
+
+class Workers(RuleBasedStateMachine):
+    """Claims are never forgotten, so any of them may come back long after its lease."""
+
+    def __init__(self, desk):
+        super().__init__()
+        self.desk, self.ledger = desk, desk.ledger
+        self.windows, self.seen = {}, {}
+        self.claims, self.live, self.commits = [], set(), Counter()
+
+    @initialize(**NEW_JOB)
+    def begin(self, windows, how):
+        self.submit(windows, how)
+
+    @rule(**NEW_JOB)
+    def submit(self, windows, how):
+        self.windows[self.desk.submit(**how)] = windows
+
+    @rule(limit=st.integers(1, 4))
+    def claim(self, limit):
+        claims = self.desk.claim("prepare") + self.desk.claim("transcribe", limit)
+        assert not {claim.step for claim in claims} & {step for _, step, _ in self.live}
+        self.claims += claims
+        self.live |= set(map(lease, claims))
+
+    @precondition(lambda self: self.claims)
+    @rule(back=st.lists(st.integers(0, 5), min_size=1, max_size=3))
+    def commit(self, back):
+        for claim in (self.claims[-1 - n % len(self.claims)] for n in back):
+            self.do(claim)
+
+    @precondition(lambda self: self.claims)
+    @rule(back=st.integers(0, 5), setback=st.sampled_from(SETBACKS))
+    def release(self, back, setback):
+        claim = self.claims[-1 - back % len(self.claims)]
+        self.ledger.leases.release([claim], setback)
+        self.live.discard(lease(claim))
+
+    @rule()
+    def time_passes(self):
+        self.desk.expire()
+        self.desk.backdate("ready_at", 1)
+        self.live.clear()
+
+    @rule(which=st.integers(0, 3), action=st.sampled_from(["cancel", "retry"]))
+    def steer(self, which, action):
+        with suppress(Conflict):
+            getattr(self.ledger.jobs, action)(list(self.windows)[which % len(self.windows)])
+
+    def do(self, claim):
+        if claim.role == "prepare":
+            accepted = self.desk.add_block(claim, 2, self.windows[claim.job.id]).accepted
+        else:
+            if lease(claim) in self.live:
+                self.ledger.commits.settle_language(claim.job.id, "en")
+            accepted = self.desk.commit([claim]).accepted
+            self.commits[claim.job.id, claim.number] += accepted
+        assert accepted == (lease(claim) in self.live)
+        self.live.discard(lease(claim))
+
+    @invariant()
+    def what_users_see_only_grows(self):
+        for job, windows in self.windows.items():
+            session = self.ledger.views.session(job)
+            segments, progress = self.seen.get(job, ([], 0))
+            assert session.segments[: len(segments)] == segments and session.progress >= progress
+            assert [s.text for s in session.segments] == [f"w{n}" for n in range(len(session.segments))]
+            assert session.state != "succeeded" or len(session.segments) == windows
+            self.seen[job] = session.segments, session.progress
+            if session.state not in ACTIVE:
+                self.live = {held for held in self.live if held[0] != job}
+        assert max(self.commits.values(), default=0) <= 1
+
+    def teardown(self):
+        """From any state, calm workers bring every job to success."""
+        try:
+            self.time_passes()
+            self.ledger.workers.forget()
+            for job in self.ledger.views.jobs(list(self.windows)):
+                if job.state in ("failed", "cancelled"):
+                    self.ledger.jobs.retry(job.id)
+            while claims := self.desk.claim("prepare") + self.desk.claim("transcribe", 8):
+                self.live |= set(map(lease, claims))
+                for claim in claims:
+                    self.do(claim)
+            self.what_users_see_only_grows()
+            assert {job.state for job in self.ledger.views.jobs(list(self.windows))} <= {"succeeded"}
+        finally:
+            for job in self.windows:
+                self.ledger.jobs.delete(job)
+
+
+def lease(claim):
+    return claim.job.id, claim.step, claim.token
+
+
+def test_the_ledger_keeps_its_invariants(desk):
+    explore(lambda: Workers(desk), settings=hypothesis.settings(max_examples=40, stateful_step_count=30))
+
+
+@pytest.mark.parametrize("settings", ["postgres"], indirect=True)
+def test_last_windows_that_commit_together_end_their_jobs_without_deadlock(desk):
+    """Each of four workers holds a window of each of two jobs. A deadlock would raise in one of them."""
+    for _ in range(25):
+        pair = [desk.prepared(4), desk.prepared(4)]
+        claims, together = desk.claim(limit=8), Barrier(4)
+        batches = [[claim for claim in claims if claim.number == n][:: (-1) ** n] for n in range(4)]
+
+        def commit(batch, together=together):
+            together.wait()
+            return desk.commit(batch)
+
+        with ThreadPoolExecutor(4) as pool:
+            assert sum(committed.finished for committed in pool.map(commit, batches)) == 1
+        assert [desk.texts(job) for job in pair] == [["w0", "w1", "w2", "w3"]] * 2
+    assert desk.count(jobs, jobs.c.state == "succeeded") == desk.count(steps, steps.c.role == "deliver") == 50

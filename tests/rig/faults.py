@@ -1,0 +1,163 @@
+"""The faults that a fleet must survive. Each method causes one, and returns once its cause is gone."""
+
+import os
+import signal
+import socket
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import psutil
+import psycopg
+
+from stenopool.tickets import TASK_NAME, celery_app, queue_name
+from tests.rig.servers import eventually
+
+_LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND role = %s AND attempts <= 2"
+_STILL = "SELECT 1 FROM steps WHERE id = %s AND token = %s AND state = 'leased'"
+_PATIENCE_SECONDS = 20
+
+
+class Missed(Exception):
+    """No worker held a step of the wanted kind in time, so there was no fault."""
+
+
+class WorkerFaults:
+    """`feed` submits a long recording, for when no worker has anything in hand."""
+
+    def __init__(self, fleet, random, feed):
+        self._fleet, self._random, self._feed = fleet, random, feed
+
+    def killed_in_prepare(self):
+        self._caught("prepare")[0].kill()
+
+    def killed_in_transcription(self):
+        self._caught("transcribe")[0].kill()
+
+    def frozen_in_prepare(self):
+        self._freeze("prepare")
+
+    def frozen_in_transcription(self):
+        self._freeze("transcribe")
+
+    def terminated(self):
+        self._signal(signal.SIGTERM)
+
+    def hung_in_a_native_call(self):
+        self._signal(signal.SIGUSR2)
+
+    def disk_full(self):
+        worker, _ = self._caught("prepare")
+        with suppress(psutil.NoSuchProcess), full_disk(worker):
+            worker.resume()
+            time.sleep(self._random.uniform(2, 4))
+
+    def _signal(self, number):
+        worker, _ = self._caught("transcribe")
+        worker.send_signal(number)
+        worker.resume()
+
+    def _freeze(self, role):
+        worker, lease = self._caught(role)
+        eventually(lambda: not self._query(_STILL, *lease), 120)
+        time.sleep(self._random.uniform(0, 2))  # It wakes before, while or after another redoes its work.
+        worker.resume()
+
+    def _caught(self, role):
+        """A worker, frozen while it holds a step of this role, and that step's id and token."""
+        for _ in range(3):
+            until = time.monotonic() + _PATIENCE_SECONDS / 3
+            while time.monotonic() < until:
+                for *lease, name in self._query(_LEASED, role):
+                    with suppress(StopIteration, psutil.NoSuchProcess):
+                        worker = next(w for w in self._fleet.workers if w.poll() is None and name in w.log)
+                        worker.suspend()
+                        time.sleep(0.1)  # A commit that is on its way arrives.
+                        if self._query(_STILL, *lease):
+                            return worker, lease
+                        worker.resume()
+                time.sleep(0.02)
+            self._feed()
+        raise Missed
+
+    def _query(self, statement, *values):
+        rows = eventually(lambda: [self._fleet.query(statement, *values)], errors=psycopg.OperationalError)
+        return rows[0]
+
+
+class ServiceFaults:
+    """`submit` sends a job until it is accepted. `replaceable` submits a new source, and gives its key."""
+
+    def __init__(self, fleet, random, submit, replaceable):
+        self._fleet, self._random, self._submit, self._replaceable = fleet, random, submit, replaceable
+
+    def redis_down_during_a_submit_then_empty(self):
+        self._fleet.redis.stop()
+        self._submit()
+        self._linger()
+        self._fleet.redis.start()
+
+    def redis_frozen_during_a_submit(self):
+        self._fleet.redis.process.send_signal(signal.SIGSTOP)
+        self._submit()
+        self._linger()
+        self._fleet.redis.process.send_signal(signal.SIGCONT)
+
+    def postgres_restarted(self):
+        self._fleet.postgres.stop()
+        reply = self._fleet.api.get("/v1/jobs")
+        self._linger()
+        self._fleet.postgres.start()
+        assert (reply.status_code, "Retry-After" in reply.headers) == (503, True)
+
+    def s3_errors(self):
+        self._misbehave(error_share=self._random.choice([0.5, 1]))
+
+    def s3_stalls(self):
+        self._misbehave(delay_seconds=3)
+
+    def api_killed_mid_upload(self):
+        with half_an_upload(self._fleet.api, megabytes=1):
+            self._fleet.api.process.end()
+        self._fleet.api.start()
+
+    def duplicate_tickets(self):
+        with celery_app(self._fleet.redis.url) as app:
+            for queue in [queue_name(role, "scripted") for role in ("prepare", "transcribe", "deliver")] * 30:
+                app.send_task(TASK_NAME, args=(queue,), queue=queue)
+
+    def source_replaced(self):
+        key = self._replaceable()
+        time.sleep(self._random.uniform(0, 1))
+        self._fleet.s3.client.put_object(Bucket=self._fleet.sources, Key=key, Body=os.urandom(2**20))
+
+    def _misbehave(self, **how):
+        self._fleet.s3.behave(**how)
+        self._linger()
+        self._fleet.s3.behave()
+
+    def _linger(self):
+        time.sleep(self._random.uniform(1, 5))  # Sometimes longer than a lease.
+
+
+def kinds(faults):
+    return [getattr(faults, name) for name in vars(type(faults)) if not name.startswith("_")]
+
+
+@contextmanager
+def full_disk(process, room=0):
+    """No file that the process writes, its log included, can grow past `room` bytes."""
+    before = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (room, before[1]))
+    yield
+    process.rlimit(psutil.RLIMIT_FSIZE, before)
+
+
+@contextmanager
+def half_an_upload(api: httpx.Client, megabytes):
+    head = "POST /v1/jobs HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: multipart/form-data; boundary=b\r\n"
+    head += f"Content-Length: {2 * megabytes * 2**20}\r\n\r\n"
+    head += '--b\r\nContent-Disposition: form-data; name="file"; filename="half.wav"\r\n\r\n'
+    with socket.create_connection(("127.0.0.1", api.base_url.port)) as connection:
+        connection.sendall(head.encode() + bytes(megabytes * 2**20))
+        yield
