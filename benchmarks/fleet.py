@@ -11,6 +11,7 @@ from statistics import median
 import psutil
 
 from benchmarks.contenders import PRODUCT, hardware, print_table, recordings, run
+from stenopool.window import samples
 from tests.rig import media
 from tests.rig.processes import Fleet, own_fleet
 from tests.rig.scripted import batches
@@ -52,7 +53,8 @@ def overtaking(_: argparse.Namespace) -> None:
     """Simulation: 10-second clips, one at a time, behind a 10-hour job. A batch of 16 sleeps for 3 s."""
     with own_fleet() as fleet:
         fleet.add_workers(1, "--batch-seconds", 3, "--batch-size", 16)
-        clip = fleet.put(media.write(Path(fleet.folder, "clip.wav"), media.lines(0, 2)))
+        speech = media.Speech(media.lines().audio[: samples(10)])
+        clip = fleet.put(media.write(Path(fleet.folder, "clip.wav"), speech))
         long, waits = fleet.api.submit(_recording(fleet, hours=10)), []
         eventually(lambda: fleet.api.read(long)["progress"] > 0.005)
         for number in range(10):
@@ -64,7 +66,7 @@ def overtaking(_: argparse.Namespace) -> None:
 
 
 def busy(_: argparse.Namespace) -> None:
-    """Simulation: the share of time that an engine of 15 windows a second works, with 50 ms on each S3 call."""
+    """Simulation: how busy an engine of 15 windows a second is, with 50 ms on each S3 call."""
     with own_fleet() as fleet:
         diary, (preparer,) = Path(fleet.folder, "diary"), fleet.add_workers(1, "--role", "prepare")
         job = fleet.api.submit(_recording(fleet, hours=3))

@@ -28,9 +28,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batches", type=int, default=100)
     given = parser.parse_args()
-    print(
-        f"On {hardware()}, shared with Postgres. One client; medians of {given.batches} batches of {_BATCH}.\n"
-    )
+    print(f"One client and Postgres on {hardware()}. Medians of {given.batches} batches of {_BATCH}.\n")
     rows = []
     with Postgres(durable=True) as postgres:
         for jobs_in_batch in (1, _BATCH):

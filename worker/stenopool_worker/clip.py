@@ -20,7 +20,7 @@ def to_pcm(audio: Audio) -> bytes:
 
 
 def from_pcm(pcm: bytes) -> Audio:
-    return (np.frombuffer(pcm, "<i2") / np.float32(_FULL_SCALE)).astype(np.float32, copy=False)
+    return np.asarray(np.frombuffer(pcm, "<i2") / np.float32(_FULL_SCALE), np.float32)
 
 
 @dataclass(eq=False)
