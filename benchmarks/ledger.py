@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 
 import psycopg
@@ -27,25 +28,41 @@ _READING = Reading(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batches", type=int, default=100)
+    parser.add_argument("--clients", type=int, default=3, help="Processes that work at once for the rate.")
     given = parser.parse_args()
-    print(f"One client and Postgres on {hardware()}. Medians of {given.batches} batches of {_BATCH}.\n")
+    print(f"Postgres and its clients on {hardware()}; {given.batches} batches of {_BATCH} a client.\n")
     rows = []
     with Postgres(durable=True) as postgres:
         for jobs_in_batch in (1, _BATCH):
-            desks = [_backlog(postgres.new_database(), size, jobs_in_batch) for size in _BACKLOGS]
-            interleaved = [[_round_trip(desk) for desk in desks] for _ in range(given.batches)]
-            costs = [median(own) for own in zip(*interleaved, strict=True)]
-            for size, cost in zip(_BACKLOGS, costs, strict=True):
-                figures = [f"{1000 * cost:.1f}", f"{cost / costs[0]:.2f}", f"{_BATCH / cost:.0f}"]
-                rows.append([jobs_in_batch, f"{size:,}", *figures])
-    print_table(
-        ["Jobs in a batch", "Waiting steps", "Claim and commit, ms", "Ratio", "Windows a second"], rows
-    )
+            urls = [_backlog(postgres.new_database(), size, jobs_in_batch) for size in _BACKLOGS]
+            desks = list(map(_desk, urls))
+            interleaved = [[_batch_seconds(desk) for desk in desks] for _ in range(given.batches)]
+            small, large = (median(own) for own in zip(*interleaved, strict=True))
+            costs = [f"{1000 * small:.1f}", f"{1000 * large:.1f}", f"{large / small:.2f}"]
+            rates = [_BATCH / large, _rate(urls[-1], given.clients, given.batches)]
+            rows.append([jobs_in_batch, *costs, *map(round, rates)])
+    header = ["Jobs in a batch", *(f"Median ms, {size:,} waiting" for size in _BACKLOGS), "Ratio"]
+    print_table([*header, "Windows a second, 1 client", f"With {given.clients} clients"], rows)
 
 
-def _backlog(url: str, size: int, jobs_in_batch: int) -> Desk:
+def _desk(url: str) -> Desk:
+    return Desk(Ledger(Settings(database_url=url)))
+
+
+def _rate(url: str, clients: int, batches: int) -> float:
+    with ProcessPoolExecutor(clients) as pool:
+        starts, windows, ends = zip(*pool.map(_client, [url] * clients, [batches] * clients), strict=True)
+    return sum(windows) / (max(ends) - min(starts))
+
+
+def _client(url: str, batches: int) -> tuple[float, int, float]:
+    desk = _desk(url)
+    return time.monotonic(), sum(_round_trip(desk) for _ in range(batches)), time.monotonic()
+
+
+def _backlog(url: str, size: int, jobs_in_batch: int) -> str:
     """One job is prepared through the ledger, and copied by SQL, which is far quicker."""
-    desk, windows = Desk(Ledger(Settings(database_url=url))), 100
+    desk, windows = _desk(url), 100
     migrate(desk.ledger.database)
     desk.prepared(windows)
     turn = f"turn + n * {windows}" if jobs_in_batch == 1 else "turn"
@@ -61,14 +78,19 @@ def _backlog(url: str, size: int, jobs_in_batch: int) -> Desk:
         database.execute("SELECT setval('steps_id_seq', max(id)) FROM steps")
         database.execute("ANALYZE")
         database.execute("CHECKPOINT")
-    return desk
+    return url
 
 
-def _round_trip(desk: Desk) -> float:
-    started = time.perf_counter()
-    claims = desk.claim(limit=_BATCH)
-    committed = desk.ledger.commits.add_readings([(claim, _READING) for claim in claims])
-    return (time.perf_counter() - started) * _BATCH / committed.accepted
+def _round_trip(desk: Desk) -> int:
+    """The windows done: a little under a batch where it would end among a job's voters."""
+    return desk.ledger.commits.add_readings(
+        [(claim, _READING) for claim in desk.claim(limit=_BATCH)]
+    ).accepted
+
+
+def _batch_seconds(desk: Desk) -> float:
+    started, windows = time.perf_counter(), _round_trip(desk)
+    return (time.perf_counter() - started) * _BATCH / windows
 
 
 if __name__ == "__main__":

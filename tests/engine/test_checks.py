@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stenopool_worker.whisper.model import Model
+from stenopool.options import Decoding
+from stenopool_worker.whisper.checks import is_silence
+from stenopool_worker.whisper.model import Generated, Model
 from tests.rig import media
 from tests.rig.machine import codes, says
 from tests.rig.media import lines
@@ -45,6 +47,15 @@ def skipping(result, model):
 def test_a_window_that_passes_is_decoded_once(machine, plant):
     asked = plant(lambda result, model: result)
     assert says(machine.transcribe(SPEECH), SPEECH.text) and len(asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("heard", "logprob", "dropped"),
+    [(0.1, -0.2, True), (0.2, -1.5, True), (0.2, -0.5, False), (0.3, -1.5, False)],
+)
+def test_a_blip_gives_no_word_but_a_short_answer_does(heard, logprob, dropped):
+    word = Generated([291], logprob, no_speech_prob=0.1, temperature=0, capped=False)
+    assert is_silence(word, [(0.4, 0.4 + heard)], Decoding()) == dropped
 
 
 def test_only_the_doubtful_window_gets_the_careful_search(machine, plant):

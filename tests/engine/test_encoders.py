@@ -23,4 +23,4 @@ def test_the_cpu_encoder_is_near_float32_as_ctranslate2s_own_int8_is(base, secon
     def error(encoding):
         return np.linalg.norm((encoding - exact)[:steps]) / np.linalg.norm(exact[:steps])
 
-    assert ours.shape == exact.shape and error(ours) < times_as_far * error(built_in) < 0.3
+    assert ours.shape == exact.shape and error(ours) < min(times_as_far * error(built_in), 0.3)

@@ -90,8 +90,14 @@ def test_separate_channels_keep_two_people_who_talk_at_once_apart(machine, tmp_p
 
 
 def test_more_beams_find_likelier_text(machine):
-    greedy, wide = (machine.transcribe(MUFFLED, decoding={"beam_size": size}) for size in (1, 8))
-    assert wide.text != greedy.text and wide.segments[0].avg_logprob > greedy.segments[0].avg_logprob
+    """Over several clips, since on any one of them some CPUs find the best text greedily."""
+    clips = [media.Speech(s.audio + media.noise(s.seconds, 0.2).audio) for s in (A, B, lines(4, 6))]
+    greedy, wide = (
+        [machine.transcribe(clip, language="en", decoding={"beam_size": size}).segments[0] for clip in clips]
+        for size in (1, 8)
+    )
+    assert sum(s.avg_logprob for s in wide) > sum(s.avg_logprob for s in greedy) + 0.03
+    assert [s.text for s in wide] != [s.text for s in greedy]
 
 
 def test_length_penalty_steers_the_length(machine):

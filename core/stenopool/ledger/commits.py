@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from stenopool.block import Block
 from stenopool.errors import StenopoolError
+from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.locked import LockedJob, end, fence, lock, save
@@ -31,6 +32,10 @@ _DONE = (
     .values(state="done", lease_until=None)
 )
 _PARK = steps.update().where(steps.c.id == sa.bindparam("step"))
+_PARKED = sa.select(*steps.c["job_id", "number", "window", "reading"]).where(
+    steps.c.job_id.in_(sa.bindparam("ids", expanding=True)), steps.c.reading.is_not(None)
+)
+_publish = BulkInsert(segments)
 
 _Read = dict[int, tuple[Window, Reading]]
 
@@ -179,12 +184,10 @@ def _stitch(
     tx: Transaction, changed: Sequence[LockedJob], fresh: Mapping[str, _Read], committed: Committed
 ) -> list[dict[str, Any]]:
     published = []
-    for job in changed:
-        read, warnings = fresh[job.id], []
-        if job.stitched not in read:
-            continue
-        parked = _parked(tx, job) if len(read) < job.checkpoint.windows - job.stitched or job.run else {}
-        first = job.stitched
+    moving = [job for job in changed if job.stitched in fresh[job.id]]
+    all_parked = _parked(tx, moving)
+    for job in moving:
+        read, parked, first, warnings = fresh[job.id], all_parked[job.id], job.stitched, []
         while entry := read.get(job.stitched) or parked.get(job.stitched):
             window, reading = entry
             new_segments, new_warnings = job.stitch.add(window, reading, job.options)
@@ -201,11 +204,12 @@ def _stitch(
     return published
 
 
-def _parked(tx: Transaction, job: LockedJob) -> _Read:
-    ahead = sa.select(*steps.c["number", "window", "reading"]).where(
-        _windows_of(job.id), steps.c.number > job.stitched, steps.c.reading.is_not(None)
-    )
-    return {number: (window, reading) for number, window, reading in tx.sql.execute(ahead)}
+def _parked(tx: Transaction, moving: Sequence[LockedJob]) -> dict[str, _Read]:
+    """The readings that came before their turn, by job."""
+    found: dict[str, _Read] = defaultdict(dict)
+    for job_id, number, window, reading in tx.sql.execute(_PARKED, {"ids": [job.id for job in moving]}):
+        found[job_id][number] = (window, reading)
+    return found
 
 
 def _open_next_in_order(tx: Transaction, job: LockedJob) -> None:
@@ -233,7 +237,7 @@ def _advance(tx: Transaction, changed: Sequence[LockedJob], published: list[dict
         if not job.stitch.published:
             job.language = None  # Nothing was said, in any language.
     if published:
-        tx.sql.execute(segments.insert(), published)
+        _publish(tx.sql, published)
     end(tx, complete, "succeeded")
     save(tx, changed)
     return bool(complete)

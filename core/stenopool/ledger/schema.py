@@ -138,6 +138,7 @@ steps = sa.Table(
     ),
     _partial_index("steps_leased", "lease_until", where="state = 'leased'"),
     _partial_index("steps_parked", "worker", where="state = 'waiting' AND worker IS NOT NULL"),
+    _partial_index("steps_read_early", "job_id", where="reading IS NOT NULL"),
     sqlite_autoincrement=True,  # A reused id could revive a stale claim.
 )
 

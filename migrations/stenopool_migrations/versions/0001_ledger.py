@@ -143,3 +143,10 @@ def upgrade() -> None:
         postgresql_where=sa.text("state = 'waiting' AND worker IS NOT NULL"),
         sqlite_where=sa.text("state = 'waiting' AND worker IS NOT NULL"),
     )
+    op.create_index(
+        "steps_read_early",
+        "steps",
+        ["job_id"],
+        postgresql_where=sa.text("reading IS NOT NULL"),
+        sqlite_where=sa.text("reading IS NOT NULL"),
+    )

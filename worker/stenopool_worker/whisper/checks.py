@@ -23,6 +23,8 @@ _MISSED_SECONDS = 2.0
 # Even slow talk gives more tokens for each second of speech.
 _SPARSE_TOKENS_PER_SECOND = 2.5
 _ECHO_SHARE = 0.6
+# No syllable is shorter, but a note's onset can pass for speech that long, and Whisper gives it a word.
+_SYLLABLE_SECONDS = 0.12
 
 
 def compression_ratio(text: str) -> float:
@@ -30,11 +32,10 @@ def compression_ratio(text: str) -> float:
     return len(encoded) / len(zlib.compress(encoded))
 
 
-def is_silence(generated: Generated, decoding: Decoding) -> bool:
-    return (
-        generated.no_speech_prob > decoding.no_speech_threshold
-        and generated.avg_logprob < decoding.log_prob_threshold
-    )
+def is_silence(generated: Generated, speech: Sequence[Interval], decoding: Decoding) -> bool:
+    heard = _seconds(speech)
+    faint = heard < 2 * _SYLLABLE_SECONDS or generated.no_speech_prob > decoding.no_speech_threshold
+    return heard < _SYLLABLE_SECONDS or (faint and generated.avg_logprob < decoding.log_prob_threshold)
 
 
 def faults(generated: Generated, text: str, decoding: Decoding) -> list[str]:

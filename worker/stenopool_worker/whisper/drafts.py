@@ -120,7 +120,7 @@ def _generate(model: Model, asks: Sequence[_Ask], search: Search) -> list[Draft]
     ):
         text = vocabulary.text(generated.tokens)
         faults = checks.faults(generated, text, first.decoding)
-        if checks.is_silence(generated, first.decoding):
+        if checks.is_silence(generated, ask.request.clip.speech_seconds, first.decoding):
             generated, text, faults = replace(generated, tokens=[]), "", []
         drafts.append(Draft(ask.request, ask.prompt, generated, text, faults))
     return drafts
