@@ -33,9 +33,6 @@ class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Each core has a batch of its own.
-        # On x86 the fast int8 product overflows without VNNI, which is among Ice Lake's extensions.
-        if "AVX512_ICL" not in np.show_config("dicts")["SIMD Extensions"].get("found", []):
-            options.add_session_config_entry("session.x64quantprecision", "1")
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 _FUSED = "com.microsoft"
 _LAST_AXIS = np.array([-1])
+# Without VNNI, x86 adds two products in 16 bits. Larger weights would overflow there.
+_LARGEST_WEIGHT = 64
 
 
 def write_encoder(weights: Mapping[str, NDArray[np.float32]], layers: int, heads: int, path: Path) -> None:
@@ -67,7 +69,7 @@ class _Graph:
         size = self.add("Max", largest, np.array([1e-6], np.float32))
         even, outputs = self.add("Div", x, size), []
         for weight, bias in map(self.affine, names):
-            scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
+            scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
             whole = np.rint(weight.T / scales).astype(np.int8)
             product = self.add("DynamicQuantizeMatMul", even, whole, scales, domain=_FUSED)
             outputs.append(self.add("Add", self.add("Mul", product, size), bias))
