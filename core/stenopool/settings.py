@@ -50,7 +50,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = Field(None, description="The bearer token that the API asks for.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if there is one.")
     batch_size: int | None = Field(
-        None, ge=1, description="Windows in a batch. Unset: chosen for the device."
+        None, ge=1, description="Windows in a batch. Unset: 8 on a CPU, and what fits on a GPU, up to 32."
     )
     lease_seconds: float = Field(30, ge=1, description="How long a silent worker keeps its steps.")
     stall_seconds: float = Field(900, ge=1, description="A worker whose step stands still this long exits.")

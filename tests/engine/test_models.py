@@ -11,6 +11,7 @@ from huggingface_hub import snapshot_download
 from stenopool.errors import StenopoolError
 from stenopool_worker.whisper.cache import ModelCache
 from stenopool_worker.whisper.device import usable_cores
+from stenopool_worker.whisper.gpu import batch_for
 from tests.rig import media
 from tests.rig.processes import COMMAND, environment, stenopool
 
@@ -89,3 +90,9 @@ def test_cores_are_counted_as_the_container_has_them(tmp_path, monkeypatch, file
     for name, text in files.items():
         (tmp_path / name).write_text(f"{text}\n")
     assert usable_cores(tmp_path) == cores
+
+
+def test_a_gpus_batch_follows_its_free_memory():
+    large, base, gigabyte = 3_100_000_000, 145_000_000, 10**9
+    assert [batch_for(free * gigabyte, large) for free in (0, 4, 12, 77)] == [1, 5, 16, 32]
+    assert batch_for(4 * gigabyte, base) == 32

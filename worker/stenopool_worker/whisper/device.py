@@ -16,16 +16,14 @@ class Device:
     compute_type: str
     replicas: int
     slots: int
-    batch_size: int
+    batch_size: int | None  # None: as many as fit.
 
 
 def choose_device(wanted: str = "auto", batch_size: int | None = None) -> Device:
     if wanted != "cpu" and ctranslate2.get_cuda_device_count():
         half = "float16" in ctranslate2.get_supported_compute_types("cuda")
         # While one slot has the GPU, the others fetch, compute features and commit.
-        return Device(
-            "cuda", "float16" if half else "float32", replicas=1, slots=3, batch_size=batch_size or 16
-        )
+        return Device("cuda", "float16" if half else "float32", replicas=1, slots=3, batch_size=batch_size)
     if wanted == "cuda":
         raise StenopoolError("no_gpu", "STENOPOOL_DEVICE is cuda, but CUDA finds no GPU.")
     # A replica per core is faster than one replica on all cores, and the replicas share their weights.

@@ -15,6 +15,7 @@ from stenopool_worker.clip import Clip, Request
 from stenopool_worker.whisper import splits
 from stenopool_worker.whisper.device import Device
 from stenopool_worker.whisper.drafts import draft
+from stenopool_worker.whisper.gpu import batch_for, free_gpu_bytes
 from stenopool_worker.whisper.model import Model
 from stenopool_worker.whisper.readings import readings
 
@@ -24,9 +25,10 @@ _MAX_SPLITS = 3
 
 class WhisperEngine:
     def __init__(self, name: str, folder: Path, device: Device) -> None:
-        self.device, self.replicas = device.kind, device.replicas
-        self.slots, self.batch_size = device.slots, device.batch_size
+        self.device, self.replicas, self.slots = device.kind, device.replicas, device.slots
         self._model = Model(folder, device)
+        weights_bytes = (folder / "model.bin").stat().st_size
+        self.batch_size = device.batch_size or batch_for(free_gpu_bytes(), weights_bytes)
         named = Abilities.by_name(name)
         languages = named.languages & self._model.vocabulary.languages
         self._abilities = Abilities(name, languages, named.translates and len(languages) > 1)
