@@ -12,6 +12,8 @@ from itertools import count
 from pathlib import Path
 from random import Random
 
+import psutil
+
 from benchmarks.contenders import print_table
 from tests.rig import media
 from tests.rig.customer import Customer, Order
@@ -71,6 +73,8 @@ class FaultRun:
         ((made, windows),) = fleet.query("SELECT count(*), sum(stitched) FROM jobs")
         complaints["jobs made twice"] = made - len(self._customer.orders) - len(calm)
         attempts = dict(fleet.query("SELECT cause, count(*) FROM attempts GROUP BY cause"))
+        for (message,) in fleet.query("SELECT message FROM attempts WHERE cause = 'internal_error'"):
+            complaints[message] += 1
         read = sum(batch["windows"] for batch in batches(self._diary))
         return Outcome(len(self._customer.orders), self._faults, complaints, attempts, windows, read)
 
@@ -82,7 +86,7 @@ class FaultRun:
             fault = ahead.pop()
             for _ in range(jobs_each):
                 self._submit(random.choice(list(self._files)), upload=random.random() < 0.3)
-            with suppress(Missed):
+            with suppress(Missed, psutil.NoSuchProcess):  # The worker was already on its way out.
                 fault()
                 self._faults[fault.__name__] += 1
                 faults -= 1

@@ -29,10 +29,10 @@ class WorkerFaults:
         self._fleet, self._random, self._feed = fleet, random, feed
 
     def killed_in_prepare(self):
-        self._caught("prepare")[0].kill()
+        self._caught("prepare")[0].end()
 
     def killed_in_transcription(self):
-        self._caught("transcribe")[0].kill()
+        self._caught("transcribe")[0].end()
 
     def frozen_in_prepare(self):
         self._freeze("prepare")
@@ -48,7 +48,7 @@ class WorkerFaults:
 
     def disk_full(self):
         worker, _ = self._caught("prepare")
-        with suppress(psutil.NoSuchProcess), full_disk(worker):
+        with full_disk(worker):
             worker.resume()
             time.sleep(self._random.uniform(2, 4))
 

@@ -11,7 +11,9 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from stenopool.job import ROLES
 from stenopool.ledger import commits, locked
@@ -35,6 +37,7 @@ class ScriptedEngine:
     diary: str | None = None  # A file that gets a line for each batch.
     device: str = "scripted"
     hung: bool = False
+    _unwritten: str = ""
     _busy: threading.Lock = field(default_factory=threading.Lock)  # A GPU does one batch at a time.
 
     def check(self, options):
@@ -63,8 +66,11 @@ class ScriptedEngine:
 
     def _note(self, **batch):
         if self.diary:
-            with open(self.diary, "a") as diary:  # noqa: PTH123
-                diary.write(json.dumps(batch) + "\n")
+            self._unwritten += json.dumps(batch) + "\n"
+            with suppress(OSError):  # On a full disk the lines wait for the next batch.
+                with Path(self.diary).open("a") as diary:
+                    diary.write(self._unwritten)
+                self._unwritten = ""
 
 
 def batches(diary):

@@ -1,6 +1,7 @@
 """Whisper's encoder as an int8 graph for ONNX Runtime, whose fused attention suits a CPU."""
 
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ _FUSED = "com.microsoft"
 _LAST_AXIS = np.array([-1])
 # Without VNNI, x86 adds two products in 16 bits. Larger weights would overflow there.
 _LARGEST_WEIGHT = 64
+# Hadamard's matrix of order 32, which spreads one column evenly over 32.
+_ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / np.sqrt(2)] * 5).astype(np.float32)
 
 
 def write_encoder(weights: Mapping[str, NDArray[np.float32]], layers: int, heads: int, path: Path) -> None:
@@ -61,14 +64,18 @@ class _Graph:
         return self.add("LayerNormalization", x, *self.affine(name))
 
     def linear(self, x: str, *names: str) -> list[str]:
-        """ONNX Runtime quantises a tensor with one scale, and a few of Whisper's rows are huge.
+        """ONNX Runtime quantises a tensor with one scale, and a few of Whisper's rows and columns are huge.
 
-        So each row is first brought to the same size, and scaled back after the product.
+        So columns are mixed by a rotation, which the weights undo. Then each row is brought to the same
+        size, and scaled back after the product.
         """
+        groups = self.add("MatMul", self.add("Reshape", x, np.array([-1, len(_ROTATION)])), _ROTATION)
+        x = self.add("Reshape", groups, self.add("Shape", x))
         largest = self.add("ReduceMax", self.add("Abs", x), _LAST_AXIS)
         size = self.add("Max", largest, np.array([1e-6], np.float32))
         even, outputs = self.add("Div", x, size), []
-        for weight, bias in map(self.affine, names):
+        for plain, bias in map(self.affine, names):
+            weight = (plain.reshape(-1, len(_ROTATION)) @ _ROTATION).reshape(plain.shape)
             scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
             whole = np.rint(weight.T / scales).astype(np.int8)
             product = self.add("DynamicQuantizeMatMul", even, whole, scales, domain=_FUSED)
