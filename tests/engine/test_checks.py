@@ -84,6 +84,17 @@ def test_a_loop_or_a_skipped_sentence_is_mended_by_reading_in_parts(machine, pla
     assert says(transcript, SPEECH.text) and codes(transcript) == []
 
 
+def test_a_short_rest_after_the_last_timestamp_is_read_again(machine, plant):
+    def breaking_off(result, model):
+        """As Whisper does where it takes a phrase to be cut: two timestamps, a second early, and no more."""
+        *tokens, last = result.tokens
+        return replace(result, tokens=[*tokens[:-4], last - 50, last - 50])
+
+    plant(breaking_off, lambda clip, prompt, search: clip.seconds > SPEECH.seconds - 1)
+    transcript = machine.transcribe(SPEECH, decoding={"max_initial_timestamp": 1})
+    assert says(transcript, SPEECH.text) and "fish market" in transcript.text and codes(transcript) == []
+
+
 def test_a_window_that_runs_out_of_tokens_is_split(machine, monkeypatch):
     # English never fills 224 tokens, so the room is made as tight as it is for Hindi.
     monkeypatch.setattr("stenopool_worker.whisper.model._POSITIONS", 80)

@@ -64,11 +64,14 @@ def is_sparse(tokens: int, speech: Sequence[Interval]) -> bool:
     return tokens < _SPARSE_TOKENS_PER_SECOND * (_seconds(speech) - _MISSED_SECONDS)
 
 
-def missed_speech(covered: Sequence[Interval], speech: Sequence[Interval]) -> list[Interval]:
+def missed_speech(covered: Sequence[Interval], speech: Sequence[Interval], broke_off: bool) -> list[Interval]:
     """A skipped sentence does not lower the text's probability. Only this shows it."""
     words = [(0.0, 0.0), *covered, (inf, inf)]
-    gaps = (overlap(end, start, speech) for (_, end), (start, _) in pairwise(words))
-    return [(heard[0][0], heard[-1][1]) for heard in gaps if _seconds(heard) >= _MISSED_SECONDS]
+    *gaps, rest = (overlap(end, start, speech) for (_, end), (start, _) in pairwise(words))
+    missed = [heard for heard in gaps if _seconds(heard) >= _MISSED_SECONDS]
+    if _seconds(rest) >= (2 * _SYLLABLE_SECONDS if broke_off else _MISSED_SECONDS):
+        missed.append(rest)
+    return [(heard[0][0], heard[-1][1]) for heard in missed]
 
 
 def _seconds(speech: Sequence[Interval]) -> float:

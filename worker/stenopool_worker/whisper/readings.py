@@ -53,7 +53,8 @@ def _reading(vocabulary: Vocabulary, draft: Draft, alignment: Alignment | None) 
     ]
     failed = ["alignment_failed"] if groups and options.timestamps != "none" and not alignment else []
     doubts = [(code, speech[0][0], speech[-1][1]) for code in draft.faults + failed]
-    doubts += [("speech_without_words", start, end) for start, end in checks.missed_speech(covered, speech)]
+    missed = checks.missed_speech(covered, speech, vocabulary.breaks_off(draft.generated.tokens))
+    doubts += [("speech_without_words", start, end) for start, end in missed]
     return Reading(
         [_phrase(group, draft) for group in groups],
         [Notice(code, checks.MESSAGES[code], start, end) for code, start, end in doubts],

@@ -10,6 +10,7 @@ from stenopool_worker.clip import Clip
 
 _MENDED_BY_HALVING = ("repetition", "token_limit")
 _SHORTEST_PART = samples(1.5)
+_REACH = samples(1)
 _FRAME = samples(0.1)
 
 
@@ -20,9 +21,9 @@ def cuts(clip: Clip, reading: Reading) -> list[int]:
         wanted = [_quietest(clip, length // 2, reach=length // 4)]
     else:
         missed = [w for w in reading.warnings if w.code == "speech_without_words"]
-        wanted = [
-            _quietest(clip, samples(time), reach=samples(1)) for w in missed for time in (w.start, w.end)
-        ]
+        latest_start = length - _SHORTEST_PART - _REACH  # A short rest takes some of the words before it.
+        near = [edge for w in missed for edge in (min(samples(w.start), latest_start), samples(w.end))]
+        wanted = [_quietest(clip, edge, _REACH) for edge in near]
     edges = [0]
     for sample in sorted(wanted):
         if sample - edges[-1] >= _SHORTEST_PART and length - sample >= _SHORTEST_PART:

@@ -104,6 +104,10 @@ class Vocabulary:
                 text.append(token)
         return [span for span in [*spans, Stamped(start, None, text)] if span.tokens]
 
+    def breaks_off(self, tokens: Sequence[int]) -> bool:
+        """Whether Whisper opened a span and stopped, as it does to have the rest read again."""
+        return len(tokens) > 1 and min(tokens[-2:]) >= self._first_timestamp
+
     def words(self, tokens: Sequence[int]) -> list[Spelled]:
         """Every token lands in one word, unless together they spell nothing."""
         words: list[Spelled] = []
