@@ -50,9 +50,9 @@ def length(_: argparse.Namespace) -> None:
 
 
 def overtaking(_: argparse.Namespace) -> None:
-    """Simulation: 10-second clips, one at a time, behind a 10-hour job. A batch of 16 sleeps for 3 s."""
+    """Simulation: 10-second clips, one at a time, behind a 10-hour job. A full batch of 16 sleeps 3 s."""
     with own_fleet() as fleet:
-        fleet.add_workers(1, "--batch-seconds", 3, "--batch-size", 16)
+        fleet.add_workers(1, "--batch-seconds", 0.6, "--window-seconds", 0.15, "--batch-size", 16)
         speech = media.Speech(media.lines().audio[: samples(10)])
         clip = fleet.put(media.write(Path(fleet.folder, "clip.wav"), speech))
         long, waits = fleet.api.submit(_recording(fleet, hours=10)), []

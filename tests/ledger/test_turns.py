@@ -1,5 +1,7 @@
 from collections import Counter
 
+import pytest
+
 from stenopool.ledger import Ledger
 from stenopool.ledger.turns import OVERDUE_EVERY_CLAIMS
 from tests.rig.desk import SHORT, Desk
@@ -48,6 +50,14 @@ def test_a_short_clip_passes_long_recordings_in_prepare_and_in_transcription(des
     assert clip in served(desk, 1, limit=4)
 
 
+@pytest.mark.parametrize(("clips", "size"), [(1, 4), (6, 6), (20, 8)])
+def test_long_recordings_fill_only_half_of_a_clips_batch(desk, clips, size):
+    desk.prepared(20)
+    for _ in range(clips):
+        desk.prepared(1, size=SHORT)
+    assert len(desk.claim(limit=8)) == size
+
+
 def test_a_clip_passes_a_backfill_of_clips(desk):
     for _ in range(40):
         desk.submit(size=SHORT, tenant="backfill")
@@ -78,5 +88,5 @@ def test_prepare_pauses_when_far_ahead_but_not_for_a_clip(ledger, settings):
     desk.add_block(*desk.claim("prepare"), windows=12, total=100)
     assert desk.claim("prepare") == []
     desk.prepared(1, size=SHORT)
-    desk.commit(desk.claim(limit=4))
+    desk.commit(desk.claim(limit=8))
     assert len(desk.claim("prepare")) == 1

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import count
+from itertools import count, takewhile
 from math import ceil, inf
 from typing import Any, NamedTuple
 
@@ -56,7 +56,7 @@ _NEXT_LANE = (
 )
 # A lane's next steps, from the tenant after a given one. A half-prepared recording stays with its worker.
 _NEXT_STEPS = (
-    sa.select(*steps.c["id", "tenant", "attempts", "job_id", "turn"])
+    sa.select(*steps.c["id", "tenant", "attempts", "job_id", "turn", "short"])
     .where(*_IN_LANE, steps.c.tenant > sa.bindparam("after"), steps.c.ready_at <= sa.bindparam("now"))
     .where(steps.c.worker.is_(None) | (steps.c.worker == sa.bindparam("worker")))
     .order_by(*_TURN)
@@ -131,6 +131,8 @@ class Turns:
 def batch_of(picked: list[sa.Row[Any]], limit: int, shares: int) -> list[sa.Row[Any]]:
     """One share of the steps, so that no core idles at a job's end. Voters stay together where they fit."""
     size = min(limit, ceil(len(picked) / shares))
+    if clips := len(list(takewhile(lambda row: row.short, picked))):
+        size = min(size, max(clips, limit // 2))  # A clip waits for its batch-mates, so it gets fewer.
     turns = [(row.job_id, row.turn) for row in picked]
     ends = [n for n in range(1, min(limit, len(turns)) + 1) if turns[n - 1] not in turns[n : n + 1]]
     return picked[: min(ends, key=lambda end: (abs(end - size), -end), default=size)]

@@ -1,6 +1,7 @@
 """Prepare: decode a recording's next block, store its speech, and add its windows."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -26,6 +27,8 @@ class Prepare:
     def __init__(self) -> None:
         self._open: dict[str, Recording] = {}
         self._lock = threading.Lock()
+        # malloc keeps freed memory for each thread, so blocks stay off the driver's many threads.
+        self._cutters = ThreadPoolExecutor(thread_name_prefix="block")
 
     def __call__(self, shift: Shift, claims: list[Claim]) -> None:
         (claim,) = claims
@@ -34,7 +37,7 @@ class Prepare:
             shift.patiently(lambda: ledger.commits.start(claim))
         source = pinned(job.source)
         recording = self._resume(job) or _open(shift, job, source)
-        cut = recording.next_block(job.checkpoint, shift.alive)
+        cut = self._cutters.submit(recording.next_block, job.checkpoint, shift.alive).result()
         block = _block(shift, job, cut, recording.decoder)
         self._put_aside(job, recording, cut)
         committed = shift.patiently(lambda: ledger.commits.add_block(claim, block, source))
