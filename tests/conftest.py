@@ -12,7 +12,7 @@ from stenopool_migrations import migrate
 from tests.rig import media, servers
 from tests.rig.desk import Desk
 from tests.rig.machine import Machine
-from tests.rig.processes import Fleet
+from tests.rig.processes import Api, Fleet, environment
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -77,6 +77,14 @@ def machine(engine, tmp_path_factory):
         yield machine
 
 
+@pytest.fixture(scope="session")
+def served(base, tmp_path_factory):
+    """`stenopool serve` on one machine, with real Whisper and a key."""
+    folder = tmp_path_factory.mktemp("served")
+    with Api(environment(home=folder / "home", models="base", api_key="sesame"), folder) as api:
+        yield api
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def settings(request, tmp_path):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
@@ -101,3 +109,13 @@ def new_fleet(postgres, redis, s3, tmp_path):
     with ExitStack() as stack:
         yield lambda **settings: stack.enter_context(Fleet(postgres, redis, s3, tmp_path, **settings))
     s3.behave()
+
+
+@pytest.fixture
+def idle_fleet(new_fleet):
+    """A live API with no workers, and a desk that plays their part."""
+    fleet = new_fleet(models="base", lease_seconds=1)
+    ledger = Ledger(Settings(database_url=fleet.settings["database_url"]))
+    fleet.desk = Desk(ledger)
+    yield fleet
+    ledger.close()

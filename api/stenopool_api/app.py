@@ -8,17 +8,22 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool.tickets import Tickets
-from stenopool_api import fleet, jobs, refusals, submit
+from stenopool_api import fleet, jobs, refusals, sessions, submit
 from stenopool_api.auth import require_key
 from stenopool_api.backend import Backend
+from stenopool_api.openai import audio, models
+from stenopool_api.watcher import Watcher
+
+_KEEP_ALIVE_SECONDS = 10
 
 
 def create_app(settings: Settings, ledger: Ledger, storage: Storage, tickets: Tickets) -> FastAPI:
     # FastAPI's pages for the OpenAPI document load scripts from another host.
     app = FastAPI(title="Stenopool", version=version("stenopool"), docs_url=None, redoc_url=None)
-    app.state.backend = Backend(settings, ledger, storage, tickets)
+    watcher = Watcher(ledger.sessions, min(_KEEP_ALIVE_SECONDS, settings.lease_seconds / 3))
+    app.state.backend = Backend(settings, ledger, storage, tickets, watcher)
     refusals.install(app)
-    for router in (submit.router, jobs.router, fleet.router):
+    for router in (sessions.router, submit.router, jobs.router, audio.router, models.router, fleet.router):
         app.include_router(
             router, prefix="/v1", dependencies=[Depends(require_key)], responses=refusals.RESPONSES
         )

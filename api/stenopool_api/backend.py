@@ -9,6 +9,7 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool.tickets import Tickets
+from stenopool_api.watcher import Watcher
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Backend:
     ledger: Ledger
     storage: Storage
     tickets: Tickets
+    watcher: Watcher
 
 
 async def _backend(request: Request) -> Backend:

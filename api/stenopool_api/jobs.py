@@ -2,14 +2,14 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
+from pydantic import Field
 
 from stenopool.errors import Unavailable
 from stenopool.formats import FORMATS, FormatName, Style
-from stenopool.job import JOB_ID_PATTERN, Attempt, Job, JobState, Role, Session
+from stenopool.job import JOB_ID_PATTERN, MAX_IDS, AttemptList, Job, JobList, JobState, Role
 from stenopool.ledger.jobs import no_such_job
 from stenopool.storage import delete_job_objects
 from stenopool.transcript import Transcript
@@ -27,20 +27,9 @@ async def _well_formed(job_id: str) -> str:
     return job_id
 
 
-_JobId = Annotated[str, Depends(_well_formed)]
+JobId = Annotated[str, Depends(_well_formed)]
+_Id = Annotated[str, Field(pattern=JOB_ID_PATTERN)]
 _Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
-
-
-@dataclass(frozen=True)
-class JobList:
-    data: list[Job]
-    next_cursor: str | None
-
-
-@dataclass(frozen=True)
-class AttemptList:
-    data: list[Attempt]
-    next_cursor: str | None = None
 
 
 class TranscriptQuery(Style, frozen=True):
@@ -53,23 +42,18 @@ def list_jobs(
     limit: _Limit = 50,
     cursor: Annotated[str | None, Query(pattern=JOB_ID_PATTERN)] = None,
     state: JobState | None = None,
+    ids: Annotated[
+        tuple[_Id, ...], Query(alias="id", max_length=MAX_IDS, description="Only these jobs.")
+    ] = (),
 ) -> JobList:
     """Newest first."""
-    found = backend.ledger.views.page(limit + 1, cursor, state)
+    found = backend.ledger.views.page(limit + 1, cursor, state, ids)
     return JobList(found[:limit], found[limit - 1].id if len(found) > limit else None)
 
 
 @router.get("/{job_id}")
-def read_job(backend: TheBackend, job_id: _JobId) -> Job:
+def read_job(backend: TheBackend, job_id: JobId) -> Job:
     return backend.ledger.views.job(job_id)
-
-
-@router.get("/{job_id}/session")
-def read_session(
-    backend: TheBackend, job_id: _JobId, after: Annotated[int, Query(ge=0, lt=2**31)] = 0
-) -> Session:
-    """Progress, and the segments after the cursor."""
-    return backend.ledger.views.session(job_id, after)
 
 
 @router.get(
@@ -80,7 +64,7 @@ def read_session(
     },
 )
 def read_transcript(
-    backend: TheBackend, job_id: _JobId, query: Annotated[TranscriptQuery, Query()]
+    backend: TheBackend, job_id: JobId, query: Annotated[TranscriptQuery, Query()]
 ) -> Response:
     """Until the job has succeeded this is what is published so far, with `Stenopool-Partial: true`."""
     query.check([query.format])
@@ -90,27 +74,27 @@ def read_transcript(
 
 
 @router.get("/{job_id}/attempts")
-def list_attempts(backend: TheBackend, job_id: _JobId, limit: _Limit = 50) -> AttemptList:
+def list_attempts(backend: TheBackend, job_id: JobId, limit: _Limit = 50) -> AttemptList:
     """The latest claims on the job's steps that ended without a result, with worker and cause."""
     return AttemptList(backend.ledger.views.attempts(job_id, limit))
 
 
 @router.post("/{job_id}/cancel")
-def cancel_job(backend: TheBackend, job_id: _JobId) -> Job:
+def cancel_job(backend: TheBackend, job_id: JobId) -> Job:
     """Stop the job, and keep what is published."""
     backend.ledger.jobs.cancel(job_id)
     return _ticketed(backend, job_id, "deliver")
 
 
 @router.post("/{job_id}/retry")
-def retry_job(backend: TheBackend, job_id: _JobId) -> Job:
+def retry_job(backend: TheBackend, job_id: JobId) -> Job:
     """Continue a failed or cancelled job from the windows that are done."""
     backend.ledger.jobs.retry(job_id)
     return _ticketed(backend, job_id, "prepare")
 
 
 @router.delete("/{job_id}", status_code=204)
-def delete_job(backend: TheBackend, job_id: _JobId) -> None:
+def delete_job(backend: TheBackend, job_id: JobId) -> None:
     """Remove the job, its transcript, its upload and its working audio. An s3:// source is never touched."""
     backend.ledger.jobs.delete(job_id)
     with suppress(Unavailable):  # The job is gone, so the search for orphans will remove them.

@@ -12,17 +12,16 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from stenopool import errors
+from stenopool.errors import ServerFault, StenopoolError, printable
 
-_STATUS = {
-    errors.Unauthorized: 401,
-    errors.Forbidden: 403,
-    errors.NotFound: 404,
-    errors.Conflict: 409,
-    errors.TooLarge: 413,
-    errors.Unavailable: 503,
+_TYPES = {401: "authentication_error", 500: "server_error", 503: "server_error"}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    # OpenAI's client would upload again after these two.
+    409: {"X-Should-Retry": "false"},
+    500: {"X-Should-Retry": "false"},
+    503: {"Retry-After": "2"},
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 log = structlog.get_logger()
 
@@ -42,49 +41,46 @@ class Refusal:
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Refusal, "description": "The request is refused."},
-    "503": {"model": Refusal, "description": "The database or the storage is down. Try again."},
+    "5XX": {"model": Refusal, "description": "The server failed. After 503, try again."},
 }
 
 
+def refusal(error: StenopoolError) -> Refusal:
+    message = printable(error.message)
+    if error.status == 503:  # The cause names hosts, which are the operator's business.
+        log.warning("request_failed", cause=error.code, message=message)
+        message = "The server, its database or its storage is unavailable. Try again shortly."
+    return Refusal(
+        Problem(error.code, message, _TYPES.get(error.status, "invalid_request_error"), error.param)
+    )
+
+
 def install(app: FastAPI) -> None:
-    @app.exception_handler(errors.StenopoolError)
-    async def ours(request: Request, error: errors.StenopoolError) -> JSONResponse:
-        status, message = _STATUS.get(type(error), 400), error.message
-        if status == 503:  # The cause names hosts, which are the operator's business.
-            log.warning("request_failed", cause=error.code, message=message)
-            message = "The database or the storage is unavailable. Try again shortly."
-        return _refuse(status, error.code, message, error.param, _HEADERS.get(status))
+    @app.exception_handler(StenopoolError)
+    async def ours(request: Request, error: StenopoolError) -> JSONResponse:
+        return _refuse(error)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
-        return _refuse(400, "invalid_parameter", f"{first['loc'][-1]}: {first['msg']}", str(first["loc"][-1]))
+        param = str(first["loc"][:2][-1])
+        return _refuse(StenopoolError("invalid_parameter", f"{param}: {first['msg']}", param))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
-        return _refuse(
-            error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, None, error.headers
-        )
+        code = HTTPStatus(error.status_code).name.lower()
+        return _refuse(StenopoolError(code, error.detail), error.status_code, error.headers)
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(request: Request, error: ClientDisconnect) -> JSONResponse:
-        return _refuse(400, "incomplete_upload", "The connection closed before the body was complete.")
+        return _refuse(StenopoolError("incomplete_upload", "The connection closed before the reply."))
 
     @app.exception_handler(Exception)
     async def unexpected(request: Request, error: Exception) -> JSONResponse:
-        return _refuse(500, "internal_error", "The server failed. Its log has the cause.")
+        return _refuse(ServerFault("internal_error", "The server failed. Its log has the cause."))
 
 
 def _refuse(
-    status: int, code: str, message: str, param: str | None = None, headers: Mapping[str, str] | None = None
+    error: StenopoolError, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
-    kind = (
-        "server_error"
-        if status >= 500
-        else "authentication_error"
-        if status == 401
-        else "invalid_request_error"
-    )
-    return JSONResponse(
-        asdict(Refusal(Problem(code, errors.printable(message), kind, param))), status, headers
-    )
+    return JSONResponse(asdict(refusal(error)), status or error.status, headers or _HEADERS.get(error.status))

@@ -14,6 +14,7 @@ from stenopool.formats import FormatName, Style
 from stenopool.job import ROLES, Role
 from stenopool.options import Decoding, JobOptions, parse_options, parsed
 from stenopool.settings import read_settings
+from stenopool_cli import jobs
 from stenopool_cli.flags import given, with_flags
 from stenopool_cli.terminal import complain, configure_logs, show_only_troubles
 
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 models_app = typer.Typer(help="List the cached models, or pull one.")
 app.add_typer(models_app, name="models")
+app.add_typer(jobs.app, name="jobs")
 
 FormatChoice = StrEnum("FormatChoice", get_args(FormatName))  # type: ignore[misc]
 RoleChoice = StrEnum("RoleChoice", ROLES)  # type: ignore[misc]
@@ -46,20 +48,25 @@ def transcribe(
     output_dir: Annotated[
         Path | None, typer.Option("--output-dir", "-o", help="Unset: standard output.")
     ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Print segments as they come.")] = False,
+    server: Annotated[
+        str | None, typer.Option(help="A server to do the work. Unset: STENOPOOL_SERVER, or this machine.")
+    ] = None,
     **flags: Any,
 ) -> None:
-    """Transcribe recordings on this machine. After an interruption, run it again to go on."""
-    from stenopool_cli.transcribe import transcribe_here
+    """Transcribe recordings. After an interruption, run it again to go on."""
+    from stenopool_cli.outputs import Outputs
+    from stenopool_cli.transcribe import transcribe_all
 
     fields = given(flags, JobOptions)
     options = parse_options(fields | {"decoding": fields.get("decoding", {}) | given(flags, Decoding)})
-    names = [cast(FormatName, str(name)) for name in formats or []] or (
-        ["json", "text"] if output_dir else ["text"]
-    )
+    usual = ["json", "text"] if output_dir else [] if live else ["text"]
+    names = [cast(FormatName, str(name)) for name in dict.fromkeys(formats or usual)]
     style = parsed(Style, given(flags, Style))
     style.check(names)
     show_only_troubles()
-    if not transcribe_here(read_settings(), sources, options, list(dict.fromkeys(names)), style, output_dir):
+    settings, outputs = read_settings(), Outputs(names, style, output_dir, live)
+    if not transcribe_all(settings, server or settings.server, sources, options, outputs):
         raise typer.Exit(1)
 
 

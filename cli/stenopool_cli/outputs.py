@@ -10,8 +10,9 @@ from pathlib import Path
 
 from stenopool.errors import StenopoolError, printable
 from stenopool.formats import FORMATS, FormatName, Style
-from stenopool.transcript import Transcript
+from stenopool.transcript import Segment, Transcript
 from stenopool_cli.inputs import Input
+from stenopool_cli.terminal import live_line
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,8 @@ class Outputs:
     formats: list[FormatName]
     style: Style
     folder: Path | None
-    several: bool
+    live: bool
+    several: bool = False
 
     def check(self) -> None:
         """Before the work, not after it."""
@@ -27,6 +29,13 @@ class Outputs:
             with _writing(self.folder):
                 self.folder.mkdir(parents=True, exist_ok=True)
                 tempfile.TemporaryFile(dir=self.folder).close()
+
+    def show(self, entry: Input, segments: list[Segment]) -> None:
+        """Live lines give way to a format that was asked for on standard output."""
+        stream = sys.stderr if self.formats and not self.folder else sys.stdout
+        name = f"{printable(entry.stem)} " if self.several else ""
+        stream.buffer.write("".join(f"{name}{live_line(segment)}\n" for segment in segments).encode())
+        stream.buffer.flush()
 
     def write(self, entry: Input, transcript: Transcript) -> None:
         for name in self.formats:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import uvicorn
+from fastapi import FastAPI
 
 from stenopool.errors import StenopoolError
 from stenopool.ledger import Ledger
@@ -25,6 +26,17 @@ if TYPE_CHECKING:
 _CLOSE_SECONDS = 10
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI) -> None:
+        super().__init__(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=_CLOSE_SECONDS))
+        self._watcher = app.state.backend.watcher
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Uvicorn waits for open requests, and those that follow a job would not end by themselves."""
+        self._watcher.close()
+        await super().shutdown(sockets)
+
+
 def serve_api(settings: Settings, host: str, port: int) -> None:
     if not settings.api_key and not is_loopback(host):
         message = (
@@ -34,7 +46,7 @@ def serve_api(settings: Settings, host: str, port: int) -> None:
     ledger, storage = Ledger(settings), open_storage(settings)
     tickets = RedisTickets(settings.redis_url) if settings.redis_url else LocalTickets()
     app = create_app(settings, ledger, storage, tickets)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=_CLOSE_SECONDS))
+    server = _Server(app)
     workers: list[Worker] = []
     with ExitStack() as stack:
         if isinstance(tickets, LocalTickets):

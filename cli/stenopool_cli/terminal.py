@@ -1,6 +1,9 @@
 """Standard error: messages, progress bars and logs. Standard output is for results alone."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
 from typing import NoReturn
 
 import structlog
@@ -9,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from structlog.typing import EventDict, Processor
 
 from stenopool.errors import printable
+from stenopool.transcript import Notice, Segment
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -19,6 +23,30 @@ def say(message: str, style: str | None = None) -> None:
 
 def complain(message: str) -> None:
     say(f"error: {message}", "red")
+
+
+def warn_of(name: str, notice: Notice) -> None:
+    say(f"warning: {name} at {clock(notice.start)}: {notice.message} ({notice.code})", "yellow")
+
+
+def clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+def live_line(segment: Segment) -> str:
+    channel = "" if segment.channel is None else f"Channel {segment.channel}: "
+    return printable(f"[{clock(segment.start)}] {channel}{segment.text}")
+
+
+@contextmanager
+def paused(bar: Progress) -> Iterator[None]:
+    """It would draw over what goes to standard output."""
+    if bar.disable:
+        yield
+        return
+    bar.stop()
+    yield
+    bar.start()
 
 
 def progress_bar() -> Progress:

@@ -1,1 +1,34 @@
-"""Stenopool's core: what the API, the workers and the command have in common."""
+"""Stenopool's core: what the API, the workers and the command have in common, and the client."""
+
+from typing import TYPE_CHECKING
+
+from stenopool.errors import StenopoolError
+from stenopool.events import Event
+from stenopool.job import Job, JobFailed, Progress, Session
+from stenopool.options import JobOptions
+from stenopool.transcript import Segment, Transcript
+
+if TYPE_CHECKING:
+    from stenopool.client import Client
+
+__all__ = [
+    "Client",
+    "Event",
+    "Job",
+    "JobFailed",
+    "JobOptions",
+    "Progress",
+    "Segment",
+    "Session",
+    "StenopoolError",
+    "Transcript",
+]
+
+
+def __getattr__(name: str) -> "type[Client]":
+    """On first use, so that a worker imports no HTTP library."""
+    if name != "Client":
+        raise AttributeError(f"module 'stenopool' has no attribute {name!r}")
+    from stenopool.client import Client
+
+    return Client

@@ -11,6 +11,8 @@ def printable(text: str) -> str:
 class StenopoolError(Exception):
     """Trying again cannot help. Raised in a step, it fails the job at once."""
 
+    status = 400  # Over HTTP.
+
     def __init__(self, code: str, message: str, param: str | None = None) -> None:
         super().__init__(message)
         self.code = code
@@ -21,22 +23,40 @@ class StenopoolError(Exception):
 class Unauthorized(StenopoolError):
     """The caller has shown no valid key."""
 
+    status = 401
+
 
 class Forbidden(StenopoolError):
     """The operator does not allow this."""
+
+    status = 403
 
 
 class NotFound(StenopoolError):
     """What was named does not exist."""
 
+    status = 404
+
 
 class Conflict(StenopoolError):
     """The request contradicts what the ledger already holds."""
+
+    status = 409
 
 
 class TooLarge(StenopoolError):
     """The input is past a stated limit."""
 
+    status = 413
+
+
+class ServerFault(StenopoolError):
+    """The server failed, through no fault of the request."""
+
+    status = 500
+
 
 class Unavailable(StenopoolError):
     """The ledger or the storage is down. The one error that passes: it costs a job no attempt."""
+
+    status = 503

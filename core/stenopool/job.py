@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from stenopool.errors import StenopoolError
 from stenopool.options import JobOptions
 from stenopool.transcript import Notice, Segment
 
@@ -18,6 +19,8 @@ Role = Literal["prepare", "transcribe", "deliver"]
 ACTIVE: tuple[JobState, ...] = ("queued", "running")
 ROLES: tuple[Role, ...] = ("prepare", "transcribe", "deliver")
 JOB_ID_PATTERN = "^job_[0-9a-f]{30}$"
+WAITING_ITS_TURN = "Its turn."
+MAX_IDS = 100  # In one request for a list, whose address must fit through a proxy.
 
 
 def new_job_id() -> str:
@@ -33,6 +36,18 @@ def job_age_seconds(job_id: str) -> float:
 class Failure:
     code: str
     message: str
+
+
+CANCELLED = Failure("job_cancelled", "The job was cancelled.")
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: JobState
+    stage: Stage
+    progress: float  # The share of the audio that is done. It never falls, and is 1 only on success.
+    eta_seconds: float | None
+    waiting_for: str | None
 
 
 @dataclass(frozen=True)
@@ -58,14 +73,9 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Session:
+class Session(Progress):
     """Everything that a progress callback would say. Pass `cursor` as `after` to get only what is new."""
 
-    state: JobState
-    stage: Stage
-    progress: float
-    eta_seconds: float | None
-    waiting_for: str | None
     language: str | None
     error: Failure | None
     warnings: list[Notice]
@@ -84,3 +94,24 @@ class Attempt:
     message: str
     counted: bool
     ended_at: datetime
+
+
+@dataclass(frozen=True)
+class JobList:
+    data: list[Job]
+    next_cursor: str | None
+
+
+@dataclass(frozen=True)
+class AttemptList:
+    data: list[Attempt]
+    next_cursor: str | None = None
+
+
+class JobFailed(StenopoolError):
+    """The job that was waited for failed or was cancelled. What it published can still be read."""
+
+    def __init__(self, job: Job) -> None:
+        error = job.error or CANCELLED
+        super().__init__(error.code, error.message)
+        self.job = job

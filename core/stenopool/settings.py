@@ -47,7 +47,10 @@ class Settings(BaseSettings):
     source_buckets: _CommaSeparated = Field(
         [], description="Comma-separated buckets, or `bucket/folder` prefixes, that jobs may read."
     )
-    api_key: SecretStr | None = Field(None, description="The bearer token that the API asks for.")
+    api_key: SecretStr | None = Field(
+        None, description="The bearer token that the API asks for, and the client sends."
+    )
+    server: str | None = Field(None, description="The address that `--server` and the client default to.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if there is one.")
     batch_size: int | None = Field(
         None, ge=1, description="Windows in a batch. Unset: 8 on a CPU, and what fits on a GPU, up to 32."

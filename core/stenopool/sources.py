@@ -57,7 +57,7 @@ def pinned(source: Source) -> Source:
         size, etag = describe_source(source.url)
         return replace(source, size=size, version=etag)
     try:
-        status = _path(source).stat()
+        status = file_path(source).stat()
     except OSError as error:
         raise _unreadable(error) from None
     return replace(source, size=status.st_size, version=_file_version(status))
@@ -105,7 +105,7 @@ def file_source(path: Path) -> Source:
     return pinned(Source("file:" + quote(os.fsencode(path.resolve()))))
 
 
-def _path(source: Source) -> Path:
+def file_path(source: Source) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(source.url.removeprefix("file:"))))
 
 
@@ -115,7 +115,7 @@ def _file_version(status: os.stat_result) -> str:
 
 def _read_file(source: Source, offset: int, size: int) -> bytes:
     try:
-        with _path(source).open("rb") as file:
+        with file_path(source).open("rb") as file:
             if _file_version(os.fstat(file.fileno())) != source.version:
                 raise StenopoolError("source_changed", "The file changed while it was being read.")
             file.seek(offset)

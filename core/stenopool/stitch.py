@@ -12,6 +12,7 @@ from stenopool.window import SAMPLE_RATE, Phrase, Piece, Reading, Window
 
 # How far outside an overlap a word may seem to lie and still be in it.
 _SLACK_SECONDS = 0.5
+MAX_WARNINGS = 500
 
 
 @dataclass
@@ -19,6 +20,7 @@ class Stitch:
     """What a job carries from one window to the next."""
 
     published: int = 0
+    warned: int = 0
     pending: list[Phrase] = field(default_factory=list)  # A later window may overlap or precede these.
     context: dict[int, list[int]] = field(default_factory=dict)  # Each channel's latest tokens.
 
@@ -34,10 +36,20 @@ class Stitch:
         self.pending = sorted(others + own, key=lambda phrase: phrase.start)
         if not options.no_context:
             self._remember(window, reading)
-        return self._publish(window.horizon / SAMPLE_RATE, options), reading.warnings
+        return self._publish(window.horizon / SAMPLE_RATE, options), self._listed(reading.warnings)
 
     def finish(self, options: JobOptions) -> list[Segment]:
         return self._publish(inf, options)
+
+    def _listed(self, warnings: list[Notice]) -> list[Notice]:
+        listed = []
+        for notice in warnings:
+            self.warned += 1
+            if self.warned <= MAX_WARNINGS:
+                listed.append(notice)
+            elif self.warned == MAX_WARNINGS + 1:
+                listed.append(replace(notice, code="more_warnings", message="Later warnings are not listed."))
+        return listed
 
     def _remember(self, window: Window, reading: Reading) -> None:
         channel = window.channel or 0

@@ -79,10 +79,13 @@ def space_between(left: Segment, right: Segment) -> str:
     return "" if unspaced and not (left.text[-1:] + right.text[:1]).isascii() else " "
 
 
+def spaced_texts(segments: Sequence[Segment]) -> list[str]:
+    rest = (space_between(left, right) + right.text for left, right in pairwise(segments))
+    return [segments[0].text, *rest] if segments else []
+
+
 def joined_text(segments: Iterable[Segment]) -> str:
-    listed = list(segments)
-    rest = (space_between(left, right) + right.text for left, right in pairwise(listed))
-    return listed[0].text + "".join(rest) if listed else ""
+    return "".join(spaced_texts(list(segments)))
 
 
 def as_one_segment(segments: Sequence[Segment]) -> Segment:

@@ -4,6 +4,7 @@ from itertools import groupby
 
 import pytest
 
+from stenopool.errors import StenopoolError
 from stenopool.settings import Settings
 from stenopool_cli.models import load_engine
 from stenopool_worker.whisper.vocabulary import Vocabulary
@@ -167,7 +168,13 @@ def test_max_initial_timestamp_bounds_the_first_timestamp(machine, monkeypatch):
 
 
 def test_an_english_only_model_works_and_refuses_what_its_name_does_not_show(tmp_path):
-    with Machine(tmp_path, load_engine(Settings(), "tiny.en")) as machine:
+    try:
+        engine = load_engine(Settings(), "tiny.en")
+    except StenopoolError as error:
+        if error.code != "model_unavailable":
+            raise
+        pytest.skip("tiny.en cannot be downloaded here")
+    with Machine(tmp_path, engine) as machine:
         assert says(machine.transcribe(A), A.text)
         for options in ({"language": "de"}, {"task": "translate"}, {"multilingual": True}):
             assert machine.ended(machine.submit(A, **options)).error.code == "unsupported_option"

@@ -1,11 +1,8 @@
-from dataclasses import replace
-
 import pytest
 
-from stenopool.ledger.commits import MAX_WARNINGS
+from stenopool.stitch import MAX_WARNINGS
 from stenopool.transcript import Notice
 from stenopool.window import Reading
-from tests.rig.desk import block_after
 
 
 def test_segments_are_published_in_order_whatever_order_windows_finish_in(desk):
@@ -26,11 +23,11 @@ def test_segments_are_published_in_order_whatever_order_windows_finish_in(desk):
 def test_the_cursor_gives_each_segment_once(desk):
     job = desk.prepared(3)
     desk.commit(desk.claim(limit=2))
-    early = desk.ledger.views.session(job)
+    early = desk.ledger.sessions.read(job)
     desk.finish()
-    late = desk.ledger.views.session(job, early.cursor)
+    late = desk.ledger.sessions.read(job, early.cursor)
     assert [segment.text for segment in early.segments + late.segments] == ["w0", "w1", "w2"]
-    assert desk.ledger.views.session(job, late.cursor).cursor == late.cursor == 3
+    assert desk.ledger.sessions.read(job, late.cursor).cursor == late.cursor == 3
 
 
 def test_progress_counts_audio_and_is_whole_only_at_the_end(desk):
@@ -111,10 +108,8 @@ def test_a_windows_warnings_move_to_the_recordings_clock(desk):
 
 @pytest.mark.parametrize("count", [MAX_WARNINGS, 2 * MAX_WARNINGS])
 def test_warnings_past_the_limit_become_one(desk, count):
-    job = desk.submit()
-    (claim,) = desk.claim("prepare")
-    warnings = [Notice("damaged_audio", "Skipped.", n, n) for n in range(count)]
-    block = replace(block_after(claim.job.checkpoint, 1, 1), warnings=warnings)
-    desk.ledger.commits.add_block(claim, block, claim.job.source)
-    kept = desk.ledger.views.job(job).warnings
-    assert (len(kept), kept[-1].end) == (min(count, MAX_WARNINGS + 1), count - 1)
+    job = desk.prepared(2)
+    doubts = Reading(warnings=[Notice("repetition", "Again.", n / 100, 9) for n in range(count // 2)])
+    desk.ledger.commits.add_readings([(claim, doubts) for claim in desk.claim(limit=2)])
+    codes = [warning.code for warning in desk.ledger.views.job(job).warnings]
+    assert codes == ["repetition"] * MAX_WARNINGS + ["more_warnings"] * (count > MAX_WARNINGS)

@@ -98,7 +98,7 @@ class Workers(RuleBasedStateMachine):
     @invariant()
     def what_users_see_only_grows(self):
         for job, windows in self.windows.items():
-            session = self.ledger.views.session(job)
+            session = self.ledger.sessions.read(job)
             segments, progress = self.seen.get(job, ([], 0))
             assert session.segments[: len(segments)] == segments and session.progress >= progress
             assert [s.text for s in session.segments] == [f"w{n}" for n in range(len(session.segments))]
@@ -113,7 +113,7 @@ class Workers(RuleBasedStateMachine):
         try:
             self.time_passes()
             self.ledger.workers.forget()
-            for job in self.ledger.views.jobs(list(self.windows)):
+            for job in map(self.ledger.views.job, self.windows):
                 if job.state in ("failed", "cancelled"):
                     self.ledger.jobs.retry(job.id)
             while claims := self.desk.claim("prepare") + self.desk.claim("transcribe", 8):
@@ -121,7 +121,7 @@ class Workers(RuleBasedStateMachine):
                 for claim in claims:
                     self.do(claim)
             self.what_users_see_only_grows()
-            assert {job.state for job in self.ledger.views.jobs(list(self.windows))} <= {"succeeded"}
+            assert {job.state for job in map(self.ledger.views.job, self.windows)} <= {"succeeded"}
         finally:
             for job in self.windows:
                 self.ledger.jobs.delete(job)

@@ -68,7 +68,7 @@ class Desk:
             self.commit(claims)
 
     def texts(self, job_id):
-        return [segment.text for segment in self.ledger.views.session(job_id).segments]
+        return [segment.text for segment in self.ledger.sessions.read(job_id).segments]
 
     def backdate(self, column, seconds=3600):
         """Make leases run out, or back-offs end, without waiting."""

@@ -64,7 +64,9 @@ class Api(httpx.Client):
 
     def __init__(self, env, folder, command=COMMAND):
         port = free_port()
-        super().__init__(base_url=f"http://127.0.0.1:{port}", timeout=60)
+        self.url, self.key = f"http://127.0.0.1:{port}", env.get("STENOPOOL_API_KEY")
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        super().__init__(base_url=self.url, headers=headers, timeout=60)
         self._command, self._env, self._folder = [*command, "serve", "--port", port], env, folder
         self.start()
 

@@ -1,8 +1,23 @@
 """Reading the API's replies."""
 
+import json
+
 
 def refusal(reply):
     """Its status, code and param, once it is seen to have the shape of every refusal."""
     error = reply.json()["error"]
     assert set(error) == {"code", "message", "type", "param"} and error["message"]
     return reply.status_code, error["code"], error["param"]
+
+
+def events(lines):
+    """Each server-sent event as its id, name and data. A keep-alive has the name `comment`."""
+    fields = {}
+    for line in lines:
+        if line.startswith(":"):
+            yield None, "comment", None
+        elif line:
+            fields.update([line.split(": ", 1)])
+        elif fields:
+            yield fields.get("id"), fields.get("event"), json.loads(fields["data"])
+            fields = {}

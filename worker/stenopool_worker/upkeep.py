@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 class Reaper:
-    """Takes back the steps of workers that have gone silent."""
+    """Takes back the steps of silent workers, and cancels the jobs of abandoned requests."""
 
     def __init__(self, ledger: Ledger, lease_seconds: float) -> None:
         self._ledger, self._half_lease = ledger, lease_seconds / 2
@@ -38,6 +38,8 @@ class Reaper:
         if now >= self._hold_until:
             if expired := self._ledger.leases.expire():
                 log.warning("leases_expired", steps=expired)
+            if abandoned := self._ledger.jobs.cancel_abandoned():
+                log.info("jobs_abandoned", jobs=abandoned)
             self._ledger.workers.forget()
 
 

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from stenopool.languages import NAMES
-from stenopool.transcript import Segment, Transcript
+from stenopool.transcript import Segment, Transcript, spaced_texts
 
 _FRAMES_PER_SECOND = 100
 
@@ -28,28 +28,23 @@ def _cell(text: str) -> str:
 
 
 def verbose_json(transcript: Transcript) -> str:
-    """The shape of OpenAI's format of that name."""
-    words = [word for segment in transcript.segments for word in segment.words]
-    body = {
+    return json.dumps(verbose(transcript), ensure_ascii=False) + "\n"
+
+
+def verbose(transcript: Transcript) -> dict[str, Any]:
+    """The shape of OpenAI's verbose_json. As there, the segments' texts join with nothing between."""
+    segments = transcript.segments
+    words = [word for segment in segments for word in segment.words]
+    return {
         "language": NAMES.get(transcript.language or "", ""),
         "duration": transcript.duration,
         "text": transcript.text,
-        "segments": [_verbose(segment) for segment in transcript.segments],
+        "segments": list(map(_verbose, segments, spaced_texts(segments))),
         "words": [{"word": word.word.strip(), "start": word.start, "end": word.end} for word in words],
     }
-    return json.dumps(body, ensure_ascii=False) + "\n"
 
 
-def _verbose(segment: Segment) -> dict[str, Any]:
-    shared = (
-        "start",
-        "end",
-        "text",
-        "tokens",
-        "temperature",
-        "avg_logprob",
-        "compression_ratio",
-        "no_speech_prob",
-    )
-    place = {"id": segment.id - 1, "seek": round(segment.start * _FRAMES_PER_SECOND)}
+def _verbose(segment: Segment, text: str) -> dict[str, Any]:
+    shared = ("start", "end", "tokens", "temperature", "avg_logprob", "compression_ratio", "no_speech_prob")
+    place = {"id": segment.id - 1, "seek": round(segment.start * _FRAMES_PER_SECOND), "text": text}
     return place | {name: getattr(segment, name) for name in shared}

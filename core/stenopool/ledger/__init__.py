@@ -4,6 +4,7 @@ from stenopool.ledger.commits import Commits
 from stenopool.ledger.database import Database
 from stenopool.ledger.jobs import Jobs
 from stenopool.ledger.leases import Leases
+from stenopool.ledger.sessions import Sessions
 from stenopool.ledger.views import Views
 from stenopool.ledger.workers import Workers
 from stenopool.settings import Settings
@@ -15,6 +16,7 @@ class Ledger:
         self.jobs = Jobs(self.database)
         self.leases = Leases(self.database, settings.lease_seconds, settings.prepare_ahead)
         self.commits = Commits(self.database)
+        self.sessions = Sessions(self.database)
         self.views = Views(self.database)
         self.workers = Workers(self.database, settings.lease_seconds)
 

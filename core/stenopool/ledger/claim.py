@@ -1,6 +1,7 @@
 """A claim: a worker's lease on one step, with what the step needs to know of its job."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from stenopool.block import Checkpoint
 from stenopool.job import Role
@@ -36,6 +37,7 @@ class Claim:
     attempt: int
     window: Window | None
     job: Brief
+    at: datetime
 
     @property
     def suspect(self) -> bool:

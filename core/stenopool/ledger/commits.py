@@ -20,10 +20,10 @@ from stenopool.transcript import Notice, Segment
 from stenopool.window import Reading, Window
 
 VOTING_WINDOWS = 3
-MAX_WARNINGS = 500
 # A job whose windows run one at a time needs no more of them ready.
 _AHEAD_IN_ORDER = 16
 _ALMOST_DONE = 0.99
+_PACE_SECONDS = 60
 
 _SEGMENT_FIELDS = [column.name for column in fields(Segment)]
 _DONE = (
@@ -97,7 +97,9 @@ class Commits:
             for claim in live:
                 assert claim.window
                 fresh[claim.job.id][claim.number] = (claim.window, by_step[claim.step])
-                locked[claim.job.id].unread_samples -= claim.window.length
+                job = locked[claim.job.id]
+                job.unread_samples -= claim.window.length
+                job.pace = job.pace or [(claim.at.timestamp(), job.progress)]
             changed = [locked[job_id] for job_id in fresh]
             committed = Committed(accepted=len(live))
             published = _stitch(tx, changed, fresh, committed)
@@ -232,6 +234,8 @@ def _advance(tx: Transaction, changed: Sequence[LockedJob], published: list[dict
     complete = [job for job in changed if job.prepared and job.stitched >= job.checkpoint.windows]
     for job in changed:
         job.progress = max(job.progress, _progress(job))
+        if job.pace and tx.now.timestamp() - job.pace[-1][0] > _PACE_SECONDS:
+            job.pace = [job.pace[-1], (tx.now.timestamp(), job.progress)]
     for job in complete:
         published += _rows(job, job.stitch.finish(job.options))
         if not job.stitch.published:
@@ -253,10 +257,5 @@ def _warn(tx: Transaction, job: LockedJob, new: Sequence[Notice]) -> None:
     if not new:
         return
     known = tx.sql.execute(sa.select(jobs.c.warnings).where(jobs.c.id == job.id)).scalar_one()
-    merged = sorted({*known, *new}, key=lambda notice: (notice.start, notice.end, notice.code))
-    if rest := merged[MAX_WARNINGS:]:
-        until = max(notice.end for notice in rest)
-        merged[MAX_WARNINGS:] = [
-            Notice("more_warnings", "Later warnings are not listed.", rest[0].start, until)
-        ]
-    tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(warnings=merged))
+    # Only appended to, so that a stream of events can count them.
+    tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(warnings=[*dict.fromkeys([*known, *new])]))

@@ -7,11 +7,15 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
 
 from stenopool.errors import Unavailable
+from stenopool.ledger.schema import Moment
+
+AnyRow = sa.Row[*tuple[Any, ...]]
 
 # The timeouts free the rows of a process that froze inside a transaction. They are set for each transaction
 # because PgBouncer keeps no session state.
@@ -34,6 +38,11 @@ class Database:
         self.engine = _sqlite(address) if self.is_sqlite else _postgres(address)
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()
+        self.clock: sa.ColumnElement[datetime] = (
+            sa.bindparam("clock", type_=Moment, callable_=lambda: datetime.now(UTC))
+            if self.is_sqlite
+            else sa.func.clock_timestamp(type_=Moment)
+        )
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -59,13 +68,6 @@ class Database:
             else:
                 yield Transaction(sql, sql.execute(_BEGIN_ON_POSTGRES).one()[0])
             sql.commit()
-
-    def now(self, sql: sa.Connection) -> datetime:
-        return (
-            datetime.now(UTC)
-            if self.is_sqlite
-            else sql.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
-        )
 
 
 def _postgres(address: sa.URL) -> sa.Engine:

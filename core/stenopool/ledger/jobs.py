@@ -17,6 +17,7 @@ from stenopool.sources import Source
 
 DEFAULT_TENANT = "default"
 _MAX_NAME_CHARACTERS = 1024
+_ABANDONED_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Submission:
     tenant: str = DEFAULT_TENANT
     idempotency_key: str | None = None
     fingerprint: str | None = None  # Of the request, to tell a repeat from a reused key.
+    awaited_for: timedelta | None = None  # Set for a job that only a waiting request wants.
 
 
 def no_such_job(job_id: str) -> NotFound:
@@ -53,9 +55,10 @@ class Jobs:
 
     def repeated(self, key: str, fingerprint: str | None, tenant: str = DEFAULT_TENANT) -> str | None:
         """The job that this idempotency key made, if it has made one."""
-        same_key = (jobs.c.tenant == tenant) & (jobs.c.idempotency_key == key)
         with self._database.reading() as sql:
-            earlier = sql.execute(sa.select(jobs.c.id, jobs.c.fingerprint).where(same_key)).first()
+            earlier = sql.execute(
+                sa.select(jobs.c.id, jobs.c.fingerprint).where(_has_key(key, tenant))
+            ).first()
         if earlier and earlier.fingerprint != fingerprint:
             raise Conflict("idempotency_key_reused", "This Idempotency-Key came with another request before.")
         return earlier.id if earlier else None
@@ -69,7 +72,7 @@ class Jobs:
             elif job.state != "cancelled":
                 raise Conflict("job_finished", f"The job has already {job.state}.")
 
-    def retry(self, job_id: str) -> None:
+    def retry(self, job_id: str, awaited_for: timedelta | None = None) -> None:
         """Prepare the recording again, since its working audio is gone. Windows that are done stay."""
         with self._database.writing() as tx:
             job = _lock_one(tx, job_id)
@@ -80,8 +83,30 @@ class Jobs:
                 )
             job.state, job.error_code, job.error_message, job.finished_at = "queued", None, None, None
             job.run, job.checkpoint, job.prepared, job.unread_samples = job.run + 1, Checkpoint(), False, 0
+            job.awaited_until = None if awaited_for is None else tx.now + awaited_for
             save(tx, [job])
             _queue_prepare(tx, job)
+
+    def keep_awaited(self, job_id: str, awaited_for: timedelta) -> None:
+        """A request still waits for the job."""
+        awaited = jobs.update().where(jobs.c.id == job_id, jobs.c.awaited_until.is_not(None))
+        with self._database.writing() as tx:
+            tx.sql.execute(awaited.values(awaited_until=tx.now + awaited_for))
+
+    def cancel_abandoned(self) -> list[str]:
+        """Cancel the jobs whose requests have gone, perhaps with the API process that held them."""
+        with self._database.writing() as tx:
+            late = sa.select(jobs.c.id).where(jobs.c.awaited_until < tx.now).limit(_ABANDONED_AT_ONCE)
+            abandoned = lock(tx, tx.sql.scalars(late.with_for_update(key_share=True, skip_locked=True)))
+            end(tx, list(abandoned.values()), "cancelled")
+            save(tx, abandoned.values())
+        return list(abandoned)
+
+    def free_key(self, key: str, tenant: str = DEFAULT_TENANT) -> None:
+        """Let this idempotency key make a new job, if its job has succeeded or failed."""
+        over = jobs.update().where(_has_key(key, tenant), jobs.c.state.in_(["succeeded", "failed"]))
+        with self._database.writing() as tx:
+            tx.sql.execute(over.values(idempotency_key=None))
 
     def delete(self, job_id: str) -> None:
         """Remove the job's rows. Its objects are then orphans, for the caller to remove."""
@@ -106,12 +131,17 @@ class Jobs:
             return dict(sql.execute(sa.select(jobs.c.idempotency_key, jobs.c.id)).all())
 
 
+def _has_key(key: str, tenant: str) -> sa.ColumnElement[bool]:
+    return (jobs.c.tenant == tenant) & (jobs.c.idempotency_key == key)
+
+
 def _insert(tx: Transaction, submission: Submission) -> None:
     size, options = submission.source.size, submission.options
     short = size is not None and size <= SHORT_SOURCE_BYTES
     job = LockedJob(
         submission.id, submission.tenant, submission.model, short, options, language=options.language
     )
+    job.awaited_until = None if submission.awaited_for is None else tx.now + submission.awaited_for
     tx.sql.execute(
         jobs.insert(),
         {column.name: getattr(job, column.name) for column in fields(job)}

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from stenopool.errors import printable
 from stenopool.job import Failure, Role
 from stenopool.ledger.claim import MAX_ATTEMPTS, SUSPECT_AFTER_ATTEMPTS, Brief, Claim
-from stenopool.ledger.database import Database, Transaction
+from stenopool.ledger.database import AnyRow, Database, Transaction
 from stenopool.ledger.locked import LockedJob, end, fence, lock, save
 from stenopool.ledger.schema import IS_LEASED, IS_WAITING, attempts, jobs, steps
 from stenopool.ledger.turns import Turns, batch_of
@@ -74,7 +74,8 @@ class Leases:
                 for row in tx.sql.execute(_BRIEFS, {"ids": list({row.job_id for row in rows})})
             }
         claims = [
-            Claim(r.id, r.token, r.role, r.number, r.attempts, r.window, briefs[r.job_id]) for r in rows
+            Claim(r.id, r.token, r.role, r.number, r.attempts, r.window, briefs[r.job_id], tx.now)
+            for r in rows
         ]
         return sorted(claims, key=lambda claim: claim.step)
 
@@ -123,7 +124,7 @@ def _take_back(tx: Transaction, which: sa.ColumnElement[bool], setback: Setback)
 
 
 def _set_back(
-    tx: Transaction, locked: dict[str, LockedJob], rows: Sequence[sa.Row[Any]], setback: Setback
+    tx: Transaction, locked: dict[str, LockedJob], rows: Sequence[AnyRow], setback: Setback
 ) -> None:
     if not rows:
         return
@@ -140,7 +141,7 @@ def _set_back(
             save(tx, [job])
 
 
-def _on_record(tx: Transaction, row: sa.Row[Any], setback: Setback) -> dict[str, Any]:
+def _on_record(tx: Transaction, row: AnyRow, setback: Setback) -> dict[str, Any]:
     return {
         "job_id": row.job_id,
         "role": row.role,
@@ -153,7 +154,7 @@ def _on_record(tx: Transaction, row: sa.Row[Any], setback: Setback) -> dict[str,
     }
 
 
-def _requeued(tx: Transaction, row: sa.Row[Any], setback: Setback) -> dict[str, Any]:
+def _requeued(tx: Transaction, row: AnyRow, setback: Setback) -> dict[str, Any]:
     delay = min(2**row.setbacks, MAX_BACK_OFF_SECONDS) if setback.backs_off else 0
     return {
         "step": row.id,
@@ -166,7 +167,7 @@ def _requeued(tx: Transaction, row: sa.Row[Any], setback: Setback) -> dict[str, 
     }
 
 
-def _failure(row: sa.Row[Any], setback: Setback) -> Failure | None:
+def _failure(row: AnyRow, setback: Setback) -> Failure | None:
     if setback.final:
         return Failure(setback.cause, setback.message)
     if setback.counted and row.attempts >= MAX_ATTEMPTS:

@@ -42,6 +42,8 @@ class LockedJob:
     stitch: Stitch = field(default_factory=Stitch)
     next_turn: int = 0
     progress: float = 0
+    pace: list[tuple[float, float]] = field(default_factory=list)
+    awaited_until: datetime | None = None
     finished_at: datetime | None = None
 
     @property
@@ -106,7 +108,7 @@ def end(
     if not ending:
         return
     for job in ending:
-        job.state, job.finished_at = state, tx.now
+        job.state, job.finished_at, job.pace, job.awaited_until = state, tx.now, [], None
         job.progress = 1 if state == "succeeded" else job.progress
         if failure:
             job.error_code, job.error_message = failure.code, printable(failure.message)

@@ -85,6 +85,8 @@ jobs = sa.Table(
     _required("stitch", Json(Stitch)),
     _required("next_turn", sa.BigInteger),
     _required("progress", sa.Double),
+    _required("pace", Json(list[tuple[float, float]])),  # Up to two recent marks: Unix time and progress.
+    sa.Column("awaited_until", Moment),  # If set, the job is cancelled then.
     _required("created_at", Moment),
     sa.Column("started_at", Moment),
     sa.Column("finished_at", Moment),
@@ -95,6 +97,7 @@ jobs = sa.Table(
     sa.UniqueConstraint("tenant", "idempotency_key", name="jobs_idempotency"),
     sa.Index("jobs_by_state", "state", "id"),
     sa.Index("jobs_by_end", "finished_at"),
+    _partial_index("jobs_awaited", "awaited_until", where="awaited_until IS NOT NULL"),
 )
 
 steps = sa.Table(

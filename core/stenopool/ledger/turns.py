@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count, takewhile
 from math import ceil, inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from stenopool.job import ROLES, Role
-from stenopool.ledger.database import Transaction
+from stenopool.ledger.database import AnyRow, Transaction
 from stenopool.ledger.locked import LockedJob
 from stenopool.ledger.schema import IS_WAITING, steps
 
@@ -89,12 +89,10 @@ class Turns:
         self._claims = {role: count(1) for role in ROLES}
         self._served: defaultdict[tuple[Role, Lane], _Served] = defaultdict(_Served)
 
-    def pick(
-        self, tx: Transaction, role: Role, model: str | None, worker: str, limit: int
-    ) -> list[sa.Row[Any]]:
+    def pick(self, tx: Transaction, role: Role, model: str | None, worker: str, limit: int) -> list[AnyRow]:
         """Lock and return the next steps, best first."""
         number = next(self._claims[role])
-        picked: dict[int, sa.Row[Any]] = {}
+        picked: dict[int, AnyRow] = {}
         for lane in self._in_order(role, self.open_lanes(tx.sql, role, model), number, tx.now):
             served, leads = self._served[role, lane], not picked
             wanted = {"role": role, "now": tx.now, "worker": worker, "limit": limit, **lane._asdict()}
@@ -128,7 +126,7 @@ class Turns:
         return sorted(lanes, key=precedence)
 
 
-def batch_of(picked: list[sa.Row[Any]], limit: int, shares: int) -> list[sa.Row[Any]]:
+def batch_of(picked: list[AnyRow], limit: int, shares: int) -> list[AnyRow]:
     """One share of the steps, so that no core idles at a job's end. Voters stay together where they fit."""
     size = min(limit, ceil(len(picked) / shares))
     if clips := len(list(takewhile(lambda row: row.short, picked))):

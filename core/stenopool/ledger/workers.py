@@ -20,11 +20,6 @@ class WorkerEntry:
     seen_at: datetime
 
 
-def alive(sql: sa.Connection, now: datetime) -> list[WorkerEntry]:
-    listed = sa.select(*(workers.c[column.name] for column in fields(WorkerEntry))).order_by(workers.c.id)
-    return [WorkerEntry(*row) for row in sql.execute(listed.where(workers.c.alive_until >= now))]
-
-
 class Workers:
     def __init__(self, database: Database, lease_seconds: float) -> None:
         self._database = database
@@ -43,8 +38,10 @@ class Workers:
                 tx.sql.execute(workers.insert().values(id=worker, started_at=tx.now, **row))
 
     def alive(self) -> list[WorkerEntry]:
+        listed = sa.select(*(workers.c[column.name] for column in fields(WorkerEntry))).order_by(workers.c.id)
         with self._database.reading() as sql:
-            return alive(sql, self._database.now(sql))
+            rows = sql.execute(listed.where(workers.c.alive_until >= self._database.clock))
+            return [WorkerEntry(*row) for row in rows]
 
     def forget(self, leaving: str | None = None) -> None:
         """Drop the silent workers and one that leaves, and free the recordings that they had open."""

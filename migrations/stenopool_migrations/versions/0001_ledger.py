@@ -33,6 +33,8 @@ def upgrade() -> None:
         sa.Column("stitch", sa.Text(), nullable=False),
         sa.Column("next_turn", sa.BigInteger(), nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("pace", sa.Text(), nullable=False),
+        sa.Column("awaited_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
@@ -46,6 +48,13 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("tenant", "idempotency_key", name="jobs_idempotency"),
+    )
+    op.create_index(
+        "jobs_awaited",
+        "jobs",
+        ["awaited_until"],
+        postgresql_where=sa.text("awaited_until IS NOT NULL"),
+        sqlite_where=sa.text("awaited_until IS NOT NULL"),
     )
     op.create_index("jobs_by_end", "jobs", ["finished_at"])
     op.create_index("jobs_by_state", "jobs", ["state", "id"])

@@ -1,0 +1,43 @@
+"""The models on offer."""
+
+import time
+from dataclasses import dataclass
+
+from fastapi import APIRouter
+
+from stenopool.errors import NotFound
+from stenopool_api.backend import TheBackend
+from stenopool_api.openai.fields import model_for
+
+router = APIRouter(prefix="/models", tags=["OpenAI"])
+
+_STARTED = int(time.time())
+
+
+@dataclass(frozen=True)
+class Model:
+    """`created` is when this server began to offer it."""
+
+    id: str
+    object: str = "model"
+    created: int = _STARTED
+    owned_by: str = "stenopool"
+
+
+@dataclass(frozen=True)
+class ModelList:
+    data: list[Model]
+    object: str = "list"
+
+
+@router.get("")
+async def list_models(backend: TheBackend) -> ModelList:
+    """The default comes first, and `whisper-1`, which stands for it, last."""
+    return ModelList(list(map(Model, dict.fromkeys([*backend.settings.models, "whisper-1"]))))
+
+
+@router.get("/{name:path}")
+async def read_model(backend: TheBackend, name: str) -> Model:
+    if model_for(name, "transcribe", backend.settings.models) not in backend.settings.models:
+        raise NotFound("unknown_model", f"The model {name[:100]} is not on offer.", "model")
+    return Model(name)

@@ -1,0 +1,71 @@
+"""A transcript in OpenAI's shapes, with no field that its client's types lack."""
+
+from collections.abc import Iterable
+from math import ceil
+from typing import Any, Literal, NotRequired
+
+from fastapi import Response
+from fastapi.responses import JSONResponse
+from typing_extensions import TypedDict
+
+from stenopool.formats import FORMATS, Style
+from stenopool.formats.tables import verbose
+from stenopool.transcript import Segment, Transcript, space_between
+from stenopool_api.openai.fields import Task, Wishes
+
+
+class Usage(TypedDict):
+    type: Literal["duration"]
+    seconds: int
+
+
+class Reply(TypedDict):
+    """verbose_json has `language`, `duration`, and `segments`, `words` or both."""
+
+    text: str
+    usage: NotRequired[Usage]
+    languages: NotRequired[list[dict[str, str]]]
+    language: NotRequired[str]
+    duration: NotRequired[float]
+    segments: NotRequired[list[dict[str, Any]]]
+    words: NotRequired[list[dict[str, Any]]]
+
+
+def whole(transcript: Transcript, task: Task, wishes: Wishes) -> Response:
+    name, unsniffed = wishes.response_format, {"X-Content-Type-Options": "nosniff"}
+    if name in ("json", "verbose_json"):
+        return JSONResponse(_json(transcript, task, wishes))
+    content = transcript.text + "\n" if name == "text" else FORMATS[name].render(transcript, Style())
+    return Response(content, media_type=FORMATS[name].media_type, headers=unsniffed)
+
+
+def _json(transcript: Transcript, task: Task, wishes: Wishes) -> dict[str, Any]:
+    usage = {"usage": Usage(type="duration", seconds=ceil(transcript.duration))}
+    if wishes.response_format == "json":
+        heard = {"languages": _languages(segment.language for segment in transcript.segments)}
+        return {"text": transcript.text} | (usage | heard if task == "transcribe" else {})
+    body = verbose(transcript) | (usage if task == "transcribe" else {"language": "english"})
+    for unwanted in {"segment", "word"} - set(wishes.timestamp_granularities or ["segment"]):
+        del body[f"{unwanted}s"]
+    return body
+
+
+class GrowingText:
+    def __init__(self) -> None:
+        self._deltas: list[str] = []
+        self._languages: list[str] = []
+        self._last: Segment | None = None
+
+    def delta(self, segment: Segment) -> dict[str, Any]:
+        self._deltas.append((space_between(self._last, segment) if self._last else "") + segment.text)
+        self._languages.append(segment.language)
+        self._last = segment
+        return {"type": "transcript.text.delta", "delta": self._deltas[-1]}
+
+    def done(self) -> dict[str, Any]:
+        text = "".join(self._deltas)
+        return {"type": "transcript.text.done", "text": text, "languages": _languages(self._languages)}
+
+
+def _languages(codes: Iterable[str]) -> list[dict[str, str]]:
+    return [{"code": code} for code in dict.fromkeys(codes)]

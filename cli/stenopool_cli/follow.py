@@ -1,0 +1,137 @@
+"""Follow the jobs of a run, here or on a server, with one progress bar and each result when ready."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from rich.progress import Progress
+
+from stenopool.errors import NotFound, StenopoolError, Unavailable
+from stenopool.job import Job, JobFailed, Session
+from stenopool.options import JobOptions
+from stenopool.sources import Source
+from stenopool.transcript import Transcript
+from stenopool_cli.inputs import Input
+from stenopool_cli.outputs import Outputs
+from stenopool_cli.terminal import clock, complain, console, paused, progress_bar, say, warn_of
+
+_SUBMIT_SECONDS = 1  # Between two looks at the jobs.
+_LOG_PROGRESS_SECONDS = 30
+
+
+@dataclass(eq=False)
+class Planned:
+    entry: Input
+    source: Source
+    key: str  # It finds the job again after an interruption.
+    job_id: str = ""
+    share: float = 0
+    shown: int = 0  # Segments that have been printed live.
+
+    @property
+    def weight(self) -> int:
+        """Bytes stand in for duration, which is unknown until a recording is opened."""
+        return self.source.size or 1
+
+
+class Venue(Protocol):
+    """Where the jobs run."""
+
+    jobs_at_once: int
+    options: JobOptions
+
+    def running(self, folder: Path, plan: Sequence[Planned]) -> AbstractContextManager[None]: ...
+
+    def submit(self, planned: Planned) -> str: ...
+
+    def progress(self, job_ids: list[str]) -> dict[str, float]:
+        """After a short wait, that of each job that has not ended."""
+
+    def job(self, job_id: str) -> Job: ...
+
+    def session(self, job_id: str, after: int) -> Session: ...
+
+    def transcript(self, job_id: str) -> Transcript: ...
+
+
+def blame(entry: Input, error: StenopoolError) -> None:
+    complain(f"{entry.name}: {error.message} ({error.code})")
+
+
+class Follower:
+    def __init__(self, venue: Venue, plan: Sequence[Planned], outputs: Outputs) -> None:
+        self.succeeded, self.audio_seconds = 0, 0.0
+        self._venue, self._plan, self._outputs = venue, plan, outputs
+        self._waiting, self._ended_weight = deque(plan), 0
+        self._active: list[Planned] = []
+
+    def follow(self) -> None:
+        total, log_at = (
+            sum(planned.weight for planned in self._plan),
+            time.monotonic() + _LOG_PROGRESS_SECONDS,
+        )
+        with progress_bar() as bar:
+            task = bar.add_task("", total=total)
+            while self._waiting or self._active:
+                self._top_up()
+                self._look(bar)
+                done = self._ended_weight + sum(planned.share * planned.weight for planned in self._active)
+                files = f"{len(self._plan) - len(self._waiting) - len(self._active)} of {len(self._plan)}"
+                bar.update(task, completed=done, description=files)
+                if not console.is_terminal and time.monotonic() > log_at:
+                    log_at += _LOG_PROGRESS_SECONDS
+                    left = bar.tasks[0].time_remaining
+                    say(f"{files}, {done / total:.0%}" + (f", ETA {clock(left)}" if left else ""))
+
+    def _top_up(self) -> None:
+        until = time.monotonic() + _SUBMIT_SECONDS
+        while self._waiting and len(self._active) < self._venue.jobs_at_once and time.monotonic() < until:
+            planned = self._waiting.popleft()
+            try:
+                planned.job_id = self._venue.submit(planned)
+                self._active.append(planned)
+            except StenopoolError as error:
+                if isinstance(error, Unavailable) or error.param not in (None, "source", "file"):
+                    raise  # It would be the same for every recording.
+                self._ended_weight += planned.weight
+                blame(planned.entry, error)
+
+    def _look(self, bar: Progress) -> None:
+        progress = self._venue.progress([planned.job_id for planned in self._active])
+        for planned in list(self._active):
+            share = progress.get(planned.job_id)
+            try:
+                if self._outputs.live and share != planned.share:
+                    self._show_new(planned, bar)
+                if share is None:
+                    self._report(planned, bar)
+            except (NotFound, JobFailed) as error:
+                blame(planned.entry, error)
+                share = None
+            if share is None:
+                self._ended_weight += planned.weight
+                self._active.remove(planned)
+            else:
+                planned.share = share
+
+    def _show_new(self, planned: Planned, bar: Progress) -> None:
+        session = self._venue.session(planned.job_id, planned.shown)
+        planned.shown = session.cursor
+        if session.segments:
+            with paused(bar):
+                self._outputs.show(planned.entry, session.segments)
+
+    def _report(self, planned: Planned, bar: Progress) -> None:
+        if (job := self._venue.job(planned.job_id)).state != "succeeded":
+            raise JobFailed(job)
+        transcript = self._venue.transcript(job.id)
+        for warning in transcript.warnings:
+            warn_of(planned.entry.name, warning)
+        with nullcontext() if self._outputs.folder else paused(bar):
+            self._outputs.write(planned.entry, transcript)
+        self.succeeded += 1
+        self.audio_seconds += transcript.duration

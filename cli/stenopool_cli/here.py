@@ -1,0 +1,80 @@
+"""Jobs on this machine: the fleet's ledger and steps, on SQLite, a folder and threads."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from stenopool.abilities import Abilities
+from stenopool.errors import StenopoolError
+from stenopool.job import Job, Session, new_job_id
+from stenopool.ledger import Ledger
+from stenopool.ledger.jobs import Submission
+from stenopool.options import JobOptions
+from stenopool.settings import Settings
+from stenopool.storage import open_storage
+from stenopool.tickets import LocalTickets
+from stenopool.transcript import Transcript
+from stenopool_cli.follow import Planned
+from stenopool_cli.models import load_engine
+from stenopool_cli.terminal import say
+from stenopool_cli.work import working_here
+from stenopool_migrations import migrate
+
+_POLL_SECONDS = 0.1
+
+
+class Here:
+    # Enough to fill any batch, and few enough to watch cheaply.
+    jobs_at_once = 256
+
+    def __init__(self, settings: Settings, options: JobOptions) -> None:
+        self._settings, self._model = settings, options.model or settings.models[0]
+        self.options = options.model_copy(update={"model": self._model})
+        Abilities.by_name(self._model).check(options)
+        # Not warmed up, because here a broken device robs no other worker of steps.
+        self._engine = load_engine(settings, self._model, warm=False)
+        self._engine.check(options)
+        self._tickets = LocalTickets()
+
+    @contextmanager
+    def running(self, folder: Path, plan: Sequence[Planned]) -> Iterator[None]:
+        own = {"database_url": None, "storage_url": None, "retention_days": None}
+        settings = self._settings.model_copy(update=own | {"home": folder, "grace_seconds": 0})
+        with closing(Ledger(settings)) as self._ledger:
+            self._resume({planned.key for planned in plan})
+            storage, engines = open_storage(settings), {self._model: self._engine}
+            with working_here(settings, self._ledger, storage, self._tickets, engines) as (self._worker,):
+                yield
+
+    def _resume(self, wanted: set[str]) -> None:
+        """Keep an interrupted run's jobs, except those of recordings that have changed or gone."""
+        migrate(self._ledger.database)
+        self._ledger.leases.take_all_back()
+        earlier = self._ledger.jobs.by_idempotency_key()
+        for key in earlier.keys() - wanted:
+            self._ledger.jobs.delete(earlier[key])
+        if earlier.keys() & wanted:
+            say("Going on from an interrupted run.")
+
+    def submit(self, planned: Planned) -> str:
+        name, source = planned.entry.path.name, planned.source
+        job_id = self._ledger.jobs.submit(
+            Submission(new_job_id(), name, source, self._model, self.options, idempotency_key=planned.key)
+        )
+        self._tickets.send("prepare", self._model)
+        return job_id
+
+    def progress(self, job_ids: list[str]) -> dict[str, float]:
+        if self._worker.must_stop.wait(_POLL_SECONDS):
+            message = f"The work stopped ({self._worker.fault}). Run it again to go on."
+            raise StenopoolError("worker_stopped", message)
+        return self._ledger.views.progress()
+
+    def job(self, job_id: str) -> Job:
+        return self._ledger.views.job(job_id)
+
+    def session(self, job_id: str, after: int) -> Session:
+        return self._ledger.sessions.read(job_id, after)
+
+    def transcript(self, job_id: str) -> Transcript:
+        return self._ledger.views.transcript(job_id)

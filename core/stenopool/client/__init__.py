@@ -1,0 +1,190 @@
+"""A client of a Stenopool server. Every call is safe to repeat, and is repeated through an outage."""
+
+import json
+import os
+import secrets
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from math import inf
+from pathlib import Path
+from typing import Any, BinaryIO, Self, cast, overload
+from urllib.parse import quote
+
+from pydantic_core import to_jsonable_python
+
+from stenopool.client.connection import Connection, read
+from stenopool.errors import Conflict, printable
+from stenopool.events import PAYLOADS, Event
+from stenopool.formats import FormatName
+from stenopool.job import MAX_IDS, Attempt, AttemptList, Job, JobFailed, JobList, JobState, Progress, Session
+from stenopool.options import JobOptions
+from stenopool.transcript import Segment, Transcript
+
+DEFAULT_SERVER = "http://127.0.0.1:8000"
+
+Recording = str | os.PathLike[str] | BinaryIO
+
+
+class Client:
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float = 60,
+        retry_seconds: float = 60,
+    ) -> None:
+        """`timeout` bounds each silence of the server, and `retry_seconds` the outage that is sat out."""
+        self._connection = Connection(
+            url or os.environ.get("STENOPOOL_SERVER") or DEFAULT_SERVER,
+            api_key or os.environ.get("STENOPOOL_API_KEY"),
+            timeout,
+            retry_seconds,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def submit(
+        self,
+        recording: Recording,
+        options: JobOptions | None = None,
+        *,
+        name: str | None = None,
+        idempotency_key: str | None = None,
+        **fields: Any,
+    ) -> Job:
+        """Upload a path or an open file, or name a source such as s3://bucket/key. `fields` are options."""
+        given = options.model_dump(mode="json", exclude_defaults=True) if options else {}
+        given |= {field: to_jsonable_python(value) for field, value in fields.items() if value is not None}
+        headers = {"Idempotency-Key": idempotency_key or secrets.token_hex(16)}
+        if isinstance(recording, str) and "://" in recording:
+            reply = self._connection.send("POST", "jobs", headers=headers, json=given | {"source": recording})
+        else:
+            form = {
+                key: value if isinstance(value, str | list) else json.dumps(value)
+                for key, value in given.items()
+            }
+            with _rewindable(recording) as (file, own_name):
+                files = {"file": (printable(name or own_name), file)}
+                reply = self._connection.send("POST", "jobs", headers=headers, data=form, files=files)
+        return read(Job, reply.content)
+
+    def wait(
+        self,
+        job: Job | str,
+        *,
+        on_progress: Callable[[Progress], object] | None = None,
+        on_segment: Callable[[Segment], object] | None = None,
+        timeout: float | None = None,
+    ) -> Job:
+        """The job once it has succeeded, or JobFailed. After TimeoutError the job runs on."""
+        for event in self.events(job, timeout=timeout):
+            if on_progress and isinstance(event.data, Progress):
+                on_progress(event.data)
+            elif on_segment and isinstance(event.data, Segment):
+                on_segment(event.data)
+        return self._succeeded(job)
+
+    def segments(self, job: Job | str, *, after: int = 0) -> Iterator[Segment]:
+        """Each segment once, as it is published. Raises JobFailed after the last if there were to be more."""
+        yield from (event.data for event in self.events(job, after=after) if isinstance(event.data, Segment))
+        self._succeeded(job)
+
+    def events(self, job: Job | str, *, after: int = 0, timeout: float | None = None) -> Iterator[Event]:
+        """Each event once, up to the one named `done`."""
+        deadline = inf if timeout is None else time.monotonic() + timeout
+        for fields in self._connection.events(_path(job, "/events"), {"after": after}, deadline):
+            if shape := PAYLOADS.get(fields["event"]):
+                yield Event(fields["id"], fields["event"], read(shape, fields["data"]))
+            if fields["event"] == "done":
+                return
+        raise TimeoutError(f"The job has not ended after {timeout} s.")
+
+    @overload
+    def transcript(self, job: Job | str, *, partial: bool = False) -> Transcript: ...
+    @overload
+    def transcript(
+        self, job: Job | str, format: FormatName, *, partial: bool = False, **layout: Any
+    ) -> str: ...
+    def transcript(
+        self, job: Job | str, format: FormatName | None = None, *, partial: bool = False, **layout: Any
+    ) -> Transcript | str:
+        """With a format, as text. Only with `partial` may it be of a job that has not succeeded."""
+        params = {"format": format or "json"} | layout
+        reply = self._connection.send("GET", _path(job, "/transcript"), params=params)
+        if reply.headers.get("stenopool-partial") == "true" and not partial:
+            raise Conflict("job_not_finished", "The job has not succeeded. Wait, or ask with partial=True.")
+        return reply.text if format else read(Transcript, reply.content)
+
+    def job(self, job: Job | str) -> Job:
+        return read(Job, self._connection.send("GET", _path(job)).content)
+
+    def jobs(self, *, state: JobState | None = None, ids: Sequence[str] | None = None) -> Iterator[Job]:
+        """Newest first, page after page. With `ids`, those of them that exist."""
+        chosen = {"state": state} if state else {}
+        groups = [[]] if ids is None else [ids[n : n + MAX_IDS] for n in range(0, len(ids), MAX_IDS)]
+        for group in groups:
+            params: dict[str, Any] = chosen | {"id": list(group), "limit": MAX_IDS}
+            while True:
+                page = read(JobList, self._connection.send("GET", "jobs", params=params).content)
+                yield from page.data
+                if not page.next_cursor:
+                    break
+                params["cursor"] = page.next_cursor
+
+    def session(self, job: Job | str, *, after: int = 0) -> Session:
+        reply = self._connection.send("GET", _path(job, "/session"), params={"after": after})
+        return read(Session, reply.content)
+
+    def attempts(self, job: Job | str) -> list[Attempt]:
+        """The latest claims on the job's steps that ended without a result."""
+        return read(AttemptList, self._connection.send("GET", _path(job, "/attempts")).content).data
+
+    def cancel(self, job: Job | str) -> Job:
+        return read(Job, self._connection.send("POST", _path(job, "/cancel")).content)
+
+    def retry(self, job: Job | str) -> Job:
+        """Go on with a failed or cancelled job."""
+        self._connection.send("POST", _path(job, "/retry"), done_before=409)
+        return self.job(job)
+
+    def delete(self, job: Job | str) -> None:
+        self._connection.send("DELETE", _path(job), done_before=404)
+
+    def _succeeded(self, job: Job | str) -> Job:
+        ended = self.job(job)
+        if ended.state != "succeeded":
+            raise JobFailed(ended)
+        return ended
+
+
+def _path(job: Job | str, part: str = "") -> str:
+    job_id = job.id if isinstance(job, Job) else job.strip()
+    return f"jobs/{quote(job_id.strip('.'), safe='', errors='replace') or '-'}{part}"
+
+
+@contextmanager
+def _rewindable(recording: os.PathLike[str] | str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
+    """A repeat sends the file from its start, so a pipe, or a file that is partly read, is copied first."""
+    if isinstance(recording, str | os.PathLike):
+        with Path(recording).open("rb") as file, _rewindable(file) as rewindable:
+            yield rewindable
+        return
+    name = Path(str(getattr(recording, "name", "upload"))).name
+    if recording.seekable() and not recording.tell():
+        yield recording, name
+        return
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(recording, copy)
+        copy.seek(0)
+        yield cast(BinaryIO, copy), name

@@ -1,0 +1,137 @@
+"""Requests to a server: refusals become errors, and what may pass is tried again."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from stenopool.errors import StenopoolError, Unavailable
+
+_PASSING = (408, 429, 502, 503, 504)
+_ERRORS = {kind.status: kind for kind in StenopoolError.__subclasses__() if "status" in vars(kind)}
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.2, 5
+
+T = TypeVar("T")
+_adapter = cache(TypeAdapter)
+
+
+def read(shape: type[T], text: str | bytes) -> T:
+    """A later server may say more than this client knows."""
+    try:
+        value: T = _adapter(shape).validate_json(text, extra="ignore")  # type: ignore[arg-type]
+    except ValidationError:
+        raise StenopoolError("invalid_reply", "The reply is not Stenopool's. Check the address.") from None
+    return value
+
+
+class Patience:
+    """Pauses that grow, until an outage has lasted too long."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self.reset()
+
+    def reset(self) -> None:
+        self._since: float | None = None
+        self._pause = _FIRST_PAUSE_SECONDS
+
+    def pause_or_raise(self, error: StenopoolError, at_least: float = 0) -> None:
+        self._since = self._since or time.monotonic()
+        left = self._since + self._seconds - time.monotonic()
+        if left <= 0:
+            raise error from None
+        time.sleep(min(max(self._pause * random.uniform(0.5, 1), at_least), left))
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
+
+
+class Connection:
+    def __init__(self, url: str, api_key: str | None, timeout: float, retry_seconds: float) -> None:
+        key = (api_key or "").strip()
+        if not key.isascii() or not key.isprintable():
+            raise StenopoolError("invalid_api_key", "The key has characters that no key can have.")
+        self.timeout, self.retry_seconds = timeout, retry_seconds
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._http = httpx.Client(base_url=_base(url), headers=headers, timeout=timeout)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def send(self, method: str, path: str, *, done_before: int | None = None, **how: Any) -> httpx.Response:
+        """The request must be safe to repeat. On a repeat, `done_before` shows that a lost try worked."""
+        patience, repeat = Patience(self.retry_seconds), False
+        while True:
+            try:
+                reply = self._http.request(method, path, **how)
+            except httpx.TransportError as error:
+                patience.pause_or_raise(self._unreachable(error))
+            else:
+                if reply.is_success or (repeat and reply.status_code == done_before):
+                    return reply
+                _pause_after(reply, patience)
+            repeat = True
+
+    def events(self, path: str, params: dict[str, int], deadline: float) -> Iterator[dict[str, str]]:
+        """The fields of each server-sent event, resuming after any break, until the deadline."""
+        patience = Patience(self.retry_seconds)
+        headers: dict[str, str] = {}
+        while (left := deadline - time.monotonic()) > 0:
+            cause = Unavailable("server_unavailable", "The stream of events keeps breaking off.")
+            how: dict[str, Any] = {"params": params, "headers": headers, "timeout": min(self.timeout, left)}
+            try:
+                with self._http.stream("GET", path, **how) as reply:
+                    if not reply.is_success:
+                        reply.read()
+                        _pause_after(reply, patience)
+                        continue
+                    for fields in _messages(reply.iter_bytes()):
+                        patience.reset()
+                        if "id" in fields:
+                            headers = {"Last-Event-ID": fields["id"]}
+                            yield fields
+                        if time.monotonic() > deadline:
+                            return
+            except httpx.TransportError as error:
+                cause = self._unreachable(error)
+            if time.monotonic() < deadline:
+                patience.pause_or_raise(cause)
+
+    def _unreachable(self, error: httpx.TransportError) -> Unavailable:
+        where = self._http.base_url.netloc.decode()
+        return Unavailable("server_unavailable", f"{where} does not answer: {error or type(error).__name__}")
+
+
+def _base(url: str) -> httpx.URL:
+    """As people type it: perhaps with no scheme, or with the /v1 that OpenAI's client wants."""
+    typed = url.strip().rstrip("/").removesuffix("/v1")
+    with suppress(httpx.InvalidURL):
+        base = httpx.URL(f"{typed}/v1/" if "://" in typed else f"http://{typed}/v1/")
+        if base.scheme in ("http", "https") and base.host:
+            return base
+    raise StenopoolError("invalid_server", "A server's address looks like http://host:8000.")
+
+
+def _messages(chunks: Iterator[bytes]) -> Iterator[dict[str, str]]:
+    """Split as bytes, since text would also break at line separators inside a transcript."""
+    unfinished = b""
+    for chunk in chunks:
+        *whole, unfinished = (unfinished + chunk).split(b"\n\n")
+        for message in whole:
+            yield dict(line.partition(": ")[::2] for line in message.decode().split("\n"))
+
+
+def _pause_after(reply: httpx.Response, patience: Patience) -> None:
+    kind = Unavailable if reply.status_code in _PASSING else _ERRORS.get(reply.status_code, StenopoolError)
+    try:
+        problem = reply.json()["error"]
+        error = kind(problem["code"], problem["message"], problem["param"])
+    except (ValueError, KeyError, TypeError):  # A proxy's own page.
+        error = kind("invalid_reply", f"The server answered {reply.status_code} {reply.reason_phrase}.")
+    if kind is not Unavailable:
+        raise error
+    asked = reply.headers.get("retry-after", "")
+    patience.pause_or_raise(error, at_least=int(asked) if asked.isdecimal() else 0)

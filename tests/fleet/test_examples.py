@@ -1,0 +1,34 @@
+"""Every curl and Python example in the docs, on a fleet with real Whisper."""
+
+import re
+import subprocess
+import sys
+
+from tests.rig import media
+from tests.rig.processes import environment
+from tests.rig.servers import REPOSITORY
+
+# So that a refusal fails the example.
+STRICT = 'set -e; curl() { command curl --silent --fail-with-body "$@"; }\n'
+
+
+def examples():
+    for page in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]:
+        for language, code in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+            if language == "python":
+                yield [sys.executable, "-c"], code
+            elif "curl " in code:
+                yield ["bash", "-c"], STRICT + code
+
+
+def test_every_example_runs(base, new_fleet, s3):
+    s3.client.create_bucket(Bucket="recordings")
+    s3.client.upload_file(media.SPANISH_SAMPLE, "recordings", "call.wav")
+    fleet = new_fleet(models="base", source_buckets="recordings")
+    fleet.add_workers(1)
+    env, found = environment() | {"JOB": fleet.api.submit(media.SPANISH_SAMPLE)}, list(examples())
+    assert {command[0] for command, _ in found} == {"bash", sys.executable}
+    for command, code in found:
+        here = code.replace("localhost:8000", f"127.0.0.1:{fleet.api.base_url.port}")
+        done = subprocess.run([*command, here], env=env, cwd=REPOSITORY, capture_output=True, timeout=300)
+        assert done.returncode == 0 and done.stdout, (code, done)
