@@ -1,5 +1,6 @@
 """`stenopool serve`."""
 
+import gc
 import signal
 import socket
 import sys
@@ -64,6 +65,7 @@ def serve_api(settings: Settings, host: str, port: int) -> None:
         say(f"Listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         # Uvicorn raises the signal again when it is done, which must let the workers stop first.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        gc.freeze()  # A full collection would otherwise walk every imported module, while requests wait.
         server.run([listener])
     if faults := [worker.fault for worker in workers if worker.fault]:
         raise StenopoolError(

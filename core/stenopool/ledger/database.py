@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -38,29 +38,22 @@ class Database:
         self.engine = _sqlite(address) if self.is_sqlite else _postgres(address)
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()
+        # Each statement sees its own snapshot anyway, so a reader spares the trips for BEGIN and ROLLBACK.
+        self._readers = (
+            self.engine if self.is_sqlite else self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        )
         self.clock: sa.ColumnElement[datetime] = (
             sa.bindparam("clock", type_=Moment, callable_=lambda: datetime.now(UTC))
             if self.is_sqlite
             else sa.func.clock_timestamp(type_=Moment)
         )
 
-    @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
-        try:
-            with self.engine.connect() as sql:
-                yield sql
-        except (
-            sa.exc.OperationalError,
-            sa.exc.InterfaceError,
-            sa.exc.InternalError,
-            sa.exc.TimeoutError,
-        ) as error:
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise Unavailable("ledger_unavailable", f"The database failed: {cause}") from error
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        return _connected(self._readers)
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
-        with self._one_writer, self.reading() as sql:
+        with self._one_writer, _connected(self.engine) as sql:
             if self.is_sqlite:
                 # A transaction that first reads and then writes would fail at once beside another writer.
                 sql.exec_driver_sql("BEGIN IMMEDIATE")
@@ -70,11 +63,27 @@ class Database:
             sql.commit()
 
 
+@contextmanager
+def _connected(engine: sa.Engine) -> Iterator[sa.Connection]:
+    try:
+        with engine.connect() as sql:
+            yield sql
+    except (
+        sa.exc.OperationalError,
+        sa.exc.InterfaceError,
+        sa.exc.InternalError,
+        sa.exc.TimeoutError,
+    ) as error:
+        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+        raise Unavailable("ledger_unavailable", f"The database failed: {cause}") from error
+
+
 def _postgres(address: sa.URL) -> sa.Engine:
     return sa.create_engine(
         address.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
-        pool_size=10,
+        pool_size=20,
+        max_overflow=0,  # Those would be opened anew for each use, just when the load is highest.
         pool_timeout=10,
         hide_parameters=True,  # They hold transcripts, and errors are logged.
         connect_args={

@@ -36,6 +36,8 @@ _CLAIMED_WINDOWS = (
     .order_by(steps.c.number)
 )
 _MOVING = jobs.c["id", "state", "run", "language", "progress", "stitched", "unread_samples", "prepared"]
+# One parameter, where IN would have the driver parse a new statement of hundreds for each poll.
+_AMONG_ON_POSTGRES = jobs.c.id == sa.any_(sa.bindparam("ids", type_=sa.ARRAY(sa.Text)))
 # A claim changes no job's row, but it does change this.
 _IN_HAND = (
     sa.select(steps.c.job_id, sa.func.sum(steps.c.id + steps.c.token))
@@ -56,9 +58,8 @@ class Sessions:
         self._database = database
         fleet = fleet_columns(database)
         self._head = sa.select(*_HEAD, *fleet, database.clock.label("now")).where(jobs.c.id == _JOB)
-        self._versions = sa.select(*_MOVING, sa.func.length(jobs.c.warnings), *fleet).where(
-            jobs.c.id.in_(sa.bindparam("ids", expanding=True))
-        )
+        among = jobs.c.id.in_(sa.bindparam("ids")) if database.is_sqlite else _AMONG_ON_POSTGRES
+        self._versions = sa.select(*_MOVING, sa.func.length(jobs.c.warnings), *fleet).where(among)
 
     def read(self, job_id: str, after: int = 0) -> Session:
         _, session = self.read_unless(job_id, after, known=())
