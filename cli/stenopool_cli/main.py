@@ -76,12 +76,17 @@ def serve(
         str, typer.Option(help="Any but a loopback address needs STENOPOOL_API_KEY.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", help="Repeatable; the first is the default. Unset: STENOPOOL_MODELS."),
+    ] = None,
 ) -> None:
     """Run the API. With no STENOPOOL_REDIS_URL it does the work too, in this process."""
     from stenopool_cli.serve import serve_api
 
     configure_logs()
-    serve_api(read_settings(), host, port)
+    settings = read_settings()
+    serve_api(settings.model_copy(update={"models": models or settings.models}), host, port)
 
 
 @app.command()

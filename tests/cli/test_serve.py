@@ -10,6 +10,12 @@ def test_without_a_key_the_server_binds_only_loopback():
     assert "Set STENOPOOL_API_KEY" in done.stderr
 
 
+def test_the_model_flag_overrides_the_setting(tmp_path):
+    done = stenopool("serve", "--port", 0, "--model", tmp_path / "absent", models="base", home=tmp_path)
+    assert done.returncode == 1
+    assert "absent" in done.stderr
+
+
 def test_a_worker_needs_redis():
     assert "STENOPOOL_REDIS_URL" in stenopool("worker").stderr
 
