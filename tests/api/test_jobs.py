@@ -81,7 +81,7 @@ def test_a_key_guards_every_route_but_the_probes(new_client):
     for path, methods in document["paths"].items():
         for method in methods:
             for headers in ({}, {"Authorization": "Bearer sesam"}):
-                reply = client.request(method, path.format(job_id=new_job_id()), headers=headers)
+                reply = client.request(method, path.format(job_id=new_job_id(), name="base"), headers=headers)
                 assert reply.status_code == (200 if path in ("/healthz", "/readyz") else 401), path
     assert client.get("/v1/jobs", headers={"Authorization": "Bearer sesame"}).status_code == 200
 
