@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint pins
+.PHONY: demo test lint tools pins
 
 demo: .venv/installed
 	$(BIN)/stenopool transcribe samples/harbour.mp3 --model base --format srt
@@ -15,6 +15,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The programs from conda-forge that some tests need. It takes micromamba.
+tools:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools --channel conda-forge --file tests/tools.txt
 
 # Record the versions in .venv, after upgrading them there.
 pins: .venv/installed-dev

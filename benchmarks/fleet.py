@@ -8,8 +8,6 @@ from math import ceil
 from pathlib import Path
 from statistics import median
 
-import psutil
-
 from benchmarks.contenders import PRODUCT, hardware, print_table, recordings, run
 from stenopool.window import samples
 from tests.rig import media
@@ -45,7 +43,7 @@ def length(_: argparse.Namespace) -> None:
             eventually(lambda fleet=fleet, job=job: fleet.api.read(job, "session")["segments"])
             first, seconds = time.perf_counter() - started, _seconds_to_end(fleet, [job])
             pace = [f"{3600 * hours / seconds:.0f}", f"{_windows(fleet) / seconds:.1f}"]
-            rows.append([hours, f"{_peak_bytes(worker) / 1e6:.0f}", f"{first:.2f}", *pace])
+            rows.append([hours, f"{worker.peak_bytes / 1e6:.0f}", f"{first:.2f}", *pace])
     print_table(["Hours", "Peak MB", "First segment, s", "× real time", "Windows a second"], rows)
 
 
@@ -118,11 +116,6 @@ def _seconds_to_end(fleet: Fleet, job_ids: list[str]) -> float:
 
 def _windows(fleet: Fleet) -> int:
     return fleet.query("SELECT sum(stitched) FROM jobs")[0][0]
-
-
-def _peak_bytes(process: psutil.Process) -> int:
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from tests.rig import media, servers
 from tests.rig.desk import Desk
 from tests.rig.machine import Machine
 from tests.rig.processes import Api, Fleet, environment
+from tests.rig.site import Site
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -51,6 +52,17 @@ def redis():
 @pytest.fixture(scope="session")
 def s3():
     yield from _running(servers.S3)
+
+
+@pytest.fixture
+def seaweedfs():
+    yield from _running(servers.SeaweedFS)
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
 
 
 @pytest.fixture(scope="session")

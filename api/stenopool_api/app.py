@@ -8,10 +8,11 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool.tickets import Tickets
-from stenopool_api import fleet, jobs, refusals, sessions, submit
-from stenopool_api.auth import require_key
+from stenopool_api import batches, fleet, jobs, refusals, sessions, submit, submit_batch, webhooks
+from stenopool_api.auth import identify
 from stenopool_api.backend import Backend
 from stenopool_api.openai import audio, models
+from stenopool_api.rates import Rates
 from stenopool_api.watcher import Watcher
 
 _KEEP_ALIVE_SECONDS = 10
@@ -21,11 +22,11 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage, tickets: Ti
     # FastAPI's pages for the OpenAPI document load scripts from another host.
     app = FastAPI(title="Stenopool", version=version("stenopool"), docs_url=None, redoc_url=None)
     watcher = Watcher(ledger.sessions, min(_KEEP_ALIVE_SECONDS, settings.lease_seconds / 3))
-    app.state.backend = Backend(settings, ledger, storage, tickets, watcher)
+    app.state.backend = Backend(settings, ledger, storage, tickets, watcher, Rates())
     refusals.install(app)
-    for router in (sessions.router, submit.router, jobs.router, audio.router, models.router, fleet.router):
+    for part in (sessions, submit, jobs, submit_batch, batches, webhooks, audio, models, fleet):
         app.include_router(
-            router, prefix="/v1", dependencies=[Depends(require_key)], responses=refusals.RESPONSES
+            part.router, prefix="/v1", dependencies=[Depends(identify)], responses=refusals.RESPONSES
         )
     app.include_router(fleet.probes, responses=refusals.RESPONSES)
     return app

@@ -1,27 +1,50 @@
-"""Who may call: the holder of the key or, with no key set, this machine."""
+"""Who is calling: the holder of a key or, on a server that has none, this machine."""
 
 import ipaddress
 import secrets
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from stenopool.errors import Forbidden, Unauthorized
+from stenopool.tenant import Caller
 from stenopool_api.backend import TheBackend
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def require_key(backend: TheBackend, request: Request, bearer: _Bearer) -> None:
-    key = backend.settings.api_key
-    shown = bearer.credentials if bearer else ""
-    if key and not secrets.compare_digest(shown.encode(), key.get_secret_value().strip().encode()):
-        raise Unauthorized("invalid_api_key", "Send the server's key as `Authorization: Bearer KEY`.")
-    # Any web page in this machine's browser could otherwise submit jobs or, by DNS rebinding, read them.
-    origin = request.headers.get("origin", f"//{request.url.netloc}")
-    if not key and not (
-        is_loopback(request.url.hostname or "") and origin.endswith(f"//{request.url.netloc}")
+async def identify(backend: TheBackend, request: Request, bearer: _Bearer) -> Caller:
+    shown, first_key = bearer.credentials if bearer else "", backend.settings.api_key
+    if first_key and secrets.compare_digest(shown.encode(), first_key.get_secret_value().strip().encode()):
+        return Caller()
+    if shown and (caller := await to_thread.run_sync(backend.ledger.tenants.caller, shown)):
+        if caller.limits and caller.limits.requests_per_minute:
+            backend.rates.admit(caller.tenant, caller.limits.requests_per_minute)
+        return caller
+    if first_key is not None or await to_thread.run_sync(backend.ledger.tenants.any_key):
+        raise Unauthorized("invalid_api_key", "Send a valid key as `Authorization: Bearer KEY`.")
+    _check_local(request)
+    return Caller()
+
+
+TheCaller = Annotated[Caller, Depends(identify)]
+
+
+async def require_admin(caller: TheCaller) -> None:
+    if caller.scope:
+        raise Forbidden("admin_only", "This needs an admin key.")
+
+
+def _check_local(request: Request) -> None:
+    """Any web page in this machine's browser could otherwise submit jobs or, by DNS rebinding, read them."""
+    own = f"//{request.url.netloc}"
+    foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    if (
+        foreign
+        or not is_loopback(request.url.hostname or "")
+        or not request.headers.get("origin", own).endswith(own)
     ):
         raise Forbidden("key_required", "Set STENOPOOL_API_KEY to be called by another name or from a page.")
 

@@ -9,6 +9,7 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool.tickets import Tickets
+from stenopool_api.rates import Rates
 from stenopool_api.watcher import Watcher
 
 
@@ -19,6 +20,7 @@ class Backend:
     storage: Storage
     tickets: Tickets
     watcher: Watcher
+    rates: Rates
 
 
 async def _backend(request: Request) -> Backend:

@@ -1,10 +1,12 @@
-"""The fleet's state, and the probes."""
+"""The fleet's state, the caller's own share of it, and the probes."""
 
 from dataclasses import dataclass
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 
 from stenopool.ledger.workers import WorkerEntry
+from stenopool.tenant import Tenant
+from stenopool_api.auth import TheCaller, require_admin
 from stenopool_api.backend import TheBackend
 
 router = APIRouter(tags=["fleet"])
@@ -22,7 +24,13 @@ class Health:
     status: str = "ok"
 
 
-@router.get("/workers")
+@router.get("/tenant")
+def read_tenant(backend: TheBackend, caller: TheCaller) -> Tenant:
+    """The key's own tenant: its limits, its use, and the secret that signs its webhooks."""
+    return backend.ledger.tenants.all(caller.tenant)[0]
+
+
+@router.get("/workers", dependencies=[Depends(require_admin)])
 def list_workers(backend: TheBackend) -> WorkerList:
     return WorkerList(backend.ledger.workers.alive())
 

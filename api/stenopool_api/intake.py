@@ -1,23 +1,20 @@
 """From a request to a job in the ledger, for every route that takes a recording."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 from anyio import to_thread
 from fastapi import Header, Request
 
-from stenopool.abilities import Abilities
-from stenopool.errors import StenopoolError, Unavailable
-from stenopool.job import Job, new_job_id
+from stenopool.errors import Unavailable
+from stenopool.ids import new_id
 from stenopool.ledger.jobs import Submission
-from stenopool.options import JobOptions, parse_options
-from stenopool.settings import Settings
-from stenopool.sources import UPLOAD, Source
+from stenopool.options import JobOptions
+from stenopool.sources import UPLOAD, Source, check_size
 from stenopool.storage import delete_job_objects, upload_key
 from stenopool_api.backend import Backend
+from stenopool_api.permit import Permit
 from stenopool_api.upload import Form
 
 IdempotencyKey = Annotated[
@@ -31,57 +28,45 @@ def is_form(request: Request) -> bool:
 
 
 async def take_form(
-    backend: Backend, request: Request, submit: Callable[[str, Form], Job]
-) -> tuple[Job, Form]:
+    backend: Backend, request: Request, submit: Callable[[str, Form], str]
+) -> tuple[str, Form]:
     """Store the form's file under a new job id, and keep it only if `submit` makes a job of that id."""
-    job_id = new_job_id()
-    form = Form(backend.storage.writer(upload_key(job_id)), backend.settings.max_source_bytes)
+    job_id = new_id("job")
+    limit = backend.settings.max_source_bytes
+    form = Form(backend.storage.writer(upload_key(job_id)), lambda size: check_size(size, limit))
     await form.receive(request)
 
-    def submit_or_discard() -> Job:
-        needed = False
-        try:
-            job = submit(job_id, form)
-            needed = job.id == job_id
-            return job
-        except Unavailable:
-            needed = True  # The commit may have gone through. If not, this is an orphan and will be found.
-            raise
-        finally:
-            if form.file_name and not needed:
-                with suppress(Unavailable):
-                    delete_job_objects(backend.storage, job_id)
+    def discard() -> None:
+        if form.file_name:
+            delete_job_objects(backend.storage, job_id)
 
-    return await to_thread.run_sync(submit_or_discard), form
+    taken = await to_thread.run_sync(keeping_only_if_used, job_id, lambda: submit(job_id, form), discard)
+    return taken, form
 
 
-def offered(settings: Settings, fields: dict[str, Any]) -> JobOptions:
-    options = parse_options(fields)
-    model = options.model or settings.models[0]
-    if model not in settings.models:
-        message = f"The model {model[:100]} is not on offer. Choose from: {', '.join(settings.models)}."
-        raise StenopoolError("unknown_model", message, "model")
-    Abilities.by_name(model).check(options)
-    return options
+def keeping_only_if_used(new: str, create: Callable[[], str], discard: Callable[[], None]) -> str:
+    """Discard what was stored under a new id, if `create` is refused or gives an earlier id."""
+    needed = False
+    try:
+        taken = create()
+        needed = taken == new
+        return taken
+    except Unavailable:
+        needed = True  # The commit may have gone through. If not, this is an orphan and will be found.
+        raise
+    finally:
+        if not needed:
+            with suppress(Unavailable):
+                discard()
 
 
-def fingerprint(recording: str, options: JobOptions) -> str:
-    # Without the defaults, so that it survives a release that adds an option.
-    given = options.model_dump(mode="json", exclude_defaults=True)
-    return hashlib.sha256(json.dumps([recording, given], sort_keys=True).encode()).hexdigest()
+def of_upload(permit: Permit, job_id: str, form: Form, options: JobOptions, key: str | None) -> Submission:
+    name, source = form.file_name or "", Source(UPLOAD, form.size)
+    digest = options.fingerprint(form.digest.hexdigest())
+    return Submission(job_id, name, source, permit.model(options), options, permit.caller.tenant, key, digest)
 
 
-def of_upload(
-    settings: Settings, job_id: str, form: Form, options: JobOptions, key: str | None
-) -> Submission:
-    model, digest = options.model or settings.models[0], fingerprint(form.digest.hexdigest(), options)
-    source = Source(UPLOAD, form.size)
-    return Submission(
-        job_id, form.file_name or "", source, model, options, idempotency_key=key, fingerprint=digest
-    )
-
-
-def queue(backend: Backend, submission: Submission) -> Job:
+def queue(backend: Backend, submission: Submission) -> str:
     job_id = backend.ledger.jobs.submit(submission)
-    backend.tickets.send("prepare", submission.model)
-    return backend.ledger.views.job(job_id)
+    backend.tickets.send("fetch" if submission.source.unfetched else "prepare")
+    return job_id

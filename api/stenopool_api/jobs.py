@@ -4,32 +4,39 @@ import re
 from contextlib import suppress
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 
 from stenopool.errors import Unavailable
 from stenopool.formats import FORMATS, FormatName, Style
-from stenopool.job import JOB_ID_PATTERN, MAX_IDS, AttemptList, Job, JobList, JobState, Role
+from stenopool.ids import id_pattern
+from stenopool.job import MAX_IDS, AttemptList, Job, JobList, JobState
 from stenopool.ledger.jobs import no_such_job
+from stenopool.ledger.views import Which
 from stenopool.storage import delete_job_objects
 from stenopool.transcript import Transcript
-from stenopool_api.backend import Backend, TheBackend
+from stenopool_api.auth import TheCaller
+from stenopool_api.backend import TheBackend
+from stenopool_api.paging import AnyBatchId, AnyJobId, Limit, paged
+from stenopool_api.permit import ThePermit
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
-MAX_PAGE = 500
 _MEDIA_TYPES = {entry.media_type.partition(";")[0] for entry in FORMATS.values()} - {"application/json"}
 
 
-async def _well_formed(job_id: str) -> str:
-    if not re.fullmatch(JOB_ID_PATTERN, job_id):
+async def _own_job(backend: TheBackend, caller: TheCaller, job_id: str) -> str:
+    if not re.fullmatch(id_pattern("job"), job_id):
         raise no_such_job(job_id[:100])
+    if caller.scope:
+        await to_thread.run_sync(backend.ledger.views.check_owner, job_id, caller.scope)
     return job_id
 
 
-JobId = Annotated[str, Depends(_well_formed)]
-_Id = Annotated[str, Field(pattern=JOB_ID_PATTERN)]
-_Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
+JobId = Annotated[str, Depends(_own_job)]
+_Id = Annotated[str, Field(pattern=id_pattern("job"))]
+_Text = Annotated[str | None, Field(max_length=1024)]
 
 
 class TranscriptQuery(Style, frozen=True):
@@ -39,16 +46,20 @@ class TranscriptQuery(Style, frozen=True):
 @router.get("")
 def list_jobs(
     backend: TheBackend,
-    limit: _Limit = 50,
-    cursor: Annotated[str | None, Query(pattern=JOB_ID_PATTERN)] = None,
+    caller: TheCaller,
+    limit: Limit = 50,
+    cursor: AnyJobId = None,
     state: JobState | None = None,
+    batch: AnyBatchId = None,
+    name: Annotated[_Text, Query(description="A part of the name, in any case.")] = None,
+    error: Annotated[_Text, Query(description="The code that they failed with.")] = None,
     ids: Annotated[
         tuple[_Id, ...], Query(alias="id", max_length=MAX_IDS, description="Only these jobs.")
     ] = (),
 ) -> JobList:
     """Newest first."""
-    found = backend.ledger.views.page(limit + 1, cursor, state, ids)
-    return JobList(found[:limit], found[limit - 1].id if len(found) > limit else None)
+    which = Which(caller.scope, state, batch, error, name, ids)
+    return JobList(*paged(backend.ledger.views.page(limit + 1, cursor, which), limit))
 
 
 @router.get("/{job_id}")
@@ -74,7 +85,7 @@ def read_transcript(
 
 
 @router.get("/{job_id}/attempts")
-def list_attempts(backend: TheBackend, job_id: JobId, limit: _Limit = 50) -> AttemptList:
+def list_attempts(backend: TheBackend, job_id: JobId, limit: Limit = 50) -> AttemptList:
     """The latest claims on the job's steps that ended without a result, with worker and cause."""
     return AttemptList(backend.ledger.views.attempts(job_id, limit))
 
@@ -83,14 +94,16 @@ def list_attempts(backend: TheBackend, job_id: JobId, limit: _Limit = 50) -> Att
 def cancel_job(backend: TheBackend, job_id: JobId) -> Job:
     """Stop the job, and keep what is published."""
     backend.ledger.jobs.cancel(job_id)
-    return _ticketed(backend, job_id, "deliver")
+    return backend.ledger.views.job(job_id)
 
 
 @router.post("/{job_id}/retry")
-def retry_job(backend: TheBackend, job_id: JobId) -> Job:
-    """Continue a failed or cancelled job from the windows that are done."""
+def retry_job(backend: TheBackend, permit: ThePermit, job_id: JobId) -> Job:
+    """Continue a failed or cancelled job from the windows that are done, or with its export alone."""
+    permit.check_room()
     backend.ledger.jobs.retry(job_id)
-    return _ticketed(backend, job_id, "prepare")
+    backend.tickets.send("prepare")
+    return backend.ledger.views.job(job_id)
 
 
 @router.delete("/{job_id}", status_code=204)
@@ -99,9 +112,3 @@ def delete_job(backend: TheBackend, job_id: JobId) -> None:
     backend.ledger.jobs.delete(job_id)
     with suppress(Unavailable):  # The job is gone, so the search for orphans will remove them.
         delete_job_objects(backend.storage, job_id)
-
-
-def _ticketed(backend: Backend, job_id: str, role: Role) -> Job:
-    job = backend.ledger.views.job(job_id)
-    backend.tickets.send(role, job.model)
-    return job

@@ -12,9 +12,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from stenopool.errors import ServerFault, StenopoolError, printable
+from stenopool.errors import ServerFault, StenopoolError, TooMany, printable
 
-_TYPES = {401: "authentication_error", 500: "server_error", 503: "server_error"}
+_TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error", 503: "server_error"}
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     # OpenAI's client would upload again after these two.
@@ -58,7 +58,8 @@ def refusal(error: StenopoolError) -> Refusal:
 def install(app: FastAPI) -> None:
     @app.exception_handler(StenopoolError)
     async def ours(request: Request, error: StenopoolError) -> JSONResponse:
-        return _refuse(error)
+        later = {"Retry-After": str(error.retry_after)} if isinstance(error, TooMany) else None
+        return _refuse(error, headers=later)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -11,21 +11,20 @@ from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from stenopool.errors import StenopoolError, TooLarge
-from stenopool.sources import check_size
+from stenopool.errors import StenopoolError
+from stenopool_api.bodies import MAX_FIELD_BYTES, check_body_bytes
 
-MAX_FIELD_BYTES = 256 * 1024  # All of a request but its file.
 _CHUNK_BYTES = 2**20
 
 _Writer = AbstractContextManager[Callable[[bytes], object]]
 
 
 class Form:
-    def __init__(self, writer: _Writer, max_bytes: int) -> None:
+    def __init__(self, writer: _Writer, check_size: Callable[[int], None]) -> None:
         self.file_name: str | None = None
         self.size = 0
         self.digest = hashlib.sha256()
-        self._writer, self._max_bytes = writer, max_bytes
+        self._writer, self._check_size = writer, check_size
         self._stack = ExitStack()
         self._values: defaultdict[str, list[bytearray]] = defaultdict(list)
         self._field_bytes = 0
@@ -42,7 +41,7 @@ class Form:
 
     async def receive(self, request: Request) -> None:
         declared = request.headers.get("content-length", "")
-        check_size(int(declared) - MAX_FIELD_BYTES if declared.isdecimal() else 0, self._max_bytes)
+        self._check_size(int(declared) - MAX_FIELD_BYTES if declared.isdecimal() else 0)
         try:
             await self._parse(request)
             await to_thread.run_sync(self._stack.close)
@@ -101,13 +100,13 @@ class Form:
 
     def _begin_file(self, file_name: str) -> None:
         if self.file_name is not None:
-            raise StenopoolError("invalid_form", "A job has one file. Submit each by itself.", "file")
+            raise StenopoolError("invalid_form", "A request has one file. Submit each by itself.", "file")
         self.file_name = file_name.replace("\\", "/").rpartition("/")[2] or "upload"
         write = self._stack.enter_context(self._writer)
 
         def take(data: bytes) -> None:
             self.size += len(data)
-            check_size(self.size, self._max_bytes)
+            self._check_size(self.size)
             self.digest.update(data)
             write(data)
 
@@ -115,15 +114,8 @@ class Form:
 
     def _count(self, data: bytes) -> bytes:
         self._field_bytes += len(data)
-        check_field_bytes(self._field_bytes)
+        check_body_bytes(self._field_bytes)
         return data
 
     def _end(self) -> None:
         self._complete = True
-
-
-def check_field_bytes(size: int) -> None:
-    if size > MAX_FIELD_BYTES:
-        raise TooLarge(
-            "body_too_large", f"Apart from its file, a request may have {MAX_FIELD_BYTES:,} bytes."
-        )

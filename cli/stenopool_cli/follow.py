@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -17,10 +17,9 @@ from stenopool.sources import Source
 from stenopool.transcript import Transcript
 from stenopool_cli.inputs import Input
 from stenopool_cli.outputs import Outputs
-from stenopool_cli.terminal import clock, complain, console, paused, progress_bar, say, warn_of
+from stenopool_cli.terminal import Meter, complain, paused, warn_of
 
 _SUBMIT_SECONDS = 1  # Between two looks at the jobs.
-_LOG_PROGRESS_SECONDS = 30
 
 
 @dataclass(eq=False)
@@ -70,22 +69,14 @@ class Follower:
         self._active: list[Planned] = []
 
     def follow(self) -> None:
-        total, log_at = (
-            sum(planned.weight for planned in self._plan),
-            time.monotonic() + _LOG_PROGRESS_SECONDS,
-        )
-        with progress_bar() as bar:
-            task = bar.add_task("", total=total)
+        total = sum(planned.weight for planned in self._plan)
+        with Meter() as meter:
             while self._waiting or self._active:
                 self._top_up()
-                self._look(bar)
+                self._look(meter.bar)
                 done = self._ended_weight + sum(planned.share * planned.weight for planned in self._active)
-                files = f"{len(self._plan) - len(self._waiting) - len(self._active)} of {len(self._plan)}"
-                bar.update(task, completed=done, description=files)
-                if not console.is_terminal and time.monotonic() > log_at:
-                    log_at += _LOG_PROGRESS_SECONDS
-                    left = bar.tasks[0].time_remaining
-                    say(f"{files}, {done / total:.0%}" + (f", ETA {clock(left)}" if left else ""))
+                ended = len(self._plan) - len(self._waiting) - len(self._active)
+                meter.show(f"{ended} of {len(self._plan)}", done / total)
 
     def _top_up(self) -> None:
         until = time.monotonic() + _SUBMIT_SECONDS
@@ -131,7 +122,7 @@ class Follower:
         transcript = self._venue.transcript(job.id)
         for warning in transcript.warnings:
             warn_of(planned.entry.name, warning)
-        with nullcontext() if self._outputs.folder else paused(bar):
+        with paused(bar, unless=bool(self._outputs.folder)):
             self._outputs.write(planned.entry, transcript)
         self.succeeded += 1
         self.audio_seconds += transcript.duration

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from stenopool.abilities import Abilities
 from stenopool.errors import StenopoolError
-from stenopool.job import Job, Session, new_job_id
+from stenopool.ids import new_id
+from stenopool.job import Job, Session
 from stenopool.ledger import Ledger
 from stenopool.ledger.jobs import Submission
 from stenopool.options import JobOptions
@@ -59,9 +60,9 @@ class Here:
     def submit(self, planned: Planned) -> str:
         name, source = planned.entry.path.name, planned.source
         job_id = self._ledger.jobs.submit(
-            Submission(new_job_id(), name, source, self._model, self.options, idempotency_key=planned.key)
+            Submission(new_id("job"), name, source, self._model, self.options, idempotency_key=planned.key)
         )
-        self._tickets.send("prepare", self._model)
+        self._tickets.send("prepare")
         return job_id
 
     def progress(self, job_ids: list[str]) -> dict[str, float]:

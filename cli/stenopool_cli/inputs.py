@@ -1,7 +1,6 @@
 """From what the user typed to recordings, each with an output name of its own."""
 
 import os
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -10,14 +9,11 @@ from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
-STANDARD_INPUT = "-"
+from stenopool.addresses import is_web
+from stenopool.buckets import as_folder, split_url
+from stenopool.selection import Selection, harmless
 
-# In a folder, anything else is tried: FFmpeg reads more formats than any list would hold.
-_NOT_MEDIA = re.compile(
-    r"\.(7z|ass|bak|bmp|csv|cue|db|docx?|exe|gif|gz|heic|html?|ini|jpe?g|jsonl?|log|lrc|m3u8?|md|nfo|odt"
-    r"|pdf|pls|png|pptx?|py|rar|rtf|sh|srt|svg|tar|tiff?|toml|tsv|txt|vtt|webp|xlsx?|xml|ya?ml|zip)",
-    re.IGNORECASE,
-)
+STANDARD_INPUT = "-"
 
 
 @dataclass(frozen=True)
@@ -29,7 +25,7 @@ class Input:
 
     @property
     def is_stream(self) -> bool:
-        return self.location == STANDARD_INPUT or self.location.startswith(("http://", "https://"))
+        return self.location == STANDARD_INPUT or is_web(self.location)
 
     @property
     def name(self) -> str:
@@ -37,38 +33,62 @@ class Input:
         return self.path.name if self.is_stream else self.location
 
 
-def gather(sources: Sequence[str]) -> list[Input]:
+def is_prefix(source: str) -> bool:
+    return source.startswith("s3://") and (source.endswith("/") or not split_url(source)[1])
+
+
+def gather(sources: Sequence[str], selection: Selection = Selection()) -> list[Input]:
     """A recording that is named twice is transcribed once."""
     found: dict[object, Input] = {}
     for source in sources:
-        for entry in _expand(source):
+        for entry in _expand(source, selection):
             found.setdefault(entry.location if "://" in entry.location else entry.path, entry)
     return _named(list(found.values()))
 
 
-def _expand(source: str) -> Iterator[Input]:
+def _expand(source: str, selection: Selection) -> Iterator[Input]:
     if source == STANDARD_INPUT:
         yield Input(source, PurePosixPath("stdin"))
+    elif is_prefix(source):
+        yield from _objects(as_folder(source), selection)
     elif source.startswith("s3://"):
-        yield Input(source, _harmless(source.removeprefix("s3://")))
-    elif source.startswith(("http://", "https://")):
-        yield Input(source, _harmless(unquote(urlsplit(source).path)))
+        yield Input(source, harmless(source.removeprefix("s3://")))
+    elif is_web(source):
+        yield Input(source, harmless(unquote(urlsplit(source).path)))
     elif Path(source).is_dir():
         for file in sorted(Path(source).rglob("*")):
             inside = file.relative_to(source).parts
-            hidden = any(part.startswith(".") for part in inside)
-            if not file.is_dir() and not hidden and not _NOT_MEDIA.fullmatch(file.suffix):
-                yield Input(str(file), _harmless(os.path.abspath(file)), len(inside))  # noqa: PTH100
+            if not file.is_dir() and not selection.skips("/".join(inside)):
+                yield Input(str(file), harmless(os.path.abspath(file)), len(inside))  # noqa: PTH100
     else:
-        yield Input(source, _harmless(os.path.abspath(source)))  # noqa: PTH100
+        yield Input(source, harmless(os.path.abspath(source)))  # noqa: PTH100
 
 
-def _harmless(path: str) -> PurePosixPath:
-    """It cannot lead out of the output folder."""
-    parts = [
-        part for part in re.split(r"[/\\\0]", path) if part.strip(".") and not re.fullmatch(r"\w:", part)
-    ]
-    return PurePosixPath(*parts or ["recording"])
+def _objects(prefix: str, selection: Selection) -> Iterator[Input]:
+    from stenopool.storage.their_buckets import list_page
+
+    cursor: str | None = ""
+    while cursor is not None:
+        listed, cursor = list_page(prefix, cursor, 1000)
+        for url, size, _ in listed:
+            if not selection.skips(inside := url.removeprefix(prefix), size):
+                yield Input(url, harmless(url.removeprefix("s3://")), len(harmless(inside).parts))
+
+
+class Stems:
+    """Output names, none like another even in case. For recordings that become known one by one."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def take(self, path: PurePosixPath) -> str:
+        return self.first_free(path.with_suffix(""), path)
+
+    def first_free(self, *wanted: PurePosixPath) -> str:
+        names = chain(map(str, wanted), (f"{wanted[0]}-{n}" for n in count(2)))
+        stem = next(name for name in names if _folded(name) not in self._taken)
+        self._taken.add(_folded(stem))
+        return stem
 
 
 def _named(inputs: list[Input]) -> list[Input]:
@@ -83,21 +103,14 @@ def _named(inputs: list[Input]) -> list[Input]:
         lambda entry: tail(entry, entry.depth + 1).with_suffix(""),
     ]
     counts = [Counter(_folded(candidate(entry)) for entry in inputs) for candidate in candidates]
-    named, taken = [], set()
+    named, stems = [], Stems()
     for entry in inputs:
         free = (
             name
             for name, seen in zip((c(entry) for c in candidates), counts, strict=True)
             if seen[_folded(name)] == 1
         )
-        base = next(free, candidates[0](entry))
-        stem = next(
-            name
-            for name in chain([str(base)], (f"{base}-{n}" for n in count(2)))
-            if _folded(name) not in taken
-        )
-        taken.add(_folded(stem))
-        named.append(replace(entry, stem=stem))
+        named.append(replace(entry, stem=stems.first_free(next(free, candidates[0](entry)))))
     return named
 
 

@@ -13,10 +13,12 @@ from stenopool.errors import StenopoolError
 from stenopool.formats import FormatName, Style
 from stenopool.job import ROLES, Role
 from stenopool.options import Decoding, JobOptions, parse_options, parsed
+from stenopool.selection import Selection
 from stenopool.settings import read_settings
-from stenopool_cli import jobs
+from stenopool_cli import batches, jobs, keys
 from stenopool_cli.flags import given, with_flags
-from stenopool_cli.terminal import complain, configure_logs, show_only_troubles
+from stenopool_cli.logs import configure_logs, show_only_troubles
+from stenopool_cli.terminal import complain
 
 app = typer.Typer(
     help="Self-hosted batch transcription.",
@@ -27,18 +29,27 @@ app = typer.Typer(
 models_app = typer.Typer(help="List the cached models, or pull one.")
 app.add_typer(models_app, name="models")
 app.add_typer(jobs.app, name="jobs")
+app.add_typer(batches.app, name="batches")
+app.add_typer(keys.keys, name="keys")
+app.add_typer(keys.tenants, name="tenants")
 
 FormatChoice = StrEnum("FormatChoice", get_args(FormatName))  # type: ignore[misc]
-RoleChoice = StrEnum("RoleChoice", ROLES)  # type: ignore[misc]
+RoleChoice = StrEnum("RoleChoice", list(ROLES))  # type: ignore[misc]
 
 
 @app.command()
-@with_flags({"Job options": JobOptions, "Decoding": Decoding, "Layout": Style})
+@with_flags({"Job options": JobOptions, "Selection": Selection, "Decoding": Decoding, "Layout": Style})
 def transcribe(
     sources: Annotated[
-        list[str],
-        typer.Argument(help="Files, folders, s3:// or http(s):// addresses, or - for standard input."),
-    ],
+        list[str] | None,
+        typer.Argument(
+            help="Files, folders, s3:// objects or prefixes/, http(s):// addresses, or - for a pipe."
+        ),
+    ] = None,
+    manifest: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="A list, JSON Lines or CSV of sources, for a server."),
+    ] = None,
     formats: Annotated[
         list[FormatChoice] | None,
         typer.Option(
@@ -58,15 +69,23 @@ def transcribe(
     from stenopool_cli.outputs import Outputs
     from stenopool_cli.transcribe import transcribe_all
 
-    fields = given(flags, JobOptions)
+    everything: list[str | Path] = [*(sources or []), *([manifest] if manifest else [])]
+    if not everything:
+        raise typer.BadParameter("Give a recording, or --manifest.")
+    fields, style = given(flags, JobOptions), parsed(Style, given(flags, Style))
+    names = [cast(FormatName, str(name)) for name in dict.fromkeys(formats or [])]
+    if isinstance(prefix := fields.get("output"), str):
+        fields["output"] = {"prefix": prefix, "formats": names or ["json"], **style.model_dump()}
     options = parse_options(fields | {"decoding": fields.get("decoding", {}) | given(flags, Decoding)})
-    usual = ["json", "text"] if output_dir else [] if live else ["text"]
-    names = [cast(FormatName, str(name)) for name in dict.fromkeys(formats or usual)]
-    style = parsed(Style, given(flags, Style))
-    style.check(names)
+    if output_dir:
+        names = names or ["json", "text"]
+    else:
+        names = [] if options.output else names or ([] if live else ["text"])
+    style.check([*names, *(options.output.formats if options.output else ())])
     show_only_troubles()
     settings, outputs = read_settings(), Outputs(names, style, output_dir, live)
-    if not transcribe_all(settings, server or settings.server, sources, options, outputs):
+    selection = parsed(Selection, given(flags, Selection))
+    if not transcribe_all(settings, server or settings.server, everything, options, selection, outputs):
         raise typer.Exit(1)
 
 

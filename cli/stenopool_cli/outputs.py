@@ -5,13 +5,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from stenopool.errors import StenopoolError, printable
 from stenopool.formats import FORMATS, FormatName, Style
 from stenopool.transcript import Segment, Transcript
-from stenopool_cli.inputs import Input
+from stenopool_cli.inputs import Input, Stems
 from stenopool_cli.terminal import live_line
 
 
@@ -22,6 +22,7 @@ class Outputs:
     folder: Path | None
     live: bool
     several: bool = False
+    stems: Stems = field(default_factory=Stems)  # Shared, so that no batch overwrites another's results.
 
     def check(self) -> None:
         """Before the work, not after it."""

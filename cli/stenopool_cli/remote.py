@@ -29,24 +29,43 @@ def connect(settings: Settings, server: str | None, *, patient: bool = False) ->
     )
 
 
+def connect_patiently(settings: Settings, server: str) -> Client:
+    with connect(settings, server) as client:
+        next(client.jobs(), None)
+    return connect(settings, server, patient=True)
+
+
+def run_token(folder: Path) -> bytes:
+    """It goes into each idempotency key, so only an interrupted run finds its work again."""
+    token = folder / "token"
+    if token.exists():
+        say("Going on from an interrupted run.")
+    else:
+        token.write_bytes(secrets.token_bytes(16))
+    return token.read_bytes()
+
+
+class Waits:
+    """Says once what the work is waiting for."""
+
+    def __init__(self) -> None:
+        self._said = {None, WAITING_ITS_TURN}
+
+    def tell(self, cause: str | None) -> None:
+        if cause not in self._said:
+            self._said.add(cause)
+            say(f"warning: {cause} Waiting.", "yellow")
+
+
 class Remote:
     jobs_at_once = MAX_IDS
 
     def __init__(self, settings: Settings, server: str, options: JobOptions) -> None:
-        with connect(settings, server) as client:
-            next(client.jobs(), None)
-        self.options, self._client = options, connect(settings, server, patient=True)
-        self._said: set[str | None] = {None, WAITING_ITS_TURN}
+        self.options, self._client, self._waits = options, connect_patiently(settings, server), Waits()
 
     @contextmanager
     def running(self, folder: Path, plan: Sequence[Planned]) -> Iterator[None]:
-        """The run's token is in each idempotency key, so only an interrupted run finds its jobs again."""
-        token = folder / "token"
-        if token.exists():
-            say("Going on from an interrupted run.")
-        else:
-            token.write_bytes(secrets.token_bytes(16))
-        self._token = token.read_bytes()
+        self._token = run_token(folder)
         with self._client:
             yield
 
@@ -66,9 +85,8 @@ class Remote:
     def progress(self, job_ids: list[str]) -> dict[str, float]:
         time.sleep(_POLL_SECONDS)
         active = [job for job in self._client.jobs(ids=job_ids) if job.state in ACTIVE]
-        for cause in {job.waiting_for for job in active} - self._said:
-            self._said.add(cause)
-            say(f"warning: {cause} Waiting.", "yellow")
+        for job in active:
+            self._waits.tell(job.waiting_for)
         return {job.id: job.progress for job in active}
 
     def job(self, job_id: str) -> Job:

@@ -25,7 +25,7 @@ _CHUNK_BYTES = 2**20
 
 
 @contextmanager
-def run_folder(home: Path, sources: Sequence[str], options: JobOptions, server: str | None) -> Iterator[Path]:
+def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: object) -> Iterator[Path]:
     """The same command finds the same folder. It is removed when the block ends without an error."""
     runs = home.expanduser() / "runs"
     runs.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -33,12 +33,7 @@ def run_folder(home: Path, sources: Sequence[str], options: JobOptions, server: 
     places = sorted(
         os.urandom(8).hex() if _is_pipe(s) else s if "://" in s else str(Path(s).resolve()) for s in sources
     )
-    folder = (
-        runs
-        / hashlib.sha256(
-            ascii((places, options.model_dump_json(exclude_defaults=True), server)).encode()
-        ).hexdigest()[:24]
-    )
+    folder = runs / options.fingerprint(places, *more)[:24]
     for other in runs.iterdir():
         with suppress(Timeout, FileNotFoundError):
             if other != folder and time.time() - other.stat().st_mtime > _ABANDONED_AFTER_SECONDS:

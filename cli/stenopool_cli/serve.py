@@ -39,12 +39,13 @@ class _Server(uvicorn.Server):
 
 
 def serve_api(settings: Settings, host: str, port: int) -> None:
-    if not settings.api_key and not is_loopback(host):
+    ledger, storage = Ledger(settings), open_storage(settings)
+    (check_schema if settings.redis_url else migrate)(ledger.database)
+    if not (settings.api_key or is_loopback(host) or ledger.tenants.any_key()):
         message = (
-            f"Set STENOPOOL_API_KEY to listen on {host}. Without a key, the API is for this machine only."
+            f"Set STENOPOOL_API_KEY, or create a key, to listen on {host}. Keyless, it is for this machine."
         )
         raise StenopoolError("invalid_setting", message)
-    ledger, storage = Ledger(settings), open_storage(settings)
     tickets = RedisTickets(settings.redis_url) if settings.redis_url else LocalTickets()
     app = create_app(settings, ledger, storage, tickets)
     server = _Server(app)
@@ -54,11 +55,8 @@ def serve_api(settings: Settings, host: str, port: int) -> None:
             from stenopool_cli.models import load_engine
             from stenopool_cli.work import working_here
 
-            migrate(ledger.database)
             engines = {model: load_engine(settings, model) for model in settings.models}
             workers = stack.enter_context(working_here(settings, ledger, storage, tickets, engines))
-        else:
-            check_schema(ledger.database)
         for worker in workers:
             threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()
         listener = _listen(host, port)

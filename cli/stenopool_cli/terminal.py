@@ -1,18 +1,20 @@
-"""Standard error: messages, progress bars and logs. Standard output is for results alone."""
+"""What people read: results on standard output, and messages and progress bars on standard error."""
 
-import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
-from typing import NoReturn
+from datetime import datetime, timedelta
+from typing import Self
 
-import structlog
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from structlog.typing import EventDict, Processor
+from rich.table import Table
+from rich.text import Text
 
 from stenopool.errors import printable
 from stenopool.transcript import Notice, Segment
+
+_LOG_PROGRESS_SECONDS = 30
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -33,15 +35,36 @@ def clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
+def when(moment: datetime | None) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else ""
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str) -> None:
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(printable(str(cell))) for cell in row))
+    if rows:
+        Console(width=10_000).print(table)  # An id that is cut or folded cannot be copied.
+    else:
+        say(if_empty)
+
+
+def print_facts(facts: Iterable[tuple[str, str | None]]) -> None:
+    told = [(label, value) for label, value in facts if value]
+    width = max(len(label) for label, _ in told) + 1
+    for label, value in told:
+        print(f"{label:<{width}}{printable(value)}")
+
+
 def live_line(segment: Segment) -> str:
     channel = "" if segment.channel is None else f"Channel {segment.channel}: "
     return printable(f"[{clock(segment.start)}] {channel}{segment.text}")
 
 
 @contextmanager
-def paused(bar: Progress) -> Iterator[None]:
+def paused(bar: Progress, *, unless: bool = False) -> Iterator[None]:
     """It would draw over what goes to standard output."""
-    if bar.disable:
+    if bar.disable or unless:
         yield
         return
     bar.stop()
@@ -65,36 +88,20 @@ def progress_bar() -> Progress:
     )
 
 
-def configure_logs() -> None:
-    """Lines for people on a terminal, JSON elsewhere. Tracebacks show no locals, which hold transcripts."""
-    shared: list[Processor] = [
-        structlog.processors.add_log_level,
-        structlog.processors.TimeStamper("iso"),
-        structlog.processors.format_exc_info,
-    ]
-    for_people = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
-    renderer = for_people if console.is_terminal else structlog.processors.JSONRenderer()
-    # Through `logging`, which drops a line that a full disk refuses instead of raising in the worker.
-    structlog.configure(
-        [*shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
-        logger_factory=lambda *_: logging.getLogger("stenopool"),
-    )
-    handler = logging.StreamHandler()
-    handler.setFormatter(structlog.stdlib.ProcessorFormatter(renderer, foreign_pre_chain=shared))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("stenopool").setLevel(logging.INFO)
+class Meter:
+    """A progress bar on a terminal, and a line now and then in a log."""
 
+    def __enter__(self) -> Self:
+        self.bar = progress_bar().__enter__()
+        self._task, self._log_at = self.bar.add_task("", total=1), time.monotonic() + _LOG_PROGRESS_SECONDS
+        return self
 
-def show_only_troubles() -> None:
-    """In place of a log: once, each cause that holds the work up while it is tried again."""
-    said: set[str] = set()
+    def __exit__(self, *_: object) -> None:
+        self.bar.__exit__(None, None, None)
 
-    def show(logger: object, level: str, event: EventDict) -> NoReturn:
-        cause = event.get("message") or event.get("exception")
-        if level != "info" and cause and cause not in said:
-            said.add(cause)
-            say(f"warning: {cause} Trying again.", "yellow")
-        raise structlog.DropEvent
-
-    structlog.configure([structlog.processors.format_exc_info, show])
-    logging.basicConfig(level=logging.ERROR)
+    def show(self, count: str, share: float) -> None:
+        self.bar.update(self._task, completed=share, description=count)
+        if not console.is_terminal and time.monotonic() > self._log_at:
+            self._log_at += _LOG_PROGRESS_SECONDS
+            left = self.bar.tasks[0].time_remaining
+            say(f"{count}, {share:.0%}" + (f", ETA {clock(left)}" if left else ""))

@@ -3,26 +3,57 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from stenopool.errors import StenopoolError
 from stenopool.options import JobOptions
+from stenopool.selection import Selection
 from stenopool.settings import Settings
 from stenopool.sources import Source
 from stenopool_cli.follow import Follower, Planned, Venue, blame
-from stenopool_cli.inputs import Input, gather
+from stenopool_cli.inputs import Input, gather, is_prefix
 from stenopool_cli.outputs import Outputs
 from stenopool_cli.runs import run_folder, source_of
 from stenopool_cli.terminal import clock, say
 
 
 def transcribe_all(
-    settings: Settings, server: str | None, sources: Sequence[str], options: JobOptions, outputs: Outputs
+    settings: Settings,
+    server: str | None,
+    sources: Sequence[str | Path],
+    options: JobOptions,
+    selection: Selection,
+    outputs: Outputs,
 ) -> bool:
-    """True if every recording succeeded."""
-    started, inputs = time.monotonic(), gather(sources)
+    """A path among the sources is a manifest. True if every recording succeeded."""
+    whole = [source for source in sources if isinstance(source, Path) or (server and is_prefix(source))]
+    single = [str(source) for source in sources if source not in whole]
+    if not server and (whole or options.output or options.webhook_url):
+        raise StenopoolError("invalid_option", "--manifest, --output and --webhook-url need --server.")
+    if whole and outputs.live:
+        raise StenopoolError(
+            "invalid_option", "--live follows single recordings, not a prefix or a manifest."
+        )
+    results = [_transcribe_each(settings, server, single, options, selection, outputs)] if single else []
+    if server and whole:
+        from stenopool_cli.batch_run import transcribe_batch
+
+        results += [transcribe_batch(settings, server, what, options, selection, outputs) for what in whole]
+    return all(results)
+
+
+def _transcribe_each(
+    settings: Settings,
+    server: str | None,
+    sources: Sequence[str],
+    options: JobOptions,
+    selection: Selection,
+    outputs: Outputs,
+) -> bool:
+    started, inputs = time.monotonic(), gather(sources, selection)
     if not inputs:
         raise StenopoolError("no_recordings", f"There are no recordings in {', '.join(sources)}.")
+    inputs = [replace(entry, stem=outputs.stems.first_free(PurePosixPath(entry.stem))) for entry in inputs]
     outputs = replace(outputs, several=len(inputs) > 1)
     outputs.check()
     venue = _venue(settings, server, options)

@@ -44,7 +44,7 @@ def working_here(
 ) -> Iterator[list[Worker]]:
     """A worker on threads for each model. The first also prepares and delivers."""
     workers = [
-        Worker(settings, ledger, storage, tickets, ["transcribe"] if position else ROLES, model, engine)
+        Worker(settings, ledger, storage, tickets, ["transcribe"] if position else list(ROLES), model, engine)
         for position, (model, engine) in enumerate(engines.items())
     ]
     for worker in workers:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from stenopool.batch import Batch, BatchFailed
 from stenopool.errors import StenopoolError
 from stenopool.events import Event
 from stenopool.job import Job, JobFailed, Progress, Session
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from stenopool.client import Client
 
 __all__ = [
+    "Batch",
+    "BatchFailed",
     "Client",
     "Event",
     "Job",

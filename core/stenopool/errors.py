@@ -50,6 +50,13 @@ class TooLarge(StenopoolError):
     status = 413
 
 
+class TooMany(StenopoolError):
+    """The tenant is at one of its limits for now."""
+
+    status = 429
+    retry_after = 10  # Seconds.
+
+
 class ServerFault(StenopoolError):
     """The server failed, through no fault of the request."""
 
@@ -57,6 +64,6 @@ class ServerFault(StenopoolError):
 
 
 class Unavailable(StenopoolError):
-    """The ledger or the storage is down. The one error that passes: it costs a job no attempt."""
+    """The ledger or the storage is down. It passes, so it costs a job no attempt."""
 
     status = 503

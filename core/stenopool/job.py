@@ -1,7 +1,5 @@
 """A job and its session, as users see them."""
 
-import secrets
-import time
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -13,23 +11,20 @@ from stenopool.options import JobOptions
 from stenopool.transcript import Notice, Segment
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Stage = Literal["queued", "preparing", "transcribing", "finished"]
+Stage = Literal["queued", "preparing", "transcribing", "exporting", "finished"]
 Role = Literal["prepare", "transcribe", "deliver"]
+Kind = Literal["list", "fetch", "prepare", "transcribe", "export", "notify", "clean"]
 
 ACTIVE: tuple[JobState, ...] = ("queued", "running")
-ROLES: tuple[Role, ...] = ("prepare", "transcribe", "deliver")
-JOB_ID_PATTERN = "^job_[0-9a-f]{30}$"
+# The kinds of step that a worker of each role takes.
+ROLES: dict[Role, tuple[Kind, ...]] = {
+    "prepare": ("list", "fetch", "prepare"),
+    "transcribe": ("transcribe",),
+    "deliver": ("export", "notify", "clean"),
+}
+KINDS = tuple(kind for kinds in ROLES.values() for kind in kinds)
 WAITING_ITS_TURN = "Its turn."
 MAX_IDS = 100  # In one request for a list, whose address must fit through a proxy.
-
-
-def new_job_id() -> str:
-    """Ids sort by age, so an id is also the cursor of a list."""
-    return f"job_{time.time_ns() // 1000:014x}{secrets.token_hex(8)}"
-
-
-def job_age_seconds(job_id: str) -> float:
-    return time.time() - int(job_id.removeprefix("job_")[:14], 16) / 1e6
 
 
 @dataclass(frozen=True)
@@ -53,6 +48,8 @@ class Progress:
 @dataclass(frozen=True)
 class Job:
     id: str
+    tenant: str
+    batch_id: str | None
     name: str
     source: str | None
     state: JobState
@@ -67,6 +64,7 @@ class Job:
     metadata: dict[str, JsonValue]
     error: Failure | None
     warnings: list[Notice]
+    exports: list[str]  # They exist once the job has succeeded.
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -87,7 +85,7 @@ class Session(Progress):
 class Attempt:
     """A claim on one of a job's steps that ended without a result."""
 
-    role: Role
+    kind: Kind
     window: int | None
     worker: str
     cause: str

@@ -1,6 +1,7 @@
 """Job options, defined once for the API, the command and the docs."""
 
 import codecs
+import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -17,12 +18,18 @@ from pydantic import (
     model_validator,
 )
 
+from stenopool.addresses import redacted
+from stenopool.buckets import as_folder
 from stenopool.errors import StenopoolError, printable
+from stenopool.formats import FormatName, Style
 from stenopool.languages import language_code
 
 MAX_METADATA_BYTES = 16_384
+MAX_METADATA_DEPTH = 32
 # Half of the decoder's 448 positions, less the token that opens a prompt.
 MAX_PROMPT_TOKENS = 223
+
+_LISTS = ("vocabulary", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
 
 Timestamps = Literal["word", "segment", "none"]
 Model = TypeVar("Model", bound=BaseModel)
@@ -72,6 +79,27 @@ class Decoding(_Strict):
     )
 
 
+class Output(Style, frozen=True, extra="forbid", str_strip_whitespace=True):
+    """Where to export a transcript, in which formats and in what layout."""
+
+    prefix: str = Field(description="s3://bucket/folder/")
+    formats: tuple[FormatName, ...] = Field(("json",), min_length=1)
+
+    @field_validator("prefix")
+    @classmethod
+    def _as_folder(cls, prefix: str) -> str:
+        if not prefix.startswith("s3://"):
+            raise ValueError(
+                "it must be s3://bucket/folder/. For a local folder, the command has --output-dir"
+            )
+        return as_folder(prefix)
+
+    @field_validator("formats", mode="before")
+    @classmethod
+    def _as_names(cls, given: Any) -> Any:
+        return tuple(dict.fromkeys(term.lower() for term in _terms(given))) if _is_text(given) else given
+
+
 class JobOptions(_Strict):
     """How one recording is transcribed."""
 
@@ -96,12 +124,31 @@ class JobOptions(_Strict):
     decoding: Decoding = Field(Decoding(), description="Expert settings, as a JSON object.")
     priority: int = Field(0, ge=-100, le=100, description="Higher goes first.")
     metadata: dict[str, JsonValue] = Field({}, description="Your own JSON object, returned with the job.")
+    webhook_url: str | None = Field(None, description="Gets a signed POST when the job or the batch ends.")
+    output: Output | None = Field(
+        None, description="An S3 prefix to export to, or a JSON object with `prefix` and `formats`."
+    )
 
     @property
     def hint(self) -> str:
         """The vocabulary and the prompt, as the model reads them."""
         terms = ", ".join(self.vocabulary) + "." if self.vocabulary else ""
         return f"{terms} {self.prompt or ''}".strip()
+
+    def shown(self) -> Self:
+        """As replies give them."""
+        url = self.webhook_url
+        return self.model_copy(update={"webhook_url": redacted(url)}) if url else self
+
+    def fingerprint(self, *of: object, ignoring: Sequence[str] = ()) -> str:
+        """Without the defaults, so that it survives a release that adds an option."""
+        given = self.model_dump(mode="json", exclude_defaults=True, exclude=set(ignoring))
+        return hashlib.sha256(json.dumps([*of, given], sort_keys=True).encode()).hexdigest()
+
+    @field_validator("output", mode="before")
+    @classmethod
+    def _as_object(cls, given: Any) -> Any:
+        return {"prefix": given} if isinstance(given, str) else given
 
     @field_validator("language")
     @classmethod
@@ -111,11 +158,7 @@ class JobOptions(_Strict):
     @field_validator("vocabulary", mode="before")
     @classmethod
     def _as_terms(cls, given: Any) -> Any:
-        entries = [given] if isinstance(given, str) else given
-        if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):
-            return given
-        terms = (term.strip() for entry in entries for term in re.split("[,\n]", entry))
-        return tuple(dict.fromkeys(filter(None, terms)))
+        return tuple(dict.fromkeys(_terms(given))) if _is_text(given) else given
 
     @field_validator("metadata")
     @classmethod
@@ -123,6 +166,8 @@ class JobOptions(_Strict):
         size = len(json.dumps(metadata, allow_nan=False, ensure_ascii=False).encode())
         if size > MAX_METADATA_BYTES:
             raise ValueError(f"it takes {size} bytes, and the limit is {MAX_METADATA_BYTES}")
+        if _depth(metadata) > MAX_METADATA_DEPTH:
+            raise ValueError(f"it may be nested {MAX_METADATA_DEPTH} levels deep")
         return metadata
 
     @model_validator(mode="after")
@@ -141,6 +186,34 @@ class JobOptions(_Strict):
                 "beam search runs at temperature 0; add 0 to temperatures or leave out beam_size"
             )
         return self
+
+
+def _is_text(given: Any) -> bool:
+    entries = given if isinstance(given, list | tuple) else [given]
+    return all(isinstance(entry, str) for entry in entries)
+
+
+def _terms(given: str | Sequence[str]) -> list[str]:
+    text = given if isinstance(given, str) else ",".join(given)
+    return list(filter(None, map(str.strip, re.split("[,\n]", text))))
+
+
+def _depth(value: JsonValue) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+def overridden(options: JobOptions, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A batch's options with those of one row on top. Objects are merged; the webhook is not passed on."""
+    base = options.model_dump(mode="json", exclude_defaults=True, exclude={"webhook_url"})
+    objects = [
+        name for name in ("metadata", "decoding") if name in base and isinstance(fields.get(name), dict)
+    ]
+    merged = base | dict(fields) | {name: base[name] | fields[name] for name in objects}
+    if "output" in base and isinstance(own := fields.get("output"), str | dict):
+        merged["output"] = base["output"] | ({"prefix": own} if isinstance(own, str) else own)
+    return merged
 
 
 def parse_options(fields: Mapping[str, Any]) -> JobOptions:
@@ -164,9 +237,11 @@ def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, texts in fields.items():
         last = texts[-1].strip() if texts else ""
-        if name in ("decoding", "metadata") and last:
+        if (name in ("decoding", "metadata") and last) or (name == "output" and last.startswith("{")):
             values[name] = json_object(last.encode(errors="replace"), name)
-        elif name in ("vocabulary", "temperatures", "suppress_tokens"):
+        elif name in ("include", "exclude", "sources"):  # These may hold commas.
+            values[name] = list(filter(None, map(str.strip, texts)))
+        elif name in _LISTS:
             items = (
                 item.strip(' \t\r"') for text in texts for item in re.split("[,\n]", text.strip().strip("[]"))
             )
@@ -176,11 +251,12 @@ def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
     return values
 
 
-def json_object(text: bytes, param: str | None = None) -> dict[str, Any]:
+def json_object(text: bytes, param: str | None = None, what: str | None = None) -> dict[str, Any]:
+    what = what or param or "The body"
     try:
         value = pydantic_core.from_json(text.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
     except ValueError as error:
-        raise StenopoolError("invalid_json", f"{param or 'The body'} is not JSON: {error}.", param) from None
+        raise StenopoolError("invalid_json", f"{what} is not JSON: {error}.", param) from None
     if not isinstance(value, dict):
-        raise StenopoolError("invalid_json", f"{param or 'The body'} must be a JSON object.", param)
+        raise StenopoolError("invalid_json", f"{what} must be a JSON object.", param)
     return value

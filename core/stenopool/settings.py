@@ -47,8 +47,15 @@ class Settings(BaseSettings):
     source_buckets: _CommaSeparated = Field(
         [], description="Comma-separated buckets, or `bucket/folder` prefixes, that jobs may read."
     )
+    output_buckets: _CommaSeparated = Field(
+        [], description="Comma-separated buckets or prefixes that transcripts may be exported to."
+    )
+    allow_hosts: _CommaSeparated = Field(
+        [],
+        description="Comma-separated private names, addresses or networks for sources and webhooks to reach.",
+    )
     api_key: SecretStr | None = Field(
-        None, description="The bearer token that the API asks for, and the client sends."
+        None, description="The server's first admin key, and the key that the client sends."
     )
     server: str | None = Field(None, description="The address that `--server` and the client default to.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if there is one.")
@@ -67,9 +74,12 @@ class Settings(BaseSettings):
         512, ge=1, description="Windows per model that may wait before prepare pauses."
     )
     max_source_bytes: int = Field(100 * 10**9, ge=1, description="The largest upload or source.")
+    fetch_seconds: float = Field(
+        3600, gt=0, description="How long the download of an http(s) source may take."
+    )
     max_duration_hours: float = Field(48, gt=0, description="The longest recording, as decoded.")
     retention_days: float | None = Field(
-        None, gt=0, description="Delete jobs this long after they end. Unset: keep them."
+        None, gt=0, description="Delete jobs and batches this long after they end. Unset: keep them."
     )
 
     @property

@@ -1,19 +1,19 @@
-"""A job's source: an upload, an S3 object or, for the local command only, a file."""
+"""A job's source: an upload, an S3 object, a web address or, for the local command only, a file."""
 
 import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
-from stenopool.errors import Forbidden, StenopoolError, TooLarge
+from stenopool.addresses import is_web
+from stenopool.errors import StenopoolError, TooLarge
 from stenopool.storage import Storage, upload_key
 
 UPLOAD = "upload:"
 _READ_BYTES = 4 * 2**20
-_MAX_URL_BYTES = 1100  # A bucket's name and S3's longest key.
 
 
 @dataclass(frozen=True)
@@ -22,23 +22,15 @@ class Source:
     size: int | None = None
     version: str | None = None  # Every read demands it, so that a job never mixes two recordings.
 
+    @property
+    def unfetched(self) -> bool:
+        """A web address is copied to storage once, since it may expire and may not serve ranges."""
+        return is_web(self.url) and self.size is None
 
-def check_allowed(url: str, allowed: Iterable[str]) -> None:
-    """Refuse all but S3 objects under the allowed buckets or folders."""
-    path = url.removeprefix("s3://")
-    bucket, _, key = path.partition("/")
-    if path == url or not bucket or not key or key.endswith("/"):
-        raise StenopoolError(
-            "invalid_source", "A source is s3://bucket/key. Upload any other file.", "source"
-        )
-    # Some S3 servers and proxies resolve dots, which would lead out of an allowed folder.
-    dotted = {".", ".."} & set(key.replace("\\", "/").split("/"))
-    unstorable = any(character < " " or "\ud800" <= character <= "\udfff" for character in url)
-    if dotted or unstorable or len(url.encode()) > _MAX_URL_BYTES:
-        message = "A source's key has at most 1,024 bytes, no control characters and no . or .. as a folder."
-        raise StenopoolError("invalid_source", message, "source")
-    if not any(path.startswith(entry.removeprefix("s3://").rstrip("/") + "/") for entry in allowed):
-        raise Forbidden("source_not_allowed", f"{url} is outside STENOPOOL_SOURCE_BUCKETS.", "source")
+    @property
+    def name(self) -> str:
+        path = unquote(urlsplit(self.url).path) if is_web(self.url) else self.url
+        return path.rstrip("/").rpartition("/")[2] or "recording"
 
 
 def check_size(size: int, limit: int) -> None:
@@ -52,7 +44,7 @@ def pinned(source: Source) -> Source:
     if source.size is not None:
         return source
     if source.url.startswith("s3://"):
-        from stenopool.storage.s3 import describe_source
+        from stenopool.storage.their_buckets import describe_source
 
         size, etag = describe_source(source.url)
         return replace(source, size=size, version=etag)
@@ -66,10 +58,10 @@ def pinned(source: Source) -> Source:
 def open_source(source: Source, job_id: str, storage: Storage) -> "SourceReader":
     """A pinned source as a seekable file. It is fetched range by range, so it needs no scratch disk."""
     assert source.size is not None
-    if source.url == UPLOAD:
-        return SourceReader(partial(storage.read, upload_key(job_id)), source.size)
+    if source.url == UPLOAD or is_web(source.url):
+        return SourceReader(partial(storage.read, upload_key(job_id, source.version)), source.size)
     if source.url.startswith("s3://"):
-        from stenopool.storage.s3 import read_source
+        from stenopool.storage.their_buckets import read_source
 
         return SourceReader(partial(read_source, source.url, source.version or ""), source.size)
     return SourceReader(partial(_read_file, source), source.size)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import structlog
 
-from stenopool.job import Role
+from stenopool.job import Kind
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -21,12 +21,12 @@ _MAX_WAITING_TICKETS = 64
 log = structlog.get_logger()
 
 
-def queue_name(role: Role, model: str) -> str:
-    return f"stenopool.transcribe.{model}" if role == "transcribe" else f"stenopool.{role}"
+def queue_name(kind: Kind, model: str) -> str:
+    return f"stenopool.transcribe.{model}" if kind == "transcribe" else f"stenopool.{kind}"
 
 
 class Tickets(Protocol):
-    def send(self, role: Role, model: str) -> None: ...
+    def send(self, kind: Kind, model: str = "") -> None: ...
 
 
 class LocalTickets:
@@ -36,9 +36,9 @@ class LocalTickets:
         self._waiting: set[str] = set()
         self._changed = threading.Condition()
 
-    def send(self, role: Role, model: str) -> None:
+    def send(self, kind: Kind, model: str = "") -> None:
         with self._changed:
-            self._waiting.add(queue_name(role, model))
+            self._waiting.add(queue_name(kind, model))
             self._changed.notify_all()
 
     def take(self, queue: str, timeout: float) -> bool:
@@ -61,8 +61,8 @@ class RedisTickets:
         self._outbox = LocalTickets()
         threading.Thread(target=self._publish_for_ever, name="tickets", daemon=True).start()
 
-    def send(self, role: Role, model: str) -> None:
-        self._outbox.send(role, model)
+    def send(self, kind: Kind, model: str = "") -> None:
+        self._outbox.send(kind, model)
 
     def _publish_for_ever(self) -> None:
         from redis import Redis

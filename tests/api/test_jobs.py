@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from stenopool.job import new_job_id
 from tests.rig.replies import refusal
 
 
@@ -73,23 +72,6 @@ def test_cancel_retry_and_delete(client, stored):
 )
 def test_every_refusal_has_one_shape(client, desk, path, status):
     assert refusal(client.get(path.replace("JOB", desk.submit())))[0] == status
-
-
-def test_a_key_guards_every_route_but_the_probes(new_client):
-    client = new_client(api_key="sesame")
-    document = client.get("/openapi.json").json()
-    for path, methods in document["paths"].items():
-        for method in methods:
-            for headers in ({}, {"Authorization": "Bearer sesam"}):
-                reply = client.request(method, path.format(job_id=new_job_id(), name="base"), headers=headers)
-                assert reply.status_code == (200 if path in ("/healthz", "/readyz") else 401), path
-    assert client.get("/v1/jobs", headers={"Authorization": "Bearer sesame"}).status_code == 200
-
-
-@pytest.mark.parametrize("headers", [{"Host": "pages.example"}, {"Origin": "https://pages.example"}])
-def test_without_a_key_other_sites_pages_are_refused(client, headers):
-    assert refusal(client.get("/v1/jobs", headers=headers))[:2] == (403, "key_required")
-    assert client.get("/v1/jobs", headers={"Origin": "http://127.0.0.1"}).status_code == 200
 
 
 def test_every_reference_in_the_openapi_document_resolves(client):

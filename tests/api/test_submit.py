@@ -53,6 +53,7 @@ def test_a_bad_option_is_refused_with_its_remedy_and_nothing_is_kept(
         ("upload:", 400),
         ("s3://calls/open/../closed/a.mp3", 400),
         ("s3://calls/open/", 400),
+        ("ftp://calls/open/a.mp3", 400),
         ("s3://calls/opened/a.mp3", 403),
         ("s3://calls-2/open/a.mp3", 403),
     ],

@@ -50,7 +50,7 @@ def test_a_wrong_address_key_or_model_is_said_once(served):
     for settings, flags, cause in [
         ({"server": f"127.0.0.1:{free_port()}"}, [], "does not answer"),
         ({"server": "ftp://host"}, [], "looks like http://"),
-        ({"server": served.url}, [], "Send the server's key"),
+        ({"server": served.url}, [], "Send a valid key"),
         ({"server": served.url, "api_key": served.key}, ["--model", "huge"], "Choose from: base"),
     ]:
         done = stenopool("transcribe", media.SAMPLE.parent, *flags, **settings)

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from stenopool.errors import NotFound
-from stenopool.job import new_job_id
+from stenopool.ids import new_id
 from stenopool.storage import open_storage, upload_key, work_folder
 from stenopool_worker.upkeep import Reaper, Tidier
 
@@ -37,7 +37,7 @@ def test_orphans_go_and_what_a_job_needs_stays(desk, storage):
     needed = [
         upload_key(ended),
         f"{work_folder(retried, 1)}0.pcm",
-        upload_key(new_job_id()),
+        upload_key(new_id("job")),
         "uploads/theirs/x",
     ]
     orphans = [upload_key(OLD_ID), *(f"{work_folder(job, 0)}0.pcm" for job in (ended, retried, OLD_ID))]

@@ -85,7 +85,7 @@ class Workers(RuleBasedStateMachine):
             getattr(self.ledger.jobs, action)(list(self.windows)[which % len(self.windows)])
 
     def do(self, claim):
-        if claim.role == "prepare":
+        if claim.kind == "prepare":
             accepted = self.desk.add_block(claim, 2, self.windows[claim.job.id]).accepted
         else:
             if lease(claim) in self.live:
@@ -150,4 +150,4 @@ def test_last_windows_that_commit_together_end_their_jobs_without_deadlock(desk)
         with ThreadPoolExecutor(4) as pool:
             assert sum(committed.finished for committed in pool.map(commit, batches)) == 1
         assert [desk.texts(job) for job in pair] == [["w0", "w1", "w2", "w3"]] * 2
-    assert desk.count(jobs, jobs.c.state == "succeeded") == desk.count(steps, steps.c.role == "deliver") == 50
+    assert desk.count(jobs, jobs.c.state == "succeeded") == desk.count(steps, steps.c.kind == "clean") == 50

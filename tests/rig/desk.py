@@ -2,14 +2,19 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import sqlalchemy as sa
 
 from stenopool.block import Block, Checkpoint, Cursor
-from stenopool.job import new_job_id
+from stenopool.ids import new_id
+from stenopool.ledger.batches import Order
 from stenopool.ledger.jobs import Submission
+from stenopool.ledger.leases import Setback
+from stenopool.ledger.listing import Found
 from stenopool.ledger.schema import steps
 from stenopool.options import JobOptions
+from stenopool.selection import Selection
 from stenopool.sources import Source
 from stenopool.window import Phrase, Piece, Reading, Window, samples
 
@@ -18,10 +23,10 @@ WINDOW = samples(10)
 LONG, SHORT = 10**9, 10**5  # Bytes.
 
 
-def submission(size=LONG, tenant="default", model=MODEL, key=None, fingerprint=None, **options):
+def submission(size=LONG, tenant="admin", model=MODEL, key=None, fingerprint=None, **options):
     chosen = JobOptions(**{"language": "en"} | options)
     source = Source("s3://bucket/talk.mp3", size, "etag")
-    return Submission(new_job_id(), "talk.mp3", source, model, chosen, tenant, key, fingerprint)
+    return Submission(new_id("job"), "talk.mp3", source, model, chosen, tenant, key, fingerprint)
 
 
 def block_after(checkpoint, windows, total):
@@ -45,8 +50,8 @@ class Desk:
     def submit(self, **how):
         return self.ledger.jobs.submit(submission(**how))
 
-    def claim(self, role="transcribe", limit=1, worker="desk"):
-        return self.ledger.leases.claim(role, MODEL if role == "transcribe" else None, worker, limit)
+    def claim(self, kind="transcribe", limit=1, worker="desk"):
+        return self.ledger.leases.claim(kind, MODEL if kind == "transcribe" else None, worker, limit)
 
     def add_block(self, claim, windows, total):
         self.ledger.commits.start(claim)
@@ -83,3 +88,33 @@ class Desk:
     def count(self, table, *conditions):
         with self.ledger.database.reading() as sql:
             return sql.scalar(sa.select(sa.func.count()).select_from(table).where(*conditions))
+
+    def batch(self, tenant="admin", redo=False, **options):
+        """Of a prefix, and not yet listed."""
+        chosen = JobOptions(**{"language": "en"} | options)
+        order = Order(new_id("batch"), tenant, "calls", "s3://calls/", MODEL, chosen, Selection(redo=redo))
+        return self.ledger.batches.create(order)
+
+    def add_page(self, claim, names, cursor=None):
+        batch = self.ledger.batches.read(claim.owner)
+        job = partial(submission, tenant=batch.tenant, size=9)
+        page = [
+            Found(f"s3://calls/{n}", n, replace(job(fingerprint=n), batch_id=batch.id, path=n)) for n in names
+        ]
+        return self.ledger.listing.add_page(claim, page, cursor)
+
+    def listed(self, names, **how):
+        batch_id = self.batch(**how)
+        self.add_page(*self.claim("list"), names)
+        return batch_id
+
+    def fail_next(self, code="unreadable_media"):
+        claims = self.claim("prepare")
+        self.ledger.leases.release(claims, Setback(code, "It is text.", final=True))
+        return claims[0].owner
+
+    def succeed_next(self):
+        (claim,) = self.claim("prepare")
+        self.add_block(claim, 1, 1)
+        self.finish()
+        return claim.owner

@@ -13,7 +13,7 @@ import psycopg
 from stenopool.tickets import TASK_NAME, celery_app, queue_name
 from tests.rig.servers import eventually
 
-_LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND role = %s AND attempts <= 2"
+_LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND kind = %s AND attempts <= 2"
 _STILL = "SELECT 1 FROM steps WHERE id = %s AND token = %s AND state = 'leased'"
 _PATIENCE_SECONDS = 20
 
@@ -57,18 +57,18 @@ class WorkerFaults:
         worker.send_signal(number)
         worker.resume()
 
-    def _freeze(self, role):
-        worker, lease = self._caught(role)
+    def _freeze(self, kind):
+        worker, lease = self._caught(kind)
         eventually(lambda: not self._query(_STILL, *lease), 120)
         time.sleep(self._random.uniform(0, 2))  # It wakes before, while or after another redoes its work.
         worker.resume()
 
-    def _caught(self, role):
-        """A worker, frozen while it holds a step of this role, and that step's id and token."""
+    def _caught(self, kind):
+        """A worker, frozen while it holds a step of this kind, and that step's id and token."""
         for _ in range(3):
             until = time.monotonic() + _PATIENCE_SECONDS / 3
             while time.monotonic() < until:
-                for *lease, name in self._query(_LEASED, role):
+                for *lease, name in self._query(_LEASED, kind):
                     with suppress(StopIteration, psutil.NoSuchProcess):
                         worker = next(w for w in self._fleet.workers if w.poll() is None and name in w.log)
                         worker.suspend()
@@ -123,7 +123,7 @@ class ServiceFaults:
 
     def duplicate_tickets(self):
         with celery_app(self._fleet.redis.url) as app:
-            for queue in [queue_name(role, "scripted") for role in ("prepare", "transcribe", "deliver")] * 30:
+            for queue in [queue_name(kind, "scripted") for kind in ("prepare", "transcribe", "clean")] * 30:
                 app.send_task(TASK_NAME, args=(queue,), queue=queue)
 
     def source_replaced(self):

@@ -2,10 +2,14 @@
 
 import threading
 from contextlib import ExitStack
+from functools import cached_property
 from itertools import pairwise
 
+from fastapi.testclient import TestClient
+
 from benchmarks.scoring import score_text
-from stenopool.job import ACTIVE, new_job_id
+from stenopool.ids import new_id
+from stenopool.job import ACTIVE
 from stenopool.ledger import Ledger
 from stenopool.ledger.jobs import Submission
 from stenopool.options import parse_options
@@ -14,6 +18,7 @@ from stenopool.sources import file_source
 from stenopool.storage import open_storage
 from stenopool.tickets import LocalTickets
 from stenopool.transcript import Transcript
+from stenopool_api.app import create_app
 from stenopool_cli.work import working_here
 from stenopool_migrations import migrate
 from tests.rig import media
@@ -23,8 +28,8 @@ from tests.rig.servers import eventually
 class Machine(ExitStack):
     def __init__(self, home, engine, **changes):
         super().__init__()
-        self.settings = Settings(home=home, **changes)
-        self.ledger, self.storage, self._tickets = (
+        self.settings = Settings(home=home, models=["model"], **changes)
+        self.ledger, self.storage, self.tickets = (
             Ledger(self.settings),
             open_storage(self.settings),
             LocalTickets(),
@@ -33,9 +38,24 @@ class Machine(ExitStack):
         engines, before = {"model": engine}, set(threading.enumerate())
         self.callback(self._join)
         (self.worker,) = self.enter_context(
-            working_here(self.settings, self.ledger, self.storage, self._tickets, engines)
+            working_here(self.settings, self.ledger, self.storage, self.tickets, engines)
         )
         self._threads = set(threading.enumerate()) - before
+
+    @cached_property
+    def api(self):
+        return TestClient(
+            create_app(self.settings, self.ledger, self.storage, self.tickets), "http://127.0.0.1"
+        )
+
+    def post(self, path, **fields):
+        """Submit a job or a batch through the API, and give it once it has ended."""
+        reply = self.api.post(path, json=fields)
+        assert reply.status_code == 202, reply.text
+        return self.awaited(reply.headers["location"])
+
+    def awaited(self, place):
+        return eventually(lambda: (now := self.api.get(place).json())["state"] not in ACTIVE and now, 300)
 
     def _join(self):
         """A thread that drops the model while Python exits would abort the test run."""
@@ -45,12 +65,12 @@ class Machine(ExitStack):
     def submit(self, recording, **options):
         """A file, or speech to make one of."""
         if isinstance(recording, media.Speech):
-            recording = media.write(self.settings.home / f"{new_job_id()}.wav", recording)
+            recording = media.write(self.settings.home / f"{new_id('job')}.wav", recording)
         submission = Submission(
-            new_job_id(), recording.name, file_source(recording), "model", parse_options(options)
+            new_id("job"), recording.name, file_source(recording), "model", parse_options(options)
         )
         self.ledger.jobs.submit(submission)
-        self._tickets.send("prepare", "model")
+        self.tickets.send("prepare", "model")
         return submission.id
 
     def ended(self, job_id):

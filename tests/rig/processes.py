@@ -48,6 +48,10 @@ class Process(psutil.Popen):
     def log(self):
         return self.log_file.read_text(errors="replace")
 
+    @property
+    def peak_bytes(self):
+        return 1024 * int(Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2].split()[0])
+
     def wait_for(self, text):
         eventually(lambda: text in self.log or self.poll() is not None, seconds=300)
         assert text in self.log, self.log

@@ -19,7 +19,7 @@ from stenopool.job import ROLES
 from stenopool.ledger import commits, locked
 from stenopool.settings import read_settings
 from stenopool.window import Phrase, Piece, Reading
-from stenopool_cli.terminal import configure_logs
+from stenopool_cli.logs import configure_logs
 from stenopool_cli.work import join_fleet
 from stenopool_worker.clip import EngineBroken, OutOfMemory
 

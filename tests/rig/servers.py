@@ -1,5 +1,6 @@
 """Postgres, Redis and an S3 server as child processes, which can be stopped, frozen and started again."""
 
+import json
 import os
 import secrets
 import shutil
@@ -15,8 +16,11 @@ import boto3
 import httpx
 import psycopg
 import redis
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
 
 REPOSITORY = Path(__file__).parents[2]
+TOOLS = REPOSITORY / ".tools/bin"  # Filled by `make tools`.
 DUMMY_CREDENTIALS = {
     "AWS_ACCESS_KEY_ID": "dummy",
     "AWS_SECRET_ACCESS_KEY": "dummy",
@@ -48,7 +52,7 @@ def eventually(condition, seconds=60, errors=()):
 
 
 def program(name, *folders):
-    if found := shutil.which(name, path=os.pathsep.join([*folders, os.environ["PATH"]])):
+    if found := shutil.which(name, path=os.pathsep.join([*folders, str(TOOLS), os.environ["PATH"]])):
         return found
     raise Missing(f"{name} is not installed")
 
@@ -171,3 +175,29 @@ class S3(Server):
         stored = self.client.list_objects_v2(Bucket=bucket).get("Contents", [])
         unfinished = self.client.list_multipart_uploads(Bucket=bucket).get("Uploads", [])
         return [entry["Key"] for entry in stored + unfinished]
+
+
+class SeaweedFS(S3):
+    """A production S3 server. Unlike moto it checks signatures. Its address is not put in the environment."""
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        command = [program("weed"), "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3"]
+        self._folder = Path(tempfile.mkdtemp(prefix="stenopool-seaweedfs-"))
+        login = {"accessKey": "dummy", "secretKey": "dummy"}
+        identity = {"name": "tests", "credentials": [login], "actions": ["Admin", "Read", "List", "Write"]}
+        (self._folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        command += [f"-dir={self._folder}", f"-s3.config={self._folder}/s3.json", f"-s3.port={self.port}"]
+        command += ["-volume.max=100", "-master.volumeSizeLimitMB=64", "-master.telemetry=false"]
+        command += ["-s3.port.iceberg=0"]
+        ports = [f"{part}.port{rpc}" for part in ("master", "volume", "filer") for rpc in ("", ".grpc")]
+        command += [f"-{name}={free_port()}" for name in (*ports, "s3.port.grpc")]
+        config = Config(signature_version="s3v4", request_checksum_calculation="when_required")
+        self.client = boto3.Session().client("s3", endpoint_url=self.url, config=config)
+        self.spawn(command, self._stores, (BotoCoreError, ClientError), cwd=self._folder)
+
+    def _stores(self):
+        return self.client.put_object(Bucket=self.new_bucket(), Key="ready", Body=b"ready")

@@ -17,6 +17,6 @@ def run_on_threads(worker: Worker, tickets: LocalTickets) -> None:
                 worker.spell(queue)
 
     worker.start()
-    for queue, role in worker.queues.items():
-        for _ in range(worker.slots[role]):
-            threading.Thread(target=answer, args=(queue,), name=role, daemon=True).start()
+    for queue, kind in worker.queues.items():
+        for _ in range(worker.slots[kind]):
+            threading.Thread(target=answer, args=(queue,), name=kind, daemon=True).start()

@@ -9,9 +9,17 @@ from math import inf
 
 import structlog
 
-from stenopool.job import JOB_ID_PATTERN, job_age_seconds
+from stenopool.ids import Noun, age_seconds, id_pattern
 from stenopool.ledger import Ledger
-from stenopool.storage import UPLOADS, WORK, Storage, delete_job_objects, work_folder
+from stenopool.storage import (
+    MANIFESTS,
+    UPLOADS,
+    WORK,
+    Storage,
+    delete_job_objects,
+    manifest_folder,
+    work_folder,
+)
 
 # An upload has no job until it is complete, so a younger one may still be arriving.
 UPLOAD_PATIENCE_SECONDS = 24 * 3600
@@ -44,7 +52,7 @@ class Reaper:
 
 
 class Tidier:
-    """Deletes jobs past their retention, and objects that no job needs."""
+    """Deletes jobs and batches past their retention, and objects that no job needs."""
 
     def __init__(self, ledger: Ledger, storage: Storage, retention_days: float | None) -> None:
         self._ledger, self._storage, self._retention_days = ledger, storage, retention_days
@@ -52,19 +60,28 @@ class Tidier:
 
     def __call__(self) -> None:
         if self._retention_days:
-            for job_id in self._ledger.jobs.delete_ended(timedelta(days=self._retention_days), _AT_ONCE):
+            retention = timedelta(days=self._retention_days)
+            for job_id in self._ledger.jobs.delete_ended(retention, _AT_ONCE):
                 delete_job_objects(self._storage, job_id)
+            self._ledger.batches.delete_emptied(retention)
         if time.monotonic() >= self._search_at:
             self._remove_uploads_without_job()
-            for job_id in self._job_folders(WORK):
+            self._remove_spent_manifests()
+            for job_id in self._folders(WORK, "job"):
                 self._remove_working_audio(job_id)
             self._search_at = time.monotonic() + _ORPHAN_SEARCH_SECONDS
 
-    def _job_folders(self, area: str) -> Iterator[str]:
-        return (name for name in self._storage.folders(area) if re.match(JOB_ID_PATTERN, name))
+    def _folders(self, area: str, noun: Noun, older_than: float = -inf) -> Iterator[str]:
+        ours = (name for name in self._storage.folders(area) if re.match(id_pattern(noun), name))
+        return (name for name in ours if age_seconds(name) > older_than)
+
+    def _remove_spent_manifests(self) -> None:
+        for batch_id in self._folders(MANIFESTS, "batch", UPLOAD_PATIENCE_SECONDS):
+            if not (batch := self._ledger.batches.read(batch_id)) or batch.listed:
+                self._storage.delete_folder(manifest_folder(batch_id))
 
     def _remove_uploads_without_job(self) -> None:
-        old = (name for name in self._job_folders(UPLOADS) if job_age_seconds(name) > UPLOAD_PATIENCE_SECONDS)
+        old = self._folders(UPLOADS, "job", UPLOAD_PATIENCE_SECONDS)
         while job_ids := list(islice(old, _AT_ONCE)):
             for job_id in job_ids - self._ledger.jobs.live_runs(job_ids).keys():
                 delete_job_objects(self._storage, job_id)

@@ -12,7 +12,7 @@ import psutil
 import structlog
 
 from stenopool.errors import Unavailable
-from stenopool.job import Role
+from stenopool.job import ROLES, Kind, Role
 from stenopool.ledger import Ledger
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.leases import HANDED_BACK, Setback
@@ -21,7 +21,11 @@ from stenopool.storage import Storage
 from stenopool.tickets import Tickets, queue_name
 from stenopool_worker.clip import Engine, EngineBroken
 from stenopool_worker.holdings import Holdings
-from stenopool_worker.steps.deliver import deliver
+from stenopool_worker.steps.clean import clean
+from stenopool_worker.steps.export import export
+from stenopool_worker.steps.fetch import fetch
+from stenopool_worker.steps.listing import list_batch
+from stenopool_worker.steps.notify import notify
 from stenopool_worker.steps.prepare import Prepare
 from stenopool_worker.steps.shift import Shift
 from stenopool_worker.steps.transcribe import Transcribe
@@ -31,7 +35,8 @@ from stenopool_worker.upkeep import Reaper, Tidier
 _SPELL_SECONDS = 60
 _TICKET_SECONDS = 1
 _TIDY_SECONDS = 10
-_PREPARE_SLOTS = 2  # So that one slow source holds up no other.
+# Each kind has threads of its own, so that a slow server holds up nothing but its like.
+_SLOTS: dict[Kind, int] = {"list": 1, "fetch": 4, "prepare": 2, "export": 4, "notify": 8, "clean": 2}
 _HUNG = Setback("stalled", "The step made no progress, so its worker exited.", backs_off=False)
 
 log = structlog.get_logger()
@@ -49,24 +54,25 @@ class Worker:
         engine: Engine | None,
     ) -> None:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(4)}"
-        self.queues = {queue_name(role, model): role for role in roles}
-        slots: dict[Role, int] = {
-            "prepare": _PREPARE_SLOTS,
-            "transcribe": engine.slots if engine else 0,
-            "deliver": 1,
-        }
-        self.slots = {role: slots[role] for role in roles}
+        self.roles = list(dict.fromkeys(roles))
+        slots = _SLOTS | {"transcribe": engine.slots if engine else 0}
+        self.slots = {kind: slots[kind] for role in roles for kind in ROLES[role]}
+        self.queues = {queue_name(kind, model): kind for kind in self.slots}
         self.must_stop = threading.Event()
         self.fault: str | None = None  # Why the process has to be replaced.
         self._settings, self._ledger, self._storage, self._tickets = settings, ledger, storage, tickets
         self._model, self._engine = model, engine
-        self._steps: dict[Role, Callable[[Shift, list[Claim]], None]] = {
+        self._steps: dict[Kind, Callable[[Shift, list[Claim]], None]] = {
+            "list": list_batch,
+            "fetch": fetch,
             "prepare": Prepare(),
-            "deliver": deliver,
+            "export": export,
+            "notify": notify,
+            "clean": clean,
         }
         if engine:
             self._steps["transcribe"] = Transcribe(engine)
-        self._free = {role: threading.Semaphore(count) for role, count in self.slots.items()}
+        self._free = {kind: threading.Semaphore(count) for kind, count in self.slots.items()}
         self._holdings = Holdings()
         self._stopped = threading.Event()
 
@@ -78,7 +84,7 @@ class Worker:
         self._every(_TICKET_SECONDS, self._send_tickets)
         self._every(1, self._watch)
         self._every(min(lease / 4, 2), Reaper(self._ledger, lease))
-        if "deliver" in self.slots:
+        if "deliver" in self.roles:
             self._every(_TIDY_SECONDS, Tidier(self._ledger, self._storage, self._settings.retention_days))
 
     def stop(self, grace_seconds: float) -> None:
@@ -92,49 +98,49 @@ class Worker:
 
     def spell(self, queue: str) -> None:
         """Answer a ticket: work on this queue until it is empty, or for a bounded time."""
-        role = self.queues[queue]
-        if not self._free[role].acquire(blocking=False):
+        kind = self.queues[queue]
+        if not self._free[kind].acquire(blocking=False):
             return  # The busy threads will come to that work.
         try:
             until = time.monotonic() + _SPELL_SECONDS
-            while self._work_once(role) and time.monotonic() < until:
+            while self._work_once(kind) and time.monotonic() < until:
                 pass
         except Unavailable as error:
             log.warning("claim_failed", worker=self.id, message=error.message)
         finally:
-            self._free[role].release()
+            self._free[kind].release()
 
-    def _work_once(self, role: Role) -> bool:
-        engine = self._engine if role == "transcribe" else None
+    def _work_once(self, kind: Kind) -> bool:
+        engine = self._engine if kind == "transcribe" else None
         limit, shares = (engine.batch_size, engine.replicas) if engine else (1, 1)
-        claim = partial(self._ledger.leases.claim, role, self._model_for(role), self.id, limit, shares)
+        claim = partial(self._ledger.leases.claim, kind, self._model_for(kind), self.id, limit, shares)
         with self._holdings.hold(claim) as holding:
             if not holding.claims:
                 return False
-            self._tickets.send(role, self._model)  # More may wait, for an idle thread or worker.
+            self._tickets.send(kind, self._model)  # More may wait, for an idle thread or worker.
             shift = Shift(self._settings, self._ledger, self._storage, self._tickets, holding.alive)
             try:
-                self._steps[role](shift, holding.claims)
+                self._steps[kind](shift, holding.claims)
             except Exception as error:
                 if isinstance(error, EngineBroken):
                     self.give_notice("engine_broken")
                 shift.give_up(holding.claims, error)
             return not self.must_stop.is_set()
 
-    def _model_for(self, role: Role) -> str | None:
-        return self._model if role == "transcribe" else None
+    def _model_for(self, kind: Kind) -> str | None:
+        return self._model if kind == "transcribe" else None
 
     def _heartbeat(self) -> None:
         if claims := self._holdings.claims():
             self._ledger.leases.renew(claims)
         model, device = (self._model, self._engine.device) if self._engine else (None, None)
-        self._ledger.workers.report(self.id, list(self.slots), model, device)
+        self._ledger.workers.report(self.id, self.roles, model, device)
 
     def _send_tickets(self) -> None:
         """Redis may have lost them all."""
-        for role in self.slots:
-            if self._ledger.leases.waiting(role, self._model_for(role)):
-                self._tickets.send(role, self._model)
+        for kind in self.slots:
+            if self._ledger.leases.waiting(kind, self._model_for(kind)):
+                self._tickets.send(kind, self._model)
 
     def _watch(self) -> None:
         """Nothing interrupts a hung native call, and the heartbeat would renew its lease for ever."""

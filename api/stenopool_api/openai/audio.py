@@ -10,19 +10,20 @@ from starlette.requests import ClientDisconnect
 
 from stenopool.errors import StenopoolError
 from stenopool.formats import FORMATS
-from stenopool.job import Job
-from stenopool_api.backend import Backend, TheBackend
-from stenopool_api.intake import IdempotencyKey, is_form, of_upload, offered, take_form
+from stenopool_api.backend import Backend
+from stenopool_api.bodies import FILE
+from stenopool_api.intake import IdempotencyKey, is_form, of_upload, take_form
 from stenopool_api.openai import replies
 from stenopool_api.openai.awaited import segments_as_they_come, start_or_join
-from stenopool_api.openai.fields import Task, Wishes, job_fields, read_wishes
+from stenopool_api.openai.fields import INTERACTIVE_PRIORITY, Task, Wishes, job_fields, read_wishes
+from stenopool_api.permit import Permit, ThePermit
 from stenopool_api.refusals import refusal
 from stenopool_api.streams import KEEP_ALIVE, MEDIA_TYPE, event_stream, message
 from stenopool_api.upload import Form
 
 router = APIRouter(prefix="/audio", tags=["OpenAI"])
 
-_FIELDS = {"file": {"type": "string", "format": "binary"}}
+_FIELDS = {"file": FILE}
 _FIELDS |= {name: {"type": "string"} for name in ("model", "language", "prompt")}
 _FORM = {
     "type": "object",
@@ -40,46 +41,43 @@ _DESCRIPTION: dict[str, Any] = {
 
 
 @router.post("/transcriptions", **_DESCRIPTION)
-async def transcribe(
-    backend: TheBackend, request: Request, idempotency_key: IdempotencyKey = None
-) -> Response:
+async def transcribe(permit: ThePermit, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """Wait for a recording's transcript. It is an ordinary job, whose id is in `X-Request-Id`."""
-    return await _answer(backend, request, "transcribe", idempotency_key or None)
+    return await _answer(permit, request, "transcribe", idempotency_key or None)
 
 
 @router.post("/translations", **_DESCRIPTION)
-async def translate(
-    backend: TheBackend, request: Request, idempotency_key: IdempotencyKey = None
-) -> Response:
+async def translate(permit: ThePermit, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """The same, in English."""
-    return await _answer(backend, request, "translate", idempotency_key or None)
+    return await _answer(permit, request, "translate", idempotency_key or None)
 
 
-async def _answer(backend: Backend, request: Request, task: Task, key: str | None) -> Response:
+async def _answer(permit: Permit, request: Request, task: Task, key: str | None) -> Response:
     no_file = StenopoolError("invalid_form", "Send the recording as `file` in a multipart form.", "file")
-    repeated, settings = request.headers.get("x-stainless-retry-count", "0") != "0", backend.settings
+    repeated, backend = request.headers.get("x-stainless-retry-count", "0") != "0", permit.backend
 
-    def submit(job_id: str, form: Form) -> Job:
+    def submit(job_id: str, form: Form) -> str:
         if form.file_name is None:
             raise no_file
-        options = offered(settings, job_fields(form.fields, task, settings.models))
-        return start_or_join(backend, of_upload(settings, job_id, form, options, key), repeated=repeated)
+        options = permit.options(job_fields(form.fields, task, backend.settings.models), INTERACTIVE_PRIORITY)
+        return start_or_join(backend, of_upload(permit, job_id, form, options, key), repeated=repeated)
 
     if not is_form(request):
         raise no_file
-    job, form = await take_form(backend, request, submit)
+    await to_thread.run_sync(permit.check_room, key)
+    job_id, form = await take_form(backend, request, submit)
     wishes = read_wishes(form.fields)
     if wishes.stream:
-        response: Response = event_stream(_deltas(backend, job.id))
+        response: Response = event_stream(_deltas(backend, job_id))
     else:
-        async with aclosing(segments_as_they_come(backend, job.id)) as coming:
+        async with aclosing(segments_as_they_come(backend, job_id)) as coming:
             async for _ in coming:
                 if await request.is_disconnected():
                     raise ClientDisconnect
         response = await to_thread.run_sync(
-            lambda: replies.whole(backend.ledger.views.transcript(job.id), task, wishes)
+            lambda: replies.whole(backend.ledger.views.transcript(job_id), task, wishes)
         )
-    response.headers["X-Request-Id"] = job.id
+    response.headers["X-Request-Id"] = job_id
     return response
 
 

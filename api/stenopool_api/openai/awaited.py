@@ -10,7 +10,7 @@ from anyio import to_thread
 
 from stenopool.errors import Conflict, ServerFault, StenopoolError, TooLarge, Unavailable
 from stenopool.events import Bookmark, Ending
-from stenopool.job import CANCELLED, Job
+from stenopool.job import CANCELLED
 from stenopool.ledger.jobs import Submission
 from stenopool.transcript import Segment
 from stenopool_api.backend import Backend
@@ -26,7 +26,7 @@ _ERRORS = {
 }
 
 
-def start_or_join(backend: Backend, submission: Submission, *, repeated: bool) -> Job:
+def start_or_join(backend: Backend, submission: Submission, *, repeated: bool) -> str:
     """OpenAI's client repeats a request with no idempotency key, so the audio and options serve as one.
 
     A finished job answers only a request that says it is a repeat. One that was given up goes on.
@@ -34,15 +34,15 @@ def start_or_join(backend: Backend, submission: Submission, *, repeated: bool) -
     jobs, patience = backend.ledger.jobs, _patience(backend)
     key = submission.idempotency_key or f"content {submission.fingerprint}"
     if not repeated and not submission.idempotency_key:
-        jobs.free_key(key)
-    job = queue(backend, replace(submission, idempotency_key=key, awaited_for=patience))
-    if job.id != submission.id:
-        jobs.keep_awaited(job.id, patience)
-        if backend.ledger.views.job(job.id).state == "cancelled":
+        jobs.free_key(key, submission.tenant)
+    job_id = queue(backend, replace(submission, idempotency_key=key, awaited_for=patience))
+    if job_id != submission.id:
+        jobs.keep_awaited(job_id, patience)
+        if backend.ledger.views.job(job_id).state == "cancelled":
             with suppress(Conflict):  # Another request was first.
-                jobs.retry(job.id, patience)
-            backend.tickets.send("prepare", job.model)
-    return job
+                jobs.retry(job_id, patience)
+            backend.tickets.send("prepare")
+    return job_id
 
 
 async def segments_as_they_come(backend: Backend, job_id: str) -> AsyncGenerator[list[Segment]]:

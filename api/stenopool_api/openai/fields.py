@@ -73,7 +73,7 @@ def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[s
     if wishes.temperature:
         fields["decoding"] = fields.get("decoding", {}) | {"temperatures": [wishes.temperature]}
     model = model_for(fields.get("model", "whisper-1"), task, models)
-    return {"priority": INTERACTIVE_PRIORITY} | fields | {"task": task, "model": model}
+    return fields | {"task": task, "model": model}
 
 
 def model_for(name: str, task: Task, models: Sequence[str]) -> str:

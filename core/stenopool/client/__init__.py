@@ -1,27 +1,23 @@
 """A client of a Stenopool server. Every call is safe to repeat, and is repeated through an outage."""
 
-import json
 import os
-import secrets
-import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from math import inf
-from pathlib import Path
-from typing import Any, BinaryIO, Self, cast, overload
-from urllib.parse import quote
+from typing import Any, BinaryIO, Self, overload
 
-from pydantic_core import to_jsonable_python
-
+from stenopool.batch import Batch
+from stenopool.client.batches import Batches
 from stenopool.client.connection import Connection, read
+from stenopool.client.requests import as_fields, as_form, once, path_of, rewindable
 from stenopool.errors import Conflict, printable
 from stenopool.events import PAYLOADS, Event
 from stenopool.formats import FormatName
 from stenopool.job import MAX_IDS, Attempt, AttemptList, Job, JobFailed, JobList, JobState, Progress, Session
 from stenopool.options import JobOptions
+from stenopool.tenant import Tenant
 from stenopool.transcript import Segment, Transcript
+from stenopool.webhook import Webhook, WebhookList, WebhookState
 
 DEFAULT_SERVER = "http://127.0.0.1:8000"
 
@@ -44,6 +40,7 @@ class Client:
             timeout,
             retry_seconds,
         )
+        self.batches = Batches(self._connection)
 
     def __enter__(self) -> Self:
         return self
@@ -64,19 +61,15 @@ class Client:
         **fields: Any,
     ) -> Job:
         """Upload a path or an open file, or name a source such as s3://bucket/key. `fields` are options."""
-        given = options.model_dump(mode="json", exclude_defaults=True) if options else {}
-        given |= {field: to_jsonable_python(value) for field, value in fields.items() if value is not None}
-        headers = {"Idempotency-Key": idempotency_key or secrets.token_hex(16)}
+        given, headers = as_fields(options, fields), once(idempotency_key)
         if isinstance(recording, str) and "://" in recording:
             reply = self._connection.send("POST", "jobs", headers=headers, json=given | {"source": recording})
         else:
-            form = {
-                key: value if isinstance(value, str | list) else json.dumps(value)
-                for key, value in given.items()
-            }
-            with _rewindable(recording) as (file, own_name):
+            with rewindable(recording) as (file, own_name):
                 files = {"file": (printable(name or own_name), file)}
-                reply = self._connection.send("POST", "jobs", headers=headers, data=form, files=files)
+                reply = self._connection.send(
+                    "POST", "jobs", headers=headers, data=as_form(given), files=files
+                )
         return read(Job, reply.content)
 
     def wait(
@@ -129,18 +122,20 @@ class Client:
     def job(self, job: Job | str) -> Job:
         return read(Job, self._connection.send("GET", _path(job)).content)
 
-    def jobs(self, *, state: JobState | None = None, ids: Sequence[str] | None = None) -> Iterator[Job]:
+    def jobs(
+        self,
+        *,
+        state: JobState | None = None,
+        ids: Sequence[str] | None = None,
+        batch: Batch | str | None = None,
+        name: str | None = None,
+        error: str | None = None,
+    ) -> Iterator[Job]:
         """Newest first, page after page. With `ids`, those of them that exist."""
-        chosen = {"state": state} if state else {}
-        groups = [[]] if ids is None else [ids[n : n + MAX_IDS] for n in range(0, len(ids), MAX_IDS)]
-        for group in groups:
-            params: dict[str, Any] = chosen | {"id": list(group), "limit": MAX_IDS}
-            while True:
-                page = read(JobList, self._connection.send("GET", "jobs", params=params).content)
+        chosen = {"state": state, "batch": _id_of(batch), "name": name, "error": error}
+        for group in [[]] if ids is None else [ids[n : n + MAX_IDS] for n in range(0, len(ids), MAX_IDS)]:
+            for page in self._connection.pages(JobList, "jobs", id=list(group), **chosen):
                 yield from page.data
-                if not page.next_cursor:
-                    break
-                params["cursor"] = page.next_cursor
 
     def session(self, job: Job | str, *, after: int = 0) -> Session:
         reply = self._connection.send("GET", _path(job, "/session"), params={"after": after})
@@ -161,6 +156,24 @@ class Client:
     def delete(self, job: Job | str) -> None:
         self._connection.send("DELETE", _path(job), done_before=404)
 
+    def webhooks(
+        self, about: Job | Batch | str | None = None, *, state: WebhookState | None = None
+    ) -> Iterator[Webhook]:
+        """Newest first, each with its tries."""
+        its_id = _id_of(about)
+        chosen = {"batch" if its_id and its_id.startswith("batch_") else "job": its_id}
+        for page in self._connection.pages(WebhookList, "webhooks", state=state, **chosen):
+            yield from page.data
+
+    def redeliver(self, webhook: Webhook | str) -> Webhook:
+        return read(
+            Webhook, self._connection.send("POST", path_of("webhooks", webhook, "/redeliver")).content
+        )
+
+    def tenant(self) -> Tenant:
+        """The key's own tenant: its limits, its use and its webhook secret."""
+        return read(Tenant, self._connection.send("GET", "tenant").content)
+
     def _succeeded(self, job: Job | str) -> Job:
         ended = self.job(job)
         if ended.state != "succeeded":
@@ -169,22 +182,8 @@ class Client:
 
 
 def _path(job: Job | str, part: str = "") -> str:
-    job_id = job.id if isinstance(job, Job) else job.strip()
-    return f"jobs/{quote(job_id.strip('.'), safe='', errors='replace') or '-'}{part}"
+    return path_of("jobs", job, part)
 
 
-@contextmanager
-def _rewindable(recording: os.PathLike[str] | str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
-    """A repeat sends the file from its start, so a pipe, or a file that is partly read, is copied first."""
-    if isinstance(recording, str | os.PathLike):
-        with Path(recording).open("rb") as file, _rewindable(file) as rewindable:
-            yield rewindable
-        return
-    name = Path(str(getattr(recording, "name", "upload"))).name
-    if recording.seekable() and not recording.tell():
-        yield recording, name
-        return
-    with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(recording, copy)
-        copy.seek(0)
-        yield cast(BinaryIO, copy), name
+def _id_of(thing: Job | Batch | str | None) -> str | None:
+    return thing.id if isinstance(thing, Job | Batch) else thing and thing.strip()

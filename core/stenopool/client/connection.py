@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import httpx
 from pydantic import TypeAdapter, ValidationError
@@ -15,8 +15,16 @@ from stenopool.errors import StenopoolError, Unavailable
 _PASSING = (408, 429, 502, 503, 504)
 _ERRORS = {kind.status: kind for kind in StenopoolError.__subclasses__() if "status" in vars(kind)}
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.2, 5
+_PAGE = 100
+
+
+class _Page(Protocol):
+    @property
+    def next_cursor(self) -> str | None: ...
+
 
 T = TypeVar("T")
+Page = TypeVar("Page", bound=_Page)
 _adapter = cache(TypeAdapter)
 
 
@@ -74,6 +82,15 @@ class Connection:
                     return reply
                 _pause_after(reply, patience)
             repeat = True
+
+    def pages(self, shape: type[Page], path: str, **query: Any) -> Iterator[Page]:
+        params = {name: value for name, value in query.items() if value is not None} | {"limit": _PAGE}
+        while True:
+            page = read(shape, self.send("GET", path, params=params).content)
+            yield page
+            if not page.next_cursor:
+                return
+            params["cursor"] = page.next_cursor
 
     def events(self, path: str, params: dict[str, int], deadline: float) -> Iterator[dict[str, str]]:
         """The fields of each server-sent event, resuming after any break, until the deadline."""

@@ -1,6 +1,6 @@
 """Formats, all rendered from stored segments, so that any of them can be had at any time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,7 +28,7 @@ class Style(BaseModel, frozen=True):
     def layout(self) -> Layout:
         return Layout(self.line_width, self.cjk_line_width, self.max_lines)
 
-    def check(self, names: list[FormatName]) -> None:
+    def check(self, names: Sequence[FormatName]) -> None:
         if self.normalize and "text" not in names:
             raise StenopoolError("invalid_option", "normalize applies only to the format text.", "normalize")
 

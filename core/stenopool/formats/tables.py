@@ -20,10 +20,15 @@ def tsv(transcript: Transcript) -> str:
     return "".join("\t".join(row) + "\n" for row in rows)
 
 
-def _cell(text: str) -> str:
-    """A spreadsheet must neither run it as a formula nor take it for an open quotation."""
+def inert(text: str) -> str:
+    """On one line, and marked as text where a spreadsheet would run it as a formula."""
     cell = " ".join(text.split())
-    cell = "'" + cell if cell.startswith(("=", "+", "-", "@")) else cell
+    return "'" + cell if cell.startswith(tuple("=+-@＝＋－＠")) else cell
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet must not take it for an open quotation either."""
+    cell = inert(text)
     return '"' + cell.replace('"', '""') + '"' if cell.startswith('"') else cell
 
 

@@ -1,10 +1,15 @@
 """The ledger: the only truth about jobs and their steps, and the only code that writes SQL."""
 
+from stenopool.ledger.batch_views import BatchViews
+from stenopool.ledger.batches import Batches
 from stenopool.ledger.commits import Commits
 from stenopool.ledger.database import Database
 from stenopool.ledger.jobs import Jobs
 from stenopool.ledger.leases import Leases
+from stenopool.ledger.listing import Listing
+from stenopool.ledger.outbox import Outbox
 from stenopool.ledger.sessions import Sessions
+from stenopool.ledger.tenants import Tenants
 from stenopool.ledger.views import Views
 from stenopool.ledger.workers import Workers
 from stenopool.settings import Settings
@@ -18,6 +23,11 @@ class Ledger:
         self.commits = Commits(self.database)
         self.sessions = Sessions(self.database)
         self.views = Views(self.database)
+        self.batches = Batches(self.database)
+        self.batch_views = BatchViews(self.database)
+        self.listing = Listing(self.database)
+        self.outbox = Outbox(self.database)
+        self.tenants = Tenants(self.database)
         self.workers = Workers(self.database, settings.lease_seconds)
 
     def close(self) -> None:

@@ -13,16 +13,20 @@ class BulkInsert:
     def __init__(self, table: sa.Table) -> None:
         self._table = table
         self._encoded = {column.name: column.type for column in table.c if isinstance(column.type, Json)}
-        records = f"json_populate_recordset(NULL::{table.name}, CAST(:rows AS json))"
-        self._from_json = sa.text(f"INSERT INTO {table.name} SELECT * FROM {records}")
 
     def __call__(self, sql: sa.Connection, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Each row has every column."""
+        """All rows have the same columns."""
+        if not rows:
+            return
         if sql.dialect.name == "sqlite":
             sql.execute(self._table.insert(), rows)
             return
+        encoded = {name: kind for name, kind in self._encoded.items() if name in rows[0]}
         flat = [
-            {**row, **{n: kind.process_bind_param(row[n], sql.dialect) for n, kind in self._encoded.items()}}
+            {**row, **{n: kind.process_bind_param(row[n], sql.dialect) for n, kind in encoded.items()}}
             for row in rows
         ]
-        sql.execute(self._from_json, {"rows": to_json(flat, inf_nan_mode="strings").decode()})
+        table, names = self._table.name, ", ".join(f'"{name}"' for name in rows[0])
+        records = f"json_populate_recordset(NULL::{table}, CAST(:rows AS json))"
+        statement = sa.text(f"INSERT INTO {table} ({names}) SELECT {names} FROM {records}")
+        sql.execute(statement, {"rows": to_json(flat, inf_nan_mode="strings").decode()})

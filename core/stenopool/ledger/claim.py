@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from stenopool.block import Checkpoint
-from stenopool.job import Role
+from stenopool.job import Kind
 from stenopool.options import JobOptions
 from stenopool.sources import Source
 from stenopool.window import Window
@@ -32,14 +32,20 @@ class Brief:
 class Claim:
     step: int
     token: int  # Each claim of a step raises it, and only the latest can commit.
-    role: Role
+    kind: Kind
     number: int
     attempt: int
     window: Window | None
-    job: Brief
+    owner: str  # The id of its job, batch or webhook.
+    brief: Brief | None
     at: datetime
+
+    @property
+    def job(self) -> Brief:
+        assert self.brief, "The step belongs to a batch or a webhook."
+        return self.brief
 
     @property
     def suspect(self) -> bool:
         """It must run alone in its process, so that another crash harms no other job."""
-        return self.attempt > SUSPECT_AFTER_ATTEMPTS
+        return self.kind in ("prepare", "transcribe") and self.attempt > SUSPECT_AFTER_ATTEMPTS

@@ -12,9 +12,10 @@ from stenopool.errors import StenopoolError
 from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import Database, Transaction
-from stenopool.ledger.locked import LockedJob, end, fence, lock, save
+from stenopool.ledger.locked import LockedJob, add_steps, end, fence, lock, save
 from stenopool.ledger.schema import jobs, segments, steps
-from stenopool.ledger.turns import next_block_turn, next_window_turn
+from stenopool.ledger.steps import arrival_turn
+from stenopool.ledger.turns import FETCHED_TURN, next_block_turn, next_window_turn
 from stenopool.sources import Source
 from stenopool.transcript import Notice, Segment
 from stenopool.window import Reading, Window
@@ -43,7 +44,7 @@ _Read = dict[int, tuple[Window, Reading]]
 @dataclass
 class Committed:
     accepted: int = 0  # The other claims had lost their lease.
-    finished: bool = False  # A job has ended, so a delivery waits.
+    finished: bool = False  # A job's transcript is complete.
     spent_blocks: list[str] = field(default_factory=list)
 
 
@@ -53,9 +54,22 @@ class Commits:
 
     def start(self, claim: Claim) -> None:
         """Apart from the claim, which must not wait for a job's lock while it holds a step's."""
-        queued = jobs.update().where(jobs.c.id == claim.job.id, jobs.c.state == "queued")
         with self._database.writing() as tx:
-            tx.sql.execute(queued.values(state="running", started_at=tx.now))
+            job = lock(tx, [claim.owner]).get(claim.owner)
+            if job and job.state == "queued":
+                job.state, job.started_at = "running", tx.now
+                save(tx, [job])
+
+    def fetched(self, claim: Claim, source: Source) -> bool:
+        """Record the stored copy of a web address, in place of the address with its credentials."""
+        with self._database.writing() as tx:
+            locked, live = fence(tx, [claim])
+            if live:
+                job = locked[claim.owner]
+                _finish(tx, live)
+                tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(source=source))
+                add_steps(tx.sql, [job.new_step("prepare", job.run, FETCHED_TURN, tx.now)])
+            return bool(live)
 
     def add_block(self, claim: Claim, block: Block, source: Source) -> Committed:
         """Add a block's windows, pin the source that they came from, and queue the next block."""
@@ -112,13 +126,21 @@ class Commits:
             committed.finished = _advance(tx, changed, published)
             return committed
 
-    def delivered(self, claim: Claim) -> None:
+    def exported(self, claim: Claim) -> None:
+        with self._database.writing() as tx:
+            locked, live = fence(tx, [claim])
+            if live:
+                _finish(tx, live)
+                end(tx, list(locked.values()), "succeeded")
+                save(tx, locked.values())
+
+    def cleaned(self, claim: Claim) -> None:
         with self._database.writing() as tx:
             _finish(tx, fence(tx, [claim])[1])
 
 
 def _windows_of(job_id: str) -> sa.ColumnElement[bool]:
-    return sa.and_(steps.c.job_id == job_id, steps.c.role == "transcribe")
+    return sa.and_(steps.c.job_id == job_id, steps.c.kind == "transcribe")
 
 
 def _finish(tx: Transaction, claims: Sequence[Claim]) -> None:
@@ -218,7 +240,7 @@ def _open_next_in_order(tx: Transaction, job: LockedJob) -> None:
     _open_windows(tx, job)
     if not _far_ahead(job):
         paused = steps.update().where(
-            steps.c.job_id == job.id, steps.c.role == "prepare", steps.c.state == "held"
+            steps.c.job_id == job.id, steps.c.kind == "prepare", steps.c.state == "held"
         )
         tx.sql.execute(paused.values(state="waiting", ready_at=tx.now))
 
@@ -231,7 +253,7 @@ def _rows(job: LockedJob, new_segments: list[Segment]) -> list[dict[str, Any]]:
 
 def _advance(tx: Transaction, changed: Sequence[LockedJob], published: list[dict[str, Any]]) -> bool:
     """Save the jobs with their segments and progress. True if one of them is now complete."""
-    complete = [job for job in changed if job.prepared and job.stitched >= job.checkpoint.windows]
+    complete = [job for job in changed if job.transcribed]
     for job in changed:
         job.progress = max(job.progress, _progress(job))
         if job.pace and tx.now.timestamp() - job.pace[-1][0] > _PACE_SECONDS:
@@ -240,9 +262,11 @@ def _advance(tx: Transaction, changed: Sequence[LockedJob], published: list[dict
         published += _rows(job, job.stitch.finish(job.options))
         if not job.stitch.published:
             job.language = None  # Nothing was said, in any language.
-    if published:
-        _publish(tx.sql, published)
-    end(tx, complete, "succeeded")
+    _publish(tx.sql, published)
+    # A job that exports succeeds only with its export, so that "succeeded" means that the files are there.
+    exporting, turn = [job for job in complete if job.options.output], arrival_turn(tx.now)
+    add_steps(tx.sql, [job.new_step("export", job.run, turn, tx.now) for job in exporting])
+    end(tx, [job for job in complete if not job.options.output], "succeeded")
     save(tx, changed)
     return bool(complete)
 

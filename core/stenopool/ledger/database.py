@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
+from sqlalchemy.dialects import postgresql, sqlite
 
 from stenopool.errors import Unavailable
 from stenopool.ledger.schema import Moment
@@ -47,6 +48,12 @@ class Database:
             if self.is_sqlite
             else sa.func.clock_timestamp(type_=Moment)
         )
+
+    def insert_missing(self, tx: Transaction, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            tx.sql.execute(
+                (sqlite if self.is_sqlite else postgresql).insert(table).on_conflict_do_nothing(), rows
+            )
 
     def reading(self) -> AbstractContextManager[sa.Connection]:
         return _connected(self._readers)

@@ -1,5 +1,6 @@
 """What users do to jobs: submit, cancel, retry and delete."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import timedelta
 
@@ -7,17 +8,21 @@ import sqlalchemy as sa
 
 from stenopool.block import Checkpoint
 from stenopool.errors import Conflict, NotFound, printable
-from stenopool.job import ACTIVE
+from stenopool.exports import export_path
+from stenopool.job import ACTIVE, Kind
+from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import Database, Transaction
-from stenopool.ledger.locked import LockedJob, end, lock, save
-from stenopool.ledger.schema import jobs, steps
-from stenopool.ledger.turns import SHORT_SOURCE_BYTES, arrival_turn
+from stenopool.ledger.locked import LockedJob, add_steps, end, lock, save
+from stenopool.ledger.schema import batches, expired, jobs
+from stenopool.ledger.steps import arrival_turn
+from stenopool.ledger.turns import SHORT_SOURCE_BYTES
 from stenopool.options import JobOptions
 from stenopool.sources import Source
+from stenopool.tenant import ADMIN
 
-DEFAULT_TENANT = "default"
 _MAX_NAME_CHARACTERS = 1024
 _ABANDONED_AT_ONCE = 500
+_add_jobs = BulkInsert(jobs)
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,12 @@ class Submission:
     source: Source
     model: str
     options: JobOptions
-    tenant: str = DEFAULT_TENANT
+    tenant: str = ADMIN
     idempotency_key: str | None = None
-    fingerprint: str | None = None  # Of the request, to tell a repeat from a reused key.
+    fingerprint: str | None = None  # Of the request, or of a prefix's object, to know it again.
     awaited_for: timedelta | None = None  # Set for a job that only a waiting request wants.
+    batch_id: str | None = None
+    path: str | None = None  # Below the prefix that it was found in.
 
 
 def no_such_job(job_id: str) -> NotFound:
@@ -45,7 +52,7 @@ class Jobs:
         """The job's id: that of an earlier job, if this repeats its idempotency key."""
         try:
             with self._database.writing() as tx:
-                _insert(tx, submission)
+                insert(tx, [submission])
         except sa.exc.IntegrityError:
             key = submission.idempotency_key
             if earlier := key and self.repeated(key, submission.fingerprint, submission.tenant):
@@ -53,15 +60,9 @@ class Jobs:
             raise
         return submission.id
 
-    def repeated(self, key: str, fingerprint: str | None, tenant: str = DEFAULT_TENANT) -> str | None:
+    def repeated(self, key: str, fingerprint: str | None, tenant: str = ADMIN) -> str | None:
         """The job that this idempotency key made, if it has made one."""
-        with self._database.reading() as sql:
-            earlier = sql.execute(
-                sa.select(jobs.c.id, jobs.c.fingerprint).where(_has_key(key, tenant))
-            ).first()
-        if earlier and earlier.fingerprint != fingerprint:
-            raise Conflict("idempotency_key_reused", "This Idempotency-Key came with another request before.")
-        return earlier.id if earlier else None
+        return repeated_in(self._database, jobs, tenant, key, fingerprint)
 
     def cancel(self, job_id: str) -> None:
         with self._database.writing() as tx:
@@ -73,7 +74,6 @@ class Jobs:
                 raise Conflict("job_finished", f"The job has already {job.state}.")
 
     def retry(self, job_id: str, awaited_for: timedelta | None = None) -> None:
-        """Prepare the recording again, since its working audio is gone. Windows that are done stay."""
         with self._database.writing() as tx:
             job = _lock_one(tx, job_id)
             if job.state not in ("failed", "cancelled"):
@@ -81,11 +81,9 @@ class Jobs:
                     "job_not_retryable",
                     f"Only a failed or cancelled job can be retried; this is {job.state}.",
                 )
-            job.state, job.error_code, job.error_message, job.finished_at = "queued", None, None, None
-            job.run, job.checkpoint, job.prepared, job.unread_samples = job.run + 1, Checkpoint(), False, 0
+            start_again(tx, [job])
             job.awaited_until = None if awaited_for is None else tx.now + awaited_for
             save(tx, [job])
-            _queue_prepare(tx, job)
 
     def keep_awaited(self, job_id: str, awaited_for: timedelta) -> None:
         """A request still waits for the job."""
@@ -102,23 +100,35 @@ class Jobs:
             save(tx, abandoned.values())
         return list(abandoned)
 
-    def free_key(self, key: str, tenant: str = DEFAULT_TENANT) -> None:
+    def free_key(self, key: str, tenant: str = ADMIN) -> None:
         """Let this idempotency key make a new job, if its job has succeeded or failed."""
-        over = jobs.update().where(_has_key(key, tenant), jobs.c.state.in_(["succeeded", "failed"]))
+        over = jobs.update().where(_has_key(jobs, tenant, key), jobs.c.state.in_(["succeeded", "failed"]))
         with self._database.writing() as tx:
             tx.sql.execute(over.values(idempotency_key=None))
 
     def delete(self, job_id: str) -> None:
         """Remove the job's rows. Its objects are then orphans, for the caller to remove."""
         with self._database.writing() as tx:
-            if not tx.sql.execute(jobs.delete().where(jobs.c.id == job_id)).rowcount:
-                raise no_such_job(job_id)
+            if (job := _lock_one(tx, job_id)).active:  # Its batch must not wait for it.
+                end(tx, [job], "cancelled")
+                save(tx, [job])
+            tx.sql.execute(jobs.delete().where(jobs.c.id == job_id))
 
     def delete_ended(self, longer_ago_than: timedelta, limit: int) -> list[str]:
+        """What they did for a prefix is remembered, so that its next batch does not do it again."""
         with self._database.writing() as tx:
             old = sa.select(jobs.c.id).where(jobs.c.finished_at < tx.now - longer_ago_than).limit(limit)
             doomed = jobs.c.id.in_(old.with_for_update(skip_locked=True))
-            return list(tx.sql.scalars(jobs.delete().where(doomed).returning(jobs.c.id)))
+            told = jobs.c["id", "state", "batch_id", "fingerprint"]
+            gone = tx.sql.execute(jobs.delete().where(doomed).returning(*told)).all()
+            done = {row.fingerprint for row in gone if row.batch_id and row.state == "succeeded"} - {None}
+            self._database.insert_missing(tx, expired, [{"fingerprint": digest} for digest in sorted(done)])
+            return [row.id for row in gone]
+
+    def key_is_used(self, tenant: str, key: str) -> bool:
+        with self._database.reading() as sql:
+            users = (sa.select(table.c.id).where(_has_key(table, tenant, key)) for table in (jobs, batches))
+            return any(map(sql.scalar, users))
 
     def live_runs(self, job_ids: list[str]) -> dict[str, int | None]:
         """For each of these jobs that exists, the run that still needs its working audio, if any."""
@@ -131,34 +141,70 @@ class Jobs:
             return dict(sql.execute(sa.select(jobs.c.idempotency_key, jobs.c.id)).all())
 
 
-def _has_key(key: str, tenant: str) -> sa.ColumnElement[bool]:
-    return (jobs.c.tenant == tenant) & (jobs.c.idempotency_key == key)
+def repeated_in(
+    database: Database, table: sa.Table, tenant: str, key: str, fingerprint: str | None
+) -> str | None:
+    with database.reading() as sql:
+        earlier = sql.execute(
+            sa.select(*table.c["id", "fingerprint"]).where(_has_key(table, tenant, key))
+        ).first()
+    if earlier and earlier.fingerprint != fingerprint:
+        raise Conflict("idempotency_key_reused", "This Idempotency-Key came with another request before.")
+    return earlier.id if earlier else None
 
 
-def _insert(tx: Transaction, submission: Submission) -> None:
-    size, options = submission.source.size, submission.options
-    short = size is not None and size <= SHORT_SOURCE_BYTES
-    job = LockedJob(
-        submission.id, submission.tenant, submission.model, short, options, language=options.language
-    )
-    job.awaited_until = None if submission.awaited_for is None else tx.now + submission.awaited_for
-    tx.sql.execute(
-        jobs.insert(),
+def insert(tx: Transaction, submissions: Sequence[Submission]) -> list[LockedJob]:
+    new = [_new_job(tx, submission) for submission in submissions]
+    rows = [
         {column.name: getattr(job, column.name) for column in fields(job)}
-        | {
-            "name": printable(submission.name[:_MAX_NAME_CHARACTERS]),
-            "source": submission.source,
-            "idempotency_key": submission.idempotency_key,
-            "fingerprint": submission.fingerprint,
-            "warnings": [],
-            "created_at": tx.now,
-        },
+        | {name: getattr(submission, name) for name in ("source", "idempotency_key", "fingerprint")}
+        | {"warnings": [], "created_at": tx.now}
+        for job, submission in zip(new, submissions, strict=True)
+    ]
+    _add_jobs(tx.sql, rows)
+    _queue(tx, new, {submission.id: submission.source for submission in submissions})
+    return new
+
+
+def start_again(tx: Transaction, ended: Sequence[LockedJob]) -> None:
+    """Export again, or else prepare again, as the working audio is gone. Done windows stay."""
+    for job in ended:
+        job.state, job.error_code, job.error_message, job.finished_at = "queued", None, None, None
+        job.run += 1
+        if not job.transcribed:
+            job.checkpoint, job.prepared, job.unread_samples = Checkpoint(), False, 0
+    sources = sa.select(jobs.c.id, jobs.c.source).where(jobs.c.id.in_([job.id for job in ended]))
+    _queue(tx, ended, dict(tx.sql.execute(sources).all()))
+
+
+def _has_key(table: sa.Table, tenant: str, key: str) -> sa.ColumnElement[bool]:
+    return (table.c.tenant == tenant) & (table.c.idempotency_key == key)
+
+
+def _new_job(tx: Transaction, given: Submission) -> LockedJob:
+    size, name = given.source.size, printable(given.name[:_MAX_NAME_CHARACTERS])
+    return LockedJob(
+        id=given.id,
+        tenant=given.tenant,
+        batch_id=given.batch_id,
+        name=name,
+        export_path=printable(given.path or "") or export_path(given.source.url, given.id, name),
+        size=size,
+        model=given.model,
+        # A batch's clips stay out of the quick lane, which is for those that someone waits for.
+        short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
+        options=given.options,
+        language=given.options.language,
+        awaited_until=None if given.awaited_for is None else tx.now + given.awaited_for,
     )
-    _queue_prepare(tx, job)
 
 
-def _queue_prepare(tx: Transaction, job: LockedJob) -> None:
-    tx.sql.execute(steps.insert(), job.new_step("prepare", job.run, arrival_turn(tx.now), tx.now))
+def _queue(tx: Transaction, starting: Sequence[LockedJob], sources: dict[str, Source]) -> None:
+    def first(job: LockedJob) -> Kind:
+        return "export" if job.transcribed else "fetch" if sources[job.id].unfetched else "prepare"
+
+    turns = enumerate(starting, start=arrival_turn(tx.now))
+    add_steps(tx.sql, [job.new_step(first(job), job.run, turn, tx.now) for turn, job in turns])
 
 
 def _lock_one(tx: Transaction, job_id: str) -> LockedJob:

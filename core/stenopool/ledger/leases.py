@@ -1,4 +1,4 @@
-"""The one lease mechanism, for every role: claim, renew, and each way of ending without a result."""
+"""The one lease mechanism, for every kind of step: claim, renew, and each way of ending without a result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from stenopool.errors import printable
-from stenopool.job import Failure, Role
+from stenopool.job import Failure, Kind
 from stenopool.ledger.claim import MAX_ATTEMPTS, SUSPECT_AFTER_ATTEMPTS, Brief, Claim
 from stenopool.ledger.database import AnyRow, Database, Transaction
 from stenopool.ledger.locked import LockedJob, end, fence, lock, save
@@ -28,6 +28,7 @@ class Setback:
     counted: bool = True  # It uses up one of the step's attempts.
     backs_off: bool = True
     final: bool = False  # It fails the job at once.
+    exhausted: str = "attempts_exhausted"  # The job's error, if this was the last attempt.
 
 
 HANDED_BACK = Setback("handed_back", "The worker gave the step back.", counted=False, backs_off=False)
@@ -38,12 +39,15 @@ _TAKE = (
     steps.update()
     .where(_THESE)
     .values(state="leased", token=steps.c.token + 1, attempts=steps.c.attempts + 1)
-    .returning(*steps.c["job_id", "id", "token", "role", "number", "attempts", "window"])
+    .returning(
+        *steps.c["id", "token", "kind", "number", "attempts", "window"],
+        sa.func.coalesce(*steps.c["job_id", "batch_id", "webhook_id"]).label("owner"),
+    )
 )
 _BRIEFS = sa.select(
     *jobs.c["id", "name", "model", "source", "options", "language", "run", "checkpoint", "stitched", "stitch"]
 ).where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
-_LEASES = sa.select(*steps.c["id", "job_id", "role", "number", "attempts", "setbacks", "worker"]).where(
+_LEASES = sa.select(*steps.c["id", "job_id", "kind", "number", "attempts", "setbacks", "worker"]).where(
     IS_LEASED
 )
 
@@ -55,12 +59,12 @@ class Leases:
         self._turns = Turns(prepare_ahead)
 
     def claim(
-        self, role: Role, model: str | None, worker: str, limit: int = 1, shares: int = 1
+        self, kind: Kind, model: str | None, worker: str, limit: int = 1, shares: int = 1
     ) -> list[Claim]:
         """Lease the next steps. The attempt is counted now, because a crash cannot report itself."""
         with self._database.writing() as tx:
             # One more than can be taken shows whether the batch would end among a job's voters.
-            in_line = self._turns.pick(tx, role, model, worker, limit * shares + (limit > 1))
+            in_line = self._turns.pick(tx, kind, model, worker, limit * shares + (limit > 1))
             picked = batch_of(in_line, limit, shares)
             suspects = [row for row in picked if row.attempts >= SUSPECT_AFTER_ATTEMPTS]
             ids = [row.id for row in suspects[:1] or picked]
@@ -71,18 +75,18 @@ class Leases:
             ).all()
             briefs = {
                 row.id: Brief(*row[:-1], context=row.stitch.context)  # type: ignore[misc]
-                for row in tx.sql.execute(_BRIEFS, {"ids": list({row.job_id for row in rows})})
+                for row in tx.sql.execute(_BRIEFS, {"ids": list({row.owner for row in rows})})
             }
         claims = [
-            Claim(r.id, r.token, r.role, r.number, r.attempts, r.window, briefs[r.job_id], tx.now)
+            Claim(r.id, r.token, r.kind, r.number, r.attempts, r.window, r.owner, briefs.get(r.owner), tx.now)
             for r in rows
         ]
         return sorted(claims, key=lambda claim: claim.step)
 
-    def waiting(self, role: Role, model: str | None) -> bool:
+    def waiting(self, kind: Kind, model: str | None) -> bool:
         """Whether a ticket is worth sending."""
         with self._database.reading() as sql:
-            return bool(self._turns.open_lanes(sql, role, model))
+            return bool(self._turns.open_lanes(sql, kind, model))
 
     def renew(self, claims: Sequence[Claim]) -> None:
         """A step that is locked just now is being committed, expired or cancelled, and needs no renewal."""
@@ -115,7 +119,7 @@ def _take_back(tx: Transaction, which: sa.ColumnElement[bool], setback: Setback)
     candidates = tx.sql.execute(_LEASES.where(which).limit(_EXPIRED_AT_ONCE)).all()
     if not candidates:
         return 0
-    locked = lock(tx, (row.job_id for row in candidates))
+    locked = lock(tx, (row.job_id for row in candidates if row.job_id))
     # Asked again under the lock, since a commit or a heartbeat may have come between.
     still = _LEASES.where(which, _THESE).with_for_update()
     rows = tx.sql.execute(still, {"ids": [row.id for row in candidates]}).all()
@@ -126,26 +130,31 @@ def _take_back(tx: Transaction, which: sa.ColumnElement[bool], setback: Setback)
 def _set_back(
     tx: Transaction, locked: dict[str, LockedJob], rows: Sequence[AnyRow], setback: Setback
 ) -> None:
+    """Only a job can fail here. The step of a batch or a webhook judges for itself when to give up."""
     if not rows:
         return
-    tx.sql.execute(attempts.insert(), [_on_record(tx, row, setback) for row in rows])
     requeue = steps.update().where(steps.c.id == sa.bindparam("step"))
     tx.sql.execute(requeue, [_requeued(tx, row, setback) for row in rows])
-    for row in rows:
+    if not (of_jobs := [row for row in rows if row.job_id]):
+        return
+    tx.sql.execute(attempts.insert(), [_on_record(tx, row, setback) for row in of_jobs])
+    failed = []
+    for row in of_jobs:
         job, failure = locked[row.job_id], _failure(row, setback)
-        if failure and row.role == "deliver":
+        if failure and row.kind == "clean":
             # The job has ended already, and the search for orphans removes what is left.
             tx.sql.execute(steps.delete().where(steps.c.id == row.id))
         elif failure and job.active:
             end(tx, [job], "failed", failure)
-            save(tx, [job])
+            failed.append(job)
+    save(tx, failed)
 
 
 def _on_record(tx: Transaction, row: AnyRow, setback: Setback) -> dict[str, Any]:
     return {
         "job_id": row.job_id,
-        "role": row.role,
-        "window": row.number if row.role == "transcribe" else None,
+        "kind": row.kind,
+        "window": row.number if row.kind == "transcribe" else None,
         "worker": row.worker,
         "cause": setback.cause,
         "message": printable(setback.message),
@@ -171,6 +180,6 @@ def _failure(row: AnyRow, setback: Setback) -> Failure | None:
     if setback.final:
         return Failure(setback.cause, setback.message)
     if setback.counted and row.attempts >= MAX_ATTEMPTS:
-        step = f"Window {row.number}" if row.role == "transcribe" else f"The {row.role} step"
-        return Failure("attempts_exhausted", f"{step} failed {row.attempts} times. Last: {setback.message}")
+        step = f"Window {row.number}" if row.kind == "transcribe" else f"The {row.kind} step"
+        return Failure(setback.exhausted, f"{step} failed {row.attempts} times. Last: {setback.message}")
     return None

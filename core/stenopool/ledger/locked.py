@@ -1,9 +1,10 @@
 """A job locked for change.
 
-Whoever changes a job's steps locks the job first, and several jobs in the order of their ids. Claims and
-heartbeats lock only steps and never wait for a lock. So nothing can deadlock.
+Locks are taken in one order: jobs by id, steps, batches by id, tenants by name. So a transaction saves its
+jobs once, at its end. Claims and heartbeats lock only steps and never wait. So nothing can deadlock.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
@@ -13,18 +14,32 @@ import sqlalchemy as sa
 
 from stenopool.block import Checkpoint
 from stenopool.errors import printable
-from stenopool.job import ACTIVE, Failure, JobState, Role
+from stenopool.exports import export_urls
+from stenopool.job import ACTIVE, Failure, JobState, Kind
+from stenopool.ledger import outbox
+from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import Transaction
+from stenopool.ledger.locked_batch import count_moves
 from stenopool.ledger.schema import jobs, steps
+from stenopool.ledger.steps import new_step
+from stenopool.ledger.tally import Standing, weight_of
+from stenopool.ledger.tenants import meter
 from stenopool.options import JobOptions
 from stenopool.stitch import Stitch
+from stenopool.window import SAMPLE_RATE
+
+add_steps = BulkInsert(steps)
 
 
 @dataclass
 class LockedJob:
     id: str
     tenant: str
+    batch_id: str | None
+    name: str
+    export_path: str
+    size: int | None
     model: str
     short: bool
     options: JobOptions
@@ -42,30 +57,31 @@ class LockedJob:
     stitch: Stitch = field(default_factory=Stitch)
     next_turn: int = 0
     progress: float = 0
+    metered_seconds: float = 0
     pace: list[tuple[float, float]] = field(default_factory=list)
     awaited_until: datetime | None = None
+    started_at: datetime | None = None
     finished_at: datetime | None = None
+
+    def __post_init__(self) -> None:
+        self.saved = self.standing
+
+    @property
+    def standing(self) -> Standing:
+        failure = Failure(self.error_code, self.error_message or "") if self.error_code else None
+        return Standing(self.state, failure, weight_of(self.size), self.expected_samples / SAMPLE_RATE)
+
+    @property
+    def transcribed(self) -> bool:
+        return self.prepared and self.stitched >= self.checkpoint.windows
 
     @property
     def active(self) -> bool:
         return self.state in ACTIVE
 
-    def new_step(self, role: Role, number: int, turn: int, now: datetime) -> dict[str, Any]:
-        return {
-            "job_id": self.id,
-            "role": role,
-            "number": number,
-            "state": "waiting",
-            "model": self.model,
-            "short": self.short,
-            "rank": -self.options.priority,
-            "tenant": self.tenant,
-            "turn": turn,
-            "ready_at": now,
-            "token": 0,
-            "attempts": 0,
-            "setbacks": 0,
-        }
+    def new_step(self, kind: Kind, number: int, turn: int, now: datetime) -> dict[str, Any]:
+        own = {"job_id": self.id, "number": number, "model": self.model, "short": self.short}
+        return new_step(kind, self.tenant, turn, now) | own | {"rank": -self.options.priority}
 
 
 _FIELDS = [column.name for column in fields(LockedJob)]
@@ -91,20 +107,36 @@ def lock(tx: Transaction, job_ids: Iterable[str]) -> dict[str, LockedJob]:
 
 def fence(tx: Transaction, claims: Sequence[Claim]) -> tuple[dict[str, LockedJob], list[Claim]]:
     """Lock the claims' jobs, and keep only the claims that still hold their lease."""
-    locked = lock(tx, (claim.job.id for claim in claims))
+    locked = lock(tx, (claim.owner for claim in claims if claim.brief))
     current = set(map(tuple, tx.sql.execute(_FENCE, {"ids": [claim.step for claim in claims]})))
     return locked, [claim for claim in claims if (claim.step, claim.token, "leased") in current]
 
 
 def save(tx: Transaction, changed: Iterable[LockedJob]) -> None:
-    if rows := [{"job": job.id} | {name: getattr(job, name) for name in _CHANGING} for job in changed]:
+    """With all that follows from a change of state: the batch's tally, the tenant's hours, the webhook."""
+    rows, moves = [], defaultdict(list)
+    used: defaultdict[str, float] = defaultdict(float)
+    for job in changed:
+        if job.state != job.saved.state:
+            before, job.saved = job.saved, job.standing
+            if job.batch_id:
+                moves[job.batch_id].append((before, job.saved))
+            if not job.active and (unmetered := _seconds_done(job) - job.metered_seconds) > 0:
+                used[job.tenant] += unmetered
+                job.metered_seconds += unmetered
+            if not job.active and (url := job.options.webhook_url):
+                outbox.post(tx, job.tenant, url, job.state, job.id, _summary(job))
+        rows.append({"job": job.id} | {name: getattr(job, name) for name in _CHANGING})
+    if rows:
         tx.sql.execute(_SAVE, rows)
+    count_moves(tx, moves)
+    meter(tx, used)
 
 
 def end(
     tx: Transaction, ending: Sequence[LockedJob], state: JobState, failure: Failure | None = None
 ) -> None:
-    """Drop the jobs' open work, which voids every claim on it, and queue their delivery. The caller saves."""
+    """Drop the jobs' open work, which voids every claim on it, and queue their clean-up. The caller saves."""
     if not ending:
         return
     for job in ending:
@@ -114,5 +146,22 @@ def end(
             job.error_code, job.error_message = failure.code, printable(failure.message)
     if state != "succeeded":
         theirs = steps.c.job_id.in_([job.id for job in ending])
-        tx.sql.execute(steps.delete().where(theirs, steps.c.state != "done", steps.c.role != "deliver"))
-    tx.sql.execute(steps.insert(), [job.new_step("deliver", job.run, 0, tx.now) for job in ending])
+        tx.sql.execute(steps.delete().where(theirs, steps.c.state != "done", steps.c.kind != "clean"))
+    # A job that never started has no working audio.
+    add_steps(tx.sql, [job.new_step("clean", job.run, 0, tx.now) for job in ending if job.started_at])
+
+
+def _seconds_done(job: LockedJob) -> float:
+    return job.saved.audio_seconds * (1 if job.transcribed else job.progress)
+
+
+def _summary(job: LockedJob) -> dict[str, object]:
+    """Some fields of the job, under the API's names. No transcript leaves in a webhook."""
+    return {
+        name: getattr(job, name) for name in ("id", "tenant", "batch_id", "name", "state", "language")
+    } | {
+        "duration": round(job.saved.audio_seconds, 3) if job.prepared else None,
+        "metadata": job.options.metadata,
+        "error": job.saved.failure,
+        "exports": list(export_urls(job.options.output, job.export_path).values()),
+    }

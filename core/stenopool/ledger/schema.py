@@ -7,11 +7,15 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from stenopool.block import Checkpoint
-from stenopool.job import Role
+from stenopool.job import Failure, Role
+from stenopool.ledger.tally import Sweep, Tally
 from stenopool.options import JobOptions
+from stenopool.selection import Selection
 from stenopool.sources import Source
 from stenopool.stitch import Stitch
+from stenopool.tenant import Limits
 from stenopool.transcript import Notice, Word
+from stenopool.webhook import Delivery
 from stenopool.window import Reading, Window
 
 
@@ -51,6 +55,10 @@ def _job_id(**settings: Any) -> sa.Column[Any]:
     return _required("job_id", sa.Text, sa.ForeignKey("jobs.id", ondelete="CASCADE"), **settings)
 
 
+def _owner(name: str, table: str) -> sa.Column[Any]:
+    return sa.Column(name, sa.Text, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"))
+
+
 def _partial_index(name: str, *columns: str, where: str) -> sa.Index:
     return sa.Index(name, *columns, postgresql_where=sa.text(where), sqlite_where=sa.text(where))
 
@@ -59,13 +67,80 @@ _Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 metadata = sa.MetaData()
 
+tenants = sa.Table(
+    "tenants",
+    metadata,
+    _required("name", sa.Text, primary_key=True),
+    sa.Column("limits", Json(Limits)),
+    _required("webhook_secret", sa.Text),
+    _required("audio_seconds", sa.Double),
+)
+
+keys = sa.Table(
+    "keys",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("tenant", sa.Text, sa.ForeignKey("tenants.name")),
+    _required("label", sa.Text),
+    _required("digest", sa.Text),
+    _required("ending", sa.Text),
+    _required("created_at", Moment),
+    sa.Column("revoked_at", Moment),
+    sa.UniqueConstraint("digest", name="keys_by_digest"),
+)
+
+batches = sa.Table(
+    "batches",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("tenant", sa.Text),
+    _required("name", sa.Text),
+    sa.Column("prefix", sa.Text),
+    _required("model", sa.Text),
+    _required("options", Json(JobOptions)),
+    _required("selection", Json(Selection)),
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("fingerprint", sa.Text),
+    _required("state", sa.Text),
+    _required("tally", Json(Tally)),
+    _required("cursor", sa.Text),
+    _required("listed", sa.Boolean),
+    sa.Column("failure", Json(Failure)),
+    _required("stopped", sa.Boolean),
+    sa.Column("sweep", Json(Sweep)),
+    sa.Column("pace", Json(tuple[float, int])),
+    _required("created_at", Moment),
+    sa.Column("started_at", Moment),
+    sa.Column("finished_at", Moment),
+    sa.CheckConstraint("state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", "batches_state"),
+    sa.CheckConstraint("(state IN ('queued', 'running')) = (finished_at IS NULL)", "batches_end_has_time"),
+    sa.UniqueConstraint("tenant", "idempotency_key", name="batches_idempotency"),
+)
+
+entries = sa.Table(
+    "entries",
+    metadata,
+    _required("batch_id", sa.Text, sa.ForeignKey("batches.id", ondelete="CASCADE"), primary_key=True),
+    _required("number", sa.Integer, primary_key=True),
+    _required("source", sa.Text),
+    _required("path", sa.Text),
+    sa.Column("skipped", sa.Text),
+    sa.Column("job_id", sa.Text),  # No foreign key, since an entry outlives its job.
+)
+
+# Of the prefixes' objects whose jobs succeeded and were then removed by retention.
+expired = sa.Table("expired", metadata, _required("fingerprint", sa.Text, primary_key=True))
+
 jobs = sa.Table(
     "jobs",
     metadata,
     _required("id", sa.Text, primary_key=True),
     _required("tenant", sa.Text),
+    sa.Column("batch_id", sa.Text, sa.ForeignKey("batches.id")),
     _required("name", sa.Text),
+    _required("export_path", sa.Text),
     _required("source", Json(Source)),
+    sa.Column("size", sa.BigInteger),  # Bytes, if they were known at the submission.
     _required("model", sa.Text),
     _required("options", Json(JobOptions)),
     _required("short", sa.Boolean),
@@ -85,6 +160,7 @@ jobs = sa.Table(
     _required("stitch", Json(Stitch)),
     _required("next_turn", sa.BigInteger),
     _required("progress", sa.Double),
+    _required("metered_seconds", sa.Double),  # What its tenant has been charged.
     _required("pace", Json(list[tuple[float, float]])),  # Up to two recent marks: Unix time and progress.
     sa.Column("awaited_until", Moment),  # If set, the job is cancelled then.
     _required("created_at", Moment),
@@ -96,17 +172,45 @@ jobs = sa.Table(
     sa.CheckConstraint("(state = 'succeeded') = (progress = 1)", "jobs_whole_only_at_success"),
     sa.UniqueConstraint("tenant", "idempotency_key", name="jobs_idempotency"),
     sa.Index("jobs_by_state", "state", "id"),
+    sa.Index("jobs_by_tenant", "tenant", "id"),
     sa.Index("jobs_by_end", "finished_at"),
+    _partial_index("jobs_active", "tenant", where="finished_at IS NULL"),
+    _partial_index("jobs_by_batch", "batch_id", "id", where="batch_id IS NOT NULL"),
+    _partial_index("jobs_running", "batch_id", where="state = 'running'"),
+    _partial_index("jobs_by_fingerprint", "fingerprint", where="batch_id IS NOT NULL"),
     _partial_index("jobs_awaited", "awaited_until", where="awaited_until IS NOT NULL"),
+)
+
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("tenant", sa.Text),
+    _owner("job_id", "jobs"),
+    _owner("batch_id", "batches"),
+    _required("type", sa.Text),
+    _required("url", sa.Text),
+    _required("body", sa.Text),
+    _required("state", sa.Text),
+    _required("tries", sa.Integer),  # Since it was written or redelivered.
+    _required("deliveries", Json(list[Delivery])),
+    _required("created_at", Moment),
+    sa.CheckConstraint("state IN ('pending', 'delivered', 'failed')", "webhooks_state"),
+    sa.CheckConstraint("(job_id IS NULL) != (batch_id IS NULL)", "webhooks_one_owner"),
+    sa.Index("webhooks_by_tenant", "tenant", "id"),
+    sa.Index("webhooks_by_job", "job_id"),
+    sa.Index("webhooks_by_batch", "batch_id"),
 )
 
 steps = sa.Table(
     "steps",
     metadata,
     _required("id", _Serial, primary_key=True),
-    _job_id(),
-    _required("role", sa.Text),
-    _required("number", sa.Integer),  # Of the window; for other roles, of the run.
+    _owner("job_id", "jobs"),
+    _owner("batch_id", "batches"),
+    _owner("webhook_id", "webhooks"),
+    _required("kind", sa.Text),
+    _required("number", sa.Integer),  # Of the window; for a job's other steps, of the run.
     _required("state", sa.Text),
     # Copied from the job, so that one index gives the order of claims.
     _required("model", sa.Text),
@@ -123,13 +227,19 @@ steps = sa.Table(
     sa.Column("window", Json(Window)),
     sa.Column("reading", Json(Reading)),  # Only while it waits for an earlier window.
     sa.Column("done_at", Moment),
-    sa.CheckConstraint("role IN ('prepare', 'transcribe', 'deliver')", "steps_role"),
+    sa.CheckConstraint(
+        "kind IN ('list', 'fetch', 'prepare', 'transcribe', 'export', 'notify', 'clean')", "steps_kind"
+    ),
+    sa.CheckConstraint(
+        "CASE kind WHEN 'list' THEN batch_id WHEN 'notify' THEN webhook_id ELSE job_id END IS NOT NULL",
+        "steps_have_owners",
+    ),
     sa.CheckConstraint("state IN ('held', 'waiting', 'leased', 'done')", "steps_state"),
     sa.CheckConstraint("(state = 'leased') = (lease_until IS NOT NULL)", "steps_lease_has_end"),
-    sa.UniqueConstraint("job_id", "role", "number", name="steps_once"),
+    sa.UniqueConstraint("job_id", "kind", "number", name="steps_once"),
     _partial_index(
         "steps_in_turn",
-        "role",
+        "kind",
         "model",
         "short",
         "rank",
@@ -141,6 +251,9 @@ steps = sa.Table(
     ),
     _partial_index("steps_leased", "lease_until", where="state = 'leased'"),
     _partial_index("steps_parked", "worker", where="state = 'waiting' AND worker IS NOT NULL"),
+    _partial_index("steps_fetched", "model", "rank", where="state = 'waiting' AND turn = -1"),
+    _partial_index("steps_of_batches", "batch_id", where="batch_id IS NOT NULL"),
+    _partial_index("steps_of_webhooks", "webhook_id", where="webhook_id IS NOT NULL"),
     _partial_index("steps_read_early", "job_id", where="reading IS NOT NULL"),
     sqlite_autoincrement=True,  # A reused id could revive a stale claim.
 )
@@ -168,7 +281,7 @@ attempts = sa.Table(
     metadata,
     _required("id", _Serial, primary_key=True),
     _job_id(),
-    _required("role", sa.Text),
+    _required("kind", sa.Text),
     sa.Column("window", sa.Integer),
     _required("worker", sa.Text),
     _required("cause", sa.Text),
@@ -192,4 +305,6 @@ workers = sa.Table(
 
 # Literals, because a partial index serves only a query whose condition the planner can see.
 IS_WAITING = steps.c.state == sa.literal_column("'waiting'")
+IS_RUNNING = jobs.c.state == sa.literal_column("'running'")
+IS_ACTIVE = jobs.c.finished_at.is_(None)
 IS_LEASED = steps.c.state == sa.literal_column("'leased'")

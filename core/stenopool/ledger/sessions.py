@@ -7,11 +7,11 @@ from dataclasses import dataclass, fields, replace
 import sqlalchemy as sa
 
 from stenopool.events import Bookmark, Ending, Event, Language, Payload, WindowWork
-from stenopool.job import ACTIVE, Job, Session
+from stenopool.job import ACTIVE, Session
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.jobs import no_such_job
 from stenopool.ledger.schema import IS_LEASED, jobs, segments, steps
-from stenopool.ledger.status import failure_of, fleet_columns, progress_of, warnings_of
+from stenopool.ledger.status import failure_of, fleet_columns, is_transcribed, progress_of, warnings_of
 from stenopool.transcript import Segment, as_one_segment
 from stenopool.window import SAMPLE_RATE
 
@@ -31,7 +31,7 @@ _SEGMENTS = (
 )
 _CLAIMED_WINDOWS = (
     sa.select(*steps.c["number", "window", "worker"])
-    .where(steps.c.job_id == _JOB, steps.c.role == "transcribe", steps.c.token > 0)
+    .where(steps.c.job_id == _JOB, steps.c.kind == "transcribe", steps.c.token > 0)
     .where(steps.c.number >= _AFTER, steps.c.number < _AFTER + PAGE)
     .order_by(steps.c.number)
 )
@@ -41,7 +41,7 @@ _AMONG_ON_POSTGRES = jobs.c.id == sa.any_(sa.bindparam("ids", type_=sa.ARRAY(sa.
 # A claim changes no job's row, but it does change this.
 _IN_HAND = (
     sa.select(steps.c.job_id, sa.func.sum(steps.c.id + steps.c.token))
-    .where(IS_LEASED, steps.c.role == "transcribe")
+    .where(IS_LEASED, steps.c.kind == "transcribe")
     .group_by(steps.c.job_id)
 )
 
@@ -117,13 +117,11 @@ class Sessions:
         raise no_such_job(job_id)
 
 
-def segments_after(
-    sql: sa.Connection, job: Job | AnyRow, after: int, last: int | None = None
-) -> list[Segment]:
+def segments_after(sql: sa.Connection, job: AnyRow, after: int, last: int | None = None) -> list[Segment]:
     """The job is read first, so that a final state always comes with the last segments."""
     single = job.options.single_segment
     # A published segment never changes, so a single one waits for the end.
-    if (single and (after or job.state != "succeeded")) or (last is not None and last <= after):
+    if (single and (after or not is_transcribed(job))) or (last is not None and last <= after):
         return []
     wanted = {"job": job.id, "after": after, "last": 2**31 - 1 if single or last is None else last}
     found = [Segment(*row) for row in sql.execute(_SEGMENTS, wanted)]

@@ -4,19 +4,45 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from stenopool.exports import export_urls
 from stenopool.job import ACTIVE, WAITING_ITS_TURN, Failure, Progress, Stage
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.schema import jobs, workers
 from stenopool.transcript import Notice
+from stenopool.window import SAMPLE_RATE
 
 
-def fleet_columns(database: Database) -> list[sa.Label[Any]]:
+def fleet_columns(database: Database, model: sa.Column[str] = jobs.c.model) -> list[sa.Label[Any]]:
     """Read with the job, so that a poll is one query."""
     alive = sa.exists().where(workers.c.alive_until >= database.clock)
+    roles = sa.type_coerce(workers.c.roles, sa.Text)
     return [
-        alive.where(workers.c.model == jobs.c.model).label("served"),
-        alive.where(sa.type_coerce(workers.c.roles, sa.Text).contains("prepare")).label("preparable"),
+        alive.where(workers.c.model == model).label("served"),
+        alive.where(roles.contains("prepare")).label("preparable"),
+        alive.where(roles.contains("deliver")).label("deliverable"),
     ]
+
+
+def missing_worker(row: AnyRow, *, transcribe: bool, prepare: bool, deliver: bool) -> str | None:
+    """The first of the needed workers that the fleet lacks."""
+    if transcribe and not row.served:
+        return f"No worker serves the model {row.model}."
+    if prepare and not row.preparable:
+        return "No worker has the prepare role."
+    return "No worker has the deliver role." if deliver and not row.deliverable else None
+
+
+def is_transcribed(row: AnyRow) -> bool:
+    """Its transcript is whole, even if its export is not."""
+    return bool(row.prepared and row.stitched >= row.checkpoint.windows)
+
+
+def duration_of(row: AnyRow) -> float | None:
+    return round(row.expected_samples / SAMPLE_RATE, 3) if row.prepared or row.expected_samples else None
+
+
+def exports_of(row: AnyRow) -> list[str]:
+    return list(export_urls(row.options.output, row.export_path).values())
 
 
 def progress_of(row: AnyRow) -> Progress:
@@ -34,7 +60,9 @@ def warnings_of(row: AnyRow) -> list[Notice]:
 
 def _stage(row: AnyRow) -> Stage:
     if row.state == "running":
-        return "transcribing" if row.checkpoint.windows else "preparing"
+        return (
+            "exporting" if is_transcribed(row) else "transcribing" if row.checkpoint.windows else "preparing"
+        )
     return "queued" if row.state == "queued" else "finished"
 
 
@@ -49,8 +77,6 @@ def _eta(row: AnyRow) -> float | None:
 def _waiting_for(row: AnyRow) -> str | None:
     if row.state not in ACTIVE:
         return None
-    if not row.served:
-        return f"No worker serves the model {row.model}."
-    if not row.prepared and not row.preparable:
-        return "No worker has the prepare role."
-    return WAITING_ITS_TURN if row.state == "queued" else None
+    whole = is_transcribed(row)
+    lacking = missing_worker(row, transcribe=not whole, prepare=not row.prepared, deliver=whole)
+    return lacking or (WAITING_ITS_TURN if row.state == "queued" else None)

@@ -1,6 +1,6 @@
 """Whose turn it is: the whole of scheduling.
 
-A lane holds the waiting steps of one role, model, size and priority. A claim takes the best priority first,
+A lane holds the waiting steps of one kind, model, size and priority. A claim takes the best priority first,
 and alternates between short and long recordings, then between tenants. Within a tenant each step carries a
 turn, dealt so that jobs interleave. Every query seeks in one index, so none slows down with the backlog.
 """
@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from stenopool.job import ROLES, Role
+from stenopool.job import KINDS, Kind
 from stenopool.ledger.database import AnyRow, Transaction
 from stenopool.ledger.locked import LockedJob
 from stenopool.ledger.schema import IS_WAITING, steps
@@ -27,6 +27,11 @@ ROTATING_RECORDINGS = 8
 # One claim in so many serves a priority that has waited too long.
 OVERDUE_EVERY_CLAIMS = 16
 OVERDUE_AFTER = timedelta(minutes=5)
+
+
+# The turn in which a downloaded recording is prepared: at once, since it has had its wait.
+FETCHED_TURN = -1
+_FETCH_AHEAD = 32
 
 
 class Lane(NamedTuple):
@@ -41,14 +46,14 @@ def _equal(*names: str) -> list[sa.ColumnElement[bool]]:
 
 _LANE = steps.c["model", "short", "rank"]
 _TURN = steps.c["tenant", "turn", "ready_at", "id"]
-_IN_LANE = [IS_WAITING, *_equal("role", *Lane._fields)]
+_IN_LANE = [IS_WAITING, *_equal("kind", *Lane._fields)]
 
 # The first step of the next lane that has any.
 _NEXT_LANE = (
     sa.select(*_LANE, steps.c.ready_at)
     .where(
         IS_WAITING,
-        *_equal("role"),
+        *_equal("kind"),
         sa.tuple_(*_LANE) > sa.tuple_(*(sa.bindparam(c.name, type_=c.type) for c in _LANE)),
     )
     .order_by(*_LANE, *_TURN)
@@ -68,10 +73,13 @@ _TURNS = (
 )
 _WAITING_WINDOWS = sa.select(sa.func.count()).select_from(
     sa.select(steps.c.id)
-    .where(IS_WAITING, *_equal("role", "model"))
+    .where(IS_WAITING, *_equal("kind", "model"))
     .order_by(*_LANE)
     .limit(sa.bindparam("limit"))
     .subquery()
+)
+_FETCHED = sa.select(sa.func.count()).where(
+    IS_WAITING, steps.c.turn == sa.literal_column(str(FETCHED_TURN)), *_equal("model", "rank")
 )
 
 
@@ -86,16 +94,16 @@ class Turns:
 
     def __init__(self, prepare_ahead: int) -> None:
         self._prepare_ahead = prepare_ahead
-        self._claims = {role: count(1) for role in ROLES}
-        self._served: defaultdict[tuple[Role, Lane], _Served] = defaultdict(_Served)
+        self._claims = {kind: count(1) for kind in KINDS}
+        self._served: defaultdict[tuple[Kind, Lane], _Served] = defaultdict(_Served)
 
-    def pick(self, tx: Transaction, role: Role, model: str | None, worker: str, limit: int) -> list[AnyRow]:
+    def pick(self, tx: Transaction, kind: Kind, model: str | None, worker: str, limit: int) -> list[AnyRow]:
         """Lock and return the next steps, best first."""
-        number = next(self._claims[role])
+        number = next(self._claims[kind])
         picked: dict[int, AnyRow] = {}
-        for lane in self._in_order(role, self.open_lanes(tx.sql, role, model), number, tx.now):
-            served, leads = self._served[role, lane], not picked
-            wanted = {"role": role, "now": tx.now, "worker": worker, "limit": limit, **lane._asdict()}
+        for lane in self._in_order(kind, self.open_lanes(tx.sql, kind, model), number, tx.now):
+            served, leads = self._served[kind, lane], not picked
+            wanted = {"kind": kind, "now": tx.now, "worker": worker, "limit": limit, **lane._asdict()}
             for after in dict.fromkeys([served.tenant, ""]):
                 if len(picked) < limit:
                     picked |= {row.id: row for row in tx.sql.execute(_NEXT_STEPS, wanted | {"after": after})}
@@ -103,25 +111,31 @@ class Turns:
                 served.claim, served.tenant = number, next(iter(picked.values())).tenant
         return list(picked.values())[:limit]
 
-    def open_lanes(self, sql: sa.Connection, role: Role, model: str | None) -> dict[Lane, datetime]:
+    def open_lanes(self, sql: sa.Connection, kind: Kind, model: str | None) -> dict[Lane, datetime]:
         """The lanes that may be served, each with the time since which its first step has waited."""
-        lanes = dict(_lanes(sql, role, model))
-        if role != "prepare":
+        lanes = dict(_lanes(sql, kind, model))
+        if kind == "fetch":  # So that a long list of addresses is not copied ahead of its turn.
+            return {
+                lane: since
+                for lane, since in lanes.items()
+                if sql.execute(_FETCHED, lane._asdict()).scalar_one() < _FETCH_AHEAD
+            }
+        if kind != "prepare":
             return lanes
         # Short recordings have twice the room, so that long ones never shut them out.
         room = {False: self._prepare_ahead, True: 2 * self._prepare_ahead}
         waiting = {
             name: sql.execute(
-                _WAITING_WINDOWS, {"role": "transcribe", "model": name, "limit": room[True]}
+                _WAITING_WINDOWS, {"kind": "transcribe", "model": name, "limit": room[True]}
             ).scalar_one()
             for name in {lane.model for lane in lanes}
         }
         return {lane: since for lane, since in lanes.items() if waiting[lane.model] < room[lane.short]}
 
-    def _in_order(self, role: Role, lanes: dict[Lane, datetime], number: int, now: datetime) -> list[Lane]:
+    def _in_order(self, kind: Kind, lanes: dict[Lane, datetime], number: int, now: datetime) -> list[Lane]:
         def precedence(lane: Lane) -> tuple[float, int, bool]:
             overdue = number % OVERDUE_EVERY_CLAIMS == 0 and now - lanes[lane] > OVERDUE_AFTER
-            return -inf if overdue else lane.rank, self._served[role, lane].claim, not lane.short
+            return -inf if overdue else lane.rank, self._served[kind, lane].claim, not lane.short
 
         return sorted(lanes, key=precedence)
 
@@ -136,18 +150,13 @@ def batch_of(picked: list[AnyRow], limit: int, shares: int) -> list[AnyRow]:
     return picked[: min(ends, key=lambda end: (abs(end - size), -end), default=size)]
 
 
-def _lanes(sql: sa.Connection, role: Role, model: str | None) -> Iterator[tuple[Lane, datetime]]:
+def _lanes(sql: sa.Connection, kind: Kind, model: str | None) -> Iterator[tuple[Lane, datetime]]:
     lane = Lane(model or "", short=False, rank=-(2**15))
-    while row := sql.execute(_NEXT_LANE, {"role": role, **lane._asdict()}).first():
+    while row := sql.execute(_NEXT_LANE, {"kind": kind, **lane._asdict()}).first():
         lane = Lane(row.model, row.short, row.rank)
         if model not in (None, lane.model):
             return
         yield lane, row.ready_at
-
-
-def arrival_turn(now: datetime) -> int:
-    """Recordings begin to be prepared in the order they came."""
-    return int(now.timestamp() * 1e6)
 
 
 def next_block_turn(tx: Transaction, job: LockedJob) -> int:
@@ -162,8 +171,8 @@ def next_window_turn(tx: Transaction, job: LockedJob) -> int:
     return min(max(job.next_turn, front), front + in_line)
 
 
-def _first_turns(tx: Transaction, job: LockedJob, role: Role, limit: int) -> list[int]:
+def _first_turns(tx: Transaction, job: LockedJob, kind: Kind, limit: int) -> list[int]:
     lane = Lane(job.model, job.short, -job.options.priority)
     return list(
-        tx.sql.scalars(_TURNS, {"role": role, "tenant": job.tenant, "limit": limit, **lane._asdict()})
+        tx.sql.scalars(_TURNS, {"kind": kind, "tenant": job.tenant, "limit": limit, **lane._asdict()})
     )

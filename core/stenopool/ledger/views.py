@@ -1,20 +1,45 @@
 """What users read whole: jobs, transcripts and attempts."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
+from stenopool.addresses import redacted
+from stenopool.errors import printable
 from stenopool.job import ACTIVE, Attempt, Job, JobState
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.jobs import no_such_job
 from stenopool.ledger.schema import attempts, jobs
 from stenopool.ledger.sessions import segments_after
-from stenopool.ledger.status import failure_of, fleet_columns, progress_of, warnings_of
+from stenopool.ledger.status import (
+    duration_of,
+    exports_of,
+    failure_of,
+    fleet_columns,
+    is_transcribed,
+    progress_of,
+    warnings_of,
+)
 from stenopool.transcript import Transcript, joined_text
-from stenopool.window import SAMPLE_RATE
 
 _ATTEMPTS = sa.select(*(attempts.c[column.name] for column in fields(Attempt))).order_by(attempts.c.id.desc())
+_OWNER = sa.select(jobs.c.tenant).where(jobs.c.id == sa.bindparam("job"))
+
+
+@dataclass(frozen=True)
+class Which:
+    """The jobs to list. What is unset leaves none out."""
+
+    tenant: str | None = None
+    state: JobState | None = None
+    batch_id: str | None = None
+    error_code: str | None = None
+    name: str | None = None  # A part of it, in any case.
+    ids: Sequence[str] = ()
+
+
+_ALL = Which()
 
 
 class Views:
@@ -25,24 +50,30 @@ class Views:
         self._one = self._all.where(jobs.c.id == sa.bindparam("job"))
 
     def job(self, job_id: str) -> Job:
-        with self._database.reading() as sql:
-            if row := sql.execute(self._one, {"job": job_id}).first():
-                return _job(row)
-        raise no_such_job(job_id)
+        return _job(self._row(job_id))
 
-    def page(
-        self, limit: int, before: str | None = None, state: JobState | None = None, among: Sequence[str] = ()
-    ) -> list[Job]:
-        """Newest first."""
-        query = self._all.order_by(jobs.c.id.desc()).limit(limit)
-        if before:
-            query = query.where(jobs.c.id < before)
-        if state:
-            query = query.where(jobs.c.state == state)
-        if among:
-            query = query.where(jobs.c.id.in_(among))
+    def check_owner(self, job_id: str, tenant: str) -> None:
+        """Another tenant's job looks like no job."""
         with self._database.reading() as sql:
-            return list(map(_job, sql.execute(query)))
+            if sql.scalar(_OWNER, {"job": job_id}) != tenant:
+                raise no_such_job(job_id)
+
+    def page(self, limit: int, before: str | None = None, which: Which = _ALL) -> list[Job]:
+        """Newest first."""
+        equal = {name: getattr(which, name) for name in ("tenant", "state", "batch_id", "error_code")}
+        wanted = [jobs.c[name] == printable(value) for name, value in equal.items() if value]
+        if which.error_code:
+            wanted.append(jobs.c.state == "failed")  # For the sake of its index.
+        if before:
+            wanted.append(jobs.c.id < before)
+        if which.ids:
+            wanted.append(jobs.c.id.in_(which.ids))
+        if which.name:
+            wanted.append(jobs.c.name.icontains(printable(which.name), autoescape=True))
+        with self._database.reading() as sql:
+            return list(
+                map(_job, sql.execute(self._all.where(*wanted).order_by(jobs.c.id.desc()).limit(limit)))
+            )
 
     def progress(self) -> dict[str, float]:
         """Of every job that has not ended."""
@@ -51,12 +82,12 @@ class Views:
             return dict(sql.execute(active).all())
 
     def transcript(self, job_id: str) -> Transcript:
-        job = self.job(job_id)
+        row = self._row(job_id)
         with self._database.reading() as sql:
-            found = segments_after(sql, job, 0)
-        duration = job.duration or max((segment.end for segment in found), default=0.0)
+            found = segments_after(sql, row, 0)
+        duration = duration_of(row) or max((segment.end for segment in found), default=0.0)
         return Transcript(
-            joined_text(found), job.language, duration, found, job.warnings, job.state != "succeeded"
+            joined_text(found), row.language, duration, found, warnings_of(row), not is_transcribed(row)
         )
 
     def attempts(self, job_id: str, limit: int) -> list[Attempt]:
@@ -66,21 +97,29 @@ class Views:
             rows = sql.execute(_ATTEMPTS.where(attempts.c.job_id == job_id).limit(limit))
             return [Attempt(*row) for row in rows]
 
+    def _row(self, job_id: str) -> AnyRow:
+        with self._database.reading() as sql:
+            if row := sql.execute(self._one, {"job": job_id}).first():
+                return row
+        raise no_such_job(job_id)
+
 
 def _job(row: AnyRow) -> Job:
-    opened = row.prepared or row.expected_samples
     return Job(
         **vars(progress_of(row)),
         id=row.id,
+        tenant=row.tenant,
+        batch_id=row.batch_id,
         name=row.name,
-        source=row.source.url if row.source.url.startswith("s3://") else None,
+        source=redacted(row.source.url) if "://" in row.source.url else None,
         model=row.model,
         language=row.language,
-        duration=round(row.expected_samples / SAMPLE_RATE, 3) if opened else None,
-        options=row.options,
+        duration=duration_of(row),
+        options=row.options.shown(),
         metadata=row.options.metadata,
         error=failure_of(row),
         warnings=warnings_of(row),
+        exports=exports_of(row),
         created_at=row.created_at,
         started_at=row.started_at,
         finished_at=row.finished_at,

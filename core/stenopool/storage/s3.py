@@ -1,4 +1,4 @@
-"""Storage in S3, and the reading of sources there."""
+"""Storage in S3."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
+from botocore.exceptions import BotoCoreError, ClientError
 
-from stenopool.errors import Forbidden, NotFound, StenopoolError, Unavailable
+from stenopool.buckets import split_url
+from stenopool.errors import NotFound, Unavailable
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -42,12 +43,6 @@ def client() -> "S3Client":
         return _client()
 
 
-def split_url(url: str) -> tuple[str, str]:
-    """Bucket and key. A key is literal text, so `?`, `#` and `%` mean nothing special."""
-    bucket, _, key = url.removeprefix("s3://").partition("/")
-    return bucket, key
-
-
 class S3Storage:
     def __init__(self, url: str) -> None:
         self._bucket, prefix = split_url(url)
@@ -58,7 +53,7 @@ class S3Storage:
     def writer(self, key: str) -> Iterator[Callable[[bytes], object]]:
         upload = _Upload(self._s3, self._bucket, self._prefix + key)
         try:
-            with _outages():
+            with outages():
                 yield upload.write
                 upload.finish()
         except BaseException:
@@ -66,21 +61,21 @@ class S3Storage:
             raise
 
     def read(self, key: str, offset: int, size: int) -> bytes:
-        with _outages():
+        with outages():
             try:
                 reply = self._s3.get_object(
-                    Bucket=self._bucket, Key=self._prefix + key, Range=_range(offset, size)
+                    Bucket=self._bucket, Key=self._prefix + key, Range=byte_range(offset, size)
                 )
             except self._s3.exceptions.NoSuchKey:
                 raise NotFound("object_missing", f"{key} is gone from storage.") from None
             return reply["Body"].read()
 
     def delete(self, key: str) -> None:
-        with _outages():
+        with outages():
             self._s3.delete_object(Bucket=self._bucket, Key=self._prefix + key)
 
     def delete_folder(self, folder: str) -> None:
-        with _outages():
+        with outages():
             pages = self._s3.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + folder):
                 for entry in page.get("Contents", []):
@@ -90,7 +85,7 @@ class S3Storage:
 
     def folders(self, folder: str) -> Iterator[str]:
         prefix = self._prefix + folder
-        with _outages():
+        with outages():
             pages = self._s3.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
                 yield from (entry["Prefix"][len(prefix) : -1] for entry in page.get("CommonPrefixes", []))
@@ -143,50 +138,12 @@ class _Upload:
         self._buffer.clear()
 
 
-def describe_source(url: str) -> tuple[int, str]:
-    """Its size and ETag."""
-    bucket, key = split_url(url)
-    with _outages(), _source_errors(url):
-        reply = client().head_object(Bucket=bucket, Key=key)
-    return reply["ContentLength"], reply["ETag"]
-
-
-def read_source(url: str, etag: str, offset: int, size: int) -> bytes:
-    bucket, key = split_url(url)
-    with _outages(), _source_errors(url):
-        reply = client().get_object(Bucket=bucket, Key=key, IfMatch=etag, Range=_range(offset, size))
-        return reply["Body"].read()
-
-
-def _range(offset: int, size: int) -> str:
+def byte_range(offset: int, size: int) -> str:
     return f"bytes={offset}-{offset + size - 1}"
 
 
 @contextmanager
-def _source_errors(url: str) -> Iterator[None]:
-    """Refusals that concern one source are final. For our own bucket they would be an outage."""
-    try:
-        yield
-    except ParamValidationError:
-        raise StenopoolError(
-            "invalid_source", f"{url} is not of the form s3://bucket/key.", "source"
-        ) from None
-    except ClientError as error:
-        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-        if status == 404:
-            raise StenopoolError("source_not_found", f"{url} does not exist.", "source") from None
-        if status == 403:
-            message = (
-                f"S3 denies access to {url}. Without the right to list, it says so for a missing key too."
-            )
-            raise Forbidden("source_forbidden", message, "source") from None
-        if status in (412, 416):
-            raise StenopoolError("source_changed", f"{url} was replaced mid-job. Submit it again.") from None
-        raise
-
-
-@contextmanager
-def _outages() -> Iterator[None]:
+def outages() -> Iterator[None]:
     try:
         yield
     except (BotoCoreError, ClientError) as error:

@@ -1,1 +1,1 @@
-"""What each role does with a claim."""
+"""What a worker does with a claim, for each kind of step."""

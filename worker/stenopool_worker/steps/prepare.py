@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from stenopool.addresses import is_web
 from stenopool.block import Block
+from stenopool.buckets import check_shape
 from stenopool.ledger.claim import Brief, Claim
 from stenopool.sources import Source, check_size, open_source, pinned
 from stenopool.storage import work_folder
@@ -42,7 +44,9 @@ class Prepare:
         self._put_aside(job, recording, cut)
         committed = shift.patiently(lambda: ledger.commits.add_block(claim, block, source))
         if committed.accepted:
-            shift.tickets.send("deliver" if committed.finished else "transcribe", job.model)
+            shift.tickets.send("transcribe", job.model)
+            if is_web(source.url):
+                shift.tickets.send("fetch")  # There is room for the next download.
         elif ledger.jobs.live_runs([job.id]).get(job.id) != job.run:
             # The job was cleaned up, perhaps before this block was stored.
             shift.storage.delete_folder(work_folder(job.id, job.run))
@@ -64,6 +68,8 @@ class Prepare:
 
 def _open(shift: Shift, job: Brief, source: Source) -> Recording:
     size, separate = source.size or 0, job.options.channels == "separate"
+    if source.url.startswith("s3://"):  # A listing may find keys that the API would refuse.
+        check_shape(source.url, "source")
     check_size(size, shift.settings.max_source_bytes)
     file = open_source(source, job.id, shift.storage)
     suffix = PurePosixPath(job.name).suffix

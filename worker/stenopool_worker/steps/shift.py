@@ -21,6 +21,10 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 
+class Unreachable(Exception):
+    """Someone else's server fails. It may be brief or for good, so it costs an attempt."""
+
+
 @dataclass(frozen=True)
 class Shift:
     """One thread's work on one batch of claims."""
@@ -42,8 +46,8 @@ class Shift:
 
     def give_up(self, claims: Sequence[Claim], error: Exception) -> None:
         setback = setback_for(error)
-        unexpected = not isinstance(error, StenopoolError)
-        jobs = sorted({claim.job.id for claim in claims})
+        unexpected = not isinstance(error, StenopoolError | Unreachable)
+        jobs = sorted({claim.owner for claim in claims})
         # A final error is the job's own, and its owner reads it there.
         (log.info if setback.final else log.warning)(
             "step_failed",
@@ -63,4 +67,6 @@ def setback_for(error: Exception) -> Setback:
         return Setback(error.code, error.message, counted=False)
     if isinstance(error, StenopoolError):  # It would only happen again.
         return Setback(error.code, error.message, final=True)
+    if isinstance(error, Unreachable):
+        return Setback("source_unreachable", str(error), exhausted="source_unreachable")
     return Setback("internal_error", f"{type(error).__name__}: {error}")

@@ -37,7 +37,7 @@ class Transcribe:
         results = [(claim, reading) for (claim, _), reading in zip(requests, readings, strict=True)]
         committed = shift.patiently(lambda: shift.ledger.commits.add_readings(results))
         if committed.finished:
-            shift.tickets.send("deliver", claims[0].job.model)
+            shift.tickets.send("export" if any(claim.job.options.output for claim in claims) else "clean")
         for key in committed.spent_blocks:
             self._storage_calls.submit(_discard, shift.storage, key)
 

@@ -1,0 +1,42 @@
+"""JSON bodies, read within limits, and their description for routes that read their own."""
+
+from typing import Any
+
+from anyio import to_thread
+from fastapi import Request
+
+from stenopool.errors import TooLarge
+from stenopool.options import JobOptions, json_object
+
+MAX_FIELD_BYTES = 256 * 1024  # All of a request but its file or its list of sources.
+# A value takes far more memory than its text, so they are counted before they are parsed.
+MAX_JSON_VALUES = 400_000
+FILE = {"type": "string", "format": "binary"}
+
+
+async def read_json(request: Request, max_bytes: int = MAX_FIELD_BYTES) -> dict[str, Any]:
+    declared, body, values = request.headers.get("content-length", ""), bytearray(), 0
+    check_body_bytes(int(declared) if declared.isdecimal() else 0, max_bytes)
+    async for chunk in request.stream():
+        body += chunk
+        values += sum(map(chunk.count, b",[{"))
+        check_body_bytes(len(body), max_bytes)
+        if values > MAX_JSON_VALUES:
+            raise TooLarge("body_too_large", f"A body may have {MAX_JSON_VALUES:,} values. Send a manifest.")
+    return await to_thread.run_sync(json_object, bytes(body))
+
+
+def check_body_bytes(size: int, limit: int = MAX_FIELD_BYTES) -> None:
+    if size > limit:
+        raise TooLarge("body_too_large", f"Apart from its file, this request may have {limit:,} bytes.")
+
+
+def described(as_json: dict[str, Any], as_form: dict[str, Any]) -> dict[str, Any]:
+    """For `openapi_extra`: the job options, beside these fields. A form must have its file."""
+    options = JobOptions.model_json_schema(ref_template="#/components/schemas/{model}")["properties"]
+    strict = {"type": "object", "additionalProperties": False}
+    content = {
+        "application/json": {"schema": strict | {"properties": as_json | options}},
+        "multipart/form-data": {"schema": strict | {"properties": as_form | options, "required": ["file"]}},
+    }
+    return {"requestBody": {"required": True, "content": content}}

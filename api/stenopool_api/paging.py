@@ -1,0 +1,27 @@
+"""What the lists have in common."""
+
+from collections.abc import Sequence
+from typing import Annotated, Protocol, TypeVar
+
+from fastapi import Query
+
+from stenopool.ids import id_pattern
+
+MAX_PAGE = 500
+
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
+AnyJobId = Annotated[str | None, Query(pattern=id_pattern("job"))]
+AnyBatchId = Annotated[str | None, Query(pattern=id_pattern("batch"))]
+
+
+class _Identified(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+T = TypeVar("T", bound=_Identified)
+
+
+def paged(found: Sequence[T], limit: int) -> tuple[list[T], str | None]:
+    """One more than the limit was asked for, to see whether there is a next page."""
+    return list(found[:limit]), found[limit - 1].id if len(found) > limit else None

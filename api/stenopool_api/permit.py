@@ -1,0 +1,101 @@
+"""What a caller may ask for: the server's settings and the tenant's limits, in one place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends
+
+from stenopool.abilities import Abilities
+from stenopool.addresses import check_url, is_web
+from stenopool.buckets import as_folder, check_shape, split_url, within
+from stenopool.errors import Forbidden, StenopoolError, TooMany
+from stenopool.options import JobOptions, parse_options
+from stenopool.storage import own_folders
+from stenopool.tenant import Caller
+from stenopool_api.auth import TheCaller
+from stenopool_api.backend import Backend, TheBackend
+
+
+@dataclass(frozen=True)
+class Permit:
+    backend: Backend
+    caller: Caller
+
+    def options(self, fields: Mapping[str, Any], usual_priority: int = 0) -> JobOptions:
+        settings, limits = self.backend.settings, self.caller.limits
+        highest = limits.max_priority if limits else 100
+        options = parse_options({"priority": min(usual_priority, highest)} | dict(fields))
+        if (model := self.model(options)) not in settings.models:
+            message = f"The model {model[:100]} is not on offer. Choose from: {', '.join(settings.models)}."
+            raise StenopoolError("unknown_model", message, "model")
+        Abilities.by_name(model).check(options)
+        if options.priority > highest:
+            raise Forbidden(
+                "priority_not_allowed", f"This tenant's highest priority is {highest}.", "priority"
+            )
+        if options.webhook_url:
+            check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
+        if options.output:
+            options.output.check(options.output.formats)
+            self._check_place(options.output.prefix, "output", "output")
+        return options
+
+    def model(self, options: JobOptions) -> str:
+        return options.model or self.backend.settings.models[0]
+
+    def source(self, given: object) -> str:
+        url = _with_small_scheme(given)
+        if is_web(url):
+            check_url(url, self.backend.settings.allow_hosts, "source")
+        elif not url.startswith("s3://") or not split_url(url)[1] or url.endswith("/"):
+            message = (
+                "A source is s3://bucket/key or an http(s) address. Upload a file; give a folder as a prefix."
+            )
+            raise StenopoolError("invalid_source", message, "source")
+        else:
+            self._check_place(url, "source", "source")
+        return url
+
+    def prefix(self, given: object) -> str:
+        url = _with_small_scheme(given)
+        check_shape(url, "prefix")
+        self._check_place(as_folder(url), "source", "prefix")
+        return as_folder(url)
+
+    def check_room(self, idempotency_key: str | None = None) -> None:
+        """Before a body is read. A repeat of a request that was taken needs no room."""
+        ledger, tenant, limits = self.backend.ledger, self.caller.tenant, self.caller.limits
+        if not limits or not limits.max_queued_jobs or ledger.tenants.room(tenant, beside_listing=True):
+            return
+        if not idempotency_key or not ledger.jobs.key_is_used(tenant, idempotency_key):
+            raise TooMany(
+                "queue_full", f"This tenant may have {limits.max_queued_jobs:,} jobs that have not ended."
+            )
+
+    def _check_place(self, url: str, use: Literal["source", "output"], param: str) -> None:
+        settings, limits, code = self.backend.settings, self.caller.limits, f"{use}_not_allowed"
+        check_shape(url, param)
+        servers: Sequence[str] = getattr(settings, f"{use}_buckets")
+        if limits and not within(url, getattr(limits, f"{use}_buckets")):
+            remedy = f"An operator adds it with `stenopool tenants set {self.caller.tenant} --{use}-buckets`."
+            raise Forbidden(code, f"{url} is outside this tenant's {use} buckets. {remedy}", param)
+        if not within(url, servers):
+            raise Forbidden(code, f"{url} is outside STENOPOOL_{use.upper()}_BUCKETS.", param)
+        # An export's path is the user's too, so no folder of ours may lie below its prefix either.
+        ours = own_folders(settings)
+        if within(url, ours) or (use == "output" and any(within(folder, [url]) for folder in ours)):
+            raise Forbidden(code, f"{url} overlaps the server's own storage.", param)
+
+
+def _with_small_scheme(given: object) -> str:
+    """A spreadsheet capitalises the first letter of a cell."""
+    scheme, marker, rest = given.strip().partition("://") if isinstance(given, str) else ("", "", "")
+    return scheme.lower() + marker + rest
+
+
+async def _permit(backend: TheBackend, caller: TheCaller) -> Permit:
+    return Permit(backend, caller)
+
+
+ThePermit = Annotated[Permit, Depends(_permit)]

@@ -1,0 +1,143 @@
+"""Submitting a batch: a prefix, a list or a manifest. Every row is checked before any is queued."""
+
+import hashlib
+import io
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import IO, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
+
+from stenopool.batch import Batch
+from stenopool.errors import StenopoolError, TooLarge
+from stenopool.ids import new_id
+from stenopool.ledger.batches import Order
+from stenopool.options import JobOptions, from_text, overridden, parsed
+from stenopool.selection import Selection
+from stenopool.storage import manifest_folder, manifest_key
+from stenopool_api.bodies import FILE, MAX_FIELD_BYTES, check_body_bytes, described, read_json
+from stenopool_api.intake import IdempotencyKey, is_form, keeping_only_if_used
+from stenopool_api.manifest import Row, blamed_on, read_rows
+from stenopool_api.permit import Permit, ThePermit
+from stenopool_api.upload import Form
+
+router = APIRouter(prefix="/batches", tags=["batches"])
+
+MAX_JSON_BYTES = 16 * 2**20
+MAX_MANIFEST_BYTES = 256 * 2**20
+MAX_ROWS = 250_000
+
+_OWN_FIELDS = Selection.model_json_schema()["properties"] | {
+    "prefix": {"type": "string", "description": "s3://bucket/folder/"},
+    "sources": {
+        "type": "array",
+        "items": {"anyOf": [{"type": "string"}, {"type": "object"}]},
+        "description": "Addresses, or objects with a `source` and options of their own.",
+    },
+}
+
+
+@router.post("", status_code=202, openapi_extra=described(_OWN_FIELDS, {"file": FILE}))
+async def submit_batch(
+    permit: ThePermit, request: Request, response: Response, idempotency_key: IdempotencyKey = None
+) -> Batch:
+    """Queue many recordings. The options hold for each, but `webhook_url` is for the batch's own end."""
+    key = idempotency_key or None
+    await to_thread.run_sync(permit.check_room, key)
+    if is_form(request):
+        with tempfile.TemporaryFile() as file:
+            form = Form(nullcontext(file.write), _check_manifest_bytes)
+            await form.receive(request)
+            manifest = (form.file_name, _rows_of(file)) if form.file_name else None
+            batch = await to_thread.run_sync(_submit, permit, key, from_text(form.fields), manifest)
+    else:
+        batch = await to_thread.run_sync(_submit, permit, key, await read_json(request, MAX_JSON_BYTES), None)
+    response.headers["Location"] = f"/v1/batches/{batch.id}"
+    return batch
+
+
+def _check_manifest_bytes(size: int) -> None:
+    if size > MAX_MANIFEST_BYTES:
+        raise TooLarge("manifest_too_large", f"A manifest may have {MAX_MANIFEST_BYTES:,} bytes.", "file")
+
+
+def _rows_of(file: IO[bytes]) -> Iterator[Row]:
+    file.seek(0)
+    yield from read_rows(io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape", newline=""))
+
+
+def _submit(
+    permit: Permit, key: str | None, fields: dict[str, Any], manifest: tuple[str, Iterable[Row]] | None
+) -> Batch:
+    prefix, sources = fields.pop("prefix", None), fields.pop("sources", None)
+    if [prefix, sources, manifest].count(None) != 2:
+        raise StenopoolError("invalid_batch", "Give one of `prefix`, `sources` and a manifest `file`.")
+    _check_field_bytes(fields)
+    selection = parsed(
+        Selection, {name: fields.pop(name) for name in Selection.model_fields if name in fields}
+    )
+    options, backend = permit.options(fields), permit.backend
+    order = Order(
+        new_id("batch"), permit.caller.tenant, "", None, permit.model(options), options, selection, key
+    )
+    if prefix is not None:
+        url = permit.prefix(prefix)
+        digest = options.fingerprint(url, selection.model_dump(exclude_defaults=True))
+        batch_id = backend.ledger.batches.create(replace(order, name=url, prefix=url, fingerprint=digest))
+    elif selection.include or selection.exclude:
+        raise StenopoolError(
+            "invalid_option", "include and exclude choose among a prefix's objects.", "include"
+        )
+    else:
+        batch_id = _of_rows(permit, order, *manifest or _listed(sources))
+    backend.tickets.send("list")
+    return backend.ledger.batch_views.batch(batch_id)
+
+
+def _check_field_bytes(fields: dict[str, Any]) -> None:
+    check_body_bytes(len(json.dumps(fields, ensure_ascii=False)), MAX_FIELD_BYTES)
+
+
+def _listed(sources: object) -> tuple[str, Iterator[Row]]:
+    if not isinstance(sources, list):
+        raise StenopoolError("invalid_batch", "sources must be a list.", "sources")
+    rows = (entry if isinstance(entry, dict) else {"source": entry} for entry in sources)
+    name = f"{len(sources):,} source{'s' * (len(sources) != 1)}"
+    return name, (Row(f"Source {number}", fields) for number, fields in enumerate(rows, start=1))
+
+
+def _of_rows(permit: Permit, order: Order, name: str, rows: Iterable[Row]) -> str:
+    storage, digest = permit.backend.storage, hashlib.sha256()
+    with storage.writer(manifest_key(order.id)) as write:
+        for line in _checked(permit, order.options, rows):
+            digest.update(line)
+            write(line)
+        write(b"\n")
+    order = replace(order, name=name, fingerprint=order.options.fingerprint(digest.hexdigest()))
+    discard = partial(storage.delete_folder, manifest_folder(order.id))
+    create = partial(permit.backend.ledger.batches.create, order)
+    return keeping_only_if_used(order.id, create, discard)
+
+
+def _checked(permit: Permit, options: JobOptions, rows: Iterable[Row]) -> Iterator[bytes]:
+    count = 0
+    for count, (place, fields) in enumerate(rows, start=1):
+        if count > MAX_ROWS:
+            raise TooLarge(
+                "manifest_too_large", f"A batch may have {MAX_ROWS:,} rows. A prefix has no limit."
+            )
+        with blamed_on(place):
+            source = permit.source(fields.pop("source", None))
+            if own := {name: value for name, value in fields.items() if value is not None}:
+                _check_field_bytes(own)
+                permit.options(overridden(options, own))
+            line = json.dumps({"source": source} | own).encode() + b"\n"
+            check_body_bytes(len(line))
+        yield line
+    if not count:
+        raise StenopoolError("no_recordings", "There are no sources in the list.")

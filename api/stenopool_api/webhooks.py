@@ -1,0 +1,54 @@
+"""The delivery log, and redelivery."""
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+
+from stenopool.ids import id_pattern
+from stenopool.ledger.outbox import no_such_webhook
+from stenopool.webhook import Webhook, WebhookList, WebhookState
+from stenopool_api.auth import TheCaller
+from stenopool_api.backend import TheBackend
+from stenopool_api.paging import AnyBatchId, AnyJobId, Limit, paged
+
+router = APIRouter(prefix="/webhooks", tags=["webhooks"])
+
+
+def _own_webhook(backend: TheBackend, caller: TheCaller, webhook_id: str) -> Webhook:
+    if not re.fullmatch(id_pattern("msg"), webhook_id):
+        raise no_such_webhook(webhook_id[:100])
+    return backend.ledger.outbox.webhook(webhook_id, caller.scope)
+
+
+_Own = Annotated[Webhook, Depends(_own_webhook)]
+
+
+@router.get("")
+def list_webhooks(
+    backend: TheBackend,
+    caller: TheCaller,
+    limit: Limit = 50,
+    cursor: Annotated[str | None, Query(pattern=id_pattern("msg"))] = None,
+    state: WebhookState | None = None,
+    job: AnyJobId = None,
+    batch: AnyBatchId = None,
+) -> WebhookList:
+    """Newest first, each with its tries."""
+    found = backend.ledger.outbox.page(
+        limit + 1, cursor, caller.scope, state=state, job_id=job, batch_id=batch
+    )
+    return WebhookList(*paged(found, limit))
+
+
+@router.get("/{webhook_id}")
+async def read_webhook(webhook: _Own) -> Webhook:
+    return webhook
+
+
+@router.post("/{webhook_id}/redeliver")
+def redeliver_webhook(backend: TheBackend, webhook: _Own) -> Webhook:
+    """Send it again now, with the same `webhook-id`."""
+    backend.ledger.outbox.redeliver(webhook.id)
+    backend.tickets.send("notify")
+    return backend.ledger.outbox.webhook(webhook.id)

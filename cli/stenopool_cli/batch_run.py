@@ -1,0 +1,133 @@
+"""`stenopool transcribe` of a prefix or a manifest on a server: one batch, and one progress bar."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from rich.progress import Progress
+
+from stenopool.batch import Batch, Entry
+from stenopool.client import Client
+from stenopool.errors import NotFound, StenopoolError
+from stenopool.job import ACTIVE, CANCELLED
+from stenopool.options import JobOptions
+from stenopool.selection import Selection, harmless
+from stenopool.settings import Settings
+from stenopool_cli.batches import counted
+from stenopool_cli.inputs import Input
+from stenopool_cli.outputs import Outputs
+from stenopool_cli.remote import Waits, connect_patiently, run_token
+from stenopool_cli.runs import run_folder
+from stenopool_cli.terminal import Meter, clock, complain, paused, say, warn_of
+
+_POLL_SECONDS = 1
+_COLLECT_SECONDS = 2  # Between two looks at the batch.
+
+
+def transcribe_batch(
+    settings: Settings,
+    server: str,
+    what: str | Path,
+    options: JobOptions,
+    selection: Selection,
+    outputs: Outputs,
+) -> bool:
+    """`what` is a prefix or a manifest. True if every recording succeeded."""
+    started, chosen = time.monotonic(), selection.model_dump(exclude_defaults=True)
+    outputs.check()
+    with (
+        connect_patiently(settings, server) as client,
+        run_folder(settings.home, [str(what)], options, server, chosen, _version(what)) as folder,
+    ):
+        prefix, manifest = (None, what) if isinstance(what, Path) else (what, None)
+        key = run_token(folder).hex()
+        batch = client.batches.submit(prefix, options, manifest=manifest, idempotency_key=key, **chosen)
+        if batch.state == "cancelled":
+            batch = client.batches.retry(batch)
+        say(f"Following {batch.id}.")
+        collector = _Collector(client, replace(outputs, several=True))
+        try:
+            batch = _follow(client, batch, collector)
+        except KeyboardInterrupt:
+            say("Interrupted. The server keeps working. Run the same command to go on from here.")
+            raise
+    _sum_up(batch, time.monotonic() - started)
+    return batch.state == "succeeded" and not collector.troubles
+
+
+def _version(what: str | Path) -> int:
+    """An edited manifest is a new run."""
+    return what.stat().st_mtime_ns if isinstance(what, Path) else 0
+
+
+def _follow(client: Client, batch: Batch, collector: "_Collector") -> Batch:
+    waits = Waits()
+    with Meter() as meter:
+        while True:
+            caught_up = collector.collect(batch, meter.bar)
+            if batch.state not in ACTIVE and caught_up:
+                return batch
+            ended = batch.total - batch.counts["queued"] - batch.counts["running"]
+            meter.show(f"{ended:,} of {batch.total:,}{'+' * (batch.stage == 'listing')}", batch.progress)
+            waits.tell(batch.waiting_for)
+            time.sleep(_POLL_SECONDS * caught_up)
+            batch = client.batches.get(batch)
+
+
+def _sum_up(batch: Batch, seconds: float) -> None:
+    if batch.error and batch.error.code != "jobs_failed":
+        complain(batch.error.message)
+    audio = clock(3600 * batch.audio_hours)
+    say(
+        f"Transcribed {batch.counts['succeeded']:,} of {batch.total:,}: {audio} of audio in {clock(seconds)}."
+    )
+    if skipped := counted(cast(dict[str, int], batch.skipped)):
+        say(f"Skipped: {skipped}.")
+    if batch.options.output and batch.counts["succeeded"]:
+        say(f"Exported to {batch.options.output.prefix}")
+    if batch.counts["failed"]:
+        say(f"To try the failures again: stenopool batches retry {batch.id}")
+
+
+class _Collector:
+    """Goes through the entries in order, as their jobs end. Those that an earlier batch did count too."""
+
+    def __init__(self, client: Client, outputs: Outputs) -> None:
+        self.troubles = 0
+        self._client, self._outputs, self._after = client, outputs, 0
+
+    def collect(self, batch: Batch, bar: Progress) -> bool:
+        """False if there is more to collect at once, or the batch has ended and a job of another has not."""
+        until = time.monotonic() + _COLLECT_SECONDS
+        for entry in self._client.batches.entries(batch, after=self._after):
+            if entry.state in ACTIVE:
+                time.sleep(_POLL_SECONDS * (batch.state not in ACTIVE))
+                return batch.state in ACTIVE
+            try:
+                self._take(entry, bar)
+            except NotFound as error:
+                self._blame(entry, error)
+            self._after = entry.number
+            if time.monotonic() > until:
+                return False
+        return True
+
+    def _take(self, entry: Entry, bar: Progress) -> None:
+        if entry.state in ("failed", "cancelled"):
+            error = entry.error or CANCELLED
+            self._blame(entry, StenopoolError(error.code, error.message))
+        elif entry.job_id and self._outputs.formats:
+            path = harmless(entry.path)
+            named = Input(entry.source, path, stem=self._outputs.stems.take(path))
+            transcript = self._client.transcript(entry.job_id)
+            for warning in transcript.warnings:
+                warn_of(entry.source, warning)
+            with paused(bar, unless=bool(self._outputs.folder)):
+                self._outputs.write(named, transcript)
+        elif entry.skipped == "unchanged" and self._outputs.formats:
+            raise NotFound("job_not_found", "It was done before, and its transcript has expired. Use --redo.")
+
+    def _blame(self, entry: Entry, error: StenopoolError) -> None:
+        self.troubles += 1
+        complain(f"{entry.source}: {error.message} ({error.code})")

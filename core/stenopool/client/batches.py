@@ -1,0 +1,108 @@
+"""`client.batches`."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from math import inf
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pydantic_core import to_jsonable_python
+
+from stenopool.batch import Batch, BatchFailed, BatchList, Entry, EntryList
+from stenopool.client.connection import Connection, read
+from stenopool.client.requests import as_fields, as_form, once, path_of, rewindable, spooled
+from stenopool.errors import StenopoolError, printable
+from stenopool.job import ACTIVE, JobState
+from stenopool.options import JobOptions
+
+_POLL_SECONDS = 1
+
+
+class Batches:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def submit(
+        self,
+        prefix: str | None = None,
+        options: JobOptions | None = None,
+        *,
+        sources: Iterable[str | Mapping[str, Any]] | None = None,
+        manifest: os.PathLike[str] | str | BinaryIO | None = None,
+        idempotency_key: str | None = None,
+        **fields: Any,
+    ) -> Batch:
+        """One of a prefix, sources and a manifest. `fields` are options, `include`, `exclude` and `redo`."""
+        if [prefix, sources, manifest].count(None) != 2:
+            raise StenopoolError("invalid_batch", "Give one of a prefix, sources and a manifest.")
+        given, headers = as_fields(options, fields), once(idempotency_key)
+        if prefix is not None:
+            reply = self._connection.send("POST", "batches", headers=headers, json=given | {"prefix": prefix})
+            return read(Batch, reply.content)
+        # Sources go as a manifest too, which may be far longer than a JSON body.
+        with rewindable(manifest) if manifest else spooled(_lines(sources or ()), "sources") as (file, name):
+            files = {"file": (printable(name), file)}
+            reply = self._connection.send(
+                "POST", "batches", headers=headers, data=as_form(given), files=files
+            )
+        return read(Batch, reply.content)
+
+    def wait(
+        self,
+        batch: Batch | str,
+        *,
+        on_progress: Callable[[Batch], object] | None = None,
+        timeout: float | None = None,
+    ) -> Batch:
+        """The batch once all its jobs have succeeded, or BatchFailed. After TimeoutError it runs on."""
+        deadline = inf if timeout is None else time.monotonic() + timeout
+        while True:
+            now = self.get(batch)
+            if on_progress:
+                on_progress(now)
+            if now.state == "succeeded":
+                return now
+            if now.state not in ACTIVE:
+                raise BatchFailed(now)
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"The batch has not ended after {timeout} s.")
+            time.sleep(_POLL_SECONDS)
+
+    def get(self, batch: Batch | str) -> Batch:
+        return read(Batch, self._connection.send("GET", path_of("batches", batch)).content)
+
+    def list(self, *, state: JobState | None = None) -> Iterator[Batch]:
+        """Newest first, page after page."""
+        for page in self._connection.pages(BatchList, "batches", state=state):
+            yield from page.data
+
+    def entries(self, batch: Batch | str, *, after: int = 0) -> Iterator[Entry]:
+        """What became of each object or row, from the one after this number."""
+        for page in self._connection.pages(EntryList, path_of("batches", batch, "/entries"), cursor=after):
+            yield from page.data
+
+    def report(self, batch: Batch | str, to: os.PathLike[str] | str | None = None) -> str:
+        """The entries as CSV, which is also saved if `to` names a file."""
+        reply = self._connection.send("GET", path_of("batches", batch, "/report"))
+        if to is not None:
+            Path(to).write_bytes(reply.content)
+        return reply.content.decode("utf-8-sig")
+
+    def cancel(self, batch: Batch | str) -> Batch:
+        return read(Batch, self._connection.send("POST", path_of("batches", batch, "/cancel")).content)
+
+    def retry(self, batch: Batch | str) -> Batch:
+        """Retry the jobs that failed, or go on with a cancelled batch."""
+        self._connection.send("POST", path_of("batches", batch, "/retry"), done_before=409)
+        return self.get(batch)
+
+    def delete(self, batch: Batch | str) -> None:
+        self._connection.send("DELETE", path_of("batches", batch), done_before=404)
+
+
+def _lines(sources: Iterable[str | Mapping[str, Any]]) -> Iterator[bytes]:
+    for entry in [sources] if isinstance(sources, str) else sources:
+        row = {"source": entry} if isinstance(entry, str) else dict(entry)
+        yield json.dumps(to_jsonable_python(row)).encode() + b"\n"

@@ -1,0 +1,64 @@
+"""The parts of a request, made so that it is safe to send again."""
+
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+from urllib.parse import quote
+
+from pydantic_core import to_jsonable_python
+
+from stenopool.batch import Batch
+from stenopool.job import Job
+from stenopool.options import JobOptions
+from stenopool.webhook import Webhook
+
+_CHUNK_BYTES = 2**20
+
+
+def path_of(collection: str, thing: Job | Batch | Webhook | str, part: str = "") -> str:
+    its_id = thing.strip() if isinstance(thing, str) else thing.id
+    return f"{collection}/{quote(its_id.strip('.'), safe='', errors='replace') or '-'}{part}"
+
+
+def once(idempotency_key: str | None) -> dict[str, str]:
+    return {"Idempotency-Key": idempotency_key or secrets.token_hex(16)}
+
+
+def as_fields(options: JobOptions | None, more: Mapping[str, Any]) -> dict[str, Any]:
+    given = options.model_dump(mode="json", exclude_defaults=True) if options else {}
+    return given | {name: to_jsonable_python(value) for name, value in more.items() if value is not None}
+
+
+def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: value if isinstance(value, str | list) else json.dumps(value) for name, value in fields.items()
+    }
+
+
+@contextmanager
+def rewindable(given: os.PathLike[str] | str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
+    """A repeat sends the file from its start, so a pipe, or a file that is partly read, is copied first."""
+    if isinstance(given, str | os.PathLike):
+        with Path(given).open("rb") as file, rewindable(file) as named:
+            yield named
+        return
+    name = Path(str(getattr(given, "name", "upload"))).name
+    if given.seekable() and not given.tell():
+        yield given, name
+        return
+    with spooled(iter(partial(given.read, _CHUNK_BYTES), b""), name) as named:
+        yield named
+
+
+@contextmanager
+def spooled(chunks: Iterable[bytes], name: str) -> Iterator[tuple[BinaryIO, str]]:
+    with tempfile.TemporaryFile() as copy:
+        copy.writelines(chunks)
+        copy.seek(0)
+        yield cast(BinaryIO, copy), name

@@ -1,0 +1,28 @@
+"""Where a job's transcript is exported to."""
+
+import hashlib
+from urllib.parse import unquote, urlsplit
+
+from stenopool.addresses import is_web, redacted
+from stenopool.errors import printable
+from stenopool.formats import FORMATS, FormatName
+from stenopool.options import Output
+from stenopool.selection import harmless
+
+
+def export_urls(output: Output | None, path: str) -> dict[FormatName, str]:
+    """The path keeps its extension, so that call.wav and call.mp3 never meet."""
+    if not output:
+        return {}
+    return {name: f"{output.prefix}{path}.{FORMATS[name].extension}" for name in output.formats}
+
+
+def export_path(source_url: str, job_id: str, name: str) -> str:
+    """Of a recording that came from no prefix. Two different sources never share one."""
+    if source_url.startswith("s3://"):
+        return printable(source_url.removeprefix("s3://"))
+    if not is_web(source_url):
+        return printable(f"{job_id}/{harmless(name)}")
+    query = urlsplit(source_url).query
+    mark = f".{hashlib.sha256(query.encode()).hexdigest()[:12]}" if query else ""
+    return printable(f"{harmless(unquote(redacted(source_url).partition('://')[2]))}{mark}")

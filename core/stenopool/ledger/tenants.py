@@ -1,0 +1,129 @@
+"""Tenants and their keys."""
+
+import base64
+import hashlib
+import re
+import secrets
+from dataclasses import fields
+
+import sqlalchemy as sa
+
+from stenopool.errors import NotFound, StenopoolError, printable
+from stenopool.ids import new_id
+from stenopool.ledger.database import Database, Transaction
+from stenopool.ledger.schema import IS_ACTIVE, batches, jobs, keys, tenants
+from stenopool.tenant import ADMIN, TENANT_PATTERN, Caller, Key, Limits, Tenant
+
+_KEYS = sa.select(*(keys.c[column.name] for column in fields(Key))).order_by(keys.c.id)
+_CALLER = (
+    sa.select(tenants.c.name, tenants.c.limits)
+    .join(keys)
+    .where(keys.c.digest == sa.bindparam("digest"), keys.c.revoked_at.is_(None))
+)
+_ANY_KEY = sa.select(keys.c.id).limit(1)
+
+
+class Tenants:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create_key(self, tenant: str, label: str = "") -> tuple[str, str]:
+        """The key's id, and the key, which is not kept. A new tenant is made on the way."""
+        key_id, secret = new_id("key"), f"steno_{secrets.token_urlsafe(32)}"
+        with self._database.writing() as tx:
+            _ensure(tx, tenant)
+            row = {"id": key_id, "tenant": tenant, "label": printable(label), "created_at": tx.now}
+            tx.sql.execute(keys.insert(), row | {"digest": _digest(secret), "ending": secret[-4:]})
+        return key_id, secret
+
+    def revoke_key(self, key_id: str) -> None:
+        with self._database.writing() as tx:
+            first = sa.func.coalesce(keys.c.revoked_at, sa.literal(tx.now, keys.c.revoked_at.type))
+            revoke = keys.update().where(keys.c.id == printable(key_id)).values(revoked_at=first)
+            if not tx.sql.execute(revoke).rowcount:
+                raise NotFound("key_not_found", "No key has this id. `stenopool keys list` shows them.")
+
+    def all_keys(self) -> list[Key]:
+        with self._database.reading() as sql:
+            return [Key(*row) for row in sql.execute(_KEYS)]
+
+    def any_key(self) -> bool:
+        """Revoked ones count, so that revoking the last key does not open the server."""
+        with self._database.reading() as sql:
+            return sql.scalar(_ANY_KEY) is not None
+
+    def caller(self, secret: str) -> Caller | None:
+        with self._database.reading() as sql:
+            row = sql.execute(_CALLER, {"digest": _digest(secret)}).first()
+        return Caller(*row) if row else None
+
+    def set_limits(self, name: str, limits: Limits) -> None:
+        if name == ADMIN:
+            raise StenopoolError("invalid_tenant", "Admin keys have no limits.")
+        with self._database.writing() as tx:
+            _ensure(tx, name)
+            tx.sql.execute(tenants.update().where(tenants.c.name == name).values(limits=limits))
+
+    def renew_webhook_secret(self, name: str) -> None:
+        with self._database.writing() as tx:
+            tx.sql.execute(tenants.update().where(tenants.c.name == name).values(webhook_secret=_secret()))
+
+    def all(self, only: str | None = None) -> list[Tenant]:
+        queued = sa.select(sa.func.count()).where(IS_ACTIVE, jobs.c.tenant == tenants.c.name)
+        query = sa.select(tenants, queued.scalar_subquery().label("queued")).order_by(tenants.c.name)
+        with self._database.reading() as sql:
+            rows = sql.execute(query.where(tenants.c.name == printable(only)) if only else query).all()
+        return [
+            Tenant(
+                r.name,
+                r.name == ADMIN,
+                r.limits,
+                r.queued,
+                round(r.audio_seconds / 3600, 4),
+                r.webhook_secret,
+            )
+            for r in rows
+        ]
+
+    def room(self, name: str, *, beside_listing: bool = False) -> int | None:
+        """How many more jobs it may queue, if it has a limit. A batch that is being listed counts as one."""
+        with self._database.reading() as sql:
+            limits = sql.scalar(sa.select(tenants.c.limits).where(tenants.c.name == name))
+            if not limits or not limits.max_queued_jobs:
+                return None
+            room: int = limits.max_queued_jobs
+            held = [sa.select(jobs.c.id).where(IS_ACTIVE, jobs.c.tenant == name)]
+            if beside_listing:
+                unlisted = batches.c.finished_at.is_(None) & ~batches.c.listed
+                held.append(sa.select(batches.c.id).where(batches.c.tenant == name, unlisted))
+            counts = (sa.select(sa.func.count()).select_from(ids.limit(room).subquery()) for ids in held)
+            return max(room - sum(sql.execute(count).scalar_one() for count in counts), 0)
+
+
+def lock_tenant(tx: Transaction, name: str) -> None:
+    tx.sql.execute(sa.select(tenants.c.name).where(tenants.c.name == name).with_for_update(key_share=True))
+
+
+def meter(tx: Transaction, seconds_by_tenant: dict[str, float]) -> None:
+    for name, seconds in sorted(seconds_by_tenant.items()):
+        used = tenants.c.audio_seconds + seconds
+        tx.sql.execute(tenants.update().where(tenants.c.name == name).values(audio_seconds=used))
+
+
+def _ensure(tx: Transaction, name: str) -> None:
+    if not re.fullmatch(TENANT_PATTERN, name):
+        message = "A tenant's name has up to 63 small letters, digits, dots, dashes and underscores."
+        raise StenopoolError("invalid_tenant", message)
+    lock_tenant(tx, ADMIN)  # So that two commands do not both make the tenant.
+    if not tx.sql.scalar(sa.select(tenants.c.name).where(tenants.c.name == name)):
+        row = {"name": name, "limits": Limits(), "webhook_secret": _secret(), "audio_seconds": 0}
+        tx.sql.execute(tenants.insert(), row)
+
+
+def _secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+
+
+def _digest(secret: str) -> str:
+    """A key is 256 random bits, so it needs no salt and no slow hash."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,67 @@
+"""Tenants, their limits and their keys."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+ADMIN = "admin"  # The tenant whose keys see everything and have no limits.
+TENANT_PATTERN = "^[a-z0-9][a-z0-9._-]{0,62}$"
+
+
+def _none_if_named(value: Any) -> Any:
+    return None if isinstance(value, str) and value.lower() == "none" else value
+
+
+def _without_none(value: Any) -> Any:
+    return [entry for entry in value if _none_if_named(entry)]
+
+
+_Folders = Annotated[tuple[str, ...], BeforeValidator(_without_none)]
+_Limit = Annotated[Annotated[int, Field(ge=1, le=10**9)] | None, BeforeValidator(_none_if_named)]
+
+
+class Limits(BaseModel):
+    """A tenant's buckets count only where the server's own settings allow them too."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    source_buckets: _Folders = Field((), description="Buckets or `bucket/folder` prefixes that it may read.")
+    output_buckets: _Folders = Field((), description="Those that it may export to.")
+    max_priority: int = Field(50, ge=-100, le=100, description="The highest priority that it may ask for.")
+    max_queued_jobs: _Limit = Field(None, description="Jobs that may be queued or running at once.")
+    requests_per_minute: _Limit = Field(None, description="Requests to each API process.")
+
+
+@dataclass(frozen=True)
+class Tenant:
+    name: str
+    admin: bool
+    limits: Limits | None
+    queued_jobs: int
+    audio_hours: float  # Transcribed since the tenant was made, whether or not the jobs still exist.
+    webhook_secret: str
+
+
+@dataclass(frozen=True)
+class Key:
+    id: str
+    tenant: str
+    label: str
+    ending: str  # Enough to recognise the key by, and too little to use.
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whose key came with a request."""
+
+    tenant: str = ADMIN
+    limits: Limits | None = None
+
+    @property
+    def scope(self) -> str | None:
+        """The tenant to whose things it is confined."""
+        return None if self.tenant == ADMIN else self.tenant
