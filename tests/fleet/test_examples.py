@@ -24,9 +24,15 @@ def examples():
 def test_every_example_runs(base, new_fleet, s3):
     s3.client.create_bucket(Bucket="recordings")
     s3.client.upload_file(media.SPANISH_SAMPLE, "recordings", "call.wav")
-    fleet = new_fleet(models="base", source_buckets="recordings")
+    s3.client.upload_file(media.SPANISH_SAMPLE, "recordings", "2026/call.wav")
+    s3.client.create_bucket(Bucket="transcripts")
+    fleet = new_fleet(models="base", source_buckets="recordings", output_buckets="transcripts")
     fleet.add_workers(1)
-    env, found = environment() | {"JOB": fleet.api.submit(media.SPANISH_SAMPLE)}, list(examples())
+    batch = fleet.api.post("/v1/batches", json={"sources": ["s3://recordings/call.wav"]}).json()["id"]
+    env, found = (
+        environment() | {"JOB": fleet.api.submit(media.SPANISH_SAMPLE), "BATCH": batch},
+        list(examples()),
+    )
     assert {command[0] for command, _ in found} == {"bash", sys.executable}
     for command, code in found:
         here = code.replace("localhost:8000", f"127.0.0.1:{fleet.api.base_url.port}")

@@ -1,5 +1,6 @@
 """The driver for a fleet: a Celery worker, each of whose tasks is one spell."""
 
+import gc
 import os
 import threading
 
@@ -34,6 +35,7 @@ def run_on_celery(worker: Worker, redis_url: str, grace_seconds: float) -> None:
     signals.setup_logging.connect(lambda **_: None, weak=False)
     drain = threading.Thread(target=drain_and_exit, name="drain", daemon=True)
     drain.start()
+    gc.freeze()  # Or each full collection, of which a listing causes many, would walk every module.
     worker.start()
     log.info("worker_ready", worker=worker.id, queues=list(worker.queues))
     try:
