@@ -160,7 +160,6 @@ def pull(
 def main() -> None:
     # Each core has a replica of the model. More threads would only take turns with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     status: object = 0
     try:
         app()
