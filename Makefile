@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint tools pins
+.PHONY: demo test lint docs tools pins
 
 demo: .venv/installed
 	$(BIN)/stenopool transcribe samples/harbour.mp3 --model base --format srt
@@ -15,6 +15,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m stenopool_cli.reference > docs/settings.md
 
 # The programs from conda-forge that some tests need. It takes micromamba.
 tools:

@@ -31,11 +31,7 @@ def _own_environment(tmp_path_factory):
 
 
 def _running(kind):
-    with ExitStack() as stack:
-        try:
-            server = stack.enter_context(kind())
-        except servers.Missing as missing:
-            (pytest.fail if os.environ.get("REQUIRE_SERVICES") else pytest.skip)(str(missing))
+    with servers.or_skip(), kind() as server:
         yield server
 
 

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
+from prometheus_client import REGISTRY
 
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
@@ -11,6 +12,7 @@ from stenopool.tickets import Tickets
 from stenopool_api import batches, fleet, jobs, refusals, sessions, submit, submit_batch, webhooks
 from stenopool_api.auth import identify
 from stenopool_api.backend import Backend
+from stenopool_api.metrics import CountReplies, with_fleet
 from stenopool_api.openai import audio, models
 from stenopool_api.rates import Rates
 from stenopool_api.watcher import Watcher
@@ -22,7 +24,9 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage, tickets: Ti
     # FastAPI's pages for the OpenAPI document load scripts from another host.
     app = FastAPI(title="Stenopool", version=version("stenopool"), docs_url=None, redoc_url=None)
     watcher = Watcher(ledger.sessions, min(_KEEP_ALIVE_SECONDS, settings.lease_seconds / 3))
-    app.state.backend = Backend(settings, ledger, storage, tickets, watcher, Rates())
+    metrics = with_fleet(REGISTRY, ledger, settings.models)
+    app.add_middleware(CountReplies)
+    app.state.backend = Backend(settings, ledger, storage, tickets, watcher, Rates(), metrics)
     refusals.install(app)
     for part in (sessions, submit, jobs, submit_batch, batches, webhooks, audio, models, fleet):
         app.include_router(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
+from prometheus_client import CollectorRegistry
 
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
@@ -21,6 +22,7 @@ class Backend:
     tickets: Tickets
     watcher: Watcher
     rates: Rates
+    metrics: CollectorRegistry
 
 
 async def _backend(request: Request) -> Backend:

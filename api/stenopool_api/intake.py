@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
+import structlog
 from anyio import to_thread
 from fastapi import Header, Request
 
@@ -21,6 +22,8 @@ IdempotencyKey = Annotated[
     str | None,
     Header(max_length=255, description="A repeat with this key gives the first job, not a second."),
 ]
+
+log = structlog.get_logger()
 
 
 def is_form(request: Request) -> bool:
@@ -68,5 +71,6 @@ def of_upload(permit: Permit, job_id: str, form: Form, options: JobOptions, key:
 
 def queue(backend: Backend, submission: Submission) -> str:
     job_id = backend.ledger.jobs.submit(submission)
+    log.info("job_submitted", jobs=[job_id], tenant=submission.tenant)
     backend.tickets.send("fetch" if submission.source.unfetched else "prepare")
     return job_id

@@ -125,10 +125,6 @@ def _plain(name: str) -> str:
 
 
 def _tenants() -> "Tenants":
-    from stenopool.ledger import Ledger
-    from stenopool_migrations import check_schema, migrate
+    from stenopool_cli.startup import open_ledger
 
-    settings = read_settings()
-    ledger = Ledger(settings)
-    (check_schema if settings.redis_url else migrate)(ledger.database)  # As `serve` does.
-    return ledger.tenants
+    return open_ledger(read_settings()).tenants

@@ -12,6 +12,7 @@ from stenopool_cli.terminal import console, say
 def configure_logs() -> None:
     """Lines for people on a terminal, JSON elsewhere. Tracebacks show no locals, which hold transcripts."""
     shared: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso"),
         structlog.processors.format_exc_info,

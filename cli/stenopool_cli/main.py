@@ -35,6 +35,7 @@ app.add_typer(keys.tenants, name="tenants")
 
 FormatChoice = StrEnum("FormatChoice", get_args(FormatName))  # type: ignore[misc]
 RoleChoice = StrEnum("RoleChoice", list(ROLES))  # type: ignore[misc]
+_Wait = Annotated[bool, typer.Option("--wait", help="If the database is down at the start, wait for it.")]
 
 
 @app.command()
@@ -91,34 +92,36 @@ def transcribe(
 
 @app.command()
 def serve(
-    host: Annotated[
-        str, typer.Option(help="Any but a loopback address needs STENOPOOL_API_KEY.")
-    ] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs a key.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     models: Annotated[
         list[str] | None,
         typer.Option("--model", help="Repeatable; the first is the default. Unset: STENOPOOL_MODELS."),
     ] = None,
+    wait: _Wait = False,
 ) -> None:
     """Run the API. With no STENOPOOL_REDIS_URL it does the work too, in this process."""
     from stenopool_cli.serve import serve_api
 
     configure_logs()
     settings = read_settings()
-    serve_api(settings.model_copy(update={"models": models or settings.models}), host, port)
+    serve_api(settings.model_copy(update={"models": models or settings.models}), host, port, wait=wait)
 
 
 @app.command()
 def worker(
     roles: Annotated[list[RoleChoice] | None, typer.Option("--role", help="Repeatable. Unset: all.")] = None,
     model: Annotated[str | None, typer.Option(help="Unset: the first of STENOPOOL_MODELS.")] = None,
+    wait: _Wait = False,
 ) -> None:
     """Run one of the fleet's Celery workers."""
     from stenopool_cli.work import join_fleet
 
     configure_logs()
     settings = read_settings()
-    join_fleet(settings, [cast(Role, str(role)) for role in roles or ROLES], model or settings.models[0])
+    join_fleet(
+        settings, [cast(Role, str(role)) for role in roles or ROLES], model or settings.models[0], wait=wait
+    )
 
 
 @app.command()
@@ -129,6 +132,15 @@ def migrate() -> None:
 
     stenopool_migrations.migrate(Ledger(read_settings()).database)
     typer.echo("The schema is up to date.")
+
+
+@app.command()
+def doctor() -> None:
+    """Check the database, schema, Redis, buckets, GPU and models, and name the remedy for each failure."""
+    from stenopool_cli.doctor import examine
+
+    if not examine(read_settings()):
+        raise typer.Exit(1)
 
 
 @models_app.callback(invoke_without_command=True)

@@ -12,14 +12,13 @@ import uvicorn
 from fastapi import FastAPI
 
 from stenopool.errors import StenopoolError
-from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage import open_storage
 from stenopool.tickets import LocalTickets, RedisTickets
 from stenopool_api.app import create_app
 from stenopool_api.auth import is_loopback
+from stenopool_cli.startup import Probes, listen, open_ledger
 from stenopool_cli.terminal import say
-from stenopool_migrations import check_schema, migrate
 
 if TYPE_CHECKING:
     from stenopool_worker.worker import Worker
@@ -38,9 +37,9 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve_api(settings: Settings, host: str, port: int) -> None:
-    ledger, storage = Ledger(settings), open_storage(settings)
-    (check_schema if settings.redis_url else migrate)(ledger.database)
+def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -> None:
+    probes = Probes(settings)
+    ledger, storage = open_ledger(settings, wait=wait), open_storage(settings)
     if not (settings.api_key or is_loopback(host) or ledger.tenants.any_key()):
         message = (
             f"Set STENOPOOL_API_KEY, or create a key, to listen on {host}. Keyless, it is for this machine."
@@ -49,6 +48,10 @@ def serve_api(settings: Settings, host: str, port: int) -> None:
     tickets = RedisTickets(settings.redis_url) if settings.redis_url else LocalTickets()
     app = create_app(settings, ledger, storage, tickets)
     server = _Server(app)
+    probes.metrics, probes.ready = (
+        app.state.backend.metrics,
+        lambda: server.started and not server.should_exit,
+    )
     workers: list[Worker] = []
     with ExitStack() as stack:
         if isinstance(tickets, LocalTickets):
@@ -59,7 +62,7 @@ def serve_api(settings: Settings, host: str, port: int) -> None:
             workers = stack.enter_context(working_here(settings, ledger, storage, tickets, engines))
         for worker in workers:
             threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()
-        listener = _listen(host, port)
+        listener = listen(host, port)
         say(f"Listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         # Uvicorn raises the signal again when it is done, which must let the workers stop first.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -69,19 +72,6 @@ def serve_api(settings: Settings, host: str, port: int) -> None:
         raise StenopoolError(
             "worker_stopped", f"The worker had to stop ({faults[0]}). Start the server again."
         )
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise StenopoolError(
-            "cannot_listen", f"Cannot listen on {host} port {port}: {error.strerror}"
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _stop_with(worker: "Worker", server: uvicorn.Server) -> None:

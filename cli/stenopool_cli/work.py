@@ -10,7 +10,7 @@ from stenopool.settings import Settings
 from stenopool.storage import Storage, open_storage
 from stenopool.tickets import LocalTickets, RedisTickets
 from stenopool_cli.models import load_engine
-from stenopool_migrations import check_schema
+from stenopool_cli.startup import Probes, open_ledger
 from stenopool_worker.clip import Engine
 from stenopool_worker.threads import run_on_threads
 from stenopool_worker.worker import Worker
@@ -21,6 +21,8 @@ def join_fleet(
     roles: Sequence[Role],
     model: str,
     load: Callable[[Settings, str], Engine] = load_engine,
+    *,
+    wait: bool = False,
 ) -> None:
     from stenopool_worker.fleet import run_on_celery
 
@@ -29,12 +31,13 @@ def join_fleet(
             "A worker needs STENOPOOL_REDIS_URL. On one machine, `stenopool serve` does the work itself."
         )
         raise StenopoolError("invalid_setting", message)
-    ledger = Ledger(settings)
-    check_schema(ledger.database)
+    probes = Probes(settings)
+    ledger = open_ledger(settings, wait=wait)
     engine = load(settings, model) if "transcribe" in roles else None
     worker = Worker(
         settings, ledger, open_storage(settings), RedisTickets(settings.redis_url), roles, model, engine
     )
+    probes.live, probes.ready = worker.is_live, worker.is_ready
     run_on_celery(worker, settings.redis_url, settings.grace_seconds)
 
 

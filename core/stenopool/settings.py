@@ -81,6 +81,13 @@ class Settings(BaseSettings):
     retention_days: float | None = Field(
         None, gt=0, description="Delete jobs and batches this long after they end. Unset: keep them."
     )
+    metrics_port: int | None = Field(
+        None,
+        ge=1,
+        le=65535,
+        description="Serves `/metrics`, `/healthz` and `/readyz` with no key. Unset: none.",
+    )
+    metrics_host: str = Field("127.0.0.1", description="The address that the metrics port listens on.")
 
     @property
     def ledger_url(self) -> str:

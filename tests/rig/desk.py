@@ -83,7 +83,7 @@ class Desk:
 
     def expire(self):
         self.backdate("lease_until")
-        return self.ledger.leases.expire()
+        return self.ledger.leases.expire().steps
 
     def count(self, table, *conditions):
         with self.ledger.database.reading() as sql:

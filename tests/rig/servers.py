@@ -10,11 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import boto3
 import httpx
 import psycopg
+import pytest
 import redis
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
@@ -31,6 +33,14 @@ DUMMY_CREDENTIALS = {
 
 class Missing(Exception):
     """The server's program is not installed."""
+
+
+@contextmanager
+def or_skip():
+    try:
+        yield
+    except Missing as missing:
+        (pytest.fail if os.environ.get("REQUIRE_SERVICES") else pytest.skip)(str(missing))
 
 
 def free_port():

@@ -4,18 +4,20 @@ import pytest
 
 from stenopool.formats import Style
 from stenopool.options import Decoding, JobOptions
-from stenopool.settings import Settings
+from stenopool_cli.reference import settings_page
 from tests.rig.servers import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
 
 
-def test_every_option_and_setting_has_its_row():
-    usage, settings = ((DOCS / name).read_text("utf-8") for name in ("usage.md", "settings.md"))
+def test_every_option_has_its_row():
+    usage = (DOCS / "usage.md").read_text("utf-8")
     options = [name for model in (JobOptions, Decoding, Style) for name in model.model_fields]
     assert [name for name in options if f"| `{name}` |" not in usage] == []
-    rows = re.findall(r"^\| `STENOPOOL_(\w+)` \|.*\| (.*) \|$", settings, re.MULTILINE)
-    assert rows == [(name.upper(), field.description) for name, field in Settings.model_fields.items()]
+
+
+def test_the_settings_page_is_what_make_docs_writes():
+    assert (DOCS / "settings.md").read_text("utf-8") == settings_page()
 
 
 @pytest.mark.parametrize("page", [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name)

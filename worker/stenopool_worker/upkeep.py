@@ -20,6 +20,7 @@ from stenopool.storage import (
     manifest_folder,
     work_folder,
 )
+from stenopool_worker.metrics import LOST_LEASES, note_failures
 
 # An upload has no job until it is complete, so a younger one may still be arriving.
 UPLOAD_PATIENCE_SECONDS = 24 * 3600
@@ -44,8 +45,10 @@ class Reaper:
             self._hold_until = now + self._half_lease
         self._reached_at = now
         if now >= self._hold_until:
-            if expired := self._ledger.leases.expire():
-                log.warning("leases_expired", steps=expired)
+            if (expired := self._ledger.leases.expire()).steps:
+                log.warning("leases_expired", steps=expired.steps)
+                LOST_LEASES.inc(expired.steps)
+                note_failures(expired.failures)
             if abandoned := self._ledger.jobs.cancel_abandoned():
                 log.info("jobs_abandoned", jobs=abandoned)
             self._ledger.workers.forget()
@@ -65,6 +68,7 @@ class Tidier:
                 delete_job_objects(self._storage, job_id)
             self._ledger.batches.delete_emptied(retention)
         if time.monotonic() >= self._search_at:
+            self._ledger.workers.drop_old_throughput()
             self._remove_uploads_without_job()
             self._remove_spent_manifests()
             for job_id in self._folders(WORK, "job"):

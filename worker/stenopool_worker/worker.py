@@ -10,6 +10,7 @@ from functools import partial
 
 import psutil
 import structlog
+from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from stenopool.errors import Unavailable
 from stenopool.job import ROLES, Kind, Role
@@ -21,6 +22,7 @@ from stenopool.storage import Storage
 from stenopool.tickets import Tickets, queue_name
 from stenopool_worker.clip import Engine, EngineBroken
 from stenopool_worker.holdings import Holdings
+from stenopool_worker.metrics import EngineMeter
 from stenopool_worker.steps.clean import clean
 from stenopool_worker.steps.export import export
 from stenopool_worker.steps.fetch import fetch
@@ -35,8 +37,10 @@ from stenopool_worker.upkeep import Reaper, Tidier
 _SPELL_SECONDS = 60
 _TICKET_SECONDS = 1
 _TIDY_SECONDS = 10
+_UNWATCHED_SECONDS = 60
 # Each kind has threads of its own, so that a slow server holds up nothing but its like.
 _SLOTS: dict[Kind, int] = {"list": 1, "fetch": 4, "prepare": 2, "export": 4, "notify": 8, "clean": 2}
+_OWNERS: dict[Kind, str] = {"list": "batches", "notify": "webhooks"}
 _HUNG = Setback("stalled", "The step made no progress, so its worker exited.", backs_off=False)
 
 log = structlog.get_logger()
@@ -70,15 +74,26 @@ class Worker:
             "notify": notify,
             "clean": clean,
         }
-        if engine:
-            self._steps["transcribe"] = Transcribe(engine)
+        self._meter, self._reported_seconds = EngineMeter(model, engine.replicas) if engine else None, 0.0
+        if engine and self._meter:
+            self._steps["transcribe"] = Transcribe(engine, self._meter)
         self._free = {kind: threading.Semaphore(count) for kind, count in self.slots.items()}
         self._holdings = Holdings()
         self._stopped = threading.Event()
+        self._watched_at: float | None = None
+
+    def is_ready(self) -> bool:
+        return self._watched_at is not None and not self.must_stop.is_set()
+
+    def is_live(self) -> bool:
+        """A step that hangs makes the worker exit by itself, so this only watches the watch."""
+        late = self._watched_at and time.monotonic() - self._watched_at > _UNWATCHED_SECONDS
+        return self._stopped.is_set() or not late
 
     def start(self) -> None:
         """Every worker runs every timer, so the fleet has no singleton to keep alive."""
-        self._heartbeat()
+        with suppress(Unavailable):
+            self._heartbeat()
         lease = self._settings.lease_seconds
         self._every(lease / 4, self._heartbeat)
         self._every(_TICKET_SECONDS, self._send_tickets)
@@ -94,6 +109,7 @@ class Worker:
         with suppress(Unavailable):  # Then the leases expire.
             self._ledger.leases.release(self._holdings.still_for(self._settings.stall_seconds), _HUNG)
             self._ledger.leases.release(unfinished, HANDED_BACK)
+            self._report()
             self._ledger.workers.forget(self.id)
 
     def spell(self, queue: str) -> None:
@@ -119,12 +135,17 @@ class Worker:
                 return False
             self._tickets.send(kind, self._model)  # More may wait, for an idle thread or worker.
             shift = Shift(self._settings, self._ledger, self._storage, self._tickets, holding.alive)
+            owners, started = sorted({claim.owner for claim in holding.claims}), time.monotonic()
+            bind_contextvars(worker=self.id, kind=kind, **{_OWNERS.get(kind, "jobs"): owners})
             try:
                 self._steps[kind](shift, holding.claims)
+                log.info("step_done", steps=len(holding.claims), seconds=round(time.monotonic() - started, 3))
             except Exception as error:
                 if isinstance(error, EngineBroken):
                     self.give_notice("engine_broken")
                 shift.give_up(holding.claims, error)
+            finally:
+                clear_contextvars()
             return not self.must_stop.is_set()
 
     def _model_for(self, kind: Kind) -> str | None:
@@ -133,8 +154,15 @@ class Worker:
     def _heartbeat(self) -> None:
         if claims := self._holdings.claims():
             self._ledger.leases.renew(claims)
-        model, device = (self._model, self._engine.device) if self._engine else (None, None)
-        self._ledger.workers.report(self.id, self.roles, model, device)
+        self._report()
+
+    def _report(self) -> None:
+        if not self._engine or not self._meter:
+            self._ledger.workers.report(self.id, self.roles, None, None)
+            return
+        done, told = self._meter.audio_seconds, (self._model, self._engine.device, self._meter.speed())
+        self._ledger.workers.report(self.id, self.roles, *told, done - self._reported_seconds)
+        self._reported_seconds = done
 
     def _send_tickets(self) -> None:
         """Redis may have lost them all."""
@@ -144,6 +172,7 @@ class Worker:
 
     def _watch(self) -> None:
         """Nothing interrupts a hung native call, and the heartbeat would renew its lease for ever."""
+        self._watched_at = time.monotonic()
         if self._holdings.still_for(self._settings.stall_seconds):
             self.give_notice(_HUNG.cause)
         limit = self._settings.max_memory_bytes
@@ -158,13 +187,14 @@ class Worker:
 
     def _every(self, seconds: float, chore: Callable[[], None]) -> None:
         def repeat() -> None:
+            bind_contextvars(worker=self.id)
             while not self._stopped.is_set():
                 try:
                     chore()
                 except Unavailable as error:
-                    log.warning("upkeep_failed", worker=self.id, message=error.message)
+                    log.warning("upkeep_failed", message=error.message)
                 except Exception:
-                    log.exception("upkeep_failed", worker=self.id)
+                    log.exception("upkeep_failed")
                 self._stopped.wait(seconds)
 
         threading.Thread(target=repeat, daemon=True).start()

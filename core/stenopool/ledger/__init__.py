@@ -1,5 +1,6 @@
 """The ledger: the only truth about jobs and their steps, and the only code that writes SQL."""
 
+from stenopool.ledger.backlog import Backlog
 from stenopool.ledger.batch_views import BatchViews
 from stenopool.ledger.batches import Batches
 from stenopool.ledger.commits import Commits
@@ -23,6 +24,7 @@ class Ledger:
         self.commits = Commits(self.database)
         self.sessions = Sessions(self.database)
         self.views = Views(self.database)
+        self.backlog = Backlog(self.database)
         self.batches = Batches(self.database)
         self.batch_views = BatchViews(self.database)
         self.listing = Listing(self.database)

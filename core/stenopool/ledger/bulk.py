@@ -9,6 +9,14 @@ from pydantic_core import to_json
 from stenopool.ledger.schema import Json
 
 
+def rows_of(sql: sa.Connection, values: Sequence[str]) -> sa.ColumnElement[str]:
+    """A column with these values, sent as one parameter."""
+    text = sa.literal(to_json(values).decode(), sa.Text)
+    if sql.dialect.name == "sqlite":
+        return sa.func.json_each(text).table_valued("value").c.value
+    return sa.func.json_array_elements_text(sa.cast(text, sa.JSON)).table_valued("value").c.value
+
+
 class BulkInsert:
     def __init__(self, table: sa.Table) -> None:
         self._table = table

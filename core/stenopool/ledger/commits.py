@@ -18,7 +18,7 @@ from stenopool.ledger.steps import arrival_turn
 from stenopool.ledger.turns import FETCHED_TURN, next_block_turn, next_window_turn
 from stenopool.sources import Source
 from stenopool.transcript import Notice, Segment
-from stenopool.window import Reading, Window
+from stenopool.window import SAMPLE_RATE, Reading, Window
 
 VOTING_WINDOWS = 3
 # A job whose windows run one at a time needs no more of them ready.
@@ -45,6 +45,7 @@ _Read = dict[int, tuple[Window, Reading]]
 class Committed:
     accepted: int = 0  # The other claims had lost their lease.
     finished: bool = False  # A job's transcript is complete.
+    audio_seconds: float = 0  # In the windows that were accepted.
     spent_blocks: list[str] = field(default_factory=list)
 
 
@@ -115,7 +116,9 @@ class Commits:
                 job.unread_samples -= claim.window.length
                 job.pace = job.pace or [(claim.at.timestamp(), job.progress)]
             changed = [locked[job_id] for job_id in fresh]
-            committed = Committed(accepted=len(live))
+            committed = Committed(
+                len(live), audio_seconds=sum(c.window.length for c in live if c.window) / SAMPLE_RATE
+            )
             published = _stitch(tx, changed, fresh, committed)
             _finish(tx, live)
             early = [claim for claim in live if claim.number >= locked[claim.job.id].stitched]

@@ -1,7 +1,7 @@
 """The one lease mechanism, for every kind of step: claim, renew, and each way of ending without a result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -29,6 +29,12 @@ class Setback:
     backs_off: bool = True
     final: bool = False  # It fails the job at once.
     exhausted: str = "attempts_exhausted"  # The job's error, if this was the last attempt.
+
+
+@dataclass(frozen=True)
+class Released:
+    steps: int = 0
+    failures: dict[str, str] = field(default_factory=dict)  # The code of each job that it ended.
 
 
 HANDED_BACK = Setback("handed_back", "The worker gave the step back.", counted=False, backs_off=False)
@@ -97,13 +103,13 @@ class Leases:
                 steps.update().where(steps.c.id.in_(free)).values(lease_until=tx.now + self._lease)
             )
 
-    def release(self, claims: Sequence[Claim], setback: Setback) -> None:
+    def release(self, claims: Sequence[Claim], setback: Setback) -> Released:
         with self._database.writing() as tx:
             locked, live = fence(tx, claims)
             rows = tx.sql.execute(_LEASES.where(_THESE), {"ids": [claim.step for claim in live]}).all()
-            _set_back(tx, locked, rows, setback)
+            return _set_back(tx, locked, rows, setback)
 
-    def expire(self) -> int:
+    def expire(self) -> Released:
         """Return the steps of dead workers to the queue."""
         with self._database.writing() as tx:
             return _take_back(tx, steps.c.lease_until < tx.now, LEASE_EXPIRED)
@@ -115,28 +121,27 @@ class Leases:
             tx.sql.execute(steps.update().where(IS_WAITING, steps.c.worker.is_not(None)).values(worker=None))
 
 
-def _take_back(tx: Transaction, which: sa.ColumnElement[bool], setback: Setback) -> int:
+def _take_back(tx: Transaction, which: sa.ColumnElement[bool], setback: Setback) -> Released:
     candidates = tx.sql.execute(_LEASES.where(which).limit(_EXPIRED_AT_ONCE)).all()
     if not candidates:
-        return 0
+        return Released()
     locked = lock(tx, (row.job_id for row in candidates if row.job_id))
     # Asked again under the lock, since a commit or a heartbeat may have come between.
     still = _LEASES.where(which, _THESE).with_for_update()
     rows = tx.sql.execute(still, {"ids": [row.id for row in candidates]}).all()
-    _set_back(tx, locked, rows, setback)
-    return len(rows)
+    return _set_back(tx, locked, rows, setback)
 
 
 def _set_back(
     tx: Transaction, locked: dict[str, LockedJob], rows: Sequence[AnyRow], setback: Setback
-) -> None:
+) -> Released:
     """Only a job can fail here. The step of a batch or a webhook judges for itself when to give up."""
     if not rows:
-        return
+        return Released()
     requeue = steps.update().where(steps.c.id == sa.bindparam("step"))
     tx.sql.execute(requeue, [_requeued(tx, row, setback) for row in rows])
     if not (of_jobs := [row for row in rows if row.job_id]):
-        return
+        return Released(len(rows))
     tx.sql.execute(attempts.insert(), [_on_record(tx, row, setback) for row in of_jobs])
     failed = []
     for row in of_jobs:
@@ -148,6 +153,7 @@ def _set_back(
             end(tx, [job], "failed", failure)
             failed.append(job)
     save(tx, failed)
+    return Released(len(rows), {job.id: job.error_code or "" for job in failed})
 
 
 def _on_record(tx: Transaction, row: AnyRow, setback: Setback) -> dict[str, Any]:

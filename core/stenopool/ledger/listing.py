@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from stenopool.addresses import redacted
 from stenopool.errors import printable
 from stenopool.job import Failure
-from stenopool.ledger.bulk import BulkInsert
+from stenopool.ledger.bulk import BulkInsert, rows_of
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs import Submission, insert
@@ -92,9 +92,14 @@ def _done_before(tx: Transaction, tenant: str, page: Sequence[Found]) -> dict[st
     if not wanted:
         return {}
     lock_tenant(tx, tenant)  # Two batches of one prefix may be listed at once.
-    earlier = sa.select(*jobs.c["fingerprint", "id", "state"]).where(
-        jobs.c.fingerprint.in_(wanted), jobs.c.batch_id.is_not(None)
+    # Asked one by one. Given IN with a thousand values, Postgres would rather scan a table of 100,000.
+    each = rows_of(tx.sql, wanted)
+    earlier = (
+        sa.select(jobs.c.id)
+        .where(jobs.c.fingerprint == each, jobs.c.batch_id.is_not(None))
+        .where(jobs.c.state.not_in(["failed", "cancelled"]))
+        .order_by(jobs.c.state != "succeeded")
     )
-    rows = sorted(tx.sql.execute(earlier), key=lambda row: (row.state == "succeeded", row.id))
-    gone = tx.sql.scalars(sa.select(expired.c.fingerprint).where(expired.c.fingerprint.in_(wanted)))
-    return dict.fromkeys(gone) | {r.fingerprint: r.id for r in rows if r.state not in ("failed", "cancelled")}
+    gone = sa.select(expired.c.fingerprint).where(expired.c.fingerprint == each)
+    found = tx.sql.execute(sa.select(each, earlier.limit(1).scalar_subquery(), gone.scalar_subquery()))
+    return {fingerprint: job_id for fingerprint, job_id, remembered in found if job_id or remembered}

@@ -298,9 +298,19 @@ workers = sa.Table(
     _required("roles", Json(list[Role])),
     sa.Column("model", sa.Text),
     sa.Column("device", sa.Text),
+    _required("speed", sa.Double),
     _required("started_at", Moment),
     _required("seen_at", Moment),
     _required("alive_until", Moment),
+)
+
+# A row for each worker, so that heartbeats share no row to queue on.
+throughput = sa.Table(
+    "throughput",
+    metadata,
+    _required("minute", Moment, primary_key=True),
+    _required("worker", sa.Text, primary_key=True),
+    _required("audio_seconds", sa.Double),
 )
 
 # Literals, because a partial index serves only a query whose condition the planner can see.

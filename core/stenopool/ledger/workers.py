@@ -1,4 +1,4 @@
-"""Which workers are alive, and what each serves."""
+"""Which workers are alive, what each serves, and how much they get done."""
 
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
@@ -6,8 +6,11 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from stenopool.job import Role
-from stenopool.ledger.database import Database
-from stenopool.ledger.schema import IS_WAITING, steps, workers
+from stenopool.ledger.database import Database, Transaction
+from stenopool.ledger.schema import IS_WAITING, steps, throughput, workers
+
+KEPT_MINUTES = 24 * 60
+_MINUTE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -16,8 +19,15 @@ class WorkerEntry:
     roles: list[Role]
     model: str | None
     device: str | None
+    speed: float  # Times real time, in about the last minute.
     started_at: datetime
     seen_at: datetime
+
+
+@dataclass(frozen=True)
+class Minute:
+    start: datetime
+    audio_seconds: float
 
 
 class Workers:
@@ -25,12 +35,24 @@ class Workers:
         self._database = database
         self._lease = timedelta(seconds=lease_seconds)
 
-    def report(self, worker: str, roles: list[Role], model: str | None, device: str | None) -> None:
+    def report(
+        self,
+        worker: str,
+        roles: list[Role],
+        model: str | None,
+        device: str | None,
+        speed: float = 0,
+        audio_seconds: float = 0,
+    ) -> None:
+        """`audio_seconds` is what it has done since its last report."""
         with self._database.writing() as tx:
+            if audio_seconds:
+                _add_throughput(tx, worker, audio_seconds)
             row = {
                 "roles": roles,
                 "model": model,
                 "device": device,
+                "speed": speed,
                 "seen_at": tx.now,
                 "alive_until": tx.now + self._lease,
             }
@@ -42,6 +64,20 @@ class Workers:
         with self._database.reading() as sql:
             rows = sql.execute(listed.where(workers.c.alive_until >= self._database.clock))
             return [WorkerEntry(*row) for row in rows]
+
+    def throughput(self, span: timedelta) -> list[Minute]:
+        summed = sa.select(throughput.c.minute, sa.func.sum(throughput.c.audio_seconds))
+        with self._database.reading() as sql:
+            first = _minute_of(sql.execute(sa.select(self._database.clock)).scalar_one()) - span + _MINUTE
+            done = dict(
+                sql.execute(summed.where(throughput.c.minute >= first).group_by(throughput.c.minute)).all()
+            )
+        starts = (first + number * _MINUTE for number in range(span // _MINUTE))
+        return [Minute(start, round(done.get(start, 0), 1)) for start in starts]
+
+    def drop_old_throughput(self) -> None:
+        with self._database.writing() as tx:
+            tx.sql.execute(throughput.delete().where(throughput.c.minute < tx.now - KEPT_MINUTES * _MINUTE))
 
     def forget(self, leaving: str | None = None) -> None:
         """Drop the silent workers and one that leaves, and free the recordings that they had open."""
@@ -56,3 +92,14 @@ class Workers:
                 .where(steps.c.id.in_(stranded.with_for_update(skip_locked=True)))
                 .values(worker=None)
             )
+
+
+def _minute_of(moment: datetime) -> datetime:
+    return moment.replace(second=0, microsecond=0)
+
+
+def _add_throughput(tx: Transaction, worker: str, seconds: float) -> None:
+    key = {"minute": _minute_of(tx.now), "worker": worker}
+    more = throughput.update().filter_by(**key).values(audio_seconds=throughput.c.audio_seconds + seconds)
+    if not tx.sql.execute(more).rowcount:
+        tx.sql.execute(throughput.insert().values(audio_seconds=seconds, **key))

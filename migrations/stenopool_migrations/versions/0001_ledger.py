@@ -14,6 +14,7 @@ def upgrade() -> None:
     _batches()
     _expired()
     _tenants()
+    _throughput()
     _workers()
     _entries()
     _jobs()
@@ -78,6 +79,16 @@ def _tenants() -> None:
     )
 
 
+def _throughput() -> None:
+    op.create_table(
+        "throughput",
+        sa.Column("minute", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("audio_seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("minute", "worker"),
+    )
+
+
 def _workers() -> None:
     op.create_table(
         "workers",
@@ -85,6 +96,7 @@ def _workers() -> None:
         sa.Column("roles", sa.Text(), nullable=False),
         sa.Column("model", sa.Text(), nullable=True),
         sa.Column("device", sa.Text(), nullable=True),
+        sa.Column("speed", sa.Double(), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("alive_until", sa.DateTime(timezone=True), nullable=False),

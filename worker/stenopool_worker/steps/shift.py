@@ -14,6 +14,7 @@ from stenopool.ledger.leases import Setback
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool.tickets import Tickets
+from stenopool_worker.metrics import RETRIES, note_failures
 
 _LEDGER_RETRY_SECONDS = 0.5
 
@@ -47,11 +48,10 @@ class Shift:
     def give_up(self, claims: Sequence[Claim], error: Exception) -> None:
         setback = setback_for(error)
         unexpected = not isinstance(error, StenopoolError | Unreachable)
-        jobs = sorted({claim.owner for claim in claims})
         # A final error is the job's own, and its owner reads it there.
         (log.info if setback.final else log.warning)(
             "step_failed",
-            jobs=jobs,
+            jobs=sorted({claim.owner for claim in claims if claim.brief}),
             cause=setback.cause,
             message=setback.message,
             exc_info=unexpected and error,
@@ -59,7 +59,10 @@ class Shift:
         self.release(claims, setback)
 
     def release(self, claims: Sequence[Claim], setback: Setback) -> None:
-        self.patiently(lambda: self.ledger.leases.release(claims, setback))
+        released = self.patiently(lambda: self.ledger.leases.release(claims, setback))
+        note_failures(released.failures)
+        if not released.failures:
+            RETRIES.labels(claims[0].kind).inc(released.steps)
 
 
 def setback_for(error: Exception) -> Setback:

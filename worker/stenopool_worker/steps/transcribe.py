@@ -1,5 +1,6 @@
 """Transcribe: read a batch of windows, from one job or several."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -9,25 +10,27 @@ from stenopool.ledger.leases import Setback
 from stenopool.storage import Storage
 from stenopool.window import BYTES_PER_SAMPLE, Window
 from stenopool_worker.clip import Clip, Engine, OutOfMemory, Request, from_pcm
+from stenopool_worker.metrics import EngineMeter
 from stenopool_worker.steps.shift import Shift
 
 _PARALLEL_FETCHES = 16
 
 
 class Transcribe:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, meter: EngineMeter) -> None:
+        self._engine, self._meter = engine, meter
         self._storage_calls = ThreadPoolExecutor(_PARALLEL_FETCHES, "storage")
 
     def __call__(self, shift: Shift, claims: list[Claim]) -> None:
-        clips = self._clips(shift, claims)
+        started, clips = time.monotonic(), self._clips(shift, claims)
         if not clips:
             return
         try:
-            self._engine.encode([clip for _, clip in clips])
-            requests = self._requests(shift, clips)
-            shift.alive()
-            readings = self._engine.read([request for _, request in requests])
+            with self._meter.working(fill=len(clips) / self._engine.batch_size):
+                self._engine.encode([clip for _, clip in clips])
+                requests = self._requests(shift, clips)
+                shift.alive()
+                readings = self._engine.read([request for _, request in requests])
         except OutOfMemory as error:
             self._engine.batch_size = max(min(self._engine.batch_size, len(clips) // 2), 1)
             shift.release(
@@ -36,6 +39,7 @@ class Transcribe:
             return
         results = [(claim, reading) for (claim, _), reading in zip(requests, readings, strict=True)]
         committed = shift.patiently(lambda: shift.ledger.commits.add_readings(results))
+        self._meter.done(committed.audio_seconds, started)
         if committed.finished:
             shift.tickets.send("export" if any(claim.job.options.output for claim in claims) else "clean")
         for key in committed.spent_blocks:

@@ -32,18 +32,25 @@ class ModelCache:
         for weights in sorted(self._root.glob("[!.]*/model.bin")):
             yield unquote(weights.parent.name), sum(file.stat().st_size for file in weights.parent.iterdir())
 
+    def has(self, name: str) -> bool:
+        """Whether it can be loaded with no download."""
+        return bool(_local_folder(name)) or self._entry(name, None).exists()
+
     def fetch(self, name: str, progress: Progress = lambda share: None) -> Path:
         """Download and convert if need be. A model that is in the cache needs no network and no write."""
         folder = _local_folder(name)
         if folder and (folder / "model.bin").exists():
             return _complete(folder, name)
-        entry = self._root / quote(_folder_key(folder) if folder else hub_id(name), safe="")
+        entry = self._entry(name, folder)
         if not entry.exists():
             self._root.mkdir(parents=True, exist_ok=True)
             with FileLock(entry.with_name(f".{entry.name}.lock")):
                 if not entry.exists():  # Another worker may have done it while this one waited.
                     self._build(name, folder, entry, progress)
         return entry
+
+    def _entry(self, name: str, folder: Path | None) -> Path:
+        return self._root / quote(_folder_key(folder) if folder else hub_id(name), safe="")
 
     def _build(self, name: str, folder: Path | None, entry: Path, progress: Progress) -> None:
         from stenopool_worker.whisper.convert import convert

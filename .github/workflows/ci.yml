@@ -1,0 +1,37 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    runs-on: ubuntu-latest
+    container: python:3.11-bookworm # Debian, for its chromium.
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: bash .ci/run
+
+  images:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      matrix:
+        target: [cpu, cuda]
+    env:
+      TARGET: ${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: docker build --file deploy/Dockerfile --target "$TARGET" --tag stenopool .
+      - name: Transcribe as a pod would, on a read-only root
+        run: |
+          docker run --rm --interactive --read-only --volume /tmp --volume /models --volume /data stenopool \
+            transcribe - --model base < samples/harbour.mp3 | grep "weekly report"

@@ -1,0 +1,28 @@
+# From the repository's root:
+#   docker build -f deploy/Dockerfile --target cpu -t stenopool:0.1.0-cpu .
+#   docker build -f deploy/Dockerfile --target cuda -t stenopool:0.1.0-cuda .
+
+FROM python:3.11-slim-bookworm AS installed
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+COPY . /src
+RUN python3 -m venv /opt/stenopool && /opt/stenopool/bin/pip install --constraint /src/constraints.txt /src
+
+FROM installed AS cublas
+# All that CTranslate2 needs of CUDA. The driver comes from the host, through NVIDIA's container toolkit.
+RUN /opt/stenopool/bin/pip install --no-deps --target /opt/cuda nvidia-cublas-cu12==12.8.4.1
+
+FROM python:3.11-slim-bookworm AS runtime
+RUN useradd --uid 10001 --user-group --home-dir /tmp stenopool && install -d -o 10001 -g 10001 /models /data
+COPY --from=installed /opt/stenopool /opt/stenopool
+ENV PATH=/opt/stenopool/bin:$PATH STENOPOOL_MODEL_CACHE=/models STENOPOOL_HOME=/data
+USER 10001:10001
+EXPOSE 8000
+ENTRYPOINT ["stenopool"]
+CMD ["serve", "--host", "0.0.0.0"]
+
+FROM runtime AS cuda
+COPY --from=cublas /opt/cuda /opt/cuda
+# Some clusters mount the driver under /usr/local/nvidia.
+ENV LD_LIBRARY_PATH=/opt/cuda/nvidia/cublas/lib:/usr/local/nvidia/lib64 NVIDIA_DRIVER_CAPABILITIES=compute,utility
+
+FROM runtime AS cpu

@@ -1,0 +1,7 @@
+apiVersion: v2
+name: stenopool
+description: Self-hosted batch transcription with Whisper, on GPUs that scale from zero
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.27.0-0"

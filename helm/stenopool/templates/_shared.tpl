@@ -1,0 +1,56 @@
+{{- define "stenopool.name" -}}
+{{- ternary .Release.Name (printf "%s-stenopool" .Release.Name) (contains "stenopool" .Release.Name) | trunc 36 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "stenopool.selector" -}}
+app.kubernetes.io/name: stenopool
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "stenopool.labels" -}}
+{{ include "stenopool.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "stenopool.serviceAccount" -}}
+{{- .Values.serviceAccount.name | default (ternary (include "stenopool.name" .) "default" .Values.serviceAccount.create) -}}
+{{- end }}
+
+{{/* The Prometheus Operator names a PodMonitor's job so. */}}
+{{- define "stenopool.job" -}}
+job="{{ .Release.Namespace }}/{{ include "stenopool.name" . }}"
+{{- end }}
+
+{{- define "stenopool.secret" -}}
+- name: STENOPOOL_{{ index . 0 }}
+  valueFrom:
+    secretKeyRef: {{ index . 1 | toJson }}
+{{- end }}
+
+{{/* The environment that the API and all workers share. It is in the pods, so that a change replaces them. */}}
+{{- define "stenopool.env" -}}
+{{- $v := .Values -}}
+{{- $models := list -}}
+{{- range $v.pools }}{{ $models = append $models .model }}{{ end -}}
+{{- $settings := dict
+  "STORAGE_URL" (required "Set storage.url to s3://bucket/prefix, for uploads and working audio." $v.storage.url)
+  "MODELS" (uniq $models | join ",")
+  "SOURCE_BUCKETS" (join "," $v.sourceBuckets)
+  "OUTPUT_BUCKETS" (join "," $v.outputBuckets)
+  "ALLOW_HOSTS" (join "," $v.allowHosts)
+  "GRACE_SECONDS" $v.graceSeconds
+  "METRICS_HOST" $v.listenHost
+  "METRICS_PORT" 9464
+-}}
+{{ include "stenopool.secret" (list "DATABASE_URL" $v.secrets.databaseUrl) }}
+{{ include "stenopool.secret" (list "REDIS_URL" $v.secrets.redisUrl) }}
+{{- range $name, $value := merge $settings $v.settings }}
+{{- /* As JSON, since Helm would write a large number with an exponent. */}}
+- {name: STENOPOOL_{{ $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
+{{- end }}
+- {name: AWS_DEFAULT_REGION, value: {{ quote $v.storage.region }}}
+{{- with $v.storage.endpoint }}
+- {name: AWS_ENDPOINT_URL, value: {{ quote . }}}
+{{- end }}
+{{- end }}

@@ -1,0 +1,3 @@
+{{- $env := printf "%s\n%s" (include "stenopool.env" .) (include "stenopool.secret" (list "API_KEY" .Values.secrets.apiKey)) }}
+{{- $args := list "serve" "--wait" "--host" .Values.listenHost "--port" "8000" }}
+{{ include "stenopool.deployment" (dict "root" . "component" "api" "own" .Values.api "args" $args "env" $env) }}

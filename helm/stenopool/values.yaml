@@ -1,0 +1,106 @@
+# Postgres, Redis and a bucket are yours to bring. examples/ has complete files, and docs/deploy.md the steps.
+
+image:
+  repository: "" # Required: where you pushed the images of deploy/Dockerfile.
+  cpuTag: "" # Unset: VERSION-cpu.
+  cudaTag: "" # Unset: VERSION-cuda.
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Secrets that exist already. The chart makes none, so no password passes through Helm.
+secrets:
+  databaseUrl: {name: stenopool, key: database-url}
+  redisUrl: {name: stenopool, key: redis-url}
+  apiKey: {name: stenopool, key: api-key} # Only the API and KEDA are given it.
+  s3: "" # One with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Unset: the service account's identity.
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {} # For cloud identity, such as eks.amazonaws.com/role-arn.
+
+storage:
+  url: "" # Required: s3://bucket/prefix, for uploads and working audio.
+  endpoint: "" # Of an S3 server other than Amazon's.
+  region: us-east-1
+
+sourceBuckets: []
+outputBuckets: []
+allowHosts: []
+# After SIGTERM, how long a batch may take before it is handed back. A pod gets 10 s more.
+graceSeconds: 20
+# Other rows of docs/settings.md, without STENOPOOL_. For example, RETENTION_DAYS: 30.
+settings: {}
+extraEnv: []
+listenHost: 0.0.0.0 # "::" on an IPv6 cluster.
+
+# The API, the workers and each pool also take nodeSelector, tolerations, affinity, priorityClassName,
+# podAnnotations and podLabels.
+api:
+  replicas: 2
+  scratch: 2Gi # Manifests lie here while they are checked.
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  service: {type: ClusterIP, port: 80, annotations: {}}
+  disruptionBudget: true
+  ingress:
+    enabled: false
+    className: ""
+    host: ""
+    tlsSecret: ""
+    # Uploads must stream, with no size limit, and events must pass at once. Other controllers ignore these.
+    annotations:
+      nginx.ingress.kubernetes.io/proxy-body-size: "0"
+      nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+      nginx.ingress.kubernetes.io/proxy-buffering: "off"
+      nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
+      nginx.ingress.kubernetes.io/proxy-send-timeout: "3600"
+
+# The roles prepare and deliver. They never scale to zero. Allow one for each GPU that is busy.
+workers:
+  replicas: 1
+  scratch: 256Mi
+  resources:
+    requests: {cpu: "2", memory: 1Gi}
+    limits: {memory: 3Gi}
+
+# The role transcribe. The pools' models are those on offer, and the first is the default.
+pools:
+  - name: gpu
+    model: large-v3-turbo
+    gpu: true # One for each pod. Without it a pod uses as many cores as its CPU limit.
+    replicas: 1
+    scratch: 16Gi # A model is downloaded here before it is converted.
+    resources:
+      requests: {cpu: "2", memory: 6Gi}
+      limits: {memory: 12Gi}
+    # With this, KEDA sets the replicas:
+    # autoscaling:
+    #   speed: 100          # Seconds of audio that one pod does in a second. Measure it.
+    #   drainMinutes: 30    # Run enough pods to clear the backlog in this time.
+    #   minReplicas: 0
+    #   maxReplicas: 8
+    #   cooldownSeconds: 300
+
+# The first pod to need a model converts it, and the others wait for that. Pods on several nodes need
+# ReadWriteMany. Disabled, each new pod downloads and converts for itself.
+modelCache:
+  enabled: true
+  existingClaim: ""
+  storageClass: ""
+  accessMode: ReadWriteMany
+  size: 20Gi
+
+networkPolicy:
+  enabled: false
+  apiFrom: [] # Peers that may call the API: your ingress controller, and KEDA. Empty: any.
+  metricsFrom: [] # Peers that may scrape. Empty: any.
+  egress: [] # Rules for Postgres, Redis, S3 and whatever else may be reached. DNS is added. Empty: anything.
+
+monitoring:
+  podMonitor: false # It needs the Prometheus Operator, as the rules do.
+  rules: false
+  grafanaDashboard: false # As a ConfigMap, for Grafana's sidecar.
+  labels: {} # What your Prometheus selects monitors and rules by.
+  runbookUrl: docs/runbooks.md # Where your team reads that page.

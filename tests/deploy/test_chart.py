@@ -1,0 +1,196 @@
+import json
+import re
+
+import pytest
+
+from stenopool.settings import Settings
+from tests.rig import media
+from tests.rig.cluster import CHART, EXAMPLES, Cluster, rendered, template, tool
+from tests.rig.servers import REPOSITORY, or_skip
+
+CPU, SPOT, TWO = EXAMPLES
+RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
+
+
+def any_shape(kind, plural):
+    """The Prometheus Operator's own schemas are not at hand, so these two kinds are only stored."""
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "monitoring.coreos.com",
+        "scope": "Namespaced",
+        "names": {"kind": kind, "plural": plural},
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.monitoring.coreos.com"},
+        "spec": spec | {"versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}]},
+    }
+
+
+def quietly(done):
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    if not (media.SHARED / "k8s").is_dir():
+        pytest.skip("../shared/k8s, with KEDA's schemas, is absent")
+    with or_skip(), Cluster() as cluster:
+        cluster.run("kubectl", "create", "-f", media.SHARED / "k8s").check_returncode()
+        for kind in ("PodMonitor", "PrometheusRule"):
+            quietly(cluster.create(any_shape(kind, f"{kind.lower()}s")))
+        quietly(cluster.run("kubectl", "wait", "--for=condition=Established", "crd", "--all"))
+        yield cluster
+
+
+def namespace(cluster, name):
+    quietly(
+        cluster.create(
+            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": RESTRICTED}}
+        )
+    )
+    quietly(cluster.run("kubectl", "create", "serviceaccount", "default", "-n", name))
+    return ["--namespace", name]
+
+
+def admitted(cluster, workload, *where):
+    """Enforcement sees only pods, and no controller runs here to make one."""
+    spec = workload["spec"]["template"]["spec"]
+    return cluster.create(
+        {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, "spec": spec},
+        "--dry-run=server",
+        *where,
+    )
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda file: file.stem)
+def test_an_example_installs_and_upgrades_in_a_restricted_namespace_with_no_warning(cluster, example):
+    where = namespace(cluster, example.stem)
+    for action in ("install", "upgrade"):
+        notes = quietly(cluster.run("helm", action, "stenopool", CHART, "-f", example, "--no-hooks", *where))
+    assert "stenopool doctor" in notes
+    resources = rendered(example)
+    quietly(cluster.create(resources["Job", "stenopool-migrate"], "--validate=strict", *where))
+    workloads = json.loads(quietly(cluster.run("kubectl", "get", "deployments,jobs", "-o", "json", *where)))[
+        "items"
+    ]
+    assert len(workloads) == 4 + (example == TWO)
+    for workload in workloads:
+        quietly(admitted(cluster, workload, *where))
+        assert workload["spec"]["template"]["spec"]["containers"][0]["securityContext"][
+            "readOnlyRootFilesystem"
+        ]
+    scalers = json.loads(quietly(cluster.run("kubectl", "get", "scaledobjects", "-o", "json", *where)))[
+        "items"
+    ]
+    targets = [resources["Deployment", scaler["spec"]["scaleTargetRef"]["name"]] for scaler in scalers]
+    assert ["replicas" in target["spec"] for target in targets] == [False] * (example != CPU)
+
+
+def test_the_cluster_does_refuse_what_is_wrong(cluster):
+    where, resources = namespace(cluster, "wrong"), rendered(SPOT)
+    scaler, job = resources["ScaledObject", "stenopool-spot"], resources["Job", "stenopool-migrate"]
+    scaler["spec"]["maxReplicas"] = 3
+    job["spec"]["template"]["spec"]["securityContext"]["runAsNonRoot"] = False
+    assert "maxReplicas" in cluster.create(scaler, *where).stderr
+    assert "violates PodSecurity" in admitted(cluster, job, *where).stderr
+    assert "Warning" in cluster.create(job, *where).stderr
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ({"sourceBucket": ["a"]}, "sourceBucket"),
+        ({"api": {"ingress": {"hots": "a"}}}, "hots"),
+        ({"settings": {"RETENTION": 3}}, "RETENTION"),
+        (
+            {
+                "pools": [
+                    {"name": "a", "model": "base", "autoscaling": {"speed": 1, "maxReplicas": 1, "min": 0}}
+                ]
+            },
+            "min",
+        ),
+        ({"pools": [{"name": "a", "model": "base"}] * 2}, "Two pools are named a"),
+        ({"storage": {"url": ""}}, "Set storage.url"),
+        ({"api": {"ingress": {"enabled": True}}}, "Set api.ingress.host"),
+    ],
+)
+def test_a_wrong_value_fails_with_its_name(values, complaint):
+    done = template(CPU, **values)
+    assert done.returncode == 1 and complaint in done.stderr
+
+
+def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
+    free = json.loads((CHART / "values.schema.json").read_text())["properties"]["settings"]["properties"]
+    resources = rendered(SPOT, pools=[{"name": "a", "model": "base", "gpu": True, "batchSize": 8}])
+    api, pool = (
+        resources["Deployment", f"stenopool-{name}"]["spec"]["template"]["spec"]["containers"][0]
+        for name in ("api", "pool-a")
+    )
+    given = {
+        v["name"].removeprefix("STENOPOOL_"): v.get("value") for v in pool["env"] if "STENOPOOL" in v["name"]
+    }
+    assert {*given, *free} ^ set(map(str.upper, Settings.model_fields)) == {"HOME", "SERVER", "API_KEY"}
+    assert "STENOPOOL_API_KEY" in str(api["env"]) and given["MAX_SOURCE_BYTES"] == "20000000000"
+    assert (pool["image"][-5:], pool["resources"], api["image"][-4:]) == (
+        "-cuda",
+        {"limits": {"nvidia.com/gpu": 1}},
+        "-cpu",
+    )
+
+
+def test_each_alert_has_a_runbook_and_prometheus_reads_every_query(tmp_path):
+    (group,) = rendered(SPOT)["PrometheusRule", "stenopool"]["spec"]["groups"]
+    sections = re.findall("^## (.*)", (REPOSITORY / "docs/runbooks.md").read_text("utf-8"), re.MULTILINE)
+    assert [rule["annotations"]["runbook_url"] for rule in group["rules"]] == [
+        f"docs/runbooks.md#{name.lower()}" for name in sections
+    ]
+    panels = json.loads((CHART / "files/grafana.json").read_text())["panels"]
+    drawn = [
+        {
+            "record": f"panel{panel['id']}",
+            "expr": panel["targets"][0]["expr"].replace("$__rate_interval", "5m"),
+        }
+        for panel in panels
+    ]
+    (tmp_path / "rules.json").write_text(json.dumps({"groups": [group, {"name": "panels", "rules": drawn}]}))
+    assert f"{len(sections) + len(panels)} rules found" in quietly(
+        tool("promtool", "check", "rules", tmp_path / "rules.json")
+    )
+
+
+def test_a_stalled_backlog_alerts_and_one_that_moves_does_not(tmp_path):
+    def series(name, model, values):
+        return {"series": f'stenopool_{name}{{job="speech/stenopool", model="{model}"}}', "values": values}
+
+    (tmp_path / "rules.json").write_text(json.dumps(rendered(SPOT)["PrometheusRule", "stenopool"]["spec"]))
+    inputs = [series("backlog_audio_seconds", model, "900+0x40") for model in ("unserved", "moving")]
+    inputs += [
+        series("audio_seconds_total", "moving", "0+60x40"),
+        series("backlog_audio_seconds", "idle", "0+0x40"),
+    ]
+    firing = 'count by (model) (ALERTS{alertname="StenopoolBacklogStalled", alertstate="firing"})'
+    check = {
+        "expr": firing,
+        "eval_time": "35m",
+        "exp_samples": [{"labels": '{model="unserved"}', "value": 1}],
+    }
+    test = {"interval": "1m", "input_series": inputs, "promql_expr_test": [check]}
+    (tmp_path / "test.json").write_text(json.dumps({"rule_files": ["rules.json"], "tests": [test]}))
+    assert "SUCCESS" in quietly(tool("promtool", "test", "rules", tmp_path / "test.json"))
+
+
+def test_compose_and_the_workflow_are_valid():
+    for flags, with_gpu in [([], False), (["--profile", "gpu"], True)]:
+        config = tool(
+            "docker-compose", "-f", REPOSITORY / "deploy/compose.yaml", *flags, "config", "--format", "json"
+        )
+        services = json.loads(quietly(config))["services"]
+        assert ("transcribe-gpu" in services) == with_gpu
+        assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {
+            "127.0.0.1"
+        }
+    assert quietly(tool("actionlint", *REPOSITORY.glob(".github/workflows/*.yml"))) == ""
