@@ -39,8 +39,7 @@ def read_rows(file: TextIO) -> Iterator[Row]:
     """The file must be open with `errors="surrogateescape"` and `newline=""`."""
     lines = _lines(file)
     head = list(islice(lines, _LINES_BEFORE_HEADER))
-    first = next((line.strip(_PADDING) for line in head if line.strip(_PADDING)), "")
-    if first.startswith("{"):
+    if next((text for _, text in _filled(head)), "").startswith("{"):
         return _json_lines(chain(head, lines))
     for skipped, line in enumerate(head):
         if _plain(line) in _SOURCE_NAMES:  # With no delimiter to go by, a comma is part of a name.

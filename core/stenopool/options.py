@@ -256,7 +256,8 @@ def json_object(text: bytes, param: str | None = None, what: str | None = None) 
     try:
         value = pydantic_core.from_json(text.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
     except ValueError as error:
-        raise StenopoolError("invalid_json", f"{what} is not JSON: {error}.", param) from None
+        cause = str(error).replace("line 1 column", "column")  # A manifest counts its own lines.
+        raise StenopoolError("invalid_json", f"{what} is not JSON: {cause}.", param) from None
     if not isinstance(value, dict):
         raise StenopoolError("invalid_json", f"{what} must be a JSON object.", param)
     return value

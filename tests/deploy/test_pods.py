@@ -160,7 +160,10 @@ def test_a_job_completes_and_the_scaler_and_the_metrics_follow_it(release, s3):
     for pod in (pool, workers, api):
         pod.send_signal(signal.SIGTERM)
         assert pod.wait(60) == 0
-    lines = [json.loads(line) for line in (workers.log + pool.log).splitlines()]
+    logged = (workers.log + pool.log).replace(
+        "\nworker: Warm shutdown (MainProcess)\n", ""
+    )  # Celery prints it.
+    lines = list(map(json.loads, logged.splitlines()))
     assert {line["kind"] for line in lines if line.get("jobs") == [job.id] and line["worker"]} >= {
         "prepare",
         "transcribe",

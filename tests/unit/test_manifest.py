@@ -40,7 +40,7 @@ def test_a_table_as_spreadsheets_save_it_reads_as_a_clean_one(text):
         f"\ufeff# for Monday\r\n\r\n  {ONE} \r\n{TWO}\r\n\r\n",
         f'"{ONE}",,\n,,\n"{TWO}",,\n',
         f"Source\n{ONE}\n{TWO}\n",
-        f'\n{{"source": "{ONE}"}}\r\n\n {{"source": "{TWO}"}}',
+        f'# for Monday\n\n{{"source": "{ONE}"}}\r\n\n {{"source": "{TWO}"}}',
     ],
 )
 def test_a_list_and_json_lines(text):
