@@ -9,7 +9,18 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool.tickets import Tickets
-from stenopool_api import batches, fleet, jobs, refusals, sessions, submit, submit_batch, webhooks
+from stenopool_api import (
+    batches,
+    dashboard,
+    fleet,
+    jobs,
+    playback,
+    refusals,
+    sessions,
+    submit,
+    submit_batch,
+    webhooks,
+)
 from stenopool_api.auth import identify
 from stenopool_api.backend import Backend
 from stenopool_api.metrics import CountReplies, with_fleet
@@ -33,4 +44,6 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage, tickets: Ti
             part.router, prefix="/v1", dependencies=[Depends(identify)], responses=refusals.RESPONSES
         )
     app.include_router(fleet.probes, responses=refusals.RESPONSES)
+    app.include_router(playback.router, prefix="/v1")
+    dashboard.install(app)
     return app

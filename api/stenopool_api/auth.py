@@ -3,6 +3,7 @@
 import ipaddress
 import secrets
 from typing import Annotated
+from urllib.parse import unquote
 
 from anyio import to_thread
 from fastapi import Depends, Request
@@ -10,13 +11,23 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from stenopool.errors import Forbidden, Unauthorized
 from stenopool.tenant import Caller
-from stenopool_api.backend import TheBackend
+from stenopool_api.backend import Backend, TheBackend
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
 async def identify(backend: TheBackend, request: Request, bearer: _Bearer) -> Caller:
-    shown, first_key = bearer.credentials if bearer else "", backend.settings.api_key
+    return await _caller(backend, request, bearer.credentials if bearer else "")
+
+
+async def _identify_listener(backend: TheBackend, request: Request, bearer: _Bearer) -> Caller:
+    """Only a route that plays takes a cookie, so a forged request can do nothing else with it."""
+    shown = bearer.credentials if bearer else unquote(request.cookies.get("stenopool_key", ""))
+    return await _caller(backend, request, shown)
+
+
+async def _caller(backend: Backend, request: Request, shown: str) -> Caller:
+    first_key = backend.settings.api_key
     if first_key and secrets.compare_digest(shown.encode(), first_key.get_secret_value().strip().encode()):
         return Caller()
     if shown and (caller := await to_thread.run_sync(backend.ledger.tenants.caller, shown)):
@@ -30,6 +41,7 @@ async def identify(backend: TheBackend, request: Request, bearer: _Bearer) -> Ca
 
 
 TheCaller = Annotated[Caller, Depends(identify)]
+TheListener = Annotated[Caller, Depends(_identify_listener)]
 
 
 async def require_admin(caller: TheCaller) -> None:

@@ -11,7 +11,7 @@ from pydantic import Field
 from stenopool.errors import Unavailable
 from stenopool.formats import FORMATS, FormatName, Style
 from stenopool.ids import id_pattern
-from stenopool.job import MAX_IDS, AttemptList, Job, JobList, JobState
+from stenopool.job import MAX_IDS, AttemptList, CauseList, Job, JobList, JobState
 from stenopool.ledger.jobs import no_such_job
 from stenopool.ledger.views import Which
 from stenopool.storage import delete_job_objects
@@ -21,12 +21,12 @@ from stenopool_api.backend import TheBackend
 from stenopool_api.paging import AnyBatchId, AnyJobId, Limit, paged
 from stenopool_api.permit import ThePermit
 
-router = APIRouter(prefix="/jobs", tags=["jobs"])
+router = APIRouter(tags=["jobs"])
 
 _MEDIA_TYPES = {entry.media_type.partition(";")[0] for entry in FORMATS.values()} - {"application/json"}
 
 
-async def _own_job(backend: TheBackend, caller: TheCaller, job_id: str) -> str:
+async def own_job(backend: TheBackend, caller: TheCaller, job_id: str) -> str:
     if not re.fullmatch(id_pattern("job"), job_id):
         raise no_such_job(job_id[:100])
     if caller.scope:
@@ -34,7 +34,7 @@ async def _own_job(backend: TheBackend, caller: TheCaller, job_id: str) -> str:
     return job_id
 
 
-JobId = Annotated[str, Depends(_own_job)]
+JobId = Annotated[str, Depends(own_job)]
 _Id = Annotated[str, Field(pattern=id_pattern("job"))]
 _Text = Annotated[str | None, Field(max_length=1024)]
 
@@ -43,7 +43,7 @@ class TranscriptQuery(Style, frozen=True):
     format: FormatName = "json"
 
 
-@router.get("")
+@router.get("/jobs")
 def list_jobs(
     backend: TheBackend,
     caller: TheCaller,
@@ -62,13 +62,19 @@ def list_jobs(
     return JobList(*paged(backend.ledger.views.page(limit + 1, cursor, which), limit))
 
 
-@router.get("/{job_id}")
+@router.get("/failures")
+def list_failures(backend: TheBackend, caller: TheCaller, batch: AnyBatchId = None) -> CauseList:
+    """The failed jobs, counted by their error's code."""
+    return CauseList(backend.ledger.views.causes(caller.scope, batch))
+
+
+@router.get("/jobs/{job_id}")
 def read_job(backend: TheBackend, job_id: JobId) -> Job:
     return backend.ledger.views.job(job_id)
 
 
 @router.get(
-    "/{job_id}/transcript",
+    "/jobs/{job_id}/transcript",
     response_model=Transcript,
     responses={
         200: {"content": {media_type: {"schema": {"type": "string"}} for media_type in sorted(_MEDIA_TYPES)}}
@@ -84,20 +90,20 @@ def read_transcript(
     return Response(chosen.render(transcript, query), media_type=chosen.media_type, headers=headers)
 
 
-@router.get("/{job_id}/attempts")
+@router.get("/jobs/{job_id}/attempts")
 def list_attempts(backend: TheBackend, job_id: JobId, limit: Limit = 50) -> AttemptList:
     """The latest claims on the job's steps that ended without a result, with worker and cause."""
     return AttemptList(backend.ledger.views.attempts(job_id, limit))
 
 
-@router.post("/{job_id}/cancel")
+@router.post("/jobs/{job_id}/cancel")
 def cancel_job(backend: TheBackend, job_id: JobId) -> Job:
     """Stop the job, and keep what is published."""
     backend.ledger.jobs.cancel(job_id)
     return backend.ledger.views.job(job_id)
 
 
-@router.post("/{job_id}/retry")
+@router.post("/jobs/{job_id}/retry")
 def retry_job(backend: TheBackend, permit: ThePermit, job_id: JobId) -> Job:
     """Continue a failed or cancelled job from the windows that are done, or with its export alone."""
     permit.check_room()
@@ -106,7 +112,7 @@ def retry_job(backend: TheBackend, permit: ThePermit, job_id: JobId) -> Job:
     return backend.ledger.views.job(job_id)
 
 
-@router.delete("/{job_id}", status_code=204)
+@router.delete("/jobs/{job_id}", status_code=204)
 def delete_job(backend: TheBackend, job_id: JobId) -> None:
     """Remove the job, its transcript, its upload and its working audio. An s3:// source is never touched."""
     backend.ledger.jobs.delete(job_id)

@@ -7,20 +7,11 @@ from typing import Literal
 from pydantic import JsonValue
 
 from stenopool.errors import StenopoolError
-from stenopool.job import Failure, JobState
+from stenopool.job import Cause, Failure, JobState
 from stenopool.options import JobOptions
 from stenopool.selection import Selection, Skip
 
 BatchStage = Literal["listing", "transcribing", "cancelling", "finished"]
-
-
-@dataclass(frozen=True)
-class Cause:
-    """The jobs that failed with one code, and the message of the latest."""
-
-    code: str
-    count: int
-    message: str
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,12 @@ class TooLarge(StenopoolError):
     status = 413
 
 
+class OutOfRange(StenopoolError):
+    """The bytes that were asked for lie past the end."""
+
+    status = 416
+
+
 class TooMany(StenopoolError):
     """The tenant is at one of its limits for now."""
 

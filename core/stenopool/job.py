@@ -13,12 +13,12 @@ from stenopool.transcript import Notice, Segment
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Stage = Literal["queued", "preparing", "transcribing", "exporting", "finished"]
 Role = Literal["prepare", "transcribe", "deliver"]
-Kind = Literal["list", "fetch", "prepare", "transcribe", "export", "notify", "clean"]
+Kind = Literal["list", "fetch", "prepare", "convert", "transcribe", "export", "notify", "clean"]
 
 ACTIVE: tuple[JobState, ...] = ("queued", "running")
 # The kinds of step that a worker of each role takes.
 ROLES: dict[Role, tuple[Kind, ...]] = {
-    "prepare": ("list", "fetch", "prepare"),
+    "prepare": ("list", "fetch", "prepare", "convert"),
     "transcribe": ("transcribe",),
     "deliver": ("export", "notify", "clean"),
 }
@@ -92,6 +92,21 @@ class Attempt:
     message: str
     counted: bool
     ended_at: datetime
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The jobs that failed with one code, and the message of one of them."""
+
+    code: str
+    count: int
+    message: str
+
+
+@dataclass(frozen=True)
+class CauseList:
+    data: list[Cause]
+    next_cursor: str | None = None
 
 
 @dataclass(frozen=True)

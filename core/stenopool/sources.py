@@ -15,6 +15,8 @@ from stenopool.storage import Storage, upload_key
 UPLOAD = "upload:"
 _READ_BYTES = 4 * 2**20
 
+Fetch = Callable[[int, int], bytes]  # From an offset and a size.
+
 
 @dataclass(frozen=True)
 class Source:
@@ -55,20 +57,21 @@ def pinned(source: Source) -> Source:
     return replace(source, size=status.st_size, version=_file_version(status))
 
 
-def open_source(source: Source, job_id: str, storage: Storage) -> "SourceReader":
-    """A pinned source as a seekable file. It is fetched range by range, so it needs no scratch disk."""
-    assert source.size is not None
+def fetcher(source: Source, job_id: str, storage: Storage) -> Fetch:
+    """Of a pinned source."""
     if source.url == UPLOAD or is_web(source.url):
-        return SourceReader(partial(storage.read, upload_key(job_id, source.version)), source.size)
+        return partial(storage.read, upload_key(job_id, source.version))
     if source.url.startswith("s3://"):
         from stenopool.storage.their_buckets import read_source
 
-        return SourceReader(partial(read_source, source.url, source.version or ""), source.size)
-    return SourceReader(partial(_read_file, source), source.size)
+        return partial(read_source, source.url, source.version or "")
+    return partial(_read_file, source)
 
 
 class SourceReader:
-    def __init__(self, fetch: Callable[[int, int], bytes], size: int) -> None:
+    """A source as a seekable file. It is fetched range by range, so it needs no scratch disk."""
+
+    def __init__(self, fetch: Fetch, size: int) -> None:
         self._fetch, self._size = fetch, size
         self._position = self._cached_at = 0
         self._cached = b""

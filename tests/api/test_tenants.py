@@ -24,7 +24,9 @@ def client_of(new_client, ledger):
 
 def test_every_route_gives_nothing_without_a_key_or_with_another_tenants(client_of, desk):
     owner, other, admin = client_of("legal"), client_of("sales"), client_of("admin")
-    job = desk.prepared(1, tenant="legal", webhook_url="https://hooks.example/legal")
+    fields = {"webhook_url": "https://hooks.example/legal", "language": "en"}
+    job = owner.post("/v1/jobs", files=FILE, data=fields).json()["id"]
+    desk.add_block(*desk.claim("prepare"), 1, 1)
     desk.finish()
     batch = desk.listed(["legal.wav"], tenant="legal")
     ids = {"job_id": job, "batch_id": batch, "webhook_id": desk.ledger.outbox.page(1)[0].id}
@@ -45,7 +47,7 @@ def test_every_route_gives_nothing_without_a_key_or_with_another_tenants(client_
             assert not [secret for secret in telling if secret in told], path
             assert reply.status_code == 404 or not named, path
         if method == "get" and named:  # The same request does give something to those who may ask.
-            assert owner.get(url).status_code == admin.get(url).status_code != 404, path
+            assert owner.get(url).status_code == admin.get(url).status_code == 200, path
     assert before == [owner.get(path).text for path in ("/v1/jobs", "/v1/batches", "/v1/webhooks")]
     assert all(job in listed or batch in listed for listed in before) and job in admin.get("/v1/jobs").text
 

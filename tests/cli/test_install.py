@@ -58,4 +58,5 @@ def test_transcribe_and_serve_work_outside_the_checkout(tmp_path, package):
         "weekly report" in stenopool("transcribe", clip, command=command, cwd=tmp_path, models="base").stdout
     )
     with Api(environment(home=tmp_path / "home", models="base"), tmp_path, command) as api:
+        assert all(api.get(path).is_success for path in ("/", "/static/app.js"))
         assert "weekly report" in api.transcript(api.submit(clip))["text"]

@@ -24,6 +24,7 @@ from stenopool_worker.clip import Engine, EngineBroken
 from stenopool_worker.holdings import Holdings
 from stenopool_worker.metrics import EngineMeter
 from stenopool_worker.steps.clean import clean
+from stenopool_worker.steps.convert import convert
 from stenopool_worker.steps.export import export
 from stenopool_worker.steps.fetch import fetch
 from stenopool_worker.steps.listing import list_batch
@@ -39,7 +40,15 @@ _TICKET_SECONDS = 1
 _TIDY_SECONDS = 10
 _UNWATCHED_SECONDS = 60
 # Each kind has threads of its own, so that a slow server holds up nothing but its like.
-_SLOTS: dict[Kind, int] = {"list": 1, "fetch": 4, "prepare": 2, "export": 4, "notify": 8, "clean": 2}
+_SLOTS: dict[Kind, int] = {
+    "list": 1,
+    "fetch": 4,
+    "prepare": 2,
+    "convert": 1,
+    "export": 4,
+    "notify": 8,
+    "clean": 2,
+}
 _OWNERS: dict[Kind, str] = {"list": "batches", "notify": "webhooks"}
 _HUNG = Setback("stalled", "The step made no progress, so its worker exited.", backs_off=False)
 
@@ -70,6 +79,7 @@ class Worker:
             "list": list_batch,
             "fetch": fetch,
             "prepare": Prepare(),
+            "convert": convert,
             "export": export,
             "notify": notify,
             "clean": clean,

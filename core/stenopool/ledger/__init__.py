@@ -9,6 +9,7 @@ from stenopool.ledger.jobs import Jobs
 from stenopool.ledger.leases import Leases
 from stenopool.ledger.listing import Listing
 from stenopool.ledger.outbox import Outbox
+from stenopool.ledger.playback import Playback
 from stenopool.ledger.sessions import Sessions
 from stenopool.ledger.tenants import Tenants
 from stenopool.ledger.views import Views
@@ -29,6 +30,7 @@ class Ledger:
         self.batch_views = BatchViews(self.database)
         self.listing = Listing(self.database)
         self.outbox = Outbox(self.database)
+        self.playback = Playback(self.database)
         self.tenants = Tenants(self.database)
         self.workers = Workers(self.database, settings.lease_seconds)
 

@@ -129,8 +129,8 @@ class Batches:
 def _apply(tx: Transaction, sweep: Sweep, page: list[LockedJob]) -> list[str]:
     if sweep.action == "delete":
         doomed = jobs.delete().where(jobs.c.id.in_([job.id for job in page]))
-        gone = tx.sql.execute(doomed.returning(jobs.c.id, jobs.c.source))
-        return [job_id for job_id, source in gone if not source.url.startswith("s3://")]
+        gone = tx.sql.execute(doomed.returning(*jobs.c["id", "source", "playback_bytes"]))
+        return [row.id for row in gone if row.playback_bytes or not row.source.url.startswith("s3://")]
     due = [job for job in page if job.state in sweep.states]
     if sweep.action == "cancel":
         end(tx, due, "cancelled")

@@ -12,6 +12,7 @@ from stenopool.window import Window
 MAX_ATTEMPTS = 5
 # One lost lease is an ordinary preemption. After two, the step itself may be the cause.
 SUSPECT_AFTER_ATTEMPTS = 2
+_NATIVE = ("prepare", "convert", "transcribe")  # They run code that can crash the process.
 
 
 @dataclass(frozen=True)
@@ -48,4 +49,4 @@ class Claim:
     @property
     def suspect(self) -> bool:
         """It must run alone in its process, so that another crash harms no other job."""
-        return self.kind in ("prepare", "transcribe") and self.attempt > SUSPECT_AFTER_ATTEMPTS
+        return self.kind in _NATIVE and self.attempt > SUSPECT_AFTER_ATTEMPTS

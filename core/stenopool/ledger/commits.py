@@ -14,7 +14,7 @@ from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.locked import LockedJob, add_steps, end, fence, lock, save
 from stenopool.ledger.schema import jobs, segments, steps
-from stenopool.ledger.steps import arrival_turn
+from stenopool.ledger.steps import arrival_turn, finish
 from stenopool.ledger.turns import FETCHED_TURN, next_block_turn, next_window_turn
 from stenopool.sources import Source
 from stenopool.transcript import Notice, Segment
@@ -27,11 +27,6 @@ _ALMOST_DONE = 0.99
 _PACE_SECONDS = 60
 
 _SEGMENT_FIELDS = [column.name for column in fields(Segment)]
-_DONE = (
-    steps.update()
-    .where(steps.c.id.in_(sa.bindparam("ids", expanding=True)))
-    .values(state="done", lease_until=None)
-)
 _PARK = steps.update().where(steps.c.id == sa.bindparam("step"))
 _PARKED = sa.select(*steps.c["job_id", "number", "window", "reading"]).where(
     steps.c.job_id.in_(sa.bindparam("ids", expanding=True)), steps.c.reading.is_not(None)
@@ -67,7 +62,7 @@ class Commits:
             locked, live = fence(tx, [claim])
             if live:
                 job = locked[claim.owner]
-                _finish(tx, live)
+                finish(tx, live)
                 tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(source=source))
                 add_steps(tx.sql, [job.new_step("prepare", job.run, FETCHED_TURN, tx.now)])
             return bool(live)
@@ -120,7 +115,7 @@ class Commits:
                 len(live), audio_seconds=sum(c.window.length for c in live if c.window) / SAMPLE_RATE
             )
             published = _stitch(tx, changed, fresh, committed)
-            _finish(tx, live)
+            finish(tx, live)
             early = [claim for claim in live if claim.number >= locked[claim.job.id].stitched]
             if early:
                 tx.sql.execute(
@@ -133,21 +128,17 @@ class Commits:
         with self._database.writing() as tx:
             locked, live = fence(tx, [claim])
             if live:
-                _finish(tx, live)
+                finish(tx, live)
                 end(tx, list(locked.values()), "succeeded")
                 save(tx, locked.values())
 
     def cleaned(self, claim: Claim) -> None:
         with self._database.writing() as tx:
-            _finish(tx, fence(tx, [claim])[1])
+            finish(tx, fence(tx, [claim])[1])
 
 
 def _windows_of(job_id: str) -> sa.ColumnElement[bool]:
     return sa.and_(steps.c.job_id == job_id, steps.c.kind == "transcribe")
-
-
-def _finish(tx: Transaction, claims: Sequence[Claim]) -> None:
-    tx.sql.execute(_DONE, {"ids": [claim.step for claim in claims], "done_at": tx.now})
 
 
 def _add_windows(tx: Transaction, job: LockedJob, block: Block) -> None:
@@ -199,7 +190,7 @@ def _far_ahead(job: LockedJob) -> bool:
 
 def _continue_prepare(tx: Transaction, job: LockedJob, claim: Claim) -> None:
     if job.prepared:
-        _finish(tx, [claim])
+        finish(tx, [claim])
         return
     # `worker` stays set: that process has the recording open at the right place.
     state = "held" if _far_ahead(job) else "waiting"

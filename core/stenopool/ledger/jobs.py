@@ -66,7 +66,7 @@ class Jobs:
 
     def cancel(self, job_id: str) -> None:
         with self._database.writing() as tx:
-            job = _lock_one(tx, job_id)
+            job = lock_one(tx, job_id)
             if job.active:
                 end(tx, [job], "cancelled")
                 save(tx, [job])
@@ -75,7 +75,7 @@ class Jobs:
 
     def retry(self, job_id: str, awaited_for: timedelta | None = None) -> None:
         with self._database.writing() as tx:
-            job = _lock_one(tx, job_id)
+            job = lock_one(tx, job_id)
             if job.state not in ("failed", "cancelled"):
                 raise Conflict(
                     "job_not_retryable",
@@ -109,7 +109,7 @@ class Jobs:
     def delete(self, job_id: str) -> None:
         """Remove the job's rows. Its objects are then orphans, for the caller to remove."""
         with self._database.writing() as tx:
-            if (job := _lock_one(tx, job_id)).active:  # Its batch must not wait for it.
+            if (job := lock_one(tx, job_id)).active:  # Its batch must not wait for it.
                 end(tx, [job], "cancelled")
                 save(tx, [job])
             tx.sql.execute(jobs.delete().where(jobs.c.id == job_id))
@@ -207,7 +207,7 @@ def _queue(tx: Transaction, starting: Sequence[LockedJob], sources: dict[str, So
     add_steps(tx.sql, [job.new_step(first(job), job.run, turn, tx.now) for turn, job in turns])
 
 
-def _lock_one(tx: Transaction, job_id: str) -> LockedJob:
+def lock_one(tx: Transaction, job_id: str) -> LockedJob:
     if job := lock(tx, [job_id]).get(job_id):
         return job
     raise no_such_job(job_id)

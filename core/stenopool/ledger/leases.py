@@ -11,7 +11,7 @@ from stenopool.errors import printable
 from stenopool.job import Failure, Kind
 from stenopool.ledger.claim import MAX_ATTEMPTS, SUSPECT_AFTER_ATTEMPTS, Brief, Claim
 from stenopool.ledger.database import AnyRow, Database, Transaction
-from stenopool.ledger.locked import LockedJob, end, fence, lock, save
+from stenopool.ledger.locked import ASIDE, LockedJob, end, fence, lock, save
 from stenopool.ledger.schema import IS_LEASED, IS_WAITING, attempts, jobs, steps
 from stenopool.ledger.turns import Turns, batch_of
 
@@ -146,9 +146,8 @@ def _set_back(
     failed = []
     for row in of_jobs:
         job, failure = locked[row.job_id], _failure(row, setback)
-        if failure and row.kind == "clean":
-            # The job has ended already, and the search for orphans removes what is left.
-            tx.sql.execute(steps.delete().where(steps.c.id == row.id))
+        if failure and row.kind in ASIDE:
+            tx.sql.execute(steps.update().where(steps.c.id == row.id).values(state="held"))
         elif failure and job.active:
             end(tx, [job], "failed", failure)
             failed.append(job)

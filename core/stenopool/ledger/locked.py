@@ -29,6 +29,8 @@ from stenopool.options import JobOptions
 from stenopool.stitch import Stitch
 from stenopool.window import SAMPLE_RATE
 
+ASIDE = ("clean", "convert")  # These steps neither end with their job nor can fail it.
+
 add_steps = BulkInsert(steps)
 
 
@@ -146,7 +148,7 @@ def end(
             job.error_code, job.error_message = failure.code, printable(failure.message)
     if state != "succeeded":
         theirs = steps.c.job_id.in_([job.id for job in ending])
-        tx.sql.execute(steps.delete().where(theirs, steps.c.state != "done", steps.c.kind != "clean"))
+        tx.sql.execute(steps.delete().where(theirs, steps.c.state != "done", steps.c.kind.not_in(ASIDE)))
     # A job that never started has no working audio.
     add_steps(tx.sql, [job.new_step("clean", job.run, 0, tx.now) for job in ending if job.started_at])
 

@@ -162,6 +162,7 @@ jobs = sa.Table(
     _required("progress", sa.Double),
     _required("metered_seconds", sa.Double),  # What its tenant has been charged.
     _required("pace", Json(list[tuple[float, float]])),  # Up to two recent marks: Unix time and progress.
+    sa.Column("playback_bytes", sa.BigInteger),  # Once it has been converted for a browser.
     sa.Column("awaited_until", Moment),  # If set, the job is cancelled then.
     _required("created_at", Moment),
     sa.Column("started_at", Moment),
@@ -228,7 +229,8 @@ steps = sa.Table(
     sa.Column("reading", Json(Reading)),  # Only while it waits for an earlier window.
     sa.Column("done_at", Moment),
     sa.CheckConstraint(
-        "kind IN ('list', 'fetch', 'prepare', 'transcribe', 'export', 'notify', 'clean')", "steps_kind"
+        "kind IN ('list', 'fetch', 'prepare', 'convert', 'transcribe', 'export', 'notify', 'clean')",
+        "steps_kind",
     ),
     sa.CheckConstraint(
         "CASE kind WHEN 'list' THEN batch_id WHEN 'notify' THEN webhook_id ELSE job_id END IS NOT NULL",

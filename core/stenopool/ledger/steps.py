@@ -1,5 +1,6 @@
 """Rows of the steps table, whoever owns them."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -9,6 +10,12 @@ from stenopool.job import Kind
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import Transaction
 from stenopool.ledger.schema import IS_LEASED, steps
+
+_DONE = (
+    steps.update()
+    .where(steps.c.id.in_(sa.bindparam("ids", expanding=True)))
+    .values(state="done", lease_until=None)
+)
 
 
 def arrival_turn(now: datetime) -> int:
@@ -26,6 +33,10 @@ def holds(tx: Transaction, claim: Claim) -> bool:
     """Lock the step, if the claim still has its lease."""
     same = sa.select(steps.c.id).where(steps.c.id == claim.step, steps.c.token == claim.token, IS_LEASED)
     return tx.sql.scalar(same.with_for_update()) is not None
+
+
+def finish(tx: Transaction, claims: Sequence[Claim]) -> None:
+    tx.sql.execute(_DONE, {"ids": [claim.step for claim in claims], "done_at": tx.now})
 
 
 def requeue(tx: Transaction, step: int, after: timedelta = timedelta(), *, state: str = "waiting") -> None:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
-from stenopool.batch import Cause
-from stenopool.job import ACTIVE, Failure, JobState
+from stenopool.job import ACTIVE, Cause, Failure, JobState
 from stenopool.selection import Skip
 
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from stenopool.addresses import redacted
 from stenopool.errors import printable
-from stenopool.job import ACTIVE, Attempt, Job, JobState
+from stenopool.job import ACTIVE, Attempt, Cause, Job, JobState
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.jobs import no_such_job
 from stenopool.ledger.schema import attempts, jobs
@@ -74,6 +74,14 @@ class Views:
             return list(
                 map(_job, sql.execute(self._all.where(*wanted).order_by(jobs.c.id.desc()).limit(limit)))
             )
+
+    def causes(self, scope: str | None, batch_id: str | None) -> list[Cause]:
+        """The commonest first."""
+        equal = {name: value for name, value in {"tenant": scope, "batch_id": batch_id}.items() if value}
+        query = sa.select(jobs.c.error_code, sa.func.count(), sa.func.max(jobs.c.error_message))
+        with self._database.reading() as sql:
+            rows = sql.execute(query.filter_by(state="failed", **equal).group_by(jobs.c.error_code))
+            return sorted((Cause(*row) for row in rows), key=lambda cause: (-cause.count, cause.code))
 
     def progress(self) -> dict[str, float]:
         """Of every job that has not ended."""

@@ -50,6 +50,10 @@ def upload_key(job_id: str, version: str | None = None) -> str:
     return f"{UPLOADS}{job_id}/{version or 'source'}"
 
 
+def playback_key(job_id: str) -> str:
+    return f"{UPLOADS}{job_id}/playback"
+
+
 def manifest_folder(batch_id: str) -> str:
     return f"{MANIFESTS}{batch_id}/"
 

@@ -149,6 +149,7 @@ def _jobs() -> None:
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("metered_seconds", sa.Double(), nullable=False),
         sa.Column("pace", sa.Text(), nullable=False),
+        sa.Column("playback_bytes", sa.BigInteger(), nullable=True),
         sa.Column("awaited_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
@@ -291,7 +292,7 @@ def _steps() -> None:
             name="steps_have_owners",
         ),
         sa.CheckConstraint(
-            "kind IN ('list', 'fetch', 'prepare', 'transcribe', 'export', 'notify', 'clean')",
+            "kind IN ('list', 'fetch', 'prepare', 'convert', 'transcribe', 'export', 'notify', 'clean')",
             name="steps_kind",
         ),
         sa.CheckConstraint("state IN ('held', 'waiting', 'leased', 'done')", name="steps_state"),

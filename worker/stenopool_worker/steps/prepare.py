@@ -9,7 +9,7 @@ from stenopool.addresses import is_web
 from stenopool.block import Block
 from stenopool.buckets import check_shape
 from stenopool.ledger.claim import Brief, Claim
-from stenopool.sources import Source, check_size, open_source, pinned
+from stenopool.sources import Source, SourceReader, check_size, fetcher, pinned
 from stenopool.storage import work_folder
 from stenopool.window import Window, samples
 from stenopool_worker.audio.blocks import Cut, Recording
@@ -66,14 +66,18 @@ class Prepare:
                 self._open.pop(next(iter(self._open))).decoder.close()
 
 
-def _open(shift: Shift, job: Brief, source: Source) -> Recording:
-    size, separate = source.size or 0, job.options.channels == "separate"
+def open_decoder(shift: Shift, job: Brief, source: Source, *, separate: bool) -> Decoder:
     if source.url.startswith("s3://"):  # A listing may find keys that the API would refuse.
         check_shape(source.url, "source")
+    size, suffix = source.size or 0, PurePosixPath(job.name).suffix
     check_size(size, shift.settings.max_source_bytes)
-    file = open_source(source, job.id, shift.storage)
-    suffix = PurePosixPath(job.name).suffix
-    decoder = Decoder(file, size, suffix, separate=separate, max_hours=shift.settings.max_duration_hours)
+    file = SourceReader(fetcher(source, job.id, shift.storage), size)
+    return Decoder(file, size, suffix, separate=separate, max_hours=shift.settings.max_duration_hours)
+
+
+def _open(shift: Shift, job: Brief, source: Source) -> Recording:
+    separate = job.options.channels == "separate"
+    decoder = open_decoder(shift, job, source, separate=separate)
     return Recording(decoder, separate=separate, stretches=job.options.multilingual)
 
 

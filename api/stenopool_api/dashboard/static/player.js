@@ -1,0 +1,93 @@
+// The recording as it is or, where the browser cannot play that, as a worker has converted it.
+
+import { key, patiently, pause, request } from "./api.js";
+import { h, show } from "./dom.js";
+
+const SPEEDS = [0.75, 1, 1.25, 1.5, 2];
+
+export class Player {
+  onTime = () => {};
+  #audio = h("audio", { controls: true, preload: "metadata", "aria-label": "Recording" });
+  #status = h("p.soft", { role: "status" });
+  #source = "none"; // Then "original", "wav" or "failed".
+  #wanted = null; // A time to play from, once that is possible.
+  #path;
+  #signal;
+
+  constructor(jobId, signal) {
+    [this.#path, this.#signal] = [`jobs/${jobId}/audio`, signal];
+    const audio = this.#audio;
+    const speeds = h("select", { "aria-label": "Speed" }, SPEEDS.map((value) => h("option", { value, selected: value === 1 }, `${value}×`)));
+    speeds.onchange = () => (audio.playbackRate = audio.defaultPlaybackRate = Number(speeds.value));
+    this.element = h("section.card.player", { hidden: true }, h("div", audio, speeds), this.#status);
+    audio.onerror = () => this.#recover().catch((error) => this.#giveUp(error.message));
+    audio.onloadedmetadata = () => this.#wanted !== null && this.seek(this.#wanted);
+    audio.ontimeupdate = () => this.onTime(audio.currentTime);
+    // `timeupdate` comes only four times a second, and words are quicker than that.
+    const ticking = setInterval(() => audio.paused || this.onTime(audio.currentTime), 60);
+    signal.addEventListener("abort", () => {
+      clearInterval(ticking);
+      audio.onerror = null;
+      audio.removeAttribute("src");
+      audio.load();
+      this.#lendKey("");
+    });
+  }
+
+  /** A recording is offered once a worker has opened it, which shows that it exists and is media. */
+  offer(job) {
+    if (this.#source !== "none" || job.duration === null) return;
+    this.element.hidden = false;
+    this.#load("original");
+  }
+
+  seek(seconds) {
+    this.#wanted = this.#audio.readyState ? null : seconds;
+    this.onTime(seconds);
+    if (!this.#audio.readyState) return;
+    this.#audio.currentTime = seconds;
+    this.#audio.play().catch(() => {}); // A later seek interrupts it, and an error has its own event.
+  }
+
+  #load(format) {
+    this.#source = format;
+    this.#lendKey(key.get() ?? "");
+    this.#audio.src = `v1/${this.#path}?format=${format}`;
+    show(this.#status);
+  }
+
+  /** An audio element sends no header, so the key goes in a cookie that only this one address gets. */
+  #lendKey(value) {
+    const { pathname, protocol } = new URL(`v1/${this.#path}`, location);
+    const how = [`path=${pathname}`, "samesite=strict", protocol === "https:" && "secure", !value && "max-age=0"];
+    document.cookie = [`stenopool_key=${encodeURIComponent(value)}`, ...how.filter(Boolean)].join("; ");
+  }
+
+  /** The element does not say whether the network or the format is at fault, so the server is asked. */
+  async #recover() {
+    const [failed, audio] = [this.#source, this.#audio];
+    let outage = audio.error.code === MediaError.MEDIA_ERR_NETWORK;
+    this.#wanted ??= audio.paused ? null : audio.currentTime;
+    const ask = (format) =>
+      patiently(this.#signal, () =>
+        request(this.#path, { query: { format }, headers: { Range: "bytes=0-0" } }).catch((error) => {
+          outage = true;
+          throw error;
+        }),
+      );
+    await ask(failed);
+    if (outage) await pause(1000);
+    else if (failed === "wav") return this.#giveUp("This browser cannot play the recording.");
+    else {
+      show(this.#status, "Converting it for this browser…");
+      while ((await ask("wav"))?.status === 202) await pause(1000);
+      outage = false;
+    }
+    if (!this.#signal.aborted) this.#load(outage ? failed : "wav");
+  }
+
+  #giveUp(message) {
+    this.#source = "failed";
+    show(this.#status, message);
+  }
+}

@@ -1,0 +1,35 @@
+import { key, request } from "./api.js";
+import { h } from "./dom.js";
+
+export function signInPage(main, proceed) {
+  const typed = h("input", { type: "password", required: true, autocomplete: "current-password" });
+  const remember = h("input", { type: "checkbox" });
+  const complaint = h("p.notice.failed", { role: "alert", hidden: true });
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    const shown = typed.value.trim().replace(/^Bearer\s+/i, "");
+    try {
+      if (!/^[ -~]+$/.test(shown)) throw Object.assign(new Error(), { status: 401 });
+      await request("models", { headers: { Authorization: `Bearer ${shown}` } });
+      key.set(shown, remember.checked);
+      proceed();
+    } catch (error) {
+      complaint.textContent = error.status === 401 ? "This server knows no such key." : error.message;
+      complaint.hidden = false;
+    }
+  };
+  document.title = "Sign in · Stenopool";
+  main.append(
+    h(
+      "form.card.sign-in",
+      { onsubmit },
+      h("h1", "Sign in"),
+      h("p.soft", "This server needs an API key. Its operator makes one with ", h("code", "stenopool keys create"), "."),
+      h("label", "API key", typed),
+      h("label.check", remember, "Keep it in this browser"),
+      complaint,
+      h("button.primary", "Sign in"),
+    ),
+  );
+  typed.focus();
+}

@@ -1,0 +1,36 @@
+// Numbers and times, as people read them.
+
+const LANGUAGES = new Intl.DisplayNames(["en"], { type: "language" });
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const HOUR = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+
+export const number = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: digits });
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const percent = (share) => `${Math.floor(100 * share)}%`;
+export const language = (code) => code && LANGUAGES.of(code);
+export const moment = (iso) => iso && MOMENT.format(new Date(iso));
+export const timeOfDay = (iso) => HOUR.format(new Date(iso));
+export const spaced = (code) => code.replaceAll("_", " ");
+export const speed = (times) => `${number(times, times < 10 ? 1 : 0)}×`;
+
+/** 1:02:03, or 2:03. */
+export function clock(seconds) {
+  const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const two = (part) => String(part).padStart(2, "0");
+  return hours ? `${hours}:${two(minutes)}:${two(rest)}` : `${minutes}:${two(rest)}`;
+}
+
+/** 40 s, 12 min or 3.5 h. */
+export function span(seconds) {
+  if (seconds < 90) return `${Math.round(seconds)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${number(seconds / 3600, seconds < 36e4 ? 1 : 0)} h`;
+}
+
+export function ago(iso) {
+  const seconds = Math.max((Date.now() - new Date(iso)) / 1000, 0);
+  return seconds < 2 * 86_400 ? `${span(seconds)} ago` : moment(iso);
+}
+
+export function bytes(size) {
+  return size < 1e6 ? `${number(size / 1e3)} kB` : size < 1e9 ? `${number(size / 1e6, 1)} MB` : `${number(size / 1e9, 1)} GB`;
+}

@@ -1,0 +1,113 @@
+"""The dashboard on `stenopool serve`, with real Whisper and a key."""
+
+import pytest
+import srt
+from playwright.sync_api import expect
+
+from tests.rig import media
+from tests.rig.processes import Api, environment
+from tests.rig.servers import eventually
+
+MARKUP = "<img src=x onerror=alert(1)><b>a&amp;b.wav"
+
+
+@pytest.fixture(scope="module")
+def server(base, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dashboard")
+    with Api(environment(home=folder / "home", models="base", api_key="sesame", batch_size=1), folder) as api:
+        yield api
+
+
+def sign_in(page, server, place="", key="sesame"):
+    page.goto(f"{server.url}/#/{place}")
+    page.get_by_label("API key").fill(key)
+    page.keyboard.press("Enter")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def audio(page, name):
+    return page.locator("audio").evaluate("(audio, name) => audio[name]", name)
+
+
+def test_a_newcomer_uploads_watches_steers_listens_and_downloads(page, server, tmp_path):
+    sign_in(page, server, key=" sesame ")
+    page.get_by_role("link", name="Submit a recording").click()
+    talk = media.write(tmp_path / "talk.wav", media.lines(), repeats=8).read_bytes()
+    page.get_by_label("Drop files here").set_input_files(
+        {"name": MARKUP, "mimeType": "audio/wav", "buffer": talk}
+    )
+    page.get_by_label("Language").fill("English")
+    press(page, "Transcribe")
+
+    segments, state = page.locator(".segment"), page.locator("h1 .badge")
+    expect(segments.first).to_contain_text("Good morning")
+    press(page, "Cancel")
+    expect(state).to_have_text("cancelled")
+    assert 0 < float(page.locator("progress").get_attribute("value")) < 1
+    early = page.locator(".track .done").count()
+    press(page, "Retry")
+    expect(state).to_have_text("succeeded")
+    job = server.get("/v1/jobs").json()["data"][0]
+    said = server.read(job["id"], "transcript")["segments"]
+    page.get_by_label("Find in the transcript").fill("SAFE  journey")
+    expect(page.locator(".find")).to_contain_text("1 of 8")
+    page.keyboard.press("Shift+Enter")
+    expect(page.locator(".word.current").first).to_be_in_viewport()
+    expect(segments).to_have_count(len(said))
+    assert segments.locator("p").all_text_contents() == [segment["text"] for segment in said]
+    assert 0 < early < page.locator(".track .done").count()
+
+    word = next(word for segment in said for word in segment["words"] if word["word"] == " bridge")
+    page.locator(".word", has_text="bridge").first.click()
+    eventually(lambda: audio(page, "currentTime") > word["end"] + 0.5)
+    assert page.locator("audio").evaluate("audio => audio.played.start(0)") == pytest.approx(
+        word["start"], abs=0.05
+    )
+    page.locator("audio").evaluate(
+        "(audio, time) => { audio.pause(); audio.currentTime = time }", word["start"] + 0.02
+    )
+    expect(page.locator(".word.spoken")).to_have_text("bridge")
+
+    with page.expect_download() as download:
+        press(page, "SRT")
+    cues = srt.parse(download.value.path().read_text("utf-8"))
+    assert download.value.suggested_filename.endswith("b.srt") and next(cues).content.startswith(
+        "Good morning"
+    )
+
+    expect(page.locator("h1 bdi")).to_have_text(MARKUP)
+    for tab in ("Overview", "Jobs"):
+        page.get_by_role("link", name=tab, exact=True).click()
+        expect(page.get_by_role("link", name=MARKUP)).to_be_visible()
+        assert page.locator("main img, main b").count() == 0
+    assert page.context.cookies() == []
+    press(page, "Delete")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("There are no jobs yet")).to_be_visible()
+
+
+def test_a_format_that_browsers_cannot_play_is_converted(page, server, tmp_path):
+    call = media.write(tmp_path / "call.wav", media.lines(0, 1), media.lines(1, 2), codec="adpcm_ima_wav")
+    job = server.ended(server.submit(call, channels="separate"))
+    sign_in(page, server, f"jobs/{job['id']}")
+    expect(page.locator(".channel")).to_contain_text(["Channel 0"])
+    page.locator(".word", has_text="bridge").click()
+    eventually(lambda: audio(page, "currentTime") > 1)
+    assert audio(page, "src").endswith("wav") and audio(page, "duration") == pytest.approx(
+        job["duration"], abs=0.01
+    )
+
+
+def test_a_wrong_key_is_told_and_signing_out_forgets_the_right_one(page, server):
+    sign_in(page, server, "jobs", key="guess")
+    expect(page.get_by_text("This server knows no such key.")).to_be_visible()
+    assert "401" in page.errors.pop()
+    sign_in(page, server, "jobs")
+    expect(page.get_by_role("heading", name="Jobs", exact=True)).to_be_visible()
+    page.reload()
+    press(page, "Sign out")
+    page.reload()
+    expect(page.get_by_label("API key")).to_be_focused()

@@ -1,0 +1,51 @@
+"""Debian's chromium, and a page that notes every error and every request."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+
+from playwright.sync_api import expect, sync_playwright
+
+from stenopool.window import Phrase, Piece, Reading
+from tests.rig import media
+from tests.rig.desk import submission
+from tests.rig.servers import program
+
+expect.set_options(timeout=120_000)  # It only ends a hang.
+
+
+@contextmanager
+def chromium():
+    path = program("chromium")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as browser:
+        yield browser
+
+
+@contextmanager
+def watched_page(browser, **how):
+    with browser.new_context(**how) as context:
+        page = context.new_page()
+        page.errors, page.addresses = [], []
+        page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
+        page.on("pageerror", lambda error: page.errors.append(error.stack))
+        page.on("request", lambda request: page.addresses.append(request.url))
+        yield page
+
+
+def long_transcript(desk, source, hours):
+    """A job that has succeeded, with 25 words in each 10 s. Only its last has the word "zebra"."""
+    job, windows = replace(submission(), source=source), round(360 * hours)
+    desk.ledger.jobs.submit(job)
+    desk.add_block(*desk.claim("prepare"), windows, windows)
+    words = media.lines().text.replace(".", "").split()
+    while claims := desk.claim(limit=200):
+        said = {
+            c.number: [*words[c.number % 99 :][:24], "zebra." if c.number == windows - 1 else "too."]
+            for c in claims
+        }
+        desk.ledger.commits.add_readings([(claim, _reading(said[claim.number])) for claim in claims])
+    return job.id
+
+
+def _reading(words):
+    pieces = [Piece(f" {word}", [1000], n * 0.38, (n + 1) * 0.38, 0.9) for n, word in enumerate(words)]
+    return Reading([Phrase(pieces, "en", -0.1, 0.01, 1.2, 0.0)])

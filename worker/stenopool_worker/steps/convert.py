@@ -1,0 +1,38 @@
+"""Convert: store a recording as mu-law, which any browser plays, at one byte for each sample."""
+
+from contextlib import closing
+
+import numpy as np
+
+from stenopool.ledger.claim import Claim
+from stenopool.sources import pinned
+from stenopool.storage import delete_job_objects, playback_key
+from stenopool_worker.clip import Audio
+from stenopool_worker.steps.prepare import open_decoder
+from stenopool_worker.steps.shift import Shift
+
+_BIAS, _LOUDEST = 132, 32_635  # G.711's.
+
+
+def convert(shift: Shift, claims: list[Claim]) -> None:
+    """It decodes as prepare does, so the transcript's times fit, and doing it twice gives the same bytes."""
+    (claim,) = claims
+    job, size = claim.job, 0
+    with (
+        closing(open_decoder(shift, job, pinned(job.source), separate=False)) as decoder,
+        shift.storage.writer(playback_key(job.id)) as write,
+    ):
+        for piece in decoder.pieces():
+            write(mu_law(piece[0]))
+            size += piece.shape[1]
+            shift.alive()
+    shift.patiently(lambda: shift.ledger.playback.converted(claim, size))
+    if not shift.ledger.jobs.live_runs([job.id]):  # It was deleted meanwhile.
+        delete_job_objects(shift.storage, job.id)
+
+
+def mu_law(audio: Audio) -> bytes:
+    level = np.minimum(np.abs(audio) * 32_768, _LOUDEST).astype(np.int32) + _BIAS
+    exponent = np.frexp(level)[1] - 8
+    code = (audio < 0) << 7 | exponent << 4 | (level >> (exponent + 3)) & 15
+    return bytes((~code).astype(np.uint8))
