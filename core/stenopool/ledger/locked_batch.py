@@ -17,6 +17,8 @@ from stenopool.options import JobOptions
 from stenopool.selection import Selection
 
 _ALMOST_DONE = 0.99
+# Before either is reached, an ETA would be wild.
+_SETTLING_SECONDS, _SETTLING_SHARE = 60, 0.05
 
 
 @dataclass
@@ -92,8 +94,10 @@ class LockedBatch:
     def _eta(self, now: datetime, done: float) -> float | None:
         if self.state != "running" or not self.listed or not self.pace or done <= self.pace[1]:
             return 0 if self.state == "succeeded" else None
-        since, then = self.pace
-        return round((now.timestamp() - since) * max(self.tally.weight - done, 0) / (done - then), 1)
+        spent, gained, left = now.timestamp() - self.pace[0], done - self.pace[1], self.tally.weight - done
+        if spent < _SETTLING_SECONDS and gained < _SETTLING_SHARE * left:
+            return None
+        return round(spent * max(left, 0) / gained, 1)
 
 
 BATCH_FIELDS = [column.name for column in fields(LockedBatch)]

@@ -24,7 +24,7 @@ export function steering(collection, thing, changed) {
   const path = `${collection}/${thing.id}`;
   const send = (action) => async () => changed(!(await post(`${path}/${action}`)));
   const remove = async () => {
-    const loss = collection === "jobs" ? "its transcript and upload" : `its ${counted(thing.total, "job")} and their transcripts`;
+    const loss = collection === "jobs" ? "its transcript and upload" : "all its jobs and their transcripts";
     if (await confirmed(["Delete ", named(thing.name), `, with ${loss}?`])) changed(Boolean(await request(path, { method: "DELETE" })));
   };
   const failures = thing.state !== "cancelled" && thing.counts?.failed > 0;

@@ -10,7 +10,7 @@ export const connection = new EventTarget();
 export class Refusal extends Error {
   constructor(status, problem, retryAfter) {
     super(problem?.message ?? (status ? `The server answered with status ${status}.` : "The server does not answer."));
-    this.status = status;
+    [this.status, this.param] = [status, problem?.param];
     this.passing = [0, 429, 502, 503, 504].includes(status);
     this.waitMs = 1000 * retryAfter || RETRY_MS;
   }

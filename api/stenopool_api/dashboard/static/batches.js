@@ -2,7 +2,7 @@ import { button, failureCard, steering, webhookCard } from "./actions.js";
 import { download, get, poll } from "./api.js";
 import { h, show } from "./dom.js";
 import { badge, card, empty, facts, figure, jobTable, link, named, notice, pager, progress, stateFilter, table, when } from "./parts.js";
-import { counted, moment, number, span, spaced } from "./words.js";
+import { moment, number, span, spaced } from "./words.js";
 
 export function batchesPage(page) {
   const refresh = poll(page, async () => {
@@ -38,7 +38,7 @@ export function batchPage(page) {
       batch.options.webhook_url ? get("webhooks", { batch: batch.id, limit: 5 }) : { data: [] },
     ]);
     const report = button("Download report", () => download(`batches/${batch.id}/report`, {}, `${batch.id}.csv`));
-    const all = h("p.more", h("a", { href: link("jobs", { batch: batch.id }) }, `All ${counted(batch.total, "job")}`));
+    const all = h("p.more", h("a", { href: link("jobs", { batch: batch.id }) }, "All its jobs"));
     document.title = `${batch.name} · Stenopool`;
     show(
       page.main,

@@ -8,7 +8,7 @@ import { Transcript } from "./transcript.js";
 import { clock, language, moment, spaced } from "./words.js";
 
 const FORMATS = { text: "txt", srt: "srt", vtt: "vtt", tsv: "tsv", json: "json", verbose_json: "verbose.json" };
-const LABELS = { text: "Text", verbose_json: "OpenAI JSON" };
+const LABELS = { text: "Text", verbose_json: "Verbose" };
 const DRAW_MS = 150;
 
 export function jobPage(page) {

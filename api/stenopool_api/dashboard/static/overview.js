@@ -43,7 +43,7 @@ function figures(tenant, backlog, workers) {
   const drain = backlog.drain_seconds;
   return h(
     "div.stats",
-    figure("Backlog", `${number(hours, hours < 1 ? 2 : hours < 100 ? 1 : 0)} h`, byModel || "of audio"),
+    figure("Backlog", hours ? span(backlog.audio_seconds) : "0 h", byModel || "of audio"),
     figure("Jobs", number(queued + running), `${number(running)} running, ${number(queued)} queued`),
     workers
       ? [
@@ -69,7 +69,7 @@ function workerCard(workers) {
     ["Roles", "wide minor", (worker) => worker.roles.join(", ")],
     ["Model", "code", (worker) => worker.model],
     ["Device", "short minor", (worker) => worker.device],
-    ["Speed", "short figure", (worker) => worker.model && (worker.speed ? speed(worker.speed) : h("span.soft", "idle"))],
+    ["Speed", "short figure", (worker) => worker.model && (worker.speed ? speed(worker.speed) : h("span.soft", "–"))],
     ["Last seen", "figure minor", (worker) => when(worker.seen_at)],
   ];
   const none = h("p.soft", "None is alive. Start one with ", h("code", "stenopool worker"), ".");

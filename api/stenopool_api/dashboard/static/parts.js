@@ -77,7 +77,7 @@ export function figure(label, value, note) {
 
 /** Why a job or a batch failed, or stands still. */
 export function notice({ error, waiting_for: cause }) {
-  if (error) return h("p.notice.failed", h("strong", spaced(error.code), ". "), error.message);
+  if (error) return h("p.notice.failed", error.code !== "jobs_failed" && h("strong", spaced(error.code), ". "), error.message);
   return cause && cause !== "Its turn." && h("p.notice", h("strong", "Waiting. "), cause);
 }
 

@@ -27,6 +27,7 @@ export function submitPage(page) {
       if (!page.signal.aborted) location.assign(placeOf(made));
     } catch (error) {
       Object.assign(complaint, { textContent: error.message, hidden: false });
+      event.target.elements[error.param]?.focus();
     }
     uploading.abort();
     send.disabled = false;
@@ -55,7 +56,10 @@ async function submitAll(chosen, sources, options, draw) {
     entry.error = null;
     await upload(MANIFEST.test(entry.file.name) ? "batches" : "jobs", form, (share) => draw((entry.share = share))).then(
       (thing) => (entry.made = thing),
-      (error) => (entry.error = error.message),
+      (error) => {
+        if (error.param in options && !MANIFEST.test(entry.file.name)) throw error; // It would be the same for every file.
+        entry.error = error.message;
+      },
     );
     draw();
   }

@@ -42,7 +42,9 @@ export class Timeline {
     this.element.hidden = !this.#duration;
     if (!this.#duration) return;
     const lanes = 1 + Math.max(0, ...windows.map(({ channel }) => channel ?? 0));
-    const quiet = silences(windows, job.state === "succeeded" ? this.#duration : 0);
+    const height = (BOTTOM - TOP) / lanes;
+    const known = job.state === "succeeded" ? this.#duration : (windows.at(-1)?.start ?? 0);
+    const quiet = Array.from({ length: lanes }, (_, lane) => silences(windows, lane, known)).flat();
     const retried = attempts.filter(({ window }) => this.#windows.has(window));
     const marks = [
       ...job.warnings.map((warning) => this.#box(warning, "warning", warning.message, 0, MARKS)),
@@ -52,8 +54,8 @@ export class Timeline {
     show(
       this.#drawing,
       h("rect.waiting", { x: 0, y: TOP, width: WIDTH, height: BOTTOM - TOP }),
-      quiet.map((stretch) => this.#box(stretch, "silence", "silence", TOP, BOTTOM - TOP)),
-      windows.map((window) => this.#window(window, (BOTTOM - TOP) / lanes)),
+      quiet.map((stretch) => this.#box(stretch, "silence", "silence", TOP + stretch.lane * height, height - 0.5)),
+      windows.map((window) => this.#window(window, height)),
       marks,
     );
     const others = { silence: quiet.length, retry: retried.length, warning: job.warnings.length };
@@ -83,12 +85,12 @@ export class Timeline {
   }
 }
 
-/** Windows come in the order of their starts. Past the last, nothing is known until the job has succeeded. */
-function silences(windows, until) {
+/** Windows come in the order of their starts. Nothing is known of what lies past `until`. */
+function silences(windows, lane, until) {
   const found = [];
   let reached = 0;
-  for (const { start, end } of [...windows, { start: until, end: until }]) {
-    if (start - reached >= SHORTEST_SILENCE_SECONDS) found.push({ start: reached, end: start });
+  for (const { start, end } of [...windows.filter(({ channel }) => (channel ?? 0) === lane), { start: until, end: until }]) {
+    if (start - reached >= SHORTEST_SILENCE_SECONDS) found.push({ start: reached, end: start, lane });
     reached = Math.max(reached, end);
   }
   return found;

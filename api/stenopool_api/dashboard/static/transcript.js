@@ -21,6 +21,7 @@ export class Transcript {
   #translated = false;
   #text = h("div.text", { tabindex: 0, role: "region", "aria-label": "Transcript" });
   #status = h("p.soft.status");
+  #finder = h("div.find");
   #count = h("span.soft", { role: "status" });
   #nearby = new IntersectionObserver(
     (entries) => entries.filter((entry) => entry.isIntersecting).forEach(({ target }) => this.#fill(target)),
@@ -38,8 +39,8 @@ export class Transcript {
     };
     for (const name of ["wheel", "touchmove", "keydown"]) this.#text.addEventListener(name, () => (this.#scrolledAt = Date.now()), { passive: true });
     this.#text.append(this.#status);
-    const finder = h("div.find", this.#count, field, step(-1, "Previous match", "↑"), step(1, "Next match", "↓"));
-    this.element = h("section.card.transcript", h("div.heading", h("h2", "Transcript"), finder), this.#text);
+    this.#finder.append(this.#count, field, step(-1, "Previous match", "↑"), step(1, "Next match", "↓"));
+    this.element = h("section.card.transcript", h("div.heading", h("h2", "Transcript"), this.#finder), this.#text);
   }
 
   add(segment) {
@@ -53,6 +54,7 @@ export class Transcript {
   }
 
   draw(job, following) {
+    this.#finder.hidden = !this.#segments.length;
     this.#translated = job.options.task === "translate";
     const none = job.state === "succeeded" ? "No speech was found." : "Nothing was transcribed.";
     const coming = job.state === "queued" ? "The text will appear here." : isActive(job) ? "Transcribing…" : following && "Loading…";

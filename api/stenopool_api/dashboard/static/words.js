@@ -23,7 +23,7 @@ export function clock(seconds) {
 /** 40 s, 12 min or 3.5 h. */
 export function span(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${number(seconds / 3600, seconds < 36e4 ? 1 : 0)} h`;
+  return seconds < 3600 ? `${Math.round(seconds / 60)} min` : `${number(seconds / 3600, seconds < 36e4 ? 1 : 0)} h`;
 }
 
 export function ago(iso) {
