@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated
@@ -14,9 +13,8 @@ from fastapi.responses import StreamingResponse
 from stenopool.batch import Batch, BatchList, Entry, EntryList
 from stenopool.errors import Unavailable
 from stenopool.formats.tables import inert
-from stenopool.ids import id_pattern
+from stenopool.ids import well_formed
 from stenopool.job import JobState
-from stenopool.ledger.batches import no_such_batch
 from stenopool.storage import delete_job_objects, manifest_folder
 from stenopool_api.auth import TheCaller
 from stenopool_api.backend import Backend, TheBackend
@@ -32,9 +30,7 @@ _REPORT = (
 
 
 def _own_batch(backend: TheBackend, caller: TheCaller, batch_id: str) -> Batch:
-    if not re.fullmatch(id_pattern("batch"), batch_id):
-        raise no_such_batch(batch_id[:100])
-    return backend.ledger.batch_views.batch(batch_id, caller.scope)
+    return backend.ledger.batch_views.batch(well_formed("batch", batch_id), caller.scope)
 
 
 _Own = Annotated[Batch, Depends(_own_batch)]

@@ -1,6 +1,5 @@
 """Reading and steering jobs."""
 
-import re
 from contextlib import suppress
 from typing import Annotated
 
@@ -10,9 +9,8 @@ from pydantic import Field
 
 from stenopool.errors import Unavailable
 from stenopool.formats import FORMATS, FormatName, Style
-from stenopool.ids import id_pattern
+from stenopool.ids import id_pattern, well_formed
 from stenopool.job import MAX_IDS, AttemptList, CauseList, Job, JobList, JobState
-from stenopool.ledger.jobs import no_such_job
 from stenopool.ledger.views import Which
 from stenopool.storage import delete_job_objects
 from stenopool.transcript import Transcript
@@ -27,8 +25,7 @@ _MEDIA_TYPES = {entry.media_type.partition(";")[0] for entry in FORMATS.values()
 
 
 async def own_job(backend: TheBackend, caller: TheCaller, job_id: str) -> str:
-    if not re.fullmatch(id_pattern("job"), job_id):
-        raise no_such_job(job_id[:100])
+    well_formed("job", job_id)
     if caller.scope:
         await to_thread.run_sync(backend.ledger.views.check_owner, job_id, caller.scope)
     return job_id

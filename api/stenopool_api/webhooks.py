@@ -1,12 +1,10 @@
 """The delivery log, and redelivery."""
 
-import re
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from stenopool.ids import id_pattern
-from stenopool.ledger.outbox import no_such_webhook
+from stenopool.ids import id_pattern, well_formed
 from stenopool.webhook import Webhook, WebhookList, WebhookState
 from stenopool_api.auth import TheCaller
 from stenopool_api.backend import TheBackend
@@ -16,9 +14,7 @@ router = APIRouter(prefix="/webhooks", tags=["webhooks"])
 
 
 def _own_webhook(backend: TheBackend, caller: TheCaller, webhook_id: str) -> Webhook:
-    if not re.fullmatch(id_pattern("msg"), webhook_id):
-        raise no_such_webhook(webhook_id[:100])
-    return backend.ledger.outbox.webhook(webhook_id, caller.scope)
+    return backend.ledger.outbox.webhook(well_formed("msg", webhook_id), caller.scope)
 
 
 _Own = Annotated[Webhook, Depends(_own_webhook)]

@@ -1,8 +1,11 @@
 """Ids sort by age, so an id is also the cursor of a list."""
 
+import re
 import secrets
 import time
 from typing import Literal
+
+from stenopool.errors import NotFound
 
 Noun = Literal["job", "batch", "msg", "key"]
 
@@ -13,6 +16,18 @@ def new_id(noun: Noun) -> str:
 
 def id_pattern(noun: Noun) -> str:
     return f"^{noun}_[0-9a-f]{{30}}$"
+
+
+def no_such(noun: Noun, given: str) -> NotFound:
+    name = "webhook" if noun == "msg" else noun
+    return NotFound(f"{name}_not_found", f"There is no {name} {given[:100]}.")
+
+
+def well_formed(noun: Noun, given: str) -> str:
+    """So that no stray character reaches the database."""
+    if not re.fullmatch(id_pattern(noun), given):
+        raise no_such(noun, given)
+    return given
 
 
 def age_seconds(any_id: str) -> float:

@@ -6,8 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from stenopool.batch import Batch, Entry
+from stenopool.ids import no_such
 from stenopool.job import ACTIVE, JobState
-from stenopool.ledger.batches import no_such_batch
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.locked_batch import BATCH_FIELDS, LockedBatch
 from stenopool.ledger.schema import IS_RUNNING, batches, entries, jobs
@@ -39,7 +39,7 @@ class BatchViews:
     def batch(self, batch_id: str, scope: str | None = None) -> Batch:
         if found := self._read(self._all.where(batches.c.id == batch_id), scope):
             return found[0]
-        raise no_such_batch(batch_id)
+        raise no_such("batch", batch_id)
 
     def page(
         self, limit: int, before: str | None = None, scope: str | None = None, state: JobState | None = None

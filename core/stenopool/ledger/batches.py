@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from stenopool.errors import Conflict, NotFound, printable
+from stenopool.errors import Conflict, printable
+from stenopool.ids import no_such
 from stenopool.job import ACTIVE
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs import repeated_in, start_again
@@ -32,10 +33,6 @@ class Order:
     selection: Selection
     idempotency_key: str | None = None
     fingerprint: str | None = None
-
-
-def no_such_batch(batch_id: str) -> NotFound:
-    return NotFound("batch_not_found", f"There is no batch {batch_id}.")
 
 
 class Batches:
@@ -143,5 +140,5 @@ def _apply(tx: Transaction, sweep: Sweep, page: list[LockedJob]) -> list[str]:
 def _lock_whole(tx: Transaction, batch_id: str) -> tuple[int, LockedBatch]:
     step = lock_step(tx, batch_id)
     if step is None or (batch := lock_batch(tx, batch_id)).deleted:
-        raise no_such_batch(batch_id)
+        raise no_such("batch", batch_id)
     return step, batch

@@ -7,8 +7,9 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from stenopool.block import Checkpoint
-from stenopool.errors import Conflict, NotFound, printable
+from stenopool.errors import Conflict, printable
 from stenopool.exports import export_path
+from stenopool.ids import no_such
 from stenopool.job import ACTIVE, Kind
 from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import Database, Transaction
@@ -38,10 +39,6 @@ class Submission:
     awaited_for: timedelta | None = None  # Set for a job that only a waiting request wants.
     batch_id: str | None = None
     path: str | None = None  # Below the prefix that it was found in.
-
-
-def no_such_job(job_id: str) -> NotFound:
-    return NotFound("job_not_found", f"There is no job {job_id}.")
 
 
 class Jobs:
@@ -210,4 +207,4 @@ def _queue(tx: Transaction, starting: Sequence[LockedJob], sources: dict[str, So
 def lock_one(tx: Transaction, job_id: str) -> LockedJob:
     if job := lock(tx, [job_id]).get(job_id):
         return job
-    raise no_such_job(job_id)
+    raise no_such("job", job_id)

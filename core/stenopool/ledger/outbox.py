@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from pydantic_core import to_json
 
 from stenopool.addresses import redacted
-from stenopool.errors import NotFound, printable
-from stenopool.ids import new_id
+from stenopool.errors import printable
+from stenopool.ids import new_id, no_such
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import AnyRow, Database, Transaction
 from stenopool.ledger.schema import steps, tenants, webhooks
@@ -45,10 +45,6 @@ def post(tx: Transaction, tenant: str, url: str, event: str, about: str, data: o
     _queue(tx, webhook_id, tenant)
 
 
-def no_such_webhook(webhook_id: str) -> NotFound:
-    return NotFound("webhook_not_found", f"There is no webhook {webhook_id}.")
-
-
 class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -81,7 +77,7 @@ class Outbox:
         """Send it now, under the same id, and begin its schedule anew."""
         with self._database.writing() as tx:
             if not (row := _lock(tx, webhook_id)):
-                raise no_such_webhook(webhook_id)
+                raise no_such("msg", webhook_id)
             _change(tx, webhook_id, state="pending", tries=0)
             tx.sql.execute(steps.delete().where(steps.c.webhook_id == webhook_id))
             _queue(tx, webhook_id, row.tenant)
@@ -89,7 +85,7 @@ class Outbox:
     def webhook(self, webhook_id: str, scope: str | None = None) -> Webhook:
         if found := self.page(1, scope=scope, id=webhook_id):
             return found[0]
-        raise no_such_webhook(webhook_id)
+        raise no_such("msg", webhook_id)
 
     def page(
         self, limit: int, before: str | None = None, scope: str | None = None, **equal: str | None

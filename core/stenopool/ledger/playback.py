@@ -3,9 +3,10 @@
 import sqlalchemy as sa
 
 from stenopool.errors import Conflict
+from stenopool.ids import no_such
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import Database
-from stenopool.ledger.jobs import lock_one, no_such_job
+from stenopool.ledger.jobs import lock_one
 from stenopool.ledger.locked import add_steps, fence
 from stenopool.ledger.schema import attempts, jobs, steps
 from stenopool.ledger.steps import arrival_turn, finish
@@ -22,7 +23,7 @@ class Playback:
         with self._database.reading() as sql:
             if row := sql.execute(query).first():
                 return row.name, row.source, row.playback_bytes
-        raise no_such_job(job_id)
+        raise no_such("job", job_id)
 
     def request(self, job_id: str) -> None:
         """A conversion that failed is reported once, and the next request tries again."""

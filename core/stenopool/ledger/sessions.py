@@ -7,9 +7,9 @@ from dataclasses import dataclass, fields, replace
 import sqlalchemy as sa
 
 from stenopool.events import Bookmark, Ending, Event, Language, Payload, WindowWork
+from stenopool.ids import no_such
 from stenopool.job import ACTIVE, Session
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.jobs import no_such_job
 from stenopool.ledger.schema import IS_LEASED, jobs, segments, steps
 from stenopool.ledger.status import failure_of, fleet_columns, is_transcribed, progress_of, warnings_of
 from stenopool.transcript import Segment, as_one_segment
@@ -114,7 +114,7 @@ class Sessions:
     def _read_head(self, sql: sa.Connection, job_id: str) -> AnyRow:
         if head := sql.execute(self._head, {"job": job_id}).first():
             return head
-        raise no_such_job(job_id)
+        raise no_such("job", job_id)
 
 
 def segments_after(sql: sa.Connection, job: AnyRow, after: int, last: int | None = None) -> list[Segment]:

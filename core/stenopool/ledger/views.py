@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from stenopool.addresses import redacted
 from stenopool.errors import printable
+from stenopool.ids import no_such
 from stenopool.job import ACTIVE, Attempt, Cause, Job, JobState
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.jobs import no_such_job
 from stenopool.ledger.schema import attempts, jobs
 from stenopool.ledger.sessions import segments_after
 from stenopool.ledger.status import (
@@ -56,7 +56,7 @@ class Views:
         """Another tenant's job looks like no job."""
         with self._database.reading() as sql:
             if sql.scalar(_OWNER, {"job": job_id}) != tenant:
-                raise no_such_job(job_id)
+                raise no_such("job", job_id)
 
     def page(self, limit: int, before: str | None = None, which: Which = _ALL) -> list[Job]:
         """Newest first."""
@@ -109,7 +109,7 @@ class Views:
         with self._database.reading() as sql:
             if row := sql.execute(self._one, {"job": job_id}).first():
                 return row
-        raise no_such_job(job_id)
+        raise no_such("job", job_id)
 
 
 def _job(row: AnyRow) -> Job:

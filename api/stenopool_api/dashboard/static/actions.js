@@ -25,12 +25,14 @@ export function steering(collection, thing, changed) {
   const send = (action) => async () => changed(!(await post(`${path}/${action}`)));
   const remove = async () => {
     const loss = collection === "jobs" ? "its transcript and upload" : "all its jobs and their transcripts";
-    if (await confirmed(["Delete ", named(thing.name), `, with ${loss}?`])) changed(Boolean(await request(path, { method: "DELETE" })));
+    if (await confirmed(["Delete ", named(thing.name), `, with ${loss}?`]))
+      changed(Boolean(await request(path, { method: "DELETE" })));
   };
   const failures = thing.state !== "cancelled" && thing.counts?.failed > 0;
   return [
     isActive(thing) && button("Cancel", send("cancel")),
-    (failures || ["failed", "cancelled"].includes(thing.state)) && button(failures ? "Retry failures" : "Retry", send("retry")),
+    (failures || ["failed", "cancelled"].includes(thing.state)) &&
+      button(failures ? "Retry failures" : "Retry", send("retry")),
     !isActive(thing) && button("Delete", remove, { class: "danger" }),
   ];
 }
@@ -38,7 +40,10 @@ export function steering(collection, thing, changed) {
 function confirmed(question) {
   return new Promise((resolve) => {
     const answer = (value) => () => dialog.close(value);
-    const buttons = [h("button", { onclick: answer(""), autofocus: true }, "Keep"), h("button.danger", { onclick: answer("yes") }, "Delete")];
+    const buttons = [
+      h("button", { onclick: answer(""), autofocus: true }, "Keep"),
+      h("button.danger", { onclick: answer("yes") }, "Delete"),
+    ];
     const dialog = h("dialog", { "aria-label": "Delete" }, h("p", question), h("div.buttons", buttons));
     dialog.onclose = () => {
       dialog.remove();
@@ -55,7 +60,11 @@ export function failureCard(causes, batch, changed) {
     ["Cause", "code", (cause) => h("a", { href: jobsOf(cause) }, spaced(cause.code))],
     ["Jobs", "figure", (cause) => number(cause.count)],
     ["For example", "message minor", (cause) => h("span.soft", { title: cause.message }, cause.message)],
-    [h("span.unseen", "Actions"), "actions", (cause) => button("Retry", () => retryAll(cause, batch).finally(changed))],
+    [
+      h("span.unseen", "Actions"),
+      "actions",
+      (cause) => button("Retry", () => retryAll(cause, batch).finally(changed)),
+    ],
   ];
   return causes.length > 0 && card("Failures by cause", table(columns, causes));
 }
@@ -82,7 +91,13 @@ export function webhookCard(webhooks, changed) {
     h(
       "li",
       { "data-key": hook.id },
-      h("div", hook.type, " ", h("span.badge", { class: hook.state }, hook.state), h("p.soft", lastTry(hook))),
+      h(
+        "div",
+        hook.type,
+        " ",
+        h("span.badge", { class: hook.state }, hook.state),
+        h("p.soft", lastTry(hook)),
+      ),
       button("Redeliver", () => post(`webhooks/${hook.id}/redeliver`).then(() => changed())),
     );
   return webhooks.length > 0 && card("Webhooks", h("ul.rows", webhooks.map(entry)));

@@ -9,7 +9,10 @@ export const connection = new EventTarget();
 
 export class Refusal extends Error {
   constructor(status, problem, retryAfter) {
-    super(problem?.message ?? (status ? `The server answered with status ${status}.` : "The server does not answer."));
+    super(
+      problem?.message ??
+        (status ? `The server answered with status ${status}.` : "The server does not answer."),
+    );
     [this.status, this.param] = [status, problem?.param];
     this.passing = [0, 429, 502, 503, 504].includes(status);
     this.waitMs = 1000 * retryAfter || RETRY_MS;
@@ -43,9 +46,11 @@ export async function request(path, { query = {}, json, headers, ...how } = {}) 
   const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
   const body = json && JSON.stringify(json);
   headers = { ...authorization(), ...(json && { "Content-Type": "application/json" }), ...headers };
-  const reply = await fetch(`v1/${path}${search.size ? `?${search}` : ""}`, { ...how, headers, body }).catch(() => {
-    throw refuse(0);
-  });
+  const reply = await fetch(`v1/${path}${search.size ? `?${search}` : ""}`, { ...how, headers, body }).catch(
+    () => {
+      throw refuse(0);
+    },
+  );
   if (!reply.ok) throw refuse(reply.status, await reply.text(), reply.headers.get("Retry-After"));
   connection.dispatchEvent(new Event("found"));
   return reply;
@@ -68,7 +73,9 @@ export function upload(path, form, onProgress) {
     for (const header of Object.entries(authorization())) sending.setRequestHeader(...header);
     sending.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     sending.onloadend = () =>
-      sending.status === 202 ? resolve(JSON.parse(sending.response)) : reject(refuse(sending.status, sending.response));
+      sending.status === 202
+        ? resolve(JSON.parse(sending.response))
+        : reject(refuse(sending.status, sending.response));
     sending.send(form);
   });
 }
@@ -137,7 +144,9 @@ async function readEvents(signal, jobId, place, take) {
     if (value === undefined) break;
     const messages = (unfinished + value).split("\n\n");
     unfinished = messages.pop();
-    for (const [, id, name, data] of messages.map((text) => /^id: (.*?)\nevent: (.*?)\ndata: (.*)$/s.exec(text) ?? [])) {
+    for (const [, id, name, data] of messages.map(
+      (text) => /^id: (.*?)\nevent: (.*?)\ndata: (.*)$/s.exec(text) ?? [],
+    )) {
       if (!id) continue;
       [place.id, ended] = [id, name === "done"];
       take(name, JSON.parse(data));

@@ -27,7 +27,8 @@ function route() {
   const { signal } = (leaving = new AbortController());
   // A new element, so that a late reply to the last page draws nowhere.
   const main = h("div.page");
-  const fail = (error) => main.replaceChildren(empty(error.message, h("a.button", { href: link("") }, "To the overview")));
+  const fail = (error) =>
+    main.replaceChildren(empty(error.message, h("a.button", { href: link("") }, "To the overview")));
   document.querySelector("main").replaceChildren(main);
   signingIn = needsKey && !key.get();
   signOut.hidden = !key.get();
@@ -37,7 +38,8 @@ function route() {
     if (tab.ariaCurrent) document.title = `${tab.textContent} · Stenopool`;
   }
   if (signingIn) signInPage(main, route);
-  else if (Object.hasOwn(pages, name || "overview")) pages[name || "overview"]({ main, id, query: Object.fromEntries(address.searchParams), signal, fail });
+  else if (Object.hasOwn(pages, name || "overview"))
+    pages[name || "overview"]({ main, id, query: Object.fromEntries(address.searchParams), signal, fail });
   else fail(new Error("There is no such page."));
 }
 

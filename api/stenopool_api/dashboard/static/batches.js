@@ -1,7 +1,22 @@
 import { button, failureCard, steering, webhookCard } from "./actions.js";
 import { download, get, poll } from "./api.js";
 import { h, show } from "./dom.js";
-import { badge, card, empty, facts, figure, jobTable, link, named, notice, pager, progress, stateFilter, table, when } from "./parts.js";
+import {
+  badge,
+  card,
+  empty,
+  facts,
+  figure,
+  jobTable,
+  link,
+  named,
+  notice,
+  pager,
+  progress,
+  stateFilter,
+  table,
+  when,
+} from "./parts.js";
 import { moment, number, span, spaced } from "./words.js";
 
 export function batchesPage(page) {
@@ -9,7 +24,11 @@ export function batchesPage(page) {
     const { data, next_cursor: next } = await get("batches", page.query);
     const failed = ({ counts }) => counts.failed > 0 && h("span.cause", number(counts.failed));
     const columns = [
-      ["Name", "name", (batch) => h("a", { href: link(`batches/${batch.id}`), title: batch.name }, named(batch.name))],
+      [
+        "Name",
+        "name",
+        (batch) => h("a", { href: link(`batches/${batch.id}`), title: batch.name }, named(batch.name)),
+      ],
       ["State", "state", badge],
       ["Progress", "wide", progress],
       ["Jobs", "short figure minor", (batch) => number(batch.total)],
@@ -19,7 +38,11 @@ export function batchesPage(page) {
     ];
     const nothing = page.query.state
       ? empty(`No batch is ${page.query.state}`)
-      : empty("There are no batches yet", h("p", "A batch transcribes a whole S3 prefix, or a list of sources."), h("a.button.primary", { href: link("submit") }, "Submit a prefix"));
+      : empty(
+          "There are no batches yet",
+          h("p", "A batch transcribes a whole S3 prefix, or a list of sources."),
+          h("a.button.primary", { href: link("submit") }, "Submit a prefix"),
+        );
     show(
       page.main,
       h("div.heading", h("h1", "Batches"), stateFilter("batches", page.query)),
@@ -37,12 +60,18 @@ export function batchPage(page) {
       get("jobs", { batch: batch.id, limit: 10, state: batch.counts.running ? "running" : null }),
       batch.options.webhook_url ? get("webhooks", { batch: batch.id, limit: 5 }) : { data: [] },
     ]);
-    const report = button("Download report", () => download(`batches/${batch.id}/report`, {}, `${batch.id}.csv`));
+    const report = button("Download report", () =>
+      download(`batches/${batch.id}/report`, {}, `${batch.id}.csv`),
+    );
     const all = h("p.more", h("a", { href: link("jobs", { batch: batch.id }) }, "All its jobs"));
     document.title = `${batch.name} · Stenopool`;
     show(
       page.main,
-      h("div.heading", h("h1", named(batch.name), badge(batch)), h("div.buttons", report, steering("batches", batch, changed))),
+      h(
+        "div.heading",
+        h("h1", named(batch.name), badge(batch)),
+        h("div.buttons", report, steering("batches", batch, changed)),
+      ),
       notice(batch),
       h("section.card.whole", progress(batch)),
       figures(batch),
@@ -54,14 +83,22 @@ export function batchPage(page) {
 }
 
 function figures({ counts, skipped, total, stage, audio_hours: hours }) {
-  const listed = (entries) => entries.filter(([, count]) => count).map(([name, count]) => `${number(count)} ${spaced(name)}`).join(", ");
+  const listed = (entries) =>
+    entries
+      .filter(([, count]) => count)
+      .map(([name, count]) => `${number(count)} ${spaced(name)}`)
+      .join(", ");
   const rest = ["running", "queued", "cancelled"].map((state) => [state, counts[state]]);
   return h(
     "div.stats",
     figure("Jobs", number(total), stage === "listing" ? "and still listing" : listed(rest)),
     figure("Succeeded", number(counts.succeeded), `${span(3600 * hours)} of audio`),
     figure("Failed", number(counts.failed), ""),
-    figure("Skipped", number(Object.values(skipped).reduce((a, b) => a + b)), listed(Object.entries(skipped))),
+    figure(
+      "Skipped",
+      number(Object.values(skipped).reduce((a, b) => a + b)),
+      listed(Object.entries(skipped)),
+    ),
   );
 }
 

@@ -7,7 +7,14 @@ import { Timeline } from "./timeline.js";
 import { Transcript } from "./transcript.js";
 import { clock, language, moment, spaced } from "./words.js";
 
-const FORMATS = { text: "txt", srt: "srt", vtt: "vtt", tsv: "tsv", json: "json", verbose_json: "verbose.json" };
+const FORMATS = {
+  text: "txt",
+  srt: "srt",
+  vtt: "vtt",
+  tsv: "tsv",
+  json: "json",
+  verbose_json: "verbose.json",
+};
 const LABELS = { text: "Text", verbose_json: "Verbose" };
 const DRAW_MS = 150;
 
@@ -19,7 +26,15 @@ export function jobPage(page) {
   };
   const [timeline, transcript] = [new Timeline(seek), new Transcript((seconds) => player.seek(seconds))];
   const [head, aside] = [h("div.stack"), h("div.stack.about")];
-  const state = { job: null, attempts: [], webhooks: [], place: {}, following: false, followed: null, drawing: null };
+  const state = {
+    job: null,
+    attempts: [],
+    webhooks: [],
+    place: {},
+    following: false,
+    followed: null,
+    drawing: null,
+  };
   player.onTime = (seconds) => {
     timeline.mark(seconds);
     transcript.mark(seconds);
@@ -29,10 +44,24 @@ export function jobPage(page) {
   const draw = () => {
     const { job, attempts, webhooks } = state;
     state.drawing = null;
-    show(head, h("div.heading", h("h1", named(job.name), badge(job)), h("div.buttons", steering("jobs", job, changed))), notice(job));
+    show(
+      head,
+      h(
+        "div.heading",
+        h("h1", named(job.name), badge(job)),
+        h("div.buttons", steering("jobs", job, changed)),
+      ),
+      notice(job),
+    );
     timeline.draw(job, attempts, job.state !== "succeeded" && progress(job));
     transcript.draw(job, state.following);
-    show(aside, downloads(job), troubles(job, attempts, seek), webhookCard(webhooks, refresh), card("Details", details(job)));
+    show(
+      aside,
+      downloads(job),
+      troubles(job, attempts, seek),
+      webhookCard(webhooks, refresh),
+      card("Details", details(job)),
+    );
   };
   const take = (name, data) => {
     if (name === "segment") transcript.add(data);
@@ -57,7 +86,8 @@ export function jobPage(page) {
       job.options.webhook_url ? get("webhooks", { job: job.id, limit: 5 }) : { data: [] },
     ]);
     if (page.signal.aborted) return;
-    if (!state.job) page.main.append(head, timeline.element, h("div.reading", player.element, transcript.element, aside));
+    if (!state.job)
+      page.main.append(head, timeline.element, h("div.reading", player.element, transcript.element, aside));
     Object.assign(state, { job, attempts: attempts.data, webhooks: webhooks.data });
     document.title = `${job.name} · Stenopool`;
     player.offer(job);
@@ -69,15 +99,26 @@ export function jobPage(page) {
 function downloads(job) {
   const stem = job.name.replace(/\.[^.]*$/, "");
   const one = ([format, extension]) =>
-    button(LABELS[format] ?? format.toUpperCase(), () => download(`jobs/${job.id}/transcript`, { format }, `${stem}.${extension}`));
+    button(LABELS[format] ?? format.toUpperCase(), () =>
+      download(`jobs/${job.id}/transcript`, { format }, `${stem}.${extension}`),
+    );
   const title = job.state === "succeeded" ? "Download" : "Download what there is";
   return job.duration !== null && card(title, h("div.buttons", Object.entries(FORMATS).map(one)));
 }
 
 function troubles(job, attempts, seek) {
-  const warning = ({ start, message }) => h("li", h("button.time", { onclick: () => seek(start) }, clock(start)), h("div", message));
+  const warning = ({ start, message }) =>
+    h("li", h("button.time", { onclick: () => seek(start) }, clock(start)), h("div", message));
   const attempt = ({ kind, window, worker, cause, message }) =>
-    h("li", h("div", window === null ? `The ${kind} step` : `Window ${window + 1}`, `: ${spaced(cause)}`, h("p.soft", `${message} On ${worker}.`)));
+    h(
+      "li",
+      h(
+        "div",
+        window === null ? `The ${kind} step` : `Window ${window + 1}`,
+        `: ${spaced(cause)}`,
+        h("p.soft", `${message} On ${worker}.`),
+      ),
+    );
   const retried = attempts.filter(({ cause }) => isActive(job) || cause !== job.error?.code);
   return [
     job.warnings.length > 0 && card("Warnings", h("ul.rows.few", job.warnings.map(warning))),

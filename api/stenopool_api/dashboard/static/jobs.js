@@ -9,21 +9,39 @@ const TYPING_MS = 250;
 export function jobsPage(page) {
   const { query } = page;
   const [filters, results] = [h("div.filters"), h("div.stack")];
-  const search = h("input", { type: "search", placeholder: "Name", "aria-label": "Filter by name", value: query.name });
+  const search = h("input", {
+    type: "search",
+    placeholder: "Name",
+    "aria-label": "Filter by name",
+    value: query.name,
+  });
   const batches = h("select", { "aria-label": "Filter by batch" }, h("option", { value: "" }, "Any batch"));
   page.main.append(h("div.heading", h("h1", "Jobs"), h("div.filters", filters, batches, search)), results);
 
   const refresh = poll(page, async () => {
     const asked = { ...query };
     const withFailures = !asked.cursor && !asked.name && (asked.state ?? "failed") === "failed";
-    const [jobs, failures] = await Promise.all([get("jobs", asked), withFailures && get("failures", { batch: asked.batch })]);
+    const [jobs, failures] = await Promise.all([
+      get("jobs", asked),
+      withFailures && get("failures", { batch: asked.batch }),
+    ]);
     const causes = failures ? failures.data.filter(({ code }) => code === (asked.error ?? code)) : [];
-    const chip = asked.error && h("a.button", { href: link("jobs", { ...asked, error: null, cursor: null }), title: "Show every cause" }, spaced(asked.error), " ×");
+    const chip =
+      asked.error &&
+      h(
+        "a.button",
+        { href: link("jobs", { ...asked, error: null, cursor: null }), title: "Show every cause" },
+        spaced(asked.error),
+        " ×",
+      );
     show(filters, chip, stateFilter("jobs", asked));
     show(
       results,
       failureCard(causes, asked.batch, refresh),
-      card(null, jobs.data.length ? jobTable(jobs.data, (job) => steering("jobs", job, refresh)) : nothing(asked)),
+      card(
+        null,
+        jobs.data.length ? jobTable(jobs.data, (job) => steering("jobs", job, refresh)) : nothing(asked),
+      ),
       pager("jobs", asked, jobs.next_cursor),
     );
   });
@@ -45,14 +63,21 @@ export function jobsPage(page) {
 
 async function offerBatches(select, chosen) {
   const { data } = await get("batches");
-  if (chosen && !data.some(({ id }) => id === chosen)) data.push(await get(`batches/${encodeURIComponent(chosen)}`));
+  if (chosen && !data.some(({ id }) => id === chosen))
+    data.push(await get(`batches/${encodeURIComponent(chosen)}`));
   select.append(...data.map(({ id, name }) => h("option", { value: id, selected: id === chosen }, name)));
   select.hidden = !data.length;
 }
 
 function nothing(query) {
   if (Object.values(query).some(Boolean)) {
-    return empty(["No job fits", Boolean(query.name) && [" “", named(query.name), "”"]], h("a.button", { href: link("jobs") }, "Show all jobs"));
+    return empty(
+      ["No job fits", Boolean(query.name) && [" “", named(query.name), "”"]],
+      h("a.button", { href: link("jobs") }, "Show all jobs"),
+    );
   }
-  return empty("There are no jobs yet", h("a.button.primary", { href: link("submit") }, "Submit a recording"));
+  return empty(
+    "There are no jobs yet",
+    h("a.button.primary", { href: link("submit") }, "Submit a recording"),
+  );
 }

@@ -40,22 +40,41 @@ export function table(columns, things) {
   const cells = (thing) => columns.map(([, kind, cell]) => h("td", { class: kind }, cell(thing)));
   return h(
     "table",
-    h("thead", h("tr", columns.map(([heading, kind]) => h("th", { class: kind, scope: "col" }, heading)))),
-    h("tbody", things.map((thing) => h("tr", { "data-key": thing.id ?? thing.code }, cells(thing)))),
+    h(
+      "thead",
+      h(
+        "tr",
+        columns.map(([heading, kind]) => h("th", { class: kind, scope: "col" }, heading)),
+      ),
+    ),
+    h(
+      "tbody",
+      things.map((thing) => h("tr", { "data-key": thing.id ?? thing.code }, cells(thing))),
+    ),
   );
 }
 
 export function jobTable(jobs, actions) {
-  const outcome = (job) => (job.error ? h("span.cause", { title: job.error.message }, spaced(job.error.code)) : null);
-  const doubts = (job) => job.state === "succeeded" && h("span.soft", job.warnings.length ? counted(job.warnings.length, "warning") : "");
+  const outcome = (job) =>
+    job.error ? h("span.cause", { title: job.error.message }, spaced(job.error.code)) : null;
+  const doubts = (job) =>
+    job.state === "succeeded" &&
+    h("span.soft", job.warnings.length ? counted(job.warnings.length, "warning") : "");
   const columns = [
-    ["Name", "name", (job) => h("a", { href: link(`jobs/${job.id}`), title: job.source ?? job.name }, named(job.name))],
+    [
+      "Name",
+      "name",
+      (job) => h("a", { href: link(`jobs/${job.id}`), title: job.source ?? job.name }, named(job.name)),
+    ],
     ["State", "state", badge],
     ["Progress", "wide", (job) => outcome(job) ?? (doubts(job) || (job.state !== "queued" && progress(job)))],
     ["Audio", "figure minor", (job) => job.duration !== null && clock(job.duration)],
     ["Submitted", "figure minor", (job) => when(job.created_at)],
   ];
-  return table(actions ? [...columns, [h("span.unseen", "Actions"), "actions minor", actions]] : columns, jobs);
+  return table(
+    actions ? [...columns, [h("span.unseen", "Actions"), "actions minor", actions]] : columns,
+    jobs,
+  );
 }
 
 export function card(title, ...content) {
@@ -68,7 +87,10 @@ export function empty(title, ...content) {
 
 export function facts(pairs) {
   const told = Object.entries(pairs).filter(([, value]) => value);
-  return h("dl.facts", told.map(([label, value]) => [h("dt", label), h("dd", value)]));
+  return h(
+    "dl.facts",
+    told.map(([label, value]) => [h("dt", label), h("dd", value)]),
+  );
 }
 
 export function figure(label, value, note) {
@@ -77,17 +99,32 @@ export function figure(label, value, note) {
 
 /** Why a job or a batch failed, or stands still. */
 export function notice({ error, waiting_for: cause }) {
-  if (error) return h("p.notice.failed", error.code !== "jobs_failed" && h("strong", spaced(error.code), ". "), error.message);
+  if (error)
+    return h(
+      "p.notice.failed",
+      error.code !== "jobs_failed" && h("strong", spaced(error.code), ". "),
+      error.message,
+    );
   return cause && cause !== "Its turn." && h("p.notice", h("strong", "Waiting. "), cause);
 }
 
 export function stateFilter(path, query) {
   const choice = (state) =>
-    h("a", { href: link(path, { ...query, state, cursor: null, error: null }), "aria-current": (query.state ?? "") === state && "true" }, state || "all");
+    h(
+      "a",
+      {
+        href: link(path, { ...query, state, cursor: null, error: null }),
+        "aria-current": (query.state ?? "") === state && "true",
+      },
+      state || "all",
+    );
   return h("nav.choices", { "aria-label": "State" }, ["", ...STATES].map(choice));
 }
 
 export function pager(path, query, next) {
   const to = (cursor, label) => h("a.button", { href: link(path, { ...query, cursor }) }, label);
-  return (query.cursor || next) && h("nav.pager", { "aria-label": "Paging" }, query.cursor && to(null, "Newest"), next && to(next, "Older"));
+  return (
+    (query.cursor || next) &&
+    h("nav.pager", { "aria-label": "Paging" }, query.cursor && to(null, "Newest"), next && to(next, "Older"))
+  );
 }

@@ -17,7 +17,11 @@ export class Player {
   constructor(jobId, signal) {
     [this.#path, this.#signal] = [`jobs/${jobId}/audio`, signal];
     const audio = this.#audio;
-    const speeds = h("select", { "aria-label": "Speed" }, SPEEDS.map((value) => h("option", { value, selected: value === 1 }, `${value}×`)));
+    const speeds = h(
+      "select",
+      { "aria-label": "Speed" },
+      SPEEDS.map((value) => h("option", { value, selected: value === 1 }, `${value}×`)),
+    );
     speeds.onchange = () => (audio.playbackRate = audio.defaultPlaybackRate = Number(speeds.value));
     this.element = h("section.card.player", { hidden: true }, h("div", audio, speeds), this.#status);
     audio.onerror = () => this.#recover().catch((error) => this.#giveUp(error.message));
@@ -59,7 +63,12 @@ export class Player {
   /** An audio element sends no header, so the key goes in a cookie that only this one address gets. */
   #lendKey(value) {
     const { pathname, protocol } = new URL(`v1/${this.#path}`, location);
-    const how = [`path=${pathname}`, "samesite=strict", protocol === "https:" && "secure", !value && "max-age=0"];
+    const how = [
+      `path=${pathname}`,
+      "samesite=strict",
+      protocol === "https:" && "secure",
+      !value && "max-age=0",
+    ];
     document.cookie = [`stenopool_key=${encodeURIComponent(value)}`, ...how.filter(Boolean)].join("; ");
   }
 

@@ -24,7 +24,12 @@ export function signInPage(main, proceed) {
       "form.card.sign-in",
       { onsubmit },
       h("h1", "Sign in"),
-      h("p.soft", "This server needs an API key. Its operator makes one with ", h("code", "stenopool keys create"), "."),
+      h(
+        "p.soft",
+        "This server needs an API key. Its operator makes one with ",
+        h("code", "stenopool keys create"),
+        ".",
+      ),
       h("label", "API key", typed),
       h("label.check", remember, "Keep it in this browser"),
       complaint,

@@ -5,7 +5,8 @@ import { bytes } from "./words.js";
 
 const MANIFEST = /\.(csv|tsv|jsonl|txt)$/i;
 const PREFIX = /^s3:\/\/[^/]+(\/|\/.*\/)?$/i;
-const LANGUAGES = "Arabic Chinese Dutch English French German Hindi Italian Japanese Korean Polish Portuguese Russian Spanish Turkish Ukrainian";
+const LANGUAGES =
+  "Arabic Chinese Dutch English French German Hindi Italian Japanese Korean Polish Portuguese Russian Spanish Turkish Ukrainian";
 
 export function submitPage(page) {
   const chosen = []; // Each has a `file`, and in time its `share`, `made` or `error`.
@@ -13,7 +14,11 @@ export function submitPage(page) {
   const sources = h("textarea", { rows: 2, spellcheck: "false", placeholder: "s3://recordings/2026/" });
   const complaint = h("p.notice.failed", { role: "alert", hidden: true });
   const send = h("button.primary", "Transcribe");
-  const draw = () => show(list, chosen.map((entry) => fileRow(entry, send.disabled ? null : () => drop(entry))));
+  const draw = () =>
+    show(
+      list,
+      chosen.map((entry) => fileRow(entry, send.disabled ? null : () => drop(entry))),
+    );
   const drop = (entry) => draw(chosen.splice(chosen.indexOf(entry), 1));
   const add = (files) => draw(chosen.push(...[...files].map((file) => ({ file }))));
 
@@ -35,9 +40,27 @@ export function submitPage(page) {
   };
 
   const models = h("select", { name: "model" });
-  const hint = h("span.soft", "One on each line: s3:// or https:// addresses, or one prefix that ends in a slash.");
-  const recordings = h("section.card", h("h2", "Recordings"), dropZone(add), list, h("label", "Or sources", sources, hint));
-  page.main.append(h("h1", "Submit"), h("form.stack", { onsubmit }, h("div.pair", recordings, optionCard(models)), complaint, h("div.buttons", send)));
+  const hint = h(
+    "span.soft",
+    "One on each line: s3:// or https:// addresses, or one prefix that ends in a slash.",
+  );
+  const recordings = h(
+    "section.card",
+    h("h2", "Recordings"),
+    dropZone(add),
+    list,
+    h("label", "Or sources", sources, hint),
+  );
+  page.main.append(
+    h("h1", "Submit"),
+    h(
+      "form.stack",
+      { onsubmit },
+      h("div.pair", recordings, optionCard(models)),
+      complaint,
+      h("div.buttons", send),
+    ),
+  );
   patiently(page.signal, async () => {
     const offered = (await get("models")).data.filter(({ id }) => id !== "whisper-1");
     models.append(...offered.map(({ id }) => h("option", id)));
@@ -45,16 +68,22 @@ export function submitPage(page) {
 }
 
 async function submitAll(chosen, sources, options, draw) {
-  const lines = sources.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  const lines = sources.value
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
   if (!chosen.length && !lines.length) throw new Error("Choose a file or give a source.");
   const made = lines.length ? [await submitSources(lines, options)] : [];
   sources.value = ""; // So that trying the files again does not submit these twice.
   for (const entry of chosen.filter(({ made }) => !made)) {
     const form = new FormData();
-    for (const [name, value] of Object.entries(options)) form.append(name, typeof value === "string" ? value : JSON.stringify(value));
+    for (const [name, value] of Object.entries(options))
+      form.append(name, typeof value === "string" ? value : JSON.stringify(value));
     form.append("file", entry.file);
     entry.error = null;
-    await upload(MANIFEST.test(entry.file.name) ? "batches" : "jobs", form, (share) => draw((entry.share = share))).then(
+    await upload(MANIFEST.test(entry.file.name) ? "batches" : "jobs", form, (share) =>
+      draw((entry.share = share)),
+    ).then(
       (thing) => (entry.made = thing),
       (error) => {
         if (error.param in options && !MANIFEST.test(entry.file.name)) throw error; // It would be the same for every file.
@@ -63,13 +92,16 @@ async function submitAll(chosen, sources, options, draw) {
     );
     draw();
   }
-  if (chosen.some(({ error }) => error)) throw new Error("Not every file was taken. Transcribe tries those again.");
+  if (chosen.some(({ error }) => error))
+    throw new Error("Not every file was taken. Transcribe tries those again.");
   return [...made, ...chosen.map((entry) => entry.made)];
 }
 
 function submitSources(lines, options) {
   if (lines.length > 1) return post("batches", { sources: lines, ...options });
-  return PREFIX.test(lines[0]) ? post("batches", { prefix: lines[0], ...options }) : post("jobs", { source: lines[0], ...options });
+  return PREFIX.test(lines[0])
+    ? post("batches", { prefix: lines[0], ...options })
+    : post("jobs", { source: lines[0], ...options });
 }
 
 function placeOf(made) {
@@ -78,13 +110,20 @@ function placeOf(made) {
 }
 
 function optionsOf(form) {
-  const { prefix, formats, ...options } = Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim()));
+  const { prefix, formats, ...options } = Object.fromEntries(
+    [...new FormData(form)].filter(([, value]) => value.trim()),
+  );
   return prefix ? { ...options, output: { prefix, formats } } : options;
 }
 
 function dropZone(add) {
   const picker = h("input.unseen", { type: "file", multiple: true });
-  const zone = h("label.drop", picker, h("strong", "Drop files here, or choose them"), h("span.soft", "Audio, video, or a CSV manifest of sources"));
+  const zone = h(
+    "label.drop",
+    picker,
+    h("strong", "Drop files here, or choose them"),
+    h("span.soft", "Audio, video, or a CSV manifest of sources"),
+  );
   picker.onchange = () => {
     add(picker.files);
     picker.value = "";
@@ -104,12 +143,27 @@ function fileRow({ file, share, made, error }, remove) {
     : remove
       ? h("button.quiet", { type: "button", onclick: remove, "aria-label": `Remove ${file.name}` }, "Remove")
       : h("progress", { value: share ?? 0, max: 1, "aria-label": "Upload" });
-  return h("li", h("div", named(file.name), " ", h("span.soft", bytes(file.size)), error && h("p.cause", error)), state);
+  return h(
+    "li",
+    h("div", named(file.name), " ", h("span.soft", bytes(file.size)), error && h("p.cause", error)),
+    state,
+  );
 }
 
 function optionCard(models) {
-  const select = (name, choices) => h("select", { name }, Object.entries(choices).map(([value, label]) => h("option", { value }, label)));
-  const formats = { "json,srt": "JSON and SRT", json: "JSON", srt: "SRT", text: "Text", "json,text,srt,vtt,tsv": "Every format" };
+  const select = (name, choices) =>
+    h(
+      "select",
+      { name },
+      Object.entries(choices).map(([value, label]) => h("option", { value }, label)),
+    );
+  const formats = {
+    "json,srt": "JSON and SRT",
+    json: "JSON",
+    srt: "SRT",
+    text: "Text",
+    "json,text,srt,vtt,tsv": "Every format",
+  };
   return h(
     "section.card",
     h("h2", "Options"),
@@ -120,10 +174,22 @@ function optionCard(models) {
       h("label", "Task", select("task", { transcribe: "Transcribe", translate: "Translate to English" })),
       h("label", "Channels", select("channels", { mix: "Mixed", separate: "Each by itself" })),
       h("label", "Names and terms", h("input", { name: "vocabulary", placeholder: "Ada, Kubernetes" })),
-      h("label", "Priority", h("input", { name: "priority", type: "number", min: -100, max: 100, placeholder: "0" })),
-      h("label", "Export to", h("input", { name: "prefix", spellcheck: "false", placeholder: "s3://transcripts/" })),
+      h(
+        "label",
+        "Priority",
+        h("input", { name: "priority", type: "number", min: -100, max: 100, placeholder: "0" }),
+      ),
+      h(
+        "label",
+        "Export to",
+        h("input", { name: "prefix", spellcheck: "false", placeholder: "s3://transcripts/" }),
+      ),
       h("label", "Export as", select("formats", formats)),
     ),
-    h("datalist", { id: "languages" }, LANGUAGES.split(" ").map((value) => h("option", { value }))),
+    h(
+      "datalist",
+      { id: "languages" },
+      LANGUAGES.split(" ").map((value) => h("option", { value })),
+    ),
   );
 }

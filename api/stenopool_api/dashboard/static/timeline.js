@@ -13,12 +13,21 @@ export class Timeline {
   #colours = new Map();
   #duration = 0;
   #head = h("div.heading");
-  #drawing = h("svg", { viewBox: `0 0 ${WIDTH} ${BOTTOM}`, preserveAspectRatio: "none", role: "img", "aria-label": "Timeline" });
+  #drawing = h("svg", {
+    viewBox: `0 0 ${WIDTH} ${BOTTOM}`,
+    preserveAspectRatio: "none",
+    role: "img",
+    "aria-label": "Timeline",
+  });
   #playhead = h("line.playhead", { y1: 0, y2: BOTTOM, visibility: "hidden" });
   #foot = h("div");
 
   constructor(seek) {
-    const above = h("svg.above", { viewBox: `0 0 ${WIDTH} ${BOTTOM}`, preserveAspectRatio: "none" }, this.#playhead);
+    const above = h(
+      "svg.above",
+      { viewBox: `0 0 ${WIDTH} ${BOTTOM}`, preserveAspectRatio: "none" },
+      this.#playhead,
+    );
     this.element = h("section.card.timeline", this.#head, h("div.track", this.#drawing, above), this.#foot);
     this.#drawing.onclick = ({ clientX }) => {
       const { left, width } = this.#drawing.getBoundingClientRect();
@@ -28,12 +37,14 @@ export class Timeline {
 
   add(window, done) {
     this.#windows.set(window.number, { ...window, done });
-    if (window.worker && !this.#colours.has(window.worker)) this.#colours.set(window.worker, `c${this.#colours.size % COLOURS}`);
+    if (window.worker && !this.#colours.has(window.worker))
+      this.#colours.set(window.worker, `c${this.#colours.size % COLOURS}`);
   }
 
   mark(seconds) {
     const x = (WIDTH * seconds) / (this.#duration || 1);
-    for (const [name, value] of Object.entries({ x1: x, x2: x, visibility: "visible" })) this.#playhead.setAttribute(name, value);
+    for (const [name, value] of Object.entries({ x1: x, x2: x, visibility: "visible" }))
+      this.#playhead.setAttribute(name, value);
   }
 
   draw(job, attempts, progress) {
@@ -48,13 +59,17 @@ export class Timeline {
     const retried = attempts.filter(({ window }) => this.#windows.has(window));
     const marks = [
       ...job.warnings.map((warning) => this.#box(warning, "warning", warning.message, 0, MARKS)),
-      ...retried.map(({ window, cause, worker }) => this.#box(this.#windows.get(window), "retry", `${spaced(cause)} on ${worker}`, 0, MARKS)),
+      ...retried.map(({ window, cause, worker }) =>
+        this.#box(this.#windows.get(window), "retry", `${spaced(cause)} on ${worker}`, 0, MARKS),
+      ),
     ];
     show(this.#head, h("h2", "Timeline"), progress);
     show(
       this.#drawing,
       h("rect.waiting", { x: 0, y: TOP, width: WIDTH, height: BOTTOM - TOP }),
-      quiet.map((stretch) => this.#box(stretch, "silence", "silence", TOP + stretch.lane * height, height - 0.5)),
+      quiet.map((stretch) =>
+        this.#box(stretch, "silence", "silence", TOP + stretch.lane * height, height - 0.5),
+      ),
       windows.map((window) => this.#window(window, height)),
       marks,
     );
@@ -66,22 +81,44 @@ export class Timeline {
   #window(window, height) {
     const kind = `${this.#colours.get(window.worker) ?? "waiting"} ${window.done ? "done" : "begun"}`;
     const told = window.worker ? `${window.done ? "by" : "with"} ${window.worker}` : "waiting again";
-    return this.#box(window, kind, `window ${window.number + 1}, ${told}`, TOP + (window.channel ?? 0) * height, height - 0.5);
+    return this.#box(
+      window,
+      kind,
+      `window ${window.number + 1}, ${told}`,
+      TOP + (window.channel ?? 0) * height,
+      height - 0.5,
+    );
   }
 
   #box({ start, end }, kind, told, y, height) {
     const [x, width] = [start, end - start].map((seconds) => (WIDTH * seconds) / this.#duration);
     // A hairline parts the windows where there is room, and a mark is wide enough to see.
     const shown = y ? width - (width > 6 ? 1 : -0.3) : Math.max(width, 3);
-    return h("rect", { x: x.toFixed(2), width: shown.toFixed(2), y, height, class: kind }, h("title", `${clock(start)}–${clock(end)}: ${told}`));
+    return h(
+      "rect",
+      { x: x.toFixed(2), width: shown.toFixed(2), y, height, class: kind },
+      h("title", `${clock(start)}–${clock(end)}: ${told}`),
+    );
   }
 
   #legend(windows, others) {
     const entry = (kind, ...label) => h("li", h("i", { class: kind }), label);
-    const done = Map.groupBy(windows.filter((window) => window.done), (window) => window.worker);
-    const workers = [...done].slice(0, COLOURS).map(([id, own]) => entry(this.#colours.get(id), id, h("span.soft", counted(own.length, "window"))));
+    const done = Map.groupBy(
+      windows.filter((window) => window.done),
+      (window) => window.worker,
+    );
+    const workers = [...done]
+      .slice(0, COLOURS)
+      .map(([id, own]) => entry(this.#colours.get(id), id, h("span.soft", counted(own.length, "window"))));
     const more = done.size > COLOURS && h("li.soft", `and ${done.size - COLOURS} more`);
-    return h("ul.legend", workers, more, Object.keys(others).filter((kind) => others[kind]).map((kind) => entry(kind, kind)));
+    return h(
+      "ul.legend",
+      workers,
+      more,
+      Object.keys(others)
+        .filter((kind) => others[kind])
+        .map((kind) => entry(kind, kind)),
+    );
   }
 }
 
@@ -89,7 +126,10 @@ export class Timeline {
 function silences(windows, lane, until) {
   const found = [];
   let reached = 0;
-  for (const { start, end } of [...windows.filter(({ channel }) => (channel ?? 0) === lane), { start: until, end: until }]) {
+  for (const { start, end } of [
+    ...windows.filter(({ channel }) => (channel ?? 0) === lane),
+    { start: until, end: until },
+  ]) {
     if (start - reached >= SHORTEST_SILENCE_SECONDS) found.push({ start: reached, end: start, lane });
     reached = Math.max(reached, end);
   }

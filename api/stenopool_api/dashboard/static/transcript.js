@@ -29,18 +29,29 @@ export class Transcript {
   );
 
   constructor(seek) {
-    const field = h("input", { type: "search", placeholder: "Find", "aria-label": "Find in the transcript", dir: "auto" });
-    const step = (by, label, sign) => h("button", { onclick: () => this.#step(by), "aria-label": label }, sign);
+    const field = h("input", {
+      type: "search",
+      placeholder: "Find",
+      "aria-label": "Find in the transcript",
+      dir: "auto",
+    });
+    const step = (by, label, sign) =>
+      h("button", { onclick: () => this.#step(by), "aria-label": label }, sign);
     field.oninput = () => this.#find(field.value.trim());
     field.onkeydown = ({ key, shiftKey }) => void (key === "Enter" && this.#step(shiftKey ? -1 : 1));
     this.#text.onclick = ({ target }) => {
       const start = target.closest("[data-start]")?.dataset.start;
       if (start && (target.matches("button") || getSelection().isCollapsed)) seek(Number(start));
     };
-    for (const name of ["wheel", "touchmove", "keydown"]) this.#text.addEventListener(name, () => (this.#scrolledAt = Date.now()), { passive: true });
+    for (const name of ["wheel", "touchmove", "keydown"])
+      this.#text.addEventListener(name, () => (this.#scrolledAt = Date.now()), { passive: true });
     this.#text.append(this.#status);
     this.#finder.append(this.#count, field, step(-1, "Previous match", "↑"), step(1, "Next match", "↓"));
-    this.element = h("section.card.transcript", h("div.heading", h("h2", "Transcript"), this.#finder), this.#text);
+    this.element = h(
+      "section.card.transcript",
+      h("div.heading", h("h2", "Transcript"), this.#finder),
+      this.#text,
+    );
   }
 
   add(segment) {
@@ -57,7 +68,12 @@ export class Transcript {
     this.#finder.hidden = !this.#segments.length;
     this.#translated = job.options.task === "translate";
     const none = job.state === "succeeded" ? "No speech was found." : "Nothing was transcribed.";
-    const coming = job.state === "queued" ? "The text will appear here." : isActive(job) ? "Transcribing…" : following && "Loading…";
+    const coming =
+      job.state === "queued"
+        ? "The text will appear here."
+        : isActive(job)
+          ? "Transcribing…"
+          : following && "Loading…";
     show(this.#status, coming || (!this.#segments.length && none));
     this.#tellCount();
   }
@@ -66,13 +82,16 @@ export class Transcript {
   mark(seconds) {
     const last = this.#indexAt(seconds);
     const near = Array.from({ length: Math.min(last + 1, 16) }, (_, back) => last - back);
-    const spoken = near.filter((index) => seconds < this.#segments[index].end).flatMap((index) => {
-      const words = [...this.#row(index).querySelectorAll(".word")];
-      return words.findLast((word) => Number(word.dataset.start) <= seconds + 0.01) ?? [];
-    });
+    const spoken = near
+      .filter((index) => seconds < this.#segments[index].end)
+      .flatMap((index) => {
+        const words = [...this.#row(index).querySelectorAll(".word")];
+        return words.findLast((word) => Number(word.dataset.start) <= seconds + 0.01) ?? [];
+      });
     for (const word of this.#spoken) word.classList.toggle("spoken", spoken.includes(word));
     for (const word of spoken) word.classList.add("spoken");
-    if (spoken[0] && spoken[0] !== this.#spoken[0] && Date.now() - this.#scrolledAt > OWN_SCROLL_MS) this.#scrollTo(spoken[0]);
+    if (spoken[0] && spoken[0] !== this.#spoken[0] && Date.now() - this.#scrolledAt > OWN_SCROLL_MS)
+      this.#scrollTo(spoken[0]);
     this.#spoken = spoken;
   }
 
@@ -90,7 +109,9 @@ export class Transcript {
 
   #fill(passage) {
     const [first, rows] = [Number(passage.dataset.first), this.#drawn.get(passage) ?? []];
-    const fresh = this.#segments.slice(first + rows.length, first + PASSAGE).map((segment) => segmentRow(segment, this.#translated));
+    const fresh = this.#segments
+      .slice(first + rows.length, first + PASSAGE)
+      .map((segment) => segmentRow(segment, this.#translated));
     this.#drawn.set(passage, rows);
     passage.append(...fresh);
     rows.push(...fresh);
@@ -101,11 +122,15 @@ export class Transcript {
   /** Within its own box, which `scrollIntoView` would not keep to. */
   #scrollTo(element) {
     const [box, own] = [this.#text, element].map((one) => one.getBoundingClientRect());
-    if (own.top < box.top || own.bottom > box.bottom) this.#text.scrollTop += own.top - box.top - box.height / 3;
+    if (own.top < box.top || own.bottom > box.bottom)
+      this.#text.scrollTop += own.top - box.top - box.height / 3;
   }
 
   #find(text) {
-    const literal = text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+").replace(/['’]/g, "['’]");
+    const literal = text
+      .replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
+      .replace(/\s+/g, "\\s+")
+      .replace(/['’]/g, "['’]");
     this.#pattern = text ? new RegExp(literal, "giu") : null;
     this.#hits = this.#segments.flatMap((segment, index) => this.#hitsIn(segment, index));
     this.#hit = 0;
@@ -113,7 +138,9 @@ export class Transcript {
   }
 
   #hitsIn({ text }, index) {
-    return this.#pattern ? [...text.matchAll(this.#pattern)].map((match) => [index, match.index, match.index + match[0].length]) : [];
+    return this.#pattern
+      ? [...text.matchAll(this.#pattern)].map((match) => [index, match.index, match.index + match[0].length])
+      : [];
   }
 
   #step(by) {
@@ -137,7 +164,10 @@ export class Transcript {
         end = start + word.textContent.length;
         const own = hits.filter(([, from, to]) => from < end && to > start);
         word.classList.toggle("hit", own.length > 0);
-        word.classList.toggle("current", own.some(([, from]) => index === hitIndex && from === hitStart));
+        word.classList.toggle(
+          "current",
+          own.some(([, from]) => index === hitIndex && from === hitStart),
+        );
       }
     });
   }
@@ -150,8 +180,14 @@ export class Transcript {
 
 function segmentRow({ start, text, words, language, channel }, translated) {
   const word = ({ word: spelling, start, probability }) => {
-    const doubt = probability < DOUBTFUL_BELOW && { class: "doubtful", title: `The model is ${percent(probability)} sure.` };
-    return [spelling.match(/^\s*/)[0], h("span.word", { "data-start": start, ...doubt }, spelling.trimStart())];
+    const doubt = probability < DOUBTFUL_BELOW && {
+      class: "doubtful",
+      title: `The model is ${percent(probability)} sure.`,
+    };
+    return [
+      spelling.match(/^\s*/)[0],
+      h("span.word", { "data-start": start, ...doubt }, spelling.trimStart()),
+    ];
   };
   const lang = translated ? "en" : language;
   return h(
@@ -159,6 +195,10 @@ function segmentRow({ start, text, words, language, channel }, translated) {
     h("button.time", { "data-start": start, "aria-label": `Play from ${clock(start)}` }, clock(start)),
     channel !== null && h("span.channel", { class: `c${channel % 6}` }, `Channel ${channel}`),
     // By language first, since such a sentence may well begin with a Latin name.
-    h("p", { lang, dir: RIGHT_TO_LEFT.has(lang) ? "rtl" : "auto" }, (words.length ? words : [{ word: text, start }]).map(word)),
+    h(
+      "p",
+      { lang, dir: RIGHT_TO_LEFT.has(lang) ? "rtl" : "auto" },
+      (words.length ? words : [{ word: text, start }]).map(word),
+    ),
   );
 }

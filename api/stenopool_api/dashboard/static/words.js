@@ -23,7 +23,9 @@ export function clock(seconds) {
 /** 40 s, 12 min or 3.5 h. */
 export function span(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
-  return seconds < 3600 ? `${Math.round(seconds / 60)} min` : `${number(seconds / 3600, seconds < 36e4 ? 1 : 0)} h`;
+  return seconds < 3600
+    ? `${Math.round(seconds / 60)} min`
+    : `${number(seconds / 3600, seconds < 36e4 ? 1 : 0)} h`;
 }
 
 export function ago(iso) {
@@ -32,5 +34,9 @@ export function ago(iso) {
 }
 
 export function bytes(size) {
-  return size < 1e6 ? `${number(size / 1e3)} kB` : size < 1e9 ? `${number(size / 1e6, 1)} MB` : `${number(size / 1e9, 1)} GB`;
+  return size < 1e6
+    ? `${number(size / 1e3)} kB`
+    : size < 1e9
+      ? `${number(size / 1e6, 1)} MB`
+      : `${number(size / 1e9, 1)} GB`;
 }
