@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/stenopool transcribe samples/harbour.mp3 --model base --format srt
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

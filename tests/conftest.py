@@ -2,6 +2,7 @@ import os
 from contextlib import ExitStack
 
 import pytest
+import structlog
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -15,6 +16,8 @@ from tests.rig.machine import Machine
 from tests.rig.processes import Api, Fleet, environment
 from tests.rig.site import Site
 
+# To pytest's own capture, since workers' threads would print between the tests.
+structlog.configure(logger_factory=structlog.stdlib.LoggerFactory())
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

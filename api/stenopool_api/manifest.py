@@ -42,6 +42,8 @@ def read_rows(file: TextIO) -> Iterator[Row]:
     if next((text for _, text in _filled(head)), "").startswith("{"):
         return _json_lines(chain(head, lines))
     for skipped, line in enumerate(head):
+        if line.strip(_PADDING).startswith("# "):  # Without the space it may head a column of numbers.
+            continue
         if _plain(line) in _SOURCE_NAMES:  # With no delimiter to go by, a comma is part of a name.
             return _list(chain([""] * (skipped + 1), head[skipped + 1 :], lines))
         if delimiter := _header_delimiter(line):
@@ -107,7 +109,7 @@ def _table(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[Row]:
     with blamed_on(place):
         columns = _columns(header)
     for place, cells in records:
-        comment = cells[:1] and cells[0].startswith("#") and not any(cells[1:])
+        comment = cells[:1] and cells[0].startswith("#") and (columns[0] == "source" or not any(cells[1:]))
         if any(cells) and not comment and list(map(_plain, cells)) != list(map(_plain, header)):
             with blamed_on(place):
                 fields = _fields(columns, cells)

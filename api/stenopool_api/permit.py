@@ -70,7 +70,8 @@ class Permit:
             return
         if not idempotency_key or not ledger.jobs.key_is_used(tenant, idempotency_key):
             raise TooMany(
-                "queue_full", f"This tenant may have {limits.max_queued_jobs:,} jobs that have not ended."
+                "queue_full",
+                f"This tenant is at its limit of jobs that have not ended: {limits.max_queued_jobs:,}.",
             )
 
     def _check_place(self, url: str, use: Literal["source", "output"], param: str) -> None:

@@ -12,8 +12,8 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import StreamingResponse
 
-from stenopool.errors import Conflict, OutOfRange
-from stenopool.sources import Fetch, fetcher, pinned
+from stenopool.errors import OutOfRange
+from stenopool.sources import Fetch, fetcher
 from stenopool.storage import playback_key
 from stenopool.window import SAMPLE_RATE
 from stenopool_api.auth import TheListener
@@ -47,10 +47,7 @@ async def play(
 
 def _play(backend: Backend, job_id: str, as_wav: bool, wanted: str) -> Response:
     name, source, converted_bytes = backend.ledger.playback.recording(job_id)
-    if source.unfetched:
-        raise Conflict("source_not_fetched", "The recording has not been downloaded.")
     if not as_wav:
-        source = pinned(source)
         return _ranged(fetcher(source, job_id, backend.storage), source.size or 0, wanted, _media_type(name))
     if converted_bytes is None:
         backend.ledger.playback.request(job_id)

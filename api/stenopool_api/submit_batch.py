@@ -17,7 +17,7 @@ from stenopool.batch import Batch
 from stenopool.errors import StenopoolError, TooLarge
 from stenopool.ids import new_id
 from stenopool.ledger.batches import Order
-from stenopool.options import JobOptions, from_text, overridden, parsed
+from stenopool.options import IMMATERIAL, JobOptions, from_text, overridden, parsed
 from stenopool.selection import Selection
 from stenopool.storage import manifest_folder, manifest_key
 from stenopool_api.bodies import FILE, MAX_FIELD_BYTES, check_body_bytes, described, read_json
@@ -125,7 +125,7 @@ def _of_rows(permit: Permit, order: Order, name: str, rows: Iterable[Row]) -> st
 
 
 def _checked(permit: Permit, options: JobOptions, rows: Iterable[Row]) -> Iterator[bytes]:
-    count = 0
+    count, exported = 0, dict[int, int]()
     for count, (place, fields) in enumerate(rows, start=1):
         if count > MAX_ROWS:
             raise TooLarge(
@@ -133,11 +133,25 @@ def _checked(permit: Permit, options: JobOptions, rows: Iterable[Row]) -> Iterat
             )
         with blamed_on(place):
             source = permit.source(fields.pop("source", None))
+            chosen = options
             if own := {name: value for name, value in fields.items() if value is not None}:
                 _check_field_bytes(own)
-                permit.options(overridden(options, own))
+                chosen = permit.options(overridden(options, own))
+            _check_exports(source, chosen, exported)
             line = json.dumps({"source": source} | own).encode() + b"\n"
             check_body_bytes(len(line))
         yield line
     if not count:
         raise StenopoolError("no_recordings", "There are no sources in the list.")
+
+
+def _check_exports(source: str, options: JobOptions, exported: dict[int, int]) -> None:
+    """Two different transcripts must not go to one file. Only hashes are kept, since rows are many."""
+    if not options.output:
+        return
+    content = hash(options.fingerprint(ignoring=(*IMMATERIAL, "webhook_url", "output")))
+    if exported.setdefault(hash((options.output.prefix, source)), content) != content:
+        message = (
+            "An earlier row exports this source there with other options. Give one an output of its own."
+        )
+        raise StenopoolError("invalid_batch", message, "output")

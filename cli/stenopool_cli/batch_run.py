@@ -1,6 +1,7 @@
 """`stenopool transcribe` of a prefix or a manifest on a server: one batch, and one progress bar."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -25,6 +26,10 @@ _POLL_SECONDS = 1
 _COLLECT_SECONDS = 2  # Between two looks at the batch.
 
 
+class _Unfinished(Exception):
+    """It keeps the run's folder, and so its batch. A new batch of a manifest would do every row again."""
+
+
 def transcribe_batch(
     settings: Settings,
     server: str,
@@ -38,12 +43,13 @@ def transcribe_batch(
     outputs.check()
     with (
         connect_patiently(settings, server) as client,
+        suppress(_Unfinished),
         run_folder(settings.home, [str(what)], options, server, chosen, _version(what)) as folder,
     ):
         prefix, manifest = (None, what) if isinstance(what, Path) else (what, None)
         key = run_token(folder).hex()
         batch = client.batches.submit(prefix, options, manifest=manifest, idempotency_key=key, **chosen)
-        if batch.state == "cancelled":
+        if batch.state == "cancelled" or batch.counts["failed"]:
             batch = client.batches.retry(batch)
         say(f"Following {batch.id}.")
         collector = _Collector(client, replace(outputs, several=True))
@@ -52,6 +58,8 @@ def transcribe_batch(
         except KeyboardInterrupt:
             say("Interrupted. The server keeps working. Run the same command to go on from here.")
             raise
+        if manifest and batch.state != "succeeded":
+            raise _Unfinished
     _sum_up(batch, time.monotonic() - started)
     return batch.state == "succeeded" and not collector.troubles
 
@@ -87,7 +95,7 @@ def _sum_up(batch: Batch, seconds: float) -> None:
     if batch.options.output and batch.counts["succeeded"]:
         say(f"Exported to {batch.options.output.prefix}")
     if batch.counts["failed"]:
-        say(f"To try the failures again: stenopool batches retry {batch.id}")
+        say("Run the same command to try only the failures again.")
 
 
 class _Collector:
@@ -98,12 +106,13 @@ class _Collector:
         self._client, self._outputs, self._after = client, outputs, 0
 
     def collect(self, batch: Batch, bar: Progress) -> bool:
-        """False if there is more to collect at once, or the batch has ended and a job of another has not."""
+        """False if there is more to collect at once."""
         until = time.monotonic() + _COLLECT_SECONDS
         for entry in self._client.batches.entries(batch, after=self._after):
-            if entry.state in ACTIVE:
-                time.sleep(_POLL_SECONDS * (batch.state not in ACTIVE))
-                return batch.state in ACTIVE
+            if entry.state in ACTIVE or (
+                batch.stage == "retrying" and entry.state in ("failed", "cancelled")
+            ):
+                return batch.state in ACTIVE  # If not, someone has just retried a job.
             try:
                 self._take(entry, bar)
             except NotFound as error:
@@ -114,17 +123,18 @@ class _Collector:
         return True
 
     def _take(self, entry: Entry, bar: Progress) -> None:
+        path = harmless(entry.path)
+        # A recording that failed takes its name too, so that names stay the same from run to run.
+        stem = self._outputs.stems.take(path) if entry.skipped in (None, "unchanged") else ""
         if entry.state in ("failed", "cancelled"):
             error = entry.error or CANCELLED
             self._blame(entry, StenopoolError(error.code, error.message))
         elif entry.job_id and self._outputs.formats:
-            path = harmless(entry.path)
-            named = Input(entry.source, path, stem=self._outputs.stems.take(path))
             transcript = self._client.transcript(entry.job_id)
             for warning in transcript.warnings:
                 warn_of(entry.source, warning)
             with paused(bar, unless=bool(self._outputs.folder)):
-                self._outputs.write(named, transcript)
+                self._outputs.write(Input(entry.source, path, stem=stem), transcript)
         elif entry.skipped == "unchanged" and self._outputs.formats:
             raise NotFound("job_not_found", "It was done before, and its transcript has expired. Use --redo.")
 

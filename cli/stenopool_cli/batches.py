@@ -105,7 +105,7 @@ def counted(counts: dict[str, int]) -> str:
 
 def _facts(batch: Batch) -> Iterator[tuple[str, str | None]]:
     eta = f", ETA {clock(batch.eta_seconds)}" if batch.eta_seconds else ""
-    stage = f" ({batch.stage})" if batch.stage in ("listing", "cancelling") else ""
+    stage = f" ({batch.stage})" if batch.stage in ("listing", "cancelling", "retrying") else ""
     yield from {
         "Id": batch.id,
         "Name": batch.name,

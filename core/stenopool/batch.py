@@ -11,7 +11,7 @@ from stenopool.job import Cause, Failure, JobState
 from stenopool.options import JobOptions
 from stenopool.selection import Selection, Skip
 
-BatchStage = Literal["listing", "transcribing", "cancelling", "finished"]
+BatchStage = Literal["listing", "transcribing", "cancelling", "retrying", "finished"]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from stenopool.errors import StenopoolError
 
-_MAX_URL_BYTES = 1100  # A bucket's name and S3's longest key.
+_MAX_KEY_BYTES, _MAX_BUCKET_CHARACTERS = 1024, 255
 
 
 def split_url(url: str) -> tuple[str, str]:
@@ -29,6 +29,6 @@ def check_shape(url: str, param: str) -> None:
     unstorable = any(character < " " or "\ud800" <= character <= "\udfff" for character in url)
     if not url.startswith("s3://") or not bucket:
         raise StenopoolError(f"invalid_{param}", f"The {param} must start with s3://bucket/.", param)
-    if dotted or unstorable or len(url.encode()) > _MAX_URL_BYTES:
+    if dotted or unstorable or len(key.encode()) > _MAX_KEY_BYTES or len(bucket) > _MAX_BUCKET_CHARACTERS:
         message = "An S3 key has at most 1,024 bytes, no control characters and no . or .. as a folder."
         raise StenopoolError(f"invalid_{param}", message, param)

@@ -9,6 +9,8 @@ from stenopool.formats import FORMATS, FormatName
 from stenopool.options import Output
 from stenopool.selection import harmless
 
+_LONGEST_WEB_PATH_BYTES = 512  # Half of what a key may have.
+
 
 def export_urls(output: Output | None, path: str) -> dict[FormatName, str]:
     """The path keeps its extension, so that call.wav and call.mp3 never meet."""
@@ -23,6 +25,8 @@ def export_path(source_url: str, job_id: str, name: str) -> str:
         return printable(source_url.removeprefix("s3://"))
     if not is_web(source_url):
         return printable(f"{job_id}/{harmless(name)}")
-    query = urlsplit(source_url).query
-    mark = f".{hashlib.sha256(query.encode()).hexdigest()[:12]}" if query else ""
-    return printable(f"{harmless(unquote(redacted(source_url).partition('://')[2]))}{mark}")
+    path = printable(str(harmless(unquote(redacted(source_url).partition("://")[2])))).encode()
+    if urlsplit(source_url).query or len(path) > _LONGEST_WEB_PATH_BYTES:
+        mark = hashlib.sha256(source_url.encode()).hexdigest()[:12]
+        return f"{path[:_LONGEST_WEB_PATH_BYTES].decode(errors='ignore')}.{mark}"
+    return path.decode()

@@ -26,6 +26,7 @@ from stenopool.languages import language_code
 
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 32
+IMMATERIAL = ("priority", "metadata")  # These change neither a transcript nor where it goes.
 # Half of the decoder's 448 positions, less the token that opens a prompt.
 MAX_PROMPT_TOKENS = 223
 

@@ -9,7 +9,7 @@ from tests.rig.replies import refusal
 
 @pytest.fixture
 def client(new_client):
-    return new_client(source_buckets="calls")
+    return new_client(source_buckets="calls", output_buckets="out")
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,14 @@ def test_a_bad_row_is_named_and_nothing_starts(client, stored, last_row, status,
         ({"sources": []}, "no_recordings"),
         ({"sources": [7]}, "invalid_source"),
         ({"sources": ["s3://calls/a.wav"], "include": "*.wav"}, "invalid_option"),
+        ({"sources": ["s3://calls/" + "a" * 1025]}, "invalid_source"),
+        (
+            {
+                "output": "s3://out/",
+                "sources": ["s3://calls/a", {"source": "s3://calls/a", "task": "translate"}],
+            },
+            "invalid_batch",
+        ),
         ({"prefix": "/srv/calls"}, "invalid_prefix"),
         ({"prefix": "s3://calls/", "output": "results"}, "invalid_option"),
         ({"prefix": "s3://calls/", "inclde": "*.wav"}, "invalid_option"),

@@ -50,3 +50,18 @@ def test_a_manifests_bad_row_is_named(served, tmp_path):
     (tmp_path / "list.csv").write_text("Source;Language\nhttps://files.example/a.mp3;Klingon\n")
     done = stenopool("transcribe", "--manifest", tmp_path / "list.csv", server=served.url, api_key=served.key)
     assert done.returncode == 1 and "Line 2: language" in done.stderr
+
+
+def test_a_manifest_again_retries_only_its_failures_and_keeps_the_names(base, new_fleet, tmp_path):
+    fleet = new_fleet(models="base")
+    fleet.add_workers(1)
+    second = fleet.put(media.write(tmp_path / "call.wav", media.lines(1, 2)))
+    (tmp_path / "list.txt").write_text(f"s3://{fleet.sources}/call.flac\n{second}\n")
+    command = ["transcribe", "--manifest", "list.txt", "-o", "out", "-f", "text", "--server", fleet.api.url]
+    assert stenopool(*command, cwd=tmp_path, home=tmp_path).returncode == 1
+    assert [file.name for file in (tmp_path / "out").iterdir()] == ["call.wav.txt"]
+    fleet.put(media.write(tmp_path / "call.flac", media.lines(0, 1)))
+    assert stenopool(*command, cwd=tmp_path, home=tmp_path).returncode == 0
+    assert "weekly" in (tmp_path / "out/call.txt").read_text() and fleet.query(
+        "SELECT count(*) FROM jobs"
+    ) == [(2,)]

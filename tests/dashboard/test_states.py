@@ -127,3 +127,20 @@ def test_no_page_is_wider_than_a_phone(page, idle_fleet, source):
         page.reload()
         expect(page.locator(".card:visible").first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 340, place
+
+
+def test_a_file_that_is_dropped_during_an_upload_is_sent_too(page, idle_fleet):
+    def add(name):
+        page.get_by_label("Drop files here").set_input_files(
+            {"name": name, "mimeType": "audio/wav", "buffer": b"a"}
+        )
+
+    held = []
+    page.route("**/v1/jobs", lambda route: held.append(route), times=1)
+    page.goto(f"{idle_fleet.api.url}/#/submit")
+    add("one.wav")
+    page.get_by_role("button", name="Transcribe").click()
+    expect(page.get_by_label("Upload")).to_be_visible()
+    add("two.wav")
+    held[0].continue_()
+    expect(page.locator("td.name")).to_have_text(["two.wav", "one.wav"])

@@ -101,6 +101,16 @@ def test_a_format_that_browsers_cannot_play_is_converted(page, server, tmp_path)
     )
 
 
+def test_the_keys_cookie_is_for_one_address_and_goes_with_its_page(page, server):
+    job = server.ended(server.submit(media.SPANISH_SAMPLE))["id"]
+    sign_in(page, server, f"jobs/{job}")
+    eventually(lambda: audio(page, "readyState"))
+    assert [cookie["path"] for cookie in page.context.cookies()] == [f"/v1/jobs/{job}/audio"]
+    page.goto(f"{server.url}/healthz")
+    assert eventually(lambda: not page.context.cookies())
+    page.errors[:] = [error for error in page.errors if "404" not in error]  # That page has no icon.
+
+
 def test_a_wrong_key_is_told_and_signing_out_forgets_the_right_one(page, server):
     sign_in(page, server, "jobs", key="guess")
     expect(page.get_by_text("This server knows no such key.")).to_be_visible()

@@ -1,6 +1,12 @@
 """Listing and export, against an S3 server."""
 
+import pytest
+from botocore.stub import Stubber
+
+from stenopool.errors import StenopoolError
 from stenopool.ledger.schema import steps
+from stenopool.storage.s3 import client
+from stenopool.storage.their_buckets import describe_source
 from stenopool.tenant import Limits
 from stenopool_worker.steps import listing
 from tests.rig.desk import Desk
@@ -69,3 +75,14 @@ def test_a_batch_is_fed_in_as_its_tenant_has_room(shop, site):
 
     batch = shop.post("/v1/batches", sources=[site.serve("/a.mp3", note_and_refuse)] * 5)
     assert eventually(lambda: len(queued) == 5) and max(queued) <= 2 and batch["counts"]["failed"] == 5
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"), [("InvalidRequest", "invalid_source"), ("ExpiredToken", "storage_unavailable")]
+)
+def test_a_bare_400_is_final_or_not_by_its_real_cause(s3, code, kind):
+    with Stubber(client()) as stub, pytest.raises(StenopoolError) as refused:
+        stub.add_client_error("head_object", "400")
+        stub.add_client_error("get_object", code)
+        describe_source("s3://calls/encrypted.wav")
+    assert refused.value.code == kind

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from tests.rig import media
 from tests.rig.replies import refusal
@@ -18,26 +17,25 @@ def converted(shop, place):
     )
 
 
-@pytest.mark.parametrize(
-    ("wanted", "status", "content"),
-    [
-        ("", 200, b"<html>0123"),
-        ("bytes=6-7", 206, b"01"),
-        ("bytes=8-", 206, b"23"),
-        ("bytes=-3", 206, b"123"),
-        ("bytes=8-99", 206, b"23"),
-        ("bytes=0-1,4-5", 200, b"<html>0123"),
-    ],
-)
-def test_a_range_of_the_original_is_never_served_as_a_page(shop, wanted, status, content):
-    place = upload(shop, b"<html>0123", "a.html")
-    reply = shop.api.get(f"{place}/audio", headers={"Range": wanted})
-    assert (reply.status_code, reply.content, reply.headers["content-type"]) == (
-        status,
-        content,
-        "application/octet-stream",
-    )
-    assert refusal(shop.api.get(f"{place}/audio", headers={"Range": "bytes=10-"}))[0] == 416
+def test_a_range_of_the_original_is_never_served_as_a_page(shop, clip):
+    place, size = upload(shop, clip, "a.html"), len(clip)
+    for wanted, status, content in [
+        ("", 200, clip),
+        ("bytes=6-7", 206, clip[6:8]),
+        ("bytes=8-", 206, clip[8:]),
+        ("bytes=-3", 206, clip[-3:]),
+        (f"bytes=8-{size + 9}", 206, clip[8:]),
+        ("bytes=0-1,4-5", 200, clip),
+    ]:
+        reply = shop.api.get(f"{place}/audio", headers={"Range": wanted})
+        assert (reply.status_code, reply.content) == (status, content)
+        assert reply.headers["content-type"] == "application/octet-stream"
+    assert refusal(shop.api.get(f"{place}/audio", headers={"Range": f"bytes={size}-"}))[0] == 416
+
+
+def test_what_is_not_audio_cannot_be_read_back(shop, site):
+    job = shop.post("/v1/jobs", source=site.serve("/status.mp3", b'{"internal": true}'))
+    assert refusal(shop.api.get(f"/v1/jobs/{job['id']}/audio"))[:2] == (409, "audio_not_ready")
 
 
 def test_a_conversion_sounds_like_the_recording_and_goes_with_its_job(shop, s3, bucket, tmp_path):

@@ -18,5 +18,11 @@ def test_every_kind_of_fault_leaves_every_transcript_as_in_a_calm_run(new_fleet)
 
 
 def test_the_run_fails_without_fencing(new_fleet):
-    run = FaultRun(new_fleet(**SETTINGS), seed=1, worker_flags=["--no-fencing"])
-    assert any(run.run(jobs=4, faults=4, only=["frozen_in_transcription"]).complaints.values())
+    """A worker that wakes after its job has ended does no harm even so, hence several runs."""
+
+    def complains(seed):
+        with new_fleet(**SETTINGS) as fleet:
+            run = FaultRun(fleet, seed, worker_flags=["--no-fencing"])
+            return any(run.run(jobs=4, faults=4, only=["frozen_in_transcription"]).complaints.values())
+
+    assert any(map(complains, range(1, 5)))

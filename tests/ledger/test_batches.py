@@ -14,6 +14,7 @@ from stenopool.job import ACTIVE, Failure
 from stenopool.ledger import batches
 from stenopool.ledger.schema import entries, jobs, steps, webhooks
 from stenopool.ledger.views import Which
+from stenopool.tenant import Limits
 
 HOOK = "https://hooks.example/done"
 
@@ -111,20 +112,53 @@ def test_cancel_retry_and_delete_go_page_by_page(desk, monkeypatch):
 
 
 def test_a_prefix_again_does_what_has_no_transcript_even_after_retention(desk):
-    desk.listed("abc")
+    desk.listed("ab")
     done, _ = desk.succeed_next(), desk.fail_next()
-    again = desk.listed("abcd")
-    found = desk.ledger.batch_views.entries(again, 0, 9)
-    assert ([entry.skipped for entry in found], found[0].job_id) == (
-        ["unchanged", None, "unchanged", None],
-        done,
-    )
+    found = desk.ledger.batch_views.entries(desk.listed("abc"), 0, 9)
+    assert ([entry.skipped for entry in found], found[0].job_id) == (["unchanged", None, None], done)
     desk.ledger.jobs.delete_ended(timedelta(), 99)
     desk.ledger.batches.delete_emptied(timedelta())
-    assert (seen(desk, desk.listed("a")).state, seen(desk, desk.listed("a", redo=True)).total) == (
-        "succeeded",
-        1,
-    )
+    assert seen(desk, desk.listed("a")).state == "succeeded"
+    assert seen(desk, desk.listed("a", redo=True)).total == 1
+
+
+@pytest.mark.parametrize("end", ["cancel", "delete"])
+def test_a_prefix_again_waits_for_an_earlier_batch_and_does_what_that_drops(desk, end):
+    first = desk.listed("ab")
+    desk.ledger.workers.report("desk", ["prepare", "transcribe"], "base", "cpu")
+    if end == "delete":
+        desk.succeed_next(), desk.succeed_next()
+    second = desk.batch()
+    (claim,) = desk.claim("list")
+    getattr(desk.ledger.batches, end)(first)
+    assert not desk.add_page(claim, "ab")
+    assert (seen(desk, second).state, seen(desk, second).waiting_for[:16]) == ("queued", "An earlier batch")
+    desk.ledger.batches.sweep(first)
+    desk.backdate("ready_at")
+    assert desk.add_page(*desk.claim("list"), "ab") and counts(seen(desk, second)) == {"queued": 2}
+
+
+def test_a_retry_is_fed_in_as_its_tenant_has_room(desk):
+    batch = desk.listed("abc", tenant="sales")
+    desk.ledger.batches.cancel(batch)
+    sweep_to_end(desk)
+    desk.ledger.tenants.set_limits("sales", Limits(max_queued_jobs=2))
+    desk.ledger.batches.retry(batch)
+    sweep_to_end(desk)
+    assert (seen(desk, batch).stage, counts(seen(desk, batch))) == ("retrying", {"queued": 2, "cancelled": 1})
+    desk.succeed_next(), desk.succeed_next()
+    desk.backdate("ready_at")
+    sweep_to_end(desk)
+    assert desk.succeed_next() and seen(desk, batch).state == "succeeded"
+
+
+def test_a_cancelled_batch_succeeds_once_each_job_has_been_retried_by_itself(desk):
+    batch = desk.listed("a")
+    desk.ledger.batches.cancel(batch)
+    sweep_to_end(desk)
+    act(desk, batch, "job retry")
+    assert seen(desk, batch).stage == "transcribing"
+    assert desk.succeed_next() and seen(desk, batch).state == "succeeded"
 
 
 def test_a_listing_that_fails_or_finds_nothing_says_so(desk):

@@ -8,7 +8,7 @@ def test_a_step_is_leased_to_one_worker_at_a_time(desk):
     desk.prepared(3)
     mine, yours = desk.claim(limit=2, worker="me"), desk.claim(limit=2, worker="you")
     assert [[claim.number for claim in claims] for claims in (mine, yours)] == [[0, 1], [2]]
-    assert desk.ledger.leases.expire() == 0
+    assert desk.ledger.leases.expire().steps == 0
     assert desk.claim() == []
 
 
@@ -24,7 +24,7 @@ def test_a_heartbeat_keeps_the_lease(desk):
     kept, lost = desk.claim(limit=2)
     desk.backdate("lease_until")
     desk.ledger.leases.renew([kept])
-    assert desk.ledger.leases.expire() == 1
+    assert desk.ledger.leases.expire().steps == 1
     assert [claim.step for claim in desk.claim(limit=2)] == [lost.step]
 
 
@@ -38,7 +38,7 @@ def test_a_stale_token_neither_commits_nor_renews_nor_releases(desk):
     desk.ledger.leases.release(stale, Setback("unreadable_media", "No.", final=True))
     desk.backdate("lease_until")
     desk.ledger.leases.renew(stale)
-    assert desk.ledger.leases.expire() == 1
+    assert desk.ledger.leases.expire().steps == 1
     assert desk.commit(fresh, "fresh").accepted == 0
     desk.finish()
     assert desk.texts(job) == ["w0"]

@@ -68,3 +68,4 @@ def test_different_sources_never_share_an_export():
     urls = ["s3://a/x.wav", "s3://b/x.wav", "s3://a/x.mp3", "https://h.example/../get?id=1"]
     paths = [export_path(url, "job_1", "x.wav") for url in [*urls, "https://h.example/get?id=2", "upload:"]]
     assert len(set(paths)) == 6 and paths[0] == "a/x.wav" and paths[3].startswith("h.example/get.")
+    assert len(export_path("https://h.example/" + "é" * 2000, "job_1", "").encode()) < 600

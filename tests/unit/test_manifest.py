@@ -22,6 +22,7 @@ def rows(text):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
+        CLEAN + "#s3://calls/later.wav,en\n",
         f"Source ; LANGUAGE;Priority;Case-No;;\r\n{ONE} ;\xa0de; 5;007;;\r\n;;;;;\r\n\r\n{TWO};;;;;\r\n",
         f"sep=;\nSource;Language;Priority;Case No\n{ONE};de;5;007\n{TWO}\n",
         f"Calls, spring 2026\t\t\n\nURL\tlanguage\tpriority\tmetadata.case_no\n{ONE}\tde\t5\t007\n{TWO}\n",
@@ -37,7 +38,7 @@ def test_a_table_as_spreadsheets_save_it_reads_as_a_clean_one(text):
     "text",
     [
         f"{ONE}\n{TWO}",
-        f"\ufeff# for Monday\r\n\r\n  {ONE} \r\n{TWO}\r\n\r\n",
+        f"\ufeff# columns: id, source\r\n\r\n  {ONE} \r\n{TWO}\r\n\r\n",
         f'"{ONE}",,\n,,\n"{TWO}",,\n',
         f"Source\n{ONE}\n{TWO}\n",
         f'# for Monday\n\n{{"source": "{ONE}"}}\r\n\n {{"source": "{TWO}"}}',

@@ -10,7 +10,7 @@ from stenopool.ids import no_such
 from stenopool.job import ACTIVE, JobState
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.locked_batch import BATCH_FIELDS, LockedBatch
-from stenopool.ledger.schema import IS_RUNNING, batches, entries, jobs
+from stenopool.ledger.schema import IS_DELETED, IS_RUNNING, batches, entries, jobs
 from stenopool.ledger.status import duration_of, exports_of, failure_of, fleet_columns, missing_worker
 from stenopool.ledger.tally import weight_of
 
@@ -45,8 +45,7 @@ class BatchViews:
         self, limit: int, before: str | None = None, scope: str | None = None, state: JobState | None = None
     ) -> list[Batch]:
         """Newest first."""
-        sweep = sa.func.coalesce(sa.type_coerce(batches.c.sweep, sa.Text), "")
-        query = self._all.where(~sweep.contains('"delete"')).limit(limit)
+        query = self._all.where(~IS_DELETED).limit(limit)
         if before:
             query = query.where(batches.c.id < before)
         return self._read(query.where(batches.c.state == state) if state else query, scope)
@@ -73,7 +72,10 @@ class BatchViews:
 def _waiting_for(batch: LockedBatch, row: AnyRow) -> str | None:
     if batch.state not in ACTIVE:
         return None
-    return missing_worker(row, transcribe=not batch.stopped, prepare=True, deliver=bool(batch.options.output))
+    lacking = missing_worker(
+        row, transcribe=not batch.sweep, prepare=True, deliver=bool(batch.options.output)
+    )
+    return lacking or batch.paused_for
 
 
 def _entry(row: AnyRow) -> Entry:

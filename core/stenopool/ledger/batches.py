@@ -11,10 +11,19 @@ from stenopool.job import ACTIVE
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs import repeated_in, start_again
 from stenopool.ledger.locked import LockedJob, end, lock, save
-from stenopool.ledger.locked_batch import BATCH_FIELDS, LockedBatch, lock_batch, lock_step, save_with_step
+from stenopool.ledger.locked_batch import (
+    BATCH_FIELDS,
+    NO_ROOM,
+    LockedBatch,
+    lock_batch,
+    lock_step,
+    pause,
+    save_with_step,
+)
 from stenopool.ledger.schema import batches, jobs, steps
 from stenopool.ledger.steps import arrival_turn, new_step
 from stenopool.ledger.tally import Sweep, Tally
+from stenopool.ledger.tenants import Tenants
 from stenopool.options import JobOptions
 from stenopool.selection import Selection
 
@@ -68,7 +77,7 @@ class Batches:
         """Retry the failed jobs. A cancelled batch also goes on with its cancelled jobs and its listing."""
         with self._database.writing() as tx:
             step, batch = _lock_whole(tx, batch_id)
-            resumes = batch.stopped or batch.state == "cancelled"
+            resumes = batch.state == "cancelled" or (batch.stopped and batch.state in ACTIVE)
             if not (resumes or batch.failure or batch.tally.counts["failed"]):
                 raise Conflict("batch_not_retryable", "None of the batch's jobs has failed.")
             if resumes or not batch.sweep or "cancelled" not in batch.sweep.states:
@@ -94,16 +103,21 @@ class Batches:
         """Do a page of the batch's sweep, which anyone may. Gives deleted jobs that had audio stored."""
         if not (seen := self.read(batch_id)) or not (sweep := seen.sweep):
             return []
+        room = Tenants(self._database).room(seen.tenant) if sweep.action == "retry" else None
+        size = SWEPT_AT_ONCE if room is None else min(room, SWEPT_AT_ONCE)
         page = sa.select(jobs.c.id).where(jobs.c.batch_id == batch_id, jobs.c.id > sweep.after)
         page = page.where(jobs.c.state.in_(sweep.states)) if sweep.states else page
         with self._database.writing() as tx:
-            ids = tx.sql.scalars(page.order_by(jobs.c.id).limit(SWEPT_AT_ONCE)).all()
+            ids = tx.sql.scalars(page.order_by(jobs.c.id).limit(size)).all()
             locked, step = lock(tx, ids), lock_step(tx, batch_id)
             if step is None or lock_batch(tx, batch_id).sweep != sweep:
                 return []  # Someone else was first.
+            if not size:
+                pause(tx, lock_batch(tx, batch_id), step, NO_ROOM)
+                return []
             orphaned = _apply(tx, sweep, list(locked.values()))
             batch = lock_batch(tx, batch_id)
-            batch.sweep = replace(sweep, after=ids[-1]) if len(ids) == SWEPT_AT_ONCE else None
+            batch.sweep = replace(sweep, after=ids[-1]) if len(ids) == size else None
             if sweep.action == "delete" and not batch.sweep:
                 tx.sql.execute(batches.delete().where(batches.c.id == batch_id))
             else:

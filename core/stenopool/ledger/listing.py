@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 import sqlalchemy as sa
 
@@ -13,13 +12,12 @@ from stenopool.ledger.bulk import BulkInsert, rows_of
 from stenopool.ledger.claim import Claim
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs import Submission, insert
-from stenopool.ledger.locked_batch import lock_batch, save_with_step
-from stenopool.ledger.schema import entries, expired, jobs
-from stenopool.ledger.steps import holds, requeue
+from stenopool.ledger.locked_batch import NO_ROOM, lock_batch, pause, save_with_step
+from stenopool.ledger.schema import IS_DELETED, batches, entries, expired, jobs
+from stenopool.ledger.steps import holds
 from stenopool.ledger.tenants import lock_tenant
 from stenopool.selection import Skip
 
-_PAUSE = timedelta(seconds=1)
 _add_entries = BulkInsert(entries)
 
 
@@ -37,12 +35,15 @@ class Listing:
         self._database = database
 
     def add_page(self, claim: Claim, page: Sequence[Found], cursor: str | None) -> bool:
-        """With no cursor, the page is the last. False if the claim had lost its lease."""
+        """With no cursor, the page is the last. False if it was not added."""
         with self._database.writing() as tx:
             if not holds(tx, claim):
                 return False
             batch = lock_batch(tx, claim.owner)
             done = {} if batch.selection.redo else _done_before(tx, batch.tenant, page)
+            if done is None:
+                pause(tx, batch, claim.step, "An earlier batch is still at work on some of the same objects.")
+                return False
             rows, new = [], []
             for number, found in enumerate(page, start=batch.tally.entries + 1):
                 skipped, job_id = _outcome(found, done)
@@ -65,7 +66,7 @@ class Listing:
         """The tenant has no room for more jobs just now."""
         with self._database.writing() as tx:
             if holds(tx, claim):
-                requeue(tx, claim.step, _PAUSE)
+                pause(tx, lock_batch(tx, claim.owner), claim.step, NO_ROOM)
 
     def fail(self, claim: Claim, failure: Failure) -> None:
         """The jobs found so far run on, and a retry lists the rest."""
@@ -84,8 +85,11 @@ def _outcome(found: Found, done: dict[str, str | None]) -> tuple[Skip | None, st
     return None, found.verdict.id
 
 
-def _done_before(tx: Transaction, tenant: str, page: Sequence[Found]) -> dict[str, str | None]:
-    """By fingerprint, the earlier job that has succeeded or yet may. None if retention has removed it."""
+def _done_before(tx: Transaction, tenant: str, page: Sequence[Found]) -> dict[str, str | None] | None:
+    """By fingerprint, the earlier job that succeeded, or None if retention has removed that.
+
+    There is no answer while such a job may yet fail, be cancelled or be deleted.
+    """
     wanted = [
         f.verdict.fingerprint for f in page if isinstance(f.verdict, Submission) and f.verdict.fingerprint
     ]
@@ -95,11 +99,16 @@ def _done_before(tx: Transaction, tenant: str, page: Sequence[Found]) -> dict[st
     # Asked one by one. Given IN with a thousand values, Postgres would rather scan a table of 100,000.
     each = rows_of(tx.sql, wanted)
     earlier = (
-        sa.select(jobs.c.id)
+        sa.select(jobs.c.state + " " + jobs.c.id)
         .where(jobs.c.fingerprint == each, jobs.c.batch_id.is_not(None))
         .where(jobs.c.state.not_in(["failed", "cancelled"]))
         .order_by(jobs.c.state != "succeeded")
     )
     gone = sa.select(expired.c.fingerprint).where(expired.c.fingerprint == each)
-    found = tx.sql.execute(sa.select(each, earlier.limit(1).scalar_subquery(), gone.scalar_subquery()))
-    return {fingerprint: job_id for fingerprint, job_id, remembered in found if job_id or remembered}
+    rows = tx.sql.execute(sa.select(each, earlier.limit(1).scalar_subquery(), gone.scalar_subquery())).all()
+    found = {fingerprint: job.split() for fingerprint, job, _ in rows if job}
+    deleting = sa.select(batches.c.id).where(batches.c.tenant == tenant, IS_DELETED).limit(1)
+    if found and (any(state != "succeeded" for state, _ in found.values()) or tx.sql.scalar(deleting)):
+        return None
+    remembered = dict.fromkeys(fingerprint for fingerprint, _, kept in rows if kept)
+    return remembered | {fingerprint: job_id for fingerprint, (_, job_id) in found.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -16,6 +16,8 @@ from stenopool.ledger.tally import Standing, Sweep, Tally
 from stenopool.options import JobOptions
 from stenopool.selection import Selection
 
+NO_ROOM = "Its tenant has as many jobs queued as it may."
+_PAUSE = timedelta(seconds=2)
 _ALMOST_DONE = 0.99
 # Before either is reached, an ETA would be wild.
 _SETTLING_SECONDS, _SETTLING_SHARE = 60, 0.05
@@ -39,6 +41,7 @@ class LockedBatch:
     failure: Failure | None = None  # Of the listing.
     stopped: bool = False
     sweep: Sweep | None = None
+    paused_for: str | None = None
     pace: tuple[float, int] | None = None  # Unix time and ended weight, when work last began.
     started_at: datetime | None = None
     finished_at: datetime | None = None
@@ -89,7 +92,9 @@ class LockedBatch:
     def _stage(self) -> BatchStage:
         if self.state not in ACTIVE:
             return "finished"
-        return "cancelling" if self.stopped else "listing" if self.listing else "transcribing"
+        if self.sweep:
+            return "cancelling" if self.sweep.action == "cancel" else "retrying"
+        return "listing" if self.listing else "transcribing"
 
     def _eta(self, now: datetime, done: float) -> float | None:
         if self.state != "running" or not self.listed or not self.pace or done <= self.pace[1]:
@@ -123,6 +128,13 @@ def lock_step(tx: Transaction, batch_id: str) -> int | None:
 
 def save_with_step(tx: Transaction, batch: LockedBatch, step: int) -> None:
     requeue(tx, step, state="waiting" if batch.listing or batch.sweep else "held")
+    batch.paused_for = None
+    save_batch(tx, batch)
+
+
+def pause(tx: Transaction, batch: LockedBatch, step: int, cause: str) -> None:
+    requeue(tx, step, _PAUSE)
+    batch.paused_for = cause
     save_batch(tx, batch)
 
 
@@ -151,6 +163,6 @@ def save_batch(tx: Transaction, batch: LockedBatch) -> None:
 
 
 def _outcome(batch: LockedBatch) -> JobState:
-    if batch.stopped:
+    if batch.stopped and (batch.tally.counts["cancelled"] or not batch.listed):
         return "cancelled"
     return "failed" if batch.error() else "cancelled" if batch.tally.counts["cancelled"] else "succeeded"

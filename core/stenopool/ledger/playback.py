@@ -19,11 +19,17 @@ class Playback:
 
     def recording(self, job_id: str) -> tuple[str, Source, int | None]:
         """Its name, its source, and the size of its conversion if that is ready."""
-        query = sa.select(*jobs.c["name", "source", "playback_bytes"]).where(jobs.c.id == job_id)
+        query = sa.select(*jobs.c["name", "source", "playback_bytes", "expected_samples"]).where(
+            jobs.c.id == job_id
+        )
         with self._database.reading() as sql:
-            if row := sql.execute(query).first():
-                return row.name, row.source, row.playback_bytes
-        raise no_such("job", job_id)
+            if not (row := sql.execute(query).first()):
+                raise no_such("job", job_id)
+        if not row.expected_samples:  # Or a job would be a way to read any page or object that a worker can.
+            raise Conflict(
+                "audio_not_ready", "A recording can be played once a worker has found audio in it."
+            )
+        return row.name, row.source, row.playback_bytes
 
     def request(self, job_id: str) -> None:
         """A conversion that failed is reported once, and the next request tries again."""

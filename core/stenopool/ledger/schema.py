@@ -108,6 +108,7 @@ batches = sa.Table(
     sa.Column("failure", Json(Failure)),
     _required("stopped", sa.Boolean),
     sa.Column("sweep", Json(Sweep)),
+    sa.Column("paused_for", sa.Text),
     sa.Column("pace", Json(tuple[float, int])),
     _required("created_at", Moment),
     sa.Column("started_at", Moment),
@@ -319,4 +320,5 @@ throughput = sa.Table(
 IS_WAITING = steps.c.state == sa.literal_column("'waiting'")
 IS_RUNNING = jobs.c.state == sa.literal_column("'running'")
 IS_ACTIVE = jobs.c.finished_at.is_(None)
+IS_DELETED = sa.func.coalesce(sa.type_coerce(batches.c.sweep, sa.Text), "").contains('"delete"')
 IS_LEASED = steps.c.state == sa.literal_column("'leased'")

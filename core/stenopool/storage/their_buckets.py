@@ -5,13 +5,16 @@ A refusal here concerns one job or batch, and is final. For our own bucket it wo
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from botocore.exceptions import ClientError, ParamValidationError
 
 from stenopool.buckets import split_url
 from stenopool.errors import Forbidden, StenopoolError
 from stenopool.storage.s3 import byte_range, client, outages
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3.type_defs import HeadObjectOutputTypeDef
 
 _OUR_MARK = "stenopool-job"
 # Of the errors with status 400, these say nothing about the request.
@@ -40,7 +43,7 @@ def describe_source(url: str) -> tuple[int, str]:
     """Its size and ETag."""
     bucket, key = split_url(url)
     with _refusals(lambda status, cause: _unreadable(url, status, cause)):
-        reply = client().head_object(Bucket=bucket, Key=key)
+        reply = _head(bucket, key)
     return reply["ContentLength"], reply["ETag"]
 
 
@@ -65,9 +68,19 @@ def write_export(url: str, content: bytes, media_type: str, job_id: str) -> None
         )
 
 
+def _head(bucket: str, key: str) -> "HeadObjectOutputTypeDef":
+    try:
+        return client().head_object(Bucket=bucket, Key=key)
+    except ClientError as error:
+        if error.response["Error"].get("Code") == "400":  # HEAD gives no cause. It may pass, or never.
+            client().get_object(Bucket=bucket, Key=key, Range=byte_range(0, 1))["Body"].close()
+            return client().head_object(Bucket=bucket, Key=key)
+        raise
+
+
 def _is_someone_elses(bucket: str, key: str) -> bool:
     try:
-        return _OUR_MARK not in map(str.lower, client().head_object(Bucket=bucket, Key=key)["Metadata"])
+        return _OUR_MARK not in map(str.lower, _head(bucket, key)["Metadata"])
     except ClientError as error:
         if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
             return False
@@ -99,8 +112,7 @@ def _refusals(as_ours: Callable[[int, str], StenopoolError]) -> Iterator[None]:
             raise as_ours(400, "that is no bucket's name.") from None
         except ClientError as error:
             status, detail = error.response["ResponseMetadata"]["HTTPStatusCode"], error.response["Error"]
-            # A reply to HEAD has only its status for a code, and an expired token is a bare 400 there.
-            if status not in (400, 403, 404, 412, 416) or detail.get("Code") in (*_PASSING, "400"):
+            if status not in (400, 403, 404, 412, 416) or detail.get("Code") in _PASSING:
                 raise
             raise as_ours(
                 status, f"{(detail.get('Message') or detail.get('Code', '')).rstrip('.')}."

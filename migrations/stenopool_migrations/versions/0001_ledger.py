@@ -47,6 +47,7 @@ def _batches() -> None:
         sa.Column("failure", sa.Text(), nullable=True),
         sa.Column("stopped", sa.Boolean(), nullable=False),
         sa.Column("sweep", sa.Text(), nullable=True),
+        sa.Column("paused_for", sa.Text(), nullable=True),
         sa.Column("pace", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),

@@ -14,15 +14,13 @@ from stenopool.ledger.claim import MAX_ATTEMPTS, Claim
 from stenopool.ledger.jobs import Submission
 from stenopool.ledger.listing import Found
 from stenopool.ledger.locked_batch import LockedBatch
-from stenopool.options import JobOptions, overridden, parse_options
+from stenopool.options import IMMATERIAL, JobOptions, overridden, parse_options
 from stenopool.sources import Source
 from stenopool.storage import delete_job_objects, manifest_folder, manifest_key, own_folders
 from stenopool_worker.steps.shift import Shift
 
 PAGE = 1000  # S3's own.
 _MANIFEST_READ_BYTES = 2**20
-# These change neither a transcript nor where it goes.
-_IMMATERIAL = ("priority", "metadata", "model")
 
 _Page = tuple[list[Found], str | None]
 
@@ -70,7 +68,11 @@ def _of_prefix(shift: Shift, batch: LockedBatch, limit: int) -> _Page:
         path = url.removeprefix(batch.prefix)
         what = batch.tenant, url, size, etag, batch.model, options.output and path
         verdict = batch.selection.skips(path, size) or _job(
-            batch, Source(url, size, etag), options, path, options.fingerprint(*what, ignoring=_IMMATERIAL)
+            batch,
+            Source(url, size, etag),
+            options,
+            path,
+            options.fingerprint(*what, ignoring=(*IMMATERIAL, "model")),
         )
         page.append(Found(url, path, verdict))
     return page, cursor

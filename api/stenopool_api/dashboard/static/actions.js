@@ -32,6 +32,7 @@ export function steering(collection, thing, changed) {
   return [
     isActive(thing) && button("Cancel", send("cancel")),
     (failures || ["failed", "cancelled"].includes(thing.state)) &&
+      thing.error?.code !== "no_recordings" &&
       button(failures ? "Retry failures" : "Retry", send("retry")),
     !isActive(thing) && button("Delete", remove, { class: "danger" }),
   ];

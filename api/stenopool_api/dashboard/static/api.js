@@ -37,7 +37,6 @@ function refuse(status, text, retryAfter) {
     // A proxy's own page.
   }
   const refusal = new Refusal(status, problem, retryAfter);
-  if (refusal.passing) connection.dispatchEvent(new CustomEvent("lost", { detail: refusal }));
   if (status === 401) connection.dispatchEvent(new Event("unauthorized"));
   return refusal;
 }
@@ -98,6 +97,7 @@ export async function patiently(signal, call) {
       return await call();
     } catch (error) {
       if (!error.passing) throw error;
+      if (!signal.aborted) connection.dispatchEvent(new CustomEvent("lost", { detail: error }));
       await pause(error.waitMs);
     }
   }

@@ -3,6 +3,7 @@
 import { key, patiently, pause, request } from "./api.js";
 import { h, show } from "./dom.js";
 
+const COOKIE_SECONDS = 300; // So that it does not outlast a tab that crashes.
 const SPEEDS = [0.75, 1, 1.25, 1.5, 2];
 
 export class Player {
@@ -29,7 +30,12 @@ export class Player {
     audio.ontimeupdate = () => this.onTime(audio.currentTime);
     // `timeupdate` comes only four times a second, and words are quicker than that.
     const ticking = setInterval(() => audio.paused || this.onTime(audio.currentTime), 60);
+    const lend = () => this.#lendKey(key.get() ?? "");
+    const renewing = setInterval(lend, 100 * COOKIE_SECONDS);
+    addEventListener("pageshow", lend, { signal });
+    addEventListener("pagehide", () => this.#lendKey(""), { signal });
     signal.addEventListener("abort", () => {
+      clearInterval(renewing);
       clearInterval(ticking);
       audio.onerror = null;
       audio.removeAttribute("src");
@@ -67,7 +73,7 @@ export class Player {
       `path=${pathname}`,
       "samesite=strict",
       protocol === "https:" && "secure",
-      !value && "max-age=0",
+      `max-age=${value ? COOKIE_SECONDS : 0}`,
     ];
     document.cookie = [`stenopool_key=${encodeURIComponent(value)}`, ...how.filter(Boolean)].join("; ");
   }

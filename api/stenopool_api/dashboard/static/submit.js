@@ -75,7 +75,9 @@ async function submitAll(chosen, sources, options, draw) {
   if (!chosen.length && !lines.length) throw new Error("Choose a file or give a source.");
   const made = lines.length ? [await submitSources(lines, options)] : [];
   sources.value = ""; // So that trying the files again does not submit these twice.
-  for (const entry of chosen.filter(({ made }) => !made)) {
+  // The list itself, since more files may be dropped in meanwhile.
+  for (const entry of chosen) {
+    if (entry.made) continue;
     const form = new FormData();
     for (const [name, value] of Object.entries(options))
       form.append(name, typeof value === "string" ? value : JSON.stringify(value));
