@@ -23,7 +23,7 @@ def test_the_settings_page_is_what_make_docs_writes():
 @pytest.mark.parametrize("page", [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name)
 def test_every_link_leads_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        headings = re.findall(
-            "^#+ (.*)", (page.parent / (file or page.name)).read_text("utf-8"), re.MULTILINE
-        )
+        target = page.parent / (file or page.name)
+        headings = re.findall("^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else []
+        assert target.is_file()
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]

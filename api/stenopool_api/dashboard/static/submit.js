@@ -25,6 +25,7 @@ export function submitPage(page) {
   const onsubmit = async (event) => {
     event.preventDefault();
     [send.disabled, complaint.hidden] = [true, true];
+    draw();
     const uploading = new AbortController();
     addEventListener("beforeunload", (leaving) => leaving.preventDefault(), { signal: uploading.signal });
     try {

@@ -35,7 +35,7 @@ export function ago(iso) {
 
 export function bytes(size) {
   return size < 1e6
-    ? `${number(size / 1e3)} kB`
+    ? `${number(Math.ceil(size / 1e3))} kB`
     : size < 1e9
       ? `${number(size / 1e6, 1)} MB`
       : `${number(size / 1e9, 1)} GB`;
