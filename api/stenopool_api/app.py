@@ -23,6 +23,7 @@ from stenopool_api import (
 )
 from stenopool_api.auth import identify
 from stenopool_api.backend import Backend
+from stenopool_api.callers import Callers
 from stenopool_api.metrics import CountReplies, with_fleet
 from stenopool_api.openai import audio, models
 from stenopool_api.rates import Rates
@@ -37,7 +38,9 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage, tickets: Ti
     watcher = Watcher(ledger.sessions, min(_KEEP_ALIVE_SECONDS, settings.lease_seconds / 3))
     metrics = with_fleet(REGISTRY, ledger, settings.models)
     app.add_middleware(CountReplies)
-    app.state.backend = Backend(settings, ledger, storage, tickets, watcher, Rates(), metrics)
+    app.state.backend = Backend(
+        settings, ledger, storage, tickets, watcher, Callers(ledger.tenants), Rates(), metrics
+    )
     refusals.install(app)
     for part in (sessions, submit, jobs, submit_batch, batches, webhooks, audio, models, fleet):
         app.include_router(

@@ -5,7 +5,6 @@ import secrets
 from typing import Annotated
 from urllib.parse import unquote
 
-from anyio import to_thread
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
@@ -30,11 +29,11 @@ async def _caller(backend: Backend, request: Request, shown: str) -> Caller:
     first_key = backend.settings.api_key
     if first_key and secrets.compare_digest(shown.encode(), first_key.get_secret_value().strip().encode()):
         return Caller()
-    if shown and (caller := await to_thread.run_sync(backend.ledger.tenants.caller, shown)):
+    if shown and (caller := await backend.callers.holder(shown)):
         if caller.limits and caller.limits.requests_per_minute:
             backend.rates.admit(caller.tenant, caller.limits.requests_per_minute)
         return caller
-    if first_key is not None or await to_thread.run_sync(backend.ledger.tenants.any_key):
+    if first_key is not None or not await backend.callers.keyless():
         raise Unauthorized("invalid_api_key", "Send a valid key as `Authorization: Bearer KEY`.")
     _check_local(request)
     return Caller()

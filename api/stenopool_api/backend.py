@@ -10,6 +10,7 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool.tickets import Tickets
+from stenopool_api.callers import Callers
 from stenopool_api.rates import Rates
 from stenopool_api.watcher import Watcher
 
@@ -21,6 +22,7 @@ class Backend:
     storage: Storage
     tickets: Tickets
     watcher: Watcher
+    callers: Callers
     rates: Rates
     metrics: CollectorRegistry
 

@@ -100,10 +100,13 @@ def cancel_job(backend: TheBackend, job_id: JobId) -> Job:
     return backend.ledger.views.job(job_id)
 
 
-@router.post("/jobs/{job_id}/retry")
-def retry_job(backend: TheBackend, permit: ThePermit, job_id: JobId) -> Job:
+async def _room(permit: ThePermit, job_id: JobId) -> None:
+    await permit.check_room()
+
+
+@router.post("/jobs/{job_id}/retry", dependencies=[Depends(_room)])
+def retry_job(backend: TheBackend, job_id: JobId) -> Job:
     """Continue a failed or cancelled job from the windows that are done, or with its export alone."""
-    permit.check_room()
     backend.ledger.jobs.retry(job_id)
     backend.tickets.send("prepare")
     return backend.ledger.views.job(job_id)

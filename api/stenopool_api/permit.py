@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+from anyio import to_thread
 from fastapi import Depends
 
 from stenopool.abilities import Abilities
@@ -63,16 +64,19 @@ class Permit:
         self._check_place(as_folder(url), "source", "prefix")
         return as_folder(url)
 
-    def check_room(self, idempotency_key: str | None = None) -> None:
+    async def check_room(self, idempotency_key: str | None = None) -> None:
         """Before a body is read. A repeat of a request that was taken needs no room."""
-        ledger, tenant, limits = self.backend.ledger, self.caller.tenant, self.caller.limits
-        if not limits or not limits.max_queued_jobs or ledger.tenants.room(tenant, beside_listing=True):
-            return
-        if not idempotency_key or not ledger.jobs.key_is_used(tenant, idempotency_key):
+        limit = self.caller.limits and self.caller.limits.max_queued_jobs
+        if limit and not await to_thread.run_sync(self._has_room, idempotency_key):
             raise TooMany(
-                "queue_full",
-                f"This tenant is at its limit of jobs that have not ended: {limits.max_queued_jobs:,}.",
+                "queue_full", f"This tenant is at its limit of jobs that have not ended: {limit:,}."
             )
+
+    def _has_room(self, key: str | None) -> bool:
+        ledger, tenant = self.backend.ledger, self.caller.tenant
+        return bool(
+            ledger.tenants.room(tenant, beside_listing=True) or (key and ledger.jobs.key_is_used(tenant, key))
+        )
 
     def _check_place(self, url: str, use: Literal["source", "output"], param: str) -> None:
         settings, limits, code = self.backend.settings, self.caller.limits, f"{use}_not_allowed"

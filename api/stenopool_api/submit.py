@@ -29,7 +29,7 @@ async def submit_job(
 ) -> Job:
     """Queue a recording. Options are top-level fields; in a form, those that are objects are JSON text."""
     key = idempotency_key or None
-    await to_thread.run_sync(permit.check_room, key)
+    await permit.check_room(key)
     if is_form(request):
         job_id, _ = await take_form(permit.backend, request, partial(_submit_form, permit, key))
     else:

@@ -48,7 +48,7 @@ async def submit_batch(
 ) -> Batch:
     """Queue many recordings. The options hold for each, but `webhook_url` is for the batch's own end."""
     key = idempotency_key or None
-    await to_thread.run_sync(permit.check_room, key)
+    await permit.check_room(key)
     if is_form(request):
         with tempfile.TemporaryFile() as file:
             form = Form(nullcontext(file.write), _check_manifest_bytes)

@@ -53,7 +53,7 @@ def list_keys() -> None:
 
 @keys.command()
 def revoke(key_ids: Annotated[list[str], typer.Argument(metavar="ID...")]) -> None:
-    """Refuse these keys from the next request on. Their jobs run on."""
+    """Refuse these keys from now on. Their jobs run on."""
     ledger = _tenants()
     for key_id in map(str.strip, key_ids):
         ledger.revoke_key(key_id)

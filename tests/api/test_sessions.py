@@ -26,9 +26,8 @@ def texts(found):
     return [data["text"] for _, name, data in found if name == "segment"]
 
 
-def test_a_poll_with_nothing_new_is_304_and_one_query(new_client, desk):
-    client = new_client(api_key="sesame")  # Any other caller is looked up first.
-    client.headers["Authorization"] = "Bearer sesame"
+def test_a_poll_with_nothing_new_is_304_and_one_query(client, desk, monkeypatch):
+    monkeypatch.setattr("stenopool_api.callers._FRESH_SECONDS", 3600)
     path = f"/v1/jobs/{desk.prepared(3)}/session"
     desk.commit(desk.claim())
     known = {"If-None-Match": client.get(path).headers["etag"]}

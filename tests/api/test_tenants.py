@@ -10,6 +10,11 @@ FILE = {"file": ("talk.mp3", b"audio")}
 OPEN = ("/healthz", "/readyz")
 
 
+@pytest.fixture(autouse=True)
+def _each_request_comes_later(monkeypatch):
+    monkeypatch.setattr("stenopool_api.callers._FRESH_SECONDS", 0)
+
+
 @pytest.fixture
 def client_of(new_client, ledger):
     def client(tenant, **limits):

@@ -62,7 +62,8 @@ def test_a_conversion_that_fails_says_why_and_leaves_its_job_alone(shop, s3, buc
     assert (converted(shop, place).status_code, shop.api.get(place).json()["state"]) == (200, "succeeded")
 
 
-def test_only_playback_takes_the_key_from_a_cookie(shop, clip):
+def test_only_playback_takes_the_key_from_a_cookie(shop, clip, monkeypatch):
+    monkeypatch.setattr("stenopool_api.callers._FRESH_SECONDS", 0)
     place = upload(shop, clip)
     for tenant, status in [("admin", 200), ("sales", 404)]:
         cookie = {"Cookie": f"stenopool_key={shop.ledger.tenants.create_key(tenant)[1]}"}

@@ -64,7 +64,7 @@ async def _answer(permit: Permit, request: Request, task: Task, key: str | None)
 
     if not is_form(request):
         raise no_file
-    await to_thread.run_sync(permit.check_room, key)
+    await permit.check_room(key)
     job_id, form = await take_form(backend, request, submit)
     wishes = read_wishes(form.fields)
     if wishes.stream:
