@@ -17,9 +17,9 @@ from tests.rig.processes import COMMAND, environment, stenopool
 
 
 @pytest.fixture(scope="module")
-def tiny():
+def checkpoint():
     return Path(
-        snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.txt", "model.safetensors"])
+        snapshot_download("openai/whisper-base", allow_patterns=["*.json", "*.txt", "model.safetensors"])
     )
 
 
@@ -28,26 +28,28 @@ def clip(tmp_path):
     return media.write(tmp_path / "clip.wav", media.lines(0, 1))
 
 
-def test_two_pulls_at_once_convert_once_and_the_cache_needs_no_network(tiny, clip, tmp_path, monkeypatch):
+def test_two_pulls_at_once_convert_once_and_the_cache_needs_no_network(
+    checkpoint, clip, tmp_path, monkeypatch
+):
     cache = tmp_path / "cache"
-    pull = [*COMMAND, "models", "pull", "tiny"]
+    pull = [*COMMAND, "models", "pull", "base"]
     pulls = [subprocess.Popen(pull, env=environment(model_cache=cache), stderr=subprocess.PIPE) for _ in "ab"]
     assert sum(process.communicate()[1].count(b"Converting") for process in pulls) == 1
     assert [process.returncode for process in pulls] == [0, 0]
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
-    for name in ("tiny", "openai/whisper-tiny", next(cache.glob("[!.]*"))):
+    for name in ("base", "openai/whisper-base", next(cache.glob("[!.]*"))):
         assert "weekly report" in stenopool("transcribe", clip, "--model", name, model_cache=cache).stdout
     listing = [line.split()[:2] for line in stenopool("models", model_cache=cache).stdout.splitlines()]
-    assert listing[:2] == [["tiny", "cached,"], ["base", "not"]]
-    assert "could not be downloaded" in stenopool("models", "pull", "base", model_cache=cache).stderr
+    assert listing[:2] == [["tiny", "not"], ["base", "cached,"]]
+    assert "could not be downloaded" in stenopool("models", "pull", "small", model_cache=cache).stderr
 
 
-def test_a_fine_tune_loads_as_a_trainer_saves_it(tiny, clip, tmp_path):
+def test_a_fine_tune_loads_as_a_trainer_saves_it(checkpoint, clip, tmp_path):
     """In shards, in half precision, with only the slow tokenizer and no generation config."""
     left_out = shutil.ignore_patterns("*.safetensors", "tokenizer.json", "generation_config.json")
-    folder = shutil.copytree(tiny, tmp_path / "tuned", ignore=left_out)
-    weights = safetensors.numpy.load_file(tiny / "model.safetensors")
+    folder = shutil.copytree(checkpoint, tmp_path / "tuned", ignore=left_out)
+    weights = safetensors.numpy.load_file(checkpoint / "model.safetensors")
     shards = {name: f"model-0000{1 + ('decoder' in name)}-of-00002.safetensors" for name in weights}
     for shard in set(shards.values()):
         part = {name: weights[name].astype(np.float16) for name in weights if shards[name] == shard}
@@ -66,8 +68,8 @@ def test_a_fine_tune_loads_as_a_trainer_saves_it(tiny, clip, tmp_path):
         (lambda folder: (folder / "model.safetensors").write_bytes(b"version https"), "damaged"),
     ],
 )
-def test_a_folder_that_is_no_model_is_refused_and_not_cached(tiny, tmp_path, spoil, cause):
-    folder, cache = shutil.copytree(tiny, tmp_path / "model"), ModelCache(tmp_path / "cache")
+def test_a_folder_that_is_no_model_is_refused_and_not_cached(checkpoint, tmp_path, spoil, cause):
+    folder, cache = shutil.copytree(checkpoint, tmp_path / "model"), ModelCache(tmp_path / "cache")
     spoil(folder)
     with pytest.raises(StenopoolError, match=cause):
         cache.fetch(str(folder))
