@@ -15,6 +15,8 @@ jobs:
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The compatibility tests run the last release from git.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

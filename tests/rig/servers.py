@@ -136,6 +136,10 @@ class Postgres(Server):
         self._execute(f"CREATE DATABASE {name}")
         return self._url(name)
 
+    def run(self, name, *arguments):
+        """Run one of Postgres' own programs, such as pg_dump, and return what it prints."""
+        return subprocess.check_output([self._program.with_name(name), *map(str, arguments)])
+
     def _url(self, name):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
 

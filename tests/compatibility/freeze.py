@@ -1,0 +1,159 @@
+"""Record a release: `python -m tests.compatibility.freeze COMMIT FOLDER`.
+
+The release's own processes make the ledgers and give the replies, which later code is then held to.
+"""
+
+import base64
+import json
+import sqlite3
+import subprocess
+import sys
+import tarfile
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+import psycopg
+
+from tests.compatibility.interfaces import describe_chart, describe_metrics, describe_openapi
+from tests.rig import media
+from tests.rig.processes import Api, Process, environment, stenopool
+from tests.rig.release import check_out
+from tests.rig.servers import S3, Postgres, Redis, eventually, free_port
+from tests.rig.site import Site
+
+_SECOND_WINDOW_LEASED = "SELECT 1 FROM steps WHERE kind = 'transcribe' AND number = 1 AND state = 'leased'"
+_FORMATS = ("text", "srt", "vtt", "tsv")
+
+
+class Recorder:
+    def __init__(self, release, redis, s3, site, folder, database_url=None):
+        self._release, self._redis, self._s3, self._site, self._folder = release, redis, s3, site, folder
+        self._bucket, self.home, self._database_url = s3.new_bucket(), folder / "home", database_url
+        self._settings = {"home": self.home, "redis_url": redis.url, "models": "base", "batch_size": 1}
+        self._settings |= {"source_buckets": self._bucket, "output_buckets": self._bucket}
+        self._settings |= {
+            "allow_hosts": "127.0.0.1",
+            "database_url": database_url or "",
+            "lease_seconds": 120,
+        }
+        self.interfaces = {}
+
+    def record(self):
+        """Fill the ledger, and return its keys, its ids and what the API says of them."""
+        self._run("migrate")
+        keys = {name: self._run("keys", "create", "--tenant", "sales") for name in ("sales", "revoked")}
+        keys["admin"] = self._run("keys", "create", "--admin", "--label", "Grüße")
+        self._run("keys", "revoke", self._query("SELECT id FROM keys ORDER BY id")[1][0])
+        self._run("tenants", "set", "sales", "--max-priority", 7, "--source-buckets", self._bucket)
+        with Api(environment(**self._settings), self._folder, self._release.command) as api:
+            api.headers["Authorization"] = f"Bearer {keys['admin']}"
+            ids = self._fill(api, keys["sales"])
+            self.interfaces["openapi"] = describe_openapi(api)
+            self.interfaces["metrics"] |= describe_metrics(api.get("/metrics").text)
+            return {"keys": keys, "ids": ids, "replies": _replies(api, ids, keys["sales"])}
+
+    def _fill(self, api, tenant_key):
+        clip = media.write(self._folder / "clip.ogg", media.lines(9, 10))
+        ids = {"cancelled": api.submit(clip)}
+        api.post(f"/v1/jobs/{ids['cancelled']}/cancel").raise_for_status()
+        port = free_port()
+        command = ["taskset", "-c", 0, *self._release.command, "worker"]  # So it takes one window at a time.
+        with Process(command, environment(**self._settings, metrics_port=port), self._folder) as worker:
+            ids |= self._ended_work(api, clip, tenant_key)
+            self.interfaces["metrics"] = describe_metrics(httpx.get(f"http://127.0.0.1:{port}/metrics").text)
+            pause = media.silence(6)
+            speech = media.lines(9, 10) + pause + media.lines(1, 2) + pause + media.lines(9, 10)
+            talk = media.write(self._folder / "talk.ogg", speech)
+            ids["same_as_half_done"] = api.ended(api.submit(talk, language="en"))["id"]
+            ids["half_done"] = api.submit(talk, language="en")
+            eventually(lambda: self._query(_SECOND_WINDOW_LEASED))
+        # The first window is published and the second is lost with its worker, so the third has to wait.
+        with Process(command, environment(**self._settings), self._folder):
+            eventually(lambda: self._query("SELECT 1 FROM steps WHERE reading IS NOT NULL"))
+        self._redis.client.flushall()
+        ids["queued"] = api.submit(clip)
+        ticket = json.loads(eventually(lambda: self._redis.client.lindex("stenopool.prepare", 0)))
+        ready = next(json.loads(line) for line in worker.log.splitlines() if "worker_ready" in line)
+        self.interfaces["celery"] = describe_celery(ticket, ready["queues"])
+        return ids
+
+    def _ended_work(self, api, clip, tenant_key):
+        options = {"vocabulary": "Ada, Zoë", "metadata": '{"case": 7}', "decoding": '{"beam_size": 2}'}
+        options |= {"webhook_url": self._site.serve("/hook", 503), "priority": 3}
+        headers = {"Authorization": f"Bearer {tenant_key}", "Idempotency-Key": "once"}
+        reply = api.post("/v1/jobs", files={"file": clip.read_bytes()}, data=options, headers=headers)
+        (self._folder / "page.mp3").write_text("<html>")
+        ids = {"succeeded": reply.json()["id"], "failed": api.submit(self._folder / "page.mp3")}
+        for key, body in {"in/a.ogg": clip.read_bytes(), "in/b.mp3": b"<html>", "in/c.txt": b"c"}.items():
+            self._s3.client.put_object(Bucket=self._bucket, Key=key, Body=body)
+        output = {"prefix": f"s3://{self._bucket}/out", "formats": ["srt"], "line_width": 20}
+        batch = {"prefix": f"s3://{self._bucket}/in", "output": output, "exclude": ["drafts/*"]}
+        ids["batch"] = api.post("/v1/batches", json=batch).json()["id"]
+        eventually(lambda: not self._query("SELECT 1 FROM jobs WHERE finished_at IS NULL"))
+        eventually(lambda: self._query("SELECT 1 FROM batches WHERE finished_at IS NOT NULL"))
+        self._site.visited("/hook", 2)
+        return ids
+
+    def _run(self, *words):
+        done = stenopool(*words, command=self._release.command, **self._settings)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def _query(self, statement):
+        url = self._database_url
+        with closing(psycopg.connect(url) if url else sqlite3.connect(self.home / "ledger.sqlite")) as ledger:
+            return ledger.execute(statement).fetchall()
+
+
+def describe_celery(ticket, queues):
+    arguments = json.loads(base64.b64decode(ticket["body"]))[0]
+    return {"task": ticket["headers"]["task"], "arguments": arguments, "queues": dict.fromkeys(queues, True)}
+
+
+def read_reply(api, path):
+    """The reply without the fields that depend on the clock or on which workers are alive."""
+    reply = api.get(path).raise_for_status()
+    if reply.headers["content-type"] != "application/json":
+        return reply.text
+    changing = ("eta_seconds", "waiting_for")
+    return reply.json(object_hook=lambda fields: {k: v for k, v in fields.items() if k not in changing})
+
+
+def _replies(api, ids, tenant_key):
+    jobs = [f"/v1/jobs/{its_id}" for name, its_id in ids.items() if name != "batch"]
+    paths = ["/v1/jobs", "/v1/batches", "/v1/failures", "/v1/webhooks"]
+    paths += [f"/v1/batches/{ids['batch']}/{part}" for part in ("entries", "report")]
+    paths += [f"{job}/{part}" for job in jobs for part in ("transcript", "attempts")]
+    paths += [f"/v1/jobs/{ids['half_done']}/session"]
+    paths += [f"/v1/jobs/{ids['succeeded']}/transcript?format={name}" for name in (*_FORMATS, "verbose_json")]
+    replies = {"admin": {path: read_reply(api, path) for path in paths}}
+    api.headers["Authorization"] = f"Bearer {tenant_key}"
+    return replies | {"sales": {path: read_reply(api, path) for path in ("/v1/tenant", "/v1/jobs")}}
+
+
+def _write(path, value):
+    path.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+def main(commit, target):
+    with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres, Redis() as redis, S3() as s3:
+        release = check_out(commit, Path(scratch, "release"))
+        for name, url in {"sqlite": None, "postgres": postgres.new_database()}.items():
+            Path(scratch, name).mkdir()
+            with Site() as site:
+                recorder = Recorder(release, redis, s3, site, Path(scratch, name), url)
+                _write(target / f"{name}_replies.json", recorder.record())
+            with tarfile.open(target / f"{name}_home.tar.xz", "w:xz") as archive:
+                archive.add(recorder.home, "home")
+        dump = postgres.run("pg_dump", "--no-owner", url)
+        (target / "postgres.sql").write_bytes(dump)
+        code = subprocess.check_output([*release.python, "-m", "tests.compatibility.interfaces"])
+        chart = describe_chart(release.folder / "helm/stenopool")
+    for name, description in (recorder.interfaces | json.loads(code) | {"chart": chart}).items():
+        _write(target / f"{name}.json", description)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))

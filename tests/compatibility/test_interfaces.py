@@ -1,0 +1,64 @@
+"""Every interface of release 0.1.0 is still there, unchanged but for additions."""
+
+import json
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.compatibility.freeze import describe_celery
+from tests.compatibility.interfaces import (
+    describe_chart,
+    describe_code,
+    describe_metrics,
+    describe_openapi,
+    describe_schema,
+    losses,
+)
+from tests.rig import media
+from tests.rig.cluster import CHART
+from tests.rig.servers import eventually, free_port
+
+RECORDED = Path(__file__).with_name("release_0_1_0")
+
+
+def recorded(name):
+    return json.loads((RECORDED / f"{name}.json").read_bytes())
+
+
+@pytest.mark.parametrize("name", ["flags", "settings", "python"])
+def test_the_command_the_settings_and_the_python_api_have_lost_nothing(name):
+    assert losses(recorded(name), json.loads(json.dumps(describe_code()[name]))) == []
+
+
+def test_the_chart_takes_the_same_values_with_the_same_defaults():
+    assert losses(recorded("chart"), describe_chart(CHART)) == []
+
+
+def test_the_rest_api_has_lost_nothing(served):
+    assert losses(recorded("openapi"), describe_openapi(served)) == []
+
+
+def test_a_fleet_has_the_same_metrics_task_and_queues(new_fleet, base):
+    fleet, port = new_fleet(models="base"), free_port()
+    fleet.api.submit(media.SPANISH_SAMPLE)
+    ticket = json.loads(eventually(lambda: fleet.redis.client.lindex("stenopool.prepare", 0)))
+    (worker,) = fleet.add_workers(1, metrics_port=port)
+    ready = next(json.loads(line) for line in worker.log.splitlines() if "worker_ready" in line)
+    assert losses(recorded("celery"), describe_celery(ticket, ready["queues"])) == []
+    scraped = httpx.get(f"http://127.0.0.1:{port}/metrics").text + fleet.api.get("/metrics").text
+    assert losses(recorded("metrics"), describe_metrics(scraped)) == []
+
+
+def test_an_addition_is_no_loss_but_a_removal_a_change_or_a_new_demand_is():
+    def route(*required, **parameters):
+        listed = [{"name": n, "required": n in required, "schema": s} for n, s in parameters.items()]
+        return describe_schema({"operationId": "list", "parameters": listed})
+
+    released = route(state={"enum": ["a", "b"], "default": "a"})
+    assert losses(released, route(state={"enum": ["c", "b", "a"], "default": "a"}, more={})) == []
+    assert losses(released, route("more", state={"enum": ["b"], "default": "b"}, more={})) == [
+        "/parameters/state/schema/enum/a is gone",
+        "/parameters/state/schema/default was 'a' and is 'b'",
+        "/required was '' and is 'more'",
+    ]

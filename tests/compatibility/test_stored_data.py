@@ -1,0 +1,99 @@
+"""What release 0.1.0 stored opens whole, and its unfinished work goes on."""
+
+import sqlite3
+import tarfile
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from tests.compatibility.freeze import read_reply
+from tests.compatibility.interfaces import losses
+from tests.compatibility.test_interfaces import RECORDED, recorded
+from tests.rig import media
+from tests.rig.machine import says
+from tests.rig.processes import COMMAND, Api, Process, environment, stenopool
+from tests.rig.servers import eventually
+
+
+class StoredLedger:
+    """A copy of one of the recorded ledgers, with its storage folder."""
+
+    def __init__(self, name, folder, postgres):
+        with tarfile.open(RECORDED / f"{name}_home.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+        self.folder, self._url = folder, postgres.new_database() if postgres else ""
+        if postgres:
+            postgres.run("psql", "-v", "ON_ERROR_STOP=1", "-f", RECORDED / "postgres.sql", self._url)
+        self.settings = {"home": folder / "home", "database_url": self._url, "models": "base"}
+        record = recorded(f"{name}_replies")
+        self.keys, self.ids, self.replies = record["keys"], record["ids"], record["replies"]
+
+    def serve(self, **settings):
+        api = Api(environment(**self.settings | settings), self.folder)
+        api.headers["Authorization"] = f"Bearer {self.keys['admin']}"
+        return api
+
+    def execute(self, statement):
+        file = self.folder / "home/ledger.sqlite"
+        with closing(psycopg.connect(self._url) if self._url else sqlite3.connect(file)) as ledger:
+            ledger.execute(statement)
+            ledger.commit()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def stored(request, tmp_path):
+    postgres = request.getfixturevalue("postgres") if request.param == "postgres" else None
+    return StoredLedger(request.param, tmp_path, postgres)
+
+
+def test_every_reply_about_the_stored_jobs_is_the_same(stored, redis):
+    assert stenopool("migrate", **stored.settings).returncode == 0
+    with stored.serve(redis_url=redis.url) as api:  # With Redis it leaves the work to workers.
+        for holder, replies in stored.replies.items():
+            api.headers["Authorization"] = f"Bearer {stored.keys[holder]}"
+            assert losses(replies, {path: read_reply(api, path) for path in replies}) == []
+        revoked = {"Authorization": f"Bearer {stored.keys['revoked']}"}
+        assert api.get("/v1/jobs", headers=revoked).status_code == 401
+    states = {job["state"] for job in stored.replies["admin"]["/v1/jobs"]["data"]}
+    assert states == {"queued", "running", "succeeded", "failed", "cancelled"}
+
+
+def test_unfinished_jobs_end_and_the_pending_webhook_arrives(stored, base, site):
+    # The receiver that it was recorded with is gone, and its port is not ours any more.
+    stored.execute(f"UPDATE webhooks SET url = '{site.serve('/hook', 200)}'")
+    stored.execute("UPDATE steps SET lease_until = ready_at WHERE state = 'leased'")
+    ids, replies = stored.ids, stored.replies["admin"]
+    with stored.serve(allow_hosts="127.0.0.1", lease_seconds=4) as api:
+        api.post(f"/v1/jobs/{ids['cancelled']}/retry").raise_for_status()
+        for name in ("queued", "cancelled"):
+            assert says(api.transcript(ids[name])["text"], media.lines(9, 10).text, wer=15)
+        resumed, calm = api.transcript(ids["half_done"]), api.transcript(ids["same_as_half_done"])
+        published = replies[f"/v1/jobs/{ids['half_done']}/transcript"]["segments"]
+        assert len(published) == 1 and losses(published, resumed["segments"][:1]) == []
+        assert (resumed["text"], resumed["segments"][-1]) == (calm["text"], calm["segments"][-1])
+        audio = api.get(f"/v1/jobs/{ids['succeeded']}/audio").content
+        fields = {"vocabulary": "Ada, Zoë", "metadata": '{"case": 7}', "decoding": '{"beam_size": 2}'}
+        fields |= {"webhook_url": replies["/v1/webhooks"]["data"][0]["url"], "priority": 3}
+        headers = {"Authorization": f"Bearer {stored.keys['sales']}", "Idempotency-Key": "once"}
+        repeat = api.post("/v1/jobs", files={"file": audio}, data=fields, headers=headers)
+        assert repeat.json()["id"] == ids["succeeded"]
+        (visit,) = site.visited("/hook")
+    told = visit.verified(stored.replies["sales"]["/v1/tenant"]["webhook_secret"])
+    assert (told["type"], told["data"]["id"]) == ("job.succeeded", ids["succeeded"])
+    assert visit.headers["webhook-id"] == replies["/v1/webhooks"]["data"][0]["id"]
+
+
+def test_a_run_that_the_release_began_goes_on_with_the_model_that_it_converted(release, base, tmp_path):
+    def published():
+        with closing(sqlite3.connect(next(tmp_path.glob("home/runs/*/ledger.sqlite")))) as ledger:
+            return ledger.execute("SELECT text FROM segments").fetchall()
+
+    talk = media.write(tmp_path / "talk.flac", media.lines(), repeats=3)
+    settings = {"home": tmp_path / "home", "model_cache": tmp_path / "models", "batch_size": 1}
+    words = ["transcribe", talk, "--model", "base", "--language", "en"]
+    with Process([*release.command, *words], environment(**settings), tmp_path):
+        eventually(published, 300, errors=(StopIteration, sqlite3.OperationalError))
+    done = stenopool(*words, command=COMMAND, **settings)
+    assert "Going on from an interrupted run" in done.stderr and "Converting" not in done.stderr
+    assert says(done.stdout, " ".join([media.lines().text] * 3), wer=3)
