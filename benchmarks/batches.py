@@ -11,7 +11,7 @@ from statistics import median
 
 from benchmarks.contenders import hardware, print_table
 from stenopool import Client
-from stenopool.window import samples
+from stenopool.pipeline.window import samples
 from tests.rig import media
 from tests.rig.processes import Fleet, stenopool
 from tests.rig.servers import DUMMY_CREDENTIALS, Postgres, Redis, SeaweedFS

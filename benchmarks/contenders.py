@@ -16,8 +16,8 @@ from typing import Any
 
 from benchmarks.scoring import Score, score
 from stenopool.settings import read_settings
-from stenopool_worker.whisper.cache import ModelCache
-from stenopool_worker.whisper.device import choose_device, usable_cores
+from stenopool_worker.engines.cache import ModelCache
+from stenopool_worker.engines.whisper.device import choose_device, usable_cores
 
 PRODUCT = "stenopool"
 

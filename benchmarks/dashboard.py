@@ -9,10 +9,10 @@ from playwright.sync_api import Page, expect
 from benchmarks.contenders import hardware, print_table
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
-from stenopool.sources import Source, pinned
+from stenopool.storage.sources import Source, pin_version
 from tests.rig import media
 from tests.rig.browser import chromium, long_transcript, watched_page
-from tests.rig.desk import Desk
+from tests.rig.manual_worker import ManualWorker
 from tests.rig.processes import own_fleet
 
 _SIZES = {"1,000 jobs, 1 hour": (1000, 1), "100,000 jobs, 10 hours": (100_000, 10)}
@@ -28,12 +28,18 @@ def main() -> None:
     print(f"{__doc__} All on {hardware()}. Medians of {_ROUNDS} rounds, in ms.\n")
     columns = []
     with own_fleet(models="base") as fleet, chromium() as browser:
-        desk = Desk(Ledger(Settings(database_url=fleet.settings["database_url"])))
-        source, batch, queued = pinned(Source(fleet.put(media.SAMPLE))), desk.batch(redo=True), 0
-        transcripts = [long_transcript(desk, source, hours) for _, hours in _SIZES.values()]
+        manual_worker = ManualWorker(Ledger(Settings(database_url=fleet.settings["database_url"])))
+        source, batch, queued = (
+            pin_version(Source(fleet.put(media.SAMPLE))),
+            manual_worker.batch(redo=True),
+            0,
+        )
+        transcripts = [long_transcript(manual_worker, source, hours) for _, hours in _SIZES.values()]
         for (jobs, _), job in zip(_SIZES.values(), transcripts, strict=True):
             for first in range(queued, jobs, 1000):
-                desk.add_page(*desk.claim("list"), [f"{n}.mp3" for n in range(first, first + 1000)], "more")
+                manual_worker.add_page(
+                    *manual_worker.claim("list"), [f"{n}.mp3" for n in range(first, first + 1000)], "more"
+                )
             queued, rounds = jobs, []
             for _ in range(_ROUNDS):
                 with watched_page(browser) as page:

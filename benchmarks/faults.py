@@ -16,9 +16,9 @@ import psutil
 
 from benchmarks.contenders import print_table
 from tests.rig import media
-from tests.rig.customer import Customer, Order
-from tests.rig.faults import Missed, ServiceFaults, WorkerFaults, kinds
+from tests.rig.faults import NoFaultCaused, ServiceFaults, WorkerFaults, kinds
 from tests.rig.processes import Fleet, own_fleet
+from tests.rig.retrying_client import RetryingClient, TrackedJob
 from tests.rig.scripted import batches
 from tests.rig.servers import eventually
 
@@ -43,9 +43,9 @@ class Outcome:
 
 class FaultRun:
     def __init__(self, fleet: Fleet, seed: int, worker_flags: Sequence[str] = ()) -> None:
-        self._fleet, self._seed, self._customer = fleet, seed, Customer(fleet.api)
-        self._diary = Path(fleet.folder, "diary")
-        self._flags = ["--batch-seconds", "0.5", "--diary", str(self._diary), *worker_flags]
+        self._fleet, self._seed, self._client = fleet, seed, RetryingClient(fleet.api)
+        self._batch_log = Path(fleet.folder, "batch_log")
+        self._flags = ["--batch-seconds", "0.5", "--batch-log", str(self._batch_log), *worker_flags]
         self._files = {file.name: file for file in _recordings(Path(fleet.folder))}
         self._sources = {name: fleet.put(file) for name, file in self._files.items()}
         self._faults: Counter[str] = Counter()
@@ -63,20 +63,20 @@ class FaultRun:
         ]
         tracks = [[kind for kind in kinds(cause) if not only or kind.__name__ in only] for cause in causes]
         with self._meanwhile(self._replace_the_dead), ThreadPoolExecutor() as pool:
-            with self._meanwhile(self._customer.poll):
+            with self._meanwhile(self._client.poll):
                 shares = [round(faults * len(track) / sum(map(len, tracks))) for track in tracks]
                 list(pool.map(self._inflict, tracks, randoms, shares, [-(-jobs // faults)] * 2))
             with suppress(TimeoutError):  # Then they are counted as stuck.
-                eventually(self._customer.poll, 180)
-        complaints = self._customer.complaints(calm)
+                eventually(self._client.poll, 180)
+        complaints = self._client.complaints(calm)
         complaints["jobs with a window committed twice"] = fleet.query(_UNBALANCED)[0][0]
         ((made, windows),) = fleet.query("SELECT count(*), sum(stitched) FROM jobs")
-        complaints["jobs made twice"] = made - len(self._customer.orders) - len(calm)
+        complaints["jobs made twice"] = made - len(self._client.jobs) - len(calm)
         attempts = dict(fleet.query("SELECT cause, count(*) FROM attempts GROUP BY cause"))
         for (message,) in fleet.query("SELECT message FROM attempts WHERE cause = 'internal_error'"):
             complaints[message] += 1
-        read = sum(batch["windows"] for batch in batches(self._diary))
-        return Outcome(len(self._customer.orders), self._faults, complaints, attempts, windows, read)
+        read = sum(batch["windows"] for batch in batches(self._batch_log))
+        return Outcome(len(self._client.jobs), self._faults, complaints, attempts, windows, read)
 
     def _inflict(self, track: list[Callable[[], None]], random: Random, faults: int, jobs_each: int) -> None:
         """Every kind comes once before any comes again."""
@@ -86,21 +86,21 @@ class FaultRun:
             fault = ahead.pop()
             for _ in range(jobs_each):
                 self._submit(random.choice(list(self._files)), upload=random.random() < 0.3)
-            with suppress(Missed, psutil.NoSuchProcess):  # The worker was already on its way out.
+            with suppress(NoFaultCaused, psutil.NoSuchProcess):  # The worker was already on its way out.
                 fault()
                 self._faults[fault.__name__] += 1
                 faults -= 1
 
     def _submit(self, name: str, *, upload: bool = False) -> None:
         if upload:
-            self._customer.submit(Order(name), files={"file": (name, self._files[name].read_bytes())})
+            self._client.submit(TrackedJob(name), files={"file": (name, self._files[name].read_bytes())})
         else:
-            self._customer.submit(Order(name), json={"source": self._sources[name]})
+            self._client.submit(TrackedJob(name), json={"source": self._sources[name]})
 
     def _replaceable(self) -> str:
         key = f"copy-{next(self._copies)}.wav"
         source = self._fleet.put(self._files[_LONG], key)
-        self._customer.submit(Order(_LONG, may_fail_with="source_changed"), json={"source": source})
+        self._client.submit(TrackedJob(_LONG, may_fail_with="source_changed"), json={"source": source})
         return key
 
     def _replace_the_dead(self) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.contenders import PRODUCT, hardware, print_table, recordings, run
-from stenopool.window import samples
+from stenopool.pipeline.window import samples
 from tests.rig import media
 from tests.rig.processes import Fleet, own_fleet
 from tests.rig.scripted import batches
@@ -66,15 +66,15 @@ def overtaking(_: argparse.Namespace) -> None:
 def busy(_: argparse.Namespace) -> None:
     """Simulation: how busy an engine of 15 windows a second is, with 50 ms on each S3 call."""
     with own_fleet() as fleet:
-        diary, (preparer,) = Path(fleet.folder, "diary"), fleet.add_workers(1, "--role", "prepare")
+        batch_log, (preparer,) = Path(fleet.folder, "batch_log"), fleet.add_workers(1, "--role", "prepare")
         job = fleet.api.submit(_recording(fleet, hours=3))
         eventually(lambda: fleet.query("SELECT prepared FROM jobs") == [(True,)], 600)
         preparer.end()
         fleet.s3.behave(delay_seconds=0.05)
-        flags = ["--window-seconds", 1 / 15, "--batch-size", 16, "--slots", 3, "--diary", diary]
+        flags = ["--window-seconds", 1 / 15, "--batch-size", 16, "--slots", 3, "--batch-log", batch_log]
         fleet.add_workers(1, "--role", "transcribe", *flags)
         _seconds_to_end(fleet, [job])
-        done = batches(diary)
+        done = batches(batch_log)
     span = done[-1]["started"] + done[-1]["seconds"] - done[0]["started"]
     share = sum(batch["seconds"] for batch in done) / span
     print_table(["Batches", "Seconds", "Engine busy"], [[len(done), f"{span:.1f}", f"{share:.1%}"]])

@@ -10,17 +10,17 @@ import psycopg
 from benchmarks.contenders import hardware, print_table
 from stenopool.ledger import Ledger
 from stenopool.ledger.schema import jobs, steps
+from stenopool.pipeline.window import Phrase, TimedWord, WindowResult
 from stenopool.settings import Settings
-from stenopool.window import Phrase, Piece, Reading
 from stenopool_migrations import migrate
-from tests.rig.desk import Desk
+from tests.rig.manual_worker import ManualWorker
 from tests.rig.servers import Postgres
 
 _BATCH = 32
 _BACKLOGS = (10_000, 1_000_000)
 # As in read speech: 75 words in 4 segments.
-_WORDS = [Piece(" harbour", [1000, 2000], n / 8, (n + 1) / 8, 0.9876) for n in range(75)]
-_READING = Reading(
+_WORDS = [TimedWord(" harbour", [1000, 2000], n / 8, (n + 1) / 8, 0.9876) for n in range(75)]
+_READING = WindowResult(
     [Phrase(_WORDS[first : first + 19], "en", -0.1, 0.01, 1.4, 0) for first in range(0, 75, 19)]
 )
 
@@ -36,7 +36,9 @@ def main() -> None:
         for jobs_in_batch in (1, _BATCH):
             urls = [_backlog(postgres.new_database(), size, jobs_in_batch) for size in _BACKLOGS]
             desks = list(map(_desk, urls))
-            interleaved = [[_batch_seconds(desk) for desk in desks] for _ in range(given.batches)]
+            interleaved = [
+                [_batch_seconds(manual_worker) for manual_worker in desks] for _ in range(given.batches)
+            ]
             small, large = (median(own) for own in zip(*interleaved, strict=True))
             costs = [f"{1000 * small:.1f}", f"{1000 * large:.1f}", f"{large / small:.2f}"]
             rates = [_BATCH / large, _rate(urls[-1], given.clients, given.batches)]
@@ -45,8 +47,8 @@ def main() -> None:
     print_table([*header, "Windows a second, 1 client", f"With {given.clients} clients"], rows)
 
 
-def _desk(url: str) -> Desk:
-    return Desk(Ledger(Settings(database_url=url)))
+def _desk(url: str) -> ManualWorker:
+    return ManualWorker(Ledger(Settings(database_url=url)))
 
 
 def _rate(url: str, clients: int, batches: int) -> float:
@@ -56,15 +58,15 @@ def _rate(url: str, clients: int, batches: int) -> float:
 
 
 def _client(url: str, batches: int) -> tuple[float, int, float]:
-    desk = _desk(url)
-    return time.monotonic(), sum(_round_trip(desk) for _ in range(batches)), time.monotonic()
+    manual_worker = _desk(url)
+    return time.monotonic(), sum(_round_trip(manual_worker) for _ in range(batches)), time.monotonic()
 
 
 def _backlog(url: str, size: int, jobs_in_batch: int) -> str:
     """One job is prepared through the ledger, and copied by SQL, which is far quicker."""
-    desk, windows = _desk(url), 100
-    migrate(desk.ledger.database)
-    desk.prepared(windows)
+    manual_worker, windows = _desk(url), 100
+    migrate(manual_worker.ledger.database)
+    manual_worker.prepared(windows)
     turn = f"turn + n * {windows}" if jobs_in_batch == 1 else "turn"
     changed = {jobs: {"id": "id || n"}, steps: {"id": "n * 1000 + id", "job_id": "job_id || n", "turn": turn}}
     with psycopg.connect(url, autocommit=True) as database:
@@ -81,15 +83,15 @@ def _backlog(url: str, size: int, jobs_in_batch: int) -> str:
     return url
 
 
-def _round_trip(desk: Desk) -> int:
+def _round_trip(manual_worker: ManualWorker) -> int:
     """The windows done: a little under a batch where it would end among a job's voters."""
-    return desk.ledger.commits.add_readings(
-        [(claim, _READING) for claim in desk.claim(limit=_BATCH)]
+    return manual_worker.ledger.commits.add_results(
+        [(claim, _READING) for claim in manual_worker.claim(limit=_BATCH)]
     ).accepted
 
 
-def _batch_seconds(desk: Desk) -> float:
-    started, windows = time.perf_counter(), _round_trip(desk)
+def _batch_seconds(manual_worker: ManualWorker) -> float:
+    started, windows = time.perf_counter(), _round_trip(manual_worker)
     return (time.perf_counter() - started) * _BATCH / windows
 
 

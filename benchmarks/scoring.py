@@ -10,7 +10,7 @@ import jiwer
 from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
-from stenopool.languages import UNSPACED
+from stenopool.models.languages import UNSPACED
 
 _ENGLISH, _BASIC = EnglishTextNormalizer(), BasicTextNormalizer()
 

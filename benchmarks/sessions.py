@@ -14,7 +14,7 @@ from benchmarks.contenders import hardware, print_table
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from tests.rig import media
-from tests.rig.desk import Desk
+from tests.rig.manual_worker import ManualWorker
 from tests.rig.processes import Fleet, own_fleet
 
 _POLLERS = 100
@@ -32,15 +32,15 @@ def main() -> None:
     given = parser.parse_args()
     print(f"The API, Postgres, Redis, S3 and the load on {hardware()}.\n")
     with own_fleet(models="base", prepare_ahead=10**6) as fleet:
-        desk, source = _desk(fleet.settings["database_url"]), fleet.put(media.SAMPLE)
-        jobs = [desk.prepared(_WINDOWS) for _ in range(given.streams)]
+        manual_worker, source = _desk(fleet.settings["database_url"]), fleet.put(media.SAMPLE)
+        jobs = [manual_worker.prepared(_WINDOWS) for _ in range(given.streams)]
         rows = [_round(fleet, source, jobs, given) for _ in range(given.rounds)]
     header = ["Idle median, ms", "Idle p95", "Loaded median", "Loaded p95", "p95 ratio"]
     print_table([*header, "Polls a second", "Segments streamed", "Failures"], rows)
 
 
-def _desk(url: str) -> Desk:
-    return Desk(Ledger(Settings(database_url=url, prepare_ahead=10**6)))
+def _desk(url: str) -> ManualWorker:
+    return ManualWorker(Ledger(Settings(database_url=url, prepare_ahead=10**6)))
 
 
 def _round(fleet: Fleet, source: str, jobs: list[str], given: argparse.Namespace) -> list[object]:
@@ -77,11 +77,12 @@ def _load(port: int, url: str, jobs: list[str], polls: int, ready: Event, over: 
         followers = [_follow(*await _stream(port, job), seen) for job in jobs]
         pollers = [_poll(port, jobs[n::_POLLERS], n / polls, _POLLERS / polls, seen) for n in range(_POLLERS)]
         tasks = list(map(asyncio.create_task, followers + pollers))
-        desk, started = _desk(url), time.monotonic()
+        manual_worker, started = _desk(url), time.monotonic()
         ready.set()
         while not over.is_set():
             await asyncio.gather(
-                asyncio.sleep(1), asyncio.to_thread(lambda: desk.commit(desk.claim(limit=_BATCH)))
+                asyncio.sleep(1),
+                asyncio.to_thread(lambda: manual_worker.commit(manual_worker.claim(limit=_BATCH))),
             )
         seen["failures"] += sum(task.done() for task in tasks)
         results.put(

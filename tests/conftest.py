@@ -11,10 +11,10 @@ from stenopool.settings import Settings
 from stenopool_cli.models import fetch_model, load_engine
 from stenopool_migrations import migrate
 from tests.rig import media, servers
-from tests.rig.desk import Desk
-from tests.rig.machine import Machine
+from tests.rig.local_server import LocalServer
+from tests.rig.manual_worker import ManualWorker
 from tests.rig.processes import Api, Fleet, environment
-from tests.rig.site import Site
+from tests.rig.web_server import WebServer
 
 # To pytest's own capture, since workers' threads would print between the tests.
 structlog.configure(logger_factory=structlog.stdlib.LoggerFactory())
@@ -34,7 +34,7 @@ def _own_environment(tmp_path_factory):
 
 
 def _running(kind):
-    with servers.or_skip(), kind() as server:
+    with servers.skip_if_missing(), kind() as server:
         yield server
 
 
@@ -59,9 +59,9 @@ def seaweedfs():
 
 
 @pytest.fixture
-def site():
-    with Site() as site:
-        yield site
+def web_server():
+    with WebServer() as web_server:
+        yield web_server
 
 
 @pytest.fixture(scope="session")
@@ -83,13 +83,13 @@ def engine(base):
 
 
 @pytest.fixture(scope="session")
-def machine(engine, tmp_path_factory):
-    with Machine(tmp_path_factory.mktemp("machine"), engine) as machine:
-        yield machine
+def local_server(engine, tmp_path_factory):
+    with LocalServer(tmp_path_factory.mktemp("machine"), engine) as local_server:
+        yield local_server
 
 
 @pytest.fixture(scope="session")
-def served(base, tmp_path_factory):
+def live_api(base, tmp_path_factory):
     """`stenopool serve` on one machine, with real Whisper and a key."""
     folder = tmp_path_factory.mktemp("served")
     with Api(environment(home=folder / "home", models="base", api_key="sesame"), folder) as api:
@@ -111,8 +111,8 @@ def ledger(settings):
 
 
 @pytest.fixture
-def desk(ledger):
-    return Desk(ledger)
+def manual_worker(ledger):
+    return ManualWorker(ledger)
 
 
 @pytest.fixture
@@ -127,6 +127,6 @@ def idle_fleet(new_fleet):
     """A live API with no workers, and a desk that plays their part."""
     fleet = new_fleet(models="base", lease_seconds=1)
     ledger = Ledger(Settings(database_url=fleet.settings["database_url"]))
-    fleet.desk = Desk(ledger)
+    fleet.manual_worker = ManualWorker(ledger)
     yield fleet
     ledger.close()

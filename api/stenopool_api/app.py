@@ -6,28 +6,18 @@ from fastapi import Depends, FastAPI
 from prometheus_client import REGISTRY
 
 from stenopool.ledger import Ledger
+from stenopool.pipeline.tickets import Tickets
 from stenopool.settings import Settings
 from stenopool.storage import Storage
-from stenopool.tickets import Tickets
-from stenopool_api import (
-    batches,
-    dashboard,
-    fleet,
-    jobs,
-    playback,
-    refusals,
-    sessions,
-    submit,
-    submit_batch,
-    webhooks,
-)
-from stenopool_api.auth import identify
+from stenopool_api import dashboard, error_responses
+from stenopool_api.auth.identity import identify
+from stenopool_api.auth.key_cache import KeyCache
+from stenopool_api.auth.rate_limit import RateLimiter
 from stenopool_api.backend import Backend
-from stenopool_api.callers import Callers
 from stenopool_api.metrics import CountReplies, with_fleet
 from stenopool_api.openai import audio, models
-from stenopool_api.rates import Rates
-from stenopool_api.watcher import Watcher
+from stenopool_api.routes import batches, fleet, jobs, playback, sessions, submit, submit_batch, webhooks
+from stenopool_api.streaming.watcher import JobWatcher
 
 _KEEP_ALIVE_SECONDS = 10
 
@@ -35,18 +25,18 @@ _KEEP_ALIVE_SECONDS = 10
 def create_app(settings: Settings, ledger: Ledger, storage: Storage, tickets: Tickets) -> FastAPI:
     # FastAPI's pages for the OpenAPI document load scripts from another host.
     app = FastAPI(title="Stenopool", version=version("stenopool"), docs_url=None, redoc_url=None)
-    watcher = Watcher(ledger.sessions, min(_KEEP_ALIVE_SECONDS, settings.lease_seconds / 3))
+    watcher = JobWatcher(ledger.sessions, min(_KEEP_ALIVE_SECONDS, settings.lease_seconds / 3))
     metrics = with_fleet(REGISTRY, ledger, settings.models)
     app.add_middleware(CountReplies)
     app.state.backend = Backend(
-        settings, ledger, storage, tickets, watcher, Callers(ledger.tenants), Rates(), metrics
+        settings, ledger, storage, tickets, watcher, KeyCache(ledger.tenants), RateLimiter(), metrics
     )
-    refusals.install(app)
+    error_responses.install(app)
     for part in (sessions, submit, jobs, submit_batch, batches, webhooks, audio, models, fleet):
         app.include_router(
-            part.router, prefix="/v1", dependencies=[Depends(identify)], responses=refusals.RESPONSES
+            part.router, prefix="/v1", dependencies=[Depends(identify)], responses=error_responses.RESPONSES
         )
-    app.include_router(fleet.probes, responses=refusals.RESPONSES)
+    app.include_router(fleet.probes, responses=error_responses.RESPONSES)
     app.include_router(playback.router, prefix="/v1")
     dashboard.install(app)
     return app

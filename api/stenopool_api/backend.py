@@ -7,12 +7,12 @@ from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry
 
 from stenopool.ledger import Ledger
+from stenopool.pipeline.tickets import Tickets
 from stenopool.settings import Settings
 from stenopool.storage import Storage
-from stenopool.tickets import Tickets
-from stenopool_api.callers import Callers
-from stenopool_api.rates import Rates
-from stenopool_api.watcher import Watcher
+from stenopool_api.auth.key_cache import KeyCache
+from stenopool_api.auth.rate_limit import RateLimiter
+from stenopool_api.streaming.watcher import JobWatcher
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,9 @@ class Backend:
     ledger: Ledger
     storage: Storage
     tickets: Tickets
-    watcher: Watcher
-    callers: Callers
-    rates: Rates
+    watcher: JobWatcher
+    callers: KeyCache
+    rates: RateLimiter
     metrics: CollectorRegistry
 
 
@@ -32,4 +32,4 @@ async def _backend(request: Request) -> Backend:
     return backend
 
 
-TheBackend = Annotated[Backend, Depends(_backend)]
+BackendDep = Annotated[Backend, Depends(_backend)]

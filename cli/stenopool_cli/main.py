@@ -15,10 +15,10 @@ from stenopool.job import ROLES, Role
 from stenopool.options import Decoding, JobOptions, parse_options, parsed
 from stenopool.selection import Selection
 from stenopool.settings import read_settings
-from stenopool_cli import batches, jobs, keys
-from stenopool_cli.flags import given, with_flags
-from stenopool_cli.logs import configure_logs, show_only_troubles
-from stenopool_cli.terminal import complain
+from stenopool_cli.commands import batches, jobs, keys
+from stenopool_cli.console.flags import given, with_flags
+from stenopool_cli.console.logs import configure_logs, log_only_warnings
+from stenopool_cli.console.terminal import print_error
 
 app = typer.Typer(
     help="Self-hosted batch transcription.",
@@ -67,8 +67,8 @@ def transcribe(
     **flags: Any,
 ) -> None:
     """Transcribe recordings. After an interruption, run it again to go on."""
-    from stenopool_cli.outputs import Outputs
-    from stenopool_cli.transcribe import transcribe_all
+    from stenopool_cli.transcribe.outputs import Outputs
+    from stenopool_cli.transcribe.run import transcribe_all
 
     everything: list[str | Path] = [*(sources or []), *([manifest] if manifest else [])]
     if not everything:
@@ -83,7 +83,7 @@ def transcribe(
     else:
         names = [] if options.output else names or ([] if live else ["text"])
     style.check([*names, *(options.output.formats if options.output else ())])
-    show_only_troubles()
+    log_only_warnings()
     settings, outputs = read_settings(), Outputs(names, style, output_dir, live)
     selection = parsed(Selection, given(flags, Selection))
     if not transcribe_all(settings, server or settings.server, everything, options, selection, outputs):
@@ -101,7 +101,7 @@ def serve(
     wait: _Wait = False,
 ) -> None:
     """Run the API. With no STENOPOOL_REDIS_URL it does the work too, in this process."""
-    from stenopool_cli.serve import serve_api
+    from stenopool_cli.processes.api import serve_api
 
     configure_logs()
     settings = read_settings()
@@ -115,11 +115,11 @@ def worker(
     wait: _Wait = False,
 ) -> None:
     """Run one of the fleet's Celery workers."""
-    from stenopool_cli.work import join_fleet
+    from stenopool_cli.processes.worker import run_fleet_worker
 
     configure_logs()
     settings = read_settings()
-    join_fleet(
+    run_fleet_worker(
         settings, [cast(Role, str(role)) for role in roles or ROLES], model or settings.models[0], wait=wait
     )
 
@@ -137,9 +137,9 @@ def migrate() -> None:
 @app.command()
 def doctor() -> None:
     """Check the database, schema, Redis, buckets, GPU and models, and name the remedy for each failure."""
-    from stenopool_cli.doctor import examine
+    from stenopool_cli.commands.doctor import run_checks
 
-    if not examine(read_settings()):
+    if not run_checks(read_settings()):
         raise typer.Exit(1)
 
 
@@ -176,7 +176,7 @@ def main() -> None:
     try:
         app()
     except StenopoolError as error:
-        complain(error.message)
+        print_error(error.message)
         status = 1
     except SystemExit as stop:
         status = stop.code

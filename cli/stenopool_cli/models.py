@@ -7,11 +7,11 @@ import typer
 from rich.filesize import decimal
 
 from stenopool.settings import Settings
-from stenopool_cli.terminal import progress_bar, say
-from stenopool_worker.whisper.cache import SIZES, ModelCache, hub_id
+from stenopool_cli.console.terminal import print_message, progress_bar
+from stenopool_worker.engines.cache import SIZES, ModelCache, hub_id
 
 if TYPE_CHECKING:
-    from stenopool_worker.clip import Engine
+    from stenopool_worker.engines.interface import Engine
 
 
 def show_models(settings: Settings) -> None:
@@ -28,7 +28,7 @@ def fetch_model(settings: Settings, name: str) -> Path:
 
     def show(share: float) -> None:
         if not share:  # Not before, since the download draws its own bars.
-            say(f"Converting {name}, once.")
+            print_message(f"Converting {name}, once.")
             bar.start()
         bar.update(task, completed=share)
 
@@ -39,8 +39,8 @@ def fetch_model(settings: Settings, name: str) -> Path:
 
 
 def load_engine(settings: Settings, name: str, *, warm: bool = True) -> "Engine":
-    from stenopool_worker.whisper.device import choose_device
-    from stenopool_worker.whisper.engine import WhisperEngine
+    from stenopool_worker.engines.whisper.device import choose_device
+    from stenopool_worker.engines.whisper.engine import WhisperEngine
 
     device = choose_device(settings.device, settings.batch_size)
     engine = WhisperEngine(name, fetch_model(settings, name), device)

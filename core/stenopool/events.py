@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from stenopool.job import Failure, JobState, Progress
 from stenopool.transcript import Notice, Segment
 
-BOOKMARK_PATTERN = r"^([0-9]{1,9}(\.[0-9]{1,9}){0,4})?$"
+EVENT_ID_PATTERN = r"^([0-9]{1,9}(\.[0-9]{1,9}){0,4})?$"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ PAYLOADS: dict[str, type[Payload]] = {
 }
 
 
-class Bookmark(NamedTuple):
+class EventCursor(NamedTuple):
     """How many events of each name a reader has had. The ledger only appends, so counts are enough."""
 
     segment: int = 0
@@ -69,3 +69,7 @@ class Event:
     id: str
     name: str
     data: Payload
+
+
+# Release 0.1.0 had these names, so they stay.
+Bookmark, BOOKMARK_PATTERN = EventCursor, EVENT_ID_PATTERN

@@ -18,15 +18,15 @@ def id_pattern(noun: Noun) -> str:
     return f"^{noun}_[0-9a-f]{{30}}$"
 
 
-def no_such(noun: Noun, given: str) -> NotFound:
+def not_found(noun: Noun, given: str) -> NotFound:
     name = "webhook" if noun == "msg" else noun
     return NotFound(f"{name}_not_found", f"There is no {name} {given[:100]}.")
 
 
-def well_formed(noun: Noun, given: str) -> str:
+def check_id(noun: Noun, given: str) -> str:
     """So that no stray character reaches the database."""
     if not re.fullmatch(id_pattern(noun), given):
-        raise no_such(noun, given)
+        raise not_found(noun, given)
     return given
 
 

@@ -18,11 +18,11 @@ from pydantic import (
     model_validator,
 )
 
-from stenopool.addresses import redacted
-from stenopool.buckets import as_folder
 from stenopool.errors import StenopoolError, printable
 from stenopool.formats import FormatName, Style
-from stenopool.languages import language_code
+from stenopool.models.languages import language_code
+from stenopool.network.addresses import redacted
+from stenopool.network.s3_urls import as_folder
 
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 32

@@ -48,7 +48,7 @@ def _matches(file: PurePosixPath, patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(name, pattern.lower()) for pattern in patterns for name in names)
 
 
-def harmless(path: str) -> PurePosixPath:
+def safe_relative_path(path: str) -> PurePosixPath:
     """It cannot lead out of the folder that it is put under."""
     parts = [
         part for part in re.split(r"[/\\\0]", path) if part.strip(".") and not re.fullmatch(r"\w:", part)

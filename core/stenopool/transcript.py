@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import fmean
 
-from stenopool.languages import UNSPACED
+from stenopool.models.languages import UNSPACED
 
 _CLOSERS = r"""[\s"'”’»)\]」』）]*$"""
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।։።]" + _CLOSERS)

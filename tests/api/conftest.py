@@ -1,8 +1,8 @@
 import pytest
 from fastapi.testclient import TestClient
 
+from stenopool.pipeline.tickets import LocalTickets
 from stenopool.storage import open_storage
-from stenopool.tickets import LocalTickets
 from stenopool_api.app import create_app
 
 

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from stenopool_api import submit_batch
+from stenopool_api.routes import submit_batch
 from tests.rig.replies import refusal
 
 
@@ -75,19 +75,19 @@ def test_an_idempotency_key_gives_the_same_batch(client, stored):
     assert refusal(submit("b"))[:2] == (409, "idempotency_key_reused") and len(stored()) == 1
 
 
-def test_a_small_batch_is_steered_with_no_worker(client, desk):
-    place = f"/v1/batches/{desk.listed('abc')}"
+def test_a_small_batch_is_steered_with_no_worker(client, manual_worker):
+    place = f"/v1/batches/{manual_worker.listed('abc')}"
     assert refusal(client.post(f"{place}/retry"))[:2] == (409, "batch_not_retryable")
     states = [client.post(f"{place}/{action}").json()["state"] for action in ("cancel", "retry", "cancel")]
     assert states == ["cancelled", "queued", "cancelled"]
     assert (client.delete(place).status_code, client.get("/v1/jobs").json()["data"]) == (204, [])
 
 
-def test_entries_are_paged_and_no_cell_of_the_report_can_run(client, desk):
-    batch = desk.listed(['a";=1+1', "Grüße", "gone"])
-    failed = desk.fail_next("=cmd|' /c calc'!A0")
-    desk.succeed_next()
-    client.delete(f"/v1/jobs/{desk.claim('prepare')[0].owner}")
+def test_entries_are_paged_and_no_cell_of_the_report_can_run(client, manual_worker):
+    batch = manual_worker.listed(['a";=1+1', "Grüße", "gone"])
+    failed = manual_worker.fail_next("=cmd|' /c calc'!A0")
+    manual_worker.succeed_next()
+    client.delete(f"/v1/jobs/{manual_worker.claim('prepare')[0].owner}")
     first = client.get(f"/v1/batches/{batch}/entries?limit=2").json()
     second = client.get(f"/v1/batches/{batch}/entries", params={"cursor": first["next_cursor"]}).json()
     assert [entry["state"] for entry in first["data"] + second["data"]] == ["failed", "succeeded", None]

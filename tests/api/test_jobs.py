@@ -5,9 +5,9 @@ import pytest
 from tests.rig.replies import refusal
 
 
-def test_pages_list_every_job_once_newest_first(client, desk):
-    jobs = [desk.submit() for _ in range(5)]
-    desk.ledger.jobs.cancel(jobs[1])
+def test_pages_list_every_job_once_newest_first(client, manual_worker):
+    jobs = [manual_worker.submit() for _ in range(5)]
+    manual_worker.ledger.jobs.cancel(jobs[1])
     pages = [client.get("/v1/jobs?limit=2").json()]
     while cursor := pages[-1]["next_cursor"]:
         pages.append(client.get("/v1/jobs", params={"limit": 2, "cursor": cursor}).json())
@@ -26,17 +26,17 @@ def test_pages_list_every_job_once_newest_first(client, desk):
         ("verbose_json", "application/json", '{"language": "english", "duration": 20.0'),
     ],
 )
-def test_every_format_is_rendered_from_the_stored_segments(client, desk, name, media_type, start):
-    job = desk.prepared(2)
-    desk.finish()
+def test_every_format_is_rendered_from_the_stored_segments(client, manual_worker, name, media_type, start):
+    job = manual_worker.prepared(2)
+    manual_worker.finish()
     reply = client.get(f"/v1/jobs/{job}/transcript", params={"format": name})
     assert reply.headers["content-type"].startswith(media_type)
     assert reply.text.startswith(start)
 
 
-def test_a_running_jobs_transcript_is_marked_partial(client, desk):
-    job = desk.prepared(2)
-    desk.commit(desk.claim())
+def test_a_running_jobs_transcript_is_marked_partial(client, manual_worker):
+    job = manual_worker.prepared(2)
+    manual_worker.commit(manual_worker.claim())
     reply = client.get(f"/v1/jobs/{job}/transcript")
     assert (reply.headers["stenopool-partial"], reply.json()["partial"]) == ("true", True)
     session = client.get(f"/v1/jobs/{job}/session").json()
@@ -70,8 +70,8 @@ def test_cancel_retry_and_delete(client, stored):
         ("/v1/jobs/JOB/cancel", 405),
     ],
 )
-def test_every_refusal_has_one_shape(client, desk, path, status):
-    assert refusal(client.get(path.replace("JOB", desk.submit())))[0] == status
+def test_every_refusal_has_one_shape(client, manual_worker, path, status):
+    assert refusal(client.get(path.replace("JOB", manual_worker.submit())))[0] == status
 
 
 def test_every_reference_in_the_openapi_document_resolves(client):

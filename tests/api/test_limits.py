@@ -53,10 +53,10 @@ def test_huge_and_deep_bodies_are_refused_within_the_cap(capped):
 
 
 @pytest.mark.parametrize("media_type", ["application/json", "multipart/form-data; boundary=b"])
-def test_a_declared_excess_is_refused_before_a_byte_of_it_is_sent(served, media_type):
+def test_a_declared_excess_is_refused_before_a_byte_of_it_is_sent(live_api, media_type):
     for path in ("/v1/jobs", "/v1/batches"):
-        head = f"POST {path} HTTP/1.1\r\nHost: here\r\nAuthorization: Bearer {served.key}\r\n"
-        with socket.create_connection(("127.0.0.1", served.base_url.port), timeout=30) as connection:
+        head = f"POST {path} HTTP/1.1\r\nHost: here\r\nAuthorization: Bearer {live_api.key}\r\n"
+        with socket.create_connection(("127.0.0.1", live_api.base_url.port), timeout=30) as connection:
             connection.sendall(
                 f"{head}Content-Type: {media_type}\r\nContent-Length: {10**12}\r\n\r\n".encode()
             )

@@ -11,15 +11,15 @@ from openai.types import Model, audio
 
 from stenopool_api.openai.fields import job_fields
 from tests.rig import media
-from tests.rig.machine import says
+from tests.rig.local_server import matches_text
 from tests.rig.replies import events
 
 SPEECH = media.lines(0, 2)
 
 
 @pytest.fixture(scope="module")
-def official(served):
-    with openai.OpenAI(base_url=f"{served.url}/v1", api_key=served.key) as client:
+def official(live_api):
+    with openai.OpenAI(base_url=f"{live_api.url}/v1", api_key=live_api.key) as client:
         yield client
 
 
@@ -42,7 +42,7 @@ def transcribed(official, file, shape=None, **fields):
 
 def test_json_has_the_text_the_language_and_the_usage(official, talk):
     reply = transcribed(official, talk, audio.Transcription, model="gpt-4o-mini-transcribe")
-    assert says(reply.text, SPEECH.text)
+    assert matches_text(reply.text, SPEECH.text)
     assert ([language.code for language in reply.languages], reply.usage.type) == (["en"], "duration")
     assert SPEECH.seconds <= reply.usage.seconds < SPEECH.seconds + 1.2
 
@@ -56,7 +56,7 @@ def test_json_has_the_text_the_language_and_the_usage(official, talk):
     ],
 )
 def test_the_text_formats_come_as_strings(official, talk, name, lines):
-    assert says(" ".join(lines(transcribed(official, talk, response_format=name))), SPEECH.text)
+    assert matches_text(" ".join(lines(transcribed(official, talk, response_format=name))), SPEECH.text)
 
 
 @pytest.mark.parametrize("wanted", [[], ["segment"], ["word"], ["word", "segment"]])
@@ -94,15 +94,15 @@ def test_streamed_deltas_join_to_the_final_text(official):
     joined = "".join(strictly(audio.TranscriptionTextDeltaEvent, delta).delta for delta in deltas)
     assert len(deltas) > 5 and joined == strictly(audio.TranscriptionTextDoneEvent, done).text
     assert list(transcribed(official, media.SAMPLE, stream=True))[-1].text == joined
-    assert says(joined, media.lines().text)
+    assert matches_text(joined, media.lines().text)
 
 
-def test_its_fields_become_an_ordinary_jobs_options(official, served, talk):
+def test_its_fields_become_an_ordinary_jobs_options(official, live_api, talk):
     fields = {"prompt": "Ahoy.", "language": "en", "temperature": 0.2, "keywords": ["harbour", "Ada"]}
     reply = transcribed(
         official, talk, chunking_strategy="auto", extra_body={"channels": "separate"}, **fields
     )
-    options = served.read(reply._request_id)["options"]
+    options = live_api.read(reply._request_id)["options"]
     wanted = {"prompt": "Ahoy.", "language": "en", "vocabulary": ["harbour", "Ada"], "channels": "separate"}
     assert options | wanted == options
     assert (options["priority"], options["decoding"]["temperatures"]) == (50, [0.2])

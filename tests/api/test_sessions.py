@@ -26,22 +26,24 @@ def texts(found):
     return [data["text"] for _, name, data in found if name == "segment"]
 
 
-def test_a_poll_with_nothing_new_is_304_and_one_query(client, desk, monkeypatch):
-    monkeypatch.setattr("stenopool_api.callers._FRESH_SECONDS", 3600)
-    path = f"/v1/jobs/{desk.prepared(3)}/session"
-    desk.commit(desk.claim())
+def test_a_poll_with_nothing_new_is_304_and_one_query(client, manual_worker, monkeypatch):
+    monkeypatch.setattr("stenopool_api.auth.key_cache._FRESH_SECONDS", 3600)
+    path = f"/v1/jobs/{manual_worker.prepared(3)}/session"
+    manual_worker.commit(manual_worker.claim())
     known = {"If-None-Match": client.get(path).headers["etag"]}
     queries = []
-    sa.event.listen(desk.ledger.database.engine, "before_execute", lambda *call: queries.append(call))
+    sa.event.listen(
+        manual_worker.ledger.database.engine, "before_execute", lambda *call: queries.append(call)
+    )
     assert (client.get(path, headers=known).status_code, len(queries)) == (304, 1)
     assert client.get(path, params={"after": 1}, headers=known).json()["segments"] == []
-    desk.commit(desk.claim())
+    manual_worker.commit(manual_worker.claim())
     assert client.get(path, headers=known).json()["cursor"] == 2
 
 
-def test_an_ended_job_is_replayed_and_then_a_browser_is_told_to_stop(client, desk):
-    path = f"/v1/jobs/{desk.prepared(2)}/events"
-    desk.commit(desk.claim(limit=2), "w{}\n\nevent: done")
+def test_an_ended_job_is_replayed_and_then_a_browser_is_told_to_stop(client, manual_worker):
+    path = f"/v1/jobs/{manual_worker.prepared(2)}/events"
+    manual_worker.commit(manual_worker.claim(limit=2), "w{}\n\nevent: done")
     found = list(events(client.get(path, params={"after": 1}).iter_lines()))
     names = ["language", *["window_start", "window_end"] * 2, "segment", "progress", "done"]
     assert [name for _, name, _ in found] == names
@@ -51,18 +53,18 @@ def test_an_ended_job_is_replayed_and_then_a_browser_is_told_to_stop(client, des
 
 
 def test_a_stream_that_is_cut_resumes_on_another_process_with_each_segment_once(idle_fleet):
-    desk, job = idle_fleet.desk, idle_fleet.desk.prepared(9)
+    manual_worker, job = idle_fleet.manual_worker, idle_fleet.manual_worker.prepared(9)
     with stream(idle_fleet.api, job) as coming:
-        desk.commit(desk.claim(limit=3))
+        manual_worker.commit(manual_worker.claim(limit=3))
         before = until(coming, "segment")
         idle_fleet.api.process.end()
-    desk.commit(desk.claim(limit=3))
+    manual_worker.commit(manual_worker.claim(limit=3))
     with (
         Api(environment(**idle_fleet.settings), idle_fleet.folder) as other,
         stream(other, job, before[-1][0]) as coming,
     ):
         after = until(coming, "progress")
-        desk.finish()
+        manual_worker.finish()
         after += coming
     assert texts(before + after) == [f"w{number}" for number in range(9)]
     for wanted in ("window_start", "window_end"):
@@ -72,31 +74,31 @@ def test_a_stream_that_is_cut_resumes_on_another_process_with_each_segment_once(
 
 
 def test_idle_streams_get_keep_alives_and_hold_no_connection(idle_fleet):
-    job = idle_fleet.desk.prepared(1)
+    job = idle_fleet.manual_worker.prepared(1)
     with ExitStack() as stack:
         streams = [stack.enter_context(stream(idle_fleet.api, job)) for _ in range(40)]  # More than the pool.
         for coming in streams:
             assert until(coming, "comment")[-2][2]["waiting_for"] == "No worker serves the model base."
         busy = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state != 'idle'"
         eventually(lambda: len(idle_fleet.query(busy)) == 1)
-        idle_fleet.desk.claim()
+        idle_fleet.manual_worker.claim()
         assert all(until(coming, "window_start") for coming in streams)
 
 
 def test_a_stream_outlasts_an_outage_of_the_database(idle_fleet):
-    with stream(idle_fleet.api, idle_fleet.desk.prepared(1)) as coming:
+    with stream(idle_fleet.api, idle_fleet.manual_worker.prepared(1)) as coming:
         idle_fleet.postgres.stop()
         try:
             until(coming, "comment"), until(coming, "comment")
         finally:
             idle_fleet.postgres.start()
-        idle_fleet.desk.finish()
+        idle_fleet.manual_worker.finish()
         assert texts(coming) == ["w0"]
 
 
 @pytest.mark.parametrize(("end", "last"), [("delete", ["done"]), ("stop", [])])
 def test_a_stream_ends_when_its_job_is_deleted_or_its_server_stops(idle_fleet, end, last):
-    api, job = idle_fleet.api, idle_fleet.desk.submit()
+    api, job = idle_fleet.api, idle_fleet.manual_worker.submit()
     with stream(api, job) as coming:
         until(coming, "progress")
         api.delete(f"/v1/jobs/{job}") if end == "delete" else api.process.terminate()

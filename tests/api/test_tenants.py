@@ -3,7 +3,7 @@ import pytest
 from stenopool.errors import TooMany
 from stenopool.ledger.schema import keys
 from stenopool.tenant import Limits
-from stenopool_api.rates import Rates
+from stenopool_api.auth.rate_limit import RateLimiter
 from tests.rig.replies import refusal
 
 FILE = {"file": ("talk.mp3", b"audio")}
@@ -12,7 +12,7 @@ OPEN = ("/healthz", "/readyz")
 
 @pytest.fixture(autouse=True)
 def _each_request_comes_later(monkeypatch):
-    monkeypatch.setattr("stenopool_api.callers._FRESH_SECONDS", 0)
+    monkeypatch.setattr("stenopool_api.auth.key_cache._FRESH_SECONDS", 0)
 
 
 @pytest.fixture
@@ -27,16 +27,16 @@ def client_of(new_client, ledger):
     return client
 
 
-def test_every_route_gives_nothing_without_a_key_or_with_another_tenants(client_of, desk):
+def test_every_route_gives_nothing_without_a_key_or_with_another_tenants(client_of, manual_worker):
     owner, other, admin = client_of("legal"), client_of("sales"), client_of("admin")
     fields = {"webhook_url": "https://hooks.example/legal", "language": "en"}
     job = owner.post("/v1/jobs", files=FILE, data=fields).json()["id"]
-    desk.add_block(*desk.claim("prepare"), 1, 1)
-    desk.finish()
-    batch = desk.listed(["legal.wav"], tenant="legal")
-    ids = {"job_id": job, "batch_id": batch, "webhook_id": desk.ledger.outbox.page(1)[0].id}
+    manual_worker.add_block(*manual_worker.claim("prepare"), 1, 1)
+    manual_worker.finish()
+    batch = manual_worker.listed(["legal.wav"], tenant="legal")
+    ids = {"job_id": job, "batch_id": batch, "webhook_id": manual_worker.ledger.outbox.page(1)[0].id}
     telling = [*ids.values(), "legal", "talk.mp3", "w0", owner.get("/v1/tenant").json()["webhook_secret"]]
-    desk.ledger.workers.report("legal-gpu", ["transcribe"], "base", "cuda")
+    manual_worker.ledger.workers.report("legal-gpu", ["transcribe"], "base", "cuda")
     before = [owner.get(path).text for path in ("/v1/jobs", "/v1/batches", "/v1/webhooks")]
     routes = [
         (m, path) for path, methods in other.get("/openapi.json").json()["paths"].items() for m in methods
@@ -163,7 +163,7 @@ def test_too_many_requests_are_told_when_to_return(client_of):
 
 def test_the_rate_recovers_evenly_and_for_each_tenant_alone():
     now, waits = 0, []
-    rates = Rates(lambda: now)
+    rates = RateLimiter(lambda: now)
     for now, tenant in [(0, "a"), (0, "a"), (0, "a"), (1, "a"), (1, "b"), (20, "a"), (20, "a")]:  # noqa: B007
         try:
             waits.append(rates.admit(tenant, 3))

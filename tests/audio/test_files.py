@@ -5,9 +5,9 @@ import socket
 import av
 import pytest
 
-from stenopool.window import SAMPLE_RATE
+from stenopool.pipeline.window import SAMPLE_RATE
 from tests.rig import media
-from tests.rig.machine import Machine, codes, says
+from tests.rig.local_server import LocalServer, codes, matches_text
 from tests.rig.media import lines, silence, write
 from tests.rig.scripted import ScriptedEngine
 
@@ -41,95 +41,95 @@ def two_tracks(path):
         ("misnamed.wav", lambda path: write(path.with_suffix(".mp3"), A).rename(path)),
     ],
 )
-def test_an_ordinary_file_gives_its_words_and_no_warning(machine, tmp_path, name, make):
-    transcript = machine.transcribe(make(tmp_path / name), language="en")
-    assert says(transcript, A.text) and codes(transcript) == []
+def test_an_ordinary_file_gives_its_words_and_no_warning(local_server, tmp_path, name, make):
+    transcript = local_server.transcribe(make(tmp_path / name), language="en")
+    assert matches_text(transcript, A.text) and codes(transcript) == []
     assert (transcript.duration, transcript.segments[0].start) == pytest.approx((A.seconds, 0.3), abs=0.25)
 
 
 @pytest.mark.parametrize(
     ("suffix", "rates"), [(".mp3", (44_100, 44_100)), (".aac", (16_000, 48_000)), (".aac", (48_000, 22_050))]
 )
-def test_joined_files_are_read_to_the_end(machine, tmp_path, suffix, rates):
+def test_joined_files_are_read_to_the_end(local_server, tmp_path, suffix, rates):
     first = write(tmp_path / f"a{suffix}", A, rate=rates[0])
     second = write(tmp_path / f"b{suffix}", *[B] * (1 + (suffix == ".aac")), rate=rates[1])
-    transcript = machine.transcribe(joined(tmp_path / f"joined{suffix}", first, second), language="en")
-    assert says(transcript, (A + B).text) and codes(transcript) == []
+    transcript = local_server.transcribe(joined(tmp_path / f"joined{suffix}", first, second), language="en")
+    assert matches_text(transcript, (A + B).text) and codes(transcript) == []
     assert transcript.duration == pytest.approx((A + B).seconds, abs=0.4)
 
 
-def test_channels_that_cancel_are_heard_with_a_warning(machine, tmp_path):
-    transcript = machine.transcribe(write(tmp_path / "inverted.flac", A, A.scaled(-1)))
-    assert says(transcript, A.text) and codes(transcript) == ["phase_inverted"]
+def test_channels_that_cancel_are_heard_with_a_warning(local_server, tmp_path):
+    transcript = local_server.transcribe(write(tmp_path / "inverted.flac", A, A.scaled(-1)))
+    assert matches_text(transcript, A.text) and codes(transcript) == ["phase_inverted"]
 
 
 @pytest.mark.parametrize("suffix", [".mp3", ".m4a"])
-def test_damage_is_skipped_and_reported_with_its_time(machine, tmp_path, suffix):
+def test_damage_is_skipped_and_reported_with_its_time(local_server, tmp_path, suffix):
     path = write(tmp_path / f"damaged{suffix}", A + B)
     content = bytearray(path.read_bytes())
     middle = len(content) // 2
     content[middle : middle + 1500] = b"\x55" * 1500
     path.write_bytes(content)
-    transcript = machine.transcribe(path)
-    assert says(transcript, (A + B).text, wer=12) and set(codes(transcript)) == {"damaged_audio"}
+    transcript = local_server.transcribe(path)
+    assert matches_text(transcript, (A + B).text, wer=12) and set(codes(transcript)) == {"damaged_audio"}
     assert transcript.warnings[0].start == pytest.approx((A + B).seconds / 2, abs=1.5)
 
 
-def test_a_file_cut_short_gives_its_start_and_says_what_was_declared(machine, tmp_path):
+def test_a_file_cut_short_gives_its_start_and_says_what_was_declared(local_server, tmp_path):
     path = write(tmp_path / "short.m4a", A + B, movflags="faststart")
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 55 // 100])
-    transcript = machine.transcribe(path)
-    assert says(transcript, A.text, wer=12) and codes(transcript) == ["cut_short"]
+    transcript = local_server.transcribe(path)
+    assert matches_text(transcript, A.text, wer=12) and codes(transcript) == ["cut_short"]
     assert f"declares {(A + B).seconds:.1f} s" in transcript.warnings[0].message
 
 
-def test_times_are_those_of_a_video_player(machine, tmp_path):
-    transcript = machine.transcribe(media.write_video(tmp_path / "late.mkv", A, audio_start=5))
+def test_times_are_those_of_a_video_player(local_server, tmp_path):
+    transcript = local_server.transcribe(media.write_video(tmp_path / "late.mkv", A, audio_start=5))
     assert transcript.segments[0].words[0].start == pytest.approx(5.3, abs=0.25)
 
 
 @pytest.mark.parametrize("gap", [3, 40])
-def test_nothing_spans_a_long_pause(machine, gap):
-    transcript = machine.transcribe(A + silence(gap) + B)
-    assert says(transcript, (A + B).text)
+def test_nothing_spans_a_long_pause(local_server, gap):
+    transcript = local_server.transcribe(A + silence(gap) + B)
+    assert matches_text(transcript, (A + B).text)
     assert all(s.end < A.seconds or s.start > A.seconds + gap for s in transcript.segments)
 
 
-def test_quiet_speech_is_found_beside_loud_speech(machine):
+def test_quiet_speech_is_found_beside_loud_speech(local_server):
     speech = lines(2, 3) + lines(0, 2).scaled(0.01) + lines(3, 4)
-    assert says(machine.transcribe(speech), speech.text)
+    assert matches_text(local_server.transcribe(speech), speech.text)
 
 
 @pytest.mark.parametrize("timestamps", ["word", "none"])
-def test_speech_with_no_pause_loses_and_doubles_no_word(machine, monkeypatch, timestamps):
+def test_speech_with_no_pause_loses_and_doubles_no_word(local_server, monkeypatch, timestamps):
     # Speech detection finds a breath in any sample, so here it is told that there is none.
     monkeypatch.setattr("stenopool_worker.audio.blocks.find_speech", lambda audio: [(0, len(audio))])
     speech = lines() + lines(0, 3)
-    assert says(machine.transcribe(speech, timestamps=timestamps), speech.text, wer=2)
+    assert matches_text(local_server.transcribe(speech, timestamps=timestamps), speech.text, wer=2)
 
 
-def test_a_recording_that_ends_just_inside_a_window_keeps_its_times_inside(machine):
-    transcript = machine.transcribe(media.Speech(C.audio[: 30 * SAMPLE_RATE + 160]))
+def test_a_recording_that_ends_just_inside_a_window_keeps_its_times_inside(local_server):
+    transcript = local_server.transcribe(media.Speech(C.audio[: 30 * SAMPLE_RATE + 160]))
     assert transcript.duration == 30.01 and transcript.segments[-1].words[-1].end > 29
 
 
-def test_language_is_told_from_speech_not_from_music(machine):
+def test_language_is_told_from_speech_not_from_music(local_server):
     spanish = lines(sample=media.SPANISH_SAMPLE)
-    transcript = machine.transcribe(media.music(35) + spanish)
-    assert says(transcript, spanish.text, 20, "es") and transcript.language == "es"
+    transcript = local_server.transcribe(media.music(35) + spanish)
+    assert matches_text(transcript, spanish.text, 20, "es") and transcript.language == "es"
     assert transcript.segments[0].start == pytest.approx(35.3, abs=0.3)
 
 
 @pytest.mark.parametrize("sound", [silence(10), media.noise(20), media.noise(20, 0.0005), media.music(40)])
-def test_silence_noise_and_music_give_no_text(machine, sound):
-    transcript = machine.transcribe(sound)
+def test_silence_noise_and_music_give_no_text(local_server, sound):
+    transcript = local_server.transcribe(sound)
     assert (transcript.segments, transcript.language, transcript.duration) == ([], None, sound.seconds)
 
 
-def test_a_header_with_no_audio_succeeds(machine, tmp_path):
+def test_a_header_with_no_audio_succeeds(local_server, tmp_path):
     path = write(tmp_path / "header.wav", A)
     path.write_bytes(path.read_bytes().partition(b"data")[0] + b"data" + bytes(4))
-    assert machine.transcribe(path).segments == []
+    assert local_server.transcribe(path).segments == []
 
 
 def without_index(path):
@@ -150,10 +150,10 @@ def without_index(path):
         ("silent-film.mp4", media.write_video, "no_audio_track", "no audio track"),
     ],
 )
-def test_an_unreadable_file_fails_once_with_its_cause(machine, tmp_path, name, make, code, cause):
+def test_an_unreadable_file_fails_once_with_its_cause(local_server, tmp_path, name, make, code, cause):
     make(tmp_path / name)
-    job = machine.ended(machine.submit(tmp_path / name))
-    assert (job.error.code, len(machine.ledger.views.attempts(job.id, 10))) == (code, 1)
+    job = local_server.ended(local_server.submit(tmp_path / name))
+    assert (job.error.code, len(local_server.ledger.job_queries.attempts(job.id, 10))) == (code, 1)
     assert cause in job.error.message
 
 
@@ -168,14 +168,14 @@ HLS = "#EXTM3U\n#EXT-X-TARGETDURATION:60\n#EXTINF:60,\n{}\n#EXT-X-ENDLIST\n"
         ("list.m3u8", HLS.format("http://127.0.0.1:PORT/other.mp3")),
     ],
 )
-def test_a_file_can_open_no_other_file_and_no_address(machine, tmp_path, monkeypatch, name, content):
+def test_a_file_can_open_no_other_file_and_no_address(local_server, tmp_path, monkeypatch, name, content):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "other.mp3", A)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
         port = str(listener.getsockname()[1])
         (tmp_path / name).write_text(content.replace("FOLDER", str(tmp_path)).replace("PORT", port))
-        assert machine.ended(machine.submit(tmp_path / name)).error.code == "unreadable_media"
+        assert local_server.ended(local_server.submit(tmp_path / name)).error.code == "unreadable_media"
         with pytest.raises(BlockingIOError):
             listener.accept()
 
@@ -185,6 +185,6 @@ def test_the_limit_on_duration_holds_for_what_is_decoded(tmp_path):
     declares_little = joined(tmp_path / "long.mp3", *[part] * 4)
     declares_much = write(tmp_path / "cut.m4a", C, movflags="faststart")
     declares_much.write_bytes(declares_much.read_bytes()[: declares_much.stat().st_size // 3])
-    with Machine(tmp_path / "home", ScriptedEngine(), max_duration_hours=30 / 3600) as machine:
-        assert machine.ended(machine.submit(declares_little)).error.code == "recording_too_long"
-        assert machine.ended(machine.submit(declares_much)).state == "succeeded"
+    with LocalServer(tmp_path / "home", ScriptedEngine(), max_duration_hours=30 / 3600) as local_server:
+        assert local_server.ended(local_server.submit(declares_little)).error.code == "recording_too_long"
+        assert local_server.ended(local_server.submit(declares_much)).state == "succeeded"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rig.machine import codes, says
+from tests.rig.local_server import codes, matches_text
 
 
 @pytest.fixture
@@ -31,55 +31,65 @@ def text(odd, *names):
         ("two-channel-call.flac", "ab", 26, []),
     ],
 )
-def test_the_whole_text_is_read(machine, odd, name, texts, seconds, warnings):
-    transcript = machine.transcribe(odd / name)
-    assert says(transcript, text(odd, *texts), wer=15) and codes(transcript) == warnings
+def test_the_whole_text_is_read(local_server, odd, name, texts, seconds, warnings):
+    transcript = local_server.transcribe(odd / name)
+    assert matches_text(transcript, text(odd, *texts), wer=15) and codes(transcript) == warnings
     assert transcript.duration == pytest.approx(seconds, abs=0.3)
 
 
-def test_damaged_and_cut_files_say_where(machine, odd):
-    damaged, cut = (machine.transcribe(odd / name) for name in ("damaged-middle.mp3", "cut-short.m4a"))
-    assert says(damaged, text(odd, "c"))
+def test_damaged_and_cut_files_say_where(local_server, odd):
+    damaged, cut = (local_server.transcribe(odd / name) for name in ("damaged-middle.mp3", "cut-short.m4a"))
+    assert matches_text(damaged, text(odd, "c"))
     assert [(w.code, round(w.start)) for w in damaged.warnings] == [("damaged_audio", 11)]
-    assert says(cut, text(odd, "c").splitlines()[0] + " Brownie was in a great hurry for Saturday to arrive")
+    assert matches_text(
+        cut, text(odd, "c").splitlines()[0] + " Brownie was in a great hurry for Saturday to arrive"
+    )
     assert "43.7 s" in cut.warnings[0].message
 
 
-def test_times_are_on_the_medias_clock(machine, odd):
-    assert machine.transcribe(odd / "audio-starts-late.mkv").segments[0].start == pytest.approx(5.2, abs=0.3)
-    gap = machine.transcribe(odd / "long-gap.flac")
-    assert says(gap, text(odd, "a", "b"), 15) and all(s.end < 13.1 or s.start > 53 for s in gap.segments)
-    assert 29 < machine.transcribe(odd / "ends-10ms-into-window.flac").segments[-1].words[-1].end <= 30.01
+def test_times_are_on_the_medias_clock(local_server, odd):
+    assert local_server.transcribe(odd / "audio-starts-late.mkv").segments[0].start == pytest.approx(
+        5.2, abs=0.3
+    )
+    gap = local_server.transcribe(odd / "long-gap.flac")
+    assert matches_text(gap, text(odd, "a", "b"), 15) and all(
+        s.end < 13.1 or s.start > 53 for s in gap.segments
+    )
+    assert (
+        29 < local_server.transcribe(odd / "ends-10ms-into-window.flac").segments[-1].words[-1].end <= 30.01
+    )
 
 
-def test_a_calls_channels_are_kept_apart(machine, odd):
-    segments = machine.transcribe(odd / "two-channel-call.flac", channels="separate").segments
+def test_a_calls_channels_are_kept_apart(local_server, odd):
+    segments = local_server.transcribe(odd / "two-channel-call.flac", channels="separate").segments
     for channel, name in enumerate("ab"):
-        assert says(" ".join(s.text for s in segments if s.channel == channel), text(odd, name), 25)
+        assert matches_text(" ".join(s.text for s in segments if s.channel == channel), text(odd, name), 25)
     assert next(s.start for s in segments if s.channel == 1) == pytest.approx(14.2, abs=0.3)
 
 
-def test_german_is_found_after_music_and_between_english(machine, odd):
+def test_german_is_found_after_music_and_between_english(local_server, odd):
     german = text(odd, "../languages/de-4")
-    after = machine.transcribe(odd / "music-then-german.mp3")
-    assert says(after, german, 35, "de") and after.language == "de" and after.segments[0].start > 35
-    segments = machine.transcribe(odd / "english-german-english.mp3", multilingual=True).segments
+    after = local_server.transcribe(odd / "music-then-german.mp3")
+    assert matches_text(after, german, 35, "de") and after.language == "de" and after.segments[0].start > 35
+    segments = local_server.transcribe(odd / "english-german-english.mp3", multilingual=True).segments
     for language, reference in {"en": text(odd, "a", "b"), "de": german}.items():
-        assert says(" ".join(s.text for s in segments if s.language == language), reference, 35, language)
+        assert matches_text(
+            " ".join(s.text for s in segments if s.language == language), reference, 35, language
+        )
 
 
 @pytest.mark.parametrize(
     "name", ["silence.flac", "header-only.wav", *(f"../nonspeech/{n}.ogg" for n in ("fire", "music", "wind"))]
 )
-def test_no_speech_gives_no_text(machine, odd, name):
-    transcript = machine.transcribe(odd / name)
+def test_no_speech_gives_no_text(local_server, odd, name):
+    transcript = local_server.transcribe(odd / name)
     assert (transcript.segments, transcript.language) == ([], None)
 
 
 @pytest.mark.parametrize(
     "name", ["zero-bytes.wav", "error-page.mp3", "cut-before-index.m4a", "playlist.mp3", "no-audio-track.mp4"]
 )
-def test_what_is_no_audio_fails_once(machine, odd, name):
-    job = machine.ended(machine.submit(odd / name))
+def test_what_is_no_audio_fails_once(local_server, odd, name):
+    job = local_server.ended(local_server.submit(odd / name))
     assert job.error.code == ("no_audio_track" if "track" in name else "unreadable_media")
-    assert len(machine.ledger.views.attempts(job.id, 10)) == 1
+    assert len(local_server.ledger.job_queries.attempts(job.id, 10)) == 1

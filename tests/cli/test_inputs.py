@@ -3,7 +3,7 @@ from pathlib import PurePosixPath
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stenopool_cli.inputs import gather
+from stenopool_cli.transcribe.inputs import gather
 
 NAMES = st.sampled_from(["call", "Call", "call.wav", "call-2", "café", "cafe\u0301", "..", "a"])
 PATHS = st.builds(

@@ -24,8 +24,8 @@ def test_batches_are_listed_shown_reported_and_steered(idle_fleet):
     def batches(*words):
         return stenopool("batches", *words, "--server", idle_fleet.api.url).stdout
 
-    batch = idle_fleet.desk.listed("ab")
-    idle_fleet.desk.succeed_next(), idle_fleet.desk.fail_next()
+    batch = idle_fleet.manual_worker.listed("ab")
+    idle_fleet.manual_worker.succeed_next(), idle_fleet.manual_worker.fail_next()
     assert re.search(rf"{batch} +failed +100% +2 +1", batches())
     assert "1 with unreadable_media, such as: It is text." in batches("show", batch)
     assert batches("report", batch).splitlines()[2].startswith('"s3://calls/b","failed"')
@@ -46,9 +46,11 @@ def test_a_prefix_needs_no_server_but_an_export_does(base, s3, tmp_path):
     assert [file.relative_to(tmp_path).as_posix() for file in tmp_path.rglob("*.txt")] == ["out/a/talk.txt"]
 
 
-def test_a_manifests_bad_row_is_named(served, tmp_path):
+def test_a_manifests_bad_row_is_named(live_api, tmp_path):
     (tmp_path / "list.csv").write_text("Source;Language\nhttps://files.example/a.mp3;Klingon\n")
-    done = stenopool("transcribe", "--manifest", tmp_path / "list.csv", server=served.url, api_key=served.key)
+    done = stenopool(
+        "transcribe", "--manifest", tmp_path / "list.csv", server=live_api.url, api_key=live_api.key
+    )
     assert done.returncode == 1 and "Line 2: language" in done.stderr
 
 

@@ -9,13 +9,13 @@ from tests.rig.processes import COMMAND, Process, environment, stenopool
 from tests.rig.servers import eventually, free_port
 
 
-def test_a_folder_is_transcribed_on_a_server_with_live_lines(served, tmp_path):
+def test_a_folder_is_transcribed_on_a_server_with_live_lines(live_api, tmp_path):
     (tmp_path / "in").mkdir()
     for number, name in enumerate(["a.wav", "b.flac"]):
         media.write(tmp_path / "in" / name, media.lines(number, number + 1))
     (tmp_path / "in/broken.mp3").write_text("<html>")
-    flags = ["--server", served.url, "--live", "-f", "srt", "-o", "out", "--language", "English"]
-    done = stenopool("transcribe", "in", *flags, cwd=tmp_path, api_key=served.key, home=tmp_path / "home")
+    flags = ["--server", live_api.url, "--live", "-f", "srt", "-o", "out", "--language", "English"]
+    done = stenopool("transcribe", "in", *flags, cwd=tmp_path, api_key=live_api.key, home=tmp_path / "home")
     assert done.returncode == 1 and "in/broken.mp3: The file cannot be read" in done.stderr
     assert [line[:19] for line in sorted(done.stdout.splitlines())] == [
         "a [0:00:00] Good mo",
@@ -40,18 +40,18 @@ def test_an_interrupted_run_collects_the_jobs_that_it_left(idle_fleet, tmp_path)
     with Process(command, environment(home=tmp_path), tmp_path) as first:
         first.wait_for("No worker serves the model base").send_signal(signal.SIGINT)
         assert first.wait(60) != 0 and "The server keeps working" in first.log
-    idle_fleet.desk.add_block(*idle_fleet.desk.claim("prepare"), windows=1, total=1)
-    idle_fleet.desk.finish()
+    idle_fleet.manual_worker.add_block(*idle_fleet.manual_worker.claim("prepare"), windows=1, total=1)
+    idle_fleet.manual_worker.finish()
     with Process(command, environment(home=tmp_path), tmp_path) as second:
         assert second.wait(60) == 0 and "w0\n" in second.log
 
 
-def test_a_wrong_address_key_or_model_is_said_once(served):
+def test_a_wrong_address_key_or_model_is_said_once(live_api):
     for settings, flags, cause in [
         ({"server": f"127.0.0.1:{free_port()}"}, [], "does not answer"),
         ({"server": "ftp://host"}, [], "looks like http://"),
-        ({"server": served.url}, [], "Send a valid key"),
-        ({"server": served.url, "api_key": served.key}, ["--model", "huge"], "Choose from: base"),
+        ({"server": live_api.url}, [], "Send a valid key"),
+        ({"server": live_api.url, "api_key": live_api.key}, ["--model", "huge"], "Choose from: base"),
     ]:
         done = stenopool("transcribe", media.SAMPLE.parent, *flags, **settings)
         assert (done.returncode, done.stderr.count("error:"), cause in done.stderr) == (1, 1, True), (
@@ -63,15 +63,15 @@ def test_jobs_are_listed_shown_watched_and_steered(idle_fleet, tmp_path):
     def jobs(*words):
         return stenopool("jobs", *words, "--server", idle_fleet.api.url)
 
-    desk, job = idle_fleet.desk, idle_fleet.desk.prepared(2)
+    manual_worker, job = idle_fleet.manual_worker, idle_fleet.manual_worker.prepared(2)
     other = idle_fleet.api.post("/v1/jobs", files={"file": ("[bold]x.mp3", b"a")}).json()["id"]
-    desk.commit(desk.claim())
+    manual_worker.commit(manual_worker.claim())
     assert re.search(rf"{other} +queued .*\[bold\]x.mp3 *\n{job} +running +50% +0:00:20", jobs().stdout)
     assert json.loads(jobs("list", "--state", "running", "--json").stdout)["id"] == job
     assert "Waiting for No worker serves the model base." in jobs("show", job).stdout
     with Process([*COMMAND, "jobs", "watch", job], environment(server=idle_fleet.api.url), tmp_path) as watch:
         watch.wait_for("[0:00:01] w0")
-        desk.finish()
+        manual_worker.finish()
         assert eventually(lambda: watch.poll() is not None) and watch.wait() == 0
     assert "[0:00:11] w1" in watch.log
     done = jobs("cancel", job, other)

@@ -1,10 +1,10 @@
 import pytest
 
 from tests.rig.release import RELEASED_COMMIT, check_out
-from tests.rig.servers import or_skip
+from tests.rig.servers import skip_if_missing
 
 
 @pytest.fixture(scope="session")
 def release(tmp_path_factory):
-    with or_skip():
+    with skip_if_missing():
         return check_out(RELEASED_COMMIT, tmp_path_factory.mktemp("release"))

@@ -21,15 +21,21 @@ from tests.rig import media
 from tests.rig.processes import Api, Process, environment, stenopool
 from tests.rig.release import check_out
 from tests.rig.servers import S3, Postgres, Redis, eventually, free_port
-from tests.rig.site import Site
+from tests.rig.web_server import WebServer
 
 _SECOND_WINDOW_LEASED = "SELECT 1 FROM steps WHERE kind = 'transcribe' AND number = 1 AND state = 'leased'"
 _FORMATS = ("text", "srt", "vtt", "tsv")
 
 
 class Recorder:
-    def __init__(self, release, redis, s3, site, folder, database_url=None):
-        self._release, self._redis, self._s3, self._site, self._folder = release, redis, s3, site, folder
+    def __init__(self, release, redis, s3, web_server, folder, database_url=None):
+        self._release, self._redis, self._s3, self._site, self._folder = (
+            release,
+            redis,
+            s3,
+            web_server,
+            folder,
+        )
         self._bucket, self.home, self._database_url = s3.new_bucket(), folder / "home", database_url
         self._settings = {"home": self.home, "redis_url": redis.url, "models": "base", "batch_size": 1}
         self._settings |= {"source_buckets": self._bucket, "output_buckets": self._bucket}
@@ -93,7 +99,7 @@ class Recorder:
         ids["batch"] = api.post("/v1/batches", json=batch).json()["id"]
         eventually(lambda: not self._query("SELECT 1 FROM jobs WHERE finished_at IS NULL"))
         eventually(lambda: self._query("SELECT 1 FROM batches WHERE finished_at IS NOT NULL"))
-        self._site.visited("/hook", 2)
+        self._site.wait_for_requests("/hook", 2)
         return ids
 
     def _run(self, *words):
@@ -142,8 +148,8 @@ def main(commit, target):
         release = check_out(commit, Path(scratch, "release"))
         for name, url in {"sqlite": None, "postgres": postgres.new_database()}.items():
             Path(scratch, name).mkdir()
-            with Site() as site:
-                recorder = Recorder(release, redis, s3, site, Path(scratch, name), url)
+            with WebServer() as web_server:
+                recorder = Recorder(release, redis, s3, web_server, Path(scratch, name), url)
                 _write(target / f"{name}_replies.json", recorder.record())
             with tarfile.open(target / f"{name}_home.tar.xz", "w:xz") as archive:
                 archive.add(recorder.home, "home")

@@ -13,7 +13,7 @@ PROGRAM = Path(__file__).with_name("released_program.py")
 
 
 @pytest.mark.parametrize("package", ["released", "current"])
-def test_a_program_written_against_the_release_runs(release, package, base, s3, site, tmp_path):
+def test_a_program_written_against_the_release_runs(release, package, base, s3, web_server, tmp_path):
     bucket = s3.new_bucket()
     s3.client.upload_file(media.SPANISH_SAMPLE, bucket, "in/tiempo.mp3")
     s3.client.put_object(Bucket=bucket, Key="in/page.mp3", Body=b"<html>")
@@ -21,16 +21,16 @@ def test_a_program_written_against_the_release_runs(release, package, base, s3, 
     places = [f"s3://{bucket}/{path}" for path in ("in/tiempo.mp3", "in/", "out/")]
     python = release.python if package == "released" else [sys.executable]
     with Api(environment(home=tmp_path, models="base", api_key="sesame", **settings), tmp_path) as api:
-        command = [*python, PROGRAM, media.SPANISH_SAMPLE, *places, site.serve("/hook", 200)]
+        command = [*python, PROGRAM, media.SPANISH_SAMPLE, *places, web_server.serve("/hook", 200)]
         env = environment(server=api.url, api_key=api.key)
         done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0 and "niños" in done.stdout, done.stderr
     assert "out/tiempo.mp3.vtt" in s3.keys(bucket)
 
 
-def test_the_released_command_works_with_the_server(release, served, tmp_path):
+def test_the_released_command_works_with_the_server(release, live_api, tmp_path):
     def run(*words):
-        return stenopool(*words, command=release.command, server=served.url, api_key=served.key).stdout
+        return stenopool(*words, command=release.command, server=live_api.url, api_key=live_api.key).stdout
 
     assert "niños" in run("transcribe", media.SPANISH_SAMPLE, "--live")
     job_id = run("jobs", "list", "--name", "tiempo").splitlines()[1].split()[0]

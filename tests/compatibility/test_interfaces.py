@@ -35,8 +35,8 @@ def test_the_chart_takes_the_same_values_with_the_same_defaults():
     assert losses(recorded("chart"), describe_chart(CHART)) == []
 
 
-def test_the_rest_api_has_lost_nothing(served):
-    assert losses(recorded("openapi"), describe_openapi(served)) == []
+def test_the_rest_api_has_lost_nothing(live_api):
+    assert losses(recorded("openapi"), describe_openapi(live_api)) == []
 
 
 def test_a_fleet_has_the_same_metrics_task_and_queues(new_fleet, base):

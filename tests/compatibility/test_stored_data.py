@@ -11,7 +11,7 @@ from tests.compatibility.freeze import read_reply
 from tests.compatibility.interfaces import losses
 from tests.compatibility.test_interfaces import RECORDED, recorded
 from tests.rig import media
-from tests.rig.machine import says
+from tests.rig.local_server import matches_text
 from tests.rig.processes import COMMAND, Api, Process, environment, stenopool
 from tests.rig.servers import eventually
 
@@ -59,15 +59,15 @@ def test_every_reply_about_the_stored_jobs_is_the_same(stored, redis):
     assert states == {"queued", "running", "succeeded", "failed", "cancelled"}
 
 
-def test_unfinished_jobs_end_and_the_pending_webhook_arrives(stored, base, site):
+def test_unfinished_jobs_end_and_the_pending_webhook_arrives(stored, base, web_server):
     # The receiver that it was recorded with is gone, and its port is not ours any more.
-    stored.execute(f"UPDATE webhooks SET url = '{site.serve('/hook', 200)}'")
+    stored.execute(f"UPDATE webhooks SET url = '{web_server.serve('/hook', 200)}'")
     stored.execute("UPDATE steps SET lease_until = ready_at WHERE state = 'leased'")
     ids, replies = stored.ids, stored.replies["admin"]
     with stored.serve(allow_hosts="127.0.0.1", lease_seconds=4) as api:
         api.post(f"/v1/jobs/{ids['cancelled']}/retry").raise_for_status()
         for name in ("queued", "cancelled"):
-            assert says(api.transcript(ids[name])["text"], media.lines(9, 10).text, wer=15)
+            assert matches_text(api.transcript(ids[name])["text"], media.lines(9, 10).text, wer=15)
         resumed, calm = api.transcript(ids["half_done"]), api.transcript(ids["same_as_half_done"])
         published = replies[f"/v1/jobs/{ids['half_done']}/transcript"]["segments"]
         assert len(published) == 1 and losses(published, resumed["segments"][:1]) == []
@@ -78,10 +78,10 @@ def test_unfinished_jobs_end_and_the_pending_webhook_arrives(stored, base, site)
         headers = {"Authorization": f"Bearer {stored.keys['sales']}", "Idempotency-Key": "once"}
         repeat = api.post("/v1/jobs", files={"file": audio}, data=fields, headers=headers)
         assert repeat.json()["id"] == ids["succeeded"]
-        (visit,) = site.visited("/hook")
-    told = visit.verified(stored.replies["sales"]["/v1/tenant"]["webhook_secret"])
+        (request,) = web_server.wait_for_requests("/hook")
+    told = request.verified(stored.replies["sales"]["/v1/tenant"]["webhook_secret"])
     assert (told["type"], told["data"]["id"]) == ("job.succeeded", ids["succeeded"])
-    assert visit.headers["webhook-id"] == replies["/v1/webhooks"]["data"][0]["id"]
+    assert request.headers["webhook-id"] == replies["/v1/webhooks"]["data"][0]["id"]
 
 
 def test_a_run_that_the_release_began_goes_on_with_the_model_that_it_converted(release, base, tmp_path):
@@ -96,4 +96,4 @@ def test_a_run_that_the_release_began_goes_on_with_the_model_that_it_converted(r
         eventually(published, 300, errors=(StopIteration, sqlite3.OperationalError))
     done = stenopool(*words, command=COMMAND, **settings)
     assert "Going on from an interrupted run" in done.stderr and "Converting" not in done.stderr
-    assert says(done.stdout, " ".join([media.lines().text] * 3), wer=3)
+    assert matches_text(done.stdout, " ".join([media.lines().text] * 3), wer=3)

@@ -1,12 +1,12 @@
 import pytest
 
 from tests.rig.browser import chromium, watched_page
-from tests.rig.servers import or_skip
+from tests.rig.servers import skip_if_missing
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with or_skip(), chromium() as browser:
+    with skip_if_missing(), chromium() as browser:
         yield browser
 
 

@@ -5,34 +5,34 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from stenopool.sources import Source, pinned
-from stenopool.window import Phrase, Piece, Reading
+from stenopool.pipeline.window import Phrase, TimedWord, WindowResult
+from stenopool.storage.sources import Source, pin_version
 from tests.rig import media
 from tests.rig.browser import long_transcript
-from tests.rig.desk import submission
+from tests.rig.manual_worker import submission
 
 
 @pytest.fixture
 def source(idle_fleet):
-    return pinned(Source(idle_fleet.put(media.SAMPLE)))
+    return pin_version(Source(idle_fleet.put(media.SAMPLE)))
 
 
 def prepared(fleet, source, windows, **options):
-    job = fleet.desk.ledger.jobs.submit(replace(submission(**options), source=source))
-    fleet.desk.add_block(*fleet.desk.claim("prepare"), windows, windows)
+    job = fleet.manual_worker.ledger.jobs.submit(replace(submission(**options), source=source))
+    fleet.manual_worker.add_block(*fleet.manual_worker.claim("prepare"), windows, windows)
     return job
 
 
 def test_a_lost_connection_is_shown_and_nothing_is_missed_or_doubled(page, idle_fleet, source):
-    api, desk, job = idle_fleet.api, idle_fleet.desk, prepared(idle_fleet, source, 3)
-    desk.commit(desk.claim(worker="first"))
+    api, manual_worker, job = idle_fleet.api, idle_fleet.manual_worker, prepared(idle_fleet, source, 3)
+    manual_worker.commit(manual_worker.claim(worker="first"))
     page.goto(f"{api.url}/#/jobs/{job}")
     expect(page.locator(".segment p")).to_have_text(["w0"])
     api.process.end()
     expect(page.get_by_text("The connection to the server is lost.")).to_be_visible()
-    desk.claim(worker="doomed")
-    desk.expire()
-    desk.commit(desk.claim(limit=9, worker="second"))
+    manual_worker.claim(worker="doomed")
+    manual_worker.expire()
+    manual_worker.commit(manual_worker.claim(limit=9, worker="second"))
     api.start()
     expect(page.locator(".segment p")).to_have_text(["w0", "w1", "w2"])
     expect(page.locator("#connection")).to_be_hidden()
@@ -41,13 +41,18 @@ def test_a_lost_connection_is_shown_and_nothing_is_missed_or_doubled(page, idle_
 
 
 def test_text_keeps_its_direction_its_doubts_and_its_markup(page, idle_fleet, source):
-    desk, job = idle_fleet.desk, prepared(idle_fleet, source, 1, metadata={"<i>": "</code><i>"})
+    manual_worker, job = (
+        idle_fleet.manual_worker,
+        prepared(idle_fleet, source, 1, metadata={"<i>": "</code><i>"}),
+    )
     pieces = [
-        Piece(" <i>Ada</i>", [1], 0, 1, 0.9),
-        Piece(" שלום", [1], 1, 2, 0.2),
-        Piece(" עולם.", [1], 2, 3, 0.9),
+        TimedWord(" <i>Ada</i>", [1], 0, 1, 0.9),
+        TimedWord(" שלום", [1], 1, 2, 0.2),
+        TimedWord(" עולם.", [1], 2, 3, 0.9),
     ]
-    desk.ledger.commits.add_readings([(*desk.claim(), Reading([Phrase(pieces, "he", -0.1, 0.01, 1.2, 0.0)]))])
+    manual_worker.ledger.commits.add_results(
+        [(*manual_worker.claim(), WindowResult([Phrase(pieces, "he", -0.1, 0.01, 1.2, 0.0)]))]
+    )
     page.goto(f"{idle_fleet.api.url}/#/jobs/{job}")
     expect(page.locator(".word.doubtful")).to_have_text("שלום")
     lefts = [word.bounding_box()["x"] for word in page.locator(".word").all()]
@@ -57,11 +62,11 @@ def test_text_keeps_its_direction_its_doubts_and_its_markup(page, idle_fleet, so
 
 
 def test_jobs_are_filtered_paged_and_retried_by_cause_with_the_keyboard(page, idle_fleet):
-    desk = idle_fleet.desk
-    desk.ledger.jobs.submit(replace(submission(), name="Board meeting.mp3"))
-    desk.fail_next("source_forbidden")
-    batch = desk.listed(list(map(str, range(60))))
-    desk.fail_next(), desk.fail_next()
+    manual_worker = idle_fleet.manual_worker
+    manual_worker.ledger.jobs.submit(replace(submission(), name="Board meeting.mp3"))
+    manual_worker.fail_next("source_forbidden")
+    batch = manual_worker.listed(list(map(str, range(60))))
+    manual_worker.fail_next(), manual_worker.fail_next()
     rows = page.locator("table").last.locator("tbody tr")
     page.goto(f"{idle_fleet.api.url}/#/jobs")
     expect(rows).to_have_count(50)
@@ -84,7 +89,7 @@ def test_jobs_are_filtered_paged_and_retried_by_cause_with_the_keyboard(page, id
 
 
 def test_a_prefix_is_submitted_followed_cancelled_and_reported(page, idle_fleet):
-    desk, sources = idle_fleet.desk, page.get_by_label("Or sources")
+    manual_worker, sources = idle_fleet.manual_worker, page.get_by_label("Or sources")
     page.goto(f"{idle_fleet.api.url}/#/submit")
     sources.fill("s3://elsewhere/")
     page.get_by_role("button", name="Transcribe").click()
@@ -95,8 +100,8 @@ def test_a_prefix_is_submitted_followed_cancelled_and_reported(page, idle_fleet)
     expect(page.get_by_text("No worker serves the model base.")).to_be_visible()
     cancel = page.get_by_role("button", name="Cancel")
     cancel.focus()
-    desk.add_page(*desk.claim("list"), "abcd")
-    desk.succeed_next()
+    manual_worker.add_page(*manual_worker.claim("list"), "abcd")
+    manual_worker.succeed_next()
     expect(page.locator(".whole")).to_contain_text("25%")
     expect(cancel).to_be_focused()
     cancel.click()
@@ -107,7 +112,7 @@ def test_a_prefix_is_submitted_followed_cancelled_and_reported(page, idle_fleet)
 
 
 def test_a_long_transcript_is_searched_whole_and_drawn_in_part(page, idle_fleet, source):
-    job = long_transcript(idle_fleet.desk, source, hours=2)
+    job = long_transcript(idle_fleet.manual_worker, source, hours=2)
     page.goto(f"{idle_fleet.api.url}/#/jobs/{job}")
     page.get_by_label("Find in the transcript").fill("zebra")
     expect(page.locator(".find")).to_contain_text("1 of 1")
@@ -118,9 +123,9 @@ def test_a_long_transcript_is_searched_whole_and_drawn_in_part(page, idle_fleet,
 
 def test_no_page_is_wider_than_a_phone(page, idle_fleet, source):
     job = prepared(idle_fleet, source, 1, metadata={"long": "x" * 300})
-    idle_fleet.desk.finish()
-    batch = idle_fleet.desk.listed("ab")
-    idle_fleet.desk.fail_next()
+    idle_fleet.manual_worker.finish()
+    batch = idle_fleet.manual_worker.listed("ab")
+    idle_fleet.manual_worker.fail_next()
     page.set_viewport_size({"width": 340, "height": 700})
     for place in ("", "jobs", "batches", "submit", f"jobs/{job}", f"batches/{batch}"):
         page.goto(f"{idle_fleet.api.url}/#/{place}")

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.rig import media
-from tests.rig.machine import Machine
+from tests.rig.local_server import LocalServer
 
 
 @pytest.fixture(scope="session")
@@ -16,8 +16,10 @@ def bucket(s3):
 
 
 @pytest.fixture
-def shop(engine, bucket, tmp_path):
+def server(engine, bucket, tmp_path):
     """The API and real Whisper in this process. It may reach 127.0.0.1, and read and write one bucket."""
     allowed = {"allow_hosts": "127.0.0.1", "source_buckets": bucket, "output_buckets": f"{bucket},absent"}
-    with Machine(tmp_path / "home", engine, fetch_seconds=2, max_source_bytes=10**6, **allowed) as machine:
-        yield machine
+    with LocalServer(
+        tmp_path / "home", engine, fetch_seconds=2, max_source_bytes=10**6, **allowed
+    ) as local_server:
+        yield local_server

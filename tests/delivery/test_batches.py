@@ -6,74 +6,76 @@ from botocore.stub import Stubber
 from stenopool.errors import StenopoolError
 from stenopool.ledger.schema import steps
 from stenopool.storage.s3 import client
-from stenopool.storage.their_buckets import describe_source
+from stenopool.storage.user_buckets import describe_source
 from stenopool.tenant import Limits
 from stenopool_worker.steps import listing
-from tests.rig.desk import Desk
+from tests.rig.manual_worker import ManualWorker
 from tests.rig.servers import eventually
 
 
-def test_an_export_never_replaces_what_is_not_ours_and_a_retry_only_exports(shop, s3, bucket, clip):
+def test_an_export_never_replaces_what_is_not_ours_and_a_retry_only_exports(server, s3, bucket, clip):
     for key, body in {"in/a.m4a": clip, "in/a.m4a.srt": b"made by hand"}.items():
         s3.client.put_object(Bucket=bucket, Key=key, Body=body)
     output = {"prefix": f"s3://{bucket}/in", "formats": "JSON, srt", "line_width": 12}
-    batch = shop.post("/v1/batches", prefix=f"s3://{bucket}/in", output=output)
+    batch = server.post("/v1/batches", prefix=f"s3://{bucket}/in", output=output)
     assert [(cause["code"], "is left alone" in cause["message"]) for cause in batch["failures"]] == [
         ("export_failed", True)
     ]
     assert s3.client.get_object(Bucket=bucket, Key="in/a.m4a.srt")["Body"].read() == b"made by hand"
     for key in ("in/a.m4a.srt", "in/a.m4a"):
         s3.client.delete_object(Bucket=bucket, Key=key)
-    shop.api.post(f"/v1/batches/{batch['id']}/retry")
-    assert shop.awaited(f"/v1/batches/{batch['id']}")["state"] == "succeeded"
+    server.api.post(f"/v1/batches/{batch['id']}/retry")
+    assert server.awaited(f"/v1/batches/{batch['id']}")["state"] == "succeeded"
     lines = s3.client.get_object(Bucket=bucket, Key="in/a.m4a.srt")["Body"].read().decode().splitlines()
     assert lines[2].startswith("The old") and len(lines[2]) <= 12
-    assert Desk(shop.ledger).count(steps, steps.c.kind.in_(["prepare", "transcribe"])) == 2
+    assert ManualWorker(server.ledger).count(steps, steps.c.kind.in_(["prepare", "transcribe"])) == 2
 
 
-def test_a_missing_bucket_fails_the_export_and_leaves_the_transcript(shop, site, clip):
-    job = shop.post("/v1/jobs", source=site.serve("/a.m4a", clip), output="s3://absent/")
+def test_a_missing_bucket_fails_the_export_and_leaves_the_transcript(server, web_server, clip):
+    job = server.post("/v1/jobs", source=web_server.serve("/a.m4a", clip), output="s3://absent/")
     assert job["error"]["code"] == "export_failed"
-    assert shop.api.get(f"/v1/jobs/{job['id']}/transcript").json()["partial"] is False
+    assert server.api.get(f"/v1/jobs/{job['id']}/transcript").json()["partial"] is False
 
 
-def test_each_row_of_a_manifest_has_its_own_options(shop, s3, site, bucket, clip, monkeypatch):
+def test_each_row_of_a_manifest_has_its_own_options(server, s3, web_server, bucket, clip, monkeypatch):
     monkeypatch.setattr(listing, "PAGE", 1)
     s3.client.put_object(Bucket=bucket, Key="a.m4a", Body=clip)
-    manifest = f"Source;Timestamps;Case\r\nS3://{bucket}/a.m4a;None;7\r\n{site.serve('/b.m4a', clip)};;\r\n"
-    reply = shop.api.post(
+    manifest = (
+        f"Source;Timestamps;Case\r\nS3://{bucket}/a.m4a;None;7\r\n{web_server.serve('/b.m4a', clip)};;\r\n"
+    )
+    reply = server.api.post(
         "/v1/batches", files={"file": ("x.csv", manifest)}, data={"metadata": '{"team": 1}'}
     )
-    assert shop.awaited(reply.headers["location"])["state"] == "succeeded"
+    assert server.awaited(reply.headers["location"])["state"] == "succeeded"
     found = [
         (j["name"], j["options"]["timestamps"], j["metadata"])
-        for j in shop.api.get("/v1/jobs").json()["data"]
+        for j in server.api.get("/v1/jobs").json()["data"]
     ]
     assert found == [("b.m4a", "word", {"team": 1}), ("a.m4a", "none", {"team": 1, "case": "7"})]
-    assert shop.api.delete(reply.headers["location"]).status_code == 204
-    assert [*shop.storage.folders("manifests/"), *shop.storage.folders("uploads/")] == []
+    assert server.api.delete(reply.headers["location"]).status_code == 204
+    assert [*server.storage.folders("manifests/"), *server.storage.folders("uploads/")] == []
 
 
-def test_a_listing_of_over_two_pages_is_whole(shop, s3, bucket):
+def test_a_listing_of_over_two_pages_is_whole(server, s3, bucket):
     keys = [f"in/{number:04}.txt" for number in range(2100)]
     for key in keys:
         s3.client.put_object(Bucket=bucket, Key=key, Body=b"text")
-    batch = shop.post("/v1/batches", prefix=f"s3://{bucket}/in/")
+    batch = server.post("/v1/batches", prefix=f"s3://{bucket}/in/")
     assert (batch["skipped"]["not_media"], batch["error"]["code"]) == (2100, "no_recordings")
-    report = shop.api.get(f"/v1/batches/{batch['id']}/report").text.splitlines()
+    report = server.api.get(f"/v1/batches/{batch['id']}/report").text.splitlines()
     assert [line.split('"')[1] for line in report[1:]] == [f"s3://{bucket}/{key}" for key in keys]
 
 
-def test_a_batch_is_fed_in_as_its_tenant_has_room(shop, site):
-    shop.ledger.tenants.set_limits("sales", Limits(max_queued_jobs=2))
-    shop.api.headers["Authorization"] = f"Bearer {shop.ledger.tenants.create_key('sales')[1]}"
+def test_a_batch_is_fed_in_as_its_tenant_has_room(server, web_server):
+    server.ledger.tenants.set_limits("sales", Limits(max_queued_jobs=2))
+    server.api.headers["Authorization"] = f"Bearer {server.ledger.tenants.create_key('sales')[1]}"
     queued = []
 
     def note_and_refuse(handler):
-        queued.append(shop.ledger.tenants.all("sales")[0].queued_jobs)
+        queued.append(server.ledger.tenants.all("sales")[0].queued_jobs)
         handler.send_error(404)
 
-    batch = shop.post("/v1/batches", sources=[site.serve("/a.mp3", note_and_refuse)] * 5)
+    batch = server.post("/v1/batches", sources=[web_server.serve("/a.mp3", note_and_refuse)] * 5)
     assert eventually(lambda: len(queued) == 5) and max(queued) <= 2 and batch["counts"]["failed"] == 5
 
 

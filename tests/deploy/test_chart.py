@@ -6,7 +6,7 @@ import pytest
 from stenopool.settings import Settings
 from tests.rig import media
 from tests.rig.cluster import CHART, EXAMPLES, Cluster, rendered, template, tool
-from tests.rig.servers import REPOSITORY, or_skip
+from tests.rig.servers import REPOSITORY, skip_if_missing
 
 CPU, SPOT, TWO = EXAMPLES
 RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
@@ -37,7 +37,7 @@ def quietly(done):
 def cluster():
     if not (media.SHARED / "k8s").is_dir():
         pytest.skip("../shared/k8s, with KEDA's schemas, is absent")
-    with or_skip(), Cluster() as cluster:
+    with skip_if_missing(), Cluster() as cluster:
         cluster.run("kubectl", "create", "-f", media.SHARED / "k8s").check_returncode()
         for kind in ("PodMonitor", "PrometheusRule"):
             quietly(cluster.create(any_shape(kind, f"{kind.lower()}s")))

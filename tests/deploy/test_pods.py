@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from stenopool import Client, JobFailed
 from tests.rig import media
 from tests.rig.cluster import EXAMPLES, rendered
-from tests.rig.machine import says
+from tests.rig.local_server import matches_text
 from tests.rig.pods import Pod
 from tests.rig.servers import DUMMY_CREDENTIALS, eventually
 
@@ -136,7 +136,7 @@ def test_a_job_completes_and_the_scaler_and_the_metrics_follow_it(release, s3):
     eventually(lambda: not release.leased_windows())
     readings["taken back"] = release.scaler_reading(api)
     (pool,) = ready(release.start("pool-cpu"))
-    assert says(client.transcript(client.wait(job, timeout=180)), media.lines().text)
+    assert matches_text(client.transcript(client.wait(job, timeout=180)), media.lines().text)
     readings["done"] = release.scaler_reading(api)
     assert [state for state, seconds in readings.items() if not seconds] == ["idle", "cancelled", "done"]
     assert readings["prepared"] == pytest.approx(media.lines().seconds, rel=0.1)

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from stenopool.options import Decoding
-from stenopool_worker.whisper.checks import is_silence
-from stenopool_worker.whisper.model import Generated, Model
+from stenopool_worker.engines.whisper.model import Generated, Model
+from stenopool_worker.recognition.checks import is_silence
 from tests.rig import media
-from tests.rig.machine import codes, says
+from tests.rig.local_server import codes, matches_text
 from tests.rig.media import lines
 
 SPEECH = lines(0, 4)
 
 
 @pytest.fixture
-def plant(monkeypatch):
+def inject_fault(monkeypatch):
     """Spoil what the model generates for some clips. Gives each (seconds, search) that it is asked."""
 
     def planted(spoil, where=lambda clip, prompt, search: clip.seconds > 15):
@@ -44,9 +44,9 @@ def skipping(result, model):
     return replace(result, tokens=model.vocabulary.encode(f"{lines(0, 1).text} {lines(3, 4).text}"))
 
 
-def test_a_window_that_passes_is_decoded_once(machine, plant):
-    asked = plant(lambda result, model: result)
-    assert says(machine.transcribe(SPEECH), SPEECH.text) and len(asked) == 1
+def test_a_window_that_passes_is_decoded_once(local_server, inject_fault):
+    asked = inject_fault(lambda result, model: result)
+    assert matches_text(local_server.transcribe(SPEECH), SPEECH.text) and len(asked) == 1
 
 
 @pytest.mark.parametrize(
@@ -58,75 +58,79 @@ def test_a_blip_gives_no_word_but_a_short_answer_does(heard, logprob, dropped):
     assert is_silence(word, [(0.4, 0.4 + heard)], Decoding()) == dropped
 
 
-def test_only_the_doubtful_window_gets_the_careful_search(machine, plant):
-    asked = plant(
+def test_only_the_doubtful_window_gets_the_careful_search(local_server, inject_fault):
+    asked = inject_fault(
         lambda result, model: replace(result, tokens=result.tokens[:-4], avg_logprob=-0.3),
         lambda clip, prompt, search: search.halved and clip.seconds > 15,
     )
     speech = lines(9, 10) + media.silence(6) + SPEECH
-    assert says(machine.transcribe(speech, language="en"), speech.text, wer=4)
+    assert matches_text(local_server.transcribe(speech, language="en"), speech.text, wer=4)
     assert [seconds > 15 for seconds, search in asked if not search.halved] == [True]
 
 
-def test_a_loop_is_mended_by_the_next_temperature(machine, plant):
-    plant(looping, lambda clip, prompt, search: not search.temperature)
-    transcript = machine.transcribe(SPEECH, decoding={"temperatures": [0, 0.05]})
-    assert says(transcript, SPEECH.text) and {segment.temperature for segment in transcript.segments} == {
-        0.05
-    }
+def test_a_loop_is_mended_by_the_next_temperature(local_server, inject_fault):
+    inject_fault(looping, lambda clip, prompt, search: not search.temperature)
+    transcript = local_server.transcribe(SPEECH, decoding={"temperatures": [0, 0.05]})
+    assert matches_text(transcript, SPEECH.text) and {
+        segment.temperature for segment in transcript.segments
+    } == {0.05}
 
 
 @pytest.mark.parametrize("timestamps", ["word", "none"])
 @pytest.mark.parametrize("spoil", [looping, skipping])
-def test_a_loop_or_a_skipped_sentence_is_mended_by_reading_in_parts(machine, plant, spoil, timestamps):
-    plant(spoil)
-    transcript = machine.transcribe(SPEECH, timestamps=timestamps)
-    assert says(transcript, SPEECH.text) and codes(transcript) == []
+def test_a_loop_or_a_skipped_sentence_is_mended_by_reading_in_parts(
+    local_server, inject_fault, spoil, timestamps
+):
+    inject_fault(spoil)
+    transcript = local_server.transcribe(SPEECH, timestamps=timestamps)
+    assert matches_text(transcript, SPEECH.text) and codes(transcript) == []
 
 
-def test_a_short_rest_after_the_last_timestamp_is_read_again(machine, plant):
+def test_a_short_rest_after_the_last_timestamp_is_read_again(local_server, inject_fault):
     def breaking_off(result, model):
         """As Whisper does where it takes a phrase to be cut: two timestamps, a second early, and no more."""
         *tokens, last = result.tokens
         return replace(result, tokens=[*tokens[:-4], last - 50, last - 50])
 
-    plant(breaking_off, lambda clip, prompt, search: clip.seconds > SPEECH.seconds - 1)
-    transcript = machine.transcribe(SPEECH, decoding={"max_initial_timestamp": 1})
-    assert says(transcript, SPEECH.text) and "fish market" in transcript.text and codes(transcript) == []
+    inject_fault(breaking_off, lambda clip, prompt, search: clip.seconds > SPEECH.seconds - 1)
+    transcript = local_server.transcribe(SPEECH, decoding={"max_initial_timestamp": 1})
+    assert (
+        matches_text(transcript, SPEECH.text) and "fish market" in transcript.text and codes(transcript) == []
+    )
 
 
-def test_a_window_that_runs_out_of_tokens_is_split(machine, monkeypatch):
+def test_a_window_that_runs_out_of_tokens_is_split(local_server, monkeypatch):
     # English never fills 224 tokens, so the room is made as tight as it is for Hindi.
-    monkeypatch.setattr("stenopool_worker.whisper.model._POSITIONS", 80)
-    transcript = machine.transcribe(SPEECH)
+    monkeypatch.setattr("stenopool_worker.engines.whisper.model._POSITIONS", 80)
+    transcript = local_server.transcribe(SPEECH)
     assert sum(len(segment.tokens) for segment in transcript.segments) > 40
-    assert says(transcript, SPEECH.text) and codes(transcript) == []
+    assert matches_text(transcript, SPEECH.text) and codes(transcript) == []
 
 
-def test_an_echo_of_the_prompt_gives_way_to_what_was_said(machine, plant):
+def test_an_echo_of_the_prompt_gives_way_to_what_was_said(local_server, inject_fault):
     prompt = "Minutes of the quarterly finance committee."
-    plant(
+    inject_fault(
         lambda result, model: replace(result, tokens=model.vocabulary.encode(prompt)),
         lambda clip, tokens, search: len(tokens) > 4,
     )
-    assert says(machine.transcribe(lines(0, 1), prompt=prompt), lines(0, 1).text, wer=15)
+    assert matches_text(local_server.transcribe(lines(0, 1), prompt=prompt), lines(0, 1).text, wer=15)
 
 
-def test_a_prompt_that_is_really_said_is_kept(machine):
+def test_a_prompt_that_is_really_said_is_kept(local_server):
     speech = lines(0, 1)
-    assert machine.transcribe(speech, prompt=speech.text).text == speech.text
+    assert local_server.transcribe(speech, prompt=speech.text).text == speech.text
 
 
-def test_a_window_with_no_text_tokens_is_a_timed_warning_and_no_error(machine, plant):
-    plant(lambda result, model: replace(result, tokens=[]), lambda *_: True)
-    transcript = machine.transcribe(media.silence(10) + lines(0, 1))
+def test_a_window_with_no_text_tokens_is_a_timed_warning_and_no_error(local_server, inject_fault):
+    inject_fault(lambda result, model: replace(result, tokens=[]), lambda *_: True)
+    transcript = local_server.transcribe(media.silence(10) + lines(0, 1))
     assert (transcript.text, codes(transcript)) == ("", ["speech_without_words"])
     assert transcript.warnings[0].start == pytest.approx(10.3, abs=0.3)
 
 
-def test_a_failed_alignment_keeps_the_text(machine, monkeypatch):
+def test_a_failed_alignment_keeps_the_text(local_server, monkeypatch):
     monkeypatch.setattr(Model, "align", lambda model, clips, start, texts: [None] * len(clips))
-    transcript = machine.transcribe(SPEECH)
-    assert says(transcript, SPEECH.text) and codes(transcript) == ["alignment_failed"]
+    transcript = local_server.transcribe(SPEECH)
+    assert matches_text(transcript, SPEECH.text) and codes(transcript) == ["alignment_failed"]
     starts = [segment.start for segment in transcript.segments]
     assert np.allclose(starts, [start for start, _, _ in media.utterances()[:4]], atol=2)

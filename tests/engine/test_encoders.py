@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from faster_whisper.feature_extractor import FeatureExtractor
 
-from stenopool.window import samples
-from stenopool_worker.whisper.encoders import BuiltInEncoder, OnnxEncoder
+from stenopool.pipeline.window import samples
+from stenopool_worker.engines.whisper.encoders import BuiltInEncoder, OnnxEncoder
 from tests.rig import media
 
 

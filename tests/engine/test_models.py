@@ -9,9 +9,9 @@ import safetensors.numpy
 from huggingface_hub import snapshot_download
 
 from stenopool.errors import StenopoolError
-from stenopool_worker.whisper.cache import ModelCache
-from stenopool_worker.whisper.device import usable_cores
-from stenopool_worker.whisper.gpu import batch_for
+from stenopool_worker.engines.cache import ModelCache
+from stenopool_worker.engines.whisper.device import usable_cores
+from stenopool_worker.engines.whisper.gpu import batch_for
 from tests.rig import media
 from tests.rig.processes import COMMAND, environment, stenopool
 

@@ -6,16 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stenopool.formats.text import normalized
-from stenopool.languages import language_code
+from stenopool.models.languages import language_code
 from stenopool.options import JobOptions
-from stenopool.stitch import Stitch
-from stenopool.window import Phrase, Piece, Reading, Window, samples
-from stenopool_worker.whisper.vocabulary import Vocabulary
+from stenopool.pipeline.window import Phrase, TimedWord, Window, WindowResult, samples
+from stenopool.text.stitch import Stitcher
+from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
 
 
 @pytest.fixture(scope="module")
 def vocabulary(base):
-    return Vocabulary(base, multilingual=True)
+    return WhisperTokenizer(base, multilingual=True)
 
 
 @pytest.fixture(scope="module")
@@ -58,11 +58,13 @@ def test_known_overlaps_merge(cases):
     options = JobOptions(timestamps="none")
 
     def merged(left, right):
-        stitch = Stitch()
+        stitch = Stitcher()
         for start, tokens in enumerate([left, right]):
-            pieces = [Piece(f" {token}", [token], 0.9 * start, 0.9 * start + 0.1, 1) for token in tokens]
+            pieces = [TimedWord(f" {token}", [token], 0.9 * start, 0.9 * start + 0.1, 1) for token in tokens]
             phrase = Phrase(pieces, "en", 0, 0, 1, 0)
-            stitch.add(Window(start, samples(2), [], overlap=start * samples(1)), Reading([phrase]), options)
+            stitch.add(
+                Window(start, samples(2), [], overlap=start * samples(1)), WindowResult([phrase]), options
+            )
         return [token for segment in stitch.finish(options) for token in segment.tokens]
 
     for case in cases["overlap_merge"]:

@@ -8,7 +8,7 @@ import srt
 
 from stenopool import BatchFailed, Client
 from tests.rig import media
-from tests.rig.machine import says
+from tests.rig.local_server import matches_text
 from tests.rig.processes import Fleet, stenopool
 from tests.rig.servers import eventually
 
@@ -36,7 +36,7 @@ def kill_mid_batch(fleet, worker):
     worker.end()
 
 
-def test_a_prefix_becomes_exports_and_one_webhook_though_a_worker_dies(fleet, site, tmp_path):
+def test_a_prefix_becomes_exports_and_one_webhook_though_a_worker_dies(fleet, web_server, tmp_path):
     def put(key, body):
         fleet.s3.client.put_object(Bucket=fleet.sources, Key=key, Body=body)
 
@@ -60,7 +60,7 @@ def test_a_prefix_becomes_exports_and_one_webhook_though_a_worker_dies(fleet, si
         {"prefix": f"s3://{fleet.results}/out", "formats": ["srt", "json"]},
     )
     client = Client(fleet.api.url)
-    batch = client.batches.submit(prefix, output=output, webhook_url=site.serve("/done", 200))
+    batch = client.batches.submit(prefix, output=output, webhook_url=web_server.serve("/done", 200))
     kill_mid_batch(fleet, *fleet.add_workers(1))
     fleet.add_workers(1)
     with pytest.raises(BatchFailed, match="1 of 5 jobs failed") as ended:
@@ -74,11 +74,11 @@ def test_a_prefix_becomes_exports_and_one_webhook_though_a_worker_dies(fleet, si
     }
     for number, name in enumerate(NAMES):
         text = json.loads(exported(f"{name}.json"))["text"]
-        assert says(text, media.lines(number, number + 1).text, wer=25)
+        assert matches_text(text, media.lines(number, number + 1).text, wer=25)
         assert " ".join(cue.content for cue in srt.parse(exported(f"{name}.srt"))).split() == text.split()
     eventually(lambda: [hook.state for hook in client.webhooks(batch)] == ["delivered"])
-    (visit,) = site.visits["/done"]
-    told = visit.verified(client.tenant().webhook_secret)
+    (request,) = web_server.received["/done"]
+    told = request.verified(client.tenant().webhook_secret)
     assert (told["type"], told["data"]["id"], told["data"]["counts"]["succeeded"]) == (
         "batch.failed",
         batch.id,

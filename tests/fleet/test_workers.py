@@ -13,23 +13,23 @@ def talk(tmp_path_factory):
 
 
 @pytest.fixture
-def diary(tmp_path):
-    return tmp_path / "diary"
+def batch_log(tmp_path):
+    return tmp_path / "batch_log"
 
 
 def attempts(fleet, job):
     return {(attempt["cause"], attempt["counted"]) for attempt in fleet.api.read(job, "attempts")["data"]}
 
 
-def test_sigterm_finishes_a_short_batch_and_hands_back_a_long_one_at_no_cost(new_fleet, talk, diary):
+def test_sigterm_finishes_a_short_batch_and_hands_back_a_long_one_at_no_cost(new_fleet, talk, batch_log):
     fleet = new_fleet()
     job = fleet.api.submit(talk, language="en")
     for number, (seconds, grace, on_record) in enumerate(
         [(2, 60, set()), (600, 1, {("handed_back", False)})]
     ):
-        flags = ("--batch-seconds", seconds, "--batch-size", 1, "--diary", diary)
+        flags = ("--batch-seconds", seconds, "--batch-size", 1, "--batch-log", batch_log)
         (worker,) = fleet.add_workers(1, *flags, grace_seconds=grace)
-        eventually(lambda before=number: len(batches(diary)) > before)
+        eventually(lambda before=number: len(batches(batch_log)) > before)
         worker.terminate()
         assert worker.wait(60) == 0 and attempts(fleet, job) == on_record
         assert (
@@ -38,14 +38,14 @@ def test_sigterm_finishes_a_short_batch_and_hands_back_a_long_one_at_no_cost(new
     assert fleet.query("SELECT max(attempts) FROM steps WHERE state != 'done'") == [(0,)]
 
 
-def test_out_of_memory_halves_the_batch_and_costs_no_attempt(new_fleet, talk, diary):
+def test_out_of_memory_halves_the_batch_and_costs_no_attempt(new_fleet, talk, batch_log):
     fleet = new_fleet()
     jobs = [fleet.api.submit(talk, language="en") for _ in range(3)]
     fleet.add_workers(1, "--role", "prepare")
     eventually(lambda: fleet.query("SELECT bool_and(prepared) FROM jobs") == [(True,)])
-    fleet.add_workers(1, "--batch-size", 8, "--room", 3, "--diary", diary)
+    fleet.add_workers(1, "--batch-size", 8, "--room", 3, "--batch-log", batch_log)
     assert all(fleet.api.transcript(job)["segments"] for job in jobs)
-    assert max(batch["windows"] for batch in batches(diary)) in (2, 3)
+    assert max(batch["windows"] for batch in batches(batch_log)) in (2, 3)
     assert set().union(*(attempts(fleet, job) for job in jobs)) == {("out_of_memory", False)}
 
 
@@ -77,18 +77,18 @@ def test_a_window_that_kills_workers_fails_only_its_own_job(new_fleet, talk, tmp
     assert ("lease_expired", True) in attempts(fleet, before)
 
 
-def test_cancel_retry_and_delete_mid_job(new_fleet, talk, diary):
+def test_cancel_retry_and_delete_mid_job(new_fleet, talk, batch_log):
     fleet = new_fleet()
-    fleet.add_workers(1, "--batch-seconds", 1, "--batch-size", 1, "--diary", diary)
+    fleet.add_workers(1, "--batch-seconds", 1, "--batch-size", 1, "--batch-log", batch_log)
     api, job = fleet.api, fleet.api.submit(talk, language="en")
     eventually(lambda: api.read(job, "session")["segments"])
     api.post(f"/v1/jobs/{job}/cancel")
-    begun, kept = len(batches(diary)), api.read(job, "session")["segments"]
+    begun, kept = len(batches(batch_log)), api.read(job, "session")["segments"]
     eventually(lambda: fleet.s3.keys(fleet.storage) == [f"stenopool/uploads/{job}/source"])
-    assert len(batches(diary)) <= begun + 1 and api.read(job, "session")["segments"] == kept
+    assert len(batches(batch_log)) <= begun + 1 and api.read(job, "session")["segments"] == kept
     api.post(f"/v1/jobs/{job}/retry")
     assert api.transcript(job)["segments"][: len(kept)] == kept
-    assert len(batches(diary)) <= fleet.query("SELECT stitched FROM jobs")[0][0] + 1
+    assert len(batches(batch_log)) <= fleet.query("SELECT stitched FROM jobs")[0][0] + 1
     doomed = api.submit(talk)
     eventually(lambda: api.read(doomed, "session")["segments"])
     assert [api.delete(f"/v1/jobs/{each}").status_code for each in (doomed, job)] == [204, 204]

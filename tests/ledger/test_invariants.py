@@ -13,15 +13,15 @@ from hypothesis.stateful import run_state_machine_as_test as explore
 
 from stenopool.errors import Conflict
 from stenopool.job import ACTIVE
-from stenopool.ledger.leases import HANDED_BACK, Setback
+from stenopool.ledger.queue.leases import HANDED_BACK, StepFailure
 from stenopool.ledger.schema import jobs, steps
-from tests.rig.desk import LONG, SHORT
+from tests.rig.manual_worker import LONG, SHORT
 
 SETBACKS = [
     HANDED_BACK,
-    Setback("outage", "", counted=False),
-    Setback("bug", ""),
-    Setback("bad", "", final=True),
+    StepFailure("outage", "", counted=False),
+    StepFailure("bug", ""),
+    StepFailure("bad", "", final=True),
 ]
 NEW_JOB = {
     "windows": st.integers(0, 7),
@@ -39,9 +39,9 @@ NEW_JOB = {
 class Workers(RuleBasedStateMachine):
     """Claims are never forgotten, so any of them may come back long after its lease."""
 
-    def __init__(self, desk):
+    def __init__(self, manual_worker):
         super().__init__()
-        self.desk, self.ledger = desk, desk.ledger
+        self.manual_worker, self.ledger = manual_worker, manual_worker.ledger
         self.windows, self.seen = {}, {}
         self.claims, self.live, self.commits = [], set(), Counter()
 
@@ -51,11 +51,11 @@ class Workers(RuleBasedStateMachine):
 
     @rule(**NEW_JOB)
     def submit(self, windows, how):
-        self.windows[self.desk.submit(**how)] = windows
+        self.windows[self.manual_worker.submit(**how)] = windows
 
     @rule(limit=st.integers(1, 4))
     def claim(self, limit):
-        claims = self.desk.claim("prepare") + self.desk.claim("transcribe", limit)
+        claims = self.manual_worker.claim("prepare") + self.manual_worker.claim("transcribe", limit)
         assert not {claim.step for claim in claims} & {step for _, step, _ in self.live}
         self.claims += claims
         self.live |= set(map(lease, claims))
@@ -75,8 +75,8 @@ class Workers(RuleBasedStateMachine):
 
     @rule()
     def time_passes(self):
-        self.desk.expire()
-        self.desk.backdate("ready_at", 1)
+        self.manual_worker.expire()
+        self.manual_worker.backdate("ready_at", 1)
         self.live.clear()
 
     @rule(which=st.integers(0, 3), action=st.sampled_from(["cancel", "retry"]))
@@ -86,11 +86,11 @@ class Workers(RuleBasedStateMachine):
 
     def do(self, claim):
         if claim.kind == "prepare":
-            accepted = self.desk.add_block(claim, 2, self.windows[claim.job.id]).accepted
+            accepted = self.manual_worker.add_block(claim, 2, self.windows[claim.job.id]).accepted
         else:
             if lease(claim) in self.live:
-                self.ledger.commits.settle_language(claim.job.id, "en")
-            accepted = self.desk.commit([claim]).accepted
+                self.ledger.commits.set_language(claim.job.id, "en")
+            accepted = self.manual_worker.commit([claim]).accepted
             self.commits[claim.job.id, claim.number] += accepted
         assert accepted == (lease(claim) in self.live)
         self.live.discard(lease(claim))
@@ -113,15 +113,15 @@ class Workers(RuleBasedStateMachine):
         try:
             self.time_passes()
             self.ledger.workers.forget()
-            for job in map(self.ledger.views.job, self.windows):
+            for job in map(self.ledger.job_queries.job, self.windows):
                 if job.state in ("failed", "cancelled"):
                     self.ledger.jobs.retry(job.id)
-            while claims := self.desk.claim("prepare") + self.desk.claim("transcribe", 8):
+            while claims := self.manual_worker.claim("prepare") + self.manual_worker.claim("transcribe", 8):
                 self.live |= set(map(lease, claims))
                 for claim in claims:
                     self.do(claim)
             self.what_users_see_only_grows()
-            assert {job.state for job in map(self.ledger.views.job, self.windows)} <= {"succeeded"}
+            assert {job.state for job in map(self.ledger.job_queries.job, self.windows)} <= {"succeeded"}
         finally:
             for job in self.windows:
                 self.ledger.jobs.delete(job)
@@ -131,23 +131,29 @@ def lease(claim):
     return claim.job.id, claim.step, claim.token
 
 
-def test_the_ledger_keeps_its_invariants(desk):
-    explore(lambda: Workers(desk), settings=hypothesis.settings(max_examples=40, stateful_step_count=30))
+def test_the_ledger_keeps_its_invariants(manual_worker):
+    explore(
+        lambda: Workers(manual_worker), settings=hypothesis.settings(max_examples=40, stateful_step_count=30)
+    )
 
 
 @pytest.mark.parametrize("settings", ["postgres"], indirect=True)
-def test_last_windows_that_commit_together_end_their_jobs_without_deadlock(desk):
+def test_last_windows_that_commit_together_end_their_jobs_without_deadlock(manual_worker):
     """Each of four workers holds a window of each of two jobs. A deadlock would raise in one of them."""
     for _ in range(25):
-        pair = [desk.prepared(4), desk.prepared(4)]
-        claims, together = desk.claim(limit=8), Barrier(4)
+        pair = [manual_worker.prepared(4), manual_worker.prepared(4)]
+        claims, together = manual_worker.claim(limit=8), Barrier(4)
         batches = [[claim for claim in claims if claim.number == n][:: (-1) ** n] for n in range(4)]
 
         def commit(batch, together=together):
             together.wait()
-            return desk.commit(batch)
+            return manual_worker.commit(batch)
 
         with ThreadPoolExecutor(4) as pool:
             assert sum(committed.finished for committed in pool.map(commit, batches)) == 1
-        assert [desk.texts(job) for job in pair] == [["w0", "w1", "w2", "w3"]] * 2
-    assert desk.count(jobs, jobs.c.state == "succeeded") == desk.count(steps, steps.c.kind == "clean") == 50
+        assert [manual_worker.texts(job) for job in pair] == [["w0", "w1", "w2", "w3"]] * 2
+    assert (
+        manual_worker.count(jobs, jobs.c.state == "succeeded")
+        == manual_worker.count(steps, steps.c.kind == "clean")
+        == 50
+    )

@@ -6,97 +6,97 @@ import pytest
 
 from stenopool.errors import Conflict, NotFound, StenopoolError
 from stenopool.ledger.schema import attempts, jobs, segments, steps
-from stenopool.window import Window
-from tests.rig.desk import MODEL, block_after, submission
+from stenopool.pipeline.window import Window
+from tests.rig.manual_worker import MODEL, block_after, submission
 
 
-def test_cancel_voids_claims_and_keeps_what_is_published(desk):
-    job = desk.prepared(4)
-    desk.commit(desk.claim())
-    in_hand = desk.claim()
-    desk.ledger.jobs.cancel(job)
-    assert desk.commit(in_hand).accepted == 0
-    assert desk.claim() == []
-    transcript = desk.ledger.views.transcript(job)
-    assert (desk.ledger.views.job(job).state, transcript.text, transcript.partial) == (
+def test_cancel_voids_claims_and_keeps_what_is_published(manual_worker):
+    job = manual_worker.prepared(4)
+    manual_worker.commit(manual_worker.claim())
+    in_hand = manual_worker.claim()
+    manual_worker.ledger.jobs.cancel(job)
+    assert manual_worker.commit(in_hand).accepted == 0
+    assert manual_worker.claim() == []
+    transcript = manual_worker.ledger.job_queries.transcript(job)
+    assert (manual_worker.ledger.job_queries.job(job).state, transcript.text, transcript.partial) == (
         "cancelled",
         "w0",
         True,
     )
 
 
-def test_retry_does_only_the_windows_that_are_not_done(desk):
-    job = desk.prepared(5)
-    claims = desk.claim(limit=5)
-    desk.commit([claims[0], claims[3]], "early{}")
-    desk.ledger.jobs.cancel(job)
-    desk.ledger.jobs.retry(job)
-    desk.add_block(*desk.claim("prepare"), windows=5, total=5)
-    again = desk.claim(limit=5)
+def test_retry_does_only_the_windows_that_are_not_done(manual_worker):
+    job = manual_worker.prepared(5)
+    claims = manual_worker.claim(limit=5)
+    manual_worker.commit([claims[0], claims[3]], "early{}")
+    manual_worker.ledger.jobs.cancel(job)
+    manual_worker.ledger.jobs.retry(job)
+    manual_worker.add_block(*manual_worker.claim("prepare"), windows=5, total=5)
+    again = manual_worker.claim(limit=5)
     assert [claim.number for claim in again] == [1, 2, 4]
-    desk.commit(again)
-    assert desk.texts(job) == ["early0", "w1", "w2", "early3", "w4"]
-    assert desk.ledger.views.job(job).state == "succeeded"
+    manual_worker.commit(again)
+    assert manual_worker.texts(job) == ["early0", "w1", "w2", "early3", "w4"]
+    assert manual_worker.ledger.job_queries.job(job).state == "succeeded"
 
 
-def test_a_retry_that_cuts_in_other_places_is_refused(desk):
-    job = desk.prepared(2)
-    desk.commit(desk.claim())
-    desk.ledger.jobs.cancel(job)
-    desk.ledger.jobs.retry(job)
-    (claim,) = desk.claim("prepare")
+def test_a_retry_that_cuts_in_other_places_is_refused(manual_worker):
+    job = manual_worker.prepared(2)
+    manual_worker.commit(manual_worker.claim())
+    manual_worker.ledger.jobs.cancel(job)
+    manual_worker.ledger.jobs.retry(job)
+    (claim,) = manual_worker.claim("prepare")
     block = replace(block_after(claim.job.checkpoint, 1, 1), windows=[Window(0, 5, [(0, 5)])])
     with pytest.raises(StenopoolError, match="Submit it again"):
-        desk.ledger.commits.add_block(claim, block, claim.job.source)
+        manual_worker.ledger.commits.add_block(claim, block, claim.job.source)
 
 
 @pytest.mark.parametrize("action", ["cancel", "retry"])
-def test_a_job_that_succeeded_stays_so(desk, action):
-    job = desk.prepared(0)
+def test_a_job_that_succeeded_stays_so(manual_worker, action):
+    job = manual_worker.prepared(0)
     with pytest.raises(Conflict):
-        getattr(desk.ledger.jobs, action)(job)
+        getattr(manual_worker.ledger.jobs, action)(job)
 
 
-def test_delete_removes_every_row_even_mid_job(desk):
-    job = desk.prepared(3)
-    desk.commit(desk.claim())
-    desk.claim()
-    desk.expire()
-    in_hand = desk.claim()
-    desk.ledger.jobs.delete(job)
-    assert desk.commit(in_hand).accepted == 0
-    assert [desk.count(table) for table in (jobs, steps, segments, attempts)] == [0, 0, 0, 0]
+def test_delete_removes_every_row_even_mid_job(manual_worker):
+    job = manual_worker.prepared(3)
+    manual_worker.commit(manual_worker.claim())
+    manual_worker.claim()
+    manual_worker.expire()
+    in_hand = manual_worker.claim()
+    manual_worker.ledger.jobs.delete(job)
+    assert manual_worker.commit(in_hand).accepted == 0
+    assert [manual_worker.count(table) for table in (jobs, steps, segments, attempts)] == [0, 0, 0, 0]
     with pytest.raises(NotFound):
-        desk.ledger.views.job(job)
+        manual_worker.ledger.job_queries.job(job)
 
 
-def test_retention_deletes_only_jobs_that_ended_long_enough_ago(desk):
-    ended, running = desk.prepared(0), desk.prepared(1)
-    assert desk.ledger.jobs.delete_ended(timedelta(days=1), 10) == []
-    assert desk.ledger.jobs.delete_ended(timedelta(0), 10) == [ended]
-    assert [job.id for job in desk.ledger.views.page(10)] == [running]
+def test_retention_deletes_only_jobs_that_ended_long_enough_ago(manual_worker):
+    ended, running = manual_worker.prepared(0), manual_worker.prepared(1)
+    assert manual_worker.ledger.jobs.delete_ended(timedelta(days=1), 10) == []
+    assert manual_worker.ledger.jobs.delete_ended(timedelta(0), 10) == [ended]
+    assert [job.id for job in manual_worker.ledger.job_queries.page(10)] == [running]
 
 
-def test_an_idempotency_key_holds_under_concurrent_submits(desk):
+def test_an_idempotency_key_holds_under_concurrent_submits(manual_worker):
     with ThreadPoolExecutor(8) as pool:
-        ids = set(pool.map(lambda _: desk.submit(key="once", fingerprint="a"), range(16)))
-    assert (len(ids), desk.count(jobs), desk.count(steps)) == (1, 1, 1)
+        ids = set(pool.map(lambda _: manual_worker.submit(key="once", fingerprint="a"), range(16)))
+    assert (len(ids), manual_worker.count(jobs), manual_worker.count(steps)) == (1, 1, 1)
     with pytest.raises(Conflict):
-        desk.submit(key="once", fingerprint="b")
-    assert desk.submit(key="once", fingerprint="b", tenant="other") not in ids
+        manual_worker.submit(key="once", fingerprint="b")
+    assert manual_worker.submit(key="once", fingerprint="b", tenant="other") not in ids
 
 
-def test_users_text_is_stored_on_either_database(desk):
+def test_users_text_is_stored_on_either_database(manual_worker):
     metadata = {"note": "a\0b'; DROP TABLE jobs; --", "big": 2**70}
-    job = desk.ledger.jobs.submit(replace(submission(metadata=metadata), name="a\0b\udcff.mp3"))
-    found = desk.ledger.views.job(job)
+    job = manual_worker.ledger.jobs.submit(replace(submission(metadata=metadata), name="a\0b\udcff.mp3"))
+    found = manual_worker.ledger.job_queries.job(job)
     assert (found.name, found.metadata) == ("a\ufffdb\ufffd.mp3", metadata)
 
 
-def test_a_job_says_which_worker_it_lacks(desk):
-    job = desk.submit()
-    said = [desk.ledger.views.job(job).waiting_for]
+def test_a_job_says_which_worker_it_lacks(manual_worker):
+    job = manual_worker.submit()
+    said = [manual_worker.ledger.job_queries.job(job).waiting_for]
     for worker, roles, model in [("gpu", ["transcribe"], MODEL), ("cpu", ["prepare"], None)]:
-        desk.ledger.workers.report(worker, roles, model, None)
-        said.append(desk.ledger.views.job(job).waiting_for)
+        manual_worker.ledger.workers.report(worker, roles, model, None)
+        said.append(manual_worker.ledger.job_queries.job(job).waiting_for)
     assert said == ["No worker serves the model base.", "No worker has the prepare role.", "Its turn."]

@@ -57,4 +57,4 @@ def test_several_processes_may_migrate_at_once(settings):
     ledgers = [Ledger(settings) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(migrate, [ledger.database for ledger in ledgers]))
-    assert ledgers[0].views.page(1) == []
+    assert ledgers[0].job_queries.page(1) == []

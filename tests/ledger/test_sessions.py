@@ -3,23 +3,23 @@ from datetime import timedelta
 
 import pytest
 
-from stenopool.events import Bookmark
-from stenopool.ledger.leases import Setback
-from stenopool.ledger.sessions import PAGE
+from stenopool.events import EventCursor
+from stenopool.ledger.queries.sessions import PAGE
+from stenopool.ledger.queue.leases import StepFailure
 from stenopool.transcript import Notice
-from tests.rig.desk import block_after, reading, submission
+from tests.rig.manual_worker import block_after, reading, submission
 
 
 class Reader:
-    def __init__(self, desk, job, bookmark=""):
-        self._sessions, self._job = desk.ledger.sessions, job
-        self.bookmark = Bookmark.parse(bookmark or "0")
+    def __init__(self, manual_worker, job, cursor=""):
+        self._sessions, self._job = manual_worker.ledger.sessions, job
+        self.cursor = EventCursor.parse(cursor or "0")
 
     def events(self):
         found = []
         while True:
-            news = self._sessions.news(self._job, self.bookmark)
-            found, self.bookmark = found + news.events, news.bookmark
+            news = self._sessions.news(self._job, self.cursor)
+            found, self.cursor = found + news.events, news.cursor
             if not news.more:
                 return found
 
@@ -28,7 +28,7 @@ class Reader:
 
 
 def counted(events):
-    return [event for event in events if event.name in Bookmark._fields]
+    return [event for event in events if event.name in EventCursor._fields]
 
 
 def brief(event):
@@ -40,83 +40,87 @@ def doubtful(text):
     return replace(reading(text), warnings=[Notice("low_confidence", "Unsure.", 1, 2)])
 
 
-def test_windows_are_told_in_order_whichever_ends_first(desk):
-    reader = Reader(desk, desk.prepared(2))
+def test_windows_are_told_in_order_whichever_ends_first(manual_worker):
+    reader = Reader(manual_worker, manual_worker.prepared(2))
     assert reader.told() == []
-    first, second = desk.claim(limit=2)
+    first, second = manual_worker.claim(limit=2)
     assert reader.told() == ["window_start 0", "window_start 1"]
-    desk.commit([second])
+    manual_worker.commit([second])
     assert reader.told() == []
-    desk.commit([first])
+    manual_worker.commit([first])
     assert reader.told() == ["window_end 0", "window_end 1", "segment w0", "segment w1", "done succeeded"]
 
 
-def test_a_reader_may_resume_after_any_event(desk):
-    job = desk.prepared(3)
-    desk.ledger.commits.add_readings([(claim, doubtful("w")) for claim in desk.claim(limit=3)])
-    whole = Reader(desk, job).events()
+def test_a_reader_may_resume_after_any_event(manual_worker):
+    job = manual_worker.prepared(3)
+    manual_worker.ledger.commits.add_results(
+        [(claim, doubtful("w")) for claim in manual_worker.claim(limit=3)]
+    )
+    whole = Reader(manual_worker, job).events()
     assert len(counted(whole)) == 4 * 3 + 1
     for place, event in enumerate(whole[:-1], start=1):
-        assert counted(Reader(desk, job, event.id).events()) == counted(whole[place:])
+        assert counted(Reader(manual_worker, job, event.id).events()) == counted(whole[place:])
 
 
-def test_a_warning_that_comes_late_for_an_early_time_is_told_once(desk):
-    job = desk.submit()
-    (claim,) = desk.claim("prepare")
+def test_a_warning_that_comes_late_for_an_early_time_is_told_once(manual_worker):
+    job = manual_worker.submit()
+    (claim,) = manual_worker.claim("prepare")
     block = replace(block_after(claim.job.checkpoint, 1, 1), warnings=[Notice("cut_short", "Short.", 9, 9)])
-    desk.ledger.commits.add_block(claim, block, claim.job.source)
-    reader = Reader(desk, job)
+    manual_worker.ledger.commits.add_block(claim, block, claim.job.source)
+    reader = Reader(manual_worker, job)
     assert reader.told() == ["warning cut_short"]
-    desk.ledger.commits.add_readings([(claim, doubtful("w")) for claim in desk.claim()])
+    manual_worker.ledger.commits.add_results([(claim, doubtful("w")) for claim in manual_worker.claim()])
     assert [line for line in reader.told() if "warning" in line] == ["warning low_confidence"]
-    assert [notice.code for notice in desk.ledger.sessions.read(job).warnings] == [
+    assert [notice.code for notice in manual_worker.ledger.sessions.read(job).warnings] == [
         "low_confidence",
         "cut_short",
     ]
 
 
 @pytest.mark.parametrize(("single", "segments"), [(False, 2 * PAGE + 1), (True, 1)])
-def test_a_long_job_is_told_whole_in_pages(desk, single, segments):
-    job = desk.prepared(2 * PAGE + 1, single_segment=single)
-    desk.finish()
-    names = [event.name for event in Reader(desk, job).events()]
+def test_a_long_job_is_told_whole_in_pages(manual_worker, single, segments):
+    job = manual_worker.prepared(2 * PAGE + 1, single_segment=single)
+    manual_worker.finish()
+    names = [event.name for event in Reader(manual_worker, job).events()]
     assert (names.count("segment"), names.count("window_end")) == (segments, 2 * PAGE + 1)
     assert (names.count("done"), names[-1]) == (1, "done")
 
 
-def test_silence_failure_and_cancellation_each_have_a_final_event(desk):
-    silent, failed = desk.prepared(0), desk.submit()
-    desk.ledger.leases.release(desk.claim("prepare"), Setback("unreadable_media", "No.", final=True))
-    desk.ledger.jobs.cancel(cancelled := desk.submit())
-    told = [Reader(desk, job).told() for job in (silent, failed, cancelled)]
+def test_silence_failure_and_cancellation_each_have_a_final_event(manual_worker):
+    silent, failed = manual_worker.prepared(0), manual_worker.submit()
+    manual_worker.ledger.leases.release(
+        manual_worker.claim("prepare"), StepFailure("unreadable_media", "No.", final=True)
+    )
+    manual_worker.ledger.jobs.cancel(cancelled := manual_worker.submit())
+    told = [Reader(manual_worker, job).told() for job in (silent, failed, cancelled)]
     assert told == [["done succeeded"], ["done failed"], ["done cancelled"]]
 
 
-def test_after_a_retry_a_reader_gets_only_the_rest(desk):
-    reader = Reader(desk, job := desk.prepared(2))
-    desk.commit(desk.claim(limit=2)[:1])
-    desk.ledger.jobs.cancel(job)
+def test_after_a_retry_a_reader_gets_only_the_rest(manual_worker):
+    reader = Reader(manual_worker, job := manual_worker.prepared(2))
+    manual_worker.commit(manual_worker.claim(limit=2)[:1])
+    manual_worker.ledger.jobs.cancel(job)
     assert reader.told()[-2:] == ["segment w0", "done cancelled"]
-    desk.ledger.jobs.retry(job)
-    desk.add_block(*desk.claim("prepare"), windows=2, total=2)
-    desk.finish()
+    manual_worker.ledger.jobs.retry(job)
+    manual_worker.add_block(*manual_worker.claim("prepare"), windows=2, total=2)
+    manual_worker.finish()
     assert reader.told() == ["window_start 1", "window_end 1", "segment w1", "done succeeded"]
 
 
-def test_the_eta_is_the_pace_since_work_began(desk):
-    job = desk.prepared(4)
-    assert desk.ledger.sessions.read(job).eta_seconds is None
-    (claim,) = desk.claim()
-    desk.commit([replace(claim, at=claim.at - timedelta(hours=1))])
-    assert desk.ledger.sessions.read(job).eta_seconds == pytest.approx(3 * 3600, rel=0.01)
+def test_the_eta_is_the_pace_since_work_began(manual_worker):
+    job = manual_worker.prepared(4)
+    assert manual_worker.ledger.sessions.read(job).eta_seconds is None
+    (claim,) = manual_worker.claim()
+    manual_worker.commit([replace(claim, at=claim.at - timedelta(hours=1))])
+    assert manual_worker.ledger.sessions.read(job).eta_seconds == pytest.approx(3 * 3600, rel=0.01)
 
 
-def test_only_a_job_that_nobody_awaits_any_more_is_cancelled(desk):
-    jobs, past, hour = desk.ledger.jobs, timedelta(seconds=-1), timedelta(hours=1)
+def test_only_a_job_that_nobody_awaits_any_more_is_cancelled(manual_worker):
+    jobs, past, hour = manual_worker.ledger.jobs, timedelta(seconds=-1), timedelta(hours=1)
     left, renewed, taken_over = (jobs.submit(replace(submission(), awaited_for=past)) for _ in range(3))
-    jobs.keep_awaited(desk.submit(), past)  # An ordinary job, which needs nobody.
-    jobs.keep_awaited(renewed, hour)
+    jobs.extend_wait(manual_worker.submit(), past)  # An ordinary job, which needs nobody.
+    jobs.extend_wait(renewed, hour)
     jobs.cancel(taken_over)
     jobs.retry(taken_over)
     assert (jobs.cancel_abandoned(), jobs.cancel_abandoned()) == ([left], [])
-    assert desk.ledger.views.job(left).state == "cancelled"
+    assert manual_worker.ledger.job_queries.job(left).state == "cancelled"

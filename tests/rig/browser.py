@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from playwright.sync_api import expect, sync_playwright
 
-from stenopool.window import Phrase, Piece, Reading
+from stenopool.pipeline.window import Phrase, TimedWord, WindowResult
 from tests.rig import media
-from tests.rig.desk import submission
+from tests.rig.manual_worker import submission
 from tests.rig.servers import program
 
 expect.set_options(timeout=120_000)  # It only ends a hang.
@@ -31,21 +31,21 @@ def watched_page(browser, **how):
         yield page
 
 
-def long_transcript(desk, source, hours):
+def long_transcript(manual_worker, source, hours):
     """A job that has succeeded, with 25 words in each 10 s. Only its last has the word "zebra"."""
     job, windows = replace(submission(), source=source), round(360 * hours)
-    desk.ledger.jobs.submit(job)
-    desk.add_block(*desk.claim("prepare"), windows, windows)
+    manual_worker.ledger.jobs.submit(job)
+    manual_worker.add_block(*manual_worker.claim("prepare"), windows, windows)
     words = media.lines().text.replace(".", "").split()
-    while claims := desk.claim(limit=200):
+    while claims := manual_worker.claim(limit=200):
         said = {
             c.number: [*words[c.number % 99 :][:24], "zebra." if c.number == windows - 1 else "too."]
             for c in claims
         }
-        desk.ledger.commits.add_readings([(claim, _reading(said[claim.number])) for claim in claims])
+        manual_worker.ledger.commits.add_results([(claim, _reading(said[claim.number])) for claim in claims])
     return job.id
 
 
 def _reading(words):
-    pieces = [Piece(f" {word}", [1000], n * 0.38, (n + 1) * 0.38, 0.9) for n, word in enumerate(words)]
-    return Reading([Phrase(pieces, "en", -0.1, 0.01, 1.2, 0.0)])
+    pieces = [TimedWord(f" {word}", [1000], n * 0.38, (n + 1) * 0.38, 0.9) for n, word in enumerate(words)]
+    return WindowResult([Phrase(pieces, "en", -0.1, 0.01, 1.2, 0.0)])

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.rig.servers import REPOSITORY, Server, eventually, free_port, or_skip, program
+from tests.rig.servers import REPOSITORY, Server, eventually, free_port, program, skip_if_missing
 
 CHART = REPOSITORY / "helm/stenopool"
 EXAMPLES = sorted(CHART.glob("examples/*.yaml"))
@@ -19,7 +19,7 @@ EXAMPLES = sorted(CHART.glob("examples/*.yaml"))
 def tool(name, *arguments, stdin=None, **variables):
     """It never reads the developer's own kubeconfig."""
     env = os.environ | {"KUBECONFIG": os.devnull} | variables
-    with or_skip():
+    with skip_if_missing():
         command = [program(name), *map(str, arguments)]
     return subprocess.run(command, input=stdin, env=env, capture_output=True, text=True, timeout=120)
 

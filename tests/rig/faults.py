@@ -10,7 +10,7 @@ import httpx
 import psutil
 import psycopg
 
-from stenopool.tickets import TASK_NAME, celery_app, queue_name
+from stenopool.pipeline.tickets import TASK_NAME, celery_app, queue_name
 from tests.rig.servers import eventually
 
 _LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND kind = %s AND attempts <= 2"
@@ -18,7 +18,7 @@ _STILL = "SELECT 1 FROM steps WHERE id = %s AND token = %s AND state = 'leased'"
 _PATIENCE_SECONDS = 20
 
 
-class Missed(Exception):
+class NoFaultCaused(Exception):
     """No worker held a step of the wanted kind in time, so there was no fault."""
 
 
@@ -78,7 +78,7 @@ class WorkerFaults:
                         worker.resume()
                 time.sleep(0.02)
             self._feed()
-        raise Missed
+        raise NoFaultCaused
 
     def _query(self, statement, *values):
         rows = eventually(lambda: [self._fleet.query(statement, *values)], errors=psycopg.OperationalError)

@@ -7,7 +7,7 @@ from functools import cache
 import av
 import numpy as np
 
-from stenopool.window import SAMPLE_RATE, samples
+from stenopool.pipeline.window import SAMPLE_RATE, samples
 from tests.rig.servers import REPOSITORY
 
 SAMPLE = REPOSITORY / "samples" / "harbour.mp3"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
-from tests.rig.servers import REPOSITORY, Missing, program
+from tests.rig.servers import REPOSITORY, MissingProgram, program
 
 RELEASED_COMMIT = "1cfeae3"
 SOURCE_FOLDERS = ("core", "api", "worker", "cli", "migrations")
@@ -33,7 +33,7 @@ def check_out(commit, folder):
     archive = [program("git"), "archive", commit, *SOURCE_FOLDERS, "helm"]
     done = subprocess.run(archive, cwd=REPOSITORY, capture_output=True)
     if done.returncode:
-        raise Missing(f"commit {commit} is not in this clone's history")
+        raise MissingProgram(f"commit {commit} is not in this clone's history")
     with tarfile.open(fileobj=BytesIO(done.stdout)) as files:
         files.extractall(folder, filter="data")
     return SourceTree(Path(folder))

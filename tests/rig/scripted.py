@@ -16,12 +16,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stenopool.job import ROLES
-from stenopool.ledger import commits, locked
+from stenopool.ledger.jobs import commits, locking
+from stenopool.pipeline.window import Phrase, TimedWord, WindowResult
 from stenopool.settings import read_settings
-from stenopool.window import Phrase, Piece, Reading
-from stenopool_cli.logs import configure_logs
-from stenopool_cli.work import join_fleet
-from stenopool_worker.clip import EngineBroken, OutOfMemory
+from stenopool_cli.console.logs import configure_logs
+from stenopool_cli.processes.worker import run_fleet_worker
+from stenopool_worker.engines.interface import EngineBroken, OutOfMemory
 
 
 @dataclass
@@ -34,7 +34,7 @@ class ScriptedEngine:
     replicas: int = 1
     slots: int = 1
     room: int = 1000  # A larger batch runs out of memory.
-    diary: str | None = None  # A file that gets a line for each batch.
+    batch_log: str | None = None  # A file that gets a line for each batch.
     device: str = "scripted"
     hung: bool = False
     _unwritten: str = ""
@@ -65,29 +65,29 @@ class ScriptedEngine:
         return [_reading(request) for request in requests]
 
     def _note(self, **batch):
-        if self.diary:
+        if self.batch_log:
             self._unwritten += json.dumps(batch) + "\n"
             with suppress(OSError):  # On a full disk the lines wait for the next batch.
-                with Path(self.diary).open("a") as diary:
-                    diary.write(self._unwritten)
+                with Path(self.batch_log).open("a") as batch_log:
+                    batch_log.write(self._unwritten)
                 self._unwritten = ""
 
 
-def batches(diary):
-    return [json.loads(line) for line in diary.read_text().splitlines()] if diary.exists() else []
+def batches(batch_log):
+    return [json.loads(line) for line in batch_log.read_text().splitlines()] if batch_log.exists() else []
 
 
 def _reading(request):
     digest = hashlib.sha256(request.clip.audio.tobytes()).hexdigest()[:8]
     pieces = [
-        Piece(f" {digest}-{number}.", [number], start, end, 0.9)
+        TimedWord(f" {digest}-{number}.", [number], start, end, 0.9)
         for number, (start, end) in enumerate(request.clip.speech_seconds)
     ]
-    return Reading([Phrase([piece], request.language, -0.1, 0.01, 1.2, 0.0) for piece in pieces])
+    return WindowResult([Phrase([piece], request.language, -0.1, 0.01, 1.2, 0.0) for piece in pieces])
 
 
 def _without_fencing(tx, claims):
-    return (jobs := locked.lock(tx, (claim.job.id for claim in claims))), [
+    return (jobs := locking.lock(tx, (claim.job.id for claim in claims))), [
         c for c in claims if c.job.id in jobs
     ]
 
@@ -96,7 +96,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--role", action="append")
     parser.add_argument("--no-fencing", action="store_true", help="To show that the tests can fail.")
-    for name, kind in {"batch_seconds": float, "window_seconds": float, "diary": str}.items():
+    for name, kind in {"batch_seconds": float, "window_seconds": float, "batch_log": str}.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind)
     for name in ("batch-size", "slots", "room"):
         parser.add_argument(f"--{name}", type=int)
@@ -106,7 +106,7 @@ def main():
     roles, engine = given.pop("role", ROLES), ScriptedEngine(**given)
     signal.signal(signal.SIGUSR2, lambda *_: setattr(engine, "hung", True))
     configure_logs()
-    join_fleet(read_settings(), roles, "scripted", lambda settings, model: engine)
+    run_fleet_worker(read_settings(), roles, "scripted", lambda settings, model: engine)
 
 
 if __name__ == "__main__":

@@ -31,15 +31,15 @@ DUMMY_CREDENTIALS = {
 }
 
 
-class Missing(Exception):
+class MissingProgram(Exception):
     """The server's program is not installed."""
 
 
 @contextmanager
-def or_skip():
+def skip_if_missing():
     try:
         yield
-    except Missing as missing:
+    except MissingProgram as missing:
         (pytest.fail if os.environ.get("REQUIRE_SERVICES") else pytest.skip)(str(missing))
 
 
@@ -64,7 +64,7 @@ def eventually(condition, seconds=60, errors=()):
 def program(name, *folders):
     if found := shutil.which(name, path=os.pathsep.join([*folders, str(TOOLS), os.environ["PATH"]])):
         return found
-    raise Missing(f"{name} is not installed")
+    raise MissingProgram(f"{name} is not installed")
 
 
 class Server:

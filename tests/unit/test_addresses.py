@@ -2,9 +2,9 @@
 
 import pytest
 
-from stenopool.addresses import check_address, check_url, redacted
 from stenopool.errors import Forbidden, StenopoolError
-from stenopool.exports import export_path
+from stenopool.network.addresses import check_address, check_url, redacted
+from stenopool.storage.exports import export_path
 
 PRIVATE = """
     127.0.0.1 127.9.9.9 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1 192.0.0.192

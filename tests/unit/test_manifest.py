@@ -4,7 +4,7 @@ import pytest
 
 from stenopool.errors import StenopoolError
 from stenopool.selection import Selection
-from stenopool_api.manifest import read_rows
+from stenopool_api.parsing.manifest import read_rows
 
 ONE, TWO = "s3://calls/Grüße, 1.wav", "https://files.example/b.mp3?x=1,2"
 CLEAN = f'source,language,priority,case no\n"{ONE}",de,5,007\n"{TWO}",,,\n'

@@ -4,8 +4,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from stenopool.options import JobOptions
-from stenopool.stitch import Stitch
-from stenopool.window import Phrase, Piece, Reading, Window, samples
+from stenopool.pipeline.window import Phrase, TimedWord, Window, WindowResult, samples
+from stenopool.text.stitch import Stitcher
 
 OVERLAP = 5
 
@@ -13,14 +13,16 @@ OVERLAP = 5
 def heard(words, start, end, phrase_length=7):
     """What an engine reads between these seconds, of words given as (text, start, end)."""
     pieces = [
-        Piece(f" {text}", [1], a - start, b - start, 0.9) for text, a, b in words if start <= a and b <= end
+        TimedWord(f" {text}", [1], a - start, b - start, 0.9)
+        for text, a, b in words
+        if start <= a and b <= end
     ]
     groups = [pieces[first : first + phrase_length] for first in range(0, len(pieces), phrase_length)]
-    return Reading([Phrase(group, "en", -0.1, 0.0, 1.0, 0.0) for group in groups])
+    return WindowResult([Phrase(group, "en", -0.1, 0.0, 1.0, 0.0) for group in groups])
 
 
 def stitched(entries, **options):
-    stitch, chosen = Stitch(), JobOptions(**options)
+    stitch, chosen = Stitcher(), JobOptions(**options)
     segments = [segment for window, reading in entries for segment in stitch.add(window, reading, chosen)[0]]
     return segments + stitch.finish(chosen)
 
@@ -63,7 +65,7 @@ def test_words_misheard_at_a_windows_edge_give_way(seconds):
 def test_a_window_that_heard_nothing_takes_no_words_from_its_neighbour():
     words = spoken([f"word{number}" for number in range(40)], 0.5)
     (first, reading), (second, _) = overlapping(words)
-    assert sum(len(s.words) for s in stitched([(first, reading), (second, Reading())])) == 40
+    assert sum(len(s.words) for s in stitched([(first, reading), (second, WindowResult())])) == 40
 
 
 def test_channels_interleave_by_time():

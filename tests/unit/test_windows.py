@@ -3,8 +3,8 @@ from itertools import accumulate, pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stenopool.block import Cursor
-from stenopool.window import MAX_LENGTH, samples
+from stenopool.pipeline.block import ChannelCursor
+from stenopool.pipeline.window import MAX_LENGTH, samples
 from stenopool_worker.audio.windows import MAX_PAUSE, OVERLAP, PADDING, cut
 
 PAUSES = st.integers(samples(0.1), samples(1)) | st.integers(samples(1), samples(40))
@@ -22,7 +22,7 @@ def recordings(draw):
 
 
 def whole(speech, length, stretches=False):
-    return cut(speech, Cursor(), length, last=True, stretches=stretches)[0]
+    return cut(speech, ChannelCursor(), length, last=True, stretches=stretches)[0]
 
 
 @given(recordings(), st.booleans())
@@ -49,7 +49,7 @@ def test_a_cut_inside_speech_always_has_an_overlap(recording):
 @given(recordings(), st.integers(samples(10), samples(200)))
 def test_cutting_block_by_block_gives_the_same_windows(recording, block):
     speech, length = recording
-    windows, cursor = [], Cursor()
+    windows, cursor = [], ChannelCursor()
     for known in [*range(block, length, block), length]:
         so_far = [(start, min(end, known)) for start, end in speech if start < known]
         new, cursor = cut(so_far, cursor, known, last=known == length)

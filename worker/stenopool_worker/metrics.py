@@ -40,13 +40,13 @@ for _code in (
     _FAILURES.labels(_code)
 
 
-def note_failures(codes_by_job: Mapping[str, str]) -> None:
+def record_job_failures(codes_by_job: Mapping[str, str]) -> None:
     for job_id, code in codes_by_job.items():
         log.info("job_failed", jobs=[job_id], cause=code)
         _FAILURES.labels(code).inc()
 
 
-class EngineMeter:
+class EngineMetrics:
     """How busy an engine is, and how much audio it gets through."""
 
     def __init__(self, model: str, replicas: int) -> None:

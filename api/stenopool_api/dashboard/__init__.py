@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from stenopool.errors import Unavailable
-from stenopool_api.backend import Backend, TheBackend
+from stenopool_api.backend import Backend, BackendDep
 
 _STATIC = Path(__file__).with_name("static")
 _OWN = ("script-src", "style-src", "img-src", "media-src", "connect-src")
@@ -33,7 +33,7 @@ def install(app: FastAPI) -> None:
     page = (_STATIC / "index.html").read_text("utf-8")
 
     @app.get("/", include_in_schema=False)
-    def index(backend: TheBackend) -> HTMLResponse:
+    def index(backend: BackendDep) -> HTMLResponse:
         access = "key" if _needs_key(backend) else "open"
         return HTMLResponse(page.replace('data-access=""', f'data-access="{access}"'), headers=_HEADERS)
 

@@ -10,16 +10,22 @@ from starlette.requests import ClientDisconnect
 
 from stenopool.errors import StenopoolError
 from stenopool.formats import FORMATS
+from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
 from stenopool_api.backend import Backend
-from stenopool_api.bodies import FILE
-from stenopool_api.intake import IdempotencyKey, is_form, of_upload, take_form
+from stenopool_api.error_responses import refusal
 from stenopool_api.openai import replies
-from stenopool_api.openai.awaited import segments_as_they_come, start_or_join
-from stenopool_api.openai.fields import INTERACTIVE_PRIORITY, Task, Wishes, job_fields, read_wishes
-from stenopool_api.permit import Permit, ThePermit
-from stenopool_api.refusals import refusal
-from stenopool_api.streams import KEEP_ALIVE, MEDIA_TYPE, event_stream, message
-from stenopool_api.upload import Form
+from stenopool_api.openai.fields import (
+    INTERACTIVE_PRIORITY,
+    OpenAiFields,
+    Task,
+    job_fields,
+    parse_openai_fields,
+)
+from stenopool_api.openai.waiting import follow_segments, start_or_join
+from stenopool_api.parsing.json_body import FILE
+from stenopool_api.parsing.multipart import MultipartForm
+from stenopool_api.streaming.sse import KEEP_ALIVE, MEDIA_TYPE, event_stream, message
+from stenopool_api.uploads import IdempotencyKey, is_form, receive_upload, submission_from_upload
 
 router = APIRouter(prefix="/audio", tags=["OpenAI"])
 
@@ -28,7 +34,7 @@ _FIELDS |= {name: {"type": "string"} for name in ("model", "language", "prompt")
 _FORM = {
     "type": "object",
     "required": ["file"],
-    "properties": _FIELDS | Wishes.model_json_schema()["properties"],
+    "properties": _FIELDS | OpenAiFields.model_json_schema()["properties"],
 }
 _TEXTS = [FORMATS[name].media_type.partition(";")[0] for name in ("text", "srt", "vtt")]
 _DESCRIPTION: dict[str, Any] = {
@@ -41,41 +47,43 @@ _DESCRIPTION: dict[str, Any] = {
 
 
 @router.post("/transcriptions", **_DESCRIPTION)
-async def transcribe(permit: ThePermit, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
+async def transcribe(policy: PolicyDep, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """Wait for a recording's transcript. It is an ordinary job, whose id is in `X-Request-Id`."""
-    return await _answer(permit, request, "transcribe", idempotency_key or None)
+    return await _answer(policy, request, "transcribe", idempotency_key or None)
 
 
 @router.post("/translations", **_DESCRIPTION)
-async def translate(permit: ThePermit, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
+async def translate(policy: PolicyDep, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """The same, in English."""
-    return await _answer(permit, request, "translate", idempotency_key or None)
+    return await _answer(policy, request, "translate", idempotency_key or None)
 
 
-async def _answer(permit: Permit, request: Request, task: Task, key: str | None) -> Response:
+async def _answer(policy: AdmissionPolicy, request: Request, task: Task, key: str | None) -> Response:
     no_file = StenopoolError("invalid_form", "Send the recording as `file` in a multipart form.", "file")
-    repeated, backend = request.headers.get("x-stainless-retry-count", "0") != "0", permit.backend
+    repeated, backend = request.headers.get("x-stainless-retry-count", "0") != "0", policy.backend
 
-    def submit(job_id: str, form: Form) -> str:
+    def submit(job_id: str, form: MultipartForm) -> str:
         if form.file_name is None:
             raise no_file
-        options = permit.options(job_fields(form.fields, task, backend.settings.models), INTERACTIVE_PRIORITY)
-        return start_or_join(backend, of_upload(permit, job_id, form, options, key), repeated=repeated)
+        options = policy.options(job_fields(form.fields, task, backend.settings.models), INTERACTIVE_PRIORITY)
+        return start_or_join(
+            backend, submission_from_upload(policy, job_id, form, options, key), repeated=repeated
+        )
 
     if not is_form(request):
         raise no_file
-    await permit.check_room(key)
-    job_id, form = await take_form(backend, request, submit)
-    wishes = read_wishes(form.fields)
-    if wishes.stream:
+    await policy.check_queue_limit(key)
+    job_id, form = await receive_upload(backend, request, submit)
+    requested = parse_openai_fields(form.fields)
+    if requested.stream:
         response: Response = event_stream(_deltas(backend, job_id))
     else:
-        async with aclosing(segments_as_they_come(backend, job_id)) as coming:
+        async with aclosing(follow_segments(backend, job_id)) as coming:
             async for _ in coming:
                 if await request.is_disconnected():
                     raise ClientDisconnect
         response = await to_thread.run_sync(
-            lambda: replies.whole(backend.ledger.views.transcript(job_id), task, wishes)
+            lambda: replies.whole(backend.ledger.job_queries.transcript(job_id), task, requested)
         )
     response.headers["X-Request-Id"] = job_id
     return response
@@ -85,7 +93,7 @@ async def _deltas(backend: Backend, job_id: str) -> AsyncIterator[bytes]:
     """These events have no ids: after one, the official client takes a keep-alive for an empty event."""
     text = replies.GrowingText()
     try:
-        async with aclosing(segments_as_they_come(backend, job_id)) as coming:
+        async with aclosing(follow_segments(backend, job_id)) as coming:
             async for segments in coming:
                 yield b"".join(message(text.delta(segment)) for segment in segments) or KEEP_ALIVE
         yield message(text.done())

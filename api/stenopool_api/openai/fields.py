@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from stenopool.abilities import Abilities
 from stenopool.errors import StenopoolError
-from stenopool.languages import language_code
+from stenopool.models.capabilities import Capabilities
+from stenopool.models.languages import language_code
 from stenopool.options import from_text, parsed
 
 INTERACTIVE_PRIORITY = 50
@@ -29,7 +29,7 @@ _CANNOT = {
 _AS_WE_CUT = [("chunking_strategy", ["auto"]), ("chunking_strategy[type]", ["server_vad"])]
 
 
-class Wishes(BaseModel, frozen=True):
+class OpenAiFields(BaseModel, frozen=True):
     """The fields that are no job options of ours, or not by that name."""
 
     response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
@@ -42,36 +42,36 @@ class Wishes(BaseModel, frozen=True):
     )
 
 
-def read_wishes(form: Mapping[str, Sequence[str]]) -> Wishes:
-    given = from_text({name: form[name] for name in Wishes.model_fields if name in form})
+def parse_openai_fields(form: Mapping[str, Sequence[str]]) -> OpenAiFields:
+    given = from_text({name: form[name] for name in OpenAiFields.model_fields if name in form})
     given |= {name: [text.strip() for text in form[name] if text.strip()] for name in _LISTS if name in form}
     if given.get("response_format") == "diarized_json":
         raise _unsupported("response_format", f"diarized_json is not available. {_NO_SPEAKERS}")
-    wishes = parsed(Wishes, given)
-    if wishes.timestamp_granularities and wishes.response_format != "verbose_json":
+    requested = parsed(OpenAiFields, given)
+    if requested.timestamp_granularities and requested.response_format != "verbose_json":
         raise _unsupported("timestamp_granularities", "It needs response_format=verbose_json.")
-    if wishes.stream and wishes.response_format not in ("json", "text"):
+    if requested.stream and requested.response_format not in ("json", "text"):
         raise _unsupported("stream", "A stream carries plain text, so response_format must be json or text.")
-    return wishes
+    return requested
 
 
 def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[str]) -> dict[str, Any]:
     """Any other field is one of our own options, which the client sends through `extra_body`."""
-    wishes = read_wishes(form)
-    own = {name: texts for name, texts in form.items() if name not in Wishes.model_fields}
+    requested = parse_openai_fields(form)
+    own = {name: texts for name, texts in form.items() if name not in OpenAiFields.model_fields}
     fields = from_text({name: texts for name, texts in own.items() if (name, texts) not in _AS_WE_CUT})
     for name in (name.partition("[")[0] for name in fields):
         if name in _CANNOT:
             raise _unsupported(name, _CANNOT[name])
-    if wishes.languages and "language" in fields:
+    if requested.languages and "language" in fields:
         raise _unsupported("languages", "Send language or languages, not both.")
-    if wishes.languages:
-        several = len(set(wishes.languages)) > 1
-        fields |= {"multilingual": True} if several else {"language": wishes.languages[0]}
-    if wishes.keywords:
-        fields["vocabulary"] = [*fields.get("vocabulary", []), *wishes.keywords]
-    if wishes.temperature:
-        fields["decoding"] = fields.get("decoding", {}) | {"temperatures": [wishes.temperature]}
+    if requested.languages:
+        several = len(set(requested.languages)) > 1
+        fields |= {"multilingual": True} if several else {"language": requested.languages[0]}
+    if requested.keywords:
+        fields["vocabulary"] = [*fields.get("vocabulary", []), *requested.keywords]
+    if requested.temperature:
+        fields["decoding"] = fields.get("decoding", {}) | {"temperatures": [requested.temperature]}
     model = model_for(fields.get("model", "whisper-1"), task, models)
     return fields | {"task": task, "model": model}
 
@@ -79,7 +79,7 @@ def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[s
 def model_for(name: str, task: Task, models: Sequence[str]) -> str:
     if name in models or not _THEIR_MODELS.fullmatch(name):
         return name
-    able = (model for model in models if task == "transcribe" or Abilities.by_name(model).translates)
+    able = (model for model in models if task == "transcribe" or Capabilities.by_name(model).translates)
     return next(able, models[0])  # If none can translate, the default's refusal names the remedy.
 
 

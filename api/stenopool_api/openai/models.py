@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from stenopool.errors import NotFound
-from stenopool_api.backend import TheBackend
+from stenopool_api.backend import BackendDep
 from stenopool_api.openai.fields import model_for
 
 router = APIRouter(prefix="/models", tags=["OpenAI"])
@@ -31,13 +31,13 @@ class ModelList:
 
 
 @router.get("")
-async def list_models(backend: TheBackend) -> ModelList:
+async def list_models(backend: BackendDep) -> ModelList:
     """The default comes first, and `whisper-1`, which stands for it, last."""
     return ModelList(list(map(Model, dict.fromkeys([*backend.settings.models, "whisper-1"]))))
 
 
 @router.get("/{name:path}")
-async def read_model(backend: TheBackend, name: str) -> Model:
+async def read_model(backend: BackendDep, name: str) -> Model:
     if model_for(name, "transcribe", backend.settings.models) not in backend.settings.models:
         raise NotFound("unknown_model", f"The model {name[:100]} is not on offer.", "model")
     return Model(name)

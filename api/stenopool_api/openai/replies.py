@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from stenopool.formats import FORMATS, Style
 from stenopool.formats.tables import verbose
 from stenopool.transcript import Segment, Transcript, space_between
-from stenopool_api.openai.fields import Task, Wishes
+from stenopool_api.openai.fields import OpenAiFields, Task
 
 
 class Usage(TypedDict):
@@ -31,21 +31,21 @@ class Reply(TypedDict):
     words: NotRequired[list[dict[str, Any]]]
 
 
-def whole(transcript: Transcript, task: Task, wishes: Wishes) -> Response:
-    name, unsniffed = wishes.response_format, {"X-Content-Type-Options": "nosniff"}
+def whole(transcript: Transcript, task: Task, requested: OpenAiFields) -> Response:
+    name, unsniffed = requested.response_format, {"X-Content-Type-Options": "nosniff"}
     if name in ("json", "verbose_json"):
-        return JSONResponse(_json(transcript, task, wishes))
+        return JSONResponse(_json(transcript, task, requested))
     content = transcript.text + "\n" if name == "text" else FORMATS[name].render(transcript, Style())
     return Response(content, media_type=FORMATS[name].media_type, headers=unsniffed)
 
 
-def _json(transcript: Transcript, task: Task, wishes: Wishes) -> dict[str, Any]:
+def _json(transcript: Transcript, task: Task, requested: OpenAiFields) -> dict[str, Any]:
     usage = {"usage": Usage(type="duration", seconds=ceil(transcript.duration))}
-    if wishes.response_format == "json":
+    if requested.response_format == "json":
         heard = {"languages": _languages(segment.language for segment in transcript.segments)}
         return {"text": transcript.text} | (usage | heard if task == "transcribe" else {})
     body = verbose(transcript) | (usage if task == "transcribe" else {"language": "english"})
-    for unwanted in {"segment", "word"} - set(wishes.timestamp_granularities or ["segment"]):
+    for unwanted in {"segment", "word"} - set(requested.timestamp_granularities or ["segment"]):
         del body[f"{unwanted}s"]
     return body
 

@@ -37,7 +37,7 @@ def read(shape: type[T], text: str | bytes) -> T:
     return value
 
 
-class Patience:
+class Backoff:
     """Pauses that grow, until an outage has lasted too long."""
 
     def __init__(self, seconds: float) -> None:
@@ -71,16 +71,16 @@ class Connection:
 
     def send(self, method: str, path: str, *, done_before: int | None = None, **how: Any) -> httpx.Response:
         """The request must be safe to repeat. On a repeat, `done_before` shows that a lost try worked."""
-        patience, repeat = Patience(self.retry_seconds), False
+        backoff, repeat = Backoff(self.retry_seconds), False
         while True:
             try:
                 reply = self._http.request(method, path, **how)
             except httpx.TransportError as error:
-                patience.pause_or_raise(self._unreachable(error))
+                backoff.pause_or_raise(self._unreachable(error))
             else:
                 if reply.is_success or (repeat and reply.status_code == done_before):
                     return reply
-                _pause_after(reply, patience)
+                _pause_after(reply, backoff)
             repeat = True
 
     def pages(self, shape: type[Page], path: str, **query: Any) -> Iterator[Page]:
@@ -94,7 +94,7 @@ class Connection:
 
     def events(self, path: str, params: dict[str, int], deadline: float) -> Iterator[dict[str, str]]:
         """The fields of each server-sent event, resuming after any break, until the deadline."""
-        patience = Patience(self.retry_seconds)
+        backoff = Backoff(self.retry_seconds)
         headers: dict[str, str] = {}
         while (left := deadline - time.monotonic()) > 0:
             cause = Unavailable("server_unavailable", "The stream of events keeps breaking off.")
@@ -103,10 +103,10 @@ class Connection:
                 with self._http.stream("GET", path, **how) as reply:
                     if not reply.is_success:
                         reply.read()
-                        _pause_after(reply, patience)
+                        _pause_after(reply, backoff)
                         continue
                     for fields in _messages(reply.iter_bytes()):
-                        patience.reset()
+                        backoff.reset()
                         if "id" in fields:
                             headers = {"Last-Event-ID": fields["id"]}
                             yield fields
@@ -115,7 +115,7 @@ class Connection:
             except httpx.TransportError as error:
                 cause = self._unreachable(error)
             if time.monotonic() < deadline:
-                patience.pause_or_raise(cause)
+                backoff.pause_or_raise(cause)
 
     def _unreachable(self, error: httpx.TransportError) -> Unavailable:
         where = self._http.base_url.netloc.decode()
@@ -141,7 +141,7 @@ def _messages(chunks: Iterator[bytes]) -> Iterator[dict[str, str]]:
             yield dict(line.partition(": ")[::2] for line in message.decode().split("\n"))
 
 
-def _pause_after(reply: httpx.Response, patience: Patience) -> None:
+def _pause_after(reply: httpx.Response, backoff: Backoff) -> None:
     kind = Unavailable if reply.status_code in _PASSING else _ERRORS.get(reply.status_code, StenopoolError)
     try:
         problem = reply.json()["error"]
@@ -151,4 +151,4 @@ def _pause_after(reply: httpx.Response, patience: Patience) -> None:
     if kind is not Unavailable:
         raise error
     asked = reply.headers.get("retry-after", "")
-    patience.pause_or_raise(error, at_least=int(asked) if asked.isdecimal() else 0)
+    backoff.pause_or_raise(error, at_least=int(asked) if asked.isdecimal() else 0)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from stenopool.languages import NAMES
+from stenopool.models.languages import NAMES
 from stenopool.transcript import Segment, Transcript, spaced_texts
 
 _FRAMES_PER_SECOND = 100
@@ -20,7 +20,7 @@ def tsv(transcript: Transcript) -> str:
     return "".join("\t".join(row) + "\n" for row in rows)
 
 
-def inert(text: str) -> str:
+def spreadsheet_safe(text: str) -> str:
     """On one line, and marked as text where a spreadsheet would run it as a formula."""
     cell = " ".join(text.split())
     return "'" + cell if cell.startswith(tuple("=+-@＝＋－＠")) else cell
@@ -28,7 +28,7 @@ def inert(text: str) -> str:
 
 def _cell(text: str) -> str:
     """A spreadsheet must not take it for an open quotation either."""
-    cell = inert(text)
+    cell = spreadsheet_safe(text)
     return '"' + cell.replace('"', '""') + '"' if cell.startswith('"') else cell
 
 

@@ -43,8 +43,8 @@ def _starts_paragraph(paragraph: list[Segment], segment: Segment) -> bool:
     if (segment.channel, segment.language) != (last.channel, last.language):
         return True
     pause, length = segment.start - last.end, sum(len(earlier.text) for earlier in paragraph)
-    patience = 1 if ends_sentence(last.text) else 3
-    return pause >= patience * _PARAGRAPH_PAUSE_SECONDS or length >= patience * _PARAGRAPH_CHARACTERS
+    tolerance = 1 if ends_sentence(last.text) else 3
+    return pause >= tolerance * _PARAGRAPH_PAUSE_SECONDS or length >= tolerance * _PARAGRAPH_CHARACTERS
 
 
 def _label(segment: Segment) -> str:

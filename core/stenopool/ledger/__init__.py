@@ -1,18 +1,18 @@
 """The ledger: the only truth about jobs and their steps, and the only code that writes SQL."""
 
-from stenopool.ledger.backlog import Backlog
-from stenopool.ledger.batch_views import BatchViews
-from stenopool.ledger.batches import Batches
-from stenopool.ledger.commits import Commits
+from stenopool.ledger.batches.lifecycle import Batches
+from stenopool.ledger.batches.listing import Listing
 from stenopool.ledger.database import Database
-from stenopool.ledger.jobs import Jobs
-from stenopool.ledger.leases import Leases
-from stenopool.ledger.listing import Listing
+from stenopool.ledger.jobs.commits import Commits
+from stenopool.ledger.jobs.lifecycle import Jobs
+from stenopool.ledger.jobs.playback import Playback
 from stenopool.ledger.outbox import Outbox
-from stenopool.ledger.playback import Playback
-from stenopool.ledger.sessions import Sessions
+from stenopool.ledger.queries.backlog import Backlog
+from stenopool.ledger.queries.batches import BatchQueries
+from stenopool.ledger.queries.jobs import JobQueries
+from stenopool.ledger.queries.sessions import Sessions
+from stenopool.ledger.queue.leases import Leases
 from stenopool.ledger.tenants import Tenants
-from stenopool.ledger.views import Views
 from stenopool.ledger.workers import Workers
 from stenopool.settings import Settings
 
@@ -24,10 +24,10 @@ class Ledger:
         self.leases = Leases(self.database, settings.lease_seconds, settings.prepare_ahead)
         self.commits = Commits(self.database)
         self.sessions = Sessions(self.database)
-        self.views = Views(self.database)
+        self.job_queries = JobQueries(self.database)
         self.backlog = Backlog(self.database)
         self.batches = Batches(self.database)
-        self.batch_views = BatchViews(self.database)
+        self.batch_queries = BatchQueries(self.database)
         self.listing = Listing(self.database)
         self.outbox = Outbox(self.database)
         self.playback = Playback(self.database)

@@ -14,7 +14,7 @@ from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 
 from stenopool.errors import Unavailable
-from stenopool.ledger.schema import Moment
+from stenopool.ledger.schema import UtcDateTime
 
 AnyRow = sa.Row[*tuple[Any, ...]]
 
@@ -44,9 +44,9 @@ class Database:
             self.engine if self.is_sqlite else self.engine.execution_options(isolation_level="AUTOCOMMIT")
         )
         self.clock: sa.ColumnElement[datetime] = (
-            sa.bindparam("clock", type_=Moment, callable_=lambda: datetime.now(UTC))
+            sa.bindparam("clock", type_=UtcDateTime, callable_=lambda: datetime.now(UTC))
             if self.is_sqlite
-            else sa.func.clock_timestamp(type_=Moment)
+            else sa.func.clock_timestamp(type_=UtcDateTime)
         )
 
     def insert_missing(self, tx: Transaction, table: sa.Table, rows: list[dict[str, Any]]) -> None:

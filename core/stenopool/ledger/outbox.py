@@ -7,13 +7,13 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import to_json
 
-from stenopool.addresses import redacted
 from stenopool.errors import printable
-from stenopool.ids import new_id, no_such
-from stenopool.ledger.claim import Claim
+from stenopool.ids import new_id, not_found
 from stenopool.ledger.database import AnyRow, Database, Transaction
+from stenopool.ledger.queue.claim import Claim
+from stenopool.ledger.queue.steps import arrival_turn, holds, new_step, requeue
 from stenopool.ledger.schema import steps, tenants, webhooks
-from stenopool.ledger.steps import arrival_turn, holds, new_step, requeue
+from stenopool.network.addresses import redacted
 from stenopool.webhook import Delivery, Webhook, WebhookState
 
 # Ten tries in a little over a day.
@@ -28,7 +28,7 @@ _LOG = sa.select(
 
 
 @dataclass(frozen=True)
-class Letter:
+class OutgoingWebhook:
     id: str
     url: str
     body: str
@@ -49,14 +49,14 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def letter(self, claim: Claim) -> Letter | None:
+    def letter(self, claim: Claim) -> OutgoingWebhook | None:
         """None if its job or batch has been deleted."""
         query = sa.select(*webhooks.c["id", "url", "body"], tenants.c.webhook_secret.label("secret")).where(
             webhooks.c.id == claim.owner, tenants.c.name == webhooks.c.tenant
         )
         with self._database.reading() as sql:
             row = sql.execute(query).first()
-        return Letter(**row._asdict()) if row else None
+        return OutgoingWebhook(**row._asdict()) if row else None
 
     def record(self, claim: Claim, status: int | None, error: str | None, *, final: bool = False) -> None:
         """Log a try. Without an error it was the last; with one, it is unless the schedule goes on."""
@@ -77,7 +77,7 @@ class Outbox:
         """Send it now, under the same id, and begin its schedule anew."""
         with self._database.writing() as tx:
             if not (row := _lock(tx, webhook_id)):
-                raise no_such("msg", webhook_id)
+                raise not_found("msg", webhook_id)
             _change(tx, webhook_id, state="pending", tries=0)
             tx.sql.execute(steps.delete().where(steps.c.webhook_id == webhook_id))
             _queue(tx, webhook_id, row.tenant)
@@ -85,7 +85,7 @@ class Outbox:
     def webhook(self, webhook_id: str, scope: str | None = None) -> Webhook:
         if found := self.page(1, scope=scope, id=webhook_id):
             return found[0]
-        raise no_such("msg", webhook_id)
+        raise not_found("msg", webhook_id)
 
     def page(
         self, limit: int, before: str | None = None, scope: str | None = None, **equal: str | None

@@ -6,17 +6,17 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from stenopool.block import Checkpoint
 from stenopool.job import Failure, Role
-from stenopool.ledger.tally import Sweep, Tally
+from stenopool.ledger.batches.counts import BatchCounts, BulkAction
 from stenopool.options import JobOptions
+from stenopool.pipeline.block import Checkpoint
+from stenopool.pipeline.window import Window, WindowResult
 from stenopool.selection import Selection
-from stenopool.sources import Source
-from stenopool.stitch import Stitch
+from stenopool.storage.sources import Source
 from stenopool.tenant import Limits
+from stenopool.text.stitch import Stitcher
 from stenopool.transcript import Notice, Word
 from stenopool.webhook import Delivery
-from stenopool.window import Reading, Window
 
 
 class Json(sa.TypeDecorator[Any]):
@@ -37,7 +37,7 @@ class Json(sa.TypeDecorator[Any]):
         return None if value is None else self._adapter.validate_json(value)
 
 
-class Moment(sa.TypeDecorator[datetime]):
+class UtcDateTime(sa.TypeDecorator[datetime]):
     """A time in UTC. SQLite forgets the zone."""
 
     impl = sa.DateTime(timezone=True)
@@ -84,8 +84,8 @@ keys = sa.Table(
     _required("label", sa.Text),
     _required("digest", sa.Text),
     _required("ending", sa.Text),
-    _required("created_at", Moment),
-    sa.Column("revoked_at", Moment),
+    _required("created_at", UtcDateTime),
+    sa.Column("revoked_at", UtcDateTime),
     sa.UniqueConstraint("digest", name="keys_by_digest"),
 )
 
@@ -102,17 +102,17 @@ batches = sa.Table(
     sa.Column("idempotency_key", sa.Text),
     sa.Column("fingerprint", sa.Text),
     _required("state", sa.Text),
-    _required("tally", Json(Tally)),
+    _required("tally", Json(BatchCounts)),
     _required("cursor", sa.Text),
     _required("listed", sa.Boolean),
     sa.Column("failure", Json(Failure)),
     _required("stopped", sa.Boolean),
-    sa.Column("sweep", Json(Sweep)),
+    sa.Column("sweep", Json(BulkAction)),
     sa.Column("paused_for", sa.Text),
     sa.Column("pace", Json(tuple[float, int])),
-    _required("created_at", Moment),
-    sa.Column("started_at", Moment),
-    sa.Column("finished_at", Moment),
+    _required("created_at", UtcDateTime),
+    sa.Column("started_at", UtcDateTime),
+    sa.Column("finished_at", UtcDateTime),
     sa.CheckConstraint("state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", "batches_state"),
     sa.CheckConstraint("(state IN ('queued', 'running')) = (finished_at IS NULL)", "batches_end_has_time"),
     sa.UniqueConstraint("tenant", "idempotency_key", name="batches_idempotency"),
@@ -158,16 +158,16 @@ jobs = sa.Table(
     _required("expected_samples", sa.BigInteger),
     _required("unread_samples", sa.BigInteger),  # In windows that are not done.
     _required("stitched", sa.Integer),  # Windows.
-    _required("stitch", Json(Stitch)),
+    _required("stitch", Json(Stitcher)),
     _required("next_turn", sa.BigInteger),
     _required("progress", sa.Double),
     _required("metered_seconds", sa.Double),  # What its tenant has been charged.
     _required("pace", Json(list[tuple[float, float]])),  # Up to two recent marks: Unix time and progress.
     sa.Column("playback_bytes", sa.BigInteger),  # Once it has been converted for a browser.
-    sa.Column("awaited_until", Moment),  # If set, the job is cancelled then.
-    _required("created_at", Moment),
-    sa.Column("started_at", Moment),
-    sa.Column("finished_at", Moment),
+    sa.Column("awaited_until", UtcDateTime),  # If set, the job is cancelled then.
+    _required("created_at", UtcDateTime),
+    sa.Column("started_at", UtcDateTime),
+    sa.Column("finished_at", UtcDateTime),
     sa.CheckConstraint("state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", "jobs_state"),
     sa.CheckConstraint("(state IN ('queued', 'running')) = (finished_at IS NULL)", "jobs_end_has_time"),
     sa.CheckConstraint("(state = 'failed') = (error_code IS NOT NULL)", "jobs_failure_has_code"),
@@ -196,7 +196,7 @@ webhooks = sa.Table(
     _required("state", sa.Text),
     _required("tries", sa.Integer),  # Since it was written or redelivered.
     _required("deliveries", Json(list[Delivery])),
-    _required("created_at", Moment),
+    _required("created_at", UtcDateTime),
     sa.CheckConstraint("state IN ('pending', 'delivered', 'failed')", "webhooks_state"),
     sa.CheckConstraint("(job_id IS NULL) != (batch_id IS NULL)", "webhooks_one_owner"),
     sa.Index("webhooks_by_tenant", "tenant", "id"),
@@ -220,15 +220,15 @@ steps = sa.Table(
     _required("rank", sa.Integer),  # The priority, negated.
     _required("tenant", sa.Text),
     _required("turn", sa.BigInteger),
-    _required("ready_at", Moment),
+    _required("ready_at", UtcDateTime),
     _required("token", sa.Integer),
     _required("attempts", sa.Integer),
     _required("setbacks", sa.Integer),  # Sets the back-off. Unlike attempts, it counts outages.
     sa.Column("worker", sa.Text),
-    sa.Column("lease_until", Moment),
+    sa.Column("lease_until", UtcDateTime),
     sa.Column("window", Json(Window)),
-    sa.Column("reading", Json(Reading)),  # Only while it waits for an earlier window.
-    sa.Column("done_at", Moment),
+    sa.Column("reading", Json(WindowResult)),  # Only while it waits for an earlier window.
+    sa.Column("done_at", UtcDateTime),
     sa.CheckConstraint(
         "kind IN ('list', 'fetch', 'prepare', 'convert', 'transcribe', 'export', 'notify', 'clean')",
         "steps_kind",
@@ -290,7 +290,7 @@ attempts = sa.Table(
     _required("cause", sa.Text),
     _required("message", sa.Text),
     _required("counted", sa.Boolean),
-    _required("ended_at", Moment),
+    _required("ended_at", UtcDateTime),
     sa.Index("attempts_by_job", "job_id", "id"),
 )
 
@@ -302,16 +302,16 @@ workers = sa.Table(
     sa.Column("model", sa.Text),
     sa.Column("device", sa.Text),
     _required("speed", sa.Double),
-    _required("started_at", Moment),
-    _required("seen_at", Moment),
-    _required("alive_until", Moment),
+    _required("started_at", UtcDateTime),
+    _required("seen_at", UtcDateTime),
+    _required("alive_until", UtcDateTime),
 )
 
 # A row for each worker, so that heartbeats share no row to queue on.
 throughput = sa.Table(
     "throughput",
     metadata,
-    _required("minute", Moment, primary_key=True),
+    _required("minute", UtcDateTime, primary_key=True),
     _required("worker", sa.Text, primary_key=True),
     _required("audio_seconds", sa.Double),
 )

@@ -39,7 +39,7 @@ def open_storage(settings: Settings) -> Storage:
     return FolderStorage(settings.home.expanduser() / "storage")
 
 
-def own_folders(settings: Settings) -> list[str]:
+def reserved_folders(settings: Settings) -> list[str]:
     """They hold every tenant's audio, so no job may read or write there, whatever bucket it is allowed."""
     url = settings.storage_url
     return [f"{url.rstrip('/')}/{area}" for area in (UPLOADS, WORK, MANIFESTS)] if url else []

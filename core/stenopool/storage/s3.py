@@ -10,8 +10,8 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from stenopool.buckets import split_url
 from stenopool.errors import NotFound, Unavailable
+from stenopool.network.s3_urls import split_url
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

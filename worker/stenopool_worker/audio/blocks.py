@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stenopool.block import Checkpoint, Cursor
-from stenopool.window import Window, samples
+from stenopool.pipeline.block import ChannelCursor, Checkpoint
+from stenopool.pipeline.window import Window, samples
 from stenopool_worker.audio.decode import Decoder
-from stenopool_worker.audio.speech import find_speech, levelled
+from stenopool_worker.audio.speech import find_speech, raise_quiet_speech
 from stenopool_worker.audio.windows import cut
-from stenopool_worker.clip import Audio, to_pcm
+from stenopool_worker.engines.interface import Audio, to_pcm
 
 # The first block is short so that transcription starts soon, yet holds the windows that vote.
 _FIRST_BLOCK = samples(100)
@@ -48,13 +48,15 @@ class Recording:
         known = first + audio.shape[1]
         found: list[tuple[Window, bytes]] = []
         cursors = []
-        for channel, cursor in enumerate(checkpoint.cursors or [Cursor()] * len(audio)):
+        for channel, cursor in enumerate(checkpoint.cursors or [ChannelCursor()] * len(audio)):
             speech = [(first + start, first + end) for start, end in find_speech(audio[channel])]
             windows, following = cut(speech, cursor, known, last=known < wanted, stretches=self._stretches)
             cursors.append(following)
             for window in windows:
                 pcm = to_pcm(
-                    levelled(audio[channel, window.start - first : window.end - first], window.speech)
+                    raise_quiet_speech(
+                        audio[channel, window.start - first : window.end - first], window.speech
+                    )
                 )
                 found.append((replace(window, channel=channel if self._separate else None), pcm))
         found.sort(key=lambda entry: entry[0].start)

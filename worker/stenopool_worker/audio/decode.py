@@ -9,9 +9,9 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from stenopool.errors import StenopoolError, TooLarge
+from stenopool.pipeline.window import SAMPLE_RATE, samples
 from stenopool.transcript import Notice
-from stenopool.window import SAMPLE_RATE, samples
-from stenopool_worker.clip import Audio
+from stenopool_worker.engines.interface import Audio
 
 MAX_CHANNELS_APART = 16
 _PIECE_SECONDS = 4

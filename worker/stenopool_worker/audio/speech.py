@@ -7,8 +7,8 @@ import numpy as np
 import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stenopool.window import Span, samples
-from stenopool_worker.clip import Audio
+from stenopool.pipeline.window import Span, samples
+from stenopool_worker.engines.interface import Audio
 
 FRAME = 512  # Samples that Silero judges at a time, after 64 of context.
 _CONTEXT = 64
@@ -33,7 +33,7 @@ def find_speech(audio: Audio) -> list[Span]:
     return [(start, min(end, len(audio))) for start, end in _spans(_probabilities(frames * gains[:, None]))]
 
 
-def levelled(audio: Audio, speech: list[Span]) -> Audio:
+def raise_quiet_speech(audio: Audio, speech: list[Span]) -> Audio:
     """With its quiet stretches of speech raised, since Whisper passes over those beside loud ones."""
     gains = [_gain(audio[start:end]) for start, end in speech]
     if max(gains, default=1) == 1:

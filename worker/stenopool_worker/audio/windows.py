@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from stenopool.block import Cursor
-from stenopool.window import MAX_LENGTH, Span, Window, samples
+from stenopool.pipeline.block import ChannelCursor
+from stenopool.pipeline.window import MAX_LENGTH, Span, Window, samples
 
 # Less padding clips the edges of words.
 PADDING = samples(0.4)
@@ -20,20 +20,22 @@ _LOOK_AHEAD = MAX_LENGTH + samples(2)
 
 
 def cut(
-    speech: list[Span], cursor: Cursor, known: int, *, last: bool, stretches: bool = False
-) -> tuple[list[Window], Cursor]:
+    speech: list[Span], cursor: ChannelCursor, known: int, *, last: bool, stretches: bool = False
+) -> tuple[list[Window], ChannelCursor]:
     """The next windows that audio after sample `known` cannot change, and the cursor after them."""
     windows: list[Window] = []
     while ahead := [(max(start, cursor.start), end) for start, end in speech if end > cursor.start]:
         start = max(cursor.start, ahead[0][0] - PADDING)
         if not last and start + _LOOK_AHEAD > known:
-            return windows, Cursor(start, cursor.previous_end)
+            return windows, ChannelCursor(start, cursor.previous_end)
         end, resume = _end(start, ahead, known, stretches)
         inside = [(first - start, min(stop, end) - start) for first, stop in ahead if first < end]
         windows.append(Window(start, end, inside, overlap=max(cursor.previous_end - start, 0)))
-        cursor = Cursor(resume, end)
+        cursor = ChannelCursor(resume, end)
     # Speech may be just beginning at the edge of what is known.
-    return windows, Cursor(known if last else max(cursor.start, known - 2 * PADDING), cursor.previous_end)
+    return windows, ChannelCursor(
+        known if last else max(cursor.start, known - 2 * PADDING), cursor.previous_end
+    )
 
 
 def _end(start: int, speech: list[Span], known: int, stretches: bool) -> tuple[int, int]:

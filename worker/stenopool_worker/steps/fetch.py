@@ -2,45 +2,46 @@
 
 from collections.abc import Iterable
 
-from stenopool.addresses import redacted
 from stenopool.errors import StenopoolError
-from stenopool.ledger.claim import Claim
-from stenopool.sources import Source, check_size
+from stenopool.ledger.queue.claim import Claim
+from stenopool.network.addresses import redacted
+from stenopool.network.http import Unreachable
 from stenopool.storage import upload_key
-from stenopool_worker.steps.shift import Shift, Unreachable
+from stenopool.storage.sources import Source, check_size
+from stenopool_worker.steps.context import StepContext
 
 MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 _FINAL = {401: "source_forbidden", 403: "source_forbidden", 404: "source_not_found", 410: "source_not_found"}
 
 
-def fetch(shift: Shift, claims: list[Claim]) -> None:
+def fetch(context: StepContext, claims: list[Claim]) -> None:
     (claim,) = claims
     job, version = claim.job, f"{claim.step}-{claim.token}"
-    shift.patiently(lambda: shift.ledger.commits.start(claim))
+    context.retry_on_outage(lambda: context.ledger.commits.start(claim))
     key = upload_key(job.id, version)
-    source = Source(redacted(job.source.url), _download(shift, job.source.url, key), version)
-    if shift.patiently(lambda: shift.ledger.commits.fetched(claim, source)):
-        shift.tickets.send("prepare")
+    source = Source(redacted(job.source.url), _download(context, job.source.url, key), version)
+    if context.retry_on_outage(lambda: context.ledger.commits.fetched(claim, source)):
+        context.tickets.send("prepare")
     else:
-        shift.storage.delete(key)
+        context.storage.delete(key)
 
 
-def _download(shift: Shift, url: str, key: str) -> int:
-    from stenopool_worker.web import OutOfTime, Web, parse
+def _download(context: StepContext, url: str, key: str) -> int:
+    from stenopool.network.http import DeadlineExceeded, HttpClient, parse
 
-    web, shown = Web(shift.settings.allow_hosts, shift.settings.fetch_seconds), redacted(url)
+    web, shown = HttpClient(context.settings.allow_hosts, context.settings.fetch_seconds), redacted(url)
     try:
         for _ in range(1 + MAX_REDIRECTS):
             with web.request("GET", url, {"Accept": "*/*", "Accept-Encoding": "identity"}) as reply:
                 headers = {name.lower(): value.decode(errors="replace") for name, value in reply.headers}
                 if reply.status not in _REDIRECTS or b"location" not in headers:
                     _check_status(shown, reply.status)
-                    check_size(int(headers.get(b"content-length", 0)), shift.settings.max_source_bytes)
-                    return _store(shift, key, reply.iter_stream())
+                    check_size(int(headers.get(b"content-length", 0)), context.settings.max_source_bytes)
+                    return _store(context, key, reply.iter_stream())
                 # The login goes along only to a relative address, so never to another host.
                 url = str(parse(headers[b"location"], relative_to=url))
-    except OutOfTime as error:
+    except DeadlineExceeded as error:
         raise StenopoolError("source_too_slow", f"{error} The limit is STENOPOOL_FETCH_SECONDS.") from None
     raise StenopoolError("too_many_redirects", f"{shown} redirects more than {MAX_REDIRECTS} times.")
 
@@ -54,12 +55,12 @@ def _check_status(shown: str, status: int) -> None:
         raise StenopoolError(_FINAL.get(status, "invalid_source"), message + hint)
 
 
-def _store(shift: Shift, key: str, chunks: Iterable[bytes]) -> int:
+def _store(context: StepContext, key: str, chunks: Iterable[bytes]) -> int:
     size = 0
-    with shift.storage.writer(key) as write:
+    with context.storage.writer(key) as write:
         for chunk in chunks:
             size += len(chunk)
-            check_size(size, shift.settings.max_source_bytes)
+            check_size(size, context.settings.max_source_bytes)
             write(chunk)
-            shift.alive()
+            context.alive()
     return size

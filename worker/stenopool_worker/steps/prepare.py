@@ -5,16 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from stenopool.addresses import is_web
-from stenopool.block import Block
-from stenopool.buckets import check_shape
-from stenopool.ledger.claim import Brief, Claim
-from stenopool.sources import Source, SourceReader, check_size, fetcher, pinned
+from stenopool.ledger.queue.claim import Claim, JobSnapshot
+from stenopool.network.addresses import is_web_url
+from stenopool.network.s3_urls import check_s3_url
+from stenopool.pipeline.block import Block
+from stenopool.pipeline.window import Window, samples
 from stenopool.storage import work_folder
-from stenopool.window import Window, samples
+from stenopool.storage.sources import Source, SourceReader, check_size, pin_version, range_reader
 from stenopool_worker.audio.blocks import Cut, Recording
 from stenopool_worker.audio.decode import Decoder
-from stenopool_worker.steps.shift import Shift
+from stenopool_worker.steps.context import StepContext
 
 _MAX_OPEN_RECORDINGS = 32
 
@@ -32,31 +32,31 @@ class Prepare:
         # malloc keeps freed memory for each thread, so blocks stay off the driver's many threads.
         self._cutters = ThreadPoolExecutor(thread_name_prefix="block")
 
-    def __call__(self, shift: Shift, claims: list[Claim]) -> None:
+    def __call__(self, context: StepContext, claims: list[Claim]) -> None:
         (claim,) = claims
-        job, ledger = claim.job, shift.ledger
+        job, ledger = claim.job, context.ledger
         if not job.checkpoint.decoded:
-            shift.patiently(lambda: ledger.commits.start(claim))
-        source = pinned(job.source)
-        recording = self._resume(job) or _open(shift, job, source)
-        cut = self._cutters.submit(recording.next_block, job.checkpoint, shift.alive).result()
-        block = _block(shift, job, cut, recording.decoder)
+            context.retry_on_outage(lambda: ledger.commits.start(claim))
+        source = pin_version(job.source)
+        recording = self._resume(job) or _open(context, job, source)
+        cut = self._cutters.submit(recording.next_block, job.checkpoint, context.alive).result()
+        block = _block(context, job, cut, recording.decoder)
         self._put_aside(job, recording, cut)
-        committed = shift.patiently(lambda: ledger.commits.add_block(claim, block, source))
+        committed = context.retry_on_outage(lambda: ledger.commits.add_block(claim, block, source))
         if committed.accepted:
-            shift.tickets.send("transcribe", job.model)
-            if is_web(source.url):
-                shift.tickets.send("fetch")  # There is room for the next download.
+            context.tickets.send("transcribe", job.model)
+            if is_web_url(source.url):
+                context.tickets.send("fetch")  # There is room for the next download.
         elif ledger.jobs.live_runs([job.id]).get(job.id) != job.run:
             # The job was cleaned up, perhaps before this block was stored.
-            shift.storage.delete_folder(work_folder(job.id, job.run))
+            context.storage.delete_folder(work_folder(job.id, job.run))
 
-    def _resume(self, job: Brief) -> Recording | None:
+    def _resume(self, job: JobSnapshot) -> Recording | None:
         with self._lock:
             recording = self._open.pop(job.id, None)
         return recording if recording and recording.can_resume(job.checkpoint) else None
 
-    def _put_aside(self, job: Brief, recording: Recording, cut: Cut) -> None:
+    def _put_aside(self, job: JobSnapshot, recording: Recording, cut: Cut) -> None:
         if cut.last:
             recording.decoder.close()
             return
@@ -66,32 +66,32 @@ class Prepare:
                 self._open.pop(next(iter(self._open))).decoder.close()
 
 
-def open_decoder(shift: Shift, job: Brief, source: Source, *, separate: bool) -> Decoder:
+def open_decoder(context: StepContext, job: JobSnapshot, source: Source, *, separate: bool) -> Decoder:
     if source.url.startswith("s3://"):  # A listing may find keys that the API would refuse.
-        check_shape(source.url, "source")
+        check_s3_url(source.url, "source")
     size, suffix = source.size or 0, PurePosixPath(job.name).suffix
-    check_size(size, shift.settings.max_source_bytes)
-    file = SourceReader(fetcher(source, job.id, shift.storage), size)
-    return Decoder(file, size, suffix, separate=separate, max_hours=shift.settings.max_duration_hours)
+    check_size(size, context.settings.max_source_bytes)
+    file = SourceReader(range_reader(source, job.id, context.storage), size)
+    return Decoder(file, size, suffix, separate=separate, max_hours=context.settings.max_duration_hours)
 
 
-def _open(shift: Shift, job: Brief, source: Source) -> Recording:
+def _open(context: StepContext, job: JobSnapshot, source: Source) -> Recording:
     separate = job.options.channels == "separate"
-    decoder = open_decoder(shift, job, source, separate=separate)
+    decoder = open_decoder(context, job, source, separate=separate)
     return Recording(decoder, separate=separate, stretches=job.options.multilingual)
 
 
-def _block(shift: Shift, job: Brief, cut: Cut, decoder: Decoder) -> Block:
+def _block(context: StepContext, job: JobSnapshot, cut: Cut, decoder: Decoder) -> Block:
     decoded = cut.checkpoint.decoded
     expected = decoded if cut.last else max(decoded, samples(decoder.expected_seconds()))
-    return Block(_stored(shift, job, cut), list(decoder.warnings), cut.checkpoint, cut.last, expected)
+    return Block(_stored(context, job, cut), list(decoder.warnings), cut.checkpoint, cut.last, expected)
 
 
-def _stored(shift: Shift, job: Brief, cut: Cut) -> list[Window]:
+def _stored(context: StepContext, job: JobSnapshot, cut: Cut) -> list[Window]:
     """The windows with the address of their audio. A stale worker could only store the same bytes again."""
     key = f"{work_folder(job.id, job.run)}{job.checkpoint.windows}.pcm"
     if cut.windows and cut.checkpoint.windows > job.stitched:  # A retry passes over what is published.
-        with shift.storage.writer(key) as write:
+        with context.storage.writer(key) as write:
             write(b"".join(cut.pcm))
     windows, offset = [], 0
     for window, pcm in zip(cut.windows, cut.pcm, strict=True):

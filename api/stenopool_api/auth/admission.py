@@ -1,0 +1,106 @@
+"""What a caller may ask for: the server's settings and the tenant's limits, in one place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from anyio import to_thread
+from fastapi import Depends
+
+from stenopool.errors import Forbidden, StenopoolError, TooMany
+from stenopool.models.capabilities import Capabilities
+from stenopool.network.addresses import check_url, is_web_url
+from stenopool.network.s3_urls import as_folder, check_s3_url, split_url, within
+from stenopool.options import JobOptions, parse_options
+from stenopool.storage import reserved_folders
+from stenopool.tenant import Caller
+from stenopool_api.auth.identity import CallerDep
+from stenopool_api.backend import Backend, BackendDep
+
+
+@dataclass(frozen=True)
+class AdmissionPolicy:
+    backend: Backend
+    caller: Caller
+
+    def options(self, fields: Mapping[str, Any], usual_priority: int = 0) -> JobOptions:
+        settings, limits = self.backend.settings, self.caller.limits
+        highest = limits.max_priority if limits else 100
+        options = parse_options({"priority": min(usual_priority, highest)} | dict(fields))
+        if (model := self.model(options)) not in settings.models:
+            message = f"The model {model[:100]} is not on offer. Choose from: {', '.join(settings.models)}."
+            raise StenopoolError("unknown_model", message, "model")
+        Capabilities.by_name(model).check(options)
+        if options.priority > highest:
+            raise Forbidden(
+                "priority_not_allowed", f"This tenant's highest priority is {highest}.", "priority"
+            )
+        if options.webhook_url:
+            check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
+        if options.output:
+            options.output.check(options.output.formats)
+            self._check_place(options.output.prefix, "output", "output")
+        return options
+
+    def model(self, options: JobOptions) -> str:
+        return options.model or self.backend.settings.models[0]
+
+    def source(self, given: object) -> str:
+        url = _with_small_scheme(given)
+        if is_web_url(url):
+            check_url(url, self.backend.settings.allow_hosts, "source")
+        elif not url.startswith("s3://") or not split_url(url)[1] or url.endswith("/"):
+            message = (
+                "A source is s3://bucket/key or an http(s) address. Upload a file; give a folder as a prefix."
+            )
+            raise StenopoolError("invalid_source", message, "source")
+        else:
+            self._check_place(url, "source", "source")
+        return url
+
+    def prefix(self, given: object) -> str:
+        url = _with_small_scheme(given)
+        check_s3_url(url, "prefix")
+        self._check_place(as_folder(url), "source", "prefix")
+        return as_folder(url)
+
+    async def check_queue_limit(self, idempotency_key: str | None = None) -> None:
+        """Before a body is read. A repeat of a request that was taken needs no room."""
+        limit = self.caller.limits and self.caller.limits.max_queued_jobs
+        if limit and not await to_thread.run_sync(self._has_room, idempotency_key):
+            raise TooMany(
+                "queue_full", f"This tenant is at its limit of jobs that have not ended: {limit:,}."
+            )
+
+    def _has_room(self, key: str | None) -> bool:
+        ledger, tenant = self.backend.ledger, self.caller.tenant
+        return bool(
+            ledger.tenants.room(tenant, beside_listing=True) or (key and ledger.jobs.key_is_used(tenant, key))
+        )
+
+    def _check_place(self, url: str, use: Literal["source", "output"], param: str) -> None:
+        settings, limits, code = self.backend.settings, self.caller.limits, f"{use}_not_allowed"
+        check_s3_url(url, param)
+        servers: Sequence[str] = getattr(settings, f"{use}_buckets")
+        if limits and not within(url, getattr(limits, f"{use}_buckets")):
+            remedy = f"An operator adds it with `stenopool tenants set {self.caller.tenant} --{use}-buckets`."
+            raise Forbidden(code, f"{url} is outside this tenant's {use} buckets. {remedy}", param)
+        if not within(url, servers):
+            raise Forbidden(code, f"{url} is outside STENOPOOL_{use.upper()}_BUCKETS.", param)
+        # An export's path is the user's too, so no folder of ours may lie below its prefix either.
+        ours = reserved_folders(settings)
+        if within(url, ours) or (use == "output" and any(within(folder, [url]) for folder in ours)):
+            raise Forbidden(code, f"{url} overlaps the server's own storage.", param)
+
+
+def _with_small_scheme(given: object) -> str:
+    """A spreadsheet capitalises the first letter of a cell."""
+    scheme, marker, rest = given.strip().partition("://") if isinstance(given, str) else ("", "", "")
+    return scheme.lower() + marker + rest
+
+
+async def _permit(backend: BackendDep, caller: CallerDep) -> AdmissionPolicy:
+    return AdmissionPolicy(backend, caller)
+
+
+PolicyDep = Annotated[AdmissionPolicy, Depends(_permit)]

@@ -1,0 +1,36 @@
+"""Who holds which key, remembered for a moment, so that a stream of polls costs no query for each."""
+
+import time
+
+from anyio import to_thread
+
+from stenopool.ledger.tenants import Tenants
+from stenopool.tenant import Caller
+
+_FRESH_SECONDS = 0.25  # So long a key that is revoked may still work.
+
+
+class KeyCache:
+    def __init__(self, tenants: Tenants) -> None:
+        self._tenants = tenants
+        self._known: dict[str, Caller] = {}
+        self._keyless = False
+        self._since = time.monotonic()
+
+    async def holder(self, key: str) -> Caller | None:
+        self._forget_if_stale()
+        known = self._known  # An answer that comes late goes into what is already forgotten.
+        if key not in known and (caller := await to_thread.run_sync(self._tenants.caller, key)):
+            known[key] = caller
+        return known.get(key)
+
+    async def keyless(self) -> bool:
+        """No key has ever been created."""
+        self._forget_if_stale()
+        if not self._keyless:
+            self._keyless = not await to_thread.run_sync(self._tenants.any_key)
+        return self._keyless
+
+    def _forget_if_stale(self) -> None:
+        if time.monotonic() - self._since > _FRESH_SECONDS:
+            self._known, self._keyless, self._since = {}, False, time.monotonic()

@@ -1,0 +1,70 @@
+"""A job that a request waits for: a repeat of the request joins it, and it stops when nobody waits."""
+
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from anyio import to_thread
+
+from stenopool.errors import Conflict, ServerFault, StenopoolError, TooLarge, Unavailable
+from stenopool.events import Ending, EventCursor
+from stenopool.job import CANCELLED
+from stenopool.ledger.jobs.lifecycle import JobSubmission
+from stenopool.transcript import Segment
+from stenopool_api.backend import Backend
+from stenopool_api.uploads import queue
+
+_ERRORS = {
+    "attempts_exhausted": ServerFault,
+    "cannot_resume": ServerFault,
+    "object_missing": ServerFault,
+    "recording_too_long": TooLarge,
+    "job_cancelled": Conflict,
+    "job_deleted": Conflict,
+}
+
+
+def start_or_join(backend: Backend, submission: JobSubmission, *, repeated: bool) -> str:
+    """OpenAI's client repeats a request with no idempotency key, so the audio and options serve as one.
+
+    A finished job answers only a request that says it is a repeat. One that was given up goes on.
+    """
+    jobs, grace = backend.ledger.jobs, _grace_period(backend)
+    key = submission.idempotency_key or f"content {submission.fingerprint}"
+    if not repeated and not submission.idempotency_key:
+        jobs.free_key(key, submission.tenant)
+    job_id = queue(backend, replace(submission, idempotency_key=key, awaited_for=grace))
+    if job_id != submission.id:
+        jobs.extend_wait(job_id, grace)
+        if backend.ledger.job_queries.job(job_id).state == "cancelled":
+            with suppress(Conflict):  # Another request was first.
+                jobs.retry(job_id, grace)
+            backend.tickets.send("prepare")
+    return job_id
+
+
+async def follow_segments(backend: Backend, job_id: str) -> AsyncGenerator[list[Segment]]:
+    """To the job's success, or else an error. An empty list is a sign of life."""
+    renewed = time.monotonic()
+    async with aclosing(backend.watcher.follow(job_id, EventCursor())) as news:
+        async for events in news:
+            yield [event.data for event in events if isinstance(event.data, Segment)]
+            if events and isinstance(ending := events[-1].data, Ending):
+                _check(ending)
+            elif time.monotonic() - renewed > backend.settings.lease_seconds / 4:
+                with suppress(Unavailable):
+                    await to_thread.run_sync(backend.ledger.jobs.extend_wait, job_id, _grace_period(backend))
+                    renewed = time.monotonic()
+
+
+def _grace_period(backend: Backend) -> timedelta:
+    """Time for a client to back off and upload again."""
+    return timedelta(seconds=2 * backend.settings.lease_seconds)
+
+
+def _check(ending: Ending) -> None:
+    if ending.state != "succeeded":
+        error = ending.error or CANCELLED
+        raise _ERRORS.get(error.code, StenopoolError)(error.code, error.message)

@@ -1,0 +1,1 @@
+"""This package reads the bodies of requests, within limits."""

@@ -1,0 +1,121 @@
+"""Read a multipart form as it arrives: the file goes straight to storage, not to memory or disk."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+
+from anyio import CancelScope, to_thread
+from fastapi import Request
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+
+from stenopool.errors import StenopoolError
+from stenopool_api.parsing.json_body import MAX_FIELD_BYTES, check_body_bytes
+
+_CHUNK_BYTES = 2**20
+
+_Writer = AbstractContextManager[Callable[[bytes], object]]
+
+
+class MultipartForm:
+    def __init__(self, writer: _Writer, check_size: Callable[[int], None]) -> None:
+        self.file_name: str | None = None
+        self.size = 0
+        self.digest = hashlib.sha256()
+        self._writer, self._check_size = writer, check_size
+        self._stack = ExitStack()
+        self._values: defaultdict[str, list[bytearray]] = defaultdict(list)
+        self._field_bytes = 0
+        self._headers = bytearray()
+        self._take: Callable[[bytes], object] = self._take_header
+        self._complete = False
+
+    @property
+    def fields(self) -> dict[str, list[str]]:
+        return {
+            name: [value.decode("utf-8-sig", "replace") for value in values]
+            for name, values in self._values.items()
+        }
+
+    async def receive(self, request: Request) -> None:
+        declared = request.headers.get("content-length", "")
+        self._check_size(int(declared) - MAX_FIELD_BYTES if declared.isdecimal() else 0)
+        try:
+            await self._parse(request)
+            await to_thread.run_sync(self._stack.close)
+        except BaseException as error:
+            with CancelScope(shield=True):  # The writer discards what it has, and may name a better cause.
+                await to_thread.run_sync(self._stack.__exit__, type(error), error, error.__traceback__)
+            raise
+
+    async def _parse(self, request: Request) -> None:
+        boundary = parse_options_header(request.headers["content-type"])[1].get(b"boundary", b"")
+        pending = bytearray()
+        try:
+            parser = self._parser(boundary)
+            async for chunk in request.stream():
+                pending += chunk
+                if len(pending) >= _CHUNK_BYTES or not chunk:
+                    await to_thread.run_sync(parser.write, bytes(pending))
+                    pending.clear()
+        except FormParserError as error:
+            raise StenopoolError("invalid_form", f"The multipart form is malformed: {error}") from None
+        if not self._complete:
+            raise StenopoolError("invalid_form", "The multipart form ends before its closing boundary.")
+
+    def _parser(self, boundary: bytes) -> MultipartParser:
+        return MultipartParser(
+            boundary,
+            {
+                "on_header_begin": lambda: self._take_header(b"\n"),
+                "on_header_field": lambda data, start, end: self._take_header(data[start:end]),
+                "on_header_value": lambda data, start, end: self._take_header(data[start:end]),
+                "on_headers_finished": self._begin_part,
+                "on_part_data": lambda data, start, end: self._take_data(data[start:end]),
+                "on_end": self._end,
+            },
+        )
+
+    def _take_header(self, data: bytes) -> None:
+        self._count(data)
+        self._headers += data
+
+    def _take_data(self, data: bytes) -> None:
+        self._take(data)
+
+    def _begin_part(self) -> None:
+        # The parser hands over each header's name and value in pieces, without the colon.
+        disposition = re.search(rb"(?im)^content-disposition(.*)", self._headers)
+        parameters = parse_options_header(bytes(disposition[1]) if disposition else b"")[1]
+        self._headers.clear()
+        name = parameters.get(b"name", b"").decode(errors="replace")
+        if name == "file":
+            self._begin_file(parameters.get(b"filename", b"").decode(errors="replace"))
+        else:
+            value = bytearray()
+            self._values[name.removesuffix("[]")].append(value)
+            self._take = lambda data: value.extend(self._count(data))
+
+    def _begin_file(self, file_name: str) -> None:
+        if self.file_name is not None:
+            raise StenopoolError("invalid_form", "A request has one file. Submit each by itself.", "file")
+        self.file_name = file_name.replace("\\", "/").rpartition("/")[2] or "upload"
+        write = self._stack.enter_context(self._writer)
+
+        def take(data: bytes) -> None:
+            self.size += len(data)
+            self._check_size(self.size)
+            self.digest.update(data)
+            write(data)
+
+        self._take = take
+
+    def _count(self, data: bytes) -> bytes:
+        self._field_bytes += len(data)
+        check_body_bytes(self._field_bytes)
+        return data
+
+    def _end(self) -> None:
+        self._complete = True

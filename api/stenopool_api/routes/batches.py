@@ -1,0 +1,127 @@
+"""Reading and steering batches."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import StreamingResponse
+
+from stenopool.batch import Batch, BatchList, Entry, EntryList
+from stenopool.errors import Unavailable
+from stenopool.formats.tables import spreadsheet_safe
+from stenopool.ids import check_id
+from stenopool.job import JobState
+from stenopool.storage import delete_job_objects, manifest_folder
+from stenopool_api.auth.identity import CallerDep
+from stenopool_api.backend import Backend, BackendDep
+from stenopool_api.routes.paging import AnyBatchId, Limit, paged
+
+router = APIRouter(prefix="/batches", tags=["batches"])
+
+_REPORT_PAGE = 1000
+_REPORT = (
+    *("source", "state", "skipped", "job_id", "duration", "language", "warnings"),
+    *("error_code", "error_message", "exports", "metadata"),
+)
+
+
+def _own_batch(backend: BackendDep, caller: CallerDep, batch_id: str) -> Batch:
+    return backend.ledger.batch_queries.batch(check_id("batch", batch_id), caller.scope)
+
+
+_Own = Annotated[Batch, Depends(_own_batch)]
+
+
+@router.get("")
+def list_batches(
+    backend: BackendDep,
+    caller: CallerDep,
+    limit: Limit = 50,
+    cursor: AnyBatchId = None,
+    state: JobState | None = None,
+) -> BatchList:
+    """Newest first."""
+    return BatchList(*paged(backend.ledger.batch_queries.page(limit + 1, cursor, caller.scope, state), limit))
+
+
+@router.get("/{batch_id}")
+async def read_batch(batch: _Own) -> Batch:
+    return batch
+
+
+@router.get("/{batch_id}/entries")
+def list_entries(
+    backend: BackendDep, batch: _Own, limit: Limit = 50, cursor: Annotated[int, Query(ge=0, lt=10**9)] = 0
+) -> EntryList:
+    """What became of each object or row, in the order they were listed. An entry's number is a cursor."""
+    found = backend.ledger.batch_queries.entries(batch.id, cursor, limit + 1)
+    return EntryList(found[:limit], str(cursor + limit) if len(found) > limit else None)
+
+
+@router.get(
+    "/{batch_id}/report", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}}
+)
+def download_report(backend: BackendDep, batch: _Own) -> StreamingResponse:
+    """All the entries, for a spreadsheet."""
+    headers = {"Content-Disposition": f'attachment; filename="{batch.id}.csv"'}
+    return StreamingResponse(_report(backend, batch.id), media_type="text/csv", headers=headers)
+
+
+@router.post("/{batch_id}/cancel")
+def cancel_batch(backend: BackendDep, batch: _Own) -> Batch:
+    """Stop the listing and every job that has not ended."""
+    backend.ledger.batches.cancel(batch.id)
+    _begin_sweep(backend, batch.id)
+    return backend.ledger.batch_queries.batch(batch.id)
+
+
+@router.post("/{batch_id}/retry")
+def retry_batch(backend: BackendDep, batch: _Own) -> Batch:
+    """Retry the jobs that failed, or go on with a cancelled batch."""
+    backend.ledger.batches.retry(batch.id)
+    _begin_sweep(backend, batch.id)
+    return backend.ledger.batch_queries.batch(batch.id)
+
+
+@router.delete("/{batch_id}", status_code=204)
+def delete_batch(backend: BackendDep, batch: _Own) -> None:
+    """Remove a batch that has ended, with its jobs and their transcripts. Sources and exports stay."""
+    backend.ledger.batches.delete(batch.id)
+    with suppress(Unavailable):  # Workers go on with the sweep, and search for orphans.
+        _begin_sweep(backend, batch.id)
+        backend.storage.delete_folder(manifest_folder(batch.id))
+
+
+def _begin_sweep(backend: Backend, batch_id: str) -> None:
+    """Its first page is all of a small batch. Workers do the rest."""
+    for job_id in backend.ledger.batches.sweep(batch_id):
+        delete_job_objects(backend.storage, job_id)
+    backend.tickets.send("list")
+
+
+def _report(backend: Backend, batch_id: str) -> Iterator[str]:
+    yield "\N{ZERO WIDTH NO-BREAK SPACE}" + _as_csv([_REPORT])  # Without the mark, Excel misreads UTF-8.
+    after = 0
+    while page := backend.ledger.batch_queries.entries(batch_id, after, _REPORT_PAGE):
+        yield _as_csv(map(_cells, page))
+        after = page[-1].number
+
+
+def _cells(entry: Entry) -> list[object]:
+    state = "skipped" if entry.skipped else entry.state or "deleted"
+    error = (entry.error.code, entry.error.message) if entry.error else ("", "")
+    metadata = json.dumps(entry.metadata, ensure_ascii=False) if entry.metadata else ""
+    exports = " | ".join(entry.exports) if entry.state == "succeeded" else ""
+    told = [entry.skipped, entry.job_id, entry.duration, entry.language, entry.warnings]
+    return [entry.source, state, *told, *error, exports, metadata]
+
+
+def _as_csv(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    cells = ([spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(cells)
+    return text.getvalue()

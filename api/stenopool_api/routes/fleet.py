@@ -1,0 +1,109 @@
+"""The fleet's state, the caller's own share of it, and the probes."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from stenopool.errors import NotFound
+from stenopool.ledger.queries.backlog import ModelBacklog
+from stenopool.ledger.workers import KEPT_MINUTES, Minute, WorkerEntry
+from stenopool.tenant import Tenant
+from stenopool_api.auth.identity import CallerDep, require_admin
+from stenopool_api.backend import BackendDep
+
+router = APIRouter(tags=["fleet"])
+probes = APIRouter(tags=["probes"])
+
+_ADMINS = [Depends(require_admin)]
+
+
+@dataclass(frozen=True)
+class WorkerList:
+    data: list[WorkerEntry]
+    next_cursor: str | None = None
+
+
+@dataclass(frozen=True)
+class MinuteList:
+    data: list[Minute]
+    next_cursor: str | None = None
+
+
+@dataclass(frozen=True)
+class Backlog:
+    audio_seconds: float
+    drain_seconds: float | None  # At the speed that the workers have now. Only admins are told.
+    models: list[ModelBacklog]
+
+
+@dataclass(frozen=True)
+class Health:
+    status: str = "ok"
+
+
+@router.get("/tenant")
+def read_tenant(backend: BackendDep, caller: CallerDep) -> Tenant:
+    """The key's own tenant: its limits, its use, and the secret that signs its webhooks."""
+    return backend.ledger.tenants.all(caller.tenant)[0]
+
+
+@router.get("/backlog")
+def read_backlog(backend: BackendDep, caller: CallerDep, model: str | None = None) -> Backlog:
+    """The audio that is yet to be transcribed. It is never 0 while any waits or runs."""
+    found = backend.ledger.backlog.by_model(backend.settings.models, caller.scope)
+    if not (found := [entry for entry in found if model in (None, entry.model)]):
+        raise NotFound("unknown_model", "That model is not on offer.", "model")
+    drain = None if caller.scope else _drain_seconds(found, backend.ledger.workers.alive())
+    return Backlog(round(sum(entry.audio_seconds for entry in found), 1), drain, found)
+
+
+@router.get("/workers", dependencies=_ADMINS)
+def list_workers(backend: BackendDep) -> WorkerList:
+    return WorkerList(backend.ledger.workers.alive())
+
+
+@router.get("/throughput", dependencies=_ADMINS)
+def read_throughput(
+    backend: BackendDep, minutes: Annotated[int, Query(ge=1, le=KEPT_MINUTES)] = 60
+) -> MinuteList:
+    """The audio transcribed in each of the last minutes, oldest first. The last is still going on."""
+    return MinuteList(backend.ledger.workers.throughput(timedelta(minutes=minutes)))
+
+
+@probes.get(
+    "/metrics",
+    dependencies=_ADMINS,
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {}}}},
+)
+def read_metrics(backend: BackendDep) -> Response:
+    """For Prometheus. STENOPOOL_METRICS_PORT gives the same with no key."""
+    return Response(generate_latest(backend.metrics), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@probes.get("/healthz")
+async def health() -> Health:
+    """The process answers."""
+    return Health()
+
+
+@probes.get("/readyz")
+def readiness(backend: BackendDep) -> Health:
+    """The ledger answers. Redis need not, since a job is safe without its ticket."""
+    backend.ledger.workers.alive()
+    return Health()
+
+
+def _drain_seconds(backlog: list[ModelBacklog], workers: list[WorkerEntry]) -> float | None:
+    """That of the slowest model. None if one has work and no speed."""
+    left = [
+        (e.audio_seconds, sum(w.speed for w in workers if w.model == e.model))
+        for e in backlog
+        if e.audio_seconds
+    ]
+    if not all(speed for _, speed in left):
+        return None
+    return round(max((seconds / speed for seconds, speed in left), default=0))

@@ -1,0 +1,120 @@
+"""Reading and steering jobs."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Depends, Query, Response
+from pydantic import Field
+
+from stenopool.errors import Unavailable
+from stenopool.formats import FORMATS, FormatName, Style
+from stenopool.ids import check_id, id_pattern
+from stenopool.job import MAX_IDS, AttemptList, CauseList, Job, JobList, JobState
+from stenopool.ledger.queries.jobs import JobFilter
+from stenopool.storage import delete_job_objects
+from stenopool.transcript import Transcript
+from stenopool_api.auth.admission import PolicyDep
+from stenopool_api.auth.identity import CallerDep
+from stenopool_api.backend import BackendDep
+from stenopool_api.routes.paging import AnyBatchId, AnyJobId, Limit, paged
+
+router = APIRouter(tags=["jobs"])
+
+_MEDIA_TYPES = {entry.media_type.partition(";")[0] for entry in FORMATS.values()} - {"application/json"}
+
+
+async def own_job(backend: BackendDep, caller: CallerDep, job_id: str) -> str:
+    check_id("job", job_id)
+    if caller.scope:
+        await to_thread.run_sync(backend.ledger.job_queries.check_owner, job_id, caller.scope)
+    return job_id
+
+
+JobId = Annotated[str, Depends(own_job)]
+_Id = Annotated[str, Field(pattern=id_pattern("job"))]
+_Text = Annotated[str | None, Field(max_length=1024)]
+
+
+class TranscriptQuery(Style, frozen=True):
+    format: FormatName = "json"
+
+
+@router.get("/jobs")
+def list_jobs(
+    backend: BackendDep,
+    caller: CallerDep,
+    limit: Limit = 50,
+    cursor: AnyJobId = None,
+    state: JobState | None = None,
+    batch: AnyBatchId = None,
+    name: Annotated[_Text, Query(description="A part of the name, in any case.")] = None,
+    error: Annotated[_Text, Query(description="The code that they failed with.")] = None,
+    ids: Annotated[
+        tuple[_Id, ...], Query(alias="id", max_length=MAX_IDS, description="Only these jobs.")
+    ] = (),
+) -> JobList:
+    """Newest first."""
+    which = JobFilter(caller.scope, state, batch, error, name, ids)
+    return JobList(*paged(backend.ledger.job_queries.page(limit + 1, cursor, which), limit))
+
+
+@router.get("/failures")
+def list_failures(backend: BackendDep, caller: CallerDep, batch: AnyBatchId = None) -> CauseList:
+    """The failed jobs, counted by their error's code."""
+    return CauseList(backend.ledger.job_queries.causes(caller.scope, batch))
+
+
+@router.get("/jobs/{job_id}")
+def read_job(backend: BackendDep, job_id: JobId) -> Job:
+    return backend.ledger.job_queries.job(job_id)
+
+
+@router.get(
+    "/jobs/{job_id}/transcript",
+    response_model=Transcript,
+    responses={
+        200: {"content": {media_type: {"schema": {"type": "string"}} for media_type in sorted(_MEDIA_TYPES)}}
+    },
+)
+def read_transcript(
+    backend: BackendDep, job_id: JobId, query: Annotated[TranscriptQuery, Query()]
+) -> Response:
+    """Until the job has succeeded this is what is published so far, with `Stenopool-Partial: true`."""
+    query.check([query.format])
+    transcript, chosen = backend.ledger.job_queries.transcript(job_id), FORMATS[query.format]
+    headers = {"Stenopool-Partial": str(transcript.partial).lower(), "X-Content-Type-Options": "nosniff"}
+    return Response(chosen.render(transcript, query), media_type=chosen.media_type, headers=headers)
+
+
+@router.get("/jobs/{job_id}/attempts")
+def list_attempts(backend: BackendDep, job_id: JobId, limit: Limit = 50) -> AttemptList:
+    """The latest claims on the job's steps that ended without a result, with worker and cause."""
+    return AttemptList(backend.ledger.job_queries.attempts(job_id, limit))
+
+
+@router.post("/jobs/{job_id}/cancel")
+def cancel_job(backend: BackendDep, job_id: JobId) -> Job:
+    """Stop the job, and keep what is published."""
+    backend.ledger.jobs.cancel(job_id)
+    return backend.ledger.job_queries.job(job_id)
+
+
+async def _room(policy: PolicyDep, job_id: JobId) -> None:
+    await policy.check_queue_limit()
+
+
+@router.post("/jobs/{job_id}/retry", dependencies=[Depends(_room)])
+def retry_job(backend: BackendDep, job_id: JobId) -> Job:
+    """Continue a failed or cancelled job from the windows that are done, or with its export alone."""
+    backend.ledger.jobs.retry(job_id)
+    backend.tickets.send("prepare")
+    return backend.ledger.job_queries.job(job_id)
+
+
+@router.delete("/jobs/{job_id}", status_code=204)
+def delete_job(backend: BackendDep, job_id: JobId) -> None:
+    """Remove the job, its transcript, its upload and its working audio. An s3:// source is never touched."""
+    backend.ledger.jobs.delete(job_id)
+    with suppress(Unavailable):  # The job is gone, so the search for orphans will remove them.
+        delete_job_objects(backend.storage, job_id)

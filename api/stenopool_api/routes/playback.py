@@ -1,0 +1,111 @@
+"""A job's recording, for a player: as it is, or converted by a worker for one that cannot play that."""
+
+import mimetypes
+import re
+import struct
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from typing import Annotated, Any, Literal
+
+from anyio import to_thread
+from fastapi import APIRouter, Header, Response
+from fastapi.responses import StreamingResponse
+
+from stenopool.errors import OutOfRange
+from stenopool.pipeline.window import SAMPLE_RATE
+from stenopool.storage import playback_key
+from stenopool.storage.sources import RangeReader, range_reader
+from stenopool_api.auth.identity import PlaybackCallerDep
+from stenopool_api.backend import Backend, BackendDep
+from stenopool_api.error_responses import RESPONSES
+from stenopool_api.routes.jobs import own_job
+
+router = APIRouter(prefix="/jobs/{job_id}", tags=["jobs"], responses=RESPONSES)
+
+_CHUNK_BYTES = 2**20
+_MU_LAW = 7  # WAV's number for it.
+_ANY: dict[str, Any] = {"content": {"*/*": {}}}
+
+
+@router.get(
+    "/audio",
+    response_class=Response,
+    responses={200: _ANY, 206: _ANY, 202: {"description": "It is being converted. Ask again shortly."}},
+)
+async def play(
+    backend: BackendDep,
+    listener: PlaybackCallerDep,
+    job_id: str,
+    format: Literal["original", "wav"] = "original",
+    wanted: Annotated[str, Header(alias="range")] = "",
+) -> Response:
+    """Honours one byte range. A player sends no header, so the cookie `stenopool_key` may hold the key."""
+    await own_job(backend, listener, job_id)
+    return await to_thread.run_sync(_play, backend, job_id, format == "wav", wanted)
+
+
+def _play(backend: Backend, job_id: str, as_wav: bool, wanted: str) -> Response:
+    name, source, converted_bytes = backend.ledger.playback.recording(job_id)
+    if not as_wav:
+        return _ranged(
+            range_reader(source, job_id, backend.storage), source.size or 0, wanted, _media_type(name)
+        )
+    if converted_bytes is None:
+        backend.ledger.playback.request(job_id)
+        backend.tickets.send("convert")
+        return Response(status_code=202, headers={"Retry-After": "1", "Cache-Control": "no-store"})
+    header, samples = _wav_header(converted_bytes), partial(backend.storage.read, playback_key(job_id))
+    return _ranged(_behind(header, samples), len(header) + converted_bytes, wanted, "audio/wav")
+
+
+def _media_type(name: str) -> str:
+    """Never one that a browser would show as a page."""
+    guess = mimetypes.guess_type(f"recording.{name.rpartition('.')[2]}")[0] or ""
+    return (
+        guess
+        if guess.startswith(("audio/", "video/")) and "mpegurl" not in guess
+        else "application/octet-stream"
+    )
+
+
+def _wav_header(size: int) -> bytes:
+    size, shape = min(size, 2**32 - 64), (_MU_LAW, 1, SAMPLE_RATE, SAMPLE_RATE, 1, 8, 0)
+    return struct.pack("<4sI4s4sIHHIIHHH4sI", b"RIFF", size + 38, b"WAVE", b"fmt ", 18, *shape, b"data", size)
+
+
+def _behind(header: bytes, rest: RangeReader) -> RangeReader:
+    def fetch(offset: int, size: int) -> bytes:
+        start = header[offset : offset + size]
+        more = size - len(start)
+        return start + (rest(max(offset - len(header), 0), more) if more else b"")
+
+    return fetch
+
+
+def _ranged(fetch: RangeReader, size: int, wanted: str, media_type: str) -> Response:
+    headers = {"Accept-Ranges": "bytes", "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    span = _span(wanted, size)
+    if span:
+        headers["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
+    whole = span or range(size)
+    headers["Content-Length"] = str(len(whole))
+    chunks: Iterator[bytes] = (fetch(at, min(_CHUNK_BYTES, whole.stop - at)) for at in whole[::_CHUNK_BYTES])
+    first = next(chunks, b"")  # Before the status is sent, since the source may be gone.
+    return StreamingResponse(chain([first], chunks), 206 if span else 200, headers, media_type)
+
+
+def _span(header: str, size: int) -> range | None:
+    """HTTP lets a server ignore a range that it does not take, such as a list of them."""
+    match = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip())
+    if not match or not any(match.groups()):
+        return None
+    first, last = match.groups()
+    span = (
+        range(int(first), min(int(last or size) + 1, size))
+        if first
+        else range(max(size - int(last), 0), size)
+    )
+    if not span:
+        raise OutOfRange("invalid_range", f"The recording has {size:,} bytes.")
+    return span

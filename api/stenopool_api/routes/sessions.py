@@ -1,0 +1,68 @@
+"""A job's session, by polling or as a stream."""
+
+import re
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Response
+from pydantic import TypeAdapter
+
+from stenopool.errors import Unavailable
+from stenopool.events import EVENT_ID_PATTERN, Event, EventCursor
+from stenopool.job import Session
+from stenopool_api.backend import BackendDep
+from stenopool_api.routes.jobs import JobId
+from stenopool_api.streaming.sse import KEEP_ALIVE, MEDIA_TYPE, event_stream, message
+
+router = APIRouter(prefix="/jobs/{job_id}", tags=["sessions"])
+
+_SESSION = TypeAdapter(Session)
+_After = Annotated[int, Query(ge=0, lt=10**9, description="The id of the last segment that you have.")]
+
+
+@router.get("/session", response_model=Session, responses={304: {"description": "Nothing is new."}})
+def read_session(
+    backend: BackendDep, job_id: JobId, after: _After = 0, if_none_match: Annotated[str, Header()] = ""
+) -> Response:
+    """Progress, and the segments after the cursor."""
+    tag, session = backend.ledger.sessions.read_unless(job_id, after, re.findall('"([^"]*)"', if_none_match))
+    headers = {"ETag": f'W/"{tag}"', "Cache-Control": "private, no-cache"}
+    if session is None:
+        return Response(status_code=304, headers=headers)
+    return Response(_SESSION.dump_json(session), media_type="application/json", headers=headers)
+
+
+@router.get(
+    "/events",
+    response_class=Response,
+    responses={
+        200: {"content": {MEDIA_TYPE: {}}},
+        204: {"description": "Last-Event-ID is that of the final event, so a browser stops reconnecting."},
+    },
+)
+async def stream_events(
+    backend: BackendDep,
+    job_id: JobId,
+    after: _After = 0,
+    last_event_id: Annotated[str, Header(pattern=EVENT_ID_PATTERN)] = "",
+) -> Response:
+    """Events named progress, language, window_start, window_end, segment, warning and, last, done."""
+    cursor = EventCursor.parse(last_event_id) if last_event_id else EventCursor(segment=after)
+    rest = backend.watcher.follow(job_id, cursor)
+    first = await anext(rest)  # Before the status is sent, since there may be no such job.
+    if first and first[-1].name == "done" and first[-1].id == last_event_id:
+        return Response(status_code=204)
+    return event_stream(_messages(first, rest))
+
+
+async def _messages(first: list[Event], rest: AsyncGenerator[list[Event]]) -> AsyncIterator[bytes]:
+    with suppress(Unavailable):  # A stream that ends without `done` is one to resume.
+        async with aclosing(rest):
+            yield _encoded(first)
+            async for events in rest:
+                yield _encoded(events)
+
+
+def _encoded(events: list[Event]) -> bytes:
+    return b"".join(message(event.data, id=event.id, event=event.name) for event in events) or KEEP_ALIVE

@@ -1,0 +1,160 @@
+"""Submitting a batch: a prefix, a list or a manifest. Every row is checked before any is queued."""
+
+import hashlib
+import io
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import IO, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
+
+from stenopool.batch import Batch
+from stenopool.errors import StenopoolError, TooLarge
+from stenopool.ids import new_id
+from stenopool.ledger.batches.lifecycle import BatchSubmission
+from stenopool.options import IMMATERIAL, JobOptions, from_text, overridden, parsed
+from stenopool.selection import Selection
+from stenopool.storage import manifest_folder, manifest_key
+from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
+from stenopool_api.parsing.json_body import FILE, MAX_FIELD_BYTES, check_body_bytes, described, read_json
+from stenopool_api.parsing.manifest import Row, errors_prefixed_with, read_rows
+from stenopool_api.parsing.multipart import MultipartForm
+from stenopool_api.uploads import IdempotencyKey, create_or_discard, is_form
+
+router = APIRouter(prefix="/batches", tags=["batches"])
+
+MAX_JSON_BYTES = 16 * 2**20
+MAX_MANIFEST_BYTES = 256 * 2**20
+MAX_ROWS = 250_000
+
+_OWN_FIELDS = Selection.model_json_schema()["properties"] | {
+    "prefix": {"type": "string", "description": "s3://bucket/folder/"},
+    "sources": {
+        "type": "array",
+        "items": {"anyOf": [{"type": "string"}, {"type": "object"}]},
+        "description": "Addresses, or objects with a `source` and options of their own.",
+    },
+}
+
+
+@router.post("", status_code=202, openapi_extra=described(_OWN_FIELDS, {"file": FILE}))
+async def submit_batch(
+    policy: PolicyDep, request: Request, response: Response, idempotency_key: IdempotencyKey = None
+) -> Batch:
+    """Queue many recordings. The options hold for each, but `webhook_url` is for the batch's own end."""
+    key = idempotency_key or None
+    await policy.check_queue_limit(key)
+    if is_form(request):
+        with tempfile.TemporaryFile() as file:
+            form = MultipartForm(nullcontext(file.write), _check_manifest_bytes)
+            await form.receive(request)
+            manifest = (form.file_name, _rows_of(file)) if form.file_name else None
+            batch = await to_thread.run_sync(_submit, policy, key, from_text(form.fields), manifest)
+    else:
+        batch = await to_thread.run_sync(_submit, policy, key, await read_json(request, MAX_JSON_BYTES), None)
+    response.headers["Location"] = f"/v1/batches/{batch.id}"
+    return batch
+
+
+def _check_manifest_bytes(size: int) -> None:
+    if size > MAX_MANIFEST_BYTES:
+        raise TooLarge("manifest_too_large", f"A manifest may have {MAX_MANIFEST_BYTES:,} bytes.", "file")
+
+
+def _rows_of(file: IO[bytes]) -> Iterator[Row]:
+    file.seek(0)
+    yield from read_rows(io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape", newline=""))
+
+
+def _submit(
+    policy: AdmissionPolicy,
+    key: str | None,
+    fields: dict[str, Any],
+    manifest: tuple[str, Iterable[Row]] | None,
+) -> Batch:
+    prefix, sources = fields.pop("prefix", None), fields.pop("sources", None)
+    if [prefix, sources, manifest].count(None) != 2:
+        raise StenopoolError("invalid_batch", "Give one of `prefix`, `sources` and a manifest `file`.")
+    _check_field_bytes(fields)
+    selection = parsed(
+        Selection, {name: fields.pop(name) for name in Selection.model_fields if name in fields}
+    )
+    options, backend = policy.options(fields), policy.backend
+    order = BatchSubmission(
+        new_id("batch"), policy.caller.tenant, "", None, policy.model(options), options, selection, key
+    )
+    if prefix is not None:
+        url = policy.prefix(prefix)
+        digest = options.fingerprint(url, selection.model_dump(exclude_defaults=True))
+        batch_id = backend.ledger.batches.create(replace(order, name=url, prefix=url, fingerprint=digest))
+    elif selection.include or selection.exclude:
+        raise StenopoolError(
+            "invalid_option", "include and exclude choose among a prefix's objects.", "include"
+        )
+    else:
+        batch_id = _of_rows(policy, order, *manifest or _listed(sources))
+    backend.tickets.send("list")
+    return backend.ledger.batch_queries.batch(batch_id)
+
+
+def _check_field_bytes(fields: dict[str, Any]) -> None:
+    check_body_bytes(len(json.dumps(fields, ensure_ascii=False)), MAX_FIELD_BYTES)
+
+
+def _listed(sources: object) -> tuple[str, Iterator[Row]]:
+    if not isinstance(sources, list):
+        raise StenopoolError("invalid_batch", "sources must be a list.", "sources")
+    rows = (entry if isinstance(entry, dict) else {"source": entry} for entry in sources)
+    name = f"{len(sources):,} source{'s' * (len(sources) != 1)}"
+    return name, (Row(f"Source {number}", fields) for number, fields in enumerate(rows, start=1))
+
+
+def _of_rows(policy: AdmissionPolicy, order: BatchSubmission, name: str, rows: Iterable[Row]) -> str:
+    storage, digest = policy.backend.storage, hashlib.sha256()
+    with storage.writer(manifest_key(order.id)) as write:
+        for line in _checked(policy, order.options, rows):
+            digest.update(line)
+            write(line)
+        write(b"\n")
+    order = replace(order, name=name, fingerprint=order.options.fingerprint(digest.hexdigest()))
+    discard = partial(storage.delete_folder, manifest_folder(order.id))
+    create = partial(policy.backend.ledger.batches.create, order)
+    return create_or_discard(order.id, create, discard)
+
+
+def _checked(policy: AdmissionPolicy, options: JobOptions, rows: Iterable[Row]) -> Iterator[bytes]:
+    count, exported = 0, dict[int, int]()
+    for count, (place, fields) in enumerate(rows, start=1):
+        if count > MAX_ROWS:
+            raise TooLarge(
+                "manifest_too_large", f"A batch may have {MAX_ROWS:,} rows. A prefix has no limit."
+            )
+        with errors_prefixed_with(place):
+            source = policy.source(fields.pop("source", None))
+            chosen = options
+            if own := {name: value for name, value in fields.items() if value is not None}:
+                _check_field_bytes(own)
+                chosen = policy.options(overridden(options, own))
+            _check_exports(source, chosen, exported)
+            line = json.dumps({"source": source} | own).encode() + b"\n"
+            check_body_bytes(len(line))
+        yield line
+    if not count:
+        raise StenopoolError("no_recordings", "There are no sources in the list.")
+
+
+def _check_exports(source: str, options: JobOptions, exported: dict[int, int]) -> None:
+    """Two different transcripts must not go to one file. Only hashes are kept, since rows are many."""
+    if not options.output:
+        return
+    content = hash(options.fingerprint(ignoring=(*IMMATERIAL, "webhook_url", "output")))
+    if exported.setdefault(hash((options.output.prefix, source)), content) != content:
+        message = (
+            "An earlier row exports this source there with other options. Give one an output of its own."
+        )
+        raise StenopoolError("invalid_batch", message, "output")

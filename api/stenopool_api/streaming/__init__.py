@@ -1,0 +1,1 @@
+"""This package follows running jobs for the requests that wait on them."""

@@ -1,0 +1,106 @@
+"""One poll of the ledger for all the requests that wait on a job, so that none holds a connection.
+
+Postgres' LISTEN would be quicker, but neither SQLite nor PgBouncer has it.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Collection, Hashable
+from contextlib import suppress
+from typing import NamedTuple
+
+import structlog
+
+from stenopool.errors import NotFound, Unavailable
+from stenopool.events import Ending, Event, EventCursor, Payload
+from stenopool.job import Failure
+from stenopool.ledger.queries.sessions import EventPage, Sessions
+
+_POLL_SECONDS = 0.2
+_DELETED = Ending("cancelled", Failure("job_deleted", "The job was deleted."))
+_UNSEEN = object()
+
+log = structlog.get_logger()
+
+
+class _Reader(NamedTuple):
+    job_id: str
+    cursor: EventCursor
+    version: Hashable
+
+
+_Answer = tuple[Hashable, EventPage]
+
+
+class JobWatcher:
+    def __init__(self, sessions: Sessions, idle_seconds: float) -> None:
+        self._sessions, self._idle_seconds = sessions, idle_seconds
+        # Readers at the same place share one answer.
+        self._waiting: dict[_Reader, set[asyncio.Future[_Answer]]] = {}
+        self._poller: asyncio.Task[None] | None = None
+        self._closed = False
+
+    def close(self) -> None:
+        """Send every reader away, to come back to another process."""
+        self._closed = True
+
+    async def follow(self, job_id: str, cursor: EventCursor) -> AsyncGenerator[list[Event]]:
+        """A job's events up to its last. An empty list comes whenever the job has long been quiet."""
+        version: Hashable = _UNSEEN
+        states: dict[str, Payload] = {}  # What is not counted is told only when it changes.
+        news = await asyncio.to_thread(self._sessions.news, job_id, cursor)
+        while True:
+            yield [event for event in news.events if states.get(event.name) != event.data]
+            if news.cursor.done:
+                return
+            states |= {e.name: e.data for e in news.events if e.name not in EventCursor._fields}
+            reader = _Reader(job_id, news.cursor, _UNSEEN if news.more else version)
+            while not (answer := await self._answer(reader)):
+                yield []
+            version, news = answer
+
+    async def _answer(self, reader: _Reader) -> _Answer | None:
+        future: asyncio.Future[_Answer] = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(reader, set()).add(future)
+        if not self._poller or self._poller.done():
+            self._poller = asyncio.create_task(self._poll())
+        try:
+            await asyncio.wait([future], timeout=self._idle_seconds)
+        finally:
+            self._waiting[reader].remove(future)
+            if not self._waiting[reader]:
+                del self._waiting[reader]
+        return future.result() if future.done() else None
+
+    async def _poll(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(_POLL_SECONDS)
+            answers = {}
+            try:
+                answers = await asyncio.to_thread(self._read, list(self._waiting))
+            except Unavailable:
+                pass  # The readers stay, and lose nothing.
+            except Exception:
+                log.exception("watch_failed")
+            for reader, futures in self._waiting.items():
+                for future in (future for future in futures if not future.done()):
+                    if reader in answers:
+                        future.set_result(answers[reader])
+                    elif self._closed:
+                        future.set_exception(Unavailable("server_stopping", "The server is stopping."))
+
+    def _read(self, readers: Collection[_Reader]) -> dict[_Reader, _Answer]:
+        """Versions are read before news, so that a change between the two is seen next time."""
+        if self._closed:
+            return {}
+        versions = self._sessions.versions({reader.job_id for reader in readers})
+        return {
+            reader: (versions.get(reader.job_id), self._news(reader))
+            for reader in readers
+            if reader.version != versions.get(reader.job_id)
+        }
+
+    def _news(self, reader: _Reader) -> EventPage:
+        with suppress(NotFound):
+            return self._sessions.news(reader.job_id, reader.cursor)
+        last = reader.cursor.past("done")
+        return EventPage([Event(str(last), "done", _DELETED)], last, more=False)

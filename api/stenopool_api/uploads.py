@@ -1,0 +1,80 @@
+"""From a request to a job in the ledger, for every route that takes a recording."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+import structlog
+from anyio import to_thread
+from fastapi import Header, Request
+
+from stenopool.errors import Unavailable
+from stenopool.ids import new_id
+from stenopool.ledger.jobs.lifecycle import JobSubmission
+from stenopool.options import JobOptions
+from stenopool.storage import delete_job_objects, upload_key
+from stenopool.storage.sources import UPLOAD, Source, check_size
+from stenopool_api.auth.admission import AdmissionPolicy
+from stenopool_api.backend import Backend
+from stenopool_api.parsing.multipart import MultipartForm
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=255, description="A repeat with this key gives the first job, not a second."),
+]
+
+log = structlog.get_logger()
+
+
+def is_form(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+async def receive_upload(
+    backend: Backend, request: Request, submit: Callable[[str, MultipartForm], str]
+) -> tuple[str, MultipartForm]:
+    """Store the form's file under a new job id, and keep it only if `submit` makes a job of that id."""
+    job_id = new_id("job")
+    limit = backend.settings.max_source_bytes
+    form = MultipartForm(backend.storage.writer(upload_key(job_id)), lambda size: check_size(size, limit))
+    await form.receive(request)
+
+    def discard() -> None:
+        if form.file_name:
+            delete_job_objects(backend.storage, job_id)
+
+    taken = await to_thread.run_sync(create_or_discard, job_id, lambda: submit(job_id, form), discard)
+    return taken, form
+
+
+def create_or_discard(new: str, create: Callable[[], str], discard: Callable[[], None]) -> str:
+    """Discard what was stored under a new id, if `create` is refused or gives an earlier id."""
+    needed = False
+    try:
+        taken = create()
+        needed = taken == new
+        return taken
+    except Unavailable:
+        needed = True  # The commit may have gone through. If not, this is an orphan and will be found.
+        raise
+    finally:
+        if not needed:
+            with suppress(Unavailable):
+                discard()
+
+
+def submission_from_upload(
+    policy: AdmissionPolicy, job_id: str, form: MultipartForm, options: JobOptions, key: str | None
+) -> JobSubmission:
+    name, source = form.file_name or "", Source(UPLOAD, form.size)
+    digest = options.fingerprint(form.digest.hexdigest())
+    return JobSubmission(
+        job_id, name, source, policy.model(options), options, policy.caller.tenant, key, digest
+    )
+
+
+def queue(backend: Backend, submission: JobSubmission) -> str:
+    job_id = backend.ledger.jobs.submit(submission)
+    log.info("job_submitted", jobs=[job_id], tenant=submission.tenant)
+    backend.tickets.send("fetch" if submission.source.needs_download else "prepare")
+    return job_id

@@ -1,0 +1,1 @@
+"""This package defines the commands with their flags and their help."""

@@ -1,0 +1,147 @@
+"""`stenopool doctor`: try each thing that these settings rely on, and name the remedy where one fails."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
+
+from rich.console import Console
+from rich.text import Text
+
+from stenopool.errors import StenopoolError, printable
+from stenopool.job import ROLES
+from stenopool.ledger import Ledger
+from stenopool.network.s3_urls import as_folder
+from stenopool.settings import Settings
+from stenopool.storage import WORK, open_storage
+from stenopool_migrations import check_schema
+from stenopool_worker.engines.cache import ModelCache
+
+_COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
+_S3_REMEDY = "Check that the bucket exists, and AWS_ENDPOINT_URL and the credentials, which must allow {}."
+_CUDA_REMEDY = "For CUDA, install NVIDIA's driver and cuBLAS 12, and give the container a GPU."
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "note", "FAILED"]
+    message: str
+
+
+class Check(NamedTuple):
+    name: str
+    run: Callable[[], Finding]
+    remedy: str
+
+
+def run_checks(settings: Settings) -> bool:
+    """True if nothing failed."""
+    out, failed = Console(highlight=False, soft_wrap=True), set[str]()
+    for name, run, remedy in _checks(settings, failed):
+        try:
+            verdict, message = run()
+        except Exception as error:  # Each library has its own, and every one is a finding.
+            verdict, message = "FAILED", printable(str(error).strip().partition("\n")[0])
+        out.print(Text.assemble((f"{verdict:<7}", _COLOURS[verdict]), f"{name:<10}{message}"))
+        if verdict == "FAILED":
+            failed.add(name)
+            out.print(Text(f"{'':<17}{remedy}"))
+    return not failed
+
+
+def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
+    """A check that could only repeat an earlier failure is left out."""
+    where = "STENOPOOL_DATABASE_URL, and that Postgres is up" if settings.database_url else "STENOPOOL_HOME"
+    yield Check("Database", partial(_database, settings), f"Check {where}.")
+    if not failed:
+        yield Check(
+            "Schema", partial(_schema, settings), "Run `stenopool migrate` with the newest release in use."
+        )
+    if not failed and settings.redis_url:
+        yield Check("Workers", partial(_workers, settings), "Check the database.")
+    yield Check("Redis", partial(_redis, settings), "Check STENOPOOL_REDIS_URL, and that Redis is up.")
+    rights = _S3_REMEDY.format("listing, reading, writing and deleting, and multipart uploads")
+    yield Check(
+        "Storage", partial(_storage, settings), rights if settings.storage_url else "Check STENOPOOL_HOME."
+    )
+    for name, folders in [("Sources", settings.source_buckets), ("Outputs", settings.output_buckets)]:
+        yield from (
+            Check(name, partial(_bucket, folder), _S3_REMEDY.format("listing it")) for folder in folders
+        )
+    yield Check("GPU", partial(_gpu, settings), f"{_CUDA_REMEDY} Or set STENOPOOL_DEVICE=cpu.")
+    if "GPU" not in failed:
+        remedy = f"Check STENOPOOL_MODELS, or delete it from the cache and pull it again. {_CUDA_REMEDY}"
+        yield from (Check("Model", partial(_model, settings, name), remedy) for name in settings.models)
+
+
+def _database(settings: Settings) -> Finding:
+    database = Ledger(settings).database
+    with database.writing():
+        return Finding("ok", f"SQLite, in {settings.home}." if database.is_sqlite else "Postgres answers.")
+
+
+def _schema(settings: Settings) -> Finding:
+    try:
+        check_schema(Ledger(settings).database)
+    except StenopoolError as error:
+        if settings.redis_url or error.code != "schema_outdated":
+            raise
+        return Finding("note", "It is missing or old. `stenopool serve` migrates it.")
+    return Finding("ok", "It is up to date.")
+
+
+def _workers(settings: Settings) -> Finding:
+    alive = Ledger(settings).workers.alive()
+    lacking = [
+        f"--role {role}" for role in ROLES if role != "transcribe" and not any(role in w.roles for w in alive)
+    ]
+    lacking += [f"--model {name}" for name in settings.models if not any(w.model == name for w in alive)]
+    if lacking:
+        return Finding("note", f"Jobs will wait for `stenopool worker` with {', '.join(lacking)}.")
+    return Finding("ok", f"{len(alive)} alive, with every role and model.")
+
+
+def _redis(settings: Settings) -> Finding:
+    from redis import Redis
+
+    if not settings.redis_url:
+        return Finding("ok", "None is set, so `stenopool serve` does the work itself.")
+    Redis.from_url(settings.redis_url, socket_timeout=5, socket_connect_timeout=5).ping()
+    return Finding("ok", "It answers.")
+
+
+def _storage(settings: Settings) -> Finding:
+    storage, folder = open_storage(settings), f"{WORK}doctor-{secrets.token_hex(4)}/"
+    with storage.writer(f"{folder}probe") as write:
+        write(b"probe")
+    read = storage.read(f"{folder}probe", 1, 3)
+    storage.delete_folder(folder)
+    if read != b"rob":
+        return Finding("FAILED", "It ignores the range of a read.")
+    if settings.redis_url and not settings.storage_url:
+        return Finding("note", "It is a folder. Set STENOPOOL_STORAGE_URL unless every process shares it.")
+    return Finding("ok", f"{settings.storage_url or 'Its folder'} can be written, read and cleaned up.")
+
+
+def _bucket(folder: str) -> Finding:
+    from stenopool.storage.user_buckets import list_page
+
+    list_page(as_folder(folder), "", 1)
+    return Finding("ok", f"{as_folder(folder)} can be listed.")
+
+
+def _gpu(settings: Settings) -> Finding:
+    from stenopool_worker.engines.whisper.device import choose_device
+
+    device = choose_device(settings.device)
+    if device.kind == "cuda":
+        return Finding("ok", f"CUDA finds one, for {device.compute_type}.")
+    cores = f"Models run on {device.replicas} CPU cores."
+    return Finding("ok", cores) if settings.device == "cpu" else Finding("note", f"None is found. {cores}")
+
+
+def _model(settings: Settings, name: str) -> Finding:
+    from stenopool_cli.models import load_engine
+
+    if not ModelCache(settings.model_cache).has(name):
+        return Finding("note", f"{name} is not in this machine's cache. `stenopool models pull` fetches it.")
+    return Finding("ok", f"{name} loads and runs on {load_engine(settings, name).device}.")

@@ -1,0 +1,147 @@
+"""`stenopool jobs`: a server's jobs."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, cast
+
+import typer
+
+from stenopool.errors import printable
+from stenopool.job import Attempt, Job, JobFailed, JobState, Progress
+from stenopool.transcript import Notice, Segment
+from stenopool_cli.commands.server_commands import (
+    Id,
+    Ids,
+    Json,
+    Limit,
+    Server,
+    State,
+    client_of,
+    coloured,
+    each,
+    percent,
+    print_json,
+)
+from stenopool_cli.console.terminal import (
+    clock,
+    format_time,
+    live_line,
+    paused,
+    print_fields,
+    print_table,
+    print_warning,
+    progress_bar,
+)
+
+app = typer.Typer(help="List, watch and steer a server's jobs.")
+
+
+@app.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context, server: Server = None) -> None:
+    context.obj = server
+    if context.invoked_subcommand is None:
+        list_jobs(context)
+
+
+@app.command("list")
+def list_jobs(
+    context: typer.Context,
+    state: State = None,
+    batch: Annotated[str | None, typer.Option(help="Only the jobs of this batch.")] = None,
+    name: Annotated[str | None, typer.Option(help="Only those with this in their name.")] = None,
+    limit: Limit = 50,
+    as_json: Json = False,
+    server: Server = None,
+) -> None:
+    """The newest jobs."""
+    chosen = cast(JobState | None, state and str(state))
+    found = islice(client_of(context, server).jobs(state=chosen, batch=batch, name=name), limit)
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        [j.id, coloured(j.state), percent(j.progress), _length(j) or "", format_time(j.created_at), j.name]
+        for j in found
+    ]
+    nothing = "There are no such jobs." if state or batch or name else "There are no jobs."
+    print_table(["Id", "State", "Done", "Audio", "Submitted", "Name"], rows, nothing)
+
+
+@app.command()
+def show(context: typer.Context, job_id: Id, as_json: Json = False, server: Server = None) -> None:
+    """A job, with its warnings and failed attempts."""
+    client = client_of(context, server)
+    job = client.job(job_id)
+    if as_json:
+        print_json([job])
+    else:
+        print_fields(_facts(job, client.attempts(job)))
+
+
+@app.command()
+def watch(context: typer.Context, job_id: Id, server: Server = None) -> None:
+    """Print a job's segments as they come. The exit status is 0 if it succeeds."""
+    from stenopool_cli.transcribe.remote import WaitReporter
+
+    job = client_of(context, server).job(job_id)
+    client, waits = client_of(context, server, patient=True), WaitReporter()
+    with progress_bar() as bar:
+        task = bar.add_task(printable(job.name), total=1)
+        for data in (event.data for event in client.events(job)):
+            if isinstance(data, Segment):
+                with paused(bar):
+                    typer.echo(live_line(data))
+            elif isinstance(data, Notice):
+                print_warning(job.name, data)
+            elif isinstance(data, Progress):
+                bar.update(task, completed=data.progress)
+                waits.tell(data.waiting_for)
+    if (job := client.job(job)).state != "succeeded":
+        raise JobFailed(job)
+
+
+@app.command()
+def cancel(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
+    """Stop jobs, and keep what they have published."""
+    each(job_ids, client_of(context, server).cancel, "cancelled")
+
+
+@app.command()
+def retry(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
+    """Go on with failed or cancelled jobs."""
+    each(job_ids, client_of(context, server).retry, "queued again")
+
+
+@app.command()
+def delete(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
+    """Remove jobs with their transcripts and uploads."""
+    each(job_ids, client_of(context, server).delete, "deleted")
+
+
+def _facts(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None]]:
+    options = job.options.model_dump_json(exclude_defaults=True)
+    eta = f", ETA {clock(job.eta_seconds)}" if job.eta_seconds else ""
+    yield from {
+        "Id": job.id,
+        "Name": job.source or job.name,
+        "State": f"{job.state}, {percent(job.progress)}{eta}",
+        "Waiting for": job.waiting_for,
+        "Error": f"{job.error.message} ({job.error.code})" if job.error else None,
+        "Batch": job.batch_id,
+        "Model": job.model,
+        "Language": job.language,
+        "Audio": _length(job),
+        "Options": None if options == "{}" else options,
+        "Submitted": format_time(job.created_at),
+        "Ended": format_time(job.finished_at),
+    }.items()
+    for url in job.exports:
+        yield "Export", url
+    for notice in job.warnings:
+        yield "Warning", f"at {clock(notice.start)}: {notice.message} ({notice.code})"
+    for attempt in attempts:
+        yield "Attempt", f"{attempt.kind} on {attempt.worker}: {attempt.message} ({attempt.cause})"
+
+
+def _length(job: Job) -> str | None:
+    return None if job.duration is None else clock(job.duration)

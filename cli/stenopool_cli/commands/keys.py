@@ -1,0 +1,137 @@
+"""`stenopool keys` and `stenopool tenants`. They work on the database itself, so they need no key."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stenopool.errors import StenopoolError
+from stenopool.options import parsed
+from stenopool.settings import read_settings
+from stenopool.tenant import ADMIN, Limits, Tenant
+from stenopool_cli.console.flags import given, with_flags
+from stenopool_cli.console.terminal import format_time, print_fields, print_message, print_table
+
+if TYPE_CHECKING:
+    from stenopool.ledger.tenants import Tenants
+
+keys = typer.Typer(help="Create, list and revoke API keys.")
+tenants = typer.Typer(help="Show tenants and set their limits.")
+
+_Name = Annotated[str, typer.Argument(metavar="TENANT")]
+
+
+@keys.callback(invoke_without_command=True)
+def _keys_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_keys()
+
+
+@keys.command("create")
+def create_key(
+    tenant: Annotated[str | None, typer.Option(help="Whose key it is. A new name makes a tenant.")] = None,
+    admin: Annotated[bool, typer.Option("--admin", help="A key that sees every tenant's work.")] = False,
+    label: Annotated[str, typer.Option(help="What it is for.")] = "",
+) -> None:
+    """Print a new key. Only its hash is kept, so it is shown this once."""
+    name = _plain(tenant or "")
+    if admin == bool(name) or name == ADMIN:
+        raise StenopoolError("invalid_tenant", "Give either --tenant with a team's name, or --admin.")
+    key_id, secret = _tenants().create_key(name or ADMIN, label)
+    print_message(f"Created {key_id} for {name or ADMIN}. It will not be shown again:")
+    typer.echo(secret)
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """Every key, known by its last characters."""
+    rows = [
+        [
+            key.id,
+            key.tenant,
+            f"…{key.ending}",
+            format_time(key.created_at),
+            format_time(key.revoked_at),
+            key.label,
+        ]
+        for key in _tenants().all_keys()
+    ]
+    print_table(["Id", "Tenant", "Key", "Created", "Revoked", "Label"], rows, "There are no keys.")
+
+
+@keys.command()
+def revoke(key_ids: Annotated[list[str], typer.Argument(metavar="ID...")]) -> None:
+    """Refuse these keys from now on. Their jobs run on."""
+    ledger = _tenants()
+    for key_id in map(str.strip, key_ids):
+        ledger.revoke_key(key_id)
+        typer.echo(f"{key_id} revoked")
+
+
+@tenants.callback(invoke_without_command=True)
+def _tenants_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_tenants()
+
+
+@tenants.command("list")
+def list_tenants() -> None:
+    """Every tenant, with the audio hours that it has used."""
+    rows = [[one.name, f"{one.queued_jobs:,}", f"{one.audio_hours:,.2f}"] for one in _tenants().all()]
+    print_table(["Tenant", "Queued jobs", "Audio hours"], rows, "")
+
+
+@tenants.command()
+def show(name: _Name) -> None:
+    """A tenant's limits, its use, and the secret that signs its webhooks."""
+    tenant = _find(_tenants(), name)
+    print_fields([*_facts(tenant), ("Webhook secret", tenant.webhook_secret)])
+
+
+@tenants.command("set")
+@with_flags({"Limits": Limits})
+def set_limits(
+    name: _Name,
+    renew: Annotated[bool, typer.Option("--new-webhook-secret", help="The old one stops at once.")] = False,
+    **flags: Any,
+) -> None:
+    """Change a tenant, or make one. What is not given stays, and `none` lifts a limit or empties a list."""
+    ledger, name, changes = _tenants(), _plain(name), given(flags, Limits)
+    if changes or not renew:
+        known = next((tenant.limits for tenant in ledger.all(name)), None) or Limits()
+        ledger.set_limits(name, parsed(Limits, known.model_dump() | changes))
+    if renew:
+        ledger.renew_webhook_secret(name)
+    print_fields(_facts(_find(ledger, name)))
+
+
+def _facts(tenant: Tenant) -> list[tuple[str, str | None]]:
+    limits = tenant.limits.model_dump() if tenant.limits else {}
+    shown = {
+        name: ", ".join(value) or None if isinstance(value, tuple) else value
+        for name, value in limits.items()
+    }
+    return [
+        ("Tenant", tenant.name),
+        ("Queued jobs", f"{tenant.queued_jobs:,}"),
+        ("Audio hours", f"{tenant.audio_hours:,.2f}"),
+        *(
+            (name.replace("_", " ").capitalize(), "none" if v is None else str(v))
+            for name, v in shown.items()
+        ),
+    ]
+
+
+def _find(ledger: "Tenants", name: str) -> Tenant:
+    if found := _plain(name) and ledger.all(_plain(name)):
+        return found[0]
+    raise StenopoolError("tenant_not_found", f"There is no tenant {name}.")
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower()
+
+
+def _tenants() -> "Tenants":
+    from stenopool_cli.processes.startup import open_ledger
+
+    return open_ledger(read_settings()).tenants

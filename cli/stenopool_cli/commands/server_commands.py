@@ -1,0 +1,57 @@
+"""What `stenopool jobs` and `stenopool batches` have in common."""
+
+import sys
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, get_args
+
+import typer
+from pydantic_core import to_json
+from rich.text import Text
+
+from stenopool.errors import Conflict, NotFound
+from stenopool.job import JobState
+from stenopool.settings import read_settings
+from stenopool_cli.console.terminal import print_error
+
+if TYPE_CHECKING:
+    from stenopool.client import Client
+
+StateChoice = StrEnum("StateChoice", get_args(JobState))  # type: ignore[misc]
+State = Annotated[StateChoice | None, typer.Option(case_sensitive=False)]
+Limit = Annotated[int, typer.Option(min=1, max=10**9)]
+Server = Annotated[str | None, typer.Option(help="Unset: STENOPOOL_SERVER, or port 8000 of this machine.")]
+Id = Annotated[str, typer.Argument(metavar="ID")]
+Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
+Json = Annotated[bool, typer.Option("--json", help="As the API gives it, one to a line.")]
+_COLOURS = {"running": "cyan", "succeeded": "green", "failed": "red", "cancelled": "yellow"}
+
+
+def client_of(context: typer.Context, server: str | None, *, patient: bool = False) -> "Client":
+    from stenopool_cli.transcribe.remote import connect
+
+    return connect(read_settings(), server or context.obj, patient=patient)
+
+
+def each(ids: list[str], act: Callable[[str], object], done: str) -> None:
+    refused = False
+    for one in ids:
+        try:
+            act(one)
+            typer.echo(f"{one.strip()} {done}")
+        except (NotFound, Conflict) as error:
+            print_error(f"{one}: {error.message}")
+            refused = True
+    raise typer.Exit(int(refused))
+
+
+def print_json(things: Iterable[object]) -> None:
+    sys.stdout.buffer.writelines(to_json(thing) + b"\n" for thing in things)
+
+
+def coloured(state: JobState) -> Text:
+    return Text(state, _COLOURS.get(state, ""))
+
+
+def percent(progress: float) -> str:
+    return f"{int(100 * progress)}%"

@@ -1,0 +1,1 @@
+"""This package handles the terminal: flags, messages, progress bars and the log."""

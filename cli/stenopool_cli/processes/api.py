@@ -1,0 +1,81 @@
+"""`stenopool serve`."""
+
+import gc
+import signal
+import socket
+import sys
+import threading
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import uvicorn
+from fastapi import FastAPI
+
+from stenopool.errors import StenopoolError
+from stenopool.pipeline.tickets import LocalTickets, RedisTickets
+from stenopool.settings import Settings
+from stenopool.storage import open_storage
+from stenopool_api.app import create_app
+from stenopool_api.auth.identity import is_loopback
+from stenopool_cli.console.terminal import print_message
+from stenopool_cli.processes.startup import Probes, listen, open_ledger
+
+if TYPE_CHECKING:
+    from stenopool_worker.runtime.worker import Worker
+
+_CLOSE_SECONDS = 10
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI) -> None:
+        super().__init__(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=_CLOSE_SECONDS))
+        self._watcher = app.state.backend.watcher
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Uvicorn waits for open requests, and those that follow a job would not end by themselves."""
+        self._watcher.close()
+        await super().shutdown(sockets)
+
+
+def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -> None:
+    probes = Probes(settings)
+    ledger, storage = open_ledger(settings, wait=wait), open_storage(settings)
+    if not (settings.api_key or is_loopback(host) or ledger.tenants.any_key()):
+        message = (
+            f"Set STENOPOOL_API_KEY, or create a key, to listen on {host}. Keyless, it is for this machine."
+        )
+        raise StenopoolError("invalid_setting", message)
+    tickets = RedisTickets(settings.redis_url) if settings.redis_url else LocalTickets()
+    app = create_app(settings, ledger, storage, tickets)
+    server = _Server(app)
+    probes.metrics, probes.ready = (
+        app.state.backend.metrics,
+        lambda: server.started and not server.should_exit,
+    )
+    workers: list[Worker] = []
+    with ExitStack() as stack:
+        if isinstance(tickets, LocalTickets):
+            from stenopool_cli.models import load_engine
+            from stenopool_cli.processes.worker import run_workers_on_threads
+
+            engines = {model: load_engine(settings, model) for model in settings.models}
+            workers = stack.enter_context(run_workers_on_threads(settings, ledger, storage, tickets, engines))
+        for worker in workers:
+            threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()
+        listener = listen(host, port)
+        print_message(
+            f"Listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        )
+        # Uvicorn raises the signal again when it is done, which must let the workers stop first.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        gc.freeze()  # A full collection would otherwise walk every imported module, while requests wait.
+        server.run([listener])
+    if faults := [worker.fault for worker in workers if worker.fault]:
+        raise StenopoolError(
+            "worker_stopped", f"The worker had to stop ({faults[0]}). Start the server again."
+        )
+
+
+def _stop_with(worker: "Worker", server: uvicorn.Server) -> None:
+    worker.must_stop.wait()
+    server.should_exit = True

@@ -1,0 +1,150 @@
+"""`stenopool transcribe` of a prefix or a manifest on a server: one batch, and one progress bar."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from rich.progress import Progress
+
+from stenopool.batch import Batch, Entry
+from stenopool.client import Client
+from stenopool.errors import NotFound, StenopoolError
+from stenopool.job import ACTIVE, CANCELLED
+from stenopool.options import JobOptions
+from stenopool.selection import Selection, safe_relative_path
+from stenopool.settings import Settings
+from stenopool_cli.commands.batches import counted
+from stenopool_cli.console.terminal import (
+    ProgressDisplay,
+    clock,
+    paused,
+    print_error,
+    print_message,
+    print_warning,
+)
+from stenopool_cli.transcribe.inputs import Input
+from stenopool_cli.transcribe.outputs import Outputs
+from stenopool_cli.transcribe.remote import WaitReporter, connect_with_retries, run_token
+from stenopool_cli.transcribe.run_folder import run_folder
+
+_POLL_SECONDS = 1
+_COLLECT_SECONDS = 2  # Between two looks at the batch.
+
+
+class _Unfinished(Exception):
+    """It keeps the run's folder, and so its batch. A new batch of a manifest would do every row again."""
+
+
+def transcribe_batch(
+    settings: Settings,
+    server: str,
+    what: str | Path,
+    options: JobOptions,
+    selection: Selection,
+    outputs: Outputs,
+) -> bool:
+    """`what` is a prefix or a manifest. True if every recording succeeded."""
+    started, chosen = time.monotonic(), selection.model_dump(exclude_defaults=True)
+    outputs.check()
+    with (
+        connect_with_retries(settings, server) as client,
+        suppress(_Unfinished),
+        run_folder(settings.home, [str(what)], options, server, chosen, _version(what)) as folder,
+    ):
+        prefix, manifest = (None, what) if isinstance(what, Path) else (what, None)
+        key = run_token(folder).hex()
+        batch = client.batches.submit(prefix, options, manifest=manifest, idempotency_key=key, **chosen)
+        if batch.state == "cancelled" or batch.counts["failed"]:
+            batch = client.batches.retry(batch)
+        print_message(f"Following {batch.id}.")
+        collector = _Collector(client, replace(outputs, several=True))
+        try:
+            batch = _follow(client, batch, collector)
+        except KeyboardInterrupt:
+            print_message("Interrupted. The server keeps working. Run the same command to go on from here.")
+            raise
+        if manifest and batch.state != "succeeded":
+            raise _Unfinished
+    _sum_up(batch, time.monotonic() - started)
+    return batch.state == "succeeded" and not collector.troubles
+
+
+def _version(what: str | Path) -> int:
+    """An edited manifest is a new run."""
+    return what.stat().st_mtime_ns if isinstance(what, Path) else 0
+
+
+def _follow(client: Client, batch: Batch, collector: "_Collector") -> Batch:
+    waits = WaitReporter()
+    with ProgressDisplay() as meter:
+        while True:
+            caught_up = collector.collect(batch, meter.bar)
+            if batch.state not in ACTIVE and caught_up:
+                return batch
+            ended = batch.total - batch.counts["queued"] - batch.counts["running"]
+            meter.show(f"{ended:,} of {batch.total:,}{'+' * (batch.stage == 'listing')}", batch.progress)
+            waits.tell(batch.waiting_for)
+            time.sleep(_POLL_SECONDS * caught_up)
+            batch = client.batches.get(batch)
+
+
+def _sum_up(batch: Batch, seconds: float) -> None:
+    if batch.error and batch.error.code != "jobs_failed":
+        print_error(batch.error.message)
+    audio = clock(3600 * batch.audio_hours)
+    print_message(
+        f"Transcribed {batch.counts['succeeded']:,} of {batch.total:,}: {audio} of audio in {clock(seconds)}."
+    )
+    if skipped := counted(cast(dict[str, int], batch.skipped)):
+        print_message(f"Skipped: {skipped}.")
+    if batch.options.output and batch.counts["succeeded"]:
+        print_message(f"Exported to {batch.options.output.prefix}")
+    if batch.counts["failed"]:
+        print_message("Run the same command to try only the failures again.")
+
+
+class _Collector:
+    """Goes through the entries in order, as their jobs end. Those that an earlier batch did count too."""
+
+    def __init__(self, client: Client, outputs: Outputs) -> None:
+        self.troubles = 0
+        self._client, self._outputs, self._after = client, outputs, 0
+
+    def collect(self, batch: Batch, bar: Progress) -> bool:
+        """False if there is more to collect at once."""
+        until = time.monotonic() + _COLLECT_SECONDS
+        for entry in self._client.batches.entries(batch, after=self._after):
+            if entry.state in ACTIVE or (
+                batch.stage == "retrying" and entry.state in ("failed", "cancelled")
+            ):
+                return batch.state in ACTIVE  # If not, someone has just retried a job.
+            try:
+                self._take(entry, bar)
+            except NotFound as error:
+                self._blame(entry, error)
+            self._after = entry.number
+            if time.monotonic() > until:
+                return False
+        return True
+
+    def _take(self, entry: Entry, bar: Progress) -> None:
+        path = safe_relative_path(entry.path)
+        # A recording that failed takes its name too, so that names stay the same from run to run.
+        stem = self._outputs.stems.take(path) if entry.skipped in (None, "unchanged") else ""
+        if entry.state in ("failed", "cancelled"):
+            error = entry.error or CANCELLED
+            self._blame(entry, StenopoolError(error.code, error.message))
+        elif entry.job_id and self._outputs.formats:
+            transcript = self._client.transcript(entry.job_id)
+            for warning in transcript.warnings:
+                print_warning(entry.source, warning)
+            with paused(bar, unless=bool(self._outputs.folder)):
+                self._outputs.write(Input(entry.source, path, stem=stem), transcript)
+        elif entry.skipped == "unchanged" and self._outputs.formats:
+            raise NotFound("job_not_found", "It was done before, and its transcript has expired. Use --redo.")
+
+    def _blame(self, entry: Entry, error: StenopoolError) -> None:
+        self.troubles += 1
+        print_error(f"{entry.source}: {error.message} ({error.code})")

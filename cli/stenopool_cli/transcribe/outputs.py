@@ -1,0 +1,74 @@
+"""Where the command's results go."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stenopool.errors import StenopoolError, printable
+from stenopool.formats import FORMATS, FormatName, Style
+from stenopool.transcript import Segment, Transcript
+from stenopool_cli.console.terminal import live_line
+from stenopool_cli.transcribe.inputs import Input, OutputNames
+
+
+@dataclass(frozen=True)
+class Outputs:
+    formats: list[FormatName]
+    style: Style
+    folder: Path | None
+    live: bool
+    several: bool = False
+    stems: OutputNames = field(
+        default_factory=OutputNames
+    )  # Shared, so that no batch overwrites another's results.
+
+    def check(self) -> None:
+        """Before the work, not after it."""
+        if self.folder:
+            with _writing(self.folder):
+                self.folder.mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=self.folder).close()
+
+    def show(self, entry: Input, segments: list[Segment]) -> None:
+        """Live lines give way to a format that was asked for on standard output."""
+        stream = sys.stderr if self.formats and not self.folder else sys.stdout
+        name = f"{printable(entry.stem)} " if self.several else ""
+        stream.buffer.write("".join(f"{name}{live_line(segment)}\n" for segment in segments).encode())
+        stream.buffer.flush()
+
+    def write(self, entry: Input, transcript: Transcript) -> None:
+        for name in self.formats:
+            file_name = f"{entry.stem}.{FORMATS[name].extension}"
+            content = FORMATS[name].render(transcript, self.style)
+            if self.folder:
+                _save(self.folder / file_name, content)
+            else:
+                headed = self.several or len(self.formats) > 1
+                sys.stdout.buffer.write(
+                    (f"==> {printable(file_name)} <==\n{content}\n" if headed else content).encode()
+                )
+                sys.stdout.buffer.flush()
+
+
+def _save(path: Path, content: str) -> None:
+    """Whole or not at all."""
+    draft = path.with_name(f".stenopool-{os.getpid()}.part")
+    with _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content.encode())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StenopoolError("cannot_write", f"Cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,96 @@
+"""A run of the local command: a folder with its own ledger and storage, kept only while it is unfinished."""
+
+import hashlib
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from http.client import HTTPException, InvalidURL
+from pathlib import Path
+from typing import BinaryIO, cast
+from urllib.request import urlopen
+
+from filelock import FileLock, Timeout
+
+from stenopool.errors import StenopoolError
+from stenopool.options import JobOptions
+from stenopool.storage.sources import Source, check_size, file_source, pin_version
+from stenopool_cli.transcribe.inputs import STANDARD_INPUT, Input
+
+_ABANDONED_AFTER_SECONDS = 30 * 24 * 3600
+_DOWNLOAD_TIMEOUT_SECONDS = 60
+_CHUNK_BYTES = 2**20
+
+
+@contextmanager
+def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: object) -> Iterator[Path]:
+    """The same command finds the same folder. It is removed when the block ends without an error."""
+    runs = home.expanduser() / "runs"
+    runs.mkdir(parents=True, exist_ok=True, mode=0o700)
+    # What comes down a pipe is new each time, and several pipes may run at once.
+    places = sorted(
+        os.urandom(8).hex() if _is_pipe(s) else s if "://" in s else str(Path(s).resolve()) for s in sources
+    )
+    folder = runs / options.fingerprint(places, *more)[:24]
+    for other in runs.iterdir():
+        with suppress(Timeout, FileNotFoundError):
+            if other != folder and time.time() - other.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                with FileLock(other / "lock", timeout=0):
+                    shutil.rmtree(other, ignore_errors=True)
+    folder.mkdir(exist_ok=True)
+    try:
+        lock = FileLock(folder / "lock").acquire(timeout=0)
+    except Timeout:
+        raise StenopoolError("already_running", "The same command is already running.") from None
+    with lock:
+        try:
+            yield folder
+        except BaseException:
+            if any(map(_is_pipe, sources)):
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
+    shutil.rmtree(folder)
+
+
+def source_of(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
+    """The source, and a key that stays the same as long as the recording does."""
+    if entry.is_stream or _is_pipe(entry.location):
+        return _spooled(entry, folder, max_bytes)
+    source = (
+        pin_version(Source(entry.location))
+        if entry.location.startswith("s3://")
+        else file_source(Path(entry.location))
+    )
+    return source, f"{source.url} {source.version}"
+
+
+def _is_pipe(location: str) -> bool:
+    return location == STANDARD_INPUT or Path(location).is_fifo()
+
+
+def _spooled(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
+    """Copied to the run's folder, because some formats can only be read by seeking."""
+    draft, digest = folder / "incoming", hashlib.sha256()
+    try:
+        with _opened(entry.location) as stream, draft.open("wb") as file:
+            while chunk := stream.read(_CHUNK_BYTES):
+                digest.update(chunk)
+                file.write(chunk)
+                check_size(file.tell(), max_bytes)
+            if getattr(stream, "length", None):
+                raise OSError("the connection closed early")
+    except (OSError, HTTPException, ValueError) as error:
+        cause = "the address is malformed" if isinstance(error, InvalidURL | ValueError) else error
+        raise StenopoolError("source_not_found", f"It could not be fetched: {cause}.") from None
+    copy = folder / digest.hexdigest()
+    if not copy.exists():
+        draft.rename(copy)
+    return file_source(copy), copy.name
+
+
+def _opened(location: str) -> BinaryIO:
+    if "://" in location:
+        return cast(BinaryIO, urlopen(location, timeout=_DOWNLOAD_TIMEOUT_SECONDS))
+    return sys.stdin.buffer if location == STANDARD_INPUT else Path(location).open("rb")

@@ -1,0 +1,1 @@
+"""This package changes batches, and keeps their counts equal to their jobs."""

@@ -1,0 +1,114 @@
+"""The results of listing a batch: each page adds its jobs, its entries and its cursor together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from stenopool.errors import printable
+from stenopool.job import Failure
+from stenopool.ledger.batches.locking import NO_ROOM, lock_batch, pause, save_with_step
+from stenopool.ledger.bulk import BulkInsert, rows_of
+from stenopool.ledger.database import Database, Transaction
+from stenopool.ledger.jobs.lifecycle import JobSubmission, insert
+from stenopool.ledger.queue.claim import Claim
+from stenopool.ledger.queue.steps import holds
+from stenopool.ledger.schema import IS_DELETED, batches, entries, expired, jobs
+from stenopool.ledger.tenants import lock_tenant
+from stenopool.network.addresses import redacted
+from stenopool.selection import Skip
+
+_add_entries = BulkInsert(entries)
+
+
+@dataclass(frozen=True)
+class ListedSource:
+    """An object or a row: a job to be, or the reason for none."""
+
+    url: str
+    path: str
+    verdict: JobSubmission | Skip
+
+
+class Listing:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add_page(self, claim: Claim, page: Sequence[ListedSource], cursor: str | None) -> bool:
+        """With no cursor, the page is the last. False if it was not added."""
+        with self._database.writing() as tx:
+            if not holds(tx, claim):
+                return False
+            batch = lock_batch(tx, claim.owner)
+            done = {} if batch.selection.redo else _done_before(tx, batch.tenant, page)
+            if done is None:
+                pause(tx, batch, claim.step, "An earlier batch is still at work on some of the same objects.")
+                return False
+            rows, new = [], []
+            for number, found in enumerate(page, start=batch.tally.entries + 1):
+                skipped, job_id = _outcome(found, done)
+                if skipped:
+                    batch.tally.skipped[skipped] += 1
+                elif isinstance(found.verdict, JobSubmission):
+                    new.append(found.verdict)
+                shown = {"source": printable(redacted(found.url)), "path": printable(found.path)}
+                rows.append(
+                    {"batch_id": batch.id, "number": number, "skipped": skipped, "job_id": job_id} | shown
+                )
+            for job in insert(tx, new):
+                batch.tally.count(job.standing)
+            _add_entries(tx.sql, rows)
+            batch.cursor, batch.listed = cursor or "", cursor is None
+            save_with_step(tx, batch, claim.step)
+            return True
+
+    def pause(self, claim: Claim) -> None:
+        """The tenant has no room for more jobs just now."""
+        with self._database.writing() as tx:
+            if holds(tx, claim):
+                pause(tx, lock_batch(tx, claim.owner), claim.step, NO_ROOM)
+
+    def fail(self, claim: Claim, failure: Failure) -> None:
+        """The jobs found so far run on, and a retry lists the rest."""
+        with self._database.writing() as tx:
+            if holds(tx, claim):
+                batch = lock_batch(tx, claim.owner)
+                batch.failure = Failure(failure.code, printable(failure.message))
+                save_with_step(tx, batch, claim.step)
+
+
+def _outcome(found: ListedSource, done: dict[str, str | None]) -> tuple[Skip | None, str | None]:
+    if not isinstance(found.verdict, JobSubmission):
+        return found.verdict, None
+    if (fingerprint := found.verdict.fingerprint) in done:
+        return "unchanged", done[fingerprint or ""]
+    return None, found.verdict.id
+
+
+def _done_before(tx: Transaction, tenant: str, page: Sequence[ListedSource]) -> dict[str, str | None] | None:
+    """By fingerprint, the earlier job that succeeded, or None if retention has removed that.
+
+    There is no answer while such a job may yet fail, be cancelled or be deleted.
+    """
+    wanted = [
+        f.verdict.fingerprint for f in page if isinstance(f.verdict, JobSubmission) and f.verdict.fingerprint
+    ]
+    if not wanted:
+        return {}
+    lock_tenant(tx, tenant)  # Two batches of one prefix may be listed at once.
+    # Asked one by one. Given IN with a thousand values, Postgres would rather scan a table of 100,000.
+    each = rows_of(tx.sql, wanted)
+    earlier = (
+        sa.select(jobs.c.state + " " + jobs.c.id)
+        .where(jobs.c.fingerprint == each, jobs.c.batch_id.is_not(None))
+        .where(jobs.c.state.not_in(["failed", "cancelled"]))
+        .order_by(jobs.c.state != "succeeded")
+    )
+    gone = sa.select(expired.c.fingerprint).where(expired.c.fingerprint == each)
+    rows = tx.sql.execute(sa.select(each, earlier.limit(1).scalar_subquery(), gone.scalar_subquery())).all()
+    found = {fingerprint: job.split() for fingerprint, job, _ in rows if job}
+    deleting = sa.select(batches.c.id).where(batches.c.tenant == tenant, IS_DELETED).limit(1)
+    if found and (any(state != "succeeded" for state, _ in found.values()) or tx.sql.scalar(deleting)):
+        return None
+    remembered = dict.fromkeys(fingerprint for fingerprint, _, kept in rows if kept)
+    return remembered | {fingerprint: job_id for fingerprint, (_, job_id) in found.items()}

@@ -1,0 +1,170 @@
+"""A batch locked for change, and the state that follows from its tally."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from stenopool.batch import Batch, BatchStage
+from stenopool.job import ACTIVE, Failure, JobState
+from stenopool.ledger import outbox
+from stenopool.ledger.batches.counts import BatchCounts, BulkAction, JobSummary
+from stenopool.ledger.database import Transaction
+from stenopool.ledger.queue.steps import requeue
+from stenopool.ledger.schema import batches, steps
+from stenopool.options import JobOptions
+from stenopool.selection import Selection
+
+NO_ROOM = "Its tenant has as many jobs queued as it may."
+_PAUSE = timedelta(seconds=2)
+_ALMOST_DONE = 0.99
+# Before either is reached, an ETA would be wild.
+_SETTLING_SECONDS, _SETTLING_SHARE = 60, 0.05
+
+
+@dataclass
+class LockedBatch:
+    id: str
+    tenant: str
+    name: str
+    prefix: str | None  # Without one, its sources are in a stored manifest.
+    model: str
+    options: JobOptions
+    selection: Selection
+    created_at: datetime
+    # `save_batch` writes the fields from here on.
+    state: JobState
+    tally: BatchCounts
+    cursor: str = ""  # Where the listing goes on.
+    listed: bool = False
+    failure: Failure | None = None  # Of the listing.
+    stopped: bool = False
+    sweep: BulkAction | None = None
+    paused_for: str | None = None
+    pace: tuple[float, int] | None = None  # Unix time and ended weight, when work last began.
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+    @property
+    def listing(self) -> bool:
+        return not (self.listed or self.stopped or self.failure)
+
+    @property
+    def deleted(self) -> bool:
+        return self.sweep is not None and self.sweep.action == "delete"
+
+    def view(self, now: datetime, running_weight: float = 0, waiting_for: str | None = None) -> Batch:
+        tally, done = self.tally, self.tally.ended_weight + running_weight
+        share = done / tally.weight if tally.weight else float(self.listed)
+        return Batch(
+            id=self.id,
+            tenant=self.tenant,
+            name=self.name,
+            prefix=self.prefix,
+            state=self.state,
+            stage=self._stage(),
+            total=tally.jobs,
+            counts=tally.counts,
+            skipped=tally.skipped,
+            failures=sorted(tally.causes.values(), key=lambda cause: (-cause.count, cause.code)),
+            audio_hours=round(tally.audio_seconds / 3600, 4),
+            progress=round(min(share, _ALMOST_DONE) if self.state in ACTIVE else share, 4),
+            eta_seconds=self._eta(now, done),
+            waiting_for=waiting_for,
+            model=self.model,
+            options=self.options.shown(),
+            selection=self.selection,
+            metadata=self.options.metadata,
+            error=self.error() if self.state == "failed" else None,
+            created_at=self.created_at,
+            started_at=self.started_at,
+            finished_at=self.finished_at,
+        )
+
+    def error(self) -> Failure | None:
+        if failed := self.tally.counts["failed"]:
+            return self.failure or Failure("jobs_failed", f"{failed:,} of {self.tally.jobs:,} jobs failed.")
+        if self.listed and not self.tally.jobs and not self.tally.skipped["unchanged"]:
+            return Failure("no_recordings", f"There are no recordings in {self.name}.")
+        return self.failure
+
+    def _stage(self) -> BatchStage:
+        if self.state not in ACTIVE:
+            return "finished"
+        if self.sweep:
+            return "cancelling" if self.sweep.action == "cancel" else "retrying"
+        return "listing" if self.listing else "transcribing"
+
+    def _eta(self, now: datetime, done: float) -> float | None:
+        if self.state != "running" or not self.listed or not self.pace or done <= self.pace[1]:
+            return 0 if self.state == "succeeded" else None
+        spent, gained, left = now.timestamp() - self.pace[0], done - self.pace[1], self.tally.weight - done
+        if spent < _SETTLING_SECONDS and gained < _SETTLING_SHARE * left:
+            return None
+        return round(spent * max(left, 0) / gained, 1)
+
+
+BATCH_FIELDS = [column.name for column in fields(LockedBatch)]
+_CHANGING = BATCH_FIELDS[BATCH_FIELDS.index("state") :]
+_LOCK = (
+    sa.select(*batches.c[*BATCH_FIELDS])
+    .where(batches.c.id == sa.bindparam("batch"))
+    .with_for_update(key_share=True)
+)
+_SAVE = batches.update().where(batches.c.id == sa.bindparam("batch"))
+_ITS_STEP = sa.select(steps.c.id).where(steps.c.batch_id == sa.bindparam("batch")).with_for_update()
+
+
+def lock_batch(tx: Transaction, batch_id: str) -> LockedBatch:
+    return LockedBatch(*tx.sql.execute(_LOCK, {"batch": batch_id}).one())
+
+
+def lock_step(tx: Transaction, batch_id: str) -> int | None:
+    """A batch has one step for life. Whoever changes what it has to do locks that before the batch."""
+    step: int | None = tx.sql.scalar(_ITS_STEP, {"batch": batch_id})
+    return step
+
+
+def save_with_step(tx: Transaction, batch: LockedBatch, step: int) -> None:
+    requeue(tx, step, state="waiting" if batch.listing or batch.sweep else "held")
+    batch.paused_for = None
+    save_batch(tx, batch)
+
+
+def pause(tx: Transaction, batch: LockedBatch, step: int, cause: str) -> None:
+    requeue(tx, step, _PAUSE)
+    batch.paused_for = cause
+    save_batch(tx, batch)
+
+
+def update_batch_counts(
+    tx: Transaction, moves: Mapping[str, Sequence[tuple[JobSummary, JobSummary]]]
+) -> None:
+    """For each batch, how its jobs stood before and how they stand now."""
+    for batch_id in sorted(moves):
+        batch = lock_batch(tx, batch_id)
+        for before, after in moves[batch_id]:
+            batch.tally.count(before, -1)
+            batch.tally.count(after)
+            if after.state == "running":
+                batch.started_at = batch.started_at or tx.now
+                batch.pace = batch.pace or (tx.now.timestamp(), batch.tally.ended_weight)
+        save_batch(tx, batch)
+
+
+def save_batch(tx: Transaction, batch: LockedBatch) -> None:
+    """A batch ends with its last job, and opens again when one is retried."""
+    if batch.tally.active or batch.listing or (batch.sweep and not batch.deleted):
+        batch.state, batch.finished_at = "running" if batch.started_at else "queued", None
+    elif batch.state in ACTIVE:
+        batch.state, batch.finished_at, batch.pace = _outcome(batch), tx.now, None
+        if url := batch.options.webhook_url:
+            outbox.post(tx, batch.tenant, url, batch.state, batch.id, batch.view(tx.now))
+    tx.sql.execute(_SAVE, {"batch": batch.id} | {name: getattr(batch, name) for name in _CHANGING})
+
+
+def _outcome(batch: LockedBatch) -> JobState:
+    if batch.stopped and (batch.tally.counts["cancelled"] or not batch.listed):
+        return "cancelled"
+    return "failed" if batch.error() else "cancelled" if batch.tally.counts["cancelled"] else "succeeded"

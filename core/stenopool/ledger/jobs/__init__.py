@@ -1,0 +1,1 @@
+"""This package changes jobs, for their users and for the steps that work on them."""

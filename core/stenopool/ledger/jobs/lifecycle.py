@@ -1,0 +1,210 @@
+"""What users do to jobs: submit, cancel, retry and delete."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from stenopool.errors import Conflict, printable
+from stenopool.ids import not_found
+from stenopool.job import ACTIVE, Kind
+from stenopool.ledger.bulk import BulkInsert
+from stenopool.ledger.database import Database, Transaction
+from stenopool.ledger.jobs.locking import LockedJob, add_steps, end, lock, save
+from stenopool.ledger.queue.scheduling import SHORT_SOURCE_BYTES
+from stenopool.ledger.queue.steps import arrival_turn
+from stenopool.ledger.schema import batches, expired, jobs
+from stenopool.options import JobOptions
+from stenopool.pipeline.block import Checkpoint
+from stenopool.storage.exports import export_path
+from stenopool.storage.sources import Source
+from stenopool.tenant import ADMIN
+
+_MAX_NAME_CHARACTERS = 1024
+_ABANDONED_AT_ONCE = 500
+_add_jobs = BulkInsert(jobs)
+
+
+@dataclass(frozen=True)
+class JobSubmission:
+    id: str
+    name: str
+    source: Source
+    model: str
+    options: JobOptions
+    tenant: str = ADMIN
+    idempotency_key: str | None = None
+    fingerprint: str | None = None  # Of the request, or of a prefix's object, to know it again.
+    awaited_for: timedelta | None = None  # Set for a job that only a waiting request wants.
+    batch_id: str | None = None
+    path: str | None = None  # Below the prefix that it was found in.
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def submit(self, submission: JobSubmission) -> str:
+        """The job's id: that of an earlier job, if this repeats its idempotency key."""
+        try:
+            with self._database.writing() as tx:
+                insert(tx, [submission])
+        except sa.exc.IntegrityError:
+            key = submission.idempotency_key
+            if earlier := key and self.repeated(key, submission.fingerprint, submission.tenant):
+                return earlier
+            raise
+        return submission.id
+
+    def repeated(self, key: str, fingerprint: str | None, tenant: str = ADMIN) -> str | None:
+        """The job that this idempotency key made, if it has made one."""
+        return find_by_idempotency_key(self._database, jobs, tenant, key, fingerprint)
+
+    def cancel(self, job_id: str) -> None:
+        with self._database.writing() as tx:
+            job = lock_job_or_raise(tx, job_id)
+            if job.active:
+                end(tx, [job], "cancelled")
+                save(tx, [job])
+            elif job.state != "cancelled":
+                raise Conflict("job_finished", f"The job has already {job.state}.")
+
+    def retry(self, job_id: str, awaited_for: timedelta | None = None) -> None:
+        with self._database.writing() as tx:
+            job = lock_job_or_raise(tx, job_id)
+            if job.state not in ("failed", "cancelled"):
+                raise Conflict(
+                    "job_not_retryable",
+                    f"Only a failed or cancelled job can be retried; this is {job.state}.",
+                )
+            restart_jobs(tx, [job])
+            job.awaited_until = None if awaited_for is None else tx.now + awaited_for
+            save(tx, [job])
+
+    def extend_wait(self, job_id: str, awaited_for: timedelta) -> None:
+        """A request still waits for the job."""
+        awaited = jobs.update().where(jobs.c.id == job_id, jobs.c.awaited_until.is_not(None))
+        with self._database.writing() as tx:
+            tx.sql.execute(awaited.values(awaited_until=tx.now + awaited_for))
+
+    def cancel_abandoned(self) -> list[str]:
+        """Cancel the jobs whose requests have gone, perhaps with the API process that held them."""
+        with self._database.writing() as tx:
+            late = sa.select(jobs.c.id).where(jobs.c.awaited_until < tx.now).limit(_ABANDONED_AT_ONCE)
+            abandoned = lock(tx, tx.sql.scalars(late.with_for_update(key_share=True, skip_locked=True)))
+            end(tx, list(abandoned.values()), "cancelled")
+            save(tx, abandoned.values())
+        return list(abandoned)
+
+    def free_key(self, key: str, tenant: str = ADMIN) -> None:
+        """Let this idempotency key make a new job, if its job has succeeded or failed."""
+        over = jobs.update().where(_has_key(jobs, tenant, key), jobs.c.state.in_(["succeeded", "failed"]))
+        with self._database.writing() as tx:
+            tx.sql.execute(over.values(idempotency_key=None))
+
+    def delete(self, job_id: str) -> None:
+        """Remove the job's rows. Its objects are then orphans, for the caller to remove."""
+        with self._database.writing() as tx:
+            if (job := lock_job_or_raise(tx, job_id)).active:  # Its batch must not wait for it.
+                end(tx, [job], "cancelled")
+                save(tx, [job])
+            tx.sql.execute(jobs.delete().where(jobs.c.id == job_id))
+
+    def delete_ended(self, longer_ago_than: timedelta, limit: int) -> list[str]:
+        """What they did for a prefix is remembered, so that its next batch does not do it again."""
+        with self._database.writing() as tx:
+            old = sa.select(jobs.c.id).where(jobs.c.finished_at < tx.now - longer_ago_than).limit(limit)
+            doomed = jobs.c.id.in_(old.with_for_update(skip_locked=True))
+            told = jobs.c["id", "state", "batch_id", "fingerprint"]
+            gone = tx.sql.execute(jobs.delete().where(doomed).returning(*told)).all()
+            done = {row.fingerprint for row in gone if row.batch_id and row.state == "succeeded"} - {None}
+            self._database.insert_missing(tx, expired, [{"fingerprint": digest} for digest in sorted(done)])
+            return [row.id for row in gone]
+
+    def key_is_used(self, tenant: str, key: str) -> bool:
+        with self._database.reading() as sql:
+            users = (sa.select(table.c.id).where(_has_key(table, tenant, key)) for table in (jobs, batches))
+            return any(map(sql.scalar, users))
+
+    def live_runs(self, job_ids: list[str]) -> dict[str, int | None]:
+        """For each of these jobs that exists, the run that still needs its working audio, if any."""
+        with self._database.reading() as sql:
+            rows = sql.execute(sa.select(*jobs.c["id", "run", "state"]).where(jobs.c.id.in_(job_ids)))
+            return {row.id: row.run if row.state in ACTIVE else None for row in rows}
+
+    def by_idempotency_key(self) -> dict[str, str]:
+        with self._database.reading() as sql:
+            return dict(sql.execute(sa.select(jobs.c.idempotency_key, jobs.c.id)).all())
+
+
+def find_by_idempotency_key(
+    database: Database, table: sa.Table, tenant: str, key: str, fingerprint: str | None
+) -> str | None:
+    with database.reading() as sql:
+        earlier = sql.execute(
+            sa.select(*table.c["id", "fingerprint"]).where(_has_key(table, tenant, key))
+        ).first()
+    if earlier and earlier.fingerprint != fingerprint:
+        raise Conflict("idempotency_key_reused", "This Idempotency-Key came with another request before.")
+    return earlier.id if earlier else None
+
+
+def insert(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[LockedJob]:
+    new = [_new_job(tx, submission) for submission in submissions]
+    rows = [
+        {column.name: getattr(job, column.name) for column in fields(job)}
+        | {name: getattr(submission, name) for name in ("source", "idempotency_key", "fingerprint")}
+        | {"warnings": [], "created_at": tx.now}
+        for job, submission in zip(new, submissions, strict=True)
+    ]
+    _add_jobs(tx.sql, rows)
+    _queue(tx, new, {submission.id: submission.source for submission in submissions})
+    return new
+
+
+def restart_jobs(tx: Transaction, ended: Sequence[LockedJob]) -> None:
+    """Export again, or else prepare again, as the working audio is gone. Done windows stay."""
+    for job in ended:
+        job.state, job.error_code, job.error_message, job.finished_at = "queued", None, None, None
+        job.run += 1
+        if not job.transcribed:
+            job.checkpoint, job.prepared, job.unread_samples = Checkpoint(), False, 0
+    sources = sa.select(jobs.c.id, jobs.c.source).where(jobs.c.id.in_([job.id for job in ended]))
+    _queue(tx, ended, dict(tx.sql.execute(sources).all()))
+
+
+def _has_key(table: sa.Table, tenant: str, key: str) -> sa.ColumnElement[bool]:
+    return (table.c.tenant == tenant) & (table.c.idempotency_key == key)
+
+
+def _new_job(tx: Transaction, given: JobSubmission) -> LockedJob:
+    size, name = given.source.size, printable(given.name[:_MAX_NAME_CHARACTERS])
+    return LockedJob(
+        id=given.id,
+        tenant=given.tenant,
+        batch_id=given.batch_id,
+        name=name,
+        export_path=printable(given.path or "") or export_path(given.source.url, given.id, name),
+        size=size,
+        model=given.model,
+        # A batch's clips stay out of the quick lane, which is for those that someone waits for.
+        short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
+        options=given.options,
+        language=given.options.language,
+        awaited_until=None if given.awaited_for is None else tx.now + given.awaited_for,
+    )
+
+
+def _queue(tx: Transaction, starting: Sequence[LockedJob], sources: dict[str, Source]) -> None:
+    def first(job: LockedJob) -> Kind:
+        return "export" if job.transcribed else "fetch" if sources[job.id].needs_download else "prepare"
+
+    turns = enumerate(starting, start=arrival_turn(tx.now))
+    add_steps(tx.sql, [job.new_step(first(job), job.run, turn, tx.now) for turn, job in turns])
+
+
+def lock_job_or_raise(tx: Transaction, job_id: str) -> LockedJob:
+    if job := lock(tx, [job_id]).get(job_id):
+        return job
+    raise not_found("job", job_id)

@@ -1,0 +1,1 @@
+"""This package reads the ledger for users and operators, and changes nothing."""

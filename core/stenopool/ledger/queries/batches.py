@@ -1,0 +1,105 @@
+"""What users read of batches. Nothing here reads more rows for a larger batch."""
+
+from collections import defaultdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from stenopool.batch import Batch, Entry
+from stenopool.ids import not_found
+from stenopool.job import ACTIVE, JobState
+from stenopool.ledger.batches.counts import progress_weight
+from stenopool.ledger.batches.locking import BATCH_FIELDS, LockedBatch
+from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.queries.progress import (
+    duration_of,
+    exports_of,
+    failure_of,
+    fleet_columns,
+    missing_worker,
+)
+from stenopool.ledger.schema import IS_DELETED, IS_RUNNING, batches, entries, jobs
+
+# Prepare stays a bounded distance ahead, so few jobs run at once.
+_RUNNING = sa.select(*jobs.c["batch_id", "size", "progress"]).where(
+    IS_RUNNING, jobs.c.batch_id.in_(sa.bindparam("ids", expanding=True))
+)
+_ENTRIES = (
+    sa.select(
+        *entries.c["number", "source", "path", "skipped", "job_id"],
+        *jobs.c["state", "language", "warnings", "error_code", "error_message", "options"],
+        *jobs.c["prepared", "expected_samples", "export_path"],
+    )
+    .outerjoin(jobs, jobs.c.id == entries.c.job_id)
+    .order_by(entries.c.number)
+)
+
+
+class BatchQueries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._all = sa.select(
+            *batches.c[*BATCH_FIELDS], *fleet_columns(database, batches.c.model), database.clock.label("now")
+        ).order_by(batches.c.id.desc())
+
+    def batch(self, batch_id: str, scope: str | None = None) -> Batch:
+        if found := self._read(self._all.where(batches.c.id == batch_id), scope):
+            return found[0]
+        raise not_found("batch", batch_id)
+
+    def page(
+        self, limit: int, before: str | None = None, scope: str | None = None, state: JobState | None = None
+    ) -> list[Batch]:
+        """Newest first."""
+        query = self._all.where(~IS_DELETED).limit(limit)
+        if before:
+            query = query.where(batches.c.id < before)
+        return self._read(query.where(batches.c.state == state) if state else query, scope)
+
+    def entries(self, batch_id: str, after: int, limit: int) -> list[Entry]:
+        """In the order of the listing."""
+        page = _ENTRIES.where(
+            entries.c.batch_id == batch_id, entries.c.number.between(after + 1, after + limit)
+        )
+        with self._database.reading() as sql:
+            return list(map(_entry, sql.execute(page)))
+
+    def _read(self, query: sa.Select[*tuple[Any, ...]], scope: str | None) -> list[Batch]:
+        under_way: defaultdict[str, float] = defaultdict(float)
+        with self._database.reading() as sql:
+            rows = sql.execute(query.where(batches.c.tenant == scope) if scope else query).all()
+            if running := [row.id for row in rows if row.state == "running"]:
+                for batch_id, size, progress in sql.execute(_RUNNING, {"ids": running}):
+                    under_way[batch_id] += progress_weight(size) * progress
+        found = [(LockedBatch(*row[: len(BATCH_FIELDS)]), row) for row in rows]
+        return [b.view(row.now, under_way[b.id], _waiting_for(b, row)) for b, row in found if not b.deleted]
+
+
+def _waiting_for(batch: LockedBatch, row: AnyRow) -> str | None:
+    if batch.state not in ACTIVE:
+        return None
+    lacking = missing_worker(
+        row, transcribe=not batch.sweep, prepare=True, deliver=bool(batch.options.output)
+    )
+    return lacking or batch.paused_for
+
+
+def _entry(row: AnyRow) -> Entry:
+    if row.state is None:
+        return Entry(
+            row.number, row.source, row.path, row.skipped, row.job_id, None, None, None, 0, None, [], {}
+        )
+    return Entry(
+        number=row.number,
+        source=row.source,
+        path=row.path,
+        skipped=row.skipped,
+        job_id=row.job_id,
+        state=row.state,
+        duration=duration_of(row),
+        language=row.language,
+        warnings=len(row.warnings),
+        error=failure_of(row),
+        exports=exports_of(row),
+        metadata=row.options.metadata,
+    )

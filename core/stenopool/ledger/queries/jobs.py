@@ -1,0 +1,134 @@
+"""What users read whole: jobs, transcripts and attempts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import sqlalchemy as sa
+
+from stenopool.errors import printable
+from stenopool.ids import not_found
+from stenopool.job import ACTIVE, Attempt, Cause, Job, JobState
+from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.queries.progress import (
+    duration_of,
+    exports_of,
+    failure_of,
+    fleet_columns,
+    is_transcribed,
+    progress_of,
+    warnings_of,
+)
+from stenopool.ledger.queries.sessions import segments_after
+from stenopool.ledger.schema import attempts, jobs
+from stenopool.network.addresses import redacted
+from stenopool.transcript import Transcript, joined_text
+
+_ATTEMPTS = sa.select(*(attempts.c[column.name] for column in fields(Attempt))).order_by(attempts.c.id.desc())
+_OWNER = sa.select(jobs.c.tenant).where(jobs.c.id == sa.bindparam("job"))
+
+
+@dataclass(frozen=True)
+class JobFilter:
+    """The jobs to list. What is unset leaves none out."""
+
+    tenant: str | None = None
+    state: JobState | None = None
+    batch_id: str | None = None
+    error_code: str | None = None
+    name: str | None = None  # A part of it, in any case.
+    ids: Sequence[str] = ()
+
+
+_ALL = JobFilter()
+
+
+class JobQueries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        own = (column for column in jobs.c if column is not jobs.c.stitch)
+        self._all = sa.select(*own, *fleet_columns(database), database.clock.label("now"))
+        self._one = self._all.where(jobs.c.id == sa.bindparam("job"))
+
+    def job(self, job_id: str) -> Job:
+        return _job(self._row(job_id))
+
+    def check_owner(self, job_id: str, tenant: str) -> None:
+        """Another tenant's job looks like no job."""
+        with self._database.reading() as sql:
+            if sql.scalar(_OWNER, {"job": job_id}) != tenant:
+                raise not_found("job", job_id)
+
+    def page(self, limit: int, before: str | None = None, which: JobFilter = _ALL) -> list[Job]:
+        """Newest first."""
+        equal = {name: getattr(which, name) for name in ("tenant", "state", "batch_id", "error_code")}
+        wanted = [jobs.c[name] == printable(value) for name, value in equal.items() if value]
+        if which.error_code:
+            wanted.append(jobs.c.state == "failed")  # For the sake of its index.
+        if before:
+            wanted.append(jobs.c.id < before)
+        if which.ids:
+            wanted.append(jobs.c.id.in_(which.ids))
+        if which.name:
+            wanted.append(jobs.c.name.icontains(printable(which.name), autoescape=True))
+        with self._database.reading() as sql:
+            return list(
+                map(_job, sql.execute(self._all.where(*wanted).order_by(jobs.c.id.desc()).limit(limit)))
+            )
+
+    def causes(self, scope: str | None, batch_id: str | None) -> list[Cause]:
+        """The commonest first."""
+        equal = {name: value for name, value in {"tenant": scope, "batch_id": batch_id}.items() if value}
+        query = sa.select(jobs.c.error_code, sa.func.count(), sa.func.max(jobs.c.error_message))
+        with self._database.reading() as sql:
+            rows = sql.execute(query.filter_by(state="failed", **equal).group_by(jobs.c.error_code))
+            return sorted((Cause(*row) for row in rows), key=lambda cause: (-cause.count, cause.code))
+
+    def progress(self) -> dict[str, float]:
+        """Of every job that has not ended."""
+        with self._database.reading() as sql:
+            active = sa.select(jobs.c.id, jobs.c.progress).where(jobs.c.state.in_(ACTIVE))
+            return dict(sql.execute(active).all())
+
+    def transcript(self, job_id: str) -> Transcript:
+        row = self._row(job_id)
+        with self._database.reading() as sql:
+            found = segments_after(sql, row, 0)
+        duration = duration_of(row) or max((segment.end for segment in found), default=0.0)
+        return Transcript(
+            joined_text(found), row.language, duration, found, warnings_of(row), not is_transcribed(row)
+        )
+
+    def attempts(self, job_id: str, limit: int) -> list[Attempt]:
+        """Newest first."""
+        self.job(job_id)
+        with self._database.reading() as sql:
+            rows = sql.execute(_ATTEMPTS.where(attempts.c.job_id == job_id).limit(limit))
+            return [Attempt(*row) for row in rows]
+
+    def _row(self, job_id: str) -> AnyRow:
+        with self._database.reading() as sql:
+            if row := sql.execute(self._one, {"job": job_id}).first():
+                return row
+        raise not_found("job", job_id)
+
+
+def _job(row: AnyRow) -> Job:
+    return Job(
+        **vars(progress_of(row)),
+        id=row.id,
+        tenant=row.tenant,
+        batch_id=row.batch_id,
+        name=row.name,
+        source=redacted(row.source.url) if "://" in row.source.url else None,
+        model=row.model,
+        language=row.language,
+        duration=duration_of(row),
+        options=row.options.shown(),
+        metadata=row.options.metadata,
+        error=failure_of(row),
+        warnings=warnings_of(row),
+        exports=exports_of(row),
+        created_at=row.created_at,
+        started_at=row.started_at,
+        finished_at=row.finished_at,
+    )

@@ -1,0 +1,1 @@
+"""This package keeps the queue of steps: which is next, who holds it, and for how long."""

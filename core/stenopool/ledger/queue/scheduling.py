@@ -1,0 +1,178 @@
+"""Whose turn it is: the whole of scheduling.
+
+A lane holds the waiting steps of one kind, model, size and priority. A claim takes the best priority first,
+and alternates between short and long recordings, then between tenants. Within a tenant each step carries a
+turn, dealt so that jobs interleave. Every query seeks in one index, so none slows down with the backlog.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import count, takewhile
+from math import ceil, inf
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from stenopool.job import KINDS, Kind
+from stenopool.ledger.database import AnyRow, Transaction
+from stenopool.ledger.jobs.locking import LockedJob
+from stenopool.ledger.schema import IS_WAITING, steps
+
+# A recording this small is one block or so: two minutes of 16 kHz WAV, four of common MP3.
+SHORT_SOURCE_BYTES = 4_000_000
+# So many long recordings of a tenant are prepared in rotation. More would finish none and fill memory.
+ROTATING_RECORDINGS = 8
+# One claim in so many serves a priority that has waited too long.
+OVERDUE_EVERY_CLAIMS = 16
+OVERDUE_AFTER = timedelta(minutes=5)
+
+
+# The turn in which a downloaded recording is prepared: at once, since it has had its wait.
+FETCHED_TURN = -1
+_FETCH_AHEAD = 32
+
+
+class Lane(NamedTuple):
+    model: str
+    short: bool
+    rank: int
+
+
+def _equal(*names: str) -> list[sa.ColumnElement[bool]]:
+    return [steps.c[name] == sa.bindparam(name) for name in names]
+
+
+_LANE = steps.c["model", "short", "rank"]
+_TURN = steps.c["tenant", "turn", "ready_at", "id"]
+_IN_LANE = [IS_WAITING, *_equal("kind", *Lane._fields)]
+
+# The first step of the next lane that has any.
+_NEXT_LANE = (
+    sa.select(*_LANE, steps.c.ready_at)
+    .where(
+        IS_WAITING,
+        *_equal("kind"),
+        sa.tuple_(*_LANE) > sa.tuple_(*(sa.bindparam(c.name, type_=c.type) for c in _LANE)),
+    )
+    .order_by(*_LANE, *_TURN)
+    .limit(1)
+)
+# A lane's next steps, from the tenant after a given one. A half-prepared recording stays with its worker.
+_NEXT_STEPS = (
+    sa.select(*steps.c["id", "tenant", "attempts", "job_id", "turn", "short"])
+    .where(*_IN_LANE, steps.c.tenant > sa.bindparam("after"), steps.c.ready_at <= sa.bindparam("now"))
+    .where(steps.c.worker.is_(None) | (steps.c.worker == sa.bindparam("worker")))
+    .order_by(*_TURN)
+    .limit(sa.bindparam("limit"))
+    .with_for_update(skip_locked=True)
+)
+_TURNS = (
+    sa.select(steps.c.turn).where(*_IN_LANE, *_equal("tenant")).order_by(*_TURN).limit(sa.bindparam("limit"))
+)
+_WAITING_WINDOWS = sa.select(sa.func.count()).select_from(
+    sa.select(steps.c.id)
+    .where(IS_WAITING, *_equal("kind", "model"))
+    .order_by(*_LANE)
+    .limit(sa.bindparam("limit"))
+    .subquery()
+)
+_FETCHED = sa.select(sa.func.count()).where(
+    IS_WAITING, steps.c.turn == sa.literal_column(str(FETCHED_TURN)), *_equal("model", "rank")
+)
+
+
+@dataclass
+class _Served:
+    claim: int = -1
+    tenant: str = ""
+
+
+class Scheduler:
+    """Each process rotates by itself, so that claims share no row to queue on."""
+
+    def __init__(self, prepare_ahead: int) -> None:
+        self._prepare_ahead = prepare_ahead
+        self._claims = {kind: count(1) for kind in KINDS}
+        self._served: defaultdict[tuple[Kind, Lane], _Served] = defaultdict(_Served)
+
+    def pick(self, tx: Transaction, kind: Kind, model: str | None, worker: str, limit: int) -> list[AnyRow]:
+        """Lock and return the next steps, best first."""
+        number = next(self._claims[kind])
+        picked: dict[int, AnyRow] = {}
+        for lane in self._in_order(kind, self.open_lanes(tx.sql, kind, model), number, tx.now):
+            served, leads = self._served[kind, lane], not picked
+            wanted = {"kind": kind, "now": tx.now, "worker": worker, "limit": limit, **lane._asdict()}
+            for after in dict.fromkeys([served.tenant, ""]):
+                if len(picked) < limit:
+                    picked |= {row.id: row for row in tx.sql.execute(_NEXT_STEPS, wanted | {"after": after})}
+            if picked and leads:
+                served.claim, served.tenant = number, next(iter(picked.values())).tenant
+        return list(picked.values())[:limit]
+
+    def open_lanes(self, sql: sa.Connection, kind: Kind, model: str | None) -> dict[Lane, datetime]:
+        """The lanes that may be served, each with the time since which its first step has waited."""
+        lanes = dict(_lanes(sql, kind, model))
+        if kind == "fetch":  # So that a long list of addresses is not copied ahead of its turn.
+            return {
+                lane: since
+                for lane, since in lanes.items()
+                if sql.execute(_FETCHED, lane._asdict()).scalar_one() < _FETCH_AHEAD
+            }
+        if kind != "prepare":
+            return lanes
+        # Short recordings have twice the room, so that long ones never shut them out.
+        room = {False: self._prepare_ahead, True: 2 * self._prepare_ahead}
+        waiting = {
+            name: sql.execute(
+                _WAITING_WINDOWS, {"kind": "transcribe", "model": name, "limit": room[True]}
+            ).scalar_one()
+            for name in {lane.model for lane in lanes}
+        }
+        return {lane: since for lane, since in lanes.items() if waiting[lane.model] < room[lane.short]}
+
+    def _in_order(self, kind: Kind, lanes: dict[Lane, datetime], number: int, now: datetime) -> list[Lane]:
+        def precedence(lane: Lane) -> tuple[float, int, bool]:
+            overdue = number % OVERDUE_EVERY_CLAIMS == 0 and now - lanes[lane] > OVERDUE_AFTER
+            return -inf if overdue else lane.rank, self._served[kind, lane].claim, not lane.short
+
+        return sorted(lanes, key=precedence)
+
+
+def batch_of(picked: list[AnyRow], limit: int, shares: int) -> list[AnyRow]:
+    """One share of the steps, so that no core idles at a job's end. Voters stay together where they fit."""
+    size = min(limit, ceil(len(picked) / shares))
+    if clips := len(list(takewhile(lambda row: row.short, picked))):
+        size = min(size, max(clips, limit // 2))  # A clip waits for its batch-mates, so it gets fewer.
+    turns = [(row.job_id, row.turn) for row in picked]
+    ends = [n for n in range(1, min(limit, len(turns)) + 1) if turns[n - 1] not in turns[n : n + 1]]
+    return picked[: min(ends, key=lambda end: (abs(end - size), -end), default=size)]
+
+
+def _lanes(sql: sa.Connection, kind: Kind, model: str | None) -> Iterator[tuple[Lane, datetime]]:
+    lane = Lane(model or "", short=False, rank=-(2**15))
+    while row := sql.execute(_NEXT_LANE, {"kind": kind, **lane._asdict()}).first():
+        lane = Lane(row.model, row.short, row.rank)
+        if model not in (None, lane.model):
+            return
+        yield lane, row.ready_at
+
+
+def next_block_turn(tx: Transaction, job: LockedJob) -> int:
+    """Behind the other recordings in rotation, and ahead of those that wait to join it."""
+    return max(_first_turns(tx, job, "prepare", ROTATING_RECORDINGS - 1), default=0)
+
+
+def next_window_turn(tx: Transaction, job: LockedJob) -> int:
+    """As far from the front as the job has windows in line: it neither saves up turns nor owes any."""
+    front = min(_first_turns(tx, job, "transcribe", 1), default=job.next_turn)
+    in_line = max(job.checkpoint.windows - job.stitched, 0)
+    return min(max(job.next_turn, front), front + in_line)
+
+
+def _first_turns(tx: Transaction, job: LockedJob, kind: Kind, limit: int) -> list[int]:
+    lane = Lane(job.model, job.short, -job.options.priority)
+    return list(
+        tx.sql.scalars(_TURNS, {"kind": kind, "tenant": job.tenant, "limit": limit, **lane._asdict()})
+    )

@@ -1,0 +1,1 @@
+"""This package checks the addresses that users give, and makes requests to them."""

@@ -1,0 +1,1 @@
+"""This package defines the kinds of step, what passes between them, and how workers hear of them."""

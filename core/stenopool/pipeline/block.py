@@ -1,0 +1,32 @@
+"""The block: the few minutes of a recording that one prepare step turns into windows."""
+
+from dataclasses import dataclass, field
+
+from stenopool.pipeline.window import Window
+from stenopool.transcript import Notice
+
+
+@dataclass(frozen=True)
+class ChannelCursor:
+    """Where a channel's next window may start. Before `previous_end`, the two windows overlap."""
+
+    start: int = 0
+    previous_end: int = 0
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that any worker needs to prepare the next block."""
+
+    windows: int = 0
+    decoded: int = 0  # Samples.
+    cursors: list[ChannelCursor] = field(default_factory=list)  # One for each channel.
+
+
+@dataclass(frozen=True)
+class Block:
+    windows: list[Window]
+    warnings: list[Notice]
+    checkpoint: Checkpoint
+    last: bool
+    expected: int  # The best guess at the recording's length, in samples.

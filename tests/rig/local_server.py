@@ -1,0 +1,113 @@
+"""The one-machine driver inside the test's process, so that a model is loaded once."""
+
+import threading
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import pairwise
+
+from fastapi.testclient import TestClient
+
+from benchmarks.scoring import score_text
+from stenopool.ids import new_id
+from stenopool.job import ACTIVE
+from stenopool.ledger import Ledger
+from stenopool.ledger.jobs.lifecycle import JobSubmission
+from stenopool.options import parse_options
+from stenopool.pipeline.tickets import LocalTickets
+from stenopool.settings import Settings
+from stenopool.storage import open_storage
+from stenopool.storage.sources import file_source
+from stenopool.transcript import Transcript
+from stenopool_api.app import create_app
+from stenopool_cli.processes.worker import run_workers_on_threads
+from stenopool_migrations import migrate
+from tests.rig import media
+from tests.rig.servers import eventually
+
+
+class LocalServer(ExitStack):
+    def __init__(self, home, engine, **changes):
+        super().__init__()
+        self.settings = Settings(home=home, models=["model"], **changes)
+        self.ledger, self.storage, self.tickets = (
+            Ledger(self.settings),
+            open_storage(self.settings),
+            LocalTickets(),
+        )
+        migrate(self.ledger.database)
+        engines, before = {"model": engine}, set(threading.enumerate())
+        self.callback(self._join)
+        (self.worker,) = self.enter_context(
+            run_workers_on_threads(self.settings, self.ledger, self.storage, self.tickets, engines)
+        )
+        self._threads = set(threading.enumerate()) - before
+
+    @cached_property
+    def api(self):
+        return TestClient(
+            create_app(self.settings, self.ledger, self.storage, self.tickets), "http://127.0.0.1"
+        )
+
+    def post(self, path, **fields):
+        """Submit a job or a batch through the API, and give it once it has ended."""
+        reply = self.api.post(path, json=fields)
+        assert reply.status_code == 202, reply.text
+        return self.awaited(reply.headers["location"])
+
+    def awaited(self, place):
+        return eventually(lambda: (now := self.api.get(place).json())["state"] not in ACTIVE and now, 300)
+
+    def _join(self):
+        """A thread that drops the model while Python exits would abort the test run."""
+        for thread in self._threads:
+            thread.join(5)
+
+    def submit(self, recording, **options):
+        """A file, or speech to make one of."""
+        if isinstance(recording, media.Speech):
+            recording = media.write(self.settings.home / f"{new_id('job')}.wav", recording)
+        submission = JobSubmission(
+            new_id("job"), recording.name, file_source(recording), "model", parse_options(options)
+        )
+        self.ledger.jobs.submit(submission)
+        self.tickets.send("prepare", "model")
+        return submission.id
+
+    def ended(self, job_id):
+        return eventually(
+            lambda: (job := self.ledger.job_queries.job(job_id)).state not in ACTIVE and job, 300
+        )
+
+    def transcribe(self, recording, **options):
+        job = self.ended(self.submit(recording, **options))
+        assert job.error is None
+        return assert_well_formed(self.ledger.job_queries.transcript(job.id))
+
+
+def assert_well_formed(transcript: Transcript):
+    """What holds for every transcript."""
+    segments = transcript.segments
+    assert all(0 <= s.start <= s.end <= transcript.duration and s.text and s.tokens for s in segments)
+    assert all(
+        a.start <= b.start and (a.end <= b.start or a.channel != b.channel) for a, b in pairwise(segments)
+    )
+    for segment in (segment for segment in segments if segment.words):
+        assert "".join(word.word for word in segment.words) == segment.text
+        times = [
+            segment.start,
+            *(time for word in segment.words for time in (word.start, word.end)),
+            segment.end,
+        ]
+        assert times == sorted(times)
+    return transcript
+
+
+def matches_text(heard, text, wer=8, language="en"):
+    """The model mishears a word here and there, but drops no run of them."""
+    score = score_text(text, heard if isinstance(heard, str) else heard.text, language)
+    assert score.wer <= wer and score.longest_drop < 4, heard if isinstance(heard, str) else heard.text
+    return True
+
+
+def codes(transcript):
+    return [warning.code for warning in transcript.warnings]

@@ -1,0 +1,140 @@
+"""Convert a Whisper model from Transformers' format to CTranslate2's, without PyTorch."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+from ctranslate2.specs import WhisperSpec
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from stenopool.errors import StenopoolError
+from stenopool.models.languages import NAMES
+from stenopool_worker.engines.whisper.encoders import GRAPH_FILE
+from stenopool_worker.engines.whisper.graph import write_encoder
+from stenopool_worker.engines.whisper.tokenizer import token_id
+
+Weights = Mapping[str, NDArray[np.float32]]
+
+
+def convert(source: Path, target: Path, advance: Callable[[float], None]) -> None:
+    """Weights stay in float16, which serves every device: CTranslate2 quantises them as it loads."""
+    config = _json(source / "config.json")
+    if config.get("model_type") != "whisper":
+        raise StenopoolError(
+            "invalid_model", f"It is no Whisper model: its type is {config.get('model_type')}."
+        )
+    tokenizer = _tokenizer(source)
+    weights = dict(_tensors(source))
+    advance(0.2)
+    write_encoder(weights, config["encoder_layers"], config["encoder_attention_heads"], target / GRAPH_FILE)
+    advance(0.4)
+    spec = WhisperSpec(
+        *(
+            config[f"{side}_{size}"]
+            for side in ("encoder", "decoder")
+            for size in ("layers", "attention_heads")
+        )
+    )
+    _fill_encoder(spec.encoder, weights)
+    _fill_decoder(spec.decoder, weights)
+    _fill_config(spec, config | _json(source / "generation_config.json"), tokenizer)
+    spec.validate()
+    advance(0.5)
+    spec.optimize(quantization="float16")
+    advance(0.8)
+    spec.save(str(target))
+    tokenizer.save(str(target / "tokenizer.json"), pretty=False)
+
+
+def _json(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _tokenizer(source: Path) -> Tokenizer:
+    """Many fine-tunes ship only the slow tokenizer's files."""
+    if (source / "tokenizer.json").exists():
+        return Tokenizer.from_file(str(source / "tokenizer.json"))
+    if not (source / "vocab.json").exists():
+        raise StenopoolError("invalid_model", "It has no tokenizer. Copy tokenizer.json from its base model.")
+    tokenizer = Tokenizer(models.BPE.from_file(str(source / "vocab.json"), str(source / "merges.txt")))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    added = _json(source / "added_tokens.json")
+    tokenizer.add_special_tokens(sorted(added, key=added.__getitem__))
+    return tokenizer
+
+
+def _tensors(source: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    shards = _json(source / "model.safetensors.index.json").get("weight_map", {"": "model.safetensors"})
+    for name in sorted(set(shards.values())):
+        if not (source / name).exists():
+            raise StenopoolError("invalid_model", f"It has no {name}. Save the model as safetensors.")
+        # Read raw, because NumPy has no bfloat16, which is a float32's upper half.
+        for key, tensor in safetensors.deserialize((source / name).read_bytes()):  # type: ignore[no-untyped-call]
+            values = np.frombuffer(
+                tensor["data"], {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}[tensor["dtype"]]
+            )
+            if tensor["dtype"] == "BF16":
+                values = (values.astype("<u4") << 16).view("<f4")
+            yield key.removeprefix("model."), values.reshape(tensor["shape"])
+
+
+def _fill_encoder(spec: Any, weights: Weights) -> None:
+    _fill_linear(spec.conv1, weights, "encoder.conv1")
+    _fill_linear(spec.conv2, weights, "encoder.conv2")
+    _fill_stack(spec, weights, "encoder")
+
+
+def _fill_decoder(spec: Any, weights: Weights) -> None:
+    spec.embeddings.weight = weights["decoder.embed_tokens.weight"]
+    spec.projection.weight = weights.get("proj_out.weight", spec.embeddings.weight)
+    _fill_stack(spec, weights, "decoder")
+    for number, layer in enumerate(spec.layer):
+        name = f"decoder.layers.{number}.encoder_attn"
+        _fill_norm(layer.attention.layer_norm, weights, f"{name}_layer_norm")
+        _fill_linear(layer.attention.linear[0], weights, f"{name}.q_proj")
+        _fill_linear(layer.attention.linear[1], weights, f"{name}.k_proj", f"{name}.v_proj")
+        _fill_linear(layer.attention.linear[2], weights, f"{name}.out_proj")
+
+
+def _fill_stack(spec: Any, weights: Weights, side: str) -> None:
+    spec.position_encodings.encodings = weights[f"{side}.embed_positions.weight"]
+    _fill_norm(spec.layer_norm, weights, f"{side}.layer_norm")
+    for number, layer in enumerate(spec.layer):
+        name, attention = f"{side}.layers.{number}", layer.self_attention
+        _fill_norm(attention.layer_norm, weights, f"{name}.self_attn_layer_norm")
+        _fill_linear(attention.linear[0], weights, *(f"{name}.self_attn.{part}_proj" for part in "qkv"))
+        _fill_linear(attention.linear[1], weights, f"{name}.self_attn.out_proj")
+        _fill_norm(layer.ffn.layer_norm, weights, f"{name}.final_layer_norm")
+        _fill_linear(layer.ffn.linear_0, weights, f"{name}.fc1")
+        _fill_linear(layer.ffn.linear_1, weights, f"{name}.fc2")
+
+
+def _fill_norm(spec: Any, weights: Weights, name: str) -> None:
+    spec.gamma, spec.beta = weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+
+def _fill_linear(spec: Any, weights: Weights, *names: str) -> None:
+    """Several projections of one input become one matrix. Whisper's key projection has no bias."""
+    matrices = [weights[f"{name}.weight"] for name in names]
+    spec.weight = np.concatenate(matrices)
+    zeros = np.zeros(len(matrices[0]), matrices[0].dtype)
+    spec.bias = np.concatenate([weights.get(f"{name}.bias", zeros) for name in names])
+
+
+def _fill_config(spec: WhisperSpec, config: dict[str, Any], tokenizer: Tokenizer) -> None:
+    first_timestamp = token_id(tokenizer, "<|notimestamps|>") + 1
+    tokens = [tokenizer.id_to_token(number) or "" for number in range(first_timestamp)]
+    tokens += [f"<|{step * 0.02:.2f}|>" for step in range(config["vocab_size"] - first_timestamp)]
+    spec.register_vocabulary(tokens)
+    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+    later_half = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]
+    # A distilled fine-tune may still list its teacher's heads.
+    listed = [(layer, head) for layer, head in config.get("alignment_heads") or [] if layer < layers]
+    spec.config.alignment_heads = listed or later_half
+    spec.config.suppress_ids = config.get("suppress_tokens") or []
+    spec.config.suppress_ids_begin = [tokenizer.token_to_id("Ġ"), tokenizer.token_to_id("<|endoftext|>")]
+    spec.config.lang_ids = sorted(filter(None, (tokenizer.token_to_id(f"<|{code}|>") for code in NAMES)))

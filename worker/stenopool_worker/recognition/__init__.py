@@ -1,0 +1,1 @@
+"""This package checks and repairs what an engine returns, in the same way for every engine."""

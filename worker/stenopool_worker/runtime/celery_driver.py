@@ -1,0 +1,53 @@
+"""The driver for a fleet: a Celery worker, each of whose tasks is one spell."""
+
+import gc
+import os
+import threading
+
+import structlog
+from celery import signals
+
+from stenopool.pipeline.tickets import TASK_NAME, celery_app
+from stenopool_worker.runtime.worker import Worker
+
+log = structlog.get_logger()
+
+
+def run_on_celery(worker: Worker, redis_url: str, grace_seconds: float) -> None:
+    """Work until a signal or a fault, and then end the process."""
+    app = celery_app(redis_url)
+
+    @app.task(name=TASK_NAME)
+    def work(queue: str) -> None:
+        worker.drain_queue(queue)
+
+    def drain_and_exit() -> None:
+        worker.must_stop.wait()
+        try:
+            worker.stop(grace_seconds)
+            log.info("worker_stopped", worker=worker.id, fault=worker.fault)
+        finally:
+            # Celery would wait without end for a hung thread or a frozen Redis, and tickets are expendable.
+            os._exit(1 if worker.fault else 0)
+
+    signals.worker_shutting_down.connect(lambda **_: worker.must_stop.set(), weak=False)
+    # Any receiver keeps Celery's hands off logging.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    drain = threading.Thread(target=drain_and_exit, name="drain", daemon=True)
+    drain.start()
+    gc.freeze()  # Or each full collection, of which a listing causes many, would walk every module.
+    worker.start()
+    log.info("worker_ready", worker=worker.id, queues=list(worker.queues))
+    try:
+        # Threads, because the model is loaded already and CUDA does not survive a fork.
+        app.worker_main(
+            [
+                *("--quiet", "worker", "--pool=threads", f"--concurrency={sum(worker.slots.values())}"),
+                *("--without-gossip", "--without-mingle", "--without-heartbeat"),
+                *(f"--hostname={worker.id}", f"--queues={','.join(worker.queues)}"),
+            ]
+        )
+    finally:
+        if not worker.must_stop.is_set():
+            worker.request_restart("celery_stopped")
+        drain.join()

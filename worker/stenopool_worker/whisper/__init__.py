@@ -1,1 +1,0 @@
-"""The Whisper engine: arrays and options in, words out."""
