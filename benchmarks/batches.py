@@ -45,7 +45,7 @@ def _measure(fleet: Fleet, form: str, size: int, clip: Path) -> list[float]:
     given = _fill(fleet, form, size, clip)
     key = stenopool("keys", "create", "--tenant", "other", **fleet.settings).stdout
     admin, other = Client(fleet.api.url, "sesame", timeout=600), Client(fleet.api.url, key)
-    (worker,) = fleet.add_workers(1, "--batch-seconds", 0.5, "--batch-size", 16)
+    (worker,) = fleet.add_workers(1, "--batch-seconds", 0.5, "--inference-batch-size", 16)
 
     def clip_seconds() -> float:
         job = other.wait(other.submit(clip))

@@ -8,7 +8,7 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 from benchmarks.contenders import hardware, print_table
-from stenopool_worker.engines.whisper.device import usable_cores
+from stenopool_worker.engines.device import usable_cores
 
 _ROWS, _WIDTH, _COLUMNS = 1500, 512, 2048
 _REPEATS = 200

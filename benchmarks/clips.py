@@ -9,7 +9,7 @@ from faster_whisper import decode_audio
 
 from benchmarks.scoring import rows_of
 from stenopool.pipeline.window import BYTES_PER_SAMPLE, SAMPLE_RATE, samples
-from stenopool_worker.engines.interface import to_pcm
+from stenopool_worker.audio.samples import to_pcm
 
 SHORTEST_SECONDS, LONGEST_SECONDS = 3, 15
 

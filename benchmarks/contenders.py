@@ -16,8 +16,8 @@ from typing import Any
 
 from benchmarks.scoring import Score, score
 from stenopool.settings import read_settings
-from stenopool_worker.engines.cache import ModelCache
-from stenopool_worker.engines.whisper.device import choose_device, usable_cores
+from stenopool_worker.engines.device import choose_device, usable_cores
+from stenopool_worker.engines.registry import fetch_model
 
 PRODUCT = "stenopool"
 
@@ -47,7 +47,7 @@ def recordings(places: Iterable[Path]) -> list[Path]:
 
 def run(contender: str, files: Sequence[Path], model: str, *, words: bool, flags: Sequence[str] = ()) -> Run:
     """Both sides read the same converted weights. Start-up and model load are in the time."""
-    weights = ModelCache(read_settings().model_cache).fetch(model)
+    weights = fetch_model(read_settings(), model)
     if contender == PRODUCT:
         command = ["stenopool_cli", "transcribe", "--model", model, "--format", "json", *flags]
         command += [] if words else ["--timestamps", "none"]

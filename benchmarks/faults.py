@@ -19,7 +19,7 @@ from tests.rig import media
 from tests.rig.faults import NoFaultCaused, ServiceFaults, WorkerFaults, kinds
 from tests.rig.processes import Fleet, own_fleet
 from tests.rig.retrying_client import RetryingClient, TrackedJob
-from tests.rig.scripted import batches
+from tests.rig.scripted import logged_batches
 from tests.rig.servers import eventually
 
 SETTINGS = {"lease_seconds": 3, "stall_seconds": 15, "grace_seconds": 2}
@@ -75,7 +75,7 @@ class FaultRun:
         attempts = dict(fleet.query("SELECT cause, count(*) FROM attempts GROUP BY cause"))
         for (message,) in fleet.query("SELECT message FROM attempts WHERE cause = 'internal_error'"):
             complaints[message] += 1
-        read = sum(batch["windows"] for batch in batches(self._batch_log))
+        read = sum(batch["windows"] for batch in logged_batches(self._batch_log))
         return Outcome(len(self._client.jobs), self._faults, complaints, attempts, windows, read)
 
     def _inflict(self, track: list[Callable[[], None]], random: Random, faults: int, jobs_each: int) -> None:

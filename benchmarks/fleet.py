@@ -12,7 +12,7 @@ from benchmarks.contenders import PRODUCT, hardware, print_table, recordings, ru
 from stenopool.pipeline.window import samples
 from tests.rig import media
 from tests.rig.processes import Fleet, own_fleet
-from tests.rig.scripted import batches
+from tests.rig.scripted import logged_batches
 from tests.rig.servers import eventually
 
 _POLL_SECONDS = 0.5
@@ -24,7 +24,9 @@ def scaling(_: argparse.Namespace) -> None:
     for count in (1, 8):
         with own_fleet() as fleet:
             fleet.add_workers(1, "--role", "prepare")
-            fleet.add_workers(count, "--role", "transcribe", "--window-seconds", 1, "--batch-size", 4)
+            fleet.add_workers(
+                count, "--role", "transcribe", "--window-seconds", 1, "--inference-batch-size", 4
+            )
             seconds = _seconds_to_end(fleet, [fleet.api.submit(_recording(fleet, hours=2.5))])
             rows.append([count, _windows(fleet), seconds])
     table = [
@@ -50,7 +52,7 @@ def length(_: argparse.Namespace) -> None:
 def overtaking(_: argparse.Namespace) -> None:
     """Simulation: 10-second clips, one at a time, behind a 10-hour job. A full batch of 16 sleeps 3 s."""
     with own_fleet() as fleet:
-        fleet.add_workers(1, "--batch-seconds", 0.6, "--window-seconds", 0.15, "--batch-size", 16)
+        fleet.add_workers(1, "--batch-seconds", 0.6, "--window-seconds", 0.15, "--inference-batch-size", 16)
         speech = media.Speech(media.lines().audio[: samples(10)])
         clip = fleet.put(media.write(Path(fleet.folder, "clip.wav"), speech))
         long, waits = fleet.api.submit(_recording(fleet, hours=10)), []
@@ -71,10 +73,19 @@ def busy(_: argparse.Namespace) -> None:
         eventually(lambda: fleet.query("SELECT prepared FROM jobs") == [(True,)], 600)
         preparer.end()
         fleet.s3.behave(delay_seconds=0.05)
-        flags = ["--window-seconds", 1 / 15, "--batch-size", 16, "--slots", 3, "--batch-log", batch_log]
+        flags = [
+            "--window-seconds",
+            1 / 15,
+            "--inference-batch-size",
+            16,
+            "--threads",
+            3,
+            "--batch-log",
+            batch_log,
+        ]
         fleet.add_workers(1, "--role", "transcribe", *flags)
         _seconds_to_end(fleet, [job])
-        done = batches(batch_log)
+        done = logged_batches(batch_log)
     span = done[-1]["started"] + done[-1]["seconds"] - done[0]["started"]
     share = sum(batch["seconds"] for batch in done) / span
     print_table(["Batches", "Seconds", "Engine busy"], [[len(done), f"{span:.1f}", f"{share:.1%}"]])

@@ -10,7 +10,7 @@ import psycopg
 from benchmarks.contenders import hardware, print_table
 from stenopool.ledger import Ledger
 from stenopool.ledger.schema import jobs, steps
-from stenopool.pipeline.window import Phrase, TimedWord, WindowResult
+from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.settings import Settings
 from stenopool_migrations import migrate
 from tests.rig.manual_worker import ManualWorker
@@ -20,7 +20,7 @@ _BATCH = 32
 _BACKLOGS = (10_000, 1_000_000)
 # As in read speech: 75 words in 4 segments.
 _WORDS = [TimedWord(" harbour", [1000, 2000], n / 8, (n + 1) / 8, 0.9876) for n in range(75)]
-_READING = WindowResult(
+_RESULT = WindowResult(
     [Phrase(_WORDS[first : first + 19], "en", -0.1, 0.01, 1.4, 0) for first in range(0, 75, 19)]
 )
 
@@ -35,9 +35,9 @@ def main() -> None:
     with Postgres(durable=True) as postgres:
         for jobs_in_batch in (1, _BATCH):
             urls = [_backlog(postgres.new_database(), size, jobs_in_batch) for size in _BACKLOGS]
-            desks = list(map(_desk, urls))
+            workers = list(map(_manual_worker, urls))
             interleaved = [
-                [_batch_seconds(manual_worker) for manual_worker in desks] for _ in range(given.batches)
+                [_batch_seconds(manual_worker) for manual_worker in workers] for _ in range(given.batches)
             ]
             small, large = (median(own) for own in zip(*interleaved, strict=True))
             costs = [f"{1000 * small:.1f}", f"{1000 * large:.1f}", f"{large / small:.2f}"]
@@ -47,7 +47,7 @@ def main() -> None:
     print_table([*header, "Windows a second, 1 client", f"With {given.clients} clients"], rows)
 
 
-def _desk(url: str) -> ManualWorker:
+def _manual_worker(url: str) -> ManualWorker:
     return ManualWorker(Ledger(Settings(database_url=url)))
 
 
@@ -58,13 +58,13 @@ def _rate(url: str, clients: int, batches: int) -> float:
 
 
 def _client(url: str, batches: int) -> tuple[float, int, float]:
-    manual_worker = _desk(url)
+    manual_worker = _manual_worker(url)
     return time.monotonic(), sum(_round_trip(manual_worker) for _ in range(batches)), time.monotonic()
 
 
 def _backlog(url: str, size: int, jobs_in_batch: int) -> str:
     """One job is prepared through the ledger, and copied by SQL, which is far quicker."""
-    manual_worker, windows = _desk(url), 100
+    manual_worker, windows = _manual_worker(url), 100
     migrate(manual_worker.ledger.database)
     manual_worker.prepared(windows)
     turn = f"turn + n * {windows}" if jobs_in_batch == 1 else "turn"
@@ -86,7 +86,7 @@ def _backlog(url: str, size: int, jobs_in_batch: int) -> str:
 def _round_trip(manual_worker: ManualWorker) -> int:
     """The windows done: a little under a batch where it would end among a job's voters."""
     return manual_worker.ledger.commits.add_results(
-        [(claim, _READING) for claim in manual_worker.claim(limit=_BATCH)]
+        [(claim, _RESULT) for claim in manual_worker.claim(limit=_BATCH)]
     ).accepted
 
 

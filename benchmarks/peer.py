@@ -9,7 +9,7 @@ from typing import Any
 from faster_whisper import BatchedInferencePipeline, WhisperModel
 from faster_whisper.feature_extractor import FeatureExtractor
 
-from stenopool_worker.engines.whisper.device import choose_device, usable_cores
+from stenopool_worker.engines.device import choose_device, usable_cores
 
 KINDS = {
     "sequential": "WhisperModel.transcribe at its defaults",

@@ -8,8 +8,8 @@ from hypothesis import settings as hypothesis_settings
 
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
-from stenopool_cli.models import fetch_model, load_engine
 from stenopool_migrations import migrate
+from stenopool_worker.engines.registry import fetch_model, load_engine
 from tests.rig import media, servers
 from tests.rig.local_server import LocalServer
 from tests.rig.manual_worker import ManualWorker

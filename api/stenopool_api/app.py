@@ -6,13 +6,10 @@ from fastapi import Depends, FastAPI
 from prometheus_client import REGISTRY
 
 from stenopool.ledger import Ledger
-from stenopool.pipeline.tickets import Tickets
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool_api import dashboard, error_responses
-from stenopool_api.auth.identity import identify
-from stenopool_api.auth.key_cache import KeyCache
-from stenopool_api.auth.rate_limit import RateLimiter
+from stenopool_api.auth.identity import Authenticator, identify
 from stenopool_api.backend import Backend
 from stenopool_api.metrics import CountReplies, with_fleet
 from stenopool_api.openai import audio, models
@@ -22,15 +19,14 @@ from stenopool_api.streaming.watcher import JobWatcher
 _KEEP_ALIVE_SECONDS = 10
 
 
-def create_app(settings: Settings, ledger: Ledger, storage: Storage, tickets: Tickets) -> FastAPI:
+def create_app(settings: Settings, ledger: Ledger, storage: Storage) -> FastAPI:
     # FastAPI's pages for the OpenAPI document load scripts from another host.
     app = FastAPI(title="Stenopool", version=version("stenopool"), docs_url=None, redoc_url=None)
     watcher = JobWatcher(ledger.sessions, min(_KEEP_ALIVE_SECONDS, settings.lease_seconds / 3))
     metrics = with_fleet(REGISTRY, ledger, settings.models)
     app.add_middleware(CountReplies)
-    app.state.backend = Backend(
-        settings, ledger, storage, tickets, watcher, KeyCache(ledger.tenants), RateLimiter(), metrics
-    )
+    app.state.backend = Backend(settings, ledger, storage, watcher, metrics)
+    app.state.authenticator = Authenticator(settings, ledger.tenants)
     error_responses.install(app)
     for part in (sessions, submit, jobs, submit_batch, batches, webhooks, audio, models, fleet):
         app.include_router(

@@ -1,6 +1,6 @@
 """The API's metrics: its own replies, and the state of the whole fleet as the ledger has it."""
 
-from collections import Counter as Tally
+import collections
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -57,7 +57,7 @@ class _Fleet(Collector):
     def _read(self) -> Iterator[Metric]:
         backlog, waits = self._ledger.backlog.by_model(self._models), self._ledger.backlog.longest_waits()
         workers = self._ledger.workers.alive()
-        roles = Tally(role for worker in workers for role in worker.roles)
+        roles = collections.Counter(role for worker in workers for role in worker.roles)
         left = {(entry.model,): entry.audio_seconds for entry in backlog}
         active = {
             (e.model, s): n

@@ -12,7 +12,8 @@ from stenopool.errors import Unavailable
 from stenopool.ids import new_id
 from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.options import JobOptions
-from stenopool.storage import delete_job_objects, upload_key
+from stenopool.storage import delete_job_objects
+from stenopool.storage.keys import upload_key
 from stenopool.storage.sources import UPLOAD, Source, check_size
 from stenopool_api.auth.admission import AdmissionPolicy
 from stenopool_api.backend import Backend
@@ -73,8 +74,7 @@ def submission_from_upload(
     )
 
 
-def queue(backend: Backend, submission: JobSubmission) -> str:
+def queue_job(backend: Backend, submission: JobSubmission) -> str:
     job_id = backend.ledger.jobs.submit(submission)
     log.info("job_submitted", jobs=[job_id], tenant=submission.tenant)
-    backend.tickets.send("fetch" if submission.source.needs_download else "prepare")
     return job_id

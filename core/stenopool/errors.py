@@ -73,3 +73,10 @@ class Unavailable(StenopoolError):
     """The ledger or the storage is down. It passes, so it costs a job no attempt."""
 
     status = 503
+
+
+class Unreachable(Exception):
+    """Someone else's server failed to answer.
+
+    That may be brief or for good, so it costs a step one of its attempts.
+    """

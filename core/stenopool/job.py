@@ -2,27 +2,24 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from stenopool.errors import StenopoolError
 from stenopool.options import JobOptions
+from stenopool.pipeline.step_kinds import STEP_KINDS
+from stenopool.pipeline.step_kinds import Role as Role
 from stenopool.transcript import Notice, Segment
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Stage = Literal["queued", "preparing", "transcribing", "exporting", "finished"]
-Role = Literal["prepare", "transcribe", "deliver"]
-Kind = Literal["list", "fetch", "prepare", "convert", "transcribe", "export", "notify", "clean"]
 
 ACTIVE: tuple[JobState, ...] = ("queued", "running")
-# The kinds of step that a worker of each role takes.
-ROLES: dict[Role, tuple[Kind, ...]] = {
-    "prepare": ("list", "fetch", "prepare", "convert"),
-    "transcribe": ("transcribe",),
-    "deliver": ("export", "notify", "clean"),
-}
-KINDS = tuple(kind for kinds in ROLES.values() for kind in kinds)
+KINDS = tuple(STEP_KINDS)
+Kind = Literal[KINDS]  # type: ignore[valid-type]
+# These are the kinds of step that a worker of each role takes.
+ROLES = {role: tuple(name for name in KINDS if STEP_KINDS[name].role == role) for role in get_args(Role)}
 WAITING_ITS_TURN = "Its turn."
 MAX_IDS = 100  # In one request for a list, whose address must fit through a proxy.
 
@@ -85,7 +82,7 @@ class Session(Progress):
 class Attempt:
     """A claim on one of a job's steps that ended without a result."""
 
-    kind: Kind
+    kind: Annotated[str, Field(json_schema_extra={"enum": [*KINDS]})]  # A later server may have more.
     window: int | None
     worker: str
     cause: str

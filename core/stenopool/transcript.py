@@ -1,8 +1,9 @@
 """A transcript as users read it. Times are seconds on the media's own clock."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from statistics import fmean
 
@@ -39,10 +40,11 @@ class Segment:
     channel: int | None
     words: list[Word]
     tokens: list[int]
-    avg_logprob: float
-    no_speech_prob: float
-    compression_ratio: float
-    temperature: float
+    # These are Whisper's scores for the segment's window. An engine that has no such scores gives None.
+    avg_logprob: float | None
+    no_speech_prob: float | None
+    compression_ratio: float | None
+    temperature: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,14 +96,20 @@ def as_one_segment(segments: Sequence[Segment]) -> Segment:
         words += [replace(word, word=space_between(left, right) + word.word) for word in right.words[:1]]
         words += right.words[1:]
     weights = [len(segment.tokens) for segment in segments]
+    mean = partial(fmean, weights=weights)
     return replace(
         segments[0],
         end=segments[-1].end,
         text=joined_text(segments),
         words=words,
         tokens=[token for segment in segments for token in segment.tokens],
-        avg_logprob=fmean([segment.avg_logprob for segment in segments], weights),
-        no_speech_prob=fmean([segment.no_speech_prob for segment in segments], weights),
-        compression_ratio=max(segment.compression_ratio for segment in segments),
-        temperature=max(segment.temperature for segment in segments),
+        avg_logprob=_combined(mean, [segment.avg_logprob for segment in segments]),
+        no_speech_prob=_combined(mean, [segment.no_speech_prob for segment in segments]),
+        compression_ratio=_combined(max, [segment.compression_ratio for segment in segments]),
+        temperature=_combined(max, [segment.temperature for segment in segments]),
     )
+
+
+def _combined(combine: Callable[[list[float]], float], scores: list[float | None]) -> float | None:
+    known = [score for score in scores if score is not None]
+    return combine(known) if len(known) == len(scores) else None

@@ -1,7 +1,6 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from stenopool.pipeline.tickets import LocalTickets
 from stenopool.storage import open_storage
 from stenopool_api.app import create_app
 
@@ -12,7 +11,7 @@ def new_client(settings, ledger):
 
     def client(**changes):
         changed = type(settings)(**settings.model_dump() | changes)
-        app = create_app(changed, ledger, open_storage(changed), LocalTickets())
+        app = create_app(changed, ledger, open_storage(changed))
         return TestClient(app, "http://127.0.0.1")
 
     return client

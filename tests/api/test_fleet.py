@@ -40,8 +40,8 @@ def test_threads_that_overlap_keep_one_engine_busy_once(monkeypatch):
     clock = iter([0, 0, 1, 3, 4, 4, 10, 100])
     monkeypatch.setattr(metrics, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
     meter = metrics.EngineMetrics("overlapping", replicas=1)
-    with meter.working(1), meter.working(1):
+    with meter.measure_busy(1), meter.measure_busy(1):
         pass
-    meter.done(120, started=0)
+    meter.add_audio(120, started=0)
     assert (meter.speed(), meter.speed()) == (30, 0)
     assert REGISTRY.get_sample_value("stenopool_engine_busy_seconds_total", {"model": "overlapping"}) == 4

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 
-from stenopool.ledger.queue.leases import StepFailure
+from stenopool.ledger.queue.failures import StepFailure
 from tests.rig.faulty_proxy import FaultyProxy
 from tests.rig.servers import eventually
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from stenopool.pipeline.window import Phrase, TimedWord, WindowResult
+from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.storage.sources import Source, pin_version
 from tests.rig import media
 from tests.rig.browser import long_transcript
@@ -45,13 +45,13 @@ def test_text_keeps_its_direction_its_doubts_and_its_markup(page, idle_fleet, so
         idle_fleet.manual_worker,
         prepared(idle_fleet, source, 1, metadata={"<i>": "</code><i>"}),
     )
-    pieces = [
+    timed = [
         TimedWord(" <i>Ada</i>", [1], 0, 1, 0.9),
         TimedWord(" שלום", [1], 1, 2, 0.2),
         TimedWord(" עולם.", [1], 2, 3, 0.9),
     ]
     manual_worker.ledger.commits.add_results(
-        [(*manual_worker.claim(), WindowResult([Phrase(pieces, "he", -0.1, 0.01, 1.2, 0.0)]))]
+        [(*manual_worker.claim(), WindowResult([Phrase(timed, "he", -0.1, 0.01, 1.2, 0.0)]))]
     )
     page.goto(f"{idle_fleet.api.url}/#/jobs/{job}")
     expect(page.locator(".word.doubtful")).to_have_text("שלום")

@@ -25,7 +25,7 @@ def test_an_export_never_replaces_what_is_not_ours_and_a_retry_only_exports(serv
     for key in ("in/a.m4a.srt", "in/a.m4a"):
         s3.client.delete_object(Bucket=bucket, Key=key)
     server.api.post(f"/v1/batches/{batch['id']}/retry")
-    assert server.awaited(f"/v1/batches/{batch['id']}")["state"] == "succeeded"
+    assert server.wait_until_ended(f"/v1/batches/{batch['id']}")["state"] == "succeeded"
     lines = s3.client.get_object(Bucket=bucket, Key="in/a.m4a.srt")["Body"].read().decode().splitlines()
     assert lines[2].startswith("The old") and len(lines[2]) <= 12
     assert ManualWorker(server.ledger).count(steps, steps.c.kind.in_(["prepare", "transcribe"])) == 2
@@ -46,7 +46,7 @@ def test_each_row_of_a_manifest_has_its_own_options(server, s3, web_server, buck
     reply = server.api.post(
         "/v1/batches", files={"file": ("x.csv", manifest)}, data={"metadata": '{"team": 1}'}
     )
-    assert server.awaited(reply.headers["location"])["state"] == "succeeded"
+    assert server.wait_until_ended(reply.headers["location"])["state"] == "succeeded"
     found = [
         (j["name"], j["options"]["timestamps"], j["metadata"])
         for j in server.api.get("/v1/jobs").json()["data"]

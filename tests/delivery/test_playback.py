@@ -7,7 +7,7 @@ from tests.rig.servers import eventually
 
 def upload(server, content, name="clip.m4a"):
     place = server.api.post("/v1/jobs", files={"file": (name, content)}).headers["location"]
-    server.awaited(place)
+    server.wait_until_ended(place)
     return place
 
 

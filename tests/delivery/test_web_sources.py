@@ -4,10 +4,9 @@ import subprocess
 
 import pytest
 
-from stenopool.errors import Forbidden
+from stenopool.errors import Forbidden, Unreachable
 from stenopool.ledger.schema import jobs
 from stenopool.network import http
-from stenopool.network.http import Unreachable
 from tests.rig.servers import program
 from tests.rig.web_server import WebServer
 
@@ -88,7 +87,7 @@ def test_https_checks_the_certificate(tmp_path, monkeypatch):
     command += ["-addext", "subjectAltName=DNS:localhost", "-keyout", pem, "-out", tmp_path / "ca.pem"]
     subprocess.run(command, check=True, capture_output=True)
     tls.load_cert_chain(tmp_path / "ca.pem", pem)
-    monkeypatch.setattr(http, "_trusted", lambda: ssl.create_default_context(cafile=tmp_path / "ca.pem"))
+    monkeypatch.setattr(http, "_ssl_context", lambda: ssl.create_default_context(cafile=tmp_path / "ca.pem"))
     with WebServer(tls=tls) as web_server:
         url, client = web_server.serve("/a", b"audio"), http.HttpClient(["127.0.0.1"], 30)
         with client.request("GET", url.replace("127.0.0.1", "localhost"), {}) as reply:

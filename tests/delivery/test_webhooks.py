@@ -45,7 +45,7 @@ def test_receivers_that_hang_hold_up_no_transcription_and_no_export(
     monkeypatch.setattr("stenopool_worker.steps.notify.TIMEOUT_SECONDS", 3600)
     hook, threads = (
         web_server.serve("/hook", lambda handler: web_server.closing.wait()),
-        server.worker.slots["notify"],
+        server.worker.threads["notify"],
     )
     server.post(
         "/v1/batches", sources=[{"source": f"{web_server.url}/gone.mp3", "webhook_url": hook}] * (threads + 1)

@@ -1,4 +1,4 @@
-"""Each check on a window, and what mends it. The model is real, and its faults are planted."""
+"""Each check on a window, and what repairs it. The model is real, and its faults are injected."""
 
 from dataclasses import replace
 
@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from stenopool.options import Decoding
+from stenopool.pipeline.window import samples
+from stenopool_worker.engines.interface import WindowAudio
 from stenopool_worker.engines.whisper.model import Generated, Model
-from stenopool_worker.recognition.checks import is_silence
+from stenopool_worker.engines.whisper.search import is_silence
+from stenopool_worker.recognition.checks import can_hold_a_word
 from tests.rig import media
 from tests.rig.local_server import codes, matches_text
 from tests.rig.media import lines
@@ -19,21 +22,21 @@ SPEECH = lines(0, 4)
 def inject_fault(monkeypatch):
     """Spoil what the model generates for some clips. Gives each (seconds, search) that it is asked."""
 
-    def planted(spoil, where=lambda clip, prompt, search: clip.seconds > 15):
+    def inject(spoil, where=lambda window, prompt, search: window.seconds > 15):
         generate, asked = Model.generate, []
 
-        def spoiled(model, clips, prompts, decoding, search):
-            asked.extend((round(clip.seconds), search) for clip in clips)
-            results = generate(model, clips, prompts, decoding, search)
+        def spoiled(model, windows, prompts, decoding, search):
+            asked.extend((round(window.seconds), search) for window in windows)
+            results = generate(model, windows, prompts, decoding, search)
             return [
-                spoil(result, model) if where(clip, prompt, search) else result
-                for clip, prompt, result in zip(clips, prompts, results, strict=True)
+                spoil(result, model) if where(window, prompt, search) else result
+                for window, prompt, result in zip(windows, prompts, results, strict=True)
             ]
 
         monkeypatch.setattr(Model, "generate", spoiled)
         return asked
 
-    return planted
+    return inject
 
 
 def looping(result, model):
@@ -41,7 +44,7 @@ def looping(result, model):
 
 
 def skipping(result, model):
-    return replace(result, tokens=model.vocabulary.encode(f"{lines(0, 1).text} {lines(3, 4).text}"))
+    return replace(result, tokens=model.tokenizer.encode(f"{lines(0, 1).text} {lines(3, 4).text}"))
 
 
 def test_a_window_that_passes_is_decoded_once(local_server, inject_fault):
@@ -55,21 +58,22 @@ def test_a_window_that_passes_is_decoded_once(local_server, inject_fault):
 )
 def test_a_blip_gives_no_word_but_a_short_answer_does(heard, logprob, dropped):
     word = Generated([291], logprob, no_speech_prob=0.1, temperature=0, capped=False)
-    assert is_silence(word, [(0.4, 0.4 + heard)], Decoding()) == dropped
+    window = WindowAudio(media.silence(1).audio, [(0, samples(heard))])
+    assert (not can_hold_a_word(window) or is_silence(word, window.speech_seconds, Decoding())) == dropped
 
 
 def test_only_the_doubtful_window_gets_the_careful_search(local_server, inject_fault):
     asked = inject_fault(
         lambda result, model: replace(result, tokens=result.tokens[:-4], avg_logprob=-0.3),
-        lambda clip, prompt, search: search.halved and clip.seconds > 15,
+        lambda window, prompt, search: search.halved and window.seconds > 15,
     )
     speech = lines(9, 10) + media.silence(6) + SPEECH
     assert matches_text(local_server.transcribe(speech, language="en"), speech.text, wer=4)
     assert [seconds > 15 for seconds, search in asked if not search.halved] == [True]
 
 
-def test_a_loop_is_mended_by_the_next_temperature(local_server, inject_fault):
-    inject_fault(looping, lambda clip, prompt, search: not search.temperature)
+def test_a_loop_is_repaired_by_the_next_temperature(local_server, inject_fault):
+    inject_fault(looping, lambda window, prompt, search: not search.temperature)
     transcript = local_server.transcribe(SPEECH, decoding={"temperatures": [0, 0.05]})
     assert matches_text(transcript, SPEECH.text) and {
         segment.temperature for segment in transcript.segments
@@ -78,7 +82,7 @@ def test_a_loop_is_mended_by_the_next_temperature(local_server, inject_fault):
 
 @pytest.mark.parametrize("timestamps", ["word", "none"])
 @pytest.mark.parametrize("spoil", [looping, skipping])
-def test_a_loop_or_a_skipped_sentence_is_mended_by_reading_in_parts(
+def test_a_loop_or_a_skipped_sentence_is_repaired_by_reading_in_parts(
     local_server, inject_fault, spoil, timestamps
 ):
     inject_fault(spoil)
@@ -92,7 +96,7 @@ def test_a_short_rest_after_the_last_timestamp_is_read_again(local_server, injec
         *tokens, last = result.tokens
         return replace(result, tokens=[*tokens[:-4], last - 50, last - 50])
 
-    inject_fault(breaking_off, lambda clip, prompt, search: clip.seconds > SPEECH.seconds - 1)
+    inject_fault(breaking_off, lambda window, prompt, search: window.seconds > SPEECH.seconds - 1)
     transcript = local_server.transcribe(SPEECH, decoding={"max_initial_timestamp": 1})
     assert (
         matches_text(transcript, SPEECH.text) and "fish market" in transcript.text and codes(transcript) == []
@@ -110,8 +114,8 @@ def test_a_window_that_runs_out_of_tokens_is_split(local_server, monkeypatch):
 def test_an_echo_of_the_prompt_gives_way_to_what_was_said(local_server, inject_fault):
     prompt = "Minutes of the quarterly finance committee."
     inject_fault(
-        lambda result, model: replace(result, tokens=model.vocabulary.encode(prompt)),
-        lambda clip, tokens, search: len(tokens) > 4,
+        lambda result, model: replace(result, tokens=model.tokenizer.encode(prompt)),
+        lambda window, tokens, search: len(tokens) > 4,
     )
     assert matches_text(local_server.transcribe(lines(0, 1), prompt=prompt), lines(0, 1).text, wer=15)
 
@@ -129,7 +133,7 @@ def test_a_window_with_no_text_tokens_is_a_timed_warning_and_no_error(local_serv
 
 
 def test_a_failed_alignment_keeps_the_text(local_server, monkeypatch):
-    monkeypatch.setattr(Model, "align", lambda model, clips, start, texts: [None] * len(clips))
+    monkeypatch.setattr(Model, "align", lambda model, windows, start, texts: [None] * len(windows))
     transcript = local_server.transcribe(SPEECH)
     assert matches_text(transcript, SPEECH.text) and codes(transcript) == ["alignment_failed"]
     starts = [segment.start for segment in transcript.segments]

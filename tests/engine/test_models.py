@@ -9,9 +9,11 @@ import safetensors.numpy
 from huggingface_hub import snapshot_download
 
 from stenopool.errors import StenopoolError
+from stenopool.settings import Settings
 from stenopool_worker.engines.cache import ModelCache
-from stenopool_worker.engines.whisper.device import usable_cores
-from stenopool_worker.engines.whisper.gpu import batch_for
+from stenopool_worker.engines.device import usable_cores
+from stenopool_worker.engines.registry import fetch_model
+from stenopool_worker.engines.whisper.gpu import windows_that_fit
 from tests.rig import media
 from tests.rig.processes import COMMAND, environment, stenopool
 
@@ -72,7 +74,7 @@ def test_a_folder_that_is_no_model_is_refused_and_not_cached(checkpoint, tmp_pat
     folder, cache = shutil.copytree(checkpoint, tmp_path / "model"), ModelCache(tmp_path / "cache")
     spoil(folder)
     with pytest.raises(StenopoolError, match=cause):
-        cache.fetch(str(folder))
+        fetch_model(Settings(model_cache=tmp_path / "cache"), str(folder))
     assert list(cache.listing()) == []
 
 
@@ -96,5 +98,5 @@ def test_cores_are_counted_as_the_container_has_them(tmp_path, monkeypatch, file
 
 def test_a_gpus_batch_follows_its_free_memory():
     large, base, gigabyte = 3_100_000_000, 145_000_000, 10**9
-    assert [batch_for(free * gigabyte, large) for free in (0, 4, 12, 77)] == [1, 5, 16, 32]
-    assert batch_for(4 * gigabyte, base) == 32
+    assert [windows_that_fit(free * gigabyte, large) for free in (0, 4, 12, 77)] == [1, 5, 16, 32]
+    assert windows_that_fit(4 * gigabyte, base) == 32

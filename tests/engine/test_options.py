@@ -6,7 +6,7 @@ import pytest
 
 from stenopool.errors import StenopoolError
 from stenopool.settings import Settings
-from stenopool_cli.models import load_engine
+from stenopool_worker.engines.registry import load_engine
 from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
 from tests.rig import media
 from tests.rig.local_server import LocalServer, codes, matches_text

@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 from stenopool.formats.text import normalized
 from stenopool.models.languages import language_code
 from stenopool.options import JobOptions
-from stenopool.pipeline.window import Phrase, TimedWord, Window, WindowResult, samples
+from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
+from stenopool.pipeline.window import Window, samples
 from stenopool.text.stitch import Stitcher
 from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
 
 
 @pytest.fixture(scope="module")
-def vocabulary(base):
+def tokenizer(base):
     return WhisperTokenizer(base, multilingual=True)
 
 
@@ -23,29 +24,26 @@ def cases(shared):
     return json.loads((shared / "token-cases.json").read_bytes())
 
 
-def test_known_timestamp_tokens_become_spans(vocabulary, cases):
+def test_known_timestamp_tokens_become_spans(tokenizer, cases):
     for case in cases["timestamp_tokens_to_spans"]:
         spans = [
-            [span.start, span.end, vocabulary.text(span.tokens)] for span in vocabulary.stamped(case["ids"])
+            [span.start, span.end, tokenizer.text(span.tokens)]
+            for span in tokenizer.timestamped_spans(case["ids"])
         ]
         assert spans == case["spans"]
 
 
-def test_known_texts_and_words(vocabulary, cases):
-    assert vocabulary.text(cases["prompt_is_not_output"]["ids"]) == cases["prompt_is_not_output"]["text"]
-    assert [w.text for w in vocabulary.words(cases["tokens_to_words"]["ids"])] == cases["tokens_to_words"][
+def test_known_texts_and_words(tokenizer, cases):
+    assert tokenizer.text(cases["prompt_is_not_output"]["ids"]) == cases["prompt_is_not_output"]["text"]
+    assert [w.text for w in tokenizer.words(cases["tokens_to_words"]["ids"])] == cases["tokens_to_words"][
         "words"
     ]
-    assert (
-        "".join(w.text for w in vocabulary.words(cases["split_utf8"]["ids"])) == cases["split_utf8"]["text"]
-    )
+    assert "".join(w.text for w in tokenizer.words(cases["split_utf8"]["ids"])) == cases["split_utf8"]["text"]
 
 
-def test_known_start_sequences(vocabulary, cases):
+def test_known_start_sequences(tokenizer, cases):
     for case in cases["start_sequence"]:
-        assert (
-            vocabulary.start(language_code(case["language"]), case["task"], timestamps=False) == case["ids"]
-        )
+        assert tokenizer.start(language_code(case["language"]), case["task"], timestamps=False) == case["ids"]
 
 
 def test_known_normalisations(cases):
@@ -60,8 +58,8 @@ def test_known_overlaps_merge(cases):
     def merged(left, right):
         stitch = Stitcher()
         for start, tokens in enumerate([left, right]):
-            pieces = [TimedWord(f" {token}", [token], 0.9 * start, 0.9 * start + 0.1, 1) for token in tokens]
-            phrase = Phrase(pieces, "en", 0, 0, 1, 0)
+            timed = [TimedWord(f" {token}", [token], 0.9 * start, 0.9 * start + 0.1, 1) for token in tokens]
+            phrase = Phrase(timed, "en", 0, 0, 1, 0)
             stitch.add(
                 Window(start, samples(2), [], overlap=start * samples(1)), WindowResult([phrase]), options
             )
@@ -79,23 +77,23 @@ def test_known_overlaps_merge(cases):
         ("नमस्ते दुनिया।", [" नमस्ते", " दुनिया।"]),
     ],
 )
-def test_punctuation_stays_with_its_word(vocabulary, text, words):
-    assert [word.text for word in vocabulary.words(vocabulary.encode(text))] == words
+def test_punctuation_stays_with_its_word(tokenizer, text, words):
+    assert [word.text for word in tokenizer.words(tokenizer.encode(text))] == words
 
 
-def test_chinese_and_japanese_have_words_and_no_spaces(vocabulary):
+def test_chinese_and_japanese_have_words_and_no_spaces(tokenizer):
     text = "今天天气很好，我们去公园。「ありがとう」と言った。"
-    words = [word.text for word in vocabulary.words(vocabulary.encode(text))]
+    words = [word.text for word in tokenizer.words(tokenizer.encode(text))]
     assert "".join(words).strip() == text
     assert len(words) > 6 and not any(word[0] in "，。」" for word in words)
 
 
 @given(st.lists(st.integers(0, 255) | st.integers(0, 50_256), max_size=20))
-def test_any_tokens_give_whole_characters(vocabulary, tokens):
-    words = vocabulary.words(tokens)
+def test_any_tokens_give_whole_characters(tokenizer, tokens):
+    words = tokenizer.words(tokens)
     assert all(word.text.strip() and "\ufffd" not in word.text and "\0" not in word.text for word in words)
     assert [token for word in words for token in word.tokens] in (tokens, [])
 
 
-def test_a_prompt_that_spells_a_special_token_stays_text(vocabulary):
-    assert vocabulary.text(vocabulary.encode("<|endoftext|><|de|>")) == " <|endoftext|><|de|>"
+def test_a_prompt_that_spells_a_special_token_stays_text(tokenizer):
+    assert tokenizer.text(tokenizer.encode("<|endoftext|><|de|>")) == " <|endoftext|><|de|>"

@@ -4,7 +4,8 @@ import pytest
 
 from stenopool.errors import NotFound
 from stenopool.ids import new_id
-from stenopool.storage import open_storage, upload_key, work_folder
+from stenopool.storage import open_storage
+from stenopool.storage.keys import upload_key, work_folder
 from stenopool_worker.runtime.maintenance import GarbageCollector, LeaseReaper
 
 OLD_ID = "job_" + "0" * 30
@@ -74,5 +75,5 @@ def test_after_an_outage_of_the_ledger_the_living_get_time_to_renew(manual_worke
     for now in (0, 100, 110, 120):  # It starts, is cut off for 100 s, and then runs as usual.
         monkeypatch.setattr("stenopool_worker.runtime.maintenance.time.monotonic", lambda now=now: now)
         reap()
-        back_in_line.append(manual_worker.ledger.leases.waiting("transcribe", "base"))
+        back_in_line.append(manual_worker.ledger.leases.has_work("transcribe", "base"))
     assert back_in_line == [False, False, False, True]

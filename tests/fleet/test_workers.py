@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rig import media
-from tests.rig.scripted import batches
+from tests.rig.scripted import logged_batches
 from tests.rig.servers import eventually
 
 
@@ -27,9 +27,9 @@ def test_sigterm_finishes_a_short_batch_and_hands_back_a_long_one_at_no_cost(new
     for number, (seconds, grace, on_record) in enumerate(
         [(2, 60, set()), (600, 1, {("handed_back", False)})]
     ):
-        flags = ("--batch-seconds", seconds, "--batch-size", 1, "--batch-log", batch_log)
+        flags = ("--batch-seconds", seconds, "--inference-batch-size", 1, "--batch-log", batch_log)
         (worker,) = fleet.add_workers(1, *flags, grace_seconds=grace)
-        eventually(lambda before=number: len(batches(batch_log)) > before)
+        eventually(lambda before=number: len(logged_batches(batch_log)) > before)
         worker.terminate()
         assert worker.wait(60) == 0 and attempts(fleet, job) == on_record
         assert (
@@ -43,9 +43,9 @@ def test_out_of_memory_halves_the_batch_and_costs_no_attempt(new_fleet, talk, ba
     jobs = [fleet.api.submit(talk, language="en") for _ in range(3)]
     fleet.add_workers(1, "--role", "prepare")
     eventually(lambda: fleet.query("SELECT bool_and(prepared) FROM jobs") == [(True,)])
-    fleet.add_workers(1, "--batch-size", 8, "--room", 3, "--batch-log", batch_log)
+    fleet.add_workers(1, "--inference-batch-size", 8, "--max-windows", 3, "--batch-log", batch_log)
     assert all(fleet.api.transcript(job)["segments"] for job in jobs)
-    assert max(batch["windows"] for batch in batches(batch_log)) in (2, 3)
+    assert max(batch["windows"] for batch in logged_batches(batch_log)) in (2, 3)
     assert set().union(*(attempts(fleet, job) for job in jobs)) == {("out_of_memory", False)}
 
 
@@ -70,7 +70,7 @@ def test_a_window_that_kills_workers_fails_only_its_own_job(new_fleet, talk, tmp
     fleet.add_workers(1, "--role", "prepare", lease_seconds=10)
     eventually(lambda: fleet.query("SELECT bool_and(prepared) FROM jobs") == [(True,)])
     for _ in range(5):
-        assert fleet.start_worker("--role", "transcribe", "--slots", 2).wait(120) == -9
+        assert fleet.start_worker("--role", "transcribe", "--threads", 2).wait(120) == -9
     fleet.add_workers(1)
     assert fleet.api.ended(guilty)["error"]["code"] == "attempts_exhausted"
     assert fleet.api.transcript(before)["text"] == fleet.api.transcript(after)["text"] != ""
@@ -79,16 +79,16 @@ def test_a_window_that_kills_workers_fails_only_its_own_job(new_fleet, talk, tmp
 
 def test_cancel_retry_and_delete_mid_job(new_fleet, talk, batch_log):
     fleet = new_fleet()
-    fleet.add_workers(1, "--batch-seconds", 1, "--batch-size", 1, "--batch-log", batch_log)
+    fleet.add_workers(1, "--batch-seconds", 1, "--inference-batch-size", 1, "--batch-log", batch_log)
     api, job = fleet.api, fleet.api.submit(talk, language="en")
     eventually(lambda: api.read(job, "session")["segments"])
     api.post(f"/v1/jobs/{job}/cancel")
-    begun, kept = len(batches(batch_log)), api.read(job, "session")["segments"]
+    begun, kept = len(logged_batches(batch_log)), api.read(job, "session")["segments"]
     eventually(lambda: fleet.s3.keys(fleet.storage) == [f"stenopool/uploads/{job}/source"])
-    assert len(batches(batch_log)) <= begun + 1 and api.read(job, "session")["segments"] == kept
+    assert len(logged_batches(batch_log)) <= begun + 1 and api.read(job, "session")["segments"] == kept
     api.post(f"/v1/jobs/{job}/retry")
     assert api.transcript(job)["segments"][: len(kept)] == kept
-    assert len(batches(batch_log)) <= fleet.query("SELECT stitched FROM jobs")[0][0] + 1
+    assert len(logged_batches(batch_log)) <= fleet.query("SELECT stitched FROM jobs")[0][0] + 1
     doomed = api.submit(talk)
     eventually(lambda: api.read(doomed, "session")["segments"])
     assert [api.delete(f"/v1/jobs/{each}").status_code for each in (doomed, job)] == [204, 204]

@@ -1,6 +1,6 @@
 import pytest
 
-from stenopool.pipeline.window import WindowResult
+from stenopool.pipeline.results import WindowResult
 from stenopool.text.stitch import MAX_WARNINGS
 from stenopool.transcript import Notice
 
@@ -12,7 +12,7 @@ def test_segments_are_published_in_order_whatever_order_windows_finish_in(manual
     assert manual_worker.texts(job) == []
     manual_worker.commit([first])
     assert manual_worker.texts(job) == ["w0", "w1", "w2"]
-    assert manual_worker.commit([fourth]).finished
+    manual_worker.commit([fourth])
     transcript = manual_worker.ledger.job_queries.transcript(job)
     assert [(s.id, s.start, s.end) for s in transcript.segments] == [
         (n + 1, 10 * n + 1, 10 * n + 2) for n in range(4)
@@ -55,7 +55,7 @@ def test_windows_run_while_the_rest_is_still_being_prepared(manual_worker):
     )
 
 
-def test_a_batch_fills_across_jobs(manual_worker):
+def test_an_inference_batch_fills_across_jobs(manual_worker):
     jobs = {manual_worker.prepared(1) for _ in range(3)}
     claims = manual_worker.claim(limit=8)
     assert {claim.job.id for claim in claims} == jobs
@@ -63,7 +63,7 @@ def test_a_batch_fills_across_jobs(manual_worker):
     assert [manual_worker.texts(job) for job in jobs] == [["w0"]] * 3
 
 
-def test_other_windows_wait_for_the_vote_and_the_first_vote_holds(manual_worker):
+def test_other_windows_wait_for_the_language_and_the_first_answer_holds(manual_worker):
     job = manual_worker.prepared(6, language=None)
     assert [claim.number for claim in manual_worker.claim(limit=8)] == [0, 1, 2]
     assert manual_worker.claim() == []
@@ -79,7 +79,7 @@ def test_with_context_windows_run_one_at_a_time_and_carry_their_tokens(manual_wo
     contexts = []
     while claims := manual_worker.claim(limit=8):
         (claim,) = claims
-        contexts.append(claim.job.context)
+        contexts.append(claim.job.previous_tokens)
         manual_worker.commit(claims)
     assert contexts == [{}, {0: [1]}, {0: [1, 1]}]
 
@@ -103,7 +103,7 @@ def test_a_single_segment_appears_only_whole(manual_worker):
     assert manual_worker.texts(job) == ["w0 w1 w2"]
 
 
-def test_a_block_is_spent_once_its_last_window_is_published(manual_worker):
+def test_a_block_is_unneeded_once_its_last_window_is_published(manual_worker):
     manual_worker.prepared(2)
     first, last = manual_worker.claim(limit=2)
     assert manual_worker.commit([last]).unneeded_blocks == []

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from stenopool.ledger.outbox import PAUSES_SECONDS
-from stenopool.ledger.queue.leases import StepFailure
+from stenopool.ledger.queue.failures import StepFailure
 from stenopool.ledger.schema import steps
 from stenopool.storage.sources import Source
 from stenopool.tenant import Limits
@@ -26,7 +26,7 @@ def test_a_failed_export_keeps_the_transcript_and_is_all_that_a_retry_does(manua
     )
     ledger.jobs.retry(job)
     assert manual_worker.claim("prepare") == manual_worker.claim() == []
-    ledger.commits.exported(*manual_worker.claim("export"))
+    ledger.commits.finish_step(*manual_worker.claim("export"))
     assert (ledger.job_queries.job(job).state, ledger.job_queries.transcript(job)) == (
         "succeeded",
         transcript,
@@ -41,7 +41,7 @@ def test_a_webhook_backs_off_gives_up_and_can_be_redelivered(manual_worker):
     )
     pauses = []
     while claims := manual_worker.claim("notify"):
-        body = json.loads(outbox.letter(claims[0]).body)
+        body = json.loads(outbox.outgoing(claims[0]).body)
         outbox.record(claims[0], 500, "No.")
         outbox.record(claims[0], 200, None)  # Its lease is over.
         (hook,) = outbox.page(9)
@@ -59,7 +59,7 @@ def test_a_webhook_outlives_its_worker_and_never_runs_alone(manual_worker):
     manual_worker.ledger.jobs.cancel(manual_worker.submit(webhook_url=HOOK))
     for _ in range(4):
         (claim,) = manual_worker.claim("notify")
-        assert manual_worker.expire() == 1 and not claim.suspect
+        assert manual_worker.expire() == 1 and not claim.must_run_alone
 
 
 def test_audio_is_metered_once_however_often_a_job_ends(manual_worker):
@@ -80,6 +80,6 @@ def test_downloads_stay_a_bounded_distance_ahead(manual_worker):
     for _ in range(40):
         manual_worker.ledger.jobs.submit(replace(submission(), source=Source("https://files.example/a.mp3")))
     while claims := manual_worker.claim("fetch"):
-        manual_worker.ledger.commits.fetched(claims[0], Source("https://files.example/a.mp3", 9, "1-1"))
+        manual_worker.ledger.commits.add_download(claims[0], Source("https://files.example/a.mp3", 9, "1-1"))
     assert manual_worker.count(steps, steps.c.kind == "prepare") == 32
     assert manual_worker.claim("prepare") and manual_worker.claim("fetch")

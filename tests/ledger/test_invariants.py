@@ -13,11 +13,11 @@ from hypothesis.stateful import run_state_machine_as_test as explore
 
 from stenopool.errors import Conflict
 from stenopool.job import ACTIVE
-from stenopool.ledger.queue.leases import HANDED_BACK, StepFailure
+from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
 from stenopool.ledger.schema import jobs, steps
 from tests.rig.manual_worker import LONG, SHORT
 
-SETBACKS = [
+FAILURES = [
     HANDED_BACK,
     StepFailure("outage", "", counted=False),
     StepFailure("bug", ""),
@@ -67,10 +67,10 @@ class Workers(RuleBasedStateMachine):
             self.do(claim)
 
     @precondition(lambda self: self.claims)
-    @rule(back=st.integers(0, 5), setback=st.sampled_from(SETBACKS))
-    def release(self, back, setback):
+    @rule(back=st.integers(0, 5), failure=st.sampled_from(FAILURES))
+    def release(self, back, failure):
         claim = self.claims[-1 - back % len(self.claims)]
-        self.ledger.leases.release([claim], setback)
+        self.ledger.leases.release([claim], failure)
         self.live.discard(lease(claim))
 
     @rule()
@@ -150,7 +150,7 @@ def test_last_windows_that_commit_together_end_their_jobs_without_deadlock(manua
             return manual_worker.commit(batch)
 
         with ThreadPoolExecutor(4) as pool:
-            assert sum(committed.finished for committed in pool.map(commit, batches)) == 1
+            assert sum(committed.accepted for committed in pool.map(commit, batches)) == 8
         assert [manual_worker.texts(job) for job in pair] == [["w0", "w1", "w2", "w3"]] * 2
     assert (
         manual_worker.count(jobs, jobs.c.state == "succeeded")

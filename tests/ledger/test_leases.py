@@ -1,5 +1,5 @@
 from stenopool.ledger.queue.claim import MAX_ATTEMPTS
-from stenopool.ledger.queue.leases import HANDED_BACK, StepFailure
+from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
 
 OUTAGE = StepFailure("storage_unavailable", "S3 failed.", counted=False)
 
@@ -62,10 +62,10 @@ def test_a_commit_that_is_sent_twice_counts_once(manual_worker):
 
 def test_handing_back_and_outages_cost_no_attempt(manual_worker):
     job = manual_worker.prepared(1)
-    for setback in [HANDED_BACK, OUTAGE] * MAX_ATTEMPTS:
+    for failure in [HANDED_BACK, OUTAGE] * MAX_ATTEMPTS:
         (claim,) = manual_worker.claim()
         assert claim.attempt == 1
-        manual_worker.ledger.leases.release([claim], setback)
+        manual_worker.ledger.leases.release([claim], failure)
         manual_worker.backdate("ready_at", seconds=1)
     manual_worker.finish()
     assert manual_worker.ledger.job_queries.job(job).state == "succeeded"

@@ -20,15 +20,19 @@ def described(ledger):
             lambda name: [found.get_pk_constraint(name)],
         )
         return {
-            name: [sorted(map(spelled, part(name))) for part in parts]
+            name: [sorted(map(as_text, part(name))) for part in parts]
             for name in found.get_table_names()
             if name != "alembic_version"
         }
 
 
-def spelled(entry):
+def as_text(entry):
     return str(
-        {key: spelled(value) if isinstance(value, dict) else str(value) for key, value in entry.items()}
+        {
+            key: as_text(value) if isinstance(value, dict) else str(value)
+            for key, value in entry.items()
+            if value != {"not_valid": True}
+        }
     )
 
 

@@ -27,8 +27,8 @@ def test_jobs_take_turns_however_long_the_first_has_run(manual_worker):
     early = manual_worker.prepared(200)
     manual_worker.commit(manual_worker.claim(limit=50))
     late = manual_worker.prepared(200)
-    shares = Counter(served(manual_worker, 10, limit=4))
-    assert abs(shares[early] - shares[late]) <= 3
+    replicas = Counter(served(manual_worker, 10, limit=4))
+    assert abs(replicas[early] - replicas[late]) <= 3
 
 
 def test_tenants_take_turns_however_many_jobs_each_has(manual_worker):

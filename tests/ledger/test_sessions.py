@@ -5,12 +5,12 @@ import pytest
 
 from stenopool.events import EventCursor
 from stenopool.ledger.queries.sessions import PAGE
-from stenopool.ledger.queue.leases import StepFailure
+from stenopool.ledger.queue.failures import StepFailure
 from stenopool.transcript import Notice
-from tests.rig.manual_worker import block_after, reading, submission
+from tests.rig.manual_worker import block_after, result_with, submission
 
 
-class Reader:
+class EventReader:
     def __init__(self, manual_worker, job, cursor=""):
         self._sessions, self._job = manual_worker.ledger.sessions, job
         self.cursor = EventCursor.parse(cursor or "0")
@@ -24,24 +24,24 @@ class Reader:
                 return found
 
     def told(self):
-        return list(map(brief, counted(self.events())))
+        return list(map(summary_of, counted(self.events())))
 
 
 def counted(events):
     return [event for event in events if event.name in EventCursor._fields]
 
 
-def brief(event):
+def summary_of(event):
     name = {"segment": "text", "warning": "code", "done": "state"}.get(event.name, "number")
     return f"{event.name} {getattr(event.data, name)}"
 
 
 def doubtful(text):
-    return replace(reading(text), warnings=[Notice("low_confidence", "Unsure.", 1, 2)])
+    return replace(result_with(text), warnings=[Notice("low_confidence", "Unsure.", 1, 2)])
 
 
 def test_windows_are_told_in_order_whichever_ends_first(manual_worker):
-    reader = Reader(manual_worker, manual_worker.prepared(2))
+    reader = EventReader(manual_worker, manual_worker.prepared(2))
     assert reader.told() == []
     first, second = manual_worker.claim(limit=2)
     assert reader.told() == ["window_start 0", "window_start 1"]
@@ -56,10 +56,10 @@ def test_a_reader_may_resume_after_any_event(manual_worker):
     manual_worker.ledger.commits.add_results(
         [(claim, doubtful("w")) for claim in manual_worker.claim(limit=3)]
     )
-    whole = Reader(manual_worker, job).events()
+    whole = EventReader(manual_worker, job).events()
     assert len(counted(whole)) == 4 * 3 + 1
     for place, event in enumerate(whole[:-1], start=1):
-        assert counted(Reader(manual_worker, job, event.id).events()) == counted(whole[place:])
+        assert counted(EventReader(manual_worker, job, event.id).events()) == counted(whole[place:])
 
 
 def test_a_warning_that_comes_late_for_an_early_time_is_told_once(manual_worker):
@@ -67,7 +67,7 @@ def test_a_warning_that_comes_late_for_an_early_time_is_told_once(manual_worker)
     (claim,) = manual_worker.claim("prepare")
     block = replace(block_after(claim.job.checkpoint, 1, 1), warnings=[Notice("cut_short", "Short.", 9, 9)])
     manual_worker.ledger.commits.add_block(claim, block, claim.job.source)
-    reader = Reader(manual_worker, job)
+    reader = EventReader(manual_worker, job)
     assert reader.told() == ["warning cut_short"]
     manual_worker.ledger.commits.add_results([(claim, doubtful("w")) for claim in manual_worker.claim()])
     assert [line for line in reader.told() if "warning" in line] == ["warning low_confidence"]
@@ -81,7 +81,7 @@ def test_a_warning_that_comes_late_for_an_early_time_is_told_once(manual_worker)
 def test_a_long_job_is_told_whole_in_pages(manual_worker, single, segments):
     job = manual_worker.prepared(2 * PAGE + 1, single_segment=single)
     manual_worker.finish()
-    names = [event.name for event in Reader(manual_worker, job).events()]
+    names = [event.name for event in EventReader(manual_worker, job).events()]
     assert (names.count("segment"), names.count("window_end")) == (segments, 2 * PAGE + 1)
     assert (names.count("done"), names[-1]) == (1, "done")
 
@@ -92,12 +92,12 @@ def test_silence_failure_and_cancellation_each_have_a_final_event(manual_worker)
         manual_worker.claim("prepare"), StepFailure("unreadable_media", "No.", final=True)
     )
     manual_worker.ledger.jobs.cancel(cancelled := manual_worker.submit())
-    told = [Reader(manual_worker, job).told() for job in (silent, failed, cancelled)]
+    told = [EventReader(manual_worker, job).told() for job in (silent, failed, cancelled)]
     assert told == [["done succeeded"], ["done failed"], ["done cancelled"]]
 
 
 def test_after_a_retry_a_reader_gets_only_the_rest(manual_worker):
-    reader = Reader(manual_worker, job := manual_worker.prepared(2))
+    reader = EventReader(manual_worker, job := manual_worker.prepared(2))
     manual_worker.commit(manual_worker.claim(limit=2)[:1])
     manual_worker.ledger.jobs.cancel(job)
     assert reader.told()[-2:] == ["segment w0", "done cancelled"]
@@ -111,7 +111,7 @@ def test_the_eta_is_the_pace_since_work_began(manual_worker):
     job = manual_worker.prepared(4)
     assert manual_worker.ledger.sessions.read(job).eta_seconds is None
     (claim,) = manual_worker.claim()
-    manual_worker.commit([replace(claim, at=claim.at - timedelta(hours=1))])
+    manual_worker.commit([replace(claim, claimed_at=claim.claimed_at - timedelta(hours=1))])
     assert manual_worker.ledger.sessions.read(job).eta_seconds == pytest.approx(3 * 3600, rel=0.01)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from playwright.sync_api import expect, sync_playwright
 
-from stenopool.pipeline.window import Phrase, TimedWord, WindowResult
+from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from tests.rig import media
 from tests.rig.manual_worker import submission
 from tests.rig.servers import program
@@ -42,10 +42,10 @@ def long_transcript(manual_worker, source, hours):
             c.number: [*words[c.number % 99 :][:24], "zebra." if c.number == windows - 1 else "too."]
             for c in claims
         }
-        manual_worker.ledger.commits.add_results([(claim, _reading(said[claim.number])) for claim in claims])
+        manual_worker.ledger.commits.add_results([(claim, _result(said[claim.number])) for claim in claims])
     return job.id
 
 
-def _reading(words):
-    pieces = [TimedWord(f" {word}", [1000], n * 0.38, (n + 1) * 0.38, 0.9) for n, word in enumerate(words)]
-    return WindowResult([Phrase(pieces, "en", -0.1, 0.01, 1.2, 0.0)])
+def _result(words):
+    timed = [TimedWord(f" {word}", [1000], n * 0.38, (n + 1) * 0.38, 0.9) for n, word in enumerate(words)]
+    return WindowResult([Phrase(timed, "en", -0.1, 0.01, 1.2, 0.0)])

@@ -10,7 +10,8 @@ import httpx
 import psutil
 import psycopg
 
-from stenopool.pipeline.tickets import TASK_NAME, celery_app, queue_name
+from stenopool.pipeline.step_kinds import queue_name
+from stenopool.pipeline.tickets import TASK_NAME, celery_app
 from tests.rig.servers import eventually
 
 _LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND kind = %s AND attempts <= 2"

@@ -19,8 +19,8 @@ from stenopool.storage import open_storage
 from stenopool.storage.sources import file_source
 from stenopool.transcript import Transcript
 from stenopool_api.app import create_app
-from stenopool_cli.processes.worker import run_workers_on_threads
 from stenopool_migrations import migrate
+from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 from tests.rig import media
 from tests.rig.servers import eventually
 
@@ -29,11 +29,8 @@ class LocalServer(ExitStack):
     def __init__(self, home, engine, **changes):
         super().__init__()
         self.settings = Settings(home=home, models=["model"], **changes)
-        self.ledger, self.storage, self.tickets = (
-            Ledger(self.settings),
-            open_storage(self.settings),
-            LocalTickets(),
-        )
+        self.tickets = LocalTickets()
+        self.ledger, self.storage = Ledger(self.settings, self.tickets), open_storage(self.settings)
         migrate(self.ledger.database)
         engines, before = {"model": engine}, set(threading.enumerate())
         self.callback(self._join)
@@ -44,17 +41,15 @@ class LocalServer(ExitStack):
 
     @cached_property
     def api(self):
-        return TestClient(
-            create_app(self.settings, self.ledger, self.storage, self.tickets), "http://127.0.0.1"
-        )
+        return TestClient(create_app(self.settings, self.ledger, self.storage), "http://127.0.0.1")
 
     def post(self, path, **fields):
         """Submit a job or a batch through the API, and give it once it has ended."""
         reply = self.api.post(path, json=fields)
         assert reply.status_code == 202, reply.text
-        return self.awaited(reply.headers["location"])
+        return self.wait_until_ended(reply.headers["location"])
 
-    def awaited(self, place):
+    def wait_until_ended(self, place):
         return eventually(lambda: (now := self.api.get(place).json())["state"] not in ACTIVE and now, 300)
 
     def _join(self):
@@ -70,7 +65,6 @@ class LocalServer(ExitStack):
             new_id("job"), recording.name, file_source(recording), "model", parse_options(options)
         )
         self.ledger.jobs.submit(submission)
-        self.tickets.send("prepare", "model")
         return submission.id
 
     def ended(self, job_id):

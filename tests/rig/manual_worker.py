@@ -10,11 +10,12 @@ from stenopool.ids import new_id
 from stenopool.ledger.batches.lifecycle import BatchSubmission
 from stenopool.ledger.batches.listing import ListedSource
 from stenopool.ledger.jobs.lifecycle import JobSubmission
-from stenopool.ledger.queue.leases import StepFailure
+from stenopool.ledger.queue.failures import StepFailure
 from stenopool.ledger.schema import steps
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Block, ChannelCursor, Checkpoint
-from stenopool.pipeline.window import Phrase, TimedWord, Window, WindowResult, samples
+from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
+from stenopool.pipeline.window import Window, samples
 from stenopool.selection import Selection
 from stenopool.storage.sources import Source
 
@@ -43,7 +44,7 @@ def block_after(checkpoint, windows, total):
     )
 
 
-def reading(text):
+def result_with(text):
     return WindowResult([Phrase([TimedWord(f" {text}", [1], 1.0, 2.0, 0.9)], "en", -0.1, 0.01, 1.2, 0.0)])
 
 
@@ -58,7 +59,7 @@ class ManualWorker:
         return self.ledger.leases.claim(kind, MODEL if kind == "transcribe" else None, worker, limit)
 
     def add_block(self, claim, windows, total):
-        self.ledger.commits.start(claim)
+        self.ledger.commits.start_job(claim)
         block = block_after(claim.job.checkpoint, windows, total)
         return self.ledger.commits.add_block(claim, block, claim.job.source)
 
@@ -70,7 +71,7 @@ class ManualWorker:
         return job_id
 
     def commit(self, claims, text="w{}"):
-        return self.ledger.commits.add_results([(c, reading(text.format(c.number))) for c in claims])
+        return self.ledger.commits.add_results([(c, result_with(text.format(c.number))) for c in claims])
 
     def finish(self):
         while claims := self.claim(limit=100):

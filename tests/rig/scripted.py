@@ -17,11 +17,11 @@ from pathlib import Path
 
 from stenopool.job import ROLES
 from stenopool.ledger.jobs import commits, locking
-from stenopool.pipeline.window import Phrase, TimedWord, WindowResult
+from stenopool.pipeline.results import TimedWord
 from stenopool.settings import read_settings
 from stenopool_cli.console.logs import configure_logs
 from stenopool_cli.processes.worker import run_fleet_worker
-from stenopool_worker.engines.interface import EngineBroken, OutOfMemory
+from stenopool_worker.engines.interface import EngineBroken, EngineResult, OutOfMemory
 
 
 @dataclass
@@ -30,27 +30,27 @@ class ScriptedEngine:
 
     batch_seconds: float = 0
     window_seconds: float = 0
-    batch_size: int = 4
+    inference_batch_size: int = 4
     replicas: int = 1
-    slots: int = 1
-    room: int = 1000  # A larger batch runs out of memory.
+    threads: int = 1
+    max_windows: int = 1000  # A larger batch runs out of memory.
     batch_log: str | None = None  # A file that gets a line for each batch.
     device: str = "scripted"
     hung: bool = False
     _unwritten: str = ""
     _busy: threading.Lock = field(default_factory=threading.Lock)  # A GPU does one batch at a time.
 
-    def check(self, options):
+    def check_options(self, options):
         pass
 
-    def encode(self, clips):
-        if len(clips) > self.room:
+    def encode(self, windows):
+        if len(windows) > self.max_windows:
             raise OutOfMemory("CUDA failed with error out of memory")
 
-    def vote(self, clips):
+    def detect_language(self, windows):
         return "en"
 
-    def read(self, requests):
+    def transcribe(self, requests):
         faults = {request.options.metadata.get("fault") for request in requests}
         if "crash" in faults:
             os.kill(os.getpid(), signal.SIGKILL)
@@ -60,11 +60,11 @@ class ScriptedEngine:
             ctypes.CDLL(None).sleep(3600)
         with self._busy:
             started, seconds = time.time(), self.batch_seconds + self.window_seconds * len(requests)
-            self._note(started=started, seconds=seconds, windows=len(requests), process=os.getpid())
+            self._log_batch(started=started, seconds=seconds, windows=len(requests), process=os.getpid())
             time.sleep(seconds)
-        return [_reading(request) for request in requests]
+        return [_result(request) for request in requests]
 
-    def _note(self, **batch):
+    def _log_batch(self, **batch):
         if self.batch_log:
             self._unwritten += json.dumps(batch) + "\n"
             with suppress(OSError):  # On a full disk the lines wait for the next batch.
@@ -73,23 +73,22 @@ class ScriptedEngine:
                 self._unwritten = ""
 
 
-def batches(batch_log):
+def logged_batches(batch_log):
     return [json.loads(line) for line in batch_log.read_text().splitlines()] if batch_log.exists() else []
 
 
-def _reading(request):
-    digest = hashlib.sha256(request.clip.audio.tobytes()).hexdigest()[:8]
-    pieces = [
-        TimedWord(f" {digest}-{number}.", [number], start, end, 0.9)
-        for number, (start, end) in enumerate(request.clip.speech_seconds)
+def _result(request):
+    digest = hashlib.sha256(request.window.audio.tobytes()).digest()
+    words = [
+        TimedWord(f" W{hashlib.sha256(digest + bytes([number])).hexdigest()[:8]}.", [number], start, end, 0.9)
+        for number, (start, end) in enumerate(request.window.speech_seconds)
     ]
-    return WindowResult([Phrase([piece], request.language, -0.1, 0.01, 1.2, 0.0) for piece in pieces])
+    return EngineResult([words])
 
 
 def _without_fencing(tx, claims):
-    return (jobs := locking.lock(tx, (claim.job.id for claim in claims))), [
-        c for c in claims if c.job.id in jobs
-    ]
+    jobs = locking.lock_jobs(tx, (claim.job.id for claim in claims))
+    return jobs, [claim for claim in claims if claim.job.id in jobs]
 
 
 def main():
@@ -98,11 +97,11 @@ def main():
     parser.add_argument("--no-fencing", action="store_true", help="To show that the tests can fail.")
     for name, kind in {"batch_seconds": float, "window_seconds": float, "batch_log": str}.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind)
-    for name in ("batch-size", "slots", "room"):
+    for name in ("inference-batch-size", "threads", "max-windows"):
         parser.add_argument(f"--{name}", type=int)
     given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
     if given.pop("no_fencing"):
-        commits.fence = _without_fencing
+        commits.lock_claimed_jobs = _without_fencing
     roles, engine = given.pop("role", ROLES), ScriptedEngine(**given)
     signal.signal(signal.SIGUSR2, lambda *_: setattr(engine, "hung", True))
     configure_logs()

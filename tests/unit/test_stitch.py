@@ -4,7 +4,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from stenopool.options import JobOptions
-from stenopool.pipeline.window import Phrase, TimedWord, Window, WindowResult, samples
+from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
+from stenopool.pipeline.window import Window, samples
 from stenopool.text.stitch import Stitcher
 
 OVERLAP = 5
@@ -12,18 +13,18 @@ OVERLAP = 5
 
 def heard(words, start, end, phrase_length=7):
     """What an engine reads between these seconds, of words given as (text, start, end)."""
-    pieces = [
+    timed = [
         TimedWord(f" {text}", [1], a - start, b - start, 0.9)
         for text, a, b in words
         if start <= a and b <= end
     ]
-    groups = [pieces[first : first + phrase_length] for first in range(0, len(pieces), phrase_length)]
+    groups = [timed[first : first + phrase_length] for first in range(0, len(timed), phrase_length)]
     return WindowResult([Phrase(group, "en", -0.1, 0.0, 1.0, 0.0) for group in groups])
 
 
 def stitched(entries, **options):
     stitch, chosen = Stitcher(), JobOptions(**options)
-    segments = [segment for window, reading in entries for segment in stitch.add(window, reading, chosen)[0]]
+    segments = [segment for window, result in entries for segment in stitch.add(window, result, chosen)[0]]
     return segments + stitch.finish(chosen)
 
 
@@ -64,8 +65,8 @@ def test_words_misheard_at_a_windows_edge_give_way(seconds):
 
 def test_a_window_that_heard_nothing_takes_no_words_from_its_neighbour():
     words = spoken([f"word{number}" for number in range(40)], 0.5)
-    (first, reading), (second, _) = overlapping(words)
-    assert sum(len(s.words) for s in stitched([(first, reading), (second, WindowResult())])) == 40
+    (first, result), (second, _) = overlapping(words)
+    assert sum(len(s.words) for s in stitched([(first, result), (second, WindowResult())])) == 40
 
 
 def test_channels_interleave_by_time():

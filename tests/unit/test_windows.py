@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from stenopool.pipeline.block import ChannelCursor
 from stenopool.pipeline.window import MAX_LENGTH, samples
-from stenopool_worker.audio.windows import MAX_PAUSE, OVERLAP, PADDING, cut
+from stenopool_worker.audio.windows import MAX_PAUSE, OVERLAP, PADDING, cut_windows
 
 PAUSES = st.integers(samples(0.1), samples(1)) | st.integers(samples(1), samples(40))
 LENGTHS = st.integers(512, samples(8)) | st.integers(samples(20), samples(70))
@@ -21,14 +21,14 @@ def recordings(draw):
     )
 
 
-def whole(speech, length, stretches=False):
-    return cut(speech, ChannelCursor(), length, last=True, stretches=stretches)[0]
+def whole(speech, length, short_windows=False):
+    return cut_windows(speech, ChannelCursor(), length, last=True, short_windows=short_windows)[0]
 
 
 @given(recordings(), st.booleans())
-def test_windows_hold_all_the_speech_and_fit_the_model(recording, stretches):
+def test_windows_hold_all_the_speech_and_fit_the_model(recording, short_windows):
     speech, length = recording
-    windows = whole(speech, length, stretches)
+    windows = whole(speech, length, short_windows)
     assert all(0 <= w.start < w.end <= min(length, w.start + MAX_LENGTH) and w.speech for w in windows)
     assert all(
         b.overlap == max(a.end - b.start, 0) in (0, OVERLAP) and a.end < b.end for a, b in pairwise(windows)
@@ -52,7 +52,7 @@ def test_cutting_block_by_block_gives_the_same_windows(recording, block):
     windows, cursor = [], ChannelCursor()
     for known in [*range(block, length, block), length]:
         so_far = [(start, min(end, known)) for start, end in speech if start < known]
-        new, cursor = cut(so_far, cursor, known, last=known == length)
+        new, cursor = cut_windows(so_far, cursor, known, last=known == length)
         windows += new
     assert windows == whole(speech, length)
 

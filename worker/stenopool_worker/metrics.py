@@ -51,21 +51,21 @@ class EngineMetrics:
 
     def __init__(self, model: str, replicas: int) -> None:
         self._audio, self._busy, self._fill = _AUDIO.labels(model), _BUSY.labels(model), _FILL.labels(model)
-        self._replicas, self._inside, self._since = replicas, 0, time.monotonic()
+        self._replicas, self._running, self._since = replicas, 0, time.monotonic()
         self._recent: deque[tuple[float, float, float]] = deque()  # Each batch's start, end and audio.
         self._lock = threading.Lock()
         self.audio_seconds = 0.0
 
     @contextmanager
-    def working(self, fill: float) -> Iterator[None]:
+    def measure_busy(self, fill: float) -> Iterator[None]:
         self._fill.observe(fill)
-        self._change(1)
+        self._add_running(1)
         try:
             yield
         finally:
-            self._change(-1)
+            self._add_running(-1)
 
-    def done(self, audio_seconds: float, started: float) -> None:
+    def add_audio(self, audio_seconds: float, started: float) -> None:
         self._audio.inc(audio_seconds)
         with self._lock:
             self.audio_seconds += audio_seconds
@@ -73,10 +73,10 @@ class EngineMetrics:
 
     def speed(self) -> float:
         """Times real time, over the batches that ended in the last minute. A slow one stands while busy."""
-        self._change(0)
+        self._add_running(0)
         with self._lock:
             while (
-                len(self._recent) > bool(self._inside) and self._recent[0][1] < self._since - _SPEED_SECONDS
+                len(self._recent) > bool(self._running) and self._recent[0][1] < self._since - _SPEED_SECONDS
             ):
                 self._recent.popleft()
             if not self._recent:
@@ -84,9 +84,9 @@ class EngineMetrics:
             starts, ends, audio = zip(*self._recent, strict=True)
         return round(float(sum(audio) / max(max(ends) - min(starts), 1e-3)), 1)
 
-    def _change(self, step: int) -> None:
+    def _add_running(self, step: int) -> None:
         """A GPU's threads overlap, so the time is summed here and not by each."""
         with self._lock:
             now = time.monotonic()
-            self._busy.inc((now - self._since) * min(self._inside, self._replicas) / self._replicas)
-            self._inside, self._since = self._inside + step, now
+            self._busy.inc((now - self._since) * min(self._running, self._replicas) / self._replicas)
+            self._running, self._since = self._running + step, now

@@ -8,11 +8,11 @@ from anyio import to_thread
 from fastapi import Depends
 
 from stenopool.errors import Forbidden, StenopoolError, TooMany
-from stenopool.models.capabilities import Capabilities
+from stenopool.models.families import capabilities_of
 from stenopool.network.addresses import check_url, is_web_url
 from stenopool.network.s3_urls import as_folder, check_s3_url, split_url, within
 from stenopool.options import JobOptions, parse_options
-from stenopool.storage import reserved_folders
+from stenopool.storage.keys import reserved_folders
 from stenopool.tenant import Caller
 from stenopool_api.auth.identity import CallerDep
 from stenopool_api.backend import Backend, BackendDep
@@ -30,7 +30,7 @@ class AdmissionPolicy:
         if (model := self.model(options)) not in settings.models:
             message = f"The model {model[:100]} is not on offer. Choose from: {', '.join(settings.models)}."
             raise StenopoolError("unknown_model", message, "model")
-        Capabilities.by_name(model).check(options)
+        capabilities_of(model).check(model, options)
         if options.priority > highest:
             raise Forbidden(
                 "priority_not_allowed", f"This tenant's highest priority is {highest}.", "priority"

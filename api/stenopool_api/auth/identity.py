@@ -1,4 +1,4 @@
-"""Who is calling: the holder of a key or, on a server that has none, this machine."""
+"""This module finds out who is calling: the holder of a key or, on a server that has none, this machine."""
 
 import ipaddress
 import secrets
@@ -9,38 +9,51 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from stenopool.errors import Forbidden, Unauthorized
+from stenopool.ledger.tenants import Tenants
+from stenopool.settings import Settings
 from stenopool.tenant import Caller
-from stenopool_api.backend import Backend, BackendDep
+from stenopool_api.auth.key_cache import KeyCache
+from stenopool_api.auth.rate_limit import RateLimiter
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def identify(backend: BackendDep, request: Request, bearer: _Bearer) -> Caller:
-    return await _caller(backend, request, bearer.credentials if bearer else "")
+class Authenticator:
+    def __init__(self, settings: Settings, tenants: Tenants) -> None:
+        self._first_key, self._keys, self._limiter = settings.api_key, KeyCache(tenants), RateLimiter()
 
-
-async def _identify_listener(backend: BackendDep, request: Request, bearer: _Bearer) -> Caller:
-    """Only a route that plays takes a cookie, so a forged request can do nothing else with it."""
-    shown = bearer.credentials if bearer else unquote(request.cookies.get("stenopool_key", ""))
-    return await _caller(backend, request, shown)
-
-
-async def _caller(backend: Backend, request: Request, shown: str) -> Caller:
-    first_key = backend.settings.api_key
-    if first_key and secrets.compare_digest(shown.encode(), first_key.get_secret_value().strip().encode()):
+    async def caller(self, request: Request, key: str) -> Caller:
+        """Return the holder of the key, unless it is unknown or its tenant has made too many requests."""
+        first_key = self._first_key
+        if first_key and secrets.compare_digest(key.encode(), first_key.get_secret_value().strip().encode()):
+            return Caller()
+        if key and (caller := await self._keys.holder(key)):
+            if caller.limits and caller.limits.requests_per_minute:
+                self._limiter.admit(caller.tenant, caller.limits.requests_per_minute)
+            return caller
+        if first_key is not None or not await self._keys.keyless():
+            raise Unauthorized("invalid_api_key", "Send a valid key as `Authorization: Bearer KEY`.")
+        _check_local(request)
         return Caller()
-    if shown and (caller := await backend.callers.holder(shown)):
-        if caller.limits and caller.limits.requests_per_minute:
-            backend.rates.admit(caller.tenant, caller.limits.requests_per_minute)
-        return caller
-    if first_key is not None or not await backend.callers.keyless():
-        raise Unauthorized("invalid_api_key", "Send a valid key as `Authorization: Bearer KEY`.")
-    _check_local(request)
-    return Caller()
+
+
+async def identify(request: Request, bearer: _Bearer) -> Caller:
+    return await _authenticator(request).caller(request, bearer.credentials if bearer else "")
+
+
+async def _identify_for_playback(request: Request, bearer: _Bearer) -> Caller:
+    """Also accept the key from a cookie. Only playback does, so a forged request can do nothing else."""
+    key = bearer.credentials if bearer else unquote(request.cookies.get("stenopool_key", ""))
+    return await _authenticator(request).caller(request, key)
+
+
+def _authenticator(request: Request) -> Authenticator:
+    authenticator: Authenticator = request.app.state.authenticator
+    return authenticator
 
 
 CallerDep = Annotated[Caller, Depends(identify)]
-PlaybackCallerDep = Annotated[Caller, Depends(_identify_listener)]
+PlaybackCallerDep = Annotated[Caller, Depends(_identify_for_playback)]
 
 
 async def require_admin(caller: CallerDep) -> None:

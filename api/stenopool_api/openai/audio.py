@@ -24,7 +24,7 @@ from stenopool_api.openai.fields import (
 from stenopool_api.openai.waiting import follow_segments, start_or_join
 from stenopool_api.parsing.json_body import FILE
 from stenopool_api.parsing.multipart import MultipartForm
-from stenopool_api.streaming.sse import KEEP_ALIVE, MEDIA_TYPE, event_stream, message
+from stenopool_api.streaming.sse import KEEP_ALIVE, MEDIA_TYPE, encode_event, event_stream
 from stenopool_api.uploads import IdempotencyKey, is_form, receive_upload, submission_from_upload
 
 router = APIRouter(prefix="/audio", tags=["OpenAI"])
@@ -49,16 +49,16 @@ _DESCRIPTION: dict[str, Any] = {
 @router.post("/transcriptions", **_DESCRIPTION)
 async def transcribe(policy: PolicyDep, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """Wait for a recording's transcript. It is an ordinary job, whose id is in `X-Request-Id`."""
-    return await _answer(policy, request, "transcribe", idempotency_key or None)
+    return await _respond(policy, request, "transcribe", idempotency_key or None)
 
 
 @router.post("/translations", **_DESCRIPTION)
 async def translate(policy: PolicyDep, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """The same, in English."""
-    return await _answer(policy, request, "translate", idempotency_key or None)
+    return await _respond(policy, request, "translate", idempotency_key or None)
 
 
-async def _answer(policy: AdmissionPolicy, request: Request, task: Task, key: str | None) -> Response:
+async def _respond(policy: AdmissionPolicy, request: Request, task: Task, key: str | None) -> Response:
     no_file = StenopoolError("invalid_form", "Send the recording as `file` in a multipart form.", "file")
     repeated, backend = request.headers.get("x-stainless-retry-count", "0") != "0", policy.backend
 
@@ -95,7 +95,7 @@ async def _deltas(backend: Backend, job_id: str) -> AsyncIterator[bytes]:
     try:
         async with aclosing(follow_segments(backend, job_id)) as coming:
             async for segments in coming:
-                yield b"".join(message(text.delta(segment)) for segment in segments) or KEEP_ALIVE
-        yield message(text.done())
+                yield b"".join(encode_event(text.delta(segment)) for segment in segments) or KEEP_ALIVE
+        yield encode_event(text.done())
     except StenopoolError as error:
-        yield message(refusal(error))
+        yield encode_event(refusal(error))

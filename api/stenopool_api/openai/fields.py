@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from stenopool.errors import StenopoolError
-from stenopool.models.capabilities import Capabilities
+from stenopool.models.families import capabilities_of
 from stenopool.models.languages import language_code
 from stenopool.options import from_text, parsed
 
@@ -79,7 +79,7 @@ def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[s
 def model_for(name: str, task: Task, models: Sequence[str]) -> str:
     if name in models or not _THEIR_MODELS.fullmatch(name):
         return name
-    able = (model for model in models if task == "transcribe" or Capabilities.by_name(model).translates)
+    able = (model for model in models if task == "transcribe" or capabilities_of(model).translates)
     return next(able, models[0])  # If none can translate, the default's refusal names the remedy.
 
 

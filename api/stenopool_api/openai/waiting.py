@@ -14,7 +14,7 @@ from stenopool.job import CANCELLED
 from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.transcript import Segment
 from stenopool_api.backend import Backend
-from stenopool_api.uploads import queue
+from stenopool_api.uploads import queue_job
 
 _ERRORS = {
     "attempts_exhausted": ServerFault,
@@ -35,13 +35,12 @@ def start_or_join(backend: Backend, submission: JobSubmission, *, repeated: bool
     key = submission.idempotency_key or f"content {submission.fingerprint}"
     if not repeated and not submission.idempotency_key:
         jobs.free_key(key, submission.tenant)
-    job_id = queue(backend, replace(submission, idempotency_key=key, awaited_for=grace))
+    job_id = queue_job(backend, replace(submission, idempotency_key=key, awaited_for=grace))
     if job_id != submission.id:
         jobs.extend_wait(job_id, grace)
         if backend.ledger.job_queries.job(job_id).state == "cancelled":
             with suppress(Conflict):  # Another request was first.
                 jobs.retry(job_id, grace)
-            backend.tickets.send("prepare")
     return job_id
 
 

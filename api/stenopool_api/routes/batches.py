@@ -15,7 +15,8 @@ from stenopool.errors import Unavailable
 from stenopool.formats.tables import spreadsheet_safe
 from stenopool.ids import check_id
 from stenopool.job import JobState
-from stenopool.storage import delete_job_objects, manifest_folder
+from stenopool.storage import delete_job_objects
+from stenopool.storage.keys import manifest_folder
 from stenopool_api.auth.identity import CallerDep
 from stenopool_api.backend import Backend, BackendDep
 from stenopool_api.routes.paging import AnyBatchId, Limit, paged
@@ -75,7 +76,7 @@ def download_report(backend: BackendDep, batch: _Own) -> StreamingResponse:
 def cancel_batch(backend: BackendDep, batch: _Own) -> Batch:
     """Stop the listing and every job that has not ended."""
     backend.ledger.batches.cancel(batch.id)
-    _begin_sweep(backend, batch.id)
+    _begin_bulk_action(backend, batch.id)
     return backend.ledger.batch_queries.batch(batch.id)
 
 
@@ -83,7 +84,7 @@ def cancel_batch(backend: BackendDep, batch: _Own) -> Batch:
 def retry_batch(backend: BackendDep, batch: _Own) -> Batch:
     """Retry the jobs that failed, or go on with a cancelled batch."""
     backend.ledger.batches.retry(batch.id)
-    _begin_sweep(backend, batch.id)
+    _begin_bulk_action(backend, batch.id)
     return backend.ledger.batch_queries.batch(batch.id)
 
 
@@ -92,15 +93,14 @@ def delete_batch(backend: BackendDep, batch: _Own) -> None:
     """Remove a batch that has ended, with its jobs and their transcripts. Sources and exports stay."""
     backend.ledger.batches.delete(batch.id)
     with suppress(Unavailable):  # Workers go on with the sweep, and search for orphans.
-        _begin_sweep(backend, batch.id)
+        _begin_bulk_action(backend, batch.id)
         backend.storage.delete_folder(manifest_folder(batch.id))
 
 
-def _begin_sweep(backend: Backend, batch_id: str) -> None:
+def _begin_bulk_action(backend: Backend, batch_id: str) -> None:
     """Its first page is all of a small batch. Workers do the rest."""
-    for job_id in backend.ledger.batches.sweep(batch_id):
+    for job_id in backend.ledger.batches.run_bulk_action(batch_id):
         delete_job_objects(backend.storage, job_id)
-    backend.tickets.send("list")
 
 
 def _report(backend: Backend, batch_id: str) -> Iterator[str]:

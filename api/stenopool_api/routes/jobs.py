@@ -108,7 +108,6 @@ async def _room(policy: PolicyDep, job_id: JobId) -> None:
 def retry_job(backend: BackendDep, job_id: JobId) -> Job:
     """Continue a failed or cancelled job from the windows that are done, or with its export alone."""
     backend.ledger.jobs.retry(job_id)
-    backend.tickets.send("prepare")
     return backend.ledger.job_queries.job(job_id)
 
 

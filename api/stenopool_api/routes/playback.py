@@ -14,7 +14,7 @@ from fastapi.responses import StreamingResponse
 
 from stenopool.errors import OutOfRange
 from stenopool.pipeline.window import SAMPLE_RATE
-from stenopool.storage import playback_key
+from stenopool.storage.keys import playback_key
 from stenopool.storage.sources import RangeReader, range_reader
 from stenopool_api.auth.identity import PlaybackCallerDep
 from stenopool_api.backend import Backend, BackendDep
@@ -53,7 +53,6 @@ def _play(backend: Backend, job_id: str, as_wav: bool, wanted: str) -> Response:
         )
     if converted_bytes is None:
         backend.ledger.playback.request(job_id)
-        backend.tickets.send("convert")
         return Response(status_code=202, headers={"Retry-After": "1", "Cache-Control": "no-store"})
     header, samples = _wav_header(converted_bytes), partial(backend.storage.read, playback_key(job_id))
     return _ranged(_behind(header, samples), len(header) + converted_bytes, wanted, "audio/wav")

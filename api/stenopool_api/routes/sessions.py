@@ -13,7 +13,7 @@ from stenopool.events import EVENT_ID_PATTERN, Event, EventCursor
 from stenopool.job import Session
 from stenopool_api.backend import BackendDep
 from stenopool_api.routes.jobs import JobId
-from stenopool_api.streaming.sse import KEEP_ALIVE, MEDIA_TYPE, event_stream, message
+from stenopool_api.streaming.sse import KEEP_ALIVE, MEDIA_TYPE, encode_event, event_stream
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["sessions"])
 
@@ -65,4 +65,4 @@ async def _messages(first: list[Event], rest: AsyncGenerator[list[Event]]) -> As
 
 
 def _encoded(events: list[Event]) -> bytes:
-    return b"".join(message(event.data, id=event.id, event=event.name) for event in events) or KEEP_ALIVE
+    return b"".join(encode_event(event.data, event.name, event.id) for event in events) or KEEP_ALIVE

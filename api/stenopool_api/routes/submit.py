@@ -16,7 +16,7 @@ from stenopool.storage.sources import Source, check_size, pin_version
 from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
 from stenopool_api.parsing.json_body import FILE, described, read_json
 from stenopool_api.parsing.multipart import MultipartForm
-from stenopool_api.uploads import IdempotencyKey, is_form, queue, receive_upload, submission_from_upload
+from stenopool_api.uploads import IdempotencyKey, is_form, queue_job, receive_upload, submission_from_upload
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -44,7 +44,9 @@ def _submit_form(policy: AdmissionPolicy, key: str | None, job_id: str, form: Mu
         return _submit_source(policy, key, fields)
     if "source" in fields:
         raise StenopoolError("invalid_source", "Give a file or a source, not both.", "source")
-    return queue(policy.backend, submission_from_upload(policy, job_id, form, policy.options(fields), key))
+    return queue_job(
+        policy.backend, submission_from_upload(policy, job_id, form, policy.options(fields), key)
+    )
 
 
 def _submit_source(policy: AdmissionPolicy, key: str | None, fields: dict[str, Any]) -> str:
@@ -59,6 +61,6 @@ def _submit_source(policy: AdmissionPolicy, key: str | None, fields: dict[str, A
         source = source if source.needs_download else pin_version(source)
     check_size(source.size or 0, backend.settings.max_source_bytes)
     model = policy.model(options)
-    return queue(
+    return queue_job(
         backend, JobSubmission(new_id("job"), source.name, source, model, options, tenant, key, digest)
     )

@@ -18,8 +18,9 @@ from stenopool.errors import StenopoolError, TooLarge
 from stenopool.ids import new_id
 from stenopool.ledger.batches.lifecycle import BatchSubmission
 from stenopool.options import IMMATERIAL, JobOptions, from_text, overridden, parsed
+from stenopool.pipeline.features import FIRST_LEVEL, feature_level
 from stenopool.selection import Selection
-from stenopool.storage import manifest_folder, manifest_key
+from stenopool.storage.keys import manifest_folder, manifest_key
 from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
 from stenopool_api.parsing.json_body import FILE, MAX_FIELD_BYTES, check_body_bytes, described, read_json
 from stenopool_api.parsing.manifest import Row, errors_prefixed_with, read_rows
@@ -53,7 +54,7 @@ async def submit_batch(
         with tempfile.TemporaryFile() as file:
             form = MultipartForm(nullcontext(file.write), _check_manifest_bytes)
             await form.receive(request)
-            manifest = (form.file_name, _rows_of(file)) if form.file_name else None
+            manifest = (form.file_name, _rows_of_file(file)) if form.file_name else None
             batch = await to_thread.run_sync(_submit, policy, key, from_text(form.fields), manifest)
     else:
         batch = await to_thread.run_sync(_submit, policy, key, await read_json(request, MAX_JSON_BYTES), None)
@@ -66,7 +67,7 @@ def _check_manifest_bytes(size: int) -> None:
         raise TooLarge("manifest_too_large", f"A manifest may have {MAX_MANIFEST_BYTES:,} bytes.", "file")
 
 
-def _rows_of(file: IO[bytes]) -> Iterator[Row]:
+def _rows_of_file(file: IO[bytes]) -> Iterator[Row]:
     file.seek(0)
     yield from read_rows(io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape", newline=""))
 
@@ -85,20 +86,21 @@ def _submit(
         Selection, {name: fields.pop(name) for name in Selection.model_fields if name in fields}
     )
     options, backend = policy.options(fields), policy.backend
-    order = BatchSubmission(
+    submission = BatchSubmission(
         new_id("batch"), policy.caller.tenant, "", None, policy.model(options), options, selection, key
     )
     if prefix is not None:
         url = policy.prefix(prefix)
         digest = options.fingerprint(url, selection.model_dump(exclude_defaults=True))
-        batch_id = backend.ledger.batches.create(replace(order, name=url, prefix=url, fingerprint=digest))
+        batch_id = backend.ledger.batches.create(
+            replace(submission, name=url, prefix=url, fingerprint=digest)
+        )
     elif selection.include or selection.exclude:
         raise StenopoolError(
             "invalid_option", "include and exclude choose among a prefix's objects.", "include"
         )
     else:
-        batch_id = _of_rows(policy, order, *manifest or _listed(sources))
-    backend.tickets.send("list")
+        batch_id = _create_from_rows(policy, submission, *manifest or _rows_of_list(sources))
     return backend.ledger.batch_queries.batch(batch_id)
 
 
@@ -106,7 +108,7 @@ def _check_field_bytes(fields: dict[str, Any]) -> None:
     check_body_bytes(len(json.dumps(fields, ensure_ascii=False)), MAX_FIELD_BYTES)
 
 
-def _listed(sources: object) -> tuple[str, Iterator[Row]]:
+def _rows_of_list(sources: object) -> tuple[str, Iterator[Row]]:
     if not isinstance(sources, list):
         raise StenopoolError("invalid_batch", "sources must be a list.", "sources")
     rows = (entry if isinstance(entry, dict) else {"source": entry} for entry in sources)
@@ -114,20 +116,30 @@ def _listed(sources: object) -> tuple[str, Iterator[Row]]:
     return name, (Row(f"Source {number}", fields) for number, fields in enumerate(rows, start=1))
 
 
-def _of_rows(policy: AdmissionPolicy, order: BatchSubmission, name: str, rows: Iterable[Row]) -> str:
-    storage, digest = policy.backend.storage, hashlib.sha256()
-    with storage.writer(manifest_key(order.id)) as write:
-        for line in _checked(policy, order.options, rows):
+def _create_from_rows(
+    policy: AdmissionPolicy, submission: BatchSubmission, name: str, rows: Iterable[Row]
+) -> str:
+    storage, digest, level = policy.backend.storage, hashlib.sha256(), FIRST_LEVEL
+    with storage.writer(manifest_key(submission.id)) as write:
+        for line, row_level in _checked_rows(policy, submission.options, rows):
+            level = max(level, row_level)
             digest.update(line)
             write(line)
         write(b"\n")
-    order = replace(order, name=name, fingerprint=order.options.fingerprint(digest.hexdigest()))
-    discard = partial(storage.delete_folder, manifest_folder(order.id))
-    create = partial(policy.backend.ledger.batches.create, order)
-    return create_or_discard(order.id, create, discard)
+    submission = replace(
+        submission,
+        name=name,
+        rows_feature_level=level,
+        fingerprint=submission.options.fingerprint(digest.hexdigest()),
+    )
+    discard = partial(storage.delete_folder, manifest_folder(submission.id))
+    create = partial(policy.backend.ledger.batches.create, submission)
+    return create_or_discard(submission.id, create, discard)
 
 
-def _checked(policy: AdmissionPolicy, options: JobOptions, rows: Iterable[Row]) -> Iterator[bytes]:
+def _checked_rows(
+    policy: AdmissionPolicy, options: JobOptions, rows: Iterable[Row]
+) -> Iterator[tuple[bytes, int]]:
     count, exported = 0, dict[int, int]()
     for count, (place, fields) in enumerate(rows, start=1):
         if count > MAX_ROWS:
@@ -143,7 +155,7 @@ def _checked(policy: AdmissionPolicy, options: JobOptions, rows: Iterable[Row]) 
             _check_exports(source, chosen, exported)
             line = json.dumps({"source": source} | own).encode() + b"\n"
             check_body_bytes(len(line))
-        yield line
+        yield line, feature_level(chosen)
     if not count:
         raise StenopoolError("no_recordings", "There are no sources in the list.")
 

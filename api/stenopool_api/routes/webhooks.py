@@ -46,5 +46,4 @@ async def read_webhook(webhook: _Own) -> Webhook:
 def redeliver_webhook(backend: BackendDep, webhook: _Own) -> Webhook:
     """Send it again now, with the same `webhook-id`."""
     backend.ledger.outbox.redeliver(webhook.id)
-    backend.tickets.send("notify")
     return backend.ledger.outbox.webhook(webhook.id)

@@ -1,20 +1,22 @@
-"""Server-sent events on the wire."""
+"""This module sends server-sent events.
+
+FastAPI's routes that yield events cannot be used: ours decide on a status after reading the first events.
+"""
 
 from collections.abc import AsyncIterator
 
-from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic_core import to_json
 
-KEEP_ALIVE = b": keep-alive\n\n"
-MEDIA_TYPE = "text/event-stream"
+KEEP_ALIVE = format_sse_event(comment="keep-alive")
+MEDIA_TYPE = EventSourceResponse.media_type
 
 
-def message(data: object, **fields: str) -> bytes:
-    """JSON has no raw line break, so users' text cannot start a field."""
-    head = "".join(f"{name}: {value}\n" for name, value in fields.items())
-    return b"%sdata: %s\n\n" % (head.encode(), to_json(data))
+def encode_event(data: object, name: str | None = None, event_id: str | None = None) -> bytes:
+    # FastAPI would put the id last, where an open dashboard of release 0.1.0 does not find it.
+    id_line = f"id: {event_id}\n".encode() if event_id else b""
+    return id_line + format_sse_event(data_str=to_json(data).decode(), event=name)
 
 
-def event_stream(messages: AsyncIterator[bytes]) -> StreamingResponse:
-    unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(messages, media_type=MEDIA_TYPE, headers=unbuffered)
+def event_stream(events: AsyncIterator[bytes]) -> EventSourceResponse:
+    return EventSourceResponse(events, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})

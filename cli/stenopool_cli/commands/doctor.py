@@ -13,7 +13,8 @@ from stenopool.job import ROLES
 from stenopool.ledger import Ledger
 from stenopool.network.s3_urls import as_folder
 from stenopool.settings import Settings
-from stenopool.storage import WORK, open_storage
+from stenopool.storage import open_storage
+from stenopool.storage.keys import WORK
 from stenopool_migrations import check_schema
 from stenopool_worker.engines.cache import ModelCache
 
@@ -130,7 +131,7 @@ def _bucket(folder: str) -> Finding:
 
 
 def _gpu(settings: Settings) -> Finding:
-    from stenopool_worker.engines.whisper.device import choose_device
+    from stenopool_worker.engines.device import choose_device
 
     device = choose_device(settings.device)
     if device.kind == "cuda":
@@ -140,8 +141,8 @@ def _gpu(settings: Settings) -> Finding:
 
 
 def _model(settings: Settings, name: str) -> Finding:
-    from stenopool_cli.models import load_engine
+    from stenopool_cli.console.models import load_engine_with_progress
 
     if not ModelCache(settings.model_cache).has(name):
         return Finding("note", f"{name} is not in this machine's cache. `stenopool models pull` fetches it.")
-    return Finding("ok", f"{name} loads and runs on {load_engine(settings, name).device}.")
+    return Finding("ok", f"{name} loads and runs on {load_engine_with_progress(settings, name).device}.")

@@ -18,7 +18,8 @@ from stenopool.storage import open_storage
 from stenopool_api.app import create_app
 from stenopool_api.auth.identity import is_loopback
 from stenopool_cli.console.terminal import print_message
-from stenopool_cli.processes.startup import Probes, listen, open_ledger
+from stenopool_cli.processes.probes import Probes, listen
+from stenopool_cli.processes.startup import open_ledger
 
 if TYPE_CHECKING:
     from stenopool_worker.runtime.worker import Worker
@@ -39,14 +40,14 @@ class _Server(uvicorn.Server):
 
 def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -> None:
     probes = Probes(settings)
-    ledger, storage = open_ledger(settings, wait=wait), open_storage(settings)
+    tickets = RedisTickets(settings.redis_url) if settings.redis_url else LocalTickets()
+    ledger, storage = open_ledger(settings, tickets, wait=wait), open_storage(settings)
     if not (settings.api_key or is_loopback(host) or ledger.tenants.any_key()):
         message = (
             f"Set STENOPOOL_API_KEY, or create a key, to listen on {host}. Keyless, it is for this machine."
         )
         raise StenopoolError("invalid_setting", message)
-    tickets = RedisTickets(settings.redis_url) if settings.redis_url else LocalTickets()
-    app = create_app(settings, ledger, storage, tickets)
+    app = create_app(settings, ledger, storage)
     server = _Server(app)
     probes.metrics, probes.ready = (
         app.state.backend.metrics,
@@ -55,10 +56,10 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
     workers: list[Worker] = []
     with ExitStack() as stack:
         if isinstance(tickets, LocalTickets):
-            from stenopool_cli.models import load_engine
-            from stenopool_cli.processes.worker import run_workers_on_threads
+            from stenopool_cli.console.models import load_engine_with_progress
+            from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 
-            engines = {model: load_engine(settings, model) for model in settings.models}
+            engines = {model: load_engine_with_progress(settings, model) for model in settings.models}
             workers = stack.enter_context(run_workers_on_threads(settings, ledger, storage, tickets, engines))
         for worker in workers:
             threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()
@@ -70,7 +71,7 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         gc.freeze()  # A full collection would otherwise walk every imported module, while requests wait.
         server.run([listener])
-    if faults := [worker.fault for worker in workers if worker.fault]:
+    if faults := [worker.restart_cause for worker in workers if worker.restart_cause]:
         raise StenopoolError(
             "worker_stopped", f"The worker had to stop ({faults[0]}). Start the server again."
         )

@@ -1,85 +1,25 @@
-"""What comes before a server or a worker: its port for probes and metrics, and a database that it can use."""
-
-import socket
-import threading
-import time
-from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+"""This module opens the ledger for a process that is starting, and makes sure that it can use the schema."""
 
 import structlog
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_latest
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_fixed
 
-from stenopool.errors import StenopoolError, Unavailable
+from stenopool.errors import Unavailable
 from stenopool.ledger import Ledger
+from stenopool.pipeline.tickets import Tickets
 from stenopool.settings import Settings
 from stenopool_migrations import check_schema, migrate
-
-_RETRY_SECONDS = 2
 
 log = structlog.get_logger()
 
 
-class Probes:
-    """At first alive and not ready. Liveness asks no database, so an outage restarts nothing."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.live: Callable[[], bool] = lambda: True
-        self.ready: Callable[[], bool] = lambda: False
-        self.metrics = REGISTRY
-        if settings.metrics_port:
-            server = ThreadingHTTPServer(("", 0), _Handler, bind_and_activate=False)
-            server.socket.close()
-            server.socket = listen(settings.metrics_host, settings.metrics_port)
-            server.probes = self  # type: ignore[attr-defined]
-            threading.Thread(target=server.serve_forever, name="probes", daemon=True).start()
+def open_ledger(settings: Settings, tickets: Tickets | None = None, *, wait: bool = False) -> Ledger:
+    """Open the ledger. One machine migrates it. A fleet only checks it, since its processes differ in age."""
+    ledger = Ledger(settings, tickets)
+    retried = retry_if_exception_type(Unavailable if wait else ())
+    make_usable = check_schema if settings.redis_url else migrate
+    Retrying(retry=retried, wait=wait_fixed(2), before_sleep=_log_outage)(make_usable, ledger.database)
+    return ledger
 
 
-class _Handler(BaseHTTPRequestHandler):
-    timeout = 30
-
-    def do_GET(self) -> None:
-        probes: Probes = self.server.probes  # type: ignore[attr-defined]
-        path = self.path.partition("?")[0]
-        if path == "/metrics":
-            self._reply(200, generate_latest(probes.metrics))
-        elif check := {"/healthz": probes.live, "/readyz": probes.ready}.get(path):
-            self._reply(*(200, b"ok\n") if check() else (503, b"no\n"))
-        else:
-            self._reply(404, b"Try /healthz, /readyz or /metrics.\n")
-
-    def _reply(self, status: int, body: bytes) -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", CONTENT_TYPE_PLAIN_0_0_4)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, format: str, *args: object) -> None:
-        """A line for each probe would drown the log."""
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise StenopoolError(
-            "cannot_listen", f"Cannot listen on {host} port {port}: {error.strerror}"
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def open_ledger(settings: Settings, *, wait: bool = False) -> Ledger:
-    """One machine migrates by itself. A fleet does so only when told, since its processes differ in age."""
-    ledger = Ledger(settings)
-    while True:
-        try:
-            (check_schema if settings.redis_url else migrate)(ledger.database)
-            return ledger
-        except Unavailable as error:
-            if not wait:
-                raise
-            log.warning("waiting_for_database", message=error.message)
-            time.sleep(_RETRY_SECONDS)
+def _log_outage(state: RetryCallState) -> None:
+    log.warning("waiting_for_database", message=str(state.outcome and state.outcome.exception()))

@@ -9,17 +9,17 @@ from stenopool.ids import new_id
 from stenopool.job import Job, Session
 from stenopool.ledger import Ledger
 from stenopool.ledger.jobs.lifecycle import JobSubmission
-from stenopool.models.capabilities import Capabilities
+from stenopool.models.families import capabilities_of
 from stenopool.options import JobOptions
 from stenopool.pipeline.tickets import LocalTickets
 from stenopool.settings import Settings
 from stenopool.storage import open_storage
 from stenopool.transcript import Transcript
+from stenopool_cli.console.models import load_engine_with_progress
 from stenopool_cli.console.terminal import print_message
-from stenopool_cli.models import load_engine
-from stenopool_cli.processes.worker import run_workers_on_threads
 from stenopool_cli.transcribe.follow import PlannedJob
 from stenopool_migrations import migrate
+from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 
 _POLL_SECONDS = 0.1
 
@@ -31,17 +31,17 @@ class LocalRunner:
     def __init__(self, settings: Settings, options: JobOptions) -> None:
         self._settings, self._model = settings, options.model or settings.models[0]
         self.options = options.model_copy(update={"model": self._model})
-        Capabilities.by_name(self._model).check(options)
+        capabilities_of(self._model).check(self._model, options)
         # Not warmed up, because here a broken device robs no other worker of steps.
-        self._engine = load_engine(settings, self._model, warm=False)
-        self._engine.check(options)
+        self._engine = load_engine_with_progress(settings, self._model, warm=False)
+        self._engine.check_options(options)
         self._tickets = LocalTickets()
 
     @contextmanager
     def running(self, folder: Path, plan: Sequence[PlannedJob]) -> Iterator[None]:
         own = {"database_url": None, "storage_url": None, "retention_days": None}
         settings = self._settings.model_copy(update=own | {"home": folder, "grace_seconds": 0})
-        with closing(Ledger(settings)) as self._ledger:
+        with closing(Ledger(settings, self._tickets)) as self._ledger:
             self._resume({planned.key for planned in plan})
             storage, engines = open_storage(settings), {self._model: self._engine}
             with run_workers_on_threads(settings, self._ledger, storage, self._tickets, engines) as (
@@ -61,15 +61,13 @@ class LocalRunner:
 
     def submit(self, planned: PlannedJob) -> str:
         name, source = planned.entry.path.name, planned.source
-        job_id = self._ledger.jobs.submit(
+        return self._ledger.jobs.submit(
             JobSubmission(new_id("job"), name, source, self._model, self.options, idempotency_key=planned.key)
         )
-        self._tickets.send("prepare")
-        return job_id
 
     def progress(self, job_ids: list[str]) -> dict[str, float]:
         if self._worker.must_stop.wait(_POLL_SECONDS):
-            message = f"The work stopped ({self._worker.fault}). Run it again to go on."
+            message = f"The work stopped ({self._worker.restart_cause}). Run it again to go on."
             raise StenopoolError("worker_stopped", message)
         return self._ledger.job_queries.progress()
 

@@ -7,20 +7,18 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from http.client import HTTPException, InvalidURL
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, cast
-from urllib.request import urlopen
 
 from filelock import FileLock, Timeout
 
-from stenopool.errors import StenopoolError
+from stenopool.errors import StenopoolError, Unreachable
+from stenopool.network.addresses import is_web_url
 from stenopool.options import JobOptions
 from stenopool.storage.sources import Source, check_size, file_source, pin_version
 from stenopool_cli.transcribe.inputs import STANDARD_INPUT, Input
 
 _ABANDONED_AFTER_SECONDS = 30 * 24 * 3600
-_DOWNLOAD_TIMEOUT_SECONDS = 60
 _CHUNK_BYTES = 2**20
 
 
@@ -74,23 +72,27 @@ def _spooled(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
     """Copied to the run's folder, because some formats can only be read by seeking."""
     draft, digest = folder / "incoming", hashlib.sha256()
     try:
-        with _opened(entry.location) as stream, draft.open("wb") as file:
-            while chunk := stream.read(_CHUNK_BYTES):
+        with draft.open("wb") as file:
+            for chunk in _chunks(entry.location, max_bytes):
                 digest.update(chunk)
                 file.write(chunk)
                 check_size(file.tell(), max_bytes)
-            if getattr(stream, "length", None):
-                raise OSError("the connection closed early")
-    except (OSError, HTTPException, ValueError) as error:
-        cause = "the address is malformed" if isinstance(error, InvalidURL | ValueError) else error
-        raise StenopoolError("source_not_found", f"It could not be fetched: {cause}.") from None
+    except Unreachable as error:
+        raise StenopoolError("source_unreachable", str(error)) from None
+    except OSError as error:
+        raise StenopoolError("source_not_found", f"It could not be copied: {error.strerror}.") from None
     copy = folder / digest.hexdigest()
     if not copy.exists():
         draft.rename(copy)
     return file_source(copy), copy.name
 
 
-def _opened(location: str) -> BinaryIO:
-    if "://" in location:
-        return cast(BinaryIO, urlopen(location, timeout=_DOWNLOAD_TIMEOUT_SECONDS))
-    return sys.stdin.buffer if location == STANDARD_INPUT else Path(location).open("rb")
+def _chunks(location: str, max_bytes: int) -> Iterator[bytes]:
+    if is_web_url(location):
+        from stenopool.network.download import download
+        from stenopool.network.http import LocalHttpClient
+
+        yield from download(LocalHttpClient(), location, max_bytes)
+        return
+    with sys.stdin.buffer if location == STANDARD_INPUT else Path(location).open("rb") as pipe:
+        yield from iter(partial(pipe.read, _CHUNK_BYTES), b"")

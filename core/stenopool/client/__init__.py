@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, Self, overload
 from stenopool.batch import Batch
 from stenopool.client.batches import Batches
 from stenopool.client.connection import Connection, read
-from stenopool.client.requests import as_fields, as_form, once, path_of, rewindable
+from stenopool.client.requests import as_fields, as_form, idempotency_header, path_of, rewindable
 from stenopool.errors import Conflict, printable
 from stenopool.events import PAYLOADS, Event
 from stenopool.formats import FormatName
@@ -61,7 +61,7 @@ class Client:
         **fields: Any,
     ) -> Job:
         """Upload a path or an open file, or name a source such as s3://bucket/key. `fields` are options."""
-        given, headers = as_fields(options, fields), once(idempotency_key)
+        given, headers = as_fields(options, fields), idempotency_header(idempotency_key)
         if isinstance(recording, str) and "://" in recording:
             reply = self._connection.send("POST", "jobs", headers=headers, json=given | {"source": recording})
         else:
@@ -96,10 +96,10 @@ class Client:
     def events(self, job: Job | str, *, after: int = 0, timeout: float | None = None) -> Iterator[Event]:
         """Each event once, up to the one named `done`."""
         deadline = inf if timeout is None else time.monotonic() + timeout
-        for fields in self._connection.events(_path(job, "/events"), {"after": after}, deadline):
-            if shape := PAYLOADS.get(fields["event"]):
-                yield Event(fields["id"], fields["event"], read(shape, fields["data"]))
-            if fields["event"] == "done":
+        for event in self._connection.events(_path(job, "/events"), {"after": after}, deadline):
+            if shape := PAYLOADS.get(event.event):
+                yield Event(event.id, event.event, read(shape, event.data))
+            if event.event == "done":
                 return
         raise TimeoutError(f"The job has not ended after {timeout} s.")
 

@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from stenopool.batch import Batch, BatchFailed, BatchList, Entry, EntryList
 from stenopool.client.connection import Connection, read
-from stenopool.client.requests import as_fields, as_form, once, path_of, rewindable, spooled
+from stenopool.client.requests import as_fields, as_form, idempotency_header, path_of, rewindable, spooled
 from stenopool.errors import StenopoolError, printable
 from stenopool.job import ACTIVE, JobState
 from stenopool.options import JobOptions
@@ -37,7 +37,7 @@ class Batches:
         """One of a prefix, sources and a manifest. `fields` are options, `include`, `exclude` and `redo`."""
         if [prefix, sources, manifest].count(None) != 2:
             raise StenopoolError("invalid_batch", "Give one of a prefix, sources and a manifest.")
-        given, headers = as_fields(options, fields), once(idempotency_key)
+        given, headers = as_fields(options, fields), idempotency_header(idempotency_key)
         if prefix is not None:
             reply = self._connection.send("POST", "batches", headers=headers, json=given | {"prefix": prefix})
             return read(Batch, reply.content)

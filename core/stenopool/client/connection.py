@@ -8,11 +8,12 @@ from functools import cache
 from typing import Any, Protocol, TypeVar
 
 import httpx
+from httpx_sse import ServerSentEvent, connect_sse
 from pydantic import TypeAdapter, ValidationError
 
 from stenopool.errors import StenopoolError, Unavailable
 
-_PASSING = (408, 429, 502, 503, 504)
+_RETRYABLE_STATUSES = (408, 429, 502, 503, 504)
 _ERRORS = {kind.status: kind for kind in StenopoolError.__subclasses__() if "status" in vars(kind)}
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.2, 5
 _PAGE = 100
@@ -64,23 +65,25 @@ class Connection:
             raise StenopoolError("invalid_api_key", "The key has characters that no key can have.")
         self.timeout, self.retry_seconds = timeout, retry_seconds
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._http = httpx.Client(base_url=_base(url), headers=headers, timeout=timeout)
+        self._http = httpx.Client(base_url=_base_url(url), headers=headers, timeout=timeout)
 
     def close(self) -> None:
         self._http.close()
 
-    def send(self, method: str, path: str, *, done_before: int | None = None, **how: Any) -> httpx.Response:
+    def send(
+        self, method: str, path: str, *, done_before: int | None = None, **arguments: Any
+    ) -> httpx.Response:
         """The request must be safe to repeat. On a repeat, `done_before` shows that a lost try worked."""
         backoff, repeat = Backoff(self.retry_seconds), False
         while True:
             try:
-                reply = self._http.request(method, path, **how)
+                reply = self._http.request(method, path, **arguments)
             except httpx.TransportError as error:
                 backoff.pause_or_raise(self._unreachable(error))
             else:
                 if reply.is_success or (repeat and reply.status_code == done_before):
                     return reply
-                _pause_after(reply, backoff)
+                _pause_or_raise(reply, backoff)
             repeat = True
 
     def pages(self, shape: type[Page], path: str, **query: Any) -> Iterator[Page]:
@@ -92,24 +95,26 @@ class Connection:
                 return
             params["cursor"] = page.next_cursor
 
-    def events(self, path: str, params: dict[str, int], deadline: float) -> Iterator[dict[str, str]]:
-        """The fields of each server-sent event, resuming after any break, until the deadline."""
+    def events(self, path: str, params: dict[str, int], deadline: float) -> Iterator[ServerSentEvent]:
+        """Yield each server-sent event until the deadline, and resume the stream after any break."""
         backoff = Backoff(self.retry_seconds)
         headers: dict[str, str] = {}
         while (left := deadline - time.monotonic()) > 0:
             cause = Unavailable("server_unavailable", "The stream of events keeps breaking off.")
-            how: dict[str, Any] = {"params": params, "headers": headers, "timeout": min(self.timeout, left)}
+            timeout = min(self.timeout, left)
             try:
-                with self._http.stream("GET", path, **how) as reply:
-                    if not reply.is_success:
-                        reply.read()
-                        _pause_after(reply, backoff)
+                with connect_sse(
+                    self._http, "GET", path, params=params, headers=headers, timeout=timeout
+                ) as stream:
+                    if not stream.response.is_success:
+                        stream.response.read()
+                        _pause_or_raise(stream.response, backoff)
                         continue
-                    for fields in _messages(reply.iter_bytes()):
+                    for event in stream.iter_sse():
                         backoff.reset()
-                        if "id" in fields:
-                            headers = {"Last-Event-ID": fields["id"]}
-                            yield fields
+                        if event.data:  # A keep-alive arrives as an event without any.
+                            headers["Last-Event-ID"] = event.id
+                            yield event
                         if time.monotonic() > deadline:
                             return
             except httpx.TransportError as error:
@@ -122,7 +127,7 @@ class Connection:
         return Unavailable("server_unavailable", f"{where} does not answer: {error or type(error).__name__}")
 
 
-def _base(url: str) -> httpx.URL:
+def _base_url(url: str) -> httpx.URL:
     """As people type it: perhaps with no scheme, or with the /v1 that OpenAI's client wants."""
     typed = url.strip().rstrip("/").removesuffix("/v1")
     with suppress(httpx.InvalidURL):
@@ -132,17 +137,12 @@ def _base(url: str) -> httpx.URL:
     raise StenopoolError("invalid_server", "A server's address looks like http://host:8000.")
 
 
-def _messages(chunks: Iterator[bytes]) -> Iterator[dict[str, str]]:
-    """Split as bytes, since text would also break at line separators inside a transcript."""
-    unfinished = b""
-    for chunk in chunks:
-        *whole, unfinished = (unfinished + chunk).split(b"\n\n")
-        for message in whole:
-            yield dict(line.partition(": ")[::2] for line in message.decode().split("\n"))
-
-
-def _pause_after(reply: httpx.Response, backoff: Backoff) -> None:
-    kind = Unavailable if reply.status_code in _PASSING else _ERRORS.get(reply.status_code, StenopoolError)
+def _pause_or_raise(reply: httpx.Response, backoff: Backoff) -> None:
+    kind = (
+        Unavailable
+        if reply.status_code in _RETRYABLE_STATUSES
+        else _ERRORS.get(reply.status_code, StenopoolError)
+    )
     try:
         problem = reply.json()["error"]
         error = kind(problem["code"], problem["message"], problem["param"])

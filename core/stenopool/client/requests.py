@@ -26,7 +26,7 @@ def path_of(collection: str, thing: Job | Batch | Webhook | str, part: str = "")
     return f"{collection}/{quote(its_id.strip('.'), safe='', errors='replace') or '-'}{part}"
 
 
-def once(idempotency_key: str | None) -> dict[str, str]:
+def idempotency_header(idempotency_key: str | None) -> dict[str, str]:
     return {"Idempotency-Key": idempotency_key or secrets.token_hex(16)}
 
 

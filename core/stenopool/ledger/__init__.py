@@ -14,12 +14,13 @@ from stenopool.ledger.queries.sessions import Sessions
 from stenopool.ledger.queue.leases import Leases
 from stenopool.ledger.tenants import Tenants
 from stenopool.ledger.workers import Workers
+from stenopool.pipeline.tickets import Tickets
 from stenopool.settings import Settings
 
 
 class Ledger:
-    def __init__(self, settings: Settings) -> None:
-        self.database = Database(settings.ledger_url)
+    def __init__(self, settings: Settings, tickets: Tickets | None = None) -> None:
+        self.database = Database(settings.ledger_url, tickets)
         self.jobs = Jobs(self.database)
         self.leases = Leases(self.database, settings.lease_seconds, settings.prepare_ahead)
         self.commits = Commits(self.database)

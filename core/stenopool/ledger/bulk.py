@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import to_json
 
-from stenopool.ledger.schema import Json
+from stenopool.ledger.column_types import Json
 
 
 def rows_of(sql: sa.Connection, values: Sequence[str]) -> sa.ColumnElement[str]:
@@ -20,7 +20,7 @@ def rows_of(sql: sa.Connection, values: Sequence[str]) -> sa.ColumnElement[str]:
 class BulkInsert:
     def __init__(self, table: sa.Table) -> None:
         self._table = table
-        self._encoded = {column.name: column.type for column in table.c if isinstance(column.type, Json)}
+        self._encoded = {column.key: column.type for column in table.c if isinstance(column.type, Json)}
 
     def __call__(self, sql: sa.Connection, rows: Sequence[Mapping[str, Any]]) -> None:
         """All rows have the same columns."""
@@ -29,12 +29,17 @@ class BulkInsert:
         if sql.dialect.name == "sqlite":
             sql.execute(self._table.insert(), rows)
             return
-        encoded = {name: kind for name, kind in self._encoded.items() if name in rows[0]}
+        keys = list(rows[0])
+        column_names = [self._table.c[key].name for key in keys]
+        encoded = {key: kind for key, kind in self._encoded.items() if key in keys}
         flat = [
-            {**row, **{n: kind.process_bind_param(row[n], sql.dialect) for n, kind in encoded.items()}}
+            {
+                name: encoded[key].process_bind_param(row[key], sql.dialect) if key in encoded else row[key]
+                for key, name in zip(keys, column_names, strict=True)
+            }
             for row in rows
         ]
-        table, names = self._table.name, ", ".join(f'"{name}"' for name in rows[0])
+        table, names = self._table.name, ", ".join(f'"{name}"' for name in column_names)
         records = f"json_populate_recordset(NULL::{table}, CAST(:rows AS json))"
         statement = sa.text(f"INSERT INTO {table} ({names}) SELECT {names} FROM {records}")
         sql.execute(statement, {"rows": to_json(flat, inf_nan_mode="strings").decode()})

@@ -2,9 +2,9 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 
 from stenopool.errors import Unavailable
-from stenopool.ledger.schema import UtcDateTime
+from stenopool.ledger.column_types import UtcDateTime
+from stenopool.pipeline.step_kinds import queue_name
+from stenopool.pipeline.tickets import Tickets
 
 AnyRow = sa.Row[*tuple[Any, ...]]
 
@@ -29,11 +31,17 @@ _BEGIN_ON_POSTGRES = sa.text(
 @dataclass(frozen=True)
 class Transaction:
     sql: sa.Connection
-    now: datetime  # The database's clock, since the workers' clocks disagree.
+    now: datetime  # This is the database's clock, since the workers' clocks disagree.
+    queues: set[str] = field(default_factory=set)  # The transaction has given work to these.
+
+    def gave_work(self, kind: str, model: str = "") -> None:
+        """Note that steps of this kind can now be claimed, so that their queue is woken after the commit."""
+        self.queues.add(queue_name(kind, model))
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, tickets: Tickets | None = None) -> None:
+        self._tickets = tickets
         address = sa.make_url(url)
         self.is_sqlite = address.drivername == "sqlite"
         self.engine = _sqlite(address) if self.is_sqlite else _postgres(address)
@@ -64,10 +72,18 @@ class Database:
             if self.is_sqlite:
                 # A transaction that first reads and then writes would fail at once beside another writer.
                 sql.exec_driver_sql("BEGIN IMMEDIATE")
-                yield Transaction(sql, datetime.now(UTC))
+                tx = Transaction(sql, datetime.now(UTC))
             else:
-                yield Transaction(sql, sql.execute(_BEGIN_ON_POSTGRES).one()[0])
+                tx = Transaction(sql, sql.execute(_BEGIN_ON_POSTGRES).one()[0])
+            yield tx
             sql.commit()
+        self.wake(tx.queues)
+
+    def wake(self, queues: Iterable[str]) -> None:
+        """Send a ticket to each of these queues. No ticket is sent from anywhere else."""
+        if self._tickets:
+            for queue in queues:
+                self._tickets.send(queue)
 
 
 @contextmanager

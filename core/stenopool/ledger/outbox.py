@@ -11,7 +11,7 @@ from stenopool.errors import printable
 from stenopool.ids import new_id, not_found
 from stenopool.ledger.database import AnyRow, Database, Transaction
 from stenopool.ledger.queue.claim import Claim
-from stenopool.ledger.queue.steps import arrival_turn, holds, new_step, requeue
+from stenopool.ledger.queue.steps import add_steps, arrival_turn, live_claims, new_step, requeue
 from stenopool.ledger.schema import steps, tenants, webhooks
 from stenopool.network.addresses import redacted
 from stenopool.webhook import Delivery, Webhook, WebhookState
@@ -35,7 +35,7 @@ class OutgoingWebhook:
     secret: str
 
 
-def post(tx: Transaction, tenant: str, url: str, event: str, about: str, data: object) -> None:
+def add_webhook(tx: Transaction, tenant: str, url: str, event: str, about: str, data: object) -> None:
     """`about` is the id of the job or the batch."""
     webhook_id, noun = new_id("msg"), about.partition("_")[0]
     body = to_json({"type": f"{noun}.{event}", "timestamp": tx.now, "data": data}).decode()
@@ -49,7 +49,7 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def letter(self, claim: Claim) -> OutgoingWebhook | None:
+    def outgoing(self, claim: Claim) -> OutgoingWebhook | None:
         """None if its job or batch has been deleted."""
         query = sa.select(*webhooks.c["id", "url", "body"], tenants.c.webhook_secret.label("secret")).where(
             webhooks.c.id == claim.owner, tenants.c.name == webhooks.c.tenant
@@ -62,7 +62,7 @@ class Outbox:
         """Log a try. Without an error it was the last; with one, it is unless the schedule goes on."""
         with self._database.writing() as tx:
             row = _lock(tx, claim.owner)
-            if not row or not holds(tx, claim):
+            if not row or not live_claims(tx, [claim]):
                 return
             again = error and not final and row.tries < len(PAUSES_SECONDS)
             log = [*row.deliveries, Delivery(tx.now, status, error and printable(error))]
@@ -99,7 +99,7 @@ class Outbox:
 
 def _queue(tx: Transaction, webhook_id: str, tenant: str) -> None:
     step = new_step("notify", tenant, arrival_turn(tx.now), tx.now)
-    tx.sql.execute(steps.insert(), step | {"webhook_id": webhook_id})
+    add_steps(tx, [step | {"webhook_id": webhook_id}])
 
 
 def _lock(tx: Transaction, webhook_id: str) -> AnyRow | None:

@@ -1,50 +1,23 @@
 """The ledger's tables. Only the migrations create them, and a test holds the two equal."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 
-from stenopool.job import Failure, Role
+from stenopool.job import Failure
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction
+from stenopool.ledger.column_types import Json, UtcDateTime
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
-from stenopool.pipeline.window import Window, WindowResult
+from stenopool.pipeline.features import FIRST_LEVEL
+from stenopool.pipeline.results import WindowResult
+from stenopool.pipeline.window import Window
 from stenopool.selection import Selection
 from stenopool.storage.sources import Source
 from stenopool.tenant import Limits
 from stenopool.text.stitch import Stitcher
 from stenopool.transcript import Notice, Word
 from stenopool.webhook import Delivery
-
-
-class Json(sa.TypeDecorator[Any]):
-    """A typed value as JSON text. JSONB would refuse the NUL that users' own JSON may hold."""
-
-    impl = sa.Text
-    cache_ok = True
-
-    def __init__(self, shape: Any) -> None:
-        super().__init__()
-        self.shape = shape
-        self._adapter = TypeAdapter(shape)
-
-    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
-        return None if value is None else self._adapter.dump_json(value).decode()
-
-    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
-        return None if value is None else self._adapter.validate_json(value)
-
-
-class UtcDateTime(sa.TypeDecorator[datetime]):
-    """A time in UTC. SQLite forgets the zone."""
-
-    impl = sa.DateTime(timezone=True)
-    cache_ok = True
-
-    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 
 def _required(name: str, kind: Any, *extra: Any, **settings: Any) -> sa.Column[Any]:
@@ -61,6 +34,17 @@ def _owner(name: str, table: str) -> sa.Column[Any]:
 
 def _partial_index(name: str, *columns: str, where: str) -> sa.Index:
     return sa.Index(name, *columns, postgresql_where=sa.text(where), sqlite_where=sa.text(where))
+
+
+def _feature_level() -> sa.Column[Any]:
+    """Release 0.1.0 does not write this column, so its rows get the default."""
+    return _required("feature_level", sa.Integer, server_default=str(FIRST_LEVEL))
+
+
+def _options() -> list[sa.Column[Any]]:
+    """Return the columns that hold options. `stenopool.ledger.stored_options` reads and writes them."""
+    legacy = _required("options", Json(JobOptions), key="legacy_options")
+    return [legacy, sa.Column("full_options", Json(JobOptions)), _feature_level()]
 
 
 _Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
@@ -97,17 +81,17 @@ batches = sa.Table(
     _required("name", sa.Text),
     sa.Column("prefix", sa.Text),
     _required("model", sa.Text),
-    _required("options", Json(JobOptions)),
+    *_options(),
     _required("selection", Json(Selection)),
     sa.Column("idempotency_key", sa.Text),
     sa.Column("fingerprint", sa.Text),
     _required("state", sa.Text),
-    _required("tally", Json(BatchCounts)),
+    _required("tally", Json(BatchCounts), key="counts"),
     _required("cursor", sa.Text),
     _required("listed", sa.Boolean),
     sa.Column("failure", Json(Failure)),
     _required("stopped", sa.Boolean),
-    sa.Column("sweep", Json(BulkAction)),
+    sa.Column("sweep", Json(BulkAction), key="bulk_action"),
     sa.Column("paused_for", sa.Text),
     sa.Column("pace", Json(tuple[float, int])),
     _required("created_at", UtcDateTime),
@@ -143,7 +127,7 @@ jobs = sa.Table(
     _required("source", Json(Source)),
     sa.Column("size", sa.BigInteger),  # Bytes, if they were known at the submission.
     _required("model", sa.Text),
-    _required("options", Json(JobOptions)),
+    *_options(),
     _required("short", sa.Boolean),
     sa.Column("idempotency_key", sa.Text),
     sa.Column("fingerprint", sa.Text),
@@ -156,9 +140,9 @@ jobs = sa.Table(
     _required("checkpoint", Json(Checkpoint)),
     _required("prepared", sa.Boolean),
     _required("expected_samples", sa.BigInteger),
-    _required("unread_samples", sa.BigInteger),  # In windows that are not done.
-    _required("stitched", sa.Integer),  # Windows.
-    _required("stitch", Json(Stitcher)),
+    _required("unread_samples", sa.BigInteger, key="pending_samples"),  # In windows that are not done.
+    _required("stitched", sa.Integer, key="stitched_windows"),
+    _required("stitch", Json(Stitcher), key="stitcher"),
     _required("next_turn", sa.BigInteger),
     _required("progress", sa.Double),
     _required("metered_seconds", sa.Double),  # What its tenant has been charged.
@@ -211,7 +195,7 @@ steps = sa.Table(
     _owner("job_id", "jobs"),
     _owner("batch_id", "batches"),
     _owner("webhook_id", "webhooks"),
-    _required("kind", sa.Text),
+    _required("kind", sa.Text),  # Above the first feature level it includes the level, as in `prepare/2`.
     _required("number", sa.Integer),  # Of the window; for a job's other steps, of the run.
     _required("state", sa.Text),
     # Copied from the job, so that one index gives the order of claims.
@@ -223,20 +207,13 @@ steps = sa.Table(
     _required("ready_at", UtcDateTime),
     _required("token", sa.Integer),
     _required("attempts", sa.Integer),
-    _required("setbacks", sa.Integer),  # Sets the back-off. Unlike attempts, it counts outages.
+    _required("setbacks", sa.Integer, key="backoffs"),  # Unlike attempts, this counts outages too.
     sa.Column("worker", sa.Text),
     sa.Column("lease_until", UtcDateTime),
     sa.Column("window", Json(Window)),
-    sa.Column("reading", Json(WindowResult)),  # Only while it waits for an earlier window.
+    sa.Column("reading", Json(WindowResult), key="result"),  # Only while it waits for an earlier window.
     sa.Column("done_at", UtcDateTime),
-    sa.CheckConstraint(
-        "kind IN ('list', 'fetch', 'prepare', 'convert', 'transcribe', 'export', 'notify', 'clean')",
-        "steps_kind",
-    ),
-    sa.CheckConstraint(
-        "CASE kind WHEN 'list' THEN batch_id WHEN 'notify' THEN webhook_id ELSE job_id END IS NOT NULL",
-        "steps_have_owners",
-    ),
+    sa.CheckConstraint("COALESCE(job_id, batch_id, webhook_id) IS NOT NULL", "steps_have_owners"),
     sa.CheckConstraint("state IN ('held', 'waiting', 'leased', 'done')", "steps_state"),
     sa.CheckConstraint("(state = 'leased') = (lease_until IS NOT NULL)", "steps_lease_has_end"),
     sa.UniqueConstraint("job_id", "kind", "number", name="steps_once"),
@@ -273,10 +250,10 @@ segments = sa.Table(
     sa.Column("channel", sa.Integer),
     _required("words", Json(list[Word])),
     _required("tokens", Json(list[int])),
-    _required("avg_logprob", sa.Double),
-    _required("no_speech_prob", sa.Double),
-    _required("compression_ratio", sa.Double),
-    _required("temperature", sa.Double),
+    sa.Column("avg_logprob", sa.Double),
+    sa.Column("no_speech_prob", sa.Double),
+    sa.Column("compression_ratio", sa.Double),
+    sa.Column("temperature", sa.Double),
 )
 
 attempts = sa.Table(
@@ -298,7 +275,8 @@ workers = sa.Table(
     "workers",
     metadata,
     _required("id", sa.Text, primary_key=True),
-    _required("roles", Json(list[Role])),
+    _required("roles", Json(list[str])),
+    _feature_level(),
     sa.Column("model", sa.Text),
     sa.Column("device", sa.Text),
     _required("speed", sa.Double),
@@ -316,9 +294,18 @@ throughput = sa.Table(
     _required("audio_seconds", sa.Double),
 )
 
-# Literals, because a partial index serves only a query whose condition the planner can see.
+# A row says that the code of `oldest_compatible`, and of later schemas, can run on `revision`.
+schema_compatibility = sa.Table(
+    "schema_compatibility",
+    metadata,
+    _required("revision", sa.Text, primary_key=True),
+    _required("oldest_compatible", sa.Text),
+)
+
+# These use literals, because a partial index serves only a condition that the planner can see.
 IS_WAITING = steps.c.state == sa.literal_column("'waiting'")
 IS_RUNNING = jobs.c.state == sa.literal_column("'running'")
 IS_ACTIVE = jobs.c.finished_at.is_(None)
-IS_DELETED = sa.func.coalesce(sa.type_coerce(batches.c.sweep, sa.Text), "").contains('"delete"')
 IS_LEASED = steps.c.state == sa.literal_column("'leased'")
+# Any other bulk action opens its batch again.
+IS_DELETED = batches.c.bulk_action.is_not(None) & batches.c.finished_at.is_not(None)

@@ -104,7 +104,7 @@ def lock_tenant(tx: Transaction, name: str) -> None:
     tx.sql.execute(sa.select(tenants.c.name).where(tenants.c.name == name).with_for_update(key_share=True))
 
 
-def meter(tx: Transaction, seconds_by_tenant: dict[str, float]) -> None:
+def add_usage(tx: Transaction, seconds_by_tenant: dict[str, float]) -> None:
     for name, seconds in sorted(seconds_by_tenant.items()):
         used = tenants.c.audio_seconds + seconds
         tx.sql.execute(tenants.update().where(tenants.c.name == name).values(audio_seconds=used))

@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from stenopool.job import Role
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.schema import IS_WAITING, steps, throughput, workers
+from stenopool.pipeline.features import CURRENT_LEVEL
+from stenopool.pipeline.step_kinds import Role
 
 KEPT_MINUTES = 24 * 60
 _MINUTE = timedelta(minutes=1)
@@ -53,6 +54,7 @@ class Workers:
                 "model": model,
                 "device": device,
                 "speed": speed,
+                "feature_level": CURRENT_LEVEL,
                 "seen_at": tx.now,
                 "alive_until": tx.now + self._lease,
             }

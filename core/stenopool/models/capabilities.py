@@ -1,50 +1,52 @@
-"""What a model can do. The API judges by the model's name, and the worker again by its tokenizer."""
+"""Capabilities say what a model can do, so that an option it would ignore is refused instead."""
 
 from dataclasses import dataclass
-from pathlib import PurePath
-from typing import Self
 
 from stenopool.errors import StenopoolError
 from stenopool.models.languages import NAMES
-from stenopool.options import MAX_PROMPT_TOKENS, JobOptions
+from stenopool.options import JobOptions
 
 _LONGEST_TOKEN_CHARACTERS = 20
 
 
 @dataclass(frozen=True)
 class Capabilities:
-    model: str
+    """The API takes a model's capabilities from its name, and an engine may narrow them once it is loaded."""
+
     languages: frozenset[str]
-    translates: bool
+    translates: bool = False
+    max_prompt_tokens: int = 0  # With 0, the model takes no prompt, no vocabulary and no context.
+    decoding_settings: frozenset[str] = frozenset()
 
-    @classmethod
-    def by_name(cls, model: str) -> Self:
-        name = PurePath(model).name.lower()
-        # Distil-Whisper's own models claim every language and write English.
-        if name.endswith(".en") or model.startswith("distil-whisper/"):
-            return cls(model, frozenset({"en"}), translates=False)
-        return cls(model, frozenset(NAMES), translates="turbo" not in name)
-
-    def check(self, options: JobOptions, prompt_tokens: int | None = None) -> None:
-        """Refuse options that the model would ignore. With no token count, only a sure excess is."""
-        if options.task == "translate" and not self.translates:
-            raise self._cannot("translate; use small, medium or large-v3", "task")
-        if options.multilingual and len(self.languages) == 1:
-            raise self._cannot(
-                "follow changes of language; use a multilingual model like small", "multilingual"
-            )
-        if options.language and options.language not in self.languages:
-            remedy = "a multilingual model like small" if len(self.languages) == 1 else "large-v3-turbo"
-            raise self._cannot(f"transcribe {NAMES[options.language].title()}; use {remedy}", "language")
+    def check(self, model: str, options: JobOptions, prompt_tokens: int | None = None) -> None:
+        """Raise an error that names the remedy if the model cannot honour one of the options."""
+        if unsupported := self._first_unsupported(options):
+            param, action = unsupported
+            raise StenopoolError("unsupported_option", f"The model {model} cannot {action}.", param)
+        # Without the model's tokenizer, only a prompt that is surely too long can be refused.
         hint = options.hint
         tokens = prompt_tokens or max(len(hint.split()), len(hint) // _LONGEST_TOKEN_CHARACTERS)
-        if tokens > MAX_PROMPT_TOKENS:
+        if tokens > self.max_prompt_tokens:
             raise StenopoolError(
                 "prompt_too_long",
-                f"The prompt and vocabulary take at least {tokens} tokens, and Whisper has room for "
-                f"{MAX_PROMPT_TOKENS} (about 150 English words). Shorten them.",
+                f"The prompt and vocabulary take at least {tokens} tokens, and {model} has room for "
+                f"{self.max_prompt_tokens} (about {round(self.max_prompt_tokens / 1.5, -1):.0f} English "
+                "words). Shorten them.",
                 "prompt" if options.prompt else "vocabulary",
             )
 
-    def _cannot(self, what: str, param: str) -> StenopoolError:
-        return StenopoolError("unsupported_option", f"The model {self.model} cannot {what}.", param)
+    def _first_unsupported(self, options: JobOptions) -> tuple[str, str] | None:
+        """Return the name of an option that the model would ignore, and what it asks for with the remedy."""
+        if options.task == "translate" and not self.translates:
+            return "task", "translate; use small, medium or large-v3"
+        if options.multilingual and len(self.languages) == 1:
+            return "multilingual", "follow changes of language; use a multilingual model like small"
+        if options.language and options.language not in self.languages:
+            remedy = "a multilingual model like small" if len(self.languages) == 1 else "large-v3-turbo"
+            return "language", f"transcribe {NAMES[options.language].title()}; use {remedy}"
+        if not self.max_prompt_tokens and (options.hint or not options.no_context):
+            param = "prompt" if options.prompt else "vocabulary" if options.vocabulary else "no_context"
+            return param, f"be prompted; leave out {param}, or use a model like small"
+        if unknown := options.decoding.model_dump(exclude_defaults=True).keys() - self.decoding_settings:
+            return f"decoding.{min(unknown)}", f"use {min(unknown)}; leave it out, or use a model like small"
+        return None

@@ -7,27 +7,26 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from math import inf
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpcore
 import httpx
 
-from stenopool.errors import Forbidden, StenopoolError
+from stenopool.errors import Forbidden, StenopoolError, Unreachable
 from stenopool.network.addresses import check_address, host_of
 
 _CONNECT_SECONDS = 10
 _SILENCE_SECONDS = 60
-_TROUBLES = (
+_CONNECTION_ERRORS = (
     httpcore.NetworkError,
     httpcore.TimeoutException,
     httpcore.ProtocolError,
+    httpcore.ProxyError,
     OSError,
 )
-_trusted = cache(httpx.create_ssl_context)
-
-
-class Unreachable(Exception):
-    """x"""
+_ssl_context = cache(httpx.create_ssl_context)
 
 
 class DeadlineExceeded(Unreachable):
@@ -35,17 +34,22 @@ class DeadlineExceeded(Unreachable):
 
 
 class HttpClient:
-    """One exchange, redirects included. It uses no proxy, which would hide the address that is reached."""
+    """A client makes the requests of one download or one webhook, which share a deadline.
+
+    It uses no proxy, since a proxy would hide from the guard which address is reached.
+    """
+
+    max_redirects = 5
 
     def __init__(self, allow_hosts: Sequence[str], seconds: float) -> None:
-        self._backend = _Guarded(allow_hosts, time.monotonic() + seconds)
+        self._backend = _GuardedBackend(allow_hosts, time.monotonic() + seconds)
         self._seconds = seconds
 
     @contextmanager
     def request(
         self, method: str, url: str, headers: Mapping[str, str], content: bytes | None = None
     ) -> Iterator[httpcore.Response]:
-        host, address = host_of(url), parse(url)
+        host, address = host_of(url), parse_url(url)
         own = {"Host": address.netloc.decode(), "User-Agent": "Stenopool"}
         if address.userinfo:
             login = f"{address.username}:{address.password}".encode()
@@ -55,13 +59,13 @@ class HttpClient:
         )
         try:
             with (
-                httpcore.ConnectionPool(_trusted(), network_backend=self._backend) as pool,
+                self._pool(address) as pool,
                 pool.stream(
                     method, target, headers=[*own.items(), *headers.items()], content=content
                 ) as reply,
             ):
                 yield reply
-        except _TROUBLES as error:
+        except _CONNECTION_ERRORS as error:
             if time.monotonic() >= self._backend.deadline:
                 raise DeadlineExceeded(f"{host} took more than {self._seconds:g} s.") from None
             # A protocol error quotes what was received, which is not for the job's owner to read.
@@ -72,8 +76,27 @@ class HttpClient:
             )
             raise Unreachable(f"The connection to {host} failed: {cause}.") from None
 
+    def _pool(self, address: httpx.URL) -> httpcore.ConnectionPool:
+        return httpcore.ConnectionPool(_ssl_context(), network_backend=self._backend)
 
-def parse(url: str, relative_to: str = "") -> httpx.URL:
+
+class LocalHttpClient(HttpClient):
+    """This client serves the user of the command, who may reach any address and has their own proxy."""
+
+    max_redirects = 10
+
+    def __init__(self) -> None:
+        super().__init__(["0.0.0.0/0", "::/0"], seconds=inf)
+
+    def _pool(self, address: httpx.URL) -> httpcore.ConnectionPool:
+        proxy = None
+        if (url := getproxies().get(address.scheme)) and not proxy_bypass(address.netloc.decode()):
+            parsed = httpx.Proxy(url if "://" in url else f"http://{url}")
+            proxy = httpcore.Proxy(str(parsed.url), auth=parsed.raw_auth)
+        return httpcore.ConnectionPool(ssl.create_default_context(), proxy, network_backend=self._backend)
+
+
+def parse_url(url: str, relative_to: str = "") -> httpx.URL:
     try:
         return httpx.URL(relative_to).join(url) if relative_to else httpx.URL(url)
     except (httpx.InvalidURL, ValueError):
@@ -82,7 +105,7 @@ def parse(url: str, relative_to: str = "") -> httpx.URL:
         ) from None
 
 
-class _Guarded(httpcore.SyncBackend):
+class _GuardedBackend(httpcore.SyncBackend):
     def __init__(self, allow_hosts: Sequence[str], deadline: float) -> None:
         self._allow_hosts, self.deadline = allow_hosts, deadline
 
@@ -95,36 +118,36 @@ class _Guarded(httpcore.SyncBackend):
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.NetworkStream:
         """The name is looked up once and the number is dialled, so DNS cannot answer twice in two ways."""
-        troubles: list[Exception] = []
+        errors: list[Exception] = []
         for *_, (number, *_) in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM):
             try:
                 check_address(host, str(number), self._allow_hosts)
-                stream = super().connect_tcp(str(number), port, _left(self.deadline, _CONNECT_SECONDS))
-                return _Hurried(stream, self.deadline)
-            except (Forbidden, httpcore.ConnectError, httpcore.ConnectTimeout) as trouble:
-                troubles.append(trouble)
-        raise min(troubles, key=lambda trouble: isinstance(trouble, Forbidden))
+                stream = super().connect_tcp(str(number), port, _timeout(self.deadline, _CONNECT_SECONDS))
+                return _DeadlineStream(stream, self.deadline)
+            except (Forbidden, httpcore.ConnectError, httpcore.ConnectTimeout) as error:
+                errors.append(error)
+        raise min(errors, key=lambda error: isinstance(error, Forbidden))
 
 
-class _Hurried(httpcore.NetworkStream):
+class _DeadlineStream(httpcore.NetworkStream):
     """A timeout for each read would let a server that drips bytes hold the thread for ever."""
 
     def __init__(self, stream: httpcore.NetworkStream, deadline: float) -> None:
         self._stream, self._deadline = stream, deadline
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._stream.read(max_bytes, _left(self._deadline, _SILENCE_SECONDS))
+        return self._stream.read(max_bytes, _timeout(self._deadline, _SILENCE_SECONDS))
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._stream.write(buffer, _left(self._deadline, _SILENCE_SECONDS))
+        self._stream.write(buffer, _timeout(self._deadline, _SILENCE_SECONDS))
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore.NetworkStream:
         secured = self._stream.start_tls(
-            ssl_context, server_hostname, _left(self._deadline, _CONNECT_SECONDS)
+            ssl_context, server_hostname, _timeout(self._deadline, _CONNECT_SECONDS)
         )
-        return _Hurried(secured, self._deadline)
+        return _DeadlineStream(secured, self._deadline)
 
     def close(self) -> None:
         self._stream.close()
@@ -133,7 +156,7 @@ class _Hurried(httpcore.NetworkStream):
         return self._stream.get_extra_info(info)
 
 
-def _left(deadline: float, at_most: float) -> float:
+def _timeout(deadline: float, at_most: float) -> float:
     if (left := deadline - time.monotonic()) <= 0:
         raise httpcore.TimeoutException
     return min(left, at_most)

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Protocol
 
 import structlog
 
-from stenopool.job import Kind
-
 if TYPE_CHECKING:
     from celery import Celery
 
@@ -21,12 +19,8 @@ _MAX_WAITING_TICKETS = 64
 log = structlog.get_logger()
 
 
-def queue_name(kind: Kind, model: str) -> str:
-    return f"stenopool.transcribe.{model}" if kind == "transcribe" else f"stenopool.{kind}"
-
-
 class Tickets(Protocol):
-    def send(self, kind: Kind, model: str = "") -> None: ...
+    def send(self, queue: str) -> None: ...
 
 
 class LocalTickets:
@@ -36,9 +30,9 @@ class LocalTickets:
         self._waiting: set[str] = set()
         self._changed = threading.Condition()
 
-    def send(self, kind: Kind, model: str = "") -> None:
+    def send(self, queue: str) -> None:
         with self._changed:
-            self._waiting.add(queue_name(kind, model))
+            self._waiting.add(queue)
             self._changed.notify_all()
 
     def take(self, queue: str, timeout: float) -> bool:
@@ -59,12 +53,12 @@ class RedisTickets:
     def __init__(self, url: str) -> None:
         self._url = url
         self._outbox = LocalTickets()
-        threading.Thread(target=self._publish_for_ever, name="tickets", daemon=True).start()
+        threading.Thread(target=self._publish_forever, name="tickets", daemon=True).start()
 
-    def send(self, kind: Kind, model: str = "") -> None:
-        self._outbox.send(kind, model)
+    def send(self, queue: str) -> None:
+        self._outbox.send(queue)
 
-    def _publish_for_ever(self) -> None:
+    def _publish_forever(self) -> None:
         from redis import Redis
 
         app = celery_app(self._url)

@@ -10,7 +10,8 @@ from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
 from stenopool.errors import StenopoolError, TooLarge
 from stenopool.network.addresses import is_web_url
-from stenopool.storage import Storage, upload_key
+from stenopool.storage import Storage
+from stenopool.storage.keys import upload_key
 
 UPLOAD = "upload:"
 _READ_BYTES = 4 * 2**20

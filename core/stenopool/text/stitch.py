@@ -7,7 +7,9 @@ from itertools import product
 from math import inf
 
 from stenopool.options import MAX_PROMPT_TOKENS, JobOptions
-from stenopool.pipeline.window import SAMPLE_RATE, Phrase, TimedWord, Window, WindowResult
+from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
+from stenopool.pipeline.window import SAMPLE_RATE, Window
+from stenopool.text.similarity import letters
 from stenopool.transcript import Notice, Segment, Word
 
 # How far outside an overlap a word may seem to lie and still be in it.
@@ -25,23 +27,23 @@ class Stitcher:
     context: dict[int, list[int]] = field(default_factory=dict)  # Each channel's latest tokens.
 
     def add(
-        self, window: Window, reading: WindowResult, options: JobOptions
+        self, window: Window, result: WindowResult, options: JobOptions
     ) -> tuple[list[Segment], list[Notice]]:
         """Take the next window, and give the segments that no later one can change."""
-        reading = reading.shifted(window.start / SAMPLE_RATE)
+        result = result.shifted(window.start / SAMPLE_RATE)
         earlier = [phrase for phrase in self.pending if phrase.channel == window.channel]
         others = [phrase for phrase in self.pending if phrase.channel != window.channel]
-        later = [replace(phrase, channel=window.channel) for phrase in reading.phrases]
-        own = _merged(earlier, later, window, options) if window.overlap else earlier + later
+        later = [replace(phrase, channel=window.channel) for phrase in result.phrases]
+        own = _merge_overlap(earlier, later, window, options) if window.overlap else earlier + later
         self.pending = sorted(others + own, key=lambda phrase: phrase.start)
         if not options.no_context:
-            self._remember(window, reading)
-        return self._publish(window.horizon / SAMPLE_RATE, options), self._listed(reading.warnings)
+            self._remember_context(window, result)
+        return self._publish(window.horizon / SAMPLE_RATE, options), self._limit_warnings(result.warnings)
 
     def finish(self, options: JobOptions) -> list[Segment]:
         return self._publish(inf, options)
 
-    def _listed(self, warnings: list[Notice]) -> list[Notice]:
+    def _limit_warnings(self, warnings: list[Notice]) -> list[Notice]:
         listed = []
         for notice in warnings:
             self.warned += 1
@@ -51,11 +53,11 @@ class Stitcher:
                 listed.append(replace(notice, code="more_warnings", message="Later warnings are not listed."))
         return listed
 
-    def _remember(self, window: Window, reading: WindowResult) -> None:
+    def _remember_context(self, window: Window, result: WindowResult) -> None:
         channel = window.channel or 0
-        tokens = [token for phrase in reading.phrases for piece in phrase.pieces for token in piece.tokens]
+        tokens = [token for phrase in result.phrases for word in phrase.words for token in word.tokens]
         # Doubtful text as a prompt would spread its fault to the next window.
-        kept = [] if reading.warnings else self.context.get(channel, []) + tokens
+        kept = [] if result.warnings else self.context.get(channel, []) + tokens
         self.context[channel] = kept[-MAX_PROMPT_TOKENS:]
 
     def _publish(self, horizon: float, options: JobOptions) -> list[Segment]:
@@ -66,14 +68,14 @@ class Stitcher:
         return segments
 
 
-def _seam(left: Sequence[TimedWord], right: Sequence[TimedWord]) -> tuple[int, int] | None:
+def _best_join(left: Sequence[TimedWord], right: Sequence[TimedWord]) -> tuple[int, int] | None:
     """The i and j that make `left[:i] + right[j:]` say their best common run once; None without such a run.
 
     The cut is in the run's middle, because each side is least reliable at its own edge.
     """
     runs: defaultdict[int, dict[int, float]] = defaultdict(dict)
     for (i, word), (j, other) in product(enumerate(left), enumerate(right)):
-        if _spelling(word) == _spelling(other):
+        if letters(word.text) == letters(other.text):
             # A match counts for less the further apart its times are, or "no, no, no" would lose a word.
             runs[i - j][i] = 1 / (1 + 2 * abs(word.end - other.end))
     shift, run = max(runs.items(), key=lambda entry: (sum(entry[1].values()), entry[0]), default=(0, {}))
@@ -83,65 +85,63 @@ def _seam(left: Sequence[TimedWord], right: Sequence[TimedWord]) -> tuple[int, i
     return cut, cut - shift
 
 
-def _merged(earlier: list[Phrase], later: list[Phrase], window: Window, options: JobOptions) -> list[Phrase]:
-    left = [piece for phrase in earlier for piece in phrase.pieces]
-    right = [piece for phrase in later for piece in phrase.pieces]
+def _merge_overlap(
+    earlier: list[Phrase], later: list[Phrase], window: Window, options: JobOptions
+) -> list[Phrase]:
+    left = [word for phrase in earlier for word in phrase.words]
+    right = [word for phrase in later for word in phrase.words]
     if not left or not right:
         return earlier + later
-    keep, skip = _cut(left, right, window)
+    keep, skip = _overlap_cut(left, right, window)
     head, tail = _slice(earlier, 0, keep), _slice(later, skip, len(right))
     if not head or not tail:
         return head + tail
     tail = [_not_before(head[-1].end, phrase) for phrase in tail]
-    if options.timestamps == "none" or len(head[-1].pieces) == len(earlier[len(head) - 1].pieces):
+    if options.timestamps == "none" or len(head[-1].words) == len(earlier[len(head) - 1].words):
         return head + tail
     # The cut fell inside a phrase, whose two halves belong together.
-    return [*head[:-1], replace(head[-1], pieces=head[-1].pieces + tail[0].pieces), *tail[1:]]
+    return [*head[:-1], replace(head[-1], words=head[-1].words + tail[0].words), *tail[1:]]
 
 
-def _cut(left: list[TimedWord], right: list[TimedWord], window: Window) -> tuple[int, int]:
+def _overlap_cut(left: list[TimedWord], right: list[TimedWord], window: Window) -> tuple[int, int]:
     """How many words to keep on the left, and how many to skip on the right."""
     start, end = window.start / SAMPLE_RATE, (window.start + window.overlap) / SAMPLE_RATE
-    first = sum(piece.end <= start - _SLACK_SECONDS for piece in left)
-    last = sum(piece.start < end + _SLACK_SECONDS for piece in right)
-    if found := _seam(left[first:], right[:last]):
+    first = sum(word.end <= start - _SLACK_SECONDS for word in left)
+    last = sum(word.start < end + _SLACK_SECONDS for word in right)
+    if found := _best_join(left[first:], right[:last]):
         return first + found[0], found[1]
     # With no words in common the clock decides, and a side that heard nothing there yields to the other.
     middle = min(max((start + end) / 2, right[0].start), left[-1].end)
-    return sum(p.start + p.end < 2 * middle for p in left), sum(p.start + p.end < 2 * middle for p in right)
-
-
-def _spelling(piece: TimedWord) -> str:
-    return "".join(filter(str.isalnum, piece.text.casefold()))
+    return sum(w.start + w.end < 2 * middle for w in left), sum(w.start + w.end < 2 * middle for w in right)
 
 
 def _slice(phrases: list[Phrase], first: int, stop: int) -> list[Phrase]:
     """The phrases that hold words `first` to `stop`, less their other words."""
     kept = []
     for phrase in phrases:
-        if pieces := phrase.pieces[max(first, 0) : max(stop, 0)]:
-            kept.append(replace(phrase, pieces=pieces))
-        first, stop = first - len(phrase.pieces), stop - len(phrase.pieces)
+        if words := phrase.words[max(first, 0) : max(stop, 0)]:
+            kept.append(replace(phrase, words=words))
+        first, stop = first - len(phrase.words), stop - len(phrase.words)
     return kept
 
 
 def _not_before(time: float, phrase: Phrase) -> Phrase:
-    pieces = [replace(p, start=max(p.start, time), end=max(p.end, time)) for p in phrase.pieces]
-    return replace(phrase, pieces=pieces)
+    words = [replace(w, start=max(w.start, time), end=max(w.end, time)) for w in phrase.words]
+    return replace(phrase, words=words)
 
 
 def _segment(number: int, phrase: Phrase, options: JobOptions) -> Segment:
-    pieces = [replace(phrase.pieces[0], text=phrase.pieces[0].text.lstrip()), *phrase.pieces[1:]]
-    timed = pieces if options.timestamps == "word" else []
+    words = [replace(phrase.words[0], text=phrase.words[0].text.lstrip()), *phrase.words[1:]]
+    timed = words if options.timestamps == "word" else []
     return Segment(
         id=number,
         start=round(phrase.start, 3),
         end=round(phrase.end, 3),
-        text="".join(piece.text for piece in pieces),
+        text="".join(word.text for word in words),
         language=phrase.language,
         channel=phrase.channel,
-        words=[Word(p.text, round(p.start, 3), round(p.end, 3), p.probability) for p in timed],
-        tokens=[token for piece in pieces for token in piece.tokens],
+        words=[Word(w.text, round(w.start, 3), round(w.end, 3), w.probability) for w in timed],
+        tokens=[token for word in words for token in word.tokens],
         avg_logprob=phrase.avg_logprob,
         no_speech_prob=phrase.no_speech_prob,
         compression_ratio=phrase.compression_ratio,

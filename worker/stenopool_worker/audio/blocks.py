@@ -8,49 +8,51 @@ import numpy as np
 from stenopool.pipeline.block import ChannelCursor, Checkpoint
 from stenopool.pipeline.window import Window, samples
 from stenopool_worker.audio.decode import Decoder
+from stenopool_worker.audio.samples import Audio, to_pcm
 from stenopool_worker.audio.speech import find_speech, raise_quiet_speech
-from stenopool_worker.audio.windows import cut
-from stenopool_worker.engines.interface import Audio, to_pcm
+from stenopool_worker.audio.windows import cut_windows
 
 # The first block is short so that transcription starts soon, yet holds the windows that vote.
 _FIRST_BLOCK = samples(100)
 _BLOCK = samples(300)
 # Speech detection starts afresh in each block, this far before the cursor.
-_RUN_UP = samples(2)
+_LEAD_IN = samples(2)
 
 
 @dataclass(frozen=True)
-class Cut:
+class DecodedBlock:
     windows: list[Window]
     pcm: list[bytes]
     checkpoint: Checkpoint
     last: bool
 
 
-class Recording:
+class BlockReader:
     """A block depends only on the file and the checkpoint, so whoever resumes cuts the same windows."""
 
-    def __init__(self, decoder: Decoder, *, separate: bool, stretches: bool) -> None:
+    def __init__(self, decoder: Decoder, *, separate: bool, short_windows: bool) -> None:
         self.decoder = decoder
-        self._separate, self._stretches = separate, stretches
-        self._pieces = decoder.pieces()
-        self._held: list[Audio] = []
-        self._held_from = self._held_to = 0
+        self._separate, self._short_windows = separate, short_windows
+        self._chunks = decoder.chunks()
+        self._buffer: list[Audio] = []
+        self._buffer_start = self._buffer_end = 0
 
     def can_resume(self, checkpoint: Checkpoint) -> bool:
-        return self._held_from <= _first_needed(checkpoint)
+        return self._buffer_start <= _first_needed(checkpoint)
 
-    def next_block(self, checkpoint: Checkpoint, alive: Callable[[], None]) -> Cut:
+    def next_block(self, checkpoint: Checkpoint, report_progress: Callable[[], None]) -> DecodedBlock:
         """`alive` is called as decoding moves on, which takes a while on the way to a late checkpoint."""
         first = _first_needed(checkpoint)
         wanted = checkpoint.decoded + (_BLOCK if checkpoint.decoded else _FIRST_BLOCK)
-        audio = self._audio(first, wanted, alive)
+        audio = self._audio(first, wanted, report_progress)
         known = first + audio.shape[1]
         found: list[tuple[Window, bytes]] = []
         cursors = []
         for channel, cursor in enumerate(checkpoint.cursors or [ChannelCursor()] * len(audio)):
             speech = [(first + start, first + end) for start, end in find_speech(audio[channel])]
-            windows, following = cut(speech, cursor, known, last=known < wanted, stretches=self._stretches)
+            windows, following = cut_windows(
+                speech, cursor, known, last=known < wanted, short_windows=self._short_windows
+            )
             cursors.append(following)
             for window in windows:
                 pcm = to_pcm(
@@ -63,25 +65,25 @@ class Recording:
         reached = Checkpoint(checkpoint.windows + len(found), known, cursors)
         self._drop_before(_first_needed(reached))
         windows = _with_horizons([window for window, _ in found], min(cursor.start for cursor in cursors))
-        return Cut(windows, [pcm for _, pcm in found], reached, last=known < wanted)
+        return DecodedBlock(windows, [pcm for _, pcm in found], reached, last=known < wanted)
 
-    def _audio(self, first: int, stop: int, alive: Callable[[], None]) -> Audio:
-        while self._held_to < stop and (piece := next(self._pieces, None)) is not None:
-            self._held.append(piece)
-            self._held_to += piece.shape[1]
+    def _audio(self, first: int, stop: int, report_progress: Callable[[], None]) -> Audio:
+        while self._buffer_end < stop and (chunk := next(self._chunks, None)) is not None:
+            self._buffer.append(chunk)
+            self._buffer_end += chunk.shape[1]
             self._drop_before(first)
-            alive()
-        if not self._held:
+            report_progress()
+        if not self._buffer:
             return np.zeros((1, 0), np.float32)
-        return np.concatenate(self._held, axis=1)[:, first - self._held_from : stop - self._held_from]
+        return np.concatenate(self._buffer, axis=1)[:, first - self._buffer_start : stop - self._buffer_start]
 
     def _drop_before(self, sample: int) -> None:
-        while self._held and self._held_from + self._held[0].shape[1] <= sample:
-            self._held_from += self._held.pop(0).shape[1]
+        while self._buffer and self._buffer_start + self._buffer[0].shape[1] <= sample:
+            self._buffer_start += self._buffer.pop(0).shape[1]
 
 
 def _first_needed(checkpoint: Checkpoint) -> int:
-    return max(min((cursor.start for cursor in checkpoint.cursors), default=0) - _RUN_UP, 0)
+    return max(min((cursor.start for cursor in checkpoint.cursors), default=0) - _LEAD_IN, 0)
 
 
 def _with_horizons(windows: list[Window], next_block: int) -> list[Window]:

@@ -11,10 +11,10 @@ from av.stream import Disposition
 from stenopool.errors import StenopoolError, TooLarge
 from stenopool.pipeline.window import SAMPLE_RATE, samples
 from stenopool.transcript import Notice
-from stenopool_worker.engines.interface import Audio
+from stenopool_worker.audio.samples import Audio
 
 MAX_CHANNELS_APART = 16
-_PIECE_SECONDS = 4
+_CHUNK_SECONDS = 4
 _JITTER_SECONDS = 0.1
 # A longer jump in the timestamps is a new clock, not a silence.
 _MAX_GAP_SECONDS = 3600
@@ -73,7 +73,7 @@ class Decoder:
         declared = (self._container.duration or 0) / av.time_base
         return declared if declared > self._clock else self._clock * self._size / max(self._input.tell(), 1)
 
-    def pieces(self) -> Iterator[Audio]:
+    def chunks(self) -> Iterator[Audio]:
         """Arrays shaped (channels, samples). The same file always gives the same arrays."""
         resampler = _Resampler()
         for frame in self._frames():
@@ -162,21 +162,21 @@ class Decoder:
             limit = f"{self._max_hours:g} hours (STENOPOOL_MAX_DURATION_HOURS)"
             raise TooLarge("recording_too_long", f"The recording is longer than the limit of {limit}.")
 
-    def _channels(self, piece: Audio) -> Audio:
-        if self._separate and len(piece) > MAX_CHANNELS_APART:
+    def _channels(self, chunk: Audio) -> Audio:
+        if self._separate and len(chunk) > MAX_CHANNELS_APART:
             raise TooLarge(
                 "too_many_channels", f"At most {MAX_CHANNELS_APART} channels can be kept separate."
             )
-        if self._separate or len(piece) == 1:
-            return piece
-        if len(piece) == 2 and _opposed(piece[0], piece[1]):
+        if self._separate or len(chunk) == 1:
+            return chunk
+        if len(chunk) == 2 and _opposed(chunk[0], chunk[1]):
             if not any(warning.code == "phase_inverted" for warning in self.warnings):
                 message = "The channels cancel each other, so one was inverted before mixing."
                 self._warn(
-                    "phase_inverted", message, max(self._clock - piece.shape[1] / SAMPLE_RATE, 0), self._clock
+                    "phase_inverted", message, max(self._clock - chunk.shape[1] / SAMPLE_RATE, 0), self._clock
                 )
-            return (piece[:1] - piece[1:]) / 2
-        return np.asarray(piece.mean(axis=0, keepdims=True))
+            return (chunk[:1] - chunk[1:]) / 2
+        return np.asarray(chunk.mean(axis=0, keepdims=True))
 
     def _check_end(self) -> None:
         if self._damaged_at is not None and not self._clock:
@@ -213,11 +213,11 @@ class _Resampler:
             self._kind, self._layout = kind, self._layout or frame.layout
             self._queue = av.AudioFifo()
             self._convert = av.AudioResampler("flt", self._layout, SAMPLE_RATE)
-            for left in range(samples(gap_seconds), 0, -samples(_PIECE_SECONDS)):
-                yield np.zeros((self._layout.nb_channels, min(left, samples(_PIECE_SECONDS))), np.float32)
+            for left in range(samples(gap_seconds), 0, -samples(_CHUNK_SECONDS)):
+                yield np.zeros((self._layout.nb_channels, min(left, samples(_CHUNK_SECONDS))), np.float32)
         frame.pts = None
         self._queue.write(frame)
-        if self._queue.samples >= _PIECE_SECONDS * frame.sample_rate:
+        if self._queue.samples >= _CHUNK_SECONDS * frame.sample_rate:
             yield from self._converted(self._queue.read())
 
     def flush(self) -> Iterator[Audio]:
@@ -227,8 +227,8 @@ class _Resampler:
 
     def _converted(self, frame: av.AudioFrame | None) -> Iterator[Audio]:
         for converted in self._convert.resample(frame):
-            piece = converted.to_ndarray().reshape(converted.samples, -1).T
-            yield np.nan_to_num(piece, posinf=0, neginf=0)
+            chunk = converted.to_ndarray().reshape(converted.samples, -1).T
+            yield np.nan_to_num(chunk, posinf=0, neginf=0)
 
 
 def _audio_track(container: InputContainer) -> av.AudioStream:

@@ -8,7 +8,7 @@ import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stenopool.pipeline.window import Span, samples
-from stenopool_worker.engines.interface import Audio
+from stenopool_worker.audio.samples import Audio
 
 FRAME = 512  # Samples that Silero judges at a time, after 64 of context.
 _CONTEXT = 64

@@ -11,7 +11,7 @@ OVERLAP = samples(5)
 # Over a longer silence Whisper loses its place, so a window ends there.
 MAX_PAUSE = samples(5)
 # With `multilingual`, a window ends at the first such pause once it has enough to tell its language.
-STRETCH_PAUSE, STRETCH_LENGTH = samples(0.5), samples(2)
+SHORT_WINDOW_PAUSE, SHORT_WINDOW_LENGTH = samples(0.5), samples(2)
 # A second of pause at the cut is worth this many seconds of a fuller window.
 _PAUSE_WORTH = 10
 _LONGEST_USEFUL_PAUSE = samples(0.6)
@@ -19,8 +19,8 @@ _LONGEST_USEFUL_PAUSE = samples(0.6)
 _LOOK_AHEAD = MAX_LENGTH + samples(2)
 
 
-def cut(
-    speech: list[Span], cursor: ChannelCursor, known: int, *, last: bool, stretches: bool = False
+def cut_windows(
+    speech: list[Span], cursor: ChannelCursor, known: int, *, last: bool, short_windows: bool = False
 ) -> tuple[list[Window], ChannelCursor]:
     """The next windows that audio after sample `known` cannot change, and the cursor after them."""
     windows: list[Window] = []
@@ -28,7 +28,7 @@ def cut(
         start = max(cursor.start, ahead[0][0] - PADDING)
         if not last and start + _LOOK_AHEAD > known:
             return windows, ChannelCursor(start, cursor.previous_end)
-        end, resume = _end(start, ahead, known, stretches)
+        end, resume = _end(start, ahead, known, short_windows)
         inside = [(first - start, min(stop, end) - start) for first, stop in ahead if first < end]
         windows.append(Window(start, end, inside, overlap=max(cursor.previous_end - start, 0)))
         cursor = ChannelCursor(resume, end)
@@ -38,7 +38,7 @@ def cut(
     )
 
 
-def _end(start: int, speech: list[Span], known: int, stretches: bool) -> tuple[int, int]:
+def _end(start: int, speech: list[Span], known: int, short_windows: bool) -> tuple[int, int]:
     """Where the window ends, and where the next may start."""
     limit, choices = start + MAX_LENGTH, []
     pauses = [following - stop for (_, stop), (following, _) in pairwise(speech)] + [MAX_PAUSE + 1]
@@ -46,7 +46,9 @@ def _end(start: int, speech: list[Span], known: int, stretches: bool) -> tuple[i
         end = min(stop + min(PADDING, pause // 2), known)
         if end > limit:
             break
-        if pause > MAX_PAUSE or (stretches and pause >= STRETCH_PAUSE and stop - start >= STRETCH_LENGTH):
+        if pause > MAX_PAUSE or (
+            short_windows and pause >= SHORT_WINDOW_PAUSE and stop - start >= SHORT_WINDOW_LENGTH
+        ):
             return end, end
         choices.append((end + _PAUSE_WORTH * min(pause, _LONGEST_USEFUL_PAUSE), end))
     # A cut so early would leave the next window inside this one's overlap, or nearly empty.

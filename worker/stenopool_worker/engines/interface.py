@@ -1,34 +1,27 @@
-"""What passes between the steps and an engine."""
+"""An engine turns windows of audio into timed words. This module defines what every engine takes and gives.
+
+An engine need not check its own work. `stenopool_worker.recognition` does that for all of them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stenopool.options import JobOptions
-from stenopool.pipeline.window import SAMPLE_RATE, Span, WindowResult
-
-Audio = NDArray[np.float32]
-
-_FULL_SCALE = 32_767
-
-
-def to_pcm(audio: Audio) -> bytes:
-    return np.rint(np.clip(audio, -1, 1) * _FULL_SCALE).astype("<i2").tobytes()
-
-
-def from_pcm(pcm: bytes) -> Audio:
-    return np.asarray(np.frombuffer(pcm, "<i2") / np.float32(_FULL_SCALE), np.float32)
+from stenopool.pipeline.results import TimedWord
+from stenopool.pipeline.window import SAMPLE_RATE, Span
+from stenopool_worker.audio.samples import Audio, Interval
 
 
 @dataclass(eq=False)
 class WindowAudio:
-    """A window's audio. The engine keeps its encoding here, so that nothing is encoded twice."""
+    """This is a window's audio. An engine may keep its encoding here, so that nothing is encoded twice."""
 
     audio: Audio
-    speech: list[Span]
+    speech: list[Span]  # Speech was detected in these ranges of samples.
     encoding: NDArray[np.floating] | None = None
 
     @property
@@ -36,44 +29,70 @@ class WindowAudio:
         return len(self.audio) / SAMPLE_RATE
 
     @property
-    def speech_seconds(self) -> list[tuple[float, float]]:
+    def speech_seconds(self) -> list[Interval]:
         return [(start / SAMPLE_RATE, end / SAMPLE_RATE) for start, end in self.speech]
 
     def part(self, first: int, stop: int) -> Self:
+        """Return the audio between these samples as a window of its own."""
         inside = [(max(start, first) - first, min(end, stop) - first) for start, end in self.speech]
         return type(self)(self.audio[first:stop], [(start, end) for start, end in inside if start < end])
 
 
 @dataclass(frozen=True, eq=False)
 class TranscriptionRequest:
-    clip: WindowAudio
+    window: WindowAudio
     options: JobOptions
     language: str
-    context: list[int] = field(default_factory=list)
-    overlaps: bool = False  # Stitching needs word times, even if the job wants none.
+    previous_tokens: list[int] = field(default_factory=list)  # These are given if the job wants context.
+    overlaps: bool = False  # Stitching then needs word times, even if the job wants none.
+
+
+class Scores(NamedTuple):
+    """These scores describe a window's text as a whole. An engine gives only those that it really has."""
+
+    avg_logprob: float | None = None
+    no_speech_prob: float | None = None
+    compression_ratio: float | None = None
+    temperature: float | None = None
+
+
+@dataclass(frozen=True)
+class EngineResult:
+    """This is what an engine heard in one window, in seconds from the window's start."""
+
+    # A segment never joins words of two groups. Most engines give all the words as one group.
+    word_groups: list[list[TimedWord]]
+    scores: Scores = field(default_factory=Scores)
+    warning_codes: list[str] = field(default_factory=list)  # These name faults that only the engine can see.
+    # The text accounts for this speech. None means that the words' own times show it.
+    covered: list[Interval] | None = None
+    stopped_early: bool = False  # The model signalled that the end of the window is still to be transcribed.
 
 
 class OutOfMemory(Exception):
-    """The device has no room for a batch this large."""
+    """The device has no room for an inference batch this large."""
 
 
 class EngineBroken(Exception):
-    """The device is in a state that only a new process mends."""
+    """The device is in a state that only a new process can mend."""
 
 
 class Engine(Protocol):
+    """A family's module makes its engine in `load(name, folder, device)`. Several threads may call it."""
+
     device: str
-    replicas: int  # So many batches can run at once.
-    slots: int  # So many threads keep the device busy.
-    batch_size: int
+    replicas: int  # So many inference batches can run at once.
+    threads: int  # So many threads keep the device busy.
+    inference_batch_size: int  # The engine takes at most so many windows at once.
 
-    def check(self, options: JobOptions) -> None:
-        """Refuse options that this model cannot honour."""
+    def check_options(self, options: JobOptions) -> None:
+        """Raise StenopoolError if the model cannot honour the options."""
 
-    def encode(self, clips: Sequence[WindowAudio]) -> None:
-        """Optional, for speed: encode together the clips that `vote` and `read` would encode apart."""
+    def encode(self, windows: Sequence[WindowAudio]) -> None:
+        """Encode together the windows that the other methods would encode apart. It may do nothing."""
 
-    def vote(self, clips: Sequence[WindowAudio]) -> str:
-        """The language of most of the speech."""
+    def detect_language(self, windows: Sequence[WindowAudio]) -> str:
+        """Return the code of the language of most of the speech."""
 
-    def read(self, requests: Sequence[TranscriptionRequest]) -> list[WindowResult]: ...
+    def transcribe(self, requests: Sequence[TranscriptionRequest]) -> list[EngineResult]:
+        """Return a result for each request, in the same order."""

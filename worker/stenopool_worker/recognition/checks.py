@@ -1,16 +1,15 @@
-"""What can be wrong with a window's text."""
+"""This module finds what may be wrong with an engine's result, whichever engine gave it."""
 
-import zlib
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from itertools import pairwise
 from math import inf
 
-from stenopool.options import Decoding
-from stenopool_worker.engines.whisper.model import Generated
-from stenopool_worker.engines.whisper.timing import Interval, overlap
+from stenopool.text.similarity import is_repetitive
+from stenopool.transcript import Notice
+from stenopool_worker.audio.samples import Interval, overlap, total_seconds
+from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
 
-MESSAGES = {
+_MESSAGES = {
     "repetition": "The text repeats itself, and may be invented.",
     "low_confidence": "The model is unsure of this text.",
     "token_limit": "The model ran out of room, so words may be missing.",
@@ -20,63 +19,36 @@ MESSAGES = {
 
 # So much speech with no word on it is more than a hesitation or a laugh.
 _MISSED_SECONDS = 2.0
-# Even slow talk gives more tokens for each second of speech.
-_SPARSE_TOKENS_PER_SECOND = 2.5
-_ECHO_SHARE = 0.6
-# No syllable is shorter, but a note's onset can pass for speech that long, and Whisper gives it a word.
 _SYLLABLE_SECONDS = 0.12
 
 
-def compression_ratio(text: str) -> float:
-    encoded = text.encode()
-    return len(encoded) / len(zlib.compress(encoded))
+def can_hold_a_word(window: WindowAudio) -> bool:
+    """Say whether the speech lasts a syllable.
+
+    A note's onset can pass for shorter speech, and a model then invents a word.
+    """
+    return total_seconds(window.speech_seconds) >= _SYLLABLE_SECONDS
 
 
-def is_silence(generated: Generated, speech: Sequence[Interval], decoding: Decoding) -> bool:
-    heard = _seconds(speech)
-    faint = heard < 2 * _SYLLABLE_SECONDS or generated.no_speech_prob > decoding.no_speech_threshold
-    return heard < _SYLLABLE_SECONDS or (faint and generated.avg_logprob < decoding.log_prob_threshold)
+def find_warnings(request: TranscriptionRequest, result: EngineResult) -> list[Notice]:
+    """Return the engine's own warnings with those for repetition and for speech that has no words."""
+    words, speech = [word for group in result.word_groups for word in group], request.window.speech_seconds
+    text, threshold = (
+        "".join(word.text for word in words),
+        request.options.decoding.compression_ratio_threshold,
+    )
+    codes = ["repetition", *result.warning_codes] if is_repetitive(text, threshold) else result.warning_codes
+    found = [(code, speech[0][0], speech[-1][1]) for code in codes]
+    covered = [(word.start, word.end) for word in words] if result.covered is None else result.covered
+    found += [("speech_without_words", *times) for times in _missed(covered, speech, result.stopped_early)]
+    return [Notice(code, _MESSAGES[code], start, end) for code, start, end in found]
 
 
-def faults(generated: Generated, text: str, decoding: Decoding) -> list[str]:
-    found = {
-        "repetition": compression_ratio(text) > decoding.compression_ratio_threshold,
-        "token_limit": generated.capped,
-        "low_confidence": generated.avg_logprob < decoding.log_prob_threshold,
-    }
-    return [code for code, present in found.items() if present]
-
-
-def mostly_in(text: str, other: str) -> bool:
-    """Whether most of the text's letters stand in the other, in runs too long for chance."""
-    letters, others = _letters(text), _letters(other)
-    runs = SequenceMatcher(None, letters, others, autojunk=False).get_matching_blocks()
-    return sum(run.size for run in runs if run.size >= min(len(letters), 6)) > _ECHO_SHARE * len(letters)
-
-
-def alike(text: str, other: str) -> bool:
-    """Whether they could be two spellings of the same sounds."""
-    return SequenceMatcher(None, _letters(text), _letters(other), autojunk=False).ratio() > 0.5
-
-
-def is_sparse(tokens: int, speech: Sequence[Interval]) -> bool:
-    """A cheap sign of missed speech, for text that would otherwise not be aligned."""
-    return tokens < _SPARSE_TOKENS_PER_SECOND * (_seconds(speech) - _MISSED_SECONDS)
-
-
-def missed_speech(covered: Sequence[Interval], speech: Sequence[Interval], broke_off: bool) -> list[Interval]:
-    """A skipped sentence does not lower the text's probability. Only this shows it."""
-    words = [(0.0, 0.0), *covered, (inf, inf)]
-    *gaps, rest = (overlap(end, start, speech) for (_, end), (start, _) in pairwise(words))
-    missed = [heard for heard in gaps if _seconds(heard) >= _MISSED_SECONDS]
-    if _seconds(rest) >= (2 * _SYLLABLE_SECONDS if broke_off else _MISSED_SECONDS):
+def _missed(covered: Sequence[Interval], speech: Sequence[Interval], stopped_early: bool) -> list[Interval]:
+    """Return the stretches of speech that no text covers. A skipped sentence shows in no probability."""
+    edges = [(0.0, 0.0), *covered, (inf, inf)]
+    *gaps, rest = (overlap(end, start, speech) for (_, end), (start, _) in pairwise(edges))
+    missed = [heard for heard in gaps if total_seconds(heard) >= _MISSED_SECONDS]
+    if total_seconds(rest) >= (2 * _SYLLABLE_SECONDS if stopped_early else _MISSED_SECONDS):
         missed.append(rest)
     return [(heard[0][0], heard[-1][1]) for heard in missed]
-
-
-def _seconds(speech: Sequence[Interval]) -> float:
-    return sum(end - start for start, end in speech)
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from stenopool.pipeline.window import TimedWord
+from stenopool.pipeline.results import TimedWord
 from stenopool.transcript import ends_clause, ends_sentence
 
 _PAUSE_SECONDS = 1.5
 _MAX_SECONDS = 12.0
 
 
-def phrases(pieces: Sequence[TimedWord]) -> list[list[TimedWord]]:
+def split_into_phrases(words: Sequence[TimedWord]) -> list[list[TimedWord]]:
     """Sentences, also ended by a long pause, and divided at their best break while they are too long."""
     cuts = [
         position
-        for position, (before, after) in enumerate(pairwise(pieces), start=1)
+        for position, (before, after) in enumerate(pairwise(words), start=1)
         if _ends_sentence(before, after) or after.start - before.end >= _PAUSE_SECONDS
     ]
-    sentences = (list(pieces[first:stop]) for first, stop in pairwise([0, *cuts, len(pieces)]))
+    sentences = (list(words[first:stop]) for first, stop in pairwise([0, *cuts, len(words)]))
     return [phrase for sentence in sentences if sentence for phrase in _short_enough(sentence)]
 
 
@@ -25,15 +25,15 @@ def _ends_sentence(word: TimedWord, following: TimedWord) -> bool:
     return ends_sentence(word.text) and not following.text.lstrip()[:1].islower()
 
 
-def _short_enough(pieces: list[TimedWord]) -> list[list[TimedWord]]:
-    start, end = pieces[0].start, pieces[-1].end
-    if len(pieces) == 1 or end - start <= _MAX_SECONDS:
-        return [pieces]
+def _short_enough(words: list[TimedWord]) -> list[list[TimedWord]]:
+    start, end = words[0].start, words[-1].end
+    if len(words) == 1 or end - start <= _MAX_SECONDS:
+        return [words]
 
-    def merit(position: int) -> float:
-        before, after = pieces[position - 1], pieces[position]
+    def score(position: int) -> float:
+        before, after = words[position - 1], words[position]
         off_centre = abs((before.end - start) / (end - start) - 0.5)
         return after.start - before.end + 0.5 * ends_clause(before.text) - 2 * off_centre
 
-    best = max(range(1, len(pieces)), key=merit)
-    return _short_enough(pieces[:best]) + _short_enough(pieces[best:])
+    best = max(range(1, len(words)), key=score)
+    return _short_enough(words[:best]) + _short_enough(words[best:])

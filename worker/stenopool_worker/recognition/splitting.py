@@ -5,25 +5,26 @@ from itertools import pairwise
 
 import numpy as np
 
-from stenopool.pipeline.window import SAMPLE_RATE, WindowResult, samples
+from stenopool.pipeline.results import WindowResult
+from stenopool.pipeline.window import SAMPLE_RATE, samples
 from stenopool_worker.engines.interface import WindowAudio
 
-_MENDED_BY_HALVING = ("repetition", "token_limit")
+_REPAIRED_BY_HALVING = ("repetition", "token_limit")
 _SHORTEST_PART = samples(1.5)
 _REACH = samples(1)
 _FRAME = samples(0.1)
 
 
-def cuts(clip: WindowAudio, reading: WindowResult) -> list[int]:
+def part_edges(window: WindowAudio, result: WindowResult) -> list[int]:
     """The edges of the parts to read again, in samples; none if that cannot help."""
-    length = len(clip.audio)
-    if any(warning.code in _MENDED_BY_HALVING for warning in reading.warnings):
-        wanted = [_quietest(clip, length // 2, reach=length // 4)]
+    length = len(window.audio)
+    if any(warning.code in _REPAIRED_BY_HALVING for warning in result.warnings):
+        wanted = [_quietest_sample(window, length // 2, reach=length // 4)]
     else:
-        missed = [w for w in reading.warnings if w.code == "speech_without_words"]
+        missed = [w for w in result.warnings if w.code == "speech_without_words"]
         latest_start = length - _SHORTEST_PART - _REACH  # A short rest takes some of the words before it.
         near = [edge for w in missed for edge in (min(samples(w.start), latest_start), samples(w.end))]
-        wanted = [_quietest(clip, edge, _REACH) for edge in near]
+        wanted = [_quietest_sample(window, edge, _REACH) for edge in near]
     edges = [0]
     for sample in sorted(wanted):
         if sample - edges[-1] >= _SHORTEST_PART and length - sample >= _SHORTEST_PART:
@@ -31,31 +32,31 @@ def cuts(clip: WindowAudio, reading: WindowResult) -> list[int]:
     return [*edges, length] if len(edges) > 1 else []
 
 
-def rejoined(parts: list[WindowResult], edges: list[int], *, one_phrase: bool) -> WindowResult:
+def join_parts(parts: list[WindowResult], edges: list[int], *, one_phrase: bool) -> WindowResult:
     shifted = [part.shifted(edge / SAMPLE_RATE) for part, edge in zip(parts, edges, strict=False)]
     phrases = [phrase for part in shifted for phrase in part.phrases]
     if one_phrase and phrases:
-        least_sure = min(phrases, key=lambda phrase: phrase.avg_logprob)
-        phrases = [replace(least_sure, pieces=[piece for phrase in phrases for piece in phrase.pieces])]
+        least_sure = min(phrases, key=lambda phrase: phrase.avg_logprob or 0)
+        phrases = [replace(least_sure, words=[word for phrase in phrases for word in phrase.words])]
     return WindowResult(phrases, [warning for part in shifted for warning in part.warnings])
 
 
-def doubtful_seconds(reading: WindowResult) -> float:
+def doubtful_seconds(result: WindowResult) -> float:
     """Words that the model is unsure of are still better than none, or than a loop."""
-    return sum((w.end - w.start) * (0.5 if w.code == "low_confidence" else 1) for w in reading.warnings)
+    return sum((w.end - w.start) * (0.5 if w.code == "low_confidence" else 1) for w in result.warnings)
 
 
-def _quietest(clip: WindowAudio, near: int, reach: int) -> int:
+def _quietest_sample(window: WindowAudio, near: int, reach: int) -> int:
     """The middle of the longest pause within reach or, without one, of the quietest moment."""
     pauses = [
         (start - end, (end + start) // 2)
-        for (_, end), (start, _) in pairwise(clip.speech)
+        for (_, end), (start, _) in pairwise(window.speech)
         if end - reach <= near <= start + reach
     ]
     if pauses:
         return max(pauses)[1]
-    starts = range(max(near - reach, 0), min(near + reach, len(clip.audio) - _FRAME), _FRAME // 4)
+    starts = range(max(near - reach, 0), min(near + reach, len(window.audio) - _FRAME), _FRAME // 4)
     return (
-        min(starts, key=lambda start: float(np.std(clip.audio[start : start + _FRAME])), default=0)
+        min(starts, key=lambda start: float(np.std(window.audio[start : start + _FRAME])), default=0)
         + _FRAME // 2
     )

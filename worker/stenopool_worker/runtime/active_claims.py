@@ -12,19 +12,19 @@ from stenopool.ledger.queue.claim import Claim
 @dataclass(eq=False)
 class ClaimGroup:
     claims: list[Claim]
-    moved_at: float = field(default_factory=time.monotonic)
+    progressed_at: float = field(default_factory=time.monotonic)
 
-    def alive(self) -> None:
-        self.moved_at = time.monotonic()
+    def report_progress(self) -> None:
+        self.progressed_at = time.monotonic()
 
     @property
-    def suspect(self) -> bool:
-        return any(claim.suspect for claim in self.claims)
+    def must_run_alone(self) -> bool:
+        return any(claim.must_run_alone for claim in self.claims)
 
 
 class ActiveClaims:
     def __init__(self) -> None:
-        self._held: list[ClaimGroup] = []
+        self._groups: list[ClaimGroup] = []
         self._closed = False
         self._changed = threading.Condition()
         self._claiming = threading.Lock()  # One claim at a time, so that none slips in beside a suspect.
@@ -33,31 +33,31 @@ class ActiveClaims:
     def hold(self, claim: Callable[[], list[Claim]]) -> Iterator[ClaimGroup]:
         """Claim, and hold the claims for the length of the block. Once closed, it holds nothing."""
         with self._claiming:
-            self._wait(lambda: self._closed or not any(other.suspect for other in self._held))
+            self._wait(lambda: self._closed or not any(other.must_run_alone for other in self._groups))
             group = ClaimGroup([] if self._closed else claim())
-            self._held.append(group)
+            self._groups.append(group)
         try:
-            while group.suspect and not self._wait(lambda: self._held == [group], timeout=0.5):
-                group.alive()
+            while group.must_run_alone and not self._wait(lambda: self._groups == [group], timeout=0.5):
+                group.report_progress()
             yield group
         finally:
             with self._changed:
-                self._held.remove(group)
+                self._groups.remove(group)
                 self._changed.notify_all()
 
     def claims(self) -> list[Claim]:
-        return [claim for group in list(self._held) for claim in group.claims]
+        return [claim for group in list(self._groups) for claim in group.claims]
 
-    def still_for(self, seconds: float) -> list[Claim]:
+    def stalled(self, seconds: float) -> list[Claim]:
         late = time.monotonic() - seconds
-        return [claim for group in list(self._held) if group.moved_at < late for claim in group.claims]
+        return [claim for group in list(self._groups) if group.progressed_at < late for claim in group.claims]
 
     def close(self, grace_seconds: float) -> list[Claim]:
         """Claim no more, and give the claims that are still held after a wait."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-        self._wait(lambda: not self._held, grace_seconds)
+        self._wait(lambda: not self._groups, grace_seconds)
         with self._claiming:  # A claim that is on its way.
             return self.claims()
 

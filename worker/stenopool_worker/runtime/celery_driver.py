@@ -25,10 +25,10 @@ def run_on_celery(worker: Worker, redis_url: str, grace_seconds: float) -> None:
         worker.must_stop.wait()
         try:
             worker.stop(grace_seconds)
-            log.info("worker_stopped", worker=worker.id, fault=worker.fault)
+            log.info("worker_stopped", worker=worker.id, fault=worker.restart_cause)
         finally:
             # Celery would wait without end for a hung thread or a frozen Redis, and tickets are expendable.
-            os._exit(1 if worker.fault else 0)
+            os._exit(1 if worker.restart_cause else 0)
 
     signals.worker_shutting_down.connect(lambda **_: worker.must_stop.set(), weak=False)
     # Any receiver keeps Celery's hands off logging.
@@ -42,7 +42,7 @@ def run_on_celery(worker: Worker, redis_url: str, grace_seconds: float) -> None:
         # Threads, because the model is loaded already and CUDA does not survive a fork.
         app.worker_main(
             [
-                *("--quiet", "worker", "--pool=threads", f"--concurrency={sum(worker.slots.values())}"),
+                *("--quiet", "worker", "--pool=threads", f"--concurrency={sum(worker.threads.values())}"),
                 *("--without-gossip", "--without-mingle", "--without-heartbeat"),
                 *(f"--hostname={worker.id}", f"--queues={','.join(worker.queues)}"),
             ]

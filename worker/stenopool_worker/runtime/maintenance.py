@@ -11,15 +11,8 @@ import structlog
 
 from stenopool.ids import Noun, age_seconds, id_pattern
 from stenopool.ledger import Ledger
-from stenopool.storage import (
-    MANIFESTS,
-    UPLOADS,
-    WORK,
-    Storage,
-    delete_job_objects,
-    manifest_folder,
-    work_folder,
-)
+from stenopool.storage import Storage, delete_job_objects
+from stenopool.storage.keys import MANIFESTS, UPLOADS, WORK, manifest_folder, work_folder
 from stenopool_worker.metrics import LOST_LEASES, record_job_failures
 
 # An upload has no job until it is complete, so a younger one may still be arriving.

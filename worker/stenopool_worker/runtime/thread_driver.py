@@ -1,22 +1,46 @@
-"""The driver for one machine: a thread for each of a worker's slots."""
+"""This driver runs workers on one machine, on threads that take their tickets from within the process."""
 
 import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
+from stenopool.job import ROLES
+from stenopool.ledger import Ledger
 from stenopool.pipeline.tickets import LocalTickets
+from stenopool.settings import Settings
+from stenopool.storage import Storage
+from stenopool_worker.engines.interface import Engine
 from stenopool_worker.runtime.worker import Worker
 
-_LOOK_UP_SECONDS = 0.2
+_CHECK_FOR_STOP_SECONDS = 0.2
 
 
-def run_on_threads(worker: Worker, tickets: LocalTickets) -> None:
-    """Start the worker and return. Its threads end once `must_stop` is set."""
+@contextmanager
+def run_workers_on_threads(
+    settings: Settings, ledger: Ledger, storage: Storage, tickets: LocalTickets, engines: Mapping[str, Engine]
+) -> Iterator[list[Worker]]:
+    """Run a worker for each model until the block ends. The first also takes the other roles."""
+    workers = [
+        Worker(settings, ledger, storage, ["transcribe"] if position else list(ROLES), model, engine)
+        for position, (model, engine) in enumerate(engines.items())
+    ]
+    for worker in workers:
+        _start(worker, tickets)
+    try:
+        yield workers
+    finally:
+        for worker in workers:
+            worker.must_stop.set()
+            worker.stop(settings.grace_seconds)
 
-    def answer(queue: str) -> None:
+
+def _start(worker: Worker, tickets: LocalTickets) -> None:
+    def answer_tickets(queue: str) -> None:
         while not worker.must_stop.is_set():
-            if tickets.take(queue, _LOOK_UP_SECONDS):
+            if tickets.take(queue, _CHECK_FOR_STOP_SECONDS):
                 worker.drain_queue(queue)
 
     worker.start()
     for queue, kind in worker.queues.items():
-        for _ in range(worker.slots[kind]):
-            threading.Thread(target=answer, args=(queue,), name=kind, daemon=True).start()
+        for _ in range(worker.threads[kind.name]):
+            threading.Thread(target=answer_tickets, args=(queue,), name=kind.name, daemon=True).start()

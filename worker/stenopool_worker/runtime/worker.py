@@ -1,4 +1,4 @@
-"""A worker: it claims steps and runs them. A driver brings the threads and the tickets."""
+"""A worker claims steps and runs their handlers. A driver gives it its threads and its tickets."""
 
 import secrets
 import socket
@@ -7,50 +7,30 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from pkgutil import resolve_name
 
 import psutil
 import structlog
 from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from stenopool.errors import Unavailable
-from stenopool.job import ROLES, Kind, Role
 from stenopool.ledger import Ledger
-from stenopool.ledger.queue.claim import Claim
-from stenopool.ledger.queue.leases import HANDED_BACK, StepFailure
-from stenopool.pipeline.tickets import Tickets, queue_name
+from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
+from stenopool.pipeline.step_kinds import STEP_KINDS, Role, StepKind, queue_name
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool_worker.engines.interface import Engine, EngineBroken
 from stenopool_worker.metrics import EngineMetrics
 from stenopool_worker.runtime.active_claims import ActiveClaims
 from stenopool_worker.runtime.maintenance import GarbageCollector, LeaseReaper
-from stenopool_worker.steps.clean import clean
 from stenopool_worker.steps.context import StepContext
-from stenopool_worker.steps.convert import convert
-from stenopool_worker.steps.export import export
-from stenopool_worker.steps.fetch import fetch
-from stenopool_worker.steps.listing import list_batch
-from stenopool_worker.steps.notify import notify
-from stenopool_worker.steps.prepare import Prepare
-from stenopool_worker.steps.transcribe import Transcribe
 
-# Far below Celery's visibility timeout, after which Redis would hand the same ticket out again.
-_SPELL_SECONDS = 60
-_TICKET_SECONDS = 1
-_TIDY_SECONDS = 10
-_UNWATCHED_SECONDS = 60
-# Each kind has threads of its own, so that a slow server holds up nothing but its like.
-_SLOTS: dict[Kind, int] = {
-    "list": 1,
-    "fetch": 4,
-    "prepare": 2,
-    "convert": 1,
-    "export": 4,
-    "notify": 8,
-    "clean": 2,
-}
-_OWNERS: dict[Kind, str] = {"list": "batches", "notify": "webhooks"}
-_HUNG = StepFailure("stalled", "The step made no progress, so its worker exited.", backs_off=False)
+# This is far below Celery's visibility timeout, after which Redis would hand the same ticket out again.
+_MAX_DRAIN_SECONDS = 60
+_RESEND_TICKETS_SECONDS = 1
+_COLLECT_GARBAGE_SECONDS = 10
+_WATCHDOG_LATE_SECONDS = 60
+_STALLED = StepFailure("stalled", "The step made no progress, so its worker exited.", backs_off=False)
 
 log = structlog.get_logger()
 
@@ -61,107 +41,111 @@ class Worker:
         settings: Settings,
         ledger: Ledger,
         storage: Storage,
-        tickets: Tickets,
         roles: Sequence[Role],
         model: str,
         engine: Engine | None,
     ) -> None:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         self.roles = list(dict.fromkeys(roles))
-        slots = _SLOTS | {"transcribe": engine.slots if engine else 0}
-        self.slots = {kind: slots[kind] for role in roles for kind in ROLES[role]}
-        self.queues = {queue_name(kind, model): kind for kind in self.slots}
+        kinds = [kind for kind in STEP_KINDS.values() if kind.role in roles]
+        self.queues = {queue_name(kind.name, model): kind for kind in kinds}
+        self.threads = {kind.name: kind.threads or (engine.threads if engine else 0) for kind in kinds}
         self.must_stop = threading.Event()
-        self.fault: str | None = None  # Why the process has to be replaced.
-        self._settings, self._ledger, self._storage, self._tickets = settings, ledger, storage, tickets
+        self.restart_cause: str | None = None  # This is set once the process has to be replaced.
+        self._settings, self._ledger, self._storage = settings, ledger, storage
         self._model, self._engine = model, engine
-        self._steps: dict[Kind, Callable[[StepContext, list[Claim]], None]] = {
-            "list": list_batch,
-            "fetch": fetch,
-            "prepare": Prepare(),
-            "convert": convert,
-            "export": export,
-            "notify": notify,
-            "clean": clean,
+        self._metrics = EngineMetrics(model, engine.replicas) if engine else None
+        self._handlers: dict[str, Callable[[StepContext], None]] = {
+            kind.name: resolve_name(kind.handler) for kind in kinds
         }
-        self._meter, self._reported_seconds = EngineMetrics(model, engine.replicas) if engine else None, 0.0
-        if engine and self._meter:
-            self._steps["transcribe"] = Transcribe(engine, self._meter)
-        self._free = {kind: threading.Semaphore(count) for kind, count in self.slots.items()}
+        self._idle_threads = {name: threading.Semaphore(count) for name, count in self.threads.items()}
         self._active_claims = ActiveClaims()
         self._stopped = threading.Event()
-        self._watched_at: float | None = None
-
-    def is_ready(self) -> bool:
-        return self._watched_at is not None and not self.must_stop.is_set()
-
-    def is_live(self) -> bool:
-        """A step that hangs makes the worker exit by itself, so this only watches the watch."""
-        late = self._watched_at and time.monotonic() - self._watched_at > _UNWATCHED_SECONDS
-        return self._stopped.is_set() or not late
-
-    def start(self) -> None:
-        """Every worker runs every timer, so the fleet has no singleton to keep alive."""
-        with suppress(Unavailable):
-            self._heartbeat()
-        lease = self._settings.lease_seconds
-        self._every(lease / 4, self._heartbeat)
-        self._every(_TICKET_SECONDS, self._send_tickets)
-        self._every(1, self._watch)
-        self._every(min(lease / 4, 2), LeaseReaper(self._ledger, lease))
-        if "deliver" in self.roles:
-            self._every(
-                _TIDY_SECONDS, GarbageCollector(self._ledger, self._storage, self._settings.retention_days)
-            )
-
-    def stop(self, grace_seconds: float) -> None:
-        """Finish what is in hand or, when time is up, hand it back at no cost in attempts."""
-        unfinished = self._active_claims.close(0 if self.fault == _HUNG.cause else grace_seconds)
-        self._stopped.set()
-        with suppress(Unavailable):  # Then the leases expire.
-            self._ledger.leases.release(self._active_claims.still_for(self._settings.stall_seconds), _HUNG)
-            self._ledger.leases.release(unfinished, HANDED_BACK)
-            self._report()
-            self._ledger.workers.forget(self.id)
+        self._watchdog_ran_at: float | None = None
+        self._reported_audio_seconds = 0.0
 
     def drain_queue(self, queue: str) -> None:
-        """Answer a ticket: work on this queue until it is empty, or for a bounded time."""
+        """Answer a ticket by running the queue's steps, until none is left or a minute has passed."""
         kind = self.queues[queue]
-        if not self._free[kind].acquire(blocking=False):
+        if not self._idle_threads[kind.name].acquire(blocking=False):
             return  # The busy threads will come to that work.
         try:
-            until = time.monotonic() + _SPELL_SECONDS
-            while self._work_once(kind) and time.monotonic() < until:
+            until = time.monotonic() + _MAX_DRAIN_SECONDS
+            while self._claim_and_run(kind) and time.monotonic() < until:
                 pass
         except Unavailable as error:
             log.warning("claim_failed", worker=self.id, message=error.message)
         finally:
-            self._free[kind].release()
+            self._idle_threads[kind.name].release()
 
-    def _work_once(self, kind: Kind) -> bool:
-        engine = self._engine if kind == "transcribe" else None
-        limit, shares = (engine.batch_size, engine.replicas) if engine else (1, 1)
-        claim = partial(self._ledger.leases.claim, kind, self._model_for(kind), self.id, limit, shares)
+    def _claim_and_run(self, kind: StepKind) -> bool:
+        """Run the next step, or the next inference batch of them, and say whether to look for more."""
+        engine = self._engine if kind.uses_engine else None
+        limit, replicas = (engine.inference_batch_size, engine.replicas) if engine else (1, 1)
+        claim = partial(self._ledger.leases.claim, kind.name, self._model_for(kind), self.id, limit, replicas)
         with self._active_claims.hold(claim) as group:
             if not group.claims:
                 return False
-            self._tickets.send(kind, self._model)  # More may wait, for an idle thread or worker.
-            context = StepContext(self._settings, self._ledger, self._storage, self._tickets, group.alive)
-            owners, started = sorted({claim.owner for claim in group.claims}), time.monotonic()
-            bind_contextvars(worker=self.id, kind=kind, **{_OWNERS.get(kind, "jobs"): owners})
-            try:
-                self._steps[kind](context, group.claims)
-                log.info("step_done", steps=len(group.claims), seconds=round(time.monotonic() - started, 3))
-            except Exception as error:
-                if isinstance(error, EngineBroken):
-                    self.request_restart("engine_broken")
-                context.fail(group.claims, error)
-            finally:
-                clear_contextvars()
+            resources = self._settings, self._ledger, self._storage, engine, self._metrics
+            self._run(kind, StepContext(group.claims, *resources, group.report_progress))
             return not self.must_stop.is_set()
 
-    def _model_for(self, kind: Kind) -> str | None:
-        return self._model if kind == "transcribe" else None
+    def _run(self, kind: StepKind, context: StepContext) -> None:
+        first, started = context.claims[0], time.monotonic()
+        owners = sorted({claim.owner for claim in context.claims})
+        bind_contextvars(worker=self.id, kind=kind.name, **{kind.belongs_to: owners})
+        try:
+            if kind.on_last_failure == "fail_job" and first.job.state == "queued":
+                context.retry_on_outage(partial(self._ledger.commits.start_job, first))
+            self._handlers[kind.name](context)
+            log.info("step_done", steps=len(context.claims), seconds=round(time.monotonic() - started, 3))
+        except Exception as error:
+            if isinstance(error, EngineBroken):
+                self.request_restart("engine_broken")
+            context.fail(context.claims, error)
+        finally:
+            clear_contextvars()
+
+    def _model_for(self, kind: StepKind) -> str | None:
+        return self._model if kind.uses_engine else None
+
+    def start(self) -> None:
+        """Start the timers. Every worker runs every one, so the fleet has no single process to keep alive."""
+        with suppress(Unavailable):
+            self._heartbeat()
+        lease = self._settings.lease_seconds
+        self._every(lease / 4, self._heartbeat)
+        self._every(_RESEND_TICKETS_SECONDS, self._resend_tickets)
+        self._every(1, self._watchdog)
+        self._every(min(lease / 4, 2), LeaseReaper(self._ledger, lease))
+        if "deliver" in self.roles:
+            collector = GarbageCollector(self._ledger, self._storage, self._settings.retention_days)
+            self._every(_COLLECT_GARBAGE_SECONDS, collector)
+
+    def stop(self, grace_seconds: float) -> None:
+        """Finish the running steps or, when time is up, hand them back at no cost in attempts."""
+        unfinished = self._active_claims.close(0 if self.restart_cause == _STALLED.cause else grace_seconds)
+        self._stopped.set()
+        with suppress(Unavailable):  # Then the leases expire.
+            self._ledger.leases.release(self._active_claims.stalled(self._settings.stall_seconds), _STALLED)
+            self._ledger.leases.release(unfinished, HANDED_BACK)
+            self._report()
+            self._ledger.workers.forget(self.id)
+
+    def request_restart(self, cause: str) -> None:
+        """Ask the driver to stop this worker, so that its supervisor starts a new process."""
+        if not self.restart_cause:
+            log.error("worker_must_restart", worker=self.id, cause=cause)
+            self.restart_cause = cause
+            self.must_stop.set()
+
+    def is_ready(self) -> bool:
+        return self._watchdog_ran_at is not None and not self.must_stop.is_set()
+
+    def is_live(self) -> bool:
+        """Say whether the watchdog still runs. If it does, it deals with a step that hangs."""
+        late = self._watchdog_ran_at and time.monotonic() - self._watchdog_ran_at > _WATCHDOG_LATE_SECONDS
+        return self._stopped.is_set() or not late
 
     def _heartbeat(self) -> None:
         if claims := self._active_claims.claims():
@@ -169,40 +153,37 @@ class Worker:
         self._report()
 
     def _report(self) -> None:
-        if not self._engine or not self._meter:
-            self._ledger.workers.report(self.id, self.roles, None, None)
+        """Tell the ledger that this worker is alive, what it serves, and how fast it is."""
+        report = partial(self._ledger.workers.report, self.id, self.roles)
+        if not self._engine or not self._metrics:
+            report(None, None)
             return
-        done, told = self._meter.audio_seconds, (self._model, self._engine.device, self._meter.speed())
-        self._ledger.workers.report(self.id, self.roles, *told, done - self._reported_seconds)
-        self._reported_seconds = done
+        total = self._metrics.audio_seconds
+        report(self._model, self._engine.device, self._metrics.speed(), total - self._reported_audio_seconds)
+        self._reported_audio_seconds = total
 
-    def _send_tickets(self) -> None:
-        """Redis may have lost them all."""
-        for kind in self.slots:
-            if self._ledger.leases.waiting(kind, self._model_for(kind)):
-                self._tickets.send(kind, self._model)
+    def _resend_tickets(self) -> None:
+        for kind in self.queues.values():
+            self._ledger.leases.wake_if_work_waits(kind.name, self._model_for(kind))
 
-    def _watch(self) -> None:
-        """Nothing interrupts a hung native call, and the heartbeat would renew its lease for ever."""
-        self._watched_at = time.monotonic()
-        if self._active_claims.still_for(self._settings.stall_seconds):
-            self.request_restart(_HUNG.cause)
+    def _watchdog(self) -> None:
+        """Ask for a restart if a step hangs or memory is past its limit.
+
+        Nothing can interrupt a hung native call, and the heartbeat would renew its lease for ever.
+        """
+        self._watchdog_ran_at = time.monotonic()
+        if self._active_claims.stalled(self._settings.stall_seconds):
+            self.request_restart(_STALLED.cause)
         limit = self._settings.max_memory_bytes
         if limit and psutil.Process().memory_info().rss > limit:
             self.request_restart("memory_limit")
 
-    def request_restart(self, fault: str) -> None:
-        if not self.fault:
-            log.error("worker_must_restart", worker=self.id, cause=fault)
-            self.fault = fault
-            self.must_stop.set()
-
-    def _every(self, seconds: float, chore: Callable[[], None]) -> None:
+    def _every(self, seconds: float, task: Callable[[], None]) -> None:
         def repeat() -> None:
             bind_contextvars(worker=self.id)
             while not self._stopped.is_set():
                 try:
-                    chore()
+                    task()
                 except Unavailable as error:
                     log.warning("upkeep_failed", message=error.message)
                 except Exception:

@@ -1,23 +1,22 @@
-"""What a step works with, and how it answers a failure: the whole policy of retrying."""
+"""This module defines what a step's handler works with, and how an error becomes a retry or a failure."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 import structlog
+from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
-from stenopool.errors import StenopoolError, Unavailable
+from stenopool.errors import StenopoolError, Unavailable, Unreachable
 from stenopool.ledger import Ledger
 from stenopool.ledger.queue.claim import Claim
-from stenopool.ledger.queue.leases import StepFailure
-from stenopool.network.http import Unreachable
-from stenopool.pipeline.tickets import Tickets
+from stenopool.ledger.queue.failures import StepFailure
 from stenopool.settings import Settings
 from stenopool.storage import Storage
-from stenopool_worker.metrics import RETRIES, record_job_failures
+from stenopool_worker.engines.interface import Engine
+from stenopool_worker.metrics import RETRIES, EngineMetrics, record_job_failures
 
-_LEDGER_RETRY_SECONDS = 0.5
+_OUTAGE_RETRY_SECONDS = 0.5
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -25,44 +24,54 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class StepContext:
-    """One thread's work on one batch of claims."""
+    """A handler gets its claims and the worker's resources in this one argument."""
 
+    claims: list[Claim]  # Only a step that runs on an engine gets more than one.
     settings: Settings
     ledger: Ledger
     storage: Storage
-    tickets: Tickets
-    alive: Callable[[], None]  # Says that the step is moving, so the worker is not hung.
+    engine: Engine | None
+    engine_metrics: EngineMetrics | None
+    report_progress: Callable[[], None]  # A handler that does not call this for long is taken to hang.
+
+    @property
+    def claim(self) -> Claim:
+        (claim,) = self.claims
+        return claim
 
     def retry_on_outage(self, call: Callable[[], T]) -> T:
-        """Outlast an outage of the ledger, so that finished work is kept. Fencing makes repeats safe."""
-        while True:
-            self.alive()
-            try:
-                return call()
-            except Unavailable:
-                time.sleep(_LEDGER_RETRY_SECONDS)
+        """Repeat a call to the ledger until it answers, so that finished work is kept.
+
+        Fencing makes it safe to repeat a commit.
+        """
+        return Retrying(
+            retry=retry_if_exception_type(Unavailable),
+            wait=wait_fixed(_OUTAGE_RETRY_SECONDS),
+            before=lambda _: self.report_progress(),
+        )(call)
 
     def fail(self, claims: Sequence[Claim], error: Exception) -> None:
-        setback = failure_for(error)
+        """Log the error and give the claims back. The kind of error decides whether they run again."""
+        failure = _failure_for(error)
         unexpected = not isinstance(error, StenopoolError | Unreachable)
         # A final error is the job's own, and its owner reads it there.
-        (log.info if setback.final else log.warning)(
+        (log.info if failure.final else log.warning)(
             "step_failed",
-            jobs=sorted({claim.owner for claim in claims if claim.brief}),
-            cause=setback.cause,
-            message=setback.message,
+            jobs=sorted({claim.owner for claim in claims if claim.snapshot}),
+            cause=failure.cause,
+            message=failure.message,
             exc_info=unexpected and error,
         )
-        self.release(claims, setback)
+        self.release(claims, failure)
 
-    def release(self, claims: Sequence[Claim], setback: StepFailure) -> None:
-        released = self.retry_on_outage(lambda: self.ledger.leases.release(claims, setback))
+    def release(self, claims: Sequence[Claim], failure: StepFailure) -> None:
+        released = self.retry_on_outage(lambda: self.ledger.leases.release(claims, failure))
         record_job_failures(released.failures)
         if not released.failures:
             RETRIES.labels(claims[0].kind).inc(released.steps)
 
 
-def failure_for(error: Exception) -> StepFailure:
+def _failure_for(error: Exception) -> StepFailure:
     if isinstance(error, Unavailable):  # An outage is not the job's fault, however long it lasts.
         return StepFailure(error.code, error.message, counted=False)
     if isinstance(error, StenopoolError):  # It would only happen again.

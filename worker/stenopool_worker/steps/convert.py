@@ -4,28 +4,28 @@ from contextlib import closing
 
 import numpy as np
 
-from stenopool.ledger.queue.claim import Claim
-from stenopool.storage import delete_job_objects, playback_key
+from stenopool.storage import delete_job_objects
+from stenopool.storage.keys import playback_key
 from stenopool.storage.sources import pin_version
-from stenopool_worker.engines.interface import Audio
+from stenopool_worker.audio.samples import Audio
 from stenopool_worker.steps.context import StepContext
-from stenopool_worker.steps.prepare import open_decoder
+from stenopool_worker.steps.decoding import open_decoder
 
 _BIAS, _LOUDEST = 132, 32_635  # G.711's.
 
 
-def convert(context: StepContext, claims: list[Claim]) -> None:
+def convert(context: StepContext) -> None:
     """It decodes as prepare does, so the transcript's times fit, and doing it twice gives the same bytes."""
-    (claim,) = claims
+    claim = context.claim
     job, size = claim.job, 0
     with (
         closing(open_decoder(context, job, pin_version(job.source), separate=False)) as decoder,
         context.storage.writer(playback_key(job.id)) as write,
     ):
-        for piece in decoder.pieces():
-            write(mu_law(piece[0]))
-            size += piece.shape[1]
-            context.alive()
+        for chunk in decoder.chunks():
+            write(mu_law(chunk[0]))
+            size += chunk.shape[1]
+            context.report_progress()
     context.retry_on_outage(lambda: context.ledger.playback.converted(claim, size))
     if not context.ledger.jobs.live_runs([job.id]):  # It was deleted meanwhile.
         delete_job_objects(context.storage, job.id)

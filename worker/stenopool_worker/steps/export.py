@@ -1,21 +1,18 @@
 """Export: write a finished transcript to the user's bucket. Doing it twice writes the same bytes."""
 
 from stenopool.formats import FORMATS
-from stenopool.ledger.queue.claim import Claim
 from stenopool_worker.steps.context import StepContext
 
 
-def export(context: StepContext, claims: list[Claim]) -> None:
+def export(context: StepContext) -> None:
     from stenopool.storage.user_buckets import write_export
 
-    (claim,) = claims
+    claim = context.claim
     ledger, output = context.ledger, claim.job.options.output
     assert output
-    if claim.number:  # A retry, which has put the job back in the queue.
-        context.retry_on_outage(lambda: ledger.commits.start(claim))
     job, transcript = ledger.job_queries.job(claim.owner), ledger.job_queries.transcript(claim.owner)
     for name, url in zip(output.formats, job.exports, strict=True):
         media_type = f"{FORMATS[name].media_type.partition(';')[0]}; charset=utf-8"
         write_export(url, FORMATS[name].render(transcript, output).encode(), media_type, job.id)
-        context.alive()
-    context.retry_on_outage(lambda: ledger.commits.exported(claim))
+        context.report_progress()
+    context.retry_on_outage(lambda: ledger.commits.finish_step(claim))

@@ -15,7 +15,8 @@ from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.ledger.queue.claim import MAX_ATTEMPTS, Claim
 from stenopool.network.s3_urls import within
 from stenopool.options import IMMATERIAL, JobOptions, overridden, parse_options
-from stenopool.storage import delete_job_objects, manifest_folder, manifest_key, reserved_folders
+from stenopool.storage import delete_job_objects
+from stenopool.storage.keys import manifest_folder, manifest_key, reserved_folders
 from stenopool.storage.sources import Source
 from stenopool_worker.steps.context import StepContext
 
@@ -25,14 +26,14 @@ _MANIFEST_READ_BYTES = 2**20
 _Page = tuple[list[ListedSource], str | None]
 
 
-def list_batch(context: StepContext, claims: list[Claim]) -> None:
-    (claim,) = claims
+def list_batch(context: StepContext) -> None:
+    claim = context.claim
     if not (batch := context.ledger.batches.read(claim.owner)):
         return
-    if batch.sweep:
-        for job_id in context.ledger.batches.sweep(batch.id):
+    if batch.bulk_action:
+        for job_id in context.ledger.batches.run_bulk_action(batch.id):
             delete_job_objects(context.storage, job_id)
-            context.alive()
+            context.report_progress()
         return
     try:
         _list_page(context, claim, batch)
@@ -51,36 +52,35 @@ def _list_page(context: StepContext, claim: Claim, batch: LockedBatch) -> None:
     if room == 0:
         context.ledger.listing.pause(claim)
         return
-    page, cursor = (_of_prefix if batch.prefix else _of_manifest)(context, batch, min(room or PAGE, PAGE))
-    if context.retry_on_outage(lambda: context.ledger.listing.add_page(claim, page, cursor)):
-        context.tickets.send("prepare")
-        if not batch.prefix and cursor is None:
-            with suppress(Unavailable):  # The search for orphans removes it then.
-                context.storage.delete_folder(manifest_folder(batch.id))
+    page, cursor = (_prefix_page if batch.prefix else _manifest_page)(context, batch, min(room or PAGE, PAGE))
+    added = context.retry_on_outage(lambda: context.ledger.listing.add_page(claim, page, cursor))
+    if added and not batch.prefix and cursor is None:
+        with suppress(Unavailable):  # The garbage collector removes the manifest then.
+            context.storage.delete_folder(manifest_folder(batch.id))
 
 
-def _of_prefix(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
+def _prefix_page(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
     from stenopool.storage.user_buckets import list_page
 
     assert batch.prefix
     listed, cursor = list_page(batch.prefix, batch.cursor, limit)
-    options, ours = parse_options(overridden(batch.options, {})), reserved_folders(context.settings)
+    options, reserved = parse_options(overridden(batch.options, {})), reserved_folders(context.settings)
     page = []
-    for url, size, etag in (entry for entry in listed if not within(entry.url, ours)):
+    for url, size, etag in (entry for entry in listed if not within(entry.url, reserved)):
         path = url.removeprefix(batch.prefix)
-        what = batch.tenant, url, size, etag, batch.model, options.output and path
-        verdict = batch.selection.skips(path, size) or _job(
+        identity = batch.tenant, url, size, etag, batch.model, options.output and path
+        outcome = batch.selection.skips(path, size) or _submission(
             batch,
             Source(url, size, etag),
             options,
             path,
-            options.fingerprint(*what, ignoring=(*IMMATERIAL, "model")),
+            options.fingerprint(*identity, ignoring=(*IMMATERIAL, "model")),
         )
-        page.append(ListedSource(url, path, verdict))
+        page.append(ListedSource(url, path, outcome))
     return page, cursor
 
 
-def _of_manifest(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
+def _manifest_page(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
     """The cursor is a byte's offset. The rows end with an empty line, so no read starts past the end."""
     offset, page = int(batch.cursor or 0), list[ListedSource]()
     for line in _whole_lines(context.storage.read(manifest_key(batch.id), offset, _MANIFEST_READ_BYTES)):
@@ -90,7 +90,7 @@ def _of_manifest(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
             break
         row = json.loads(line)
         source = Source(row.pop("source"))
-        job = _job(batch, source, parse_options(overridden(batch.options, row)))
+        job = _submission(batch, source, parse_options(overridden(batch.options, row)))
         page.append(ListedSource(source.url, source.name, job))
         offset += len(line)
     return page, str(offset)
@@ -100,7 +100,7 @@ def _whole_lines(chunk: bytes) -> Iterator[bytes]:
     return (line + b"\n" for line in chunk.split(b"\n")[:-1])
 
 
-def _job(
+def _submission(
     batch: LockedBatch,
     source: Source,
     options: JobOptions,

@@ -1,4 +1,4 @@
-"""Transcribe: read a batch of windows, from one job or several."""
+"""The transcribe step turns an inference batch of windows, from one job or several, into text."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,105 +6,92 @@ from contextlib import suppress
 
 from stenopool.errors import NotFound, StenopoolError, Unavailable
 from stenopool.ledger.queue.claim import Claim, JobSnapshot
-from stenopool.ledger.queue.leases import StepFailure
+from stenopool.ledger.queue.failures import StepFailure
 from stenopool.pipeline.window import BYTES_PER_SAMPLE, Window
 from stenopool.storage import Storage
-from stenopool_worker.engines.interface import (
-    Engine,
-    OutOfMemory,
-    TranscriptionRequest,
-    WindowAudio,
-    from_pcm,
-)
-from stenopool_worker.metrics import EngineMetrics
+from stenopool_worker.audio.samples import from_pcm
+from stenopool_worker.engines.interface import Engine, OutOfMemory, TranscriptionRequest, WindowAudio
+from stenopool_worker.recognition.recognizer import recognize
 from stenopool_worker.steps.context import StepContext
 
-_PARALLEL_FETCHES = 16
+_storage_threads = ThreadPoolExecutor(16, "storage")
+
+_ClaimedAudio = list[tuple[Claim, WindowAudio]]
 
 
-class Transcribe:
-    def __init__(self, engine: Engine, meter: EngineMetrics) -> None:
-        self._engine, self._meter = engine, meter
-        self._storage_calls = ThreadPoolExecutor(_PARALLEL_FETCHES, "storage")
+def transcribe(context: StepContext) -> None:
+    engine, metrics, started = context.engine, context.engine_metrics, time.monotonic()
+    assert engine and metrics
+    if not (claimed := _load_audio(context, engine)):
+        return
+    try:
+        with metrics.measure_busy(fill=len(claimed) / engine.inference_batch_size):
+            engine.encode([audio for _, audio in claimed])
+            requests = _requests(context, engine, claimed)
+            context.report_progress()
+            results = recognize(engine, [request for _, request in requests])
+    except OutOfMemory as error:
+        engine.inference_batch_size = max(min(engine.inference_batch_size, len(claimed) // 2), 1)
+        failure = StepFailure("out_of_memory", str(error), counted=len(claimed) == 1, backs_off=False)
+        context.release(context.claims, failure)
+        return
+    by_claim = [(claim, result) for (claim, _), result in zip(requests, results, strict=True)]
+    committed = context.retry_on_outage(lambda: context.ledger.commits.add_results(by_claim))
+    metrics.add_audio(committed.audio_seconds, started)
+    for key in committed.unneeded_blocks:
+        _storage_threads.submit(_delete_block, context.storage, key)
 
-    def __call__(self, context: StepContext, claims: list[Claim]) -> None:
-        started, clips = time.monotonic(), self._clips(context, claims)
-        if not clips:
-            return
+
+def _load_audio(context: StepContext, engine: Engine) -> _ClaimedAudio:
+    """Read the windows' audio in parallel. A claim whose audio or options are at fault fails alone."""
+    reads = [_storage_threads.submit(_read_audio, context.storage, _window(c)) for c in context.claims]
+    claimed = []
+    for claim, read in zip(context.claims, reads, strict=True):
         try:
-            with self._meter.working(fill=len(clips) / self._engine.batch_size):
-                self._engine.encode([clip for _, clip in clips])
-                requests = self._requests(context, clips)
-                context.alive()
-                readings = self._engine.read([request for _, request in requests])
-        except OutOfMemory as error:
-            self._engine.batch_size = max(min(self._engine.batch_size, len(clips) // 2), 1)
-            context.release(
-                claims, StepFailure("out_of_memory", str(error), counted=len(clips) == 1, backs_off=False)
-            )
-            return
-        results = [(claim, reading) for (claim, _), reading in zip(requests, readings, strict=True)]
-        committed = context.retry_on_outage(lambda: context.ledger.commits.add_results(results))
-        self._meter.done(committed.audio_seconds, started)
-        if committed.finished:
-            context.tickets.send("export" if any(claim.job.options.output for claim in claims) else "clean")
-        for key in committed.unneeded_blocks:
-            self._storage_calls.submit(_discard, context.storage, key)
+            engine.check_options(claim.job.options)
+            claimed.append((claim, read.result()))
+        except StenopoolError as error:
+            context.fail([claim], error)
+    return claimed
 
-    def _clips(self, context: StepContext, claims: list[Claim]) -> list[tuple[Claim, WindowAudio]]:
-        """A claim whose audio or options are at fault is given up alone."""
-        fetches = [self._storage_calls.submit(_fetch, context.storage, _window(claim)) for claim in claims]
-        clips = []
-        for claim, fetch in zip(claims, fetches, strict=True):
-            try:
-                self._engine.check(claim.job.options)
-                clips.append((claim, fetch.result()))
-            except StenopoolError as error:
-                context.fail([claim], error)
-        return clips
 
-    def _requests(
-        self, context: StepContext, clips: list[tuple[Claim, WindowAudio]]
-    ) -> list[tuple[Claim, TranscriptionRequest]]:
-        voted: dict[str, str] = {}
-        requests = []
-        for claim, clip in clips:
-            job = claim.job
-            try:
-                language = (
-                    self._engine.vote([clip])
-                    if job.options.multilingual
-                    else job.language or voted.get(job.id)
-                )
-                if language is None:
-                    at_hand = {other.number: its_clip for other, its_clip in clips if other.job.id == job.id}
-                    language = voted[job.id] = self._vote(context, job, at_hand)
-            except StenopoolError as error:
-                context.fail([claim], error)
-                continue
-            window = _window(claim)
-            previous = job.context.get(window.channel or 0, [])
-            requests.append(
-                (claim, TranscriptionRequest(clip, job.options, language, previous, window.cuts_speech))
-            )
-        return requests
-
-    def _vote(self, context: StepContext, job: JobSnapshot, at_hand: dict[int, WindowAudio]) -> str:
-        commits = context.ledger.commits
-        language_windows = context.retry_on_outage(lambda: commits.language_windows(job.id))
-        if not language_windows:
-            raise NotFound("job_not_found", "The job ended while its windows were being read.")
+def _requests(
+    context: StepContext, engine: Engine, claimed: _ClaimedAudio
+) -> list[tuple[Claim, TranscriptionRequest]]:
+    """Make a request for each window, after detecting the language of each job that has none yet."""
+    detected: dict[str, str] = {}
+    requests = []
+    for claim, audio in claimed:
+        job, window = claim.job, _window(claim)
         try:
-            clips = [
-                at_hand.get(number) or _fetch(context.storage, window)
-                for number, window in enumerate(language_windows)
-            ]
-        except NotFound:  # The audio of published windows is gone, so the vote is long settled.
-            clips = list(at_hand.values())
-        language = self._engine.vote(clips)
-        language = context.retry_on_outage(lambda: commits.set_language(job.id, language))
-        context.tickets.send("transcribe", job.model)
-        return language
+            if job.options.multilingual:
+                language = engine.detect_language([audio])
+            elif not (language := job.language or detected.get(job.id, "")):
+                loaded = {other.number: its_audio for other, its_audio in claimed if other.owner == job.id}
+                language = detected[job.id] = _detect_job_language(context, engine, job, loaded)
+        except StenopoolError as error:
+            context.fail([claim], error)
+            continue
+        previous = job.previous_tokens.get(window.channel or 0, [])
+        requests.append(
+            (claim, TranscriptionRequest(audio, job.options, language, previous, window.cuts_speech))
+        )
+    return requests
+
+
+def _detect_job_language(
+    context: StepContext, engine: Engine, job: JobSnapshot, loaded: dict[int, WindowAudio]
+) -> str:
+    """Detect the language from the job's first windows, some of which may be loaded, and record it."""
+    commits = context.ledger.commits
+    if not (first_windows := context.retry_on_outage(lambda: commits.language_windows(job.id))):
+        raise NotFound("job_not_found", "The job ended while its windows were being transcribed.")
+    try:
+        audio = [loaded.get(n) or _read_audio(context.storage, w) for n, w in enumerate(first_windows)]
+    except NotFound:  # Only the audio of published windows is gone, so the ledger has the language by now.
+        audio = list(loaded.values())
+    language = engine.detect_language(audio)
+    return context.retry_on_outage(lambda: commits.set_language(job.id, language))
 
 
 def _window(claim: Claim) -> Window:
@@ -112,12 +99,11 @@ def _window(claim: Claim) -> Window:
     return claim.window
 
 
-def _fetch(storage: Storage, window: Window) -> WindowAudio:
-    return WindowAudio(
-        from_pcm(storage.read(window.block, window.offset, window.length * BYTES_PER_SAMPLE)), window.speech
-    )
+def _read_audio(storage: Storage, window: Window) -> WindowAudio:
+    pcm = storage.read(window.block, window.offset, window.length * BYTES_PER_SAMPLE)
+    return WindowAudio(from_pcm(pcm), window.speech)
 
 
-def _discard(storage: Storage, key: str) -> None:
-    with suppress(Unavailable):  # Delivery removes whatever is left.
+def _delete_block(storage: Storage, key: str) -> None:
+    with suppress(Unavailable):  # The clean step removes whatever is left.
         storage.delete(key)

@@ -20,11 +20,13 @@ from stenopool.ledger.batches.locking import (
 )
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs.lifecycle import find_by_idempotency_key, restart_jobs
-from stenopool.ledger.jobs.locking import LockedJob, end, lock, save
-from stenopool.ledger.queue.steps import arrival_turn, new_step
-from stenopool.ledger.schema import batches, jobs, steps
+from stenopool.ledger.jobs.locking import LockedJob, end_jobs, lock_jobs, save_jobs
+from stenopool.ledger.queue.steps import add_steps, arrival_turn, new_step
+from stenopool.ledger.schema import batches, jobs
+from stenopool.ledger.stored_options import columns, option_values
 from stenopool.ledger.tenants import Tenants
 from stenopool.options import JobOptions
+from stenopool.pipeline.features import FIRST_LEVEL, feature_level
 from stenopool.selection import Selection
 
 BULK_ACTION_PAGE = 200
@@ -42,39 +44,40 @@ class BatchSubmission:
     selection: Selection
     idempotency_key: str | None = None
     fingerprint: str | None = None
+    rows_feature_level: int = FIRST_LEVEL  # The rows of a manifest may have options of their own.
 
 
 class Batches:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, order: BatchSubmission) -> str:
+    def create(self, submission: BatchSubmission) -> str:
         """The batch's id: that of an earlier batch, if this repeats its idempotency key."""
-        new = {
-            "name": printable(order.name[:_MAX_NAME_CHARACTERS]),
-            "state": "queued",
-            "tally": BatchCounts(),
-        }
+        given = dict(vars(submission))
+        level = max(feature_level(submission.options), given.pop("rows_feature_level"))
+        given |= option_values(given.pop("options"), level)
+        name = printable(submission.name[:_MAX_NAME_CHARACTERS])
+        new = {"name": name, "state": "queued", "counts": BatchCounts()}
         new |= {"cursor": "", "listed": False, "stopped": False}
         try:
             with self._database.writing() as tx:
-                tx.sql.execute(batches.insert(), vars(order) | new | {"created_at": tx.now})
-                step = new_step("list", order.tenant, arrival_turn(tx.now), tx.now)
-                tx.sql.execute(steps.insert(), step | {"batch_id": order.id})
+                tx.sql.execute(batches.insert(), given | new | {"created_at": tx.now})
+                step = new_step("list", submission.tenant, arrival_turn(tx.now), tx.now, level)
+                add_steps(tx, [step | {"batch_id": submission.id}])
         except sa.exc.IntegrityError:
-            key = order.idempotency_key
+            key = submission.idempotency_key
             if earlier := key and find_by_idempotency_key(
-                self._database, batches, order.tenant, key, order.fingerprint
+                self._database, batches, submission.tenant, key, submission.fingerprint
             ):
                 return earlier
             raise
-        return order.id
+        return submission.id
 
     def cancel(self, batch_id: str) -> None:
         with self._database.writing() as tx:
             step, batch = _lock_whole(tx, batch_id)
             if batch.state in ACTIVE:
-                batch.stopped, batch.sweep = True, BulkAction("cancel", ACTIVE)
+                batch.stopped, batch.bulk_action = True, BulkAction("cancel", ACTIVE)
                 save_with_step(tx, batch, step)
             elif batch.state != "cancelled":
                 raise Conflict("batch_finished", f"The batch has already {batch.state}.")
@@ -84,11 +87,15 @@ class Batches:
         with self._database.writing() as tx:
             step, batch = _lock_whole(tx, batch_id)
             resumes = batch.state == "cancelled" or (batch.stopped and batch.state in ACTIVE)
-            if not (resumes or batch.failure or batch.tally.counts["failed"]):
+            if not (resumes or batch.failure or batch.counts.counts["failed"]):
                 raise Conflict("batch_not_retryable", "None of the batch's jobs has failed.")
-            if resumes or not batch.sweep or "cancelled" not in batch.sweep.states:
-                batch.sweep = BulkAction("retry", ("failed", "cancelled") if resumes else ("failed",))
-            batch.sweep, batch.stopped, batch.failure = replace(batch.sweep, after=""), False, None
+            if resumes or not batch.bulk_action or "cancelled" not in batch.bulk_action.states:
+                batch.bulk_action = BulkAction("retry", ("failed", "cancelled") if resumes else ("failed",))
+            batch.bulk_action, batch.stopped, batch.failure = (
+                replace(batch.bulk_action, after=""),
+                False,
+                None,
+            )
             save_with_step(tx, batch, step)
 
     def delete(self, batch_id: str) -> None:
@@ -96,35 +103,37 @@ class Batches:
             step, batch = _lock_whole(tx, batch_id)
             if batch.state in ACTIVE:
                 raise Conflict("batch_not_finished", "Cancel the batch, or let it end, before deleting it.")
-            batch.stopped, batch.sweep = True, BulkAction("delete", ())
+            batch.stopped, batch.bulk_action = True, BulkAction("delete", ())
             save_with_step(tx, batch, step)
 
     def read(self, batch_id: str) -> LockedBatch | None:
         """As it is now, with no lock."""
         with self._database.reading() as sql:
-            row = sql.execute(sa.select(*batches.c[*BATCH_FIELDS]).where(batches.c.id == batch_id)).first()
+            row = sql.execute(
+                sa.select(*columns(batches, *BATCH_FIELDS)).where(batches.c.id == batch_id)
+            ).first()
         return LockedBatch(*row) if row else None
 
-    def sweep(self, batch_id: str) -> list[str]:
+    def run_bulk_action(self, batch_id: str) -> list[str]:
         """Do a page of the batch's sweep, which anyone may. Gives deleted jobs that had audio stored."""
-        if not (seen := self.read(batch_id)) or not (sweep := seen.sweep):
+        if not (seen := self.read(batch_id)) or not (bulk_action := seen.bulk_action):
             return []
-        room = Tenants(self._database).room(seen.tenant) if sweep.action == "retry" else None
+        room = Tenants(self._database).room(seen.tenant) if bulk_action.action == "retry" else None
         size = BULK_ACTION_PAGE if room is None else min(room, BULK_ACTION_PAGE)
-        page = sa.select(jobs.c.id).where(jobs.c.batch_id == batch_id, jobs.c.id > sweep.after)
-        page = page.where(jobs.c.state.in_(sweep.states)) if sweep.states else page
+        page = sa.select(jobs.c.id).where(jobs.c.batch_id == batch_id, jobs.c.id > bulk_action.after)
+        page = page.where(jobs.c.state.in_(bulk_action.states)) if bulk_action.states else page
         with self._database.writing() as tx:
             ids = tx.sql.scalars(page.order_by(jobs.c.id).limit(size)).all()
-            locked, step = lock(tx, ids), lock_step(tx, batch_id)
-            if step is None or lock_batch(tx, batch_id).sweep != sweep:
+            locked, step = lock_jobs(tx, ids), lock_step(tx, batch_id)
+            if step is None or lock_batch(tx, batch_id).bulk_action != bulk_action:
                 return []  # Someone else was first.
             if not size:
                 pause(tx, lock_batch(tx, batch_id), step, NO_ROOM)
                 return []
-            orphaned = _apply(tx, sweep, list(locked.values()))
+            orphaned = _apply(tx, bulk_action, list(locked.values()))
             batch = lock_batch(tx, batch_id)
-            batch.sweep = replace(sweep, after=ids[-1]) if len(ids) == size else None
-            if sweep.action == "delete" and not batch.sweep:
+            batch.bulk_action = replace(bulk_action, after=ids[-1]) if len(ids) == size else None
+            if bulk_action.action == "delete" and not batch.bulk_action:
                 tx.sql.execute(batches.delete().where(batches.c.id == batch_id))
             else:
                 save_with_step(tx, batch, step)
@@ -143,17 +152,17 @@ class Batches:
                 )
 
 
-def _apply(tx: Transaction, sweep: BulkAction, page: list[LockedJob]) -> list[str]:
-    if sweep.action == "delete":
+def _apply(tx: Transaction, bulk_action: BulkAction, page: list[LockedJob]) -> list[str]:
+    if bulk_action.action == "delete":
         doomed = jobs.delete().where(jobs.c.id.in_([job.id for job in page]))
         gone = tx.sql.execute(doomed.returning(*jobs.c["id", "source", "playback_bytes"]))
         return [row.id for row in gone if row.playback_bytes or not row.source.url.startswith("s3://")]
-    due = [job for job in page if job.state in sweep.states]
-    if sweep.action == "cancel":
-        end(tx, due, "cancelled")
+    due = [job for job in page if job.state in bulk_action.states]
+    if bulk_action.action == "cancel":
+        end_jobs(tx, due, "cancelled")
     else:
         restart_jobs(tx, due)
-    save(tx, due)
+    save_jobs(tx, due)
     return []
 
 

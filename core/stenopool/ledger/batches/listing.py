@@ -10,9 +10,9 @@ from stenopool.job import Failure
 from stenopool.ledger.batches.locking import NO_ROOM, lock_batch, pause, save_with_step
 from stenopool.ledger.bulk import BulkInsert, rows_of
 from stenopool.ledger.database import Database, Transaction
-from stenopool.ledger.jobs.lifecycle import JobSubmission, insert
+from stenopool.ledger.jobs.lifecycle import JobSubmission, insert_jobs
 from stenopool.ledger.queue.claim import Claim
-from stenopool.ledger.queue.steps import holds
+from stenopool.ledger.queue.steps import live_claims
 from stenopool.ledger.schema import IS_DELETED, batches, entries, expired, jobs
 from stenopool.ledger.tenants import lock_tenant
 from stenopool.network.addresses import redacted
@@ -27,7 +27,7 @@ class ListedSource:
 
     url: str
     path: str
-    verdict: JobSubmission | Skip
+    outcome: JobSubmission | Skip
 
 
 class Listing:
@@ -37,7 +37,7 @@ class Listing:
     def add_page(self, claim: Claim, page: Sequence[ListedSource], cursor: str | None) -> bool:
         """With no cursor, the page is the last. False if it was not added."""
         with self._database.writing() as tx:
-            if not holds(tx, claim):
+            if not live_claims(tx, [claim]):
                 return False
             batch = lock_batch(tx, claim.owner)
             done = {} if batch.selection.redo else _done_before(tx, batch.tenant, page)
@@ -45,18 +45,18 @@ class Listing:
                 pause(tx, batch, claim.step, "An earlier batch is still at work on some of the same objects.")
                 return False
             rows, new = [], []
-            for number, found in enumerate(page, start=batch.tally.entries + 1):
-                skipped, job_id = _outcome(found, done)
+            for number, found in enumerate(page, start=batch.counts.entries + 1):
+                skipped, job_id = _skip_or_job_id(found, done)
                 if skipped:
-                    batch.tally.skipped[skipped] += 1
-                elif isinstance(found.verdict, JobSubmission):
-                    new.append(found.verdict)
+                    batch.counts.skipped[skipped] += 1
+                elif isinstance(found.outcome, JobSubmission):
+                    new.append(found.outcome)
                 shown = {"source": printable(redacted(found.url)), "path": printable(found.path)}
                 rows.append(
                     {"batch_id": batch.id, "number": number, "skipped": skipped, "job_id": job_id} | shown
                 )
-            for job in insert(tx, new):
-                batch.tally.count(job.standing)
+            for job in insert_jobs(tx, new):
+                batch.counts.count(job.summary)
             _add_entries(tx.sql, rows)
             batch.cursor, batch.listed = cursor or "", cursor is None
             save_with_step(tx, batch, claim.step)
@@ -65,24 +65,24 @@ class Listing:
     def pause(self, claim: Claim) -> None:
         """The tenant has no room for more jobs just now."""
         with self._database.writing() as tx:
-            if holds(tx, claim):
+            if live_claims(tx, [claim]):
                 pause(tx, lock_batch(tx, claim.owner), claim.step, NO_ROOM)
 
     def fail(self, claim: Claim, failure: Failure) -> None:
         """The jobs found so far run on, and a retry lists the rest."""
         with self._database.writing() as tx:
-            if holds(tx, claim):
+            if live_claims(tx, [claim]):
                 batch = lock_batch(tx, claim.owner)
                 batch.failure = Failure(failure.code, printable(failure.message))
                 save_with_step(tx, batch, claim.step)
 
 
-def _outcome(found: ListedSource, done: dict[str, str | None]) -> tuple[Skip | None, str | None]:
-    if not isinstance(found.verdict, JobSubmission):
-        return found.verdict, None
-    if (fingerprint := found.verdict.fingerprint) in done:
+def _skip_or_job_id(found: ListedSource, done: dict[str, str | None]) -> tuple[Skip | None, str | None]:
+    if not isinstance(found.outcome, JobSubmission):
+        return found.outcome, None
+    if (fingerprint := found.outcome.fingerprint) in done:
         return "unchanged", done[fingerprint or ""]
-    return None, found.verdict.id
+    return None, found.outcome.id
 
 
 def _done_before(tx: Transaction, tenant: str, page: Sequence[ListedSource]) -> dict[str, str | None] | None:
@@ -91,7 +91,7 @@ def _done_before(tx: Transaction, tenant: str, page: Sequence[ListedSource]) -> 
     There is no answer while such a job may yet fail, be cancelled or be deleted.
     """
     wanted = [
-        f.verdict.fingerprint for f in page if isinstance(f.verdict, JobSubmission) and f.verdict.fingerprint
+        f.outcome.fingerprint for f in page if isinstance(f.outcome, JobSubmission) and f.outcome.fingerprint
     ]
     if not wanted:
         return {}

@@ -8,11 +8,12 @@ import sqlalchemy as sa
 
 from stenopool.batch import Batch, BatchStage
 from stenopool.job import ACTIVE, Failure, JobState
-from stenopool.ledger import outbox
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction, JobSummary
 from stenopool.ledger.database import Transaction
+from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.queue.steps import requeue
 from stenopool.ledger.schema import batches, steps
+from stenopool.ledger.stored_options import columns
 from stenopool.options import JobOptions
 from stenopool.selection import Selection
 
@@ -35,12 +36,12 @@ class LockedBatch:
     created_at: datetime
     # `save_batch` writes the fields from here on.
     state: JobState
-    tally: BatchCounts
+    counts: BatchCounts
     cursor: str = ""  # Where the listing goes on.
     listed: bool = False
     failure: Failure | None = None  # Of the listing.
     stopped: bool = False
-    sweep: BulkAction | None = None
+    bulk_action: BulkAction | None = None
     paused_for: str | None = None
     pace: tuple[float, int] | None = None  # Unix time and ended weight, when work last began.
     started_at: datetime | None = None
@@ -52,11 +53,11 @@ class LockedBatch:
 
     @property
     def deleted(self) -> bool:
-        return self.sweep is not None and self.sweep.action == "delete"
+        return self.bulk_action is not None and self.bulk_action.action == "delete"
 
     def view(self, now: datetime, running_weight: float = 0, waiting_for: str | None = None) -> Batch:
-        tally, done = self.tally, self.tally.ended_weight + running_weight
-        share = done / tally.weight if tally.weight else float(self.listed)
+        counts, done = self.counts, self.counts.ended_weight + running_weight
+        share = done / counts.weight if counts.weight else float(self.listed)
         return Batch(
             id=self.id,
             tenant=self.tenant,
@@ -64,11 +65,11 @@ class LockedBatch:
             prefix=self.prefix,
             state=self.state,
             stage=self._stage(),
-            total=tally.jobs,
-            counts=tally.counts,
-            skipped=tally.skipped,
-            failures=sorted(tally.causes.values(), key=lambda cause: (-cause.count, cause.code)),
-            audio_hours=round(tally.audio_seconds / 3600, 4),
+            total=counts.jobs,
+            counts=counts.counts,
+            skipped=counts.skipped,
+            failures=sorted(counts.causes.values(), key=lambda cause: (-cause.count, cause.code)),
+            audio_hours=round(counts.audio_seconds / 3600, 4),
             progress=round(min(share, _ALMOST_DONE) if self.state in ACTIVE else share, 4),
             eta_seconds=self._eta(now, done),
             waiting_for=waiting_for,
@@ -83,23 +84,23 @@ class LockedBatch:
         )
 
     def error(self) -> Failure | None:
-        if failed := self.tally.counts["failed"]:
-            return self.failure or Failure("jobs_failed", f"{failed:,} of {self.tally.jobs:,} jobs failed.")
-        if self.listed and not self.tally.jobs and not self.tally.skipped["unchanged"]:
+        if failed := self.counts.counts["failed"]:
+            return self.failure or Failure("jobs_failed", f"{failed:,} of {self.counts.jobs:,} jobs failed.")
+        if self.listed and not self.counts.jobs and not self.counts.skipped["unchanged"]:
             return Failure("no_recordings", f"There are no recordings in {self.name}.")
         return self.failure
 
     def _stage(self) -> BatchStage:
         if self.state not in ACTIVE:
             return "finished"
-        if self.sweep:
-            return "cancelling" if self.sweep.action == "cancel" else "retrying"
+        if self.bulk_action:
+            return "cancelling" if self.bulk_action.action == "cancel" else "retrying"
         return "listing" if self.listing else "transcribing"
 
     def _eta(self, now: datetime, done: float) -> float | None:
         if self.state != "running" or not self.listed or not self.pace or done <= self.pace[1]:
             return 0 if self.state == "succeeded" else None
-        spent, gained, left = now.timestamp() - self.pace[0], done - self.pace[1], self.tally.weight - done
+        spent, gained, left = now.timestamp() - self.pace[0], done - self.pace[1], self.counts.weight - done
         if spent < _SETTLING_SECONDS and gained < _SETTLING_SHARE * left:
             return None
         return round(spent * max(left, 0) / gained, 1)
@@ -108,7 +109,7 @@ class LockedBatch:
 BATCH_FIELDS = [column.name for column in fields(LockedBatch)]
 _CHANGING = BATCH_FIELDS[BATCH_FIELDS.index("state") :]
 _LOCK = (
-    sa.select(*batches.c[*BATCH_FIELDS])
+    sa.select(*columns(batches, *BATCH_FIELDS))
     .where(batches.c.id == sa.bindparam("batch"))
     .with_for_update(key_share=True)
 )
@@ -127,7 +128,7 @@ def lock_step(tx: Transaction, batch_id: str) -> int | None:
 
 
 def save_with_step(tx: Transaction, batch: LockedBatch, step: int) -> None:
-    requeue(tx, step, state="waiting" if batch.listing or batch.sweep else "held")
+    requeue(tx, step, state="waiting" if batch.listing or batch.bulk_action else "held")
     batch.paused_for = None
     save_batch(tx, batch)
 
@@ -145,26 +146,26 @@ def update_batch_counts(
     for batch_id in sorted(moves):
         batch = lock_batch(tx, batch_id)
         for before, after in moves[batch_id]:
-            batch.tally.count(before, -1)
-            batch.tally.count(after)
+            batch.counts.count(before, -1)
+            batch.counts.count(after)
             if after.state == "running":
                 batch.started_at = batch.started_at or tx.now
-                batch.pace = batch.pace or (tx.now.timestamp(), batch.tally.ended_weight)
+                batch.pace = batch.pace or (tx.now.timestamp(), batch.counts.ended_weight)
         save_batch(tx, batch)
 
 
 def save_batch(tx: Transaction, batch: LockedBatch) -> None:
     """A batch ends with its last job, and opens again when one is retried."""
-    if batch.tally.active or batch.listing or (batch.sweep and not batch.deleted):
+    if not batch.deleted and (batch.counts.active or batch.listing or batch.bulk_action):
         batch.state, batch.finished_at = "running" if batch.started_at else "queued", None
     elif batch.state in ACTIVE:
         batch.state, batch.finished_at, batch.pace = _outcome(batch), tx.now, None
         if url := batch.options.webhook_url:
-            outbox.post(tx, batch.tenant, url, batch.state, batch.id, batch.view(tx.now))
+            add_webhook(tx, batch.tenant, url, batch.state, batch.id, batch.view(tx.now))
     tx.sql.execute(_SAVE, {"batch": batch.id} | {name: getattr(batch, name) for name in _CHANGING})
 
 
 def _outcome(batch: LockedBatch) -> JobState:
-    if batch.stopped and (batch.tally.counts["cancelled"] or not batch.listed):
+    if batch.stopped and (batch.counts.counts["cancelled"] or not batch.listed):
         return "cancelled"
-    return "failed" if batch.error() else "cancelled" if batch.tally.counts["cancelled"] else "succeeded"
+    return "failed" if batch.error() else "cancelled" if batch.counts.counts["cancelled"] else "succeeded"

@@ -7,16 +7,24 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from stenopool.errors import Conflict, printable
-from stenopool.ids import not_found
-from stenopool.job import ACTIVE, Kind
+from stenopool.job import ACTIVE
 from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import Database, Transaction
-from stenopool.ledger.jobs.locking import LockedJob, add_steps, end, lock, save
+from stenopool.ledger.jobs.locking import (
+    LockedJob,
+    continue_after_transcript,
+    end_jobs,
+    lock_job_or_raise,
+    lock_jobs,
+    save_jobs,
+)
 from stenopool.ledger.queue.scheduling import SHORT_SOURCE_BYTES
-from stenopool.ledger.queue.steps import arrival_turn
+from stenopool.ledger.queue.steps import add_steps, arrival_turn
 from stenopool.ledger.schema import batches, expired, jobs
+from stenopool.ledger.stored_options import option_values
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
+from stenopool.pipeline.features import feature_level
 from stenopool.storage.exports import export_path
 from stenopool.storage.sources import Source
 from stenopool.tenant import ADMIN
@@ -49,7 +57,7 @@ class Jobs:
         """The job's id: that of an earlier job, if this repeats its idempotency key."""
         try:
             with self._database.writing() as tx:
-                insert(tx, [submission])
+                insert_jobs(tx, [submission])
         except sa.exc.IntegrityError:
             key = submission.idempotency_key
             if earlier := key and self.repeated(key, submission.fingerprint, submission.tenant):
@@ -65,8 +73,8 @@ class Jobs:
         with self._database.writing() as tx:
             job = lock_job_or_raise(tx, job_id)
             if job.active:
-                end(tx, [job], "cancelled")
-                save(tx, [job])
+                end_jobs(tx, [job], "cancelled")
+                save_jobs(tx, [job])
             elif job.state != "cancelled":
                 raise Conflict("job_finished", f"The job has already {job.state}.")
 
@@ -80,7 +88,7 @@ class Jobs:
                 )
             restart_jobs(tx, [job])
             job.awaited_until = None if awaited_for is None else tx.now + awaited_for
-            save(tx, [job])
+            save_jobs(tx, [job])
 
     def extend_wait(self, job_id: str, awaited_for: timedelta) -> None:
         """A request still waits for the job."""
@@ -92,9 +100,9 @@ class Jobs:
         """Cancel the jobs whose requests have gone, perhaps with the API process that held them."""
         with self._database.writing() as tx:
             late = sa.select(jobs.c.id).where(jobs.c.awaited_until < tx.now).limit(_ABANDONED_AT_ONCE)
-            abandoned = lock(tx, tx.sql.scalars(late.with_for_update(key_share=True, skip_locked=True)))
-            end(tx, list(abandoned.values()), "cancelled")
-            save(tx, abandoned.values())
+            abandoned = lock_jobs(tx, tx.sql.scalars(late.with_for_update(key_share=True, skip_locked=True)))
+            end_jobs(tx, list(abandoned.values()), "cancelled")
+            save_jobs(tx, abandoned.values())
         return list(abandoned)
 
     def free_key(self, key: str, tenant: str = ADMIN) -> None:
@@ -107,8 +115,8 @@ class Jobs:
         """Remove the job's rows. Its objects are then orphans, for the caller to remove."""
         with self._database.writing() as tx:
             if (job := lock_job_or_raise(tx, job_id)).active:  # Its batch must not wait for it.
-                end(tx, [job], "cancelled")
-                save(tx, [job])
+                end_jobs(tx, [job], "cancelled")
+                save_jobs(tx, [job])
             tx.sql.execute(jobs.delete().where(jobs.c.id == job_id))
 
     def delete_ended(self, longer_ago_than: timedelta, limit: int) -> list[str]:
@@ -150,16 +158,17 @@ def find_by_idempotency_key(
     return earlier.id if earlier else None
 
 
-def insert(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[LockedJob]:
+def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[LockedJob]:
     new = [_new_job(tx, submission) for submission in submissions]
     rows = [
-        {column.name: getattr(job, column.name) for column in fields(job)}
+        {column.name: getattr(job, column.name) for column in fields(job) if column.name != "options"}
+        | option_values(job.options, job.feature_level)
         | {name: getattr(submission, name) for name in ("source", "idempotency_key", "fingerprint")}
         | {"warnings": [], "created_at": tx.now}
         for job, submission in zip(new, submissions, strict=True)
     ]
     _add_jobs(tx.sql, rows)
-    _queue(tx, new, {submission.id: submission.source for submission in submissions})
+    _queue_first_steps(tx, new, {submission.id: submission.source for submission in submissions})
     return new
 
 
@@ -169,9 +178,11 @@ def restart_jobs(tx: Transaction, ended: Sequence[LockedJob]) -> None:
         job.state, job.error_code, job.error_message, job.finished_at = "queued", None, None, None
         job.run += 1
         if not job.transcribed:
-            job.checkpoint, job.prepared, job.unread_samples = Checkpoint(), False, 0
+            job.checkpoint, job.prepared, job.pending_samples = Checkpoint(), False, 0
     sources = sa.select(jobs.c.id, jobs.c.source).where(jobs.c.id.in_([job.id for job in ended]))
-    _queue(tx, ended, dict(tx.sql.execute(sources).all()))
+    unfinished = [job for job in ended if not job.transcribed]
+    _queue_first_steps(tx, unfinished, dict(tx.sql.execute(sources).all()))
+    continue_after_transcript(tx, [job for job in ended if job.transcribed])
 
 
 def _has_key(table: sa.Table, tenant: str, key: str) -> sa.ColumnElement[bool]:
@@ -191,20 +202,18 @@ def _new_job(tx: Transaction, given: JobSubmission) -> LockedJob:
         # A batch's clips stay out of the quick lane, which is for those that someone waits for.
         short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
         options=given.options,
+        feature_level=feature_level(given.options),
         language=given.options.language,
         awaited_until=None if given.awaited_for is None else tx.now + given.awaited_for,
     )
 
 
-def _queue(tx: Transaction, starting: Sequence[LockedJob], sources: dict[str, Source]) -> None:
-    def first(job: LockedJob) -> Kind:
-        return "export" if job.transcribed else "fetch" if sources[job.id].needs_download else "prepare"
-
-    turns = enumerate(starting, start=arrival_turn(tx.now))
-    add_steps(tx.sql, [job.new_step(first(job), job.run, turn, tx.now) for turn, job in turns])
-
-
-def lock_job_or_raise(tx: Transaction, job_id: str) -> LockedJob:
-    if job := lock(tx, [job_id]).get(job_id):
-        return job
-    raise not_found("job", job_id)
+def _queue_first_steps(tx: Transaction, starting: Sequence[LockedJob], sources: dict[str, Source]) -> None:
+    """Queue a download for each job whose source is on the web, and a prepare step for the others."""
+    add_steps(
+        tx,
+        [
+            job.new_step("fetch" if sources[job.id].needs_download else "prepare", job.run, turn, tx.now)
+            for turn, job in enumerate(starting, start=arrival_turn(tx.now))
+        ],
+    )

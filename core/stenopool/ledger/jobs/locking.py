@@ -1,7 +1,7 @@
-"""A job locked for change.
+"""This module locks jobs for a change, ends them, and saves them with all that follows from their state.
 
-Locks are taken in one order: jobs by id, steps, batches by id, tenants by name. So a transaction saves its
-jobs once, at its end. Claims and heartbeats lock only steps and never wait. So nothing can deadlock.
+Locks are taken in one order: jobs by id, steps, batches by id, tenants by name. A transaction therefore
+saves its jobs once, at its end. Claims and heartbeats lock only steps and never wait, so nothing deadlocks.
 """
 
 from collections import defaultdict
@@ -13,29 +13,30 @@ from typing import Any
 import sqlalchemy as sa
 
 from stenopool.errors import printable
-from stenopool.job import ACTIVE, Failure, JobState, Kind
-from stenopool.ledger import outbox
+from stenopool.ids import not_found
+from stenopool.job import ACTIVE, Failure, JobState
 from stenopool.ledger.batches.counts import JobSummary, progress_weight
 from stenopool.ledger.batches.locking import update_batch_counts
-from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import Transaction
+from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.queue.claim import Claim
-from stenopool.ledger.queue.steps import new_step
+from stenopool.ledger.queue.steps import add_steps, arrival_turn, is_kind, live_claims, new_step
 from stenopool.ledger.schema import jobs, steps
-from stenopool.ledger.tenants import meter
+from stenopool.ledger.stored_options import columns
+from stenopool.ledger.tenants import add_usage
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
+from stenopool.pipeline.features import parse_kind
+from stenopool.pipeline.step_kinds import STEP_KINDS, kinds_after_transcript
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.storage.exports import export_urls
 from stenopool.text.stitch import Stitcher
 
-ASIDE = ("clean", "convert")  # These steps neither end with their job nor can fail it.
-
-add_steps = BulkInsert(steps)
-
 
 @dataclass
 class LockedJob:
+    """A locked job is a copy of the job's row, which the transaction changes and then saves."""
+
     id: str
     tenant: str
     batch_id: str | None
@@ -45,7 +46,8 @@ class LockedJob:
     model: str
     short: bool
     options: JobOptions
-    # `save` writes the fields from here on.
+    feature_level: int
+    # `save_jobs` writes the fields from here on.
     state: JobState = "queued"
     error_code: str | None = None
     error_message: str | None = None
@@ -54,9 +56,9 @@ class LockedJob:
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     prepared: bool = False
     expected_samples: int = 0
-    unread_samples: int = 0
-    stitched: int = 0
-    stitch: Stitcher = field(default_factory=Stitcher)
+    pending_samples: int = 0
+    stitched_windows: int = 0
+    stitcher: Stitcher = field(default_factory=Stitcher)
     next_turn: int = 0
     progress: float = 0
     metered_seconds: float = 0
@@ -66,10 +68,10 @@ class LockedJob:
     finished_at: datetime | None = None
 
     def __post_init__(self) -> None:
-        self.saved = self.standing
+        self.saved = self.summary
 
     @property
-    def standing(self) -> JobSummary:
+    def summary(self) -> JobSummary:
         failure = Failure(self.error_code, self.error_message or "") if self.error_code else None
         return JobSummary(
             self.state, failure, progress_weight(self.size), self.expected_samples / SAMPLE_RATE
@@ -77,70 +79,76 @@ class LockedJob:
 
     @property
     def transcribed(self) -> bool:
-        return self.prepared and self.stitched >= self.checkpoint.windows
+        return self.prepared and self.stitched_windows >= self.checkpoint.windows
 
     @property
     def active(self) -> bool:
         return self.state in ACTIVE
 
-    def new_step(self, kind: Kind, number: int, turn: int, now: datetime) -> dict[str, Any]:
+    def new_step(self, kind: str, number: int, turn: int, now: datetime) -> dict[str, Any]:
+        """Return the row of a waiting step of this job, with the fields that decide when it runs."""
         own = {"job_id": self.id, "number": number, "model": self.model, "short": self.short}
-        return new_step(kind, self.tenant, turn, now) | own | {"rank": -self.options.priority}
+        step = new_step(kind, self.tenant, turn, now, self.feature_level)
+        return step | own | {"rank": -self.options.priority}
 
 
 _FIELDS = [column.name for column in fields(LockedJob)]
 _CHANGING = _FIELDS[_FIELDS.index("state") :]
-# FOR NO KEY UPDATE, because the foreign keys of new segments and steps share-lock the job.
+# This locks FOR NO KEY UPDATE, because the foreign keys of new segments and steps share-lock the job.
 _LOCK = (
-    sa.select(*jobs.c[*_FIELDS])
+    sa.select(*columns(jobs, *_FIELDS))
     .where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
     .order_by(jobs.c.id)
     .with_for_update(key_share=True)
 )
 _SAVE = jobs.update().where(jobs.c.id == sa.bindparam("job"))
-_FENCE = (
-    sa.select(steps.c.id, steps.c.token, steps.c.state)
-    .where(steps.c.id.in_(sa.bindparam("ids", expanding=True)))
-    .with_for_update()
-)
+_OUTLIVES_ITS_JOB = is_kind(*(kind.name for kind in STEP_KINDS.values() if kind.on_last_failure == "hold"))
 
 
-def lock(tx: Transaction, job_ids: Iterable[str]) -> dict[str, LockedJob]:
+def lock_jobs(tx: Transaction, job_ids: Iterable[str]) -> dict[str, LockedJob]:
+    """Lock those of the jobs that exist, and return them by id."""
     return {row.id: LockedJob(*row) for row in tx.sql.execute(_LOCK, {"ids": list(set(job_ids))})}
 
 
-def fence(tx: Transaction, claims: Sequence[Claim]) -> tuple[dict[str, LockedJob], list[Claim]]:
-    """Lock the claims' jobs, and keep only the claims that still hold their lease."""
-    locked = lock(tx, (claim.owner for claim in claims if claim.brief))
-    current = set(map(tuple, tx.sql.execute(_FENCE, {"ids": [claim.step for claim in claims]})))
-    return locked, [claim for claim in claims if (claim.step, claim.token, "leased") in current]
+def lock_job_or_raise(tx: Transaction, job_id: str) -> LockedJob:
+    if job := lock_jobs(tx, [job_id]).get(job_id):
+        return job
+    raise not_found("job", job_id)
 
 
-def save(tx: Transaction, changed: Iterable[LockedJob]) -> None:
-    """With all that follows from a change of state: the batch's tally, the tenant's hours, the webhook."""
-    rows, moves = [], defaultdict(list)
-    used: defaultdict[str, float] = defaultdict(float)
+def lock_claimed_jobs(tx: Transaction, claims: Sequence[Claim]) -> tuple[dict[str, LockedJob], list[Claim]]:
+    """Lock the claims' jobs, and return them with those claims that still hold their lease."""
+    return lock_jobs(tx, (claim.owner for claim in claims if claim.snapshot)), live_claims(tx, claims)
+
+
+def save_jobs(tx: Transaction, changed: Iterable[LockedJob]) -> None:
+    """Write the jobs. A change of state also updates the batch's counts, the tenant's use and the outbox."""
+    rows, changes_by_batch = [], defaultdict(list)
+    usage: defaultdict[str, float] = defaultdict(float)
     for job in changed:
         if job.state != job.saved.state:
-            before, job.saved = job.saved, job.standing
+            before, job.saved = job.saved, job.summary
             if job.batch_id:
-                moves[job.batch_id].append((before, job.saved))
+                changes_by_batch[job.batch_id].append((before, job.saved))
             if not job.active and (unmetered := _seconds_done(job) - job.metered_seconds) > 0:
-                used[job.tenant] += unmetered
+                usage[job.tenant] += unmetered
                 job.metered_seconds += unmetered
             if not job.active and (url := job.options.webhook_url):
-                outbox.post(tx, job.tenant, url, job.state, job.id, _summary(job))
+                add_webhook(tx, job.tenant, url, job.state, job.id, _webhook_data(job))
         rows.append({"job": job.id} | {name: getattr(job, name) for name in _CHANGING})
     if rows:
         tx.sql.execute(_SAVE, rows)
-    update_batch_counts(tx, moves)
-    meter(tx, used)
+    update_batch_counts(tx, changes_by_batch)
+    add_usage(tx, usage)
 
 
-def end(
+def end_jobs(
     tx: Transaction, ending: Sequence[LockedJob], state: JobState, failure: Failure | None = None
 ) -> None:
-    """Drop the jobs' open work, which voids every claim on it, and queue their clean-up. The caller saves."""
+    """Drop the jobs' open steps, which voids every claim on them, and queue their clean-up.
+
+    The caller saves the jobs.
+    """
     if not ending:
         return
     for job in ending:
@@ -150,20 +158,42 @@ def end(
             job.error_code, job.error_message = failure.code, printable(failure.message)
     if state != "succeeded":
         theirs = steps.c.job_id.in_([job.id for job in ending])
-        tx.sql.execute(steps.delete().where(theirs, steps.c.state != "done", steps.c.kind.not_in(ASIDE)))
+        tx.sql.execute(steps.delete().where(theirs, steps.c.state != "done", ~_OUTLIVES_ITS_JOB))
     # A job that never started has no working audio.
-    add_steps(tx.sql, [job.new_step("clean", job.run, 0, tx.now) for job in ending if job.started_at])
+    add_steps(tx, [job.new_step("clean", job.run, 0, tx.now) for job in ending if job.started_at])
+
+
+def continue_after_transcript(tx: Transaction, transcribed: Sequence[LockedJob]) -> None:
+    """Queue the next step that each job runs after its transcript, or let it succeed if none is left.
+
+    So a job that exports succeeds only once its files are there. The caller saves the jobs.
+    """
+    rows, complete = [], []
+    for job in transcribed:
+        if kind := _next_kind_after_transcript(tx, job):
+            rows.append(job.new_step(kind, job.run, arrival_turn(tx.now), tx.now))
+        else:
+            complete.append(job)
+    add_steps(tx, rows)
+    end_jobs(tx, complete, "succeeded")
+
+
+def _next_kind_after_transcript(tx: Transaction, job: LockedJob) -> str | None:
+    if not (wanted := [kind.name for kind in kinds_after_transcript(job.options)]):
+        return None
+    query = sa.select(steps.c.kind).where(steps.c.job_id == job.id, is_kind(*wanted), steps.c.state == "done")
+    done = {parse_kind(stored)[0] for stored in tx.sql.scalars(query)}
+    return next((kind for kind in wanted if kind not in done), None)
 
 
 def _seconds_done(job: LockedJob) -> float:
     return job.saved.audio_seconds * (1 if job.transcribed else job.progress)
 
 
-def _summary(job: LockedJob) -> dict[str, object]:
-    """Some fields of the job, under the API's names. No transcript leaves in a webhook."""
-    return {
-        name: getattr(job, name) for name in ("id", "tenant", "batch_id", "name", "state", "language")
-    } | {
+def _webhook_data(job: LockedJob) -> dict[str, object]:
+    """Return some fields of the job under the API's names. No transcript leaves in a webhook."""
+    plain = {name: getattr(job, name) for name in ("id", "tenant", "batch_id", "name", "state", "language")}
+    return plain | {
         "duration": round(job.saved.audio_seconds, 3) if job.prepared else None,
         "metadata": job.options.metadata,
         "error": job.saved.failure,

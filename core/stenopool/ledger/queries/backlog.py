@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from stenopool.job import Kind
 from stenopool.ledger.database import Database
 from stenopool.ledger.schema import IS_ACTIVE, IS_RUNNING, IS_WAITING, batches, jobs, steps
+from stenopool.pipeline.features import parse_kind
 from stenopool.pipeline.window import SAMPLE_RATE
 
 # For a recording that is not yet opened. The cap keeps one large video from waking every GPU.
@@ -22,7 +22,7 @@ _SECONDS = sa.case(
     else_=sa.cast(jobs.c.size, sa.Double) / GUESSED_BYTES_A_SECOND,
 )
 # A job counts for at least a second until its last window is done. Its export needs no model.
-_LEFT = sa.case((jobs.c.prepared & (jobs.c.unread_samples == 0), 0), (_SECONDS < 1, 1), else_=_SECONDS)
+_LEFT = sa.case((jobs.c.prepared & (jobs.c.pending_samples == 0), 0), (_SECONDS < 1, 1), else_=_SECONDS)
 _OF_JOBS = (
     sa.select(jobs.c.model, sa.func.sum(_LEFT), sa.func.count(), sa.func.count().filter(IS_RUNNING))
     .where(IS_ACTIVE)
@@ -65,9 +65,12 @@ class Backlog:
             for model, (left, active, running) in found.items()
         ]
 
-    def longest_waits(self) -> dict[Kind, float]:
+    def longest_waits(self) -> dict[str, float]:
         """For each kind that has steps ready, the seconds since the first became so."""
         query = sa.select(steps.c.kind, sa.func.min(steps.c.ready_at), self._database.clock).where(IS_WAITING)
+        waits: dict[str, float] = {}
         with self._database.reading() as sql:
-            rows = sql.execute(query.group_by(steps.c.kind))
-            return {kind: max((now - since).total_seconds(), 0) for kind, since, now in rows}
+            for stored, since, now in sql.execute(query.group_by(steps.c.kind)):
+                kind, _ = parse_kind(stored)
+                waits[kind] = max(waits.get(kind, 0), (now - since).total_seconds())
+        return waits

@@ -11,14 +11,11 @@ from stenopool.job import ACTIVE, JobState
 from stenopool.ledger.batches.counts import progress_weight
 from stenopool.ledger.batches.locking import BATCH_FIELDS, LockedBatch
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.queries.progress import (
-    duration_of,
-    exports_of,
-    failure_of,
-    fleet_columns,
-    missing_worker,
-)
+from stenopool.ledger.queries.missing_workers import missing_worker, worker_columns
+from stenopool.ledger.queries.progress import duration_of, exports_of, failure_of
 from stenopool.ledger.schema import IS_DELETED, IS_RUNNING, batches, entries, jobs
+from stenopool.ledger.stored_options import columns
+from stenopool.pipeline.step_kinds import Role, kinds_after_transcript
 
 # Prepare stays a bounded distance ahead, so few jobs run at once.
 _RUNNING = sa.select(*jobs.c["batch_id", "size", "progress"]).where(
@@ -27,7 +24,7 @@ _RUNNING = sa.select(*jobs.c["batch_id", "size", "progress"]).where(
 _ENTRIES = (
     sa.select(
         *entries.c["number", "source", "path", "skipped", "job_id"],
-        *jobs.c["state", "language", "warnings", "error_code", "error_message", "options"],
+        *columns(jobs, "state", "language", "warnings", "error_code", "error_message", "options"),
         *jobs.c["prepared", "expected_samples", "export_path"],
     )
     .outerjoin(jobs, jobs.c.id == entries.c.job_id)
@@ -39,7 +36,9 @@ class BatchQueries:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._all = sa.select(
-            *batches.c[*BATCH_FIELDS], *fleet_columns(database, batches.c.model), database.clock.label("now")
+            *columns(batches, *BATCH_FIELDS, "feature_level"),
+            *worker_columns(database, batches),
+            database.clock.label("now"),
         ).order_by(batches.c.id.desc())
 
     def batch(self, batch_id: str, scope: str | None = None) -> Batch:
@@ -78,10 +77,9 @@ class BatchQueries:
 def _waiting_for(batch: LockedBatch, row: AnyRow) -> str | None:
     if batch.state not in ACTIVE:
         return None
-    lacking = missing_worker(
-        row, transcribe=not batch.sweep, prepare=True, deliver=bool(batch.options.output)
-    )
-    return lacking or batch.paused_for
+    needed: list[Role] = ["prepare"] if batch.bulk_action else ["transcribe", "prepare"]
+    needed += [kind.role for kind in kinds_after_transcript(batch.options)]
+    return missing_worker(row, needed) or batch.paused_for
 
 
 def _entry(row: AnyRow) -> Entry:

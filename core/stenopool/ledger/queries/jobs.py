@@ -9,17 +9,18 @@ from stenopool.errors import printable
 from stenopool.ids import not_found
 from stenopool.job import ACTIVE, Attempt, Cause, Job, JobState
 from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.queries.missing_workers import worker_columns
 from stenopool.ledger.queries.progress import (
     duration_of,
     exports_of,
     failure_of,
-    fleet_columns,
     is_transcribed,
     progress_of,
     warnings_of,
 )
 from stenopool.ledger.queries.sessions import segments_after
 from stenopool.ledger.schema import attempts, jobs
+from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.network.addresses import redacted
 from stenopool.transcript import Transcript, joined_text
 
@@ -45,8 +46,9 @@ _ALL = JobFilter()
 class JobQueries:
     def __init__(self, database: Database) -> None:
         self._database = database
-        own = (column for column in jobs.c if column is not jobs.c.stitch)
-        self._all = sa.select(*own, *fleet_columns(database), database.clock.label("now"))
+        unused = ("stitcher", "legacy_options", "full_options")
+        own = columns(jobs, "options", *(column.key for column in jobs.c if column.key not in unused))
+        self._all = sa.select(*own, *worker_columns(database, jobs), database.clock.label("now"))
         self._one = self._all.where(jobs.c.id == sa.bindparam("job"))
 
     def job(self, job_id: str) -> Job:
@@ -91,6 +93,7 @@ class JobQueries:
 
     def transcript(self, job_id: str) -> Transcript:
         row = self._row(job_id)
+        check_level_is_known(row)
         with self._database.reading() as sql:
             found = segments_after(sql, row, 0)
         duration = duration_of(row) or max((segment.end for segment in found), default=0.0)

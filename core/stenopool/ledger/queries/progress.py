@@ -1,40 +1,17 @@
 """How far a job is, as told from its row."""
 
-from typing import Any
-
-import sqlalchemy as sa
-
 from stenopool.job import ACTIVE, WAITING_ITS_TURN, Failure, Progress, Stage
-from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.schema import jobs, workers
+from stenopool.ledger.database import AnyRow
+from stenopool.ledger.queries.missing_workers import missing_worker
+from stenopool.pipeline.step_kinds import kinds_after_transcript
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.storage.exports import export_urls
 from stenopool.transcript import Notice
 
 
-def fleet_columns(database: Database, model: sa.Column[str] = jobs.c.model) -> list[sa.Label[Any]]:
-    """Read with the job, so that a poll is one query."""
-    alive = sa.exists().where(workers.c.alive_until >= database.clock)
-    roles = sa.type_coerce(workers.c.roles, sa.Text)
-    return [
-        alive.where(workers.c.model == model).label("served"),
-        alive.where(roles.contains("prepare")).label("preparable"),
-        alive.where(roles.contains("deliver")).label("deliverable"),
-    ]
-
-
-def missing_worker(row: AnyRow, *, transcribe: bool, prepare: bool, deliver: bool) -> str | None:
-    """The first of the needed workers that the fleet lacks."""
-    if transcribe and not row.served:
-        return f"No worker serves the model {row.model}."
-    if prepare and not row.preparable:
-        return "No worker has the prepare role."
-    return "No worker has the deliver role." if deliver and not row.deliverable else None
-
-
 def is_transcribed(row: AnyRow) -> bool:
     """Its transcript is whole, even if its export is not."""
-    return bool(row.prepared and row.stitched >= row.checkpoint.windows)
+    return bool(row.prepared and row.stitched_windows >= row.checkpoint.windows)
 
 
 def duration_of(row: AnyRow) -> float | None:
@@ -77,6 +54,8 @@ def _eta(row: AnyRow) -> float | None:
 def _waiting_for(row: AnyRow) -> str | None:
     if row.state not in ACTIVE:
         return None
-    whole = is_transcribed(row)
-    lacking = missing_worker(row, transcribe=not whole, prepare=not row.prepared, deliver=whole)
-    return lacking or (WAITING_ITS_TURN if row.state == "queued" else None)
+    if is_transcribed(row):
+        needed = [kind.role for kind in kinds_after_transcript(row.options)]
+    else:
+        needed = ["transcribe"] if row.prepared else ["transcribe", "prepare"]
+    return missing_worker(row, needed) or (WAITING_ITS_TURN if row.state == "queued" else None)

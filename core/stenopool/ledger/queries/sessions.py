@@ -10,14 +10,11 @@ from stenopool.events import Ending, Event, EventCursor, Language, Payload, Wind
 from stenopool.ids import not_found
 from stenopool.job import ACTIVE, Session
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.queries.progress import (
-    failure_of,
-    fleet_columns,
-    is_transcribed,
-    progress_of,
-    warnings_of,
-)
+from stenopool.ledger.queries.missing_workers import worker_columns
+from stenopool.ledger.queries.progress import failure_of, is_transcribed, progress_of, warnings_of
+from stenopool.ledger.queue.steps import is_kind
 from stenopool.ledger.schema import IS_LEASED, jobs, segments, steps
+from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.transcript import Segment, as_one_segment
 
@@ -26,8 +23,8 @@ PAGE = 200  # Windows, or segments, in one reading of the news.
 _JOB, _AFTER = sa.bindparam("job", type_=sa.Text), sa.bindparam("after", type_=sa.Integer)
 _PUBLISHED = sa.select(sa.func.coalesce(sa.func.max(segments.c.id), 0)).where(segments.c.job_id == jobs.c.id)
 _HEAD = [
-    *jobs.c["id", "state", "model", "options", "language", "error_code", "error_message", "warnings"],
-    *jobs.c["checkpoint", "prepared", "stitched", "progress", "pace"],
+    *columns(jobs, "id", "state", "model", "options", "language", "error_code", "error_message", "warnings"),
+    *jobs.c["checkpoint", "prepared", "stitched_windows", "progress", "pace", "feature_level"],
     _PUBLISHED.scalar_subquery().label("published"),
 ]
 _SEGMENTS = (
@@ -37,17 +34,19 @@ _SEGMENTS = (
 )
 _CLAIMED_WINDOWS = (
     sa.select(*steps.c["number", "window", "worker"])
-    .where(steps.c.job_id == _JOB, steps.c.kind == "transcribe", steps.c.token > 0)
+    .where(steps.c.job_id == _JOB, is_kind("transcribe"), steps.c.token > 0)
     .where(steps.c.number >= _AFTER, steps.c.number < _AFTER + PAGE)
     .order_by(steps.c.number)
 )
-_MOVING = jobs.c["id", "state", "run", "language", "progress", "stitched", "unread_samples", "prepared"]
+_MOVING = jobs.c[
+    "id", "state", "run", "language", "progress", "stitched_windows", "pending_samples", "prepared"
+]
 # One parameter, where IN would have the driver parse a new statement of hundreds for each poll.
 _AMONG_ON_POSTGRES = jobs.c.id == sa.any_(sa.bindparam("ids", type_=sa.ARRAY(sa.Text)))
 # A claim changes no job's row, but it does change this.
 _IN_HAND = (
     sa.select(steps.c.job_id, sa.func.sum(steps.c.id + steps.c.token))
-    .where(IS_LEASED, steps.c.kind == "transcribe")
+    .where(IS_LEASED, is_kind("transcribe"))
     .group_by(steps.c.job_id)
 )
 
@@ -62,7 +61,7 @@ class EventPage:
 class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
-        fleet = fleet_columns(database)
+        fleet = worker_columns(database, jobs)
         self._head = sa.select(*_HEAD, *fleet, database.clock.label("now")).where(jobs.c.id == _JOB)
         among = jobs.c.id.in_(sa.bindparam("ids")) if database.is_sqlite else _AMONG_ON_POSTGRES
         self._versions = sa.select(*_MOVING, sa.func.length(jobs.c.warnings), *fleet).where(among)
@@ -95,15 +94,16 @@ class Sessions:
         with self._database.reading() as sql:
             head = self._read_head(sql, job_id)
             last = min(head.published, cursor.segment + PAGE)
-            told: list[tuple[str, Payload]] = [("language", Language(head.language))] * bool(head.language)
+            told: list[tuple[str, Payload]] = [("language", Language(head.language))] if head.language else []
             told += _window_events(sql, head, cursor)
             told += [("segment", segment) for segment in segments_after(sql, head, cursor.segment, last)]
         told += [("warning", notice) for notice in head.warnings[cursor.warning :]]
         unread_segments = last < head.published and not head.options.single_segment
-        more = unread_segments or cursor.window_end + PAGE < head.stitched
+        more = unread_segments or cursor.window_end + PAGE < head.stitched_windows
         if not more:
             told.append(("progress", progress_of(head)))
-            told += [("done", Ending(head.state, failure_of(head)))] * (head.state not in ACTIVE)
+            if head.state not in ACTIVE:
+                told.append(("done", Ending(head.state, failure_of(head))))
         events, cursor = [], cursor._replace(done=0)  # A retry has opened the job again.
         for name, data in told:
             cursor = cursor.past(name)
@@ -119,6 +119,7 @@ class Sessions:
 
     def _read_head(self, sql: sa.Connection, job_id: str) -> AnyRow:
         if head := sql.execute(self._head, {"job": job_id}).first():
+            check_level_is_known(head)
             return head
         raise not_found("job", job_id)
 
@@ -144,5 +145,5 @@ def _window_events(sql: sa.Connection, head: AnyRow, read: EventCursor) -> Itera
         work = WindowWork(number, start, end, window.channel, worker)
         if number >= read.window_start:
             yield "window_start", work
-        if number < head.stitched:
+        if number < head.stitched_windows:
             yield "window_end", work

@@ -1,52 +1,55 @@
-"""A claim: a worker's lease on one step, with what the step needs to know of its job."""
+"""A claim is a worker's lease on one step, together with what the step needs to know of its job."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-from stenopool.job import Kind
+from stenopool.job import JobState
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
+from stenopool.pipeline.step_kinds import STEP_KINDS
 from stenopool.pipeline.window import Window
 from stenopool.storage.sources import Source
 
 MAX_ATTEMPTS = 5
 # One lost lease is an ordinary preemption. After two, the step itself may be the cause.
-SUSPECT_AFTER_ATTEMPTS = 2
-_NATIVE = ("prepare", "convert", "transcribe")  # They run code that can crash the process.
+ISOLATE_AFTER_ATTEMPTS = 2
 
 
 @dataclass(frozen=True)
 class JobSnapshot:
+    """A snapshot holds a job's fields as they were when one of its steps was claimed."""
+
     id: str
     name: str
+    state: JobState
     model: str
     source: Source
     options: JobOptions
     language: str | None
-    run: int
+    run: int  # Each retry raises it.
     checkpoint: Checkpoint
-    stitched: int
-    context: dict[int, list[int]]
+    stitched_windows: int
+    previous_tokens: dict[int, list[int]]  # The latest text of each channel, for a job that wants context.
 
 
 @dataclass(frozen=True)
 class Claim:
     step: int
     token: int  # Each claim of a step raises it, and only the latest can commit.
-    kind: Kind
-    number: int
+    kind: str
+    number: int  # This is the window's number or, for a job's other steps, the run.
     attempt: int
     window: Window | None
-    owner: str  # The id of its job, batch or webhook.
-    brief: JobSnapshot | None
-    at: datetime
+    owner: str  # This is the id of the step's job, batch or webhook.
+    snapshot: JobSnapshot | None
+    claimed_at: datetime
 
     @property
     def job(self) -> JobSnapshot:
-        assert self.brief, "The step belongs to a batch or a webhook."
-        return self.brief
+        assert self.snapshot, "The step belongs to a batch or a webhook."
+        return self.snapshot
 
     @property
-    def suspect(self) -> bool:
-        """It must run alone in its process, so that another crash harms no other job."""
-        return self.kind in _NATIVE and self.attempt > SUSPECT_AFTER_ATTEMPTS
+    def must_run_alone(self) -> bool:
+        """Say whether the step may be what crashes workers. If it runs alone, a crash harms no other job."""
+        return STEP_KINDS[self.kind].may_crash and self.attempt > ISOLATE_AFTER_ATTEMPTS

@@ -1,190 +1,124 @@
-"""The one lease mechanism, for every kind of step: claim, renew, and each way of ending without a result."""
+"""This module leases steps of every kind to workers, renews the leases, and takes the steps back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
 
 import sqlalchemy as sa
 
-from stenopool.errors import printable
-from stenopool.job import Failure, Kind
 from stenopool.ledger.database import AnyRow, Database, Transaction
-from stenopool.ledger.jobs.locking import ASIDE, LockedJob, end, fence, lock, save
-from stenopool.ledger.queue.claim import MAX_ATTEMPTS, SUSPECT_AFTER_ATTEMPTS, Claim, JobSnapshot
-from stenopool.ledger.queue.scheduling import Scheduler, batch_of
-from stenopool.ledger.schema import IS_LEASED, IS_WAITING, attempts, jobs, steps
+from stenopool.ledger.jobs.locking import lock_claimed_jobs, lock_jobs
+from stenopool.ledger.queue.claim import ISOLATE_AFTER_ATTEMPTS, Claim, JobSnapshot
+from stenopool.ledger.queue.failures import LEASE_EXPIRED, ReleaseResult, StepFailure, record_failure
+from stenopool.ledger.queue.scheduling import Scheduler, inference_batch
+from stenopool.ledger.schema import IS_LEASED, IS_WAITING, jobs, steps
+from stenopool.ledger.stored_options import columns
+from stenopool.pipeline.step_kinds import queue_name
 
-MAX_BACK_OFF_SECONDS = 60
 _EXPIRED_AT_ONCE = 1000
 
-
-@dataclass(frozen=True)
-class StepFailure:
-    """Why a claim gave no result, and what follows."""
-
-    cause: str
-    message: str
-    counted: bool = True  # It uses up one of the step's attempts.
-    backs_off: bool = True
-    final: bool = False  # It fails the job at once.
-    exhausted: str = "attempts_exhausted"  # The job's error, if this was the last attempt.
-
-
-@dataclass(frozen=True)
-class ReleaseResult:
-    steps: int = 0
-    failures: dict[str, str] = field(default_factory=dict)  # The code of each job that it ended.
-
-
-HANDED_BACK = StepFailure("handed_back", "The worker gave the step back.", counted=False, backs_off=False)
-LEASE_EXPIRED = StepFailure("lease_expired", "The worker died or froze.", backs_off=False)
-
-_THESE = steps.c.id.in_(sa.bindparam("ids", expanding=True))
-_TAKE = (
+_WITH_IDS = steps.c.id.in_(sa.bindparam("ids", expanding=True))
+_LEASE = (
     steps.update()
-    .where(_THESE)
+    .where(_WITH_IDS)
     .values(state="leased", token=steps.c.token + 1, attempts=steps.c.attempts + 1)
     .returning(
-        *steps.c["id", "token", "kind", "number", "attempts", "window"],
+        *steps.c["id", "token", "number", "attempts", "window"],
         sa.func.coalesce(*steps.c["job_id", "batch_id", "webhook_id"]).label("owner"),
     )
 )
-_BRIEFS = sa.select(
-    *jobs.c["id", "name", "model", "source", "options", "language", "run", "checkpoint", "stitched", "stitch"]
+_SNAPSHOTS = sa.select(
+    *columns(jobs, "id", "name", "state", "model", "source", "options", "language", "run", "checkpoint"),
+    *jobs.c["stitched_windows", "stitcher"],
 ).where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
-_LEASES = sa.select(*steps.c["id", "job_id", "kind", "number", "attempts", "setbacks", "worker"]).where(
-    IS_LEASED
-)
+_LEASED = sa.select(
+    *steps.c["id", "job_id", "kind", "model", "number", "attempts", "backoffs", "worker"]
+).where(IS_LEASED)
 
 
 class Leases:
     def __init__(self, database: Database, lease_seconds: float, prepare_ahead: int) -> None:
         self._database = database
         self._lease = timedelta(seconds=lease_seconds)
-        self._turns = Scheduler(prepare_ahead)
+        self._scheduler = Scheduler(prepare_ahead)
 
     def claim(
-        self, kind: Kind, model: str | None, worker: str, limit: int = 1, shares: int = 1
+        self, kind: str, model: str | None, worker: str, limit: int = 1, replicas: int = 1
     ) -> list[Claim]:
-        """Lease the next steps. The attempt is counted now, because a crash cannot report itself."""
+        """Lease up to `limit` of the next steps, leaving a fair share for the engine's other replicas.
+
+        The attempt is counted now, because a crash cannot report itself.
+        """
         with self._database.writing() as tx:
-            # One more than can be taken shows whether the batch would end among a job's voters.
-            in_line = self._turns.pick(tx, kind, model, worker, limit * shares + (limit > 1))
-            picked = batch_of(in_line, limit, shares)
-            suspects = [row for row in picked if row.attempts >= SUSPECT_AFTER_ATTEMPTS]
-            ids = [row.id for row in suspects[:1] or picked]
+            # One more than can be taken shows whether the limit would split steps that belong together.
+            wanted = limit * replicas + 1 if limit > 1 else replicas
+            picked = inference_batch(self._scheduler.pick(tx, kind, model, worker, wanted), limit, replicas)
+            isolated = [row for row in picked if row.attempts >= ISOLATE_AFTER_ATTEMPTS]
+            ids = [row.id for row in isolated[:1] or picked]
             if not ids:
                 return []
-            rows = tx.sql.execute(
-                _TAKE, {"ids": ids, "worker": worker, "lease_until": tx.now + self._lease}
-            ).all()
-            briefs = {
-                row.id: JobSnapshot(*row[:-1], context=row.stitch.context)  # type: ignore[misc]
-                for row in tx.sql.execute(_BRIEFS, {"ids": list({row.owner for row in rows})})
-            }
+            lease = {"ids": ids, "worker": worker, "lease_until": tx.now + self._lease}
+            rows = tx.sql.execute(_LEASE, lease).all()
+            snapshots = _snapshots(tx, {row.owner for row in rows})
+            tx.gave_work(kind, model or "")  # More steps may wait, for an idle thread or worker.
         claims = [
-            Claim(r.id, r.token, r.kind, r.number, r.attempts, r.window, r.owner, briefs.get(r.owner), tx.now)
+            Claim(
+                r.id, r.token, kind, r.number, r.attempts, r.window, r.owner, snapshots.get(r.owner), tx.now
+            )
             for r in rows
         ]
         return sorted(claims, key=lambda claim: claim.step)
 
-    def waiting(self, kind: Kind, model: str | None) -> bool:
-        """Whether a ticket is worth sending."""
+    def has_work(self, kind: str, model: str | None) -> bool:
+        """Say whether steps of this kind wait in a lane that may be served."""
         with self._database.reading() as sql:
-            return bool(self._turns.open_lanes(sql, kind, model))
+            return bool(self._scheduler.open_lanes(sql, kind, model))
+
+    def wake_if_work_waits(self, kind: str, model: str | None) -> None:
+        """Send the queue a ticket again, since Redis may have lost it or a back-off may have ended."""
+        if self.has_work(kind, model):
+            self._database.wake([queue_name(kind, model or "")])
 
     def renew(self, claims: Sequence[Claim]) -> None:
-        """A step that is locked just now is being committed, expired or cancelled, and needs no renewal."""
+        """Extend the leases. A step that is locked just now is being ended, and is passed over."""
         held = sa.tuple_(steps.c.id, steps.c.token).in_([(claim.step, claim.token) for claim in claims])
-        free = sa.select(steps.c.id).where(IS_LEASED, held).with_for_update(skip_locked=True)
+        unlocked = sa.select(steps.c.id).where(IS_LEASED, held).with_for_update(skip_locked=True)
         with self._database.writing() as tx:
             tx.sql.execute(
-                steps.update().where(steps.c.id.in_(free)).values(lease_until=tx.now + self._lease)
+                steps.update().where(steps.c.id.in_(unlocked)).values(lease_until=tx.now + self._lease)
             )
 
-    def release(self, claims: Sequence[Claim], setback: StepFailure) -> ReleaseResult:
+    def release(self, claims: Sequence[Claim], failure: StepFailure) -> ReleaseResult:
+        """End these claims without a result. The failure says whether and when their steps run again."""
         with self._database.writing() as tx:
-            locked, live = fence(tx, claims)
-            rows = tx.sql.execute(_LEASES.where(_THESE), {"ids": [claim.step for claim in live]}).all()
-            return _set_back(tx, locked, rows, setback)
+            locked, live = lock_claimed_jobs(tx, claims)
+            rows = tx.sql.execute(_LEASED.where(_WITH_IDS), {"ids": [claim.step for claim in live]}).all()
+            return record_failure(tx, locked, rows, failure)
 
     def expire(self) -> ReleaseResult:
         """Return the steps of dead workers to the queue."""
         with self._database.writing() as tx:
-            return _take_back(tx, steps.c.lease_until < tx.now, LEASE_EXPIRED)
+            return _expire(tx, steps.c.lease_until < tx.now)
 
     def expire_all(self) -> None:
-        """For the ledger's only worker, as it starts: what is leased was its last life's."""
+        """Return every leased step at once. Only a ledger's sole worker may do this, as it starts."""
         with self._database.writing() as tx:
-            _take_back(tx, sa.true(), LEASE_EXPIRED)
+            _expire(tx, sa.true())
             tx.sql.execute(steps.update().where(IS_WAITING, steps.c.worker.is_not(None)).values(worker=None))
 
 
-def _take_back(tx: Transaction, which: sa.ColumnElement[bool], setback: StepFailure) -> ReleaseResult:
-    candidates = tx.sql.execute(_LEASES.where(which).limit(_EXPIRED_AT_ONCE)).all()
+def _snapshots(tx: Transaction, job_ids: set[str]) -> dict[str, JobSnapshot]:
+    def snapshot(row: AnyRow) -> JobSnapshot:
+        return JobSnapshot(*row[:-1], previous_tokens=row.stitcher.context)  # type: ignore[misc]
+
+    return {row.id: snapshot(row) for row in tx.sql.execute(_SNAPSHOTS, {"ids": list(job_ids)})}
+
+
+def _expire(tx: Transaction, condition: sa.ColumnElement[bool]) -> ReleaseResult:
+    candidates = tx.sql.execute(_LEASED.where(condition).limit(_EXPIRED_AT_ONCE)).all()
     if not candidates:
         return ReleaseResult()
-    locked = lock(tx, (row.job_id for row in candidates if row.job_id))
-    # Asked again under the lock, since a commit or a heartbeat may have come between.
-    still = _LEASES.where(which, _THESE).with_for_update()
-    rows = tx.sql.execute(still, {"ids": [row.id for row in candidates]}).all()
-    return _set_back(tx, locked, rows, setback)
-
-
-def _set_back(
-    tx: Transaction, locked: dict[str, LockedJob], rows: Sequence[AnyRow], setback: StepFailure
-) -> ReleaseResult:
-    """Only a job can fail here. The step of a batch or a webhook judges for itself when to give up."""
-    if not rows:
-        return ReleaseResult()
-    requeue = steps.update().where(steps.c.id == sa.bindparam("step"))
-    tx.sql.execute(requeue, [_requeued(tx, row, setback) for row in rows])
-    if not (of_jobs := [row for row in rows if row.job_id]):
-        return ReleaseResult(len(rows))
-    tx.sql.execute(attempts.insert(), [_on_record(tx, row, setback) for row in of_jobs])
-    failed = []
-    for row in of_jobs:
-        job, failure = locked[row.job_id], _failure(row, setback)
-        if failure and row.kind in ASIDE:
-            tx.sql.execute(steps.update().where(steps.c.id == row.id).values(state="held"))
-        elif failure and job.active:
-            end(tx, [job], "failed", failure)
-            failed.append(job)
-    save(tx, failed)
-    return ReleaseResult(len(rows), {job.id: job.error_code or "" for job in failed})
-
-
-def _on_record(tx: Transaction, row: AnyRow, setback: StepFailure) -> dict[str, Any]:
-    return {
-        "job_id": row.job_id,
-        "kind": row.kind,
-        "window": row.number if row.kind == "transcribe" else None,
-        "worker": row.worker,
-        "cause": setback.cause,
-        "message": printable(setback.message),
-        "counted": setback.counted,
-        "ended_at": tx.now,
-    }
-
-
-def _requeued(tx: Transaction, row: AnyRow, setback: StepFailure) -> dict[str, Any]:
-    delay = min(2**row.setbacks, MAX_BACK_OFF_SECONDS) if setback.backs_off else 0
-    return {
-        "step": row.id,
-        "state": "waiting",
-        "worker": None,
-        "lease_until": None,
-        "attempts": row.attempts - (not setback.counted),
-        "setbacks": row.setbacks + setback.backs_off,
-        "ready_at": tx.now + timedelta(seconds=delay),
-    }
-
-
-def _failure(row: AnyRow, setback: StepFailure) -> Failure | None:
-    if setback.final:
-        return Failure(setback.cause, setback.message)
-    if setback.counted and row.attempts >= MAX_ATTEMPTS:
-        step = f"Window {row.number}" if row.kind == "transcribe" else f"The {row.kind} step"
-        return Failure(setback.exhausted, f"{step} failed {row.attempts} times. Last: {setback.message}")
-    return None
+    locked = lock_jobs(tx, (row.job_id for row in candidates if row.job_id))
+    # The steps are read again under the lock, since a commit or a heartbeat may have come between.
+    still_expired = _LEASED.where(condition, _WITH_IDS).with_for_update()
+    rows = tx.sql.execute(still_expired, {"ids": [row.id for row in candidates]}).all()
+    return record_failure(tx, locked, rows, LEASE_EXPIRED)

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from stenopool.job import KINDS, Kind
 from stenopool.ledger.database import AnyRow, Transaction
 from stenopool.ledger.jobs.locking import LockedJob
 from stenopool.ledger.schema import IS_WAITING, steps
+from stenopool.pipeline.features import parse_kind, stored_kind, stored_kinds
 
 # A recording this small is one block or so: two minutes of 16 kHz WAV, four of common MP3.
 SHORT_SOURCE_BYTES = 4_000_000
@@ -35,6 +35,7 @@ _FETCH_AHEAD = 32
 
 
 class Lane(NamedTuple):
+    kind: str  # As it is stored, so each feature level has lanes of its own.
     model: str
     short: bool
     rank: int
@@ -46,7 +47,7 @@ def _equal(*names: str) -> list[sa.ColumnElement[bool]]:
 
 _LANE = steps.c["model", "short", "rank"]
 _TURN = steps.c["tenant", "turn", "ready_at", "id"]
-_IN_LANE = [IS_WAITING, *_equal("kind", *Lane._fields)]
+_IN_LANE = [IS_WAITING, *_equal(*Lane._fields)]
 
 # The first step of the next lane that has any.
 _NEXT_LANE = (
@@ -84,7 +85,7 @@ _FETCHED = sa.select(sa.func.count()).where(
 
 
 @dataclass
-class _Served:
+class _LastServed:
     claim: int = -1
     tenant: str = ""
 
@@ -94,16 +95,16 @@ class Scheduler:
 
     def __init__(self, prepare_ahead: int) -> None:
         self._prepare_ahead = prepare_ahead
-        self._claims = {kind: count(1) for kind in KINDS}
-        self._served: defaultdict[tuple[Kind, Lane], _Served] = defaultdict(_Served)
+        self._claims: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
+        self._last_served: defaultdict[Lane, _LastServed] = defaultdict(_LastServed)
 
-    def pick(self, tx: Transaction, kind: Kind, model: str | None, worker: str, limit: int) -> list[AnyRow]:
+    def pick(self, tx: Transaction, kind: str, model: str | None, worker: str, limit: int) -> list[AnyRow]:
         """Lock and return the next steps, best first."""
         number = next(self._claims[kind])
         picked: dict[int, AnyRow] = {}
-        for lane in self._in_order(kind, self.open_lanes(tx.sql, kind, model), number, tx.now):
-            served, leads = self._served[kind, lane], not picked
-            wanted = {"kind": kind, "now": tx.now, "worker": worker, "limit": limit, **lane._asdict()}
+        for lane in self._in_order(self.open_lanes(tx.sql, kind, model), number, tx.now):
+            served, leads = self._last_served[lane], not picked
+            wanted = {"now": tx.now, "worker": worker, "limit": limit, **lane._asdict()}
             for after in dict.fromkeys([served.tenant, ""]):
                 if len(picked) < limit:
                     picked |= {row.id: row for row in tx.sql.execute(_NEXT_STEPS, wanted | {"after": after})}
@@ -111,7 +112,7 @@ class Scheduler:
                 served.claim, served.tenant = number, next(iter(picked.values())).tenant
         return list(picked.values())[:limit]
 
-    def open_lanes(self, sql: sa.Connection, kind: Kind, model: str | None) -> dict[Lane, datetime]:
+    def open_lanes(self, sql: sa.Connection, kind: str, model: str | None) -> dict[Lane, datetime]:
         """The lanes that may be served, each with the time since which its first step has waited."""
         lanes = dict(_lanes(sql, kind, model))
         if kind == "fetch":  # So that a long list of addresses is not copied ahead of its turn.
@@ -125,24 +126,24 @@ class Scheduler:
         # Short recordings have twice the room, so that long ones never shut them out.
         room = {False: self._prepare_ahead, True: 2 * self._prepare_ahead}
         waiting = {
-            name: sql.execute(
-                _WAITING_WINDOWS, {"kind": "transcribe", "model": name, "limit": room[True]}
-            ).scalar_one()
-            for name in {lane.model for lane in lanes}
+            (kind, model): _count_waiting_windows(sql, parse_kind(kind)[1], model, limit=room[True])
+            for kind, model in {(lane.kind, lane.model) for lane in lanes}
         }
-        return {lane: since for lane, since in lanes.items() if waiting[lane.model] < room[lane.short]}
+        return {
+            lane: since for lane, since in lanes.items() if waiting[lane.kind, lane.model] < room[lane.short]
+        }
 
-    def _in_order(self, kind: Kind, lanes: dict[Lane, datetime], number: int, now: datetime) -> list[Lane]:
+    def _in_order(self, lanes: dict[Lane, datetime], number: int, now: datetime) -> list[Lane]:
         def precedence(lane: Lane) -> tuple[float, int, bool]:
             overdue = number % OVERDUE_EVERY_CLAIMS == 0 and now - lanes[lane] > OVERDUE_AFTER
-            return -inf if overdue else lane.rank, self._served[kind, lane].claim, not lane.short
+            return -inf if overdue else lane.rank, self._last_served[lane].claim, not lane.short
 
         return sorted(lanes, key=precedence)
 
 
-def batch_of(picked: list[AnyRow], limit: int, shares: int) -> list[AnyRow]:
+def inference_batch(picked: list[AnyRow], limit: int, replicas: int) -> list[AnyRow]:
     """One share of the steps, so that no core idles at a job's end. Voters stay together where they fit."""
-    size = min(limit, ceil(len(picked) / shares))
+    size = min(limit, ceil(len(picked) / replicas))
     if clips := len(list(takewhile(lambda row: row.short, picked))):
         size = min(size, max(clips, limit // 2))  # A clip waits for its batch-mates, so it gets fewer.
     turns = [(row.job_id, row.turn) for row in picked]
@@ -150,13 +151,17 @@ def batch_of(picked: list[AnyRow], limit: int, shares: int) -> list[AnyRow]:
     return picked[: min(ends, key=lambda end: (abs(end - size), -end), default=size)]
 
 
-def _lanes(sql: sa.Connection, kind: Kind, model: str | None) -> Iterator[tuple[Lane, datetime]]:
-    lane = Lane(model or "", short=False, rank=-(2**15))
-    while row := sql.execute(_NEXT_LANE, {"kind": kind, **lane._asdict()}).first():
-        lane = Lane(row.model, row.short, row.rank)
-        if model not in (None, lane.model):
-            return
-        yield lane, row.ready_at
+def _count_waiting_windows(sql: sa.Connection, level: int, model: str, limit: int) -> int:
+    wanted = {"kind": stored_kind("transcribe", level), "model": model, "limit": limit}
+    return sql.execute(_WAITING_WINDOWS, wanted).scalar_one()
+
+
+def _lanes(sql: sa.Connection, kind: str, model: str | None) -> Iterator[tuple[Lane, datetime]]:
+    for stored in stored_kinds(kind):
+        lane = Lane(stored, model or "", short=False, rank=-(2**15))
+        while (row := sql.execute(_NEXT_LANE, lane._asdict()).first()) and model in (None, row.model):
+            lane = Lane(stored, row.model, row.short, row.rank)
+            yield lane, row.ready_at
 
 
 def next_block_turn(tx: Transaction, job: LockedJob) -> int:
@@ -167,12 +172,10 @@ def next_block_turn(tx: Transaction, job: LockedJob) -> int:
 def next_window_turn(tx: Transaction, job: LockedJob) -> int:
     """As far from the front as the job has windows in line: it neither saves up turns nor owes any."""
     front = min(_first_turns(tx, job, "transcribe", 1), default=job.next_turn)
-    in_line = max(job.checkpoint.windows - job.stitched, 0)
+    in_line = max(job.checkpoint.windows - job.stitched_windows, 0)
     return min(max(job.next_turn, front), front + in_line)
 
 
-def _first_turns(tx: Transaction, job: LockedJob, kind: Kind, limit: int) -> list[int]:
-    lane = Lane(job.model, job.short, -job.options.priority)
-    return list(
-        tx.sql.scalars(_TURNS, {"kind": kind, "tenant": job.tenant, "limit": limit, **lane._asdict()})
-    )
+def _first_turns(tx: Transaction, job: LockedJob, kind: str, limit: int) -> list[int]:
+    lane = Lane(stored_kind(kind, job.feature_level), job.model, job.short, -job.options.priority)
+    return list(tx.sql.scalars(_TURNS, {"tenant": job.tenant, "limit": limit, **lane._asdict()}))

@@ -10,7 +10,7 @@ _LARGEST_BATCH = 32
 _USABLE_SHARE = 0.8
 
 
-def batch_for(free_bytes: int, weights_bytes: int) -> int:
+def windows_that_fit(free_bytes: int, weights_bytes: int) -> int:
     """From the size of a window's attention scores and of five beams' keys and values, in float16.
 
     Those come to about 70 MB for base and 530 MB for large-v3. Where this errs, running out halves the batch.

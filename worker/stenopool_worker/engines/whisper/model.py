@@ -11,8 +11,8 @@ from faster_whisper.feature_extractor import FeatureExtractor
 
 from stenopool.options import Decoding
 from stenopool.pipeline.window import samples
+from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.interface import EngineBroken, OutOfMemory, WindowAudio
-from stenopool_worker.engines.whisper.device import Device
 from stenopool_worker.engines.whisper.encoders import GRAPH_FILE, BuiltInEncoder, Encoder, OnnxEncoder
 from stenopool_worker.engines.whisper.tokenizer import SECONDS_PER_STEP, WhisperTokenizer
 
@@ -57,32 +57,32 @@ class Model:
         if device.kind == "cpu" and (folder / GRAPH_FILE).exists():
             self._encoder = OnnxEncoder(folder)
         self._features = FeatureExtractor(feature_size=self._whisper.n_mels)
-        self.vocabulary = WhisperTokenizer(folder, self._whisper.is_multilingual)
+        self.tokenizer = WhisperTokenizer(folder, self._whisper.is_multilingual)
 
-    def encode(self, clips: Sequence[WindowAudio]) -> None:
-        if new := [clip for clip in clips if clip.encoding is None]:
-            padded = (np.pad(clip.audio, (0, _FULL_WINDOW - len(clip.audio))) for clip in new)
+    def encode(self, windows: Sequence[WindowAudio]) -> None:
+        if new := [window for window in windows if window.encoding is None]:
+            padded = (np.pad(window.audio, (0, _FULL_WINDOW - len(window.audio))) for window in new)
             features = [self._features(audio, padding=0) for audio in padded]
             with _device_errors():
                 encoded = self._encoder(features)
-            for clip, encoding in zip(new, encoded, strict=True):
-                clip.encoding = encoding
+            for window, encoding in zip(new, encoded, strict=True):
+                window.encoding = encoding
 
-    def languages(self, clips: Sequence[WindowAudio]) -> list[dict[str, float]]:
+    def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
         if not self._whisper.is_multilingual:
-            return [{"en": 1.0} for _ in clips]
+            return [{"en": 1.0} for _ in windows]
         with _device_errors():
-            found = self._whisper.detect_language(self._encodings(clips, halved=True))
+            found = self._whisper.detect_language(self._encodings(windows, halved=True))
         return [{token.strip("<|>"): probability for token, probability in ranked} for ranked in found]
 
     def generate(
-        self, clips: Sequence[WindowAudio], prompts: Sequence[list[int]], decoding: Decoding, search: Search
+        self, windows: Sequence[WindowAudio], prompts: Sequence[list[int]], decoding: Decoding, search: Search
     ) -> list[Generated]:
         """The prompts must be of one length."""
         latest_first = 1.0 if decoding.max_initial_timestamp is None else decoding.max_initial_timestamp
         with _device_errors():
             results = self._whisper.generate(
-                self._encodings(clips, halved=search.halved),
+                self._encodings(windows, halved=search.halved),
                 prompts,
                 beam_size=search.beam_size,
                 sampling_temperature=search.temperature or 1,
@@ -91,7 +91,7 @@ class Model:
                 max_length=_POSITIONS,
                 max_initial_timestamp_index=round(latest_first / SECONDS_PER_STEP),
                 suppress_blank=decoding.suppress_blank,
-                suppress_tokens=self.vocabulary.suppressed(decoding),
+                suppress_tokens=self.tokenizer.suppressed(decoding),
                 return_scores=True,
                 return_no_speech_prob=True,
             )
@@ -110,15 +110,17 @@ class Model:
         return generated
 
     def align(
-        self, clips: Sequence[WindowAudio], start: list[int], texts: Sequence[list[int]]
+        self, windows: Sequence[WindowAudio], start: list[int], texts: Sequence[list[int]]
     ) -> list[Alignment | None]:
         """None for a clip that could not be aligned."""
-        frames, results = [len(clip.audio) // _FRAME for clip in clips], []
+        frames, results = [len(window.audio) // _FRAME for window in windows], []
         # A CPU gains nothing from a batch here, and would hold all of its attention weights at once.
-        size = 1 if self._whisper.device == "cpu" else len(clips)
-        for part in (slice(first, first + size) for first in range(0, len(clips), size)):
+        size = 1 if self._whisper.device == "cpu" else len(windows)
+        for part in (slice(first, first + size) for first in range(0, len(windows), size)):
             with _device_errors():
-                results += self._whisper.align(self._encodings(clips[part]), start, texts[part], frames[part])
+                results += self._whisper.align(
+                    self._encodings(windows[part]), start, texts[part], frames[part]
+                )
         alignments: list[Alignment | None] = []
         for result, text in zip(results, texts, strict=True):
             first_step = dict(reversed(result.alignments))
@@ -129,9 +131,9 @@ class Model:
             alignments.append(Alignment(starts, result.text_token_probs) if whole else None)
         return alignments
 
-    def _encodings(self, clips: Sequence[WindowAudio], *, halved: bool = False) -> ctranslate2.StorageView:
-        self.encode(clips)
-        whole = [clip.encoding for clip in clips if clip.encoding is not None]
+    def _encodings(self, windows: Sequence[WindowAudio], *, halved: bool = False) -> ctranslate2.StorageView:
+        self.encode(windows)
+        whole = [window.encoding for window in windows if window.encoding is not None]
         return ctranslate2.StorageView.from_array(
             np.stack([(steps[::2] + steps[1::2]) / 2 for steps in whole] if halved else whole)
         )

@@ -1,4 +1,4 @@
-"""Drafts: each window's best text, decoded again only while it fails a check."""
+"""This module finds each window's best text, and decodes a window again only while its text looks wrong."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -6,19 +6,24 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from stenopool.options import Decoding, JobOptions
+from stenopool.text.similarity import is_mostly_in, is_repetitive, sound_alike
+from stenopool_worker.audio.samples import Interval, total_seconds
 from stenopool_worker.engines.interface import TranscriptionRequest
 from stenopool_worker.engines.whisper.model import Generated, Model, Search
-from stenopool_worker.recognition import checks
 
 _QUICK, _CAREFUL = Search(beam_size=3, halved=True), Search(beam_size=5)
 # Below this mean log probability, as in a noisy meeting, the quick search passes over phrases.
 _DOUBTFUL_LOGPROB = -0.25
+# Speech shorter than about two syllables may be a noise, which Whisper still gives a word.
+_FAINT_SPEECH_SECONDS = 0.24
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
+    """A hypothesis is one decoding of a window, with the warning codes of what looks wrong in it."""
+
     request: TranscriptionRequest
     prompt: list[int]
     generated: Generated
@@ -26,10 +31,49 @@ class Hypothesis:
     faults: list[str]
 
 
+@dataclass(frozen=True)
+class _PromptedRequest:
+    request: TranscriptionRequest
+    prompt: list[int]
+
+    def batching_key(self) -> Hashable:
+        """Return a key that is equal for requests that can share a call, whatever their job or language."""
+        options = self.request.options
+        return options.decoding, len(self.prompt), uses_timestamp_tokens(options)
+
+
+def best_hypotheses(model: Model, requests: Sequence[TranscriptionRequest]) -> list[Hypothesis]:
+    """Decode each request with its prompt, and again without it if the prompt may have spoiled the text."""
+
+    def echoes_prompt(hypothesis: Hypothesis) -> bool:
+        return is_mostly_in(hypothesis.text, model.tokenizer.text(hypothesis.prompt))
+
+    prompt = model.tokenizer.prompt
+    best = _search(model, [_PromptedRequest(r, prompt(r.options.hint, r.previous_tokens)) for r in requests])
+    doubtful = [h for h in best.values() if h.prompt and (h.faults or echoes_prompt(h))]
+    for request, plain in _search(model, [_PromptedRequest(h.request, []) for h in doubtful]).items():
+        prompted = best[request]
+        # Words of the prompt that the model also hears without it were really said.
+        is_echo = echoes_prompt(prompted) and not sound_alike(plain.text, prompted.text)
+        if is_echo or len(plain.faults) < len(prompted.faults):
+            best[request] = plain
+    return [best[request] for request in requests]
+
+
 def uses_timestamp_tokens(options: JobOptions) -> bool:
-    """They lose speech at a window's end, so they serve only if asked for, or where alignment cannot."""
+    """Say whether to decode with timestamp tokens.
+
+    They lose speech at a window's end, so they are used only if asked for, or where alignment cannot serve.
+    """
     wanted = options.task == "translate" or options.decoding.max_initial_timestamp is not None
     return wanted and options.timestamps != "none"
+
+
+def is_silence(generated: Generated, speech: Sequence[Interval], decoding: Decoding) -> bool:
+    """Say whether the text was probably invented, because it is unlikely and there is hardly any speech."""
+    no_speech = generated.no_speech_prob > decoding.no_speech_threshold
+    faint = no_speech or total_seconds(speech) < _FAINT_SPEECH_SECONDS
+    return faint and generated.avg_logprob < decoding.log_prob_threshold
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> Iterable[list[T]]:
@@ -39,88 +83,58 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> Iterable[list[T
     return groups.values()
 
 
-def draft(model: Model, requests: Sequence[TranscriptionRequest]) -> list[Hypothesis]:
-    asks = [
-        _Ask(request, model.vocabulary.prompt(request.options.hint, request.context)) for request in requests
-    ]
-    drafts = _best(model, asks)
-    suspects = [
-        d
-        for d in drafts.values()
-        if d.prompt and (d.faults or checks.mostly_in(d.text, _prompt_text(model, d)))
-    ]
-    for request, plain in _best(model, [_Ask(suspect.request, []) for suspect in suspects]).items():
-        prompted = drafts[request]
-        # Words of the prompt that the model also hears without it were really said.
-        echo = checks.mostly_in(prompted.text, _prompt_text(model, prompted)) and not checks.alike(
-            plain.text, prompted.text
-        )
-        if echo or len(plain.faults) < len(prompted.faults):
-            drafts[request] = plain
-    return [drafts[request] for request in requests]
-
-
-@dataclass(frozen=True)
-class _Ask:
-    request: TranscriptionRequest
-    prompt: list[int]
-
-    def kind(self) -> Hashable:
-        """Asks of one kind can share a call, whatever their jobs, languages and tasks."""
-        options = self.request.options
-        return options.decoding, len(self.prompt), uses_timestamp_tokens(options)
-
-
-def _prompt_text(model: Model, found: Hypothesis) -> str:
-    return model.vocabulary.text(found.prompt)
-
-
-def _searches(decoding: Decoding) -> list[Search]:
-    cold = [Search(decoding.beam_size)] if decoding.beam_size else [_QUICK, _CAREFUL]
-    return [s for heat in decoding.temperatures for s in ([Search(temperature=heat)] if heat else cold)]
-
-
-def _best(model: Model, asks: Sequence[_Ask]) -> dict[TranscriptionRequest, Hypothesis]:
+def _search(model: Model, prompted: Sequence[_PromptedRequest]) -> dict[TranscriptionRequest, Hypothesis]:
     best: dict[TranscriptionRequest, Hypothesis] = {}
-    for group in grouped(asks, _Ask.kind):
+    for group in grouped(prompted, _PromptedRequest.batching_key):
         for search in _searches(group[0].request.options.decoding):
-            again = [
-                ask for ask in group if ask.request not in best or _worth_another(best[ask.request], search)
-            ]
-            for new in _generate(model, again, search) if again else []:
+            due = [p for p in group if p.request not in best or _is_worth_retrying(best[p.request], search)]
+            for new in _generate(model, due, search) if due else []:
                 best[new.request] = _better(best.get(new.request, new), new, search)
     return best
 
 
+def _searches(decoding: Decoding) -> list[Search]:
+    """Return the searches to try in turn: beam searches at temperature 0, and sampling above it."""
+    beams = [Search(decoding.beam_size)] if decoding.beam_size else [_QUICK, _CAREFUL]
+    return [search for t in decoding.temperatures for search in ([Search(temperature=t)] if t else beams)]
+
+
 def _better(old: Hypothesis, new: Hypothesis, search: Search) -> Hypothesis:
     if len(old.faults) != len(new.faults):
-        return min(old, new, key=lambda found: len(found.faults))
-    # The quick search's probability is no rival: leaving out a hard phrase raises it.
+        return min(old, new, key=lambda hypothesis: len(hypothesis.faults))
+    # The quick search's probability cannot be compared, since leaving out a hard phrase raises it.
     return new if search is _CAREFUL or new.generated.avg_logprob > old.generated.avg_logprob else old
 
 
-def _worth_another(found: Hypothesis, search: Search) -> bool:
-    if found.faults == ["token_limit"]:
+def _is_worth_retrying(hypothesis: Hypothesis, search: Search) -> bool:
+    if hypothesis.faults == ["token_limit"]:
         return False  # Only a shorter window helps.
-    return bool(found.faults) or (search is _CAREFUL and found.generated.avg_logprob < _DOUBTFUL_LOGPROB)
+    doubtful = hypothesis.generated.avg_logprob < _DOUBTFUL_LOGPROB
+    return bool(hypothesis.faults) or (search is _CAREFUL and doubtful)
 
 
-def _generate(model: Model, asks: Sequence[_Ask], search: Search) -> list[Hypothesis]:
-    vocabulary, first = model.vocabulary, asks[0].request.options
+def _generate(model: Model, prompted: Sequence[_PromptedRequest], search: Search) -> list[Hypothesis]:
+    tokenizer, shared = model.tokenizer, prompted[0].request.options
+    decoding, timestamps = shared.decoding, uses_timestamp_tokens(shared)
     prompts = [
-        ask.prompt
-        + vocabulary.start(
-            ask.request.language, ask.request.options.task, timestamps=uses_timestamp_tokens(first)
-        )
-        for ask in asks
+        p.prompt + tokenizer.start(p.request.language, p.request.options.task, timestamps=timestamps)
+        for p in prompted
     ]
-    drafts = []
-    for ask, generated in zip(
-        asks, model.generate([a.request.clip for a in asks], prompts, first.decoding, search), strict=True
-    ):
-        text = vocabulary.text(generated.tokens)
-        faults = checks.faults(generated, text, first.decoding)
-        if checks.is_silence(generated, ask.request.clip.speech_seconds, first.decoding):
+    outputs = model.generate([p.request.window for p in prompted], prompts, decoding, search)
+    hypotheses = []
+    for entry, generated in zip(prompted, outputs, strict=True):
+        text = tokenizer.text(generated.tokens)
+        faults = _faults(generated, text, decoding)
+        if is_silence(generated, entry.request.window.speech_seconds, decoding):
             generated, text, faults = replace(generated, tokens=[]), "", []
-        drafts.append(Hypothesis(ask.request, ask.prompt, generated, text, faults))
-    return drafts
+        hypotheses.append(Hypothesis(entry.request, entry.prompt, generated, text, faults))
+    return hypotheses
+
+
+def _faults(generated: Generated, text: str, decoding: Decoding) -> list[str]:
+    found = {
+        "repetition": is_repetitive(text, decoding.compression_ratio_threshold),
+        "token_limit": generated.capped,
+        "low_confidence": generated.avg_logprob < decoding.log_prob_threshold,
+    }
+    return [code for code, present in found.items() if present]

@@ -7,11 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
-from stenopool.pipeline.window import TimedWord
+from stenopool.pipeline.results import TimedWord
+from stenopool_worker.audio.samples import Interval, overlap
 from stenopool_worker.engines.whisper.model import Alignment
 from stenopool_worker.engines.whisper.tokenizer import TokenizedWord
-
-Interval = tuple[float, float]
 
 # Shorter pauses can lie inside a word.
 _PAUSE_SECONDS = 0.25
@@ -19,53 +18,49 @@ _PAUSE_SECONDS = 0.25
 _WORD_SECONDS, _TOKEN_SECONDS = 0.7, 0.35
 
 
-def aligned(
+def aligned_times(
     words: Sequence[TokenizedWord], alignment: Alignment, speech: Sequence[Interval]
 ) -> list[TimedWord]:
-    pieces, first = [], 0
-    stretches = _stretches(speech)
+    timed, first = [], 0
+    stretches = _joined_speech(speech)
     for word in words:
         stop = first + (word.spoken or len(word.tokens))
         # The alignment leaves no gaps: it gives each pause to a word or to a mark.
-        start, end = _in_speech(alignment.starts[first], alignment.starts[stop], stretches)
+        start, end = _longest_part_in_speech(alignment.starts[first], alignment.starts[stop], stretches)
         start = max(start, end - _WORD_SECONDS - _TOKEN_SECONDS * word.spoken)
         probability = round(fmean(alignment.probabilities[first:stop]), 4)
-        pieces.append(TimedWord(word.text, word.tokens, start, end, probability))
+        timed.append(TimedWord(word.text, word.tokens, start, end, probability))
         first += len(word.tokens)
-    return pieces
+    return timed
 
 
-def spread(words: Sequence[TokenizedWord], probability: float, speech: Sequence[Interval]) -> list[TimedWord]:
+def estimated_times(
+    words: Sequence[TokenizedWord], probability: float, speech: Sequence[Interval]
+) -> list[TimedWord]:
     """Estimates: the words share the speech, each by its length."""
     spoken = [0.0, *accumulate(end - start for start, end in speech)]
     letters = np.array([0, *accumulate(len(word.text) for word in words)])
     times = np.interp(
         letters / letters[-1] * spoken[-1], np.repeat(spoken, 2)[1:-1], np.ravel(speech)
     ).tolist()
-    stretches = _stretches(speech)
+    stretches = _joined_speech(speech)
     return [
-        TimedWord(word.text, word.tokens, *_in_speech(start, end, stretches), probability)
+        TimedWord(word.text, word.tokens, *_longest_part_in_speech(start, end, stretches), probability)
         for word, (start, end) in zip(words, pairwise(times), strict=True)
     ]
 
 
-def within(pieces: Sequence[TimedWord], start: float, end: float) -> list[TimedWord]:
-    return [replace(p, start=min(max(p.start, start), end), end=min(max(p.end, start), end)) for p in pieces]
+def clamped(timed: Sequence[TimedWord], start: float, end: float) -> list[TimedWord]:
+    return [replace(p, start=min(max(p.start, start), end), end=min(max(p.end, start), end)) for p in timed]
 
 
-def overlap(start: float, end: float, speech: Sequence[Interval]) -> list[Interval]:
-    return [
-        (max(start, first), min(end, stop)) for first, stop in speech if max(start, first) < min(end, stop)
-    ]
-
-
-def _stretches(speech: Sequence[Interval]) -> list[Interval]:
+def _joined_speech(speech: Sequence[Interval]) -> list[Interval]:
     joined: list[Interval] = []
     for start, end in speech:
         joined.append((joined.pop()[0] if joined and start - joined[-1][1] < _PAUSE_SECONDS else start, end))
     return joined
 
 
-def _in_speech(start: float, end: float, stretches: Sequence[Interval]) -> Interval:
+def _longest_part_in_speech(start: float, end: float, stretches: Sequence[Interval]) -> Interval:
     """The longest part of the interval that has no pause in it."""
     return max(overlap(start, end, stretches), key=lambda part: part[1] - part[0], default=(start, end))

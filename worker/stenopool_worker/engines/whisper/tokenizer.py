@@ -92,7 +92,7 @@ class WhisperTokenizer:
     def text(self, tokens: Sequence[int]) -> str:
         return b"".join(map(self._bytes, self.text_tokens(tokens))).decode(errors="ignore")
 
-    def stamped(self, tokens: Sequence[int]) -> list[TimestampedSpan]:
+    def timestamped_spans(self, tokens: Sequence[int]) -> list[TimestampedSpan]:
         spans, start = [], 0.0
         text: list[int] = []
         for token in tokens:
@@ -104,7 +104,7 @@ class WhisperTokenizer:
                 text.append(token)
         return [span for span in [*spans, TimestampedSpan(start, None, text)] if span.tokens]
 
-    def breaks_off(self, tokens: Sequence[int]) -> bool:
+    def stopped_early(self, tokens: Sequence[int]) -> bool:
         """Whether Whisper opened a span and stopped, as it does to have the rest read again."""
         return len(tokens) > 1 and min(tokens[-2:]) >= self._first_timestamp
 

@@ -15,7 +15,7 @@ class Device:
     kind: str
     compute_type: str
     replicas: int
-    slots: int
+    threads: int
     batch_size: int | None  # None: as many as fit.
 
 
@@ -23,12 +23,12 @@ def choose_device(wanted: str = "auto", batch_size: int | None = None) -> Device
     if wanted != "cpu" and ctranslate2.get_cuda_device_count():
         half = "float16" in ctranslate2.get_supported_compute_types("cuda")
         # While one slot has the GPU, the others fetch, compute features and commit.
-        return Device("cuda", "float16" if half else "float32", replicas=1, slots=3, batch_size=batch_size)
+        return Device("cuda", "float16" if half else "float32", replicas=1, threads=3, batch_size=batch_size)
     if wanted == "cuda":
         raise StenopoolError("no_gpu", "STENOPOOL_DEVICE is cuda, but CUDA finds no GPU.")
     # A replica per core is faster than one replica on all cores, and the replicas share their weights.
     cores = usable_cores()
-    return Device("cpu", "int8", replicas=cores, slots=cores, batch_size=batch_size or 8)
+    return Device("cpu", "int8", replicas=cores, threads=cores, batch_size=batch_size or 8)
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:

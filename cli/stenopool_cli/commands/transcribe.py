@@ -1,0 +1,67 @@
+"""This module defines `stenopool transcribe` and its flags."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, cast, get_args
+
+import typer
+
+from stenopool.formats import FormatName, Style
+from stenopool.options import Decoding, JobOptions, parse_options, parsed
+from stenopool.selection import Selection
+from stenopool.settings import read_settings
+from stenopool_cli.console.flags import given, with_flags
+from stenopool_cli.console.logs import log_only_warnings
+
+FormatChoice = StrEnum("FormatChoice", get_args(FormatName))  # type: ignore[misc]
+
+
+@with_flags({"Job options": JobOptions, "Selection": Selection, "Decoding": Decoding, "Layout": Style})
+def transcribe(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Files, folders, s3:// objects or prefixes/, http(s):// addresses, or - for a pipe."
+        ),
+    ] = None,
+    manifest: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="A list, JSON Lines or CSV of sources, for a server."),
+    ] = None,
+    formats: Annotated[
+        list[FormatChoice] | None,
+        typer.Option(
+            "--format", "-f", case_sensitive=False, help="Repeatable. Unset: text, and json too in a folder."
+        ),
+    ] = None,
+    output_dir: Annotated[
+        Path | None, typer.Option("--output-dir", "-o", help="Unset: standard output.")
+    ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Print segments as they come.")] = False,
+    server: Annotated[
+        str | None, typer.Option(help="A server to do the work. Unset: STENOPOOL_SERVER, or this machine.")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Transcribe recordings. After an interruption, run it again to go on."""
+    from stenopool_cli.transcribe.outputs import Outputs
+    from stenopool_cli.transcribe.run import transcribe_all
+
+    everything: list[str | Path] = [*(sources or []), *([manifest] if manifest else [])]
+    if not everything:
+        raise typer.BadParameter("Give a recording, or --manifest.")
+    fields, style = given(flags, JobOptions), parsed(Style, given(flags, Style))
+    names = [cast(FormatName, str(name)) for name in dict.fromkeys(formats or [])]
+    if isinstance(prefix := fields.get("output"), str):
+        fields["output"] = {"prefix": prefix, "formats": names or ["json"], **style.model_dump()}
+    options = parse_options(fields | {"decoding": fields.get("decoding", {}) | given(flags, Decoding)})
+    if output_dir:
+        names = names or ["json", "text"]
+    else:
+        names = [] if options.output else names or ([] if live else ["text"])
+    style.check([*names, *(options.output.formats if options.output else ())])
+    log_only_warnings()
+    settings, outputs = read_settings(), Outputs(names, style, output_dir, live)
+    selection = parsed(Selection, given(flags, Selection))
+    if not transcribe_all(settings, server or settings.server, everything, options, selection, outputs):
+        raise typer.Exit(1)

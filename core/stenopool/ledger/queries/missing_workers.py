@@ -1,0 +1,48 @@
+"""This module finds out whether a job or a batch waits because the fleet lacks a worker for it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
+
+from stenopool.job import ROLES
+from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.schema import workers
+from stenopool.pipeline.features import FIRST_LEVEL, features_used
+from stenopool.pipeline.step_kinds import Role
+
+
+def worker_columns(database: Database, table: sa.Table) -> list[sa.Label[Any]]:
+    """Return a column for each role that says whether a live worker can take the row's steps.
+
+    They are read with the job or the batch, so that a poll is one query.
+    """
+    able = sa.exists().where(
+        workers.c.alive_until >= database.clock, workers.c.feature_level >= table.c.feature_level
+    )
+    return [
+        able.where(
+            workers.c.model == table.c.model if role == "transcribe" else _has_role(database, role)
+        ).label(f"has_{role}_worker")
+        for role in ROLES
+    ]
+
+
+def missing_worker(row: AnyRow, needed: Iterable[Role]) -> str | None:
+    """Return a sentence about the first of the needed roles that no live worker can fill."""
+    role = next((role for role in needed if not getattr(row, f"has_{role}_worker")), None)
+    if role is None:
+        return None
+    duty = f"serves the model {row.model}" if role == "transcribe" else f"has the {role} role"
+    if row.feature_level == FIRST_LEVEL:
+        return f"No worker {duty}."
+    options = ", ".join(feature.option for feature in features_used(row.options))
+    return f"No worker that is new enough for {f'the option {options}' if options else 'its options'} {duty}."
+
+
+def _has_role(database: Database, role: Role) -> sa.ColumnElement[bool]:
+    if database.is_sqlite:
+        roles = sa.func.json_each(workers.c.roles).table_valued("value")
+        return sa.exists().where(roles.c.value == role).correlate(workers)
+    return sa.cast(workers.c.roles, JSONB).op("?", is_comparison=True)(sa.cast(role, sa.Text))

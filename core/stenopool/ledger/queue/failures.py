@@ -1,0 +1,106 @@
+"""This module decides what follows when a claim ends without a result: another try, or the job's failure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from stenopool.errors import printable
+from stenopool.job import Failure
+from stenopool.ledger.database import AnyRow, Transaction
+from stenopool.ledger.jobs.locking import LockedJob, end_jobs, save_jobs
+from stenopool.ledger.queue.claim import MAX_ATTEMPTS
+from stenopool.ledger.queue.steps import note_ready
+from stenopool.ledger.schema import attempts, steps
+from stenopool.pipeline.features import parse_kind
+from stenopool.pipeline.step_kinds import STEP_KINDS
+
+MAX_BACK_OFF_SECONDS = 60
+
+_UPDATE_STEP = steps.update().where(steps.c.id == sa.bindparam("step"))
+
+
+@dataclass(frozen=True)
+class StepFailure:
+    """A step failure says why a claim gave no result, and how the step is to be retried."""
+
+    cause: str
+    message: str
+    counted: bool = True  # It uses up one of the step's attempts.
+    backs_off: bool = True
+    final: bool = False  # It makes this attempt the last.
+    exhausted: str = "attempts_exhausted"  # This is the job's error code if the attempts run out.
+
+
+@dataclass(frozen=True)
+class ReleaseResult:
+    steps: int = 0
+    failures: dict[str, str] = field(default_factory=dict)  # This has the error code of each job that failed.
+
+
+HANDED_BACK = StepFailure("handed_back", "The worker gave the step back.", counted=False, backs_off=False)
+LEASE_EXPIRED = StepFailure("lease_expired", "The worker died or froze.", backs_off=False)
+
+
+def record_failure(
+    tx: Transaction, locked: dict[str, LockedJob], rows: Sequence[AnyRow], failure: StepFailure
+) -> ReleaseResult:
+    """Put the leased steps back in their queue, log the attempts, and act on each that was the last."""
+    if not rows:
+        return ReleaseResult()
+    tx.sql.execute(_UPDATE_STEP, [_requeued(tx, row, failure) for row in rows])
+    if of_jobs := [row for row in rows if row.job_id]:
+        tx.sql.execute(attempts.insert(), [_attempt(tx, row, failure) for row in of_jobs])
+    failed = []
+    for row in rows:
+        # A kind of a later release is unknown here, so its own workers get to judge it.
+        kind, error = STEP_KINDS.get(parse_kind(row.kind)[0]), _error_if_last(row, failure)
+        outcome = kind.on_last_failure if kind and error else "retry"
+        if outcome == "hold":
+            tx.sql.execute(_UPDATE_STEP, {"step": row.id, "state": "held"})
+        elif outcome == "fail_job" and locked[row.job_id].active:
+            end_jobs(tx, [locked[row.job_id]], "failed", error)
+            failed.append(locked[row.job_id])
+        elif outcome == "retry" and not failure.backs_off:
+            note_ready(tx, row.kind, row.model)
+    save_jobs(tx, failed)
+    return ReleaseResult(len(rows), {job.id: job.error_code or "" for job in failed})
+
+
+def _attempt(tx: Transaction, row: AnyRow, failure: StepFailure) -> dict[str, Any]:
+    kind, _ = parse_kind(row.kind)
+    return {
+        "job_id": row.job_id,
+        "kind": kind,
+        "window": row.number if kind == "transcribe" else None,
+        "worker": row.worker,
+        "cause": failure.cause,
+        "message": printable(failure.message),
+        "counted": failure.counted,
+        "ended_at": tx.now,
+    }
+
+
+def _requeued(tx: Transaction, row: AnyRow, failure: StepFailure) -> dict[str, Any]:
+    delay = min(2**row.backoffs, MAX_BACK_OFF_SECONDS) if failure.backs_off else 0
+    return {
+        "step": row.id,
+        "state": "waiting",
+        "worker": None,
+        "lease_until": None,
+        "attempts": row.attempts if failure.counted else row.attempts - 1,
+        "backoffs": row.backoffs + 1 if failure.backs_off else row.backoffs,
+        "ready_at": tx.now + timedelta(seconds=delay),
+    }
+
+
+def _error_if_last(row: AnyRow, failure: StepFailure) -> Failure | None:
+    if failure.final:
+        return Failure(failure.cause, failure.message)
+    if failure.counted and row.attempts >= MAX_ATTEMPTS:
+        kind, _ = parse_kind(row.kind)
+        step = f"Window {row.number}" if kind == "transcribe" else f"The {kind} step"
+        return Failure(failure.exhausted, f"{step} failed {row.attempts} times. Last: {failure.message}")
+    return None

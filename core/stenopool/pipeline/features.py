@@ -1,0 +1,56 @@
+"""Feature levels keep work away from workers that are too old for it, while a fleet is being upgraded.
+
+Release 0.1.0 is level 1, and a release that adds options raises the level. A job has the highest level
+among the options that it uses. Its steps are stored under a kind that includes the level, such as
+`prepare/2`, and a worker asks only for the kinds of the levels that it knows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from stenopool.options import JobOptions
+
+FIRST_LEVEL = 1
+CURRENT_LEVEL = 2
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A feature is an option, or a value of an option, that release 0.1.0 does not know."""
+
+    option: str
+    level: int
+    is_used: Callable[[JobOptions], bool]
+
+
+FEATURES: list[Feature] = []
+
+
+def features_used(options: JobOptions) -> list[Feature]:
+    return [feature for feature in FEATURES if feature.is_used(options)]
+
+
+def feature_level(options: JobOptions) -> int:
+    """Return the lowest level of worker that can honour these options."""
+    return max((feature.level for feature in features_used(options)), default=FIRST_LEVEL)
+
+
+def without_features(options: JobOptions) -> JobOptions:
+    """Return options that every release can read, with the default in place of each later feature."""
+    defaults = JobOptions()
+    return options.model_copy(update={f.option: getattr(defaults, f.option) for f in features_used(options)})
+
+
+def stored_kind(kind: str, level: int) -> str:
+    return kind if level == FIRST_LEVEL else f"{kind}/{level}"
+
+
+def stored_kinds(kind: str) -> list[str]:
+    """Return every name under which a step of this kind may be stored for this release to run."""
+    return [stored_kind(kind, level) for level in range(FIRST_LEVEL, CURRENT_LEVEL + 1)]
+
+
+def parse_kind(stored: str) -> tuple[str, int]:
+    """Split a stored kind into the kind's own name and the level."""
+    kind, _, level = stored.partition("/")
+    return kind, int(level or FIRST_LEVEL)

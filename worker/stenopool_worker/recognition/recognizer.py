@@ -1,0 +1,53 @@
+"""This module has an engine transcribe windows, checks each result, and repairs those that fail.
+
+A window that passes costs one call to the engine. One that fails is transcribed again in parts, and what
+still looks wrong is kept with a warning.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from stenopool.pipeline.results import Phrase, WindowResult
+from stenopool_worker.engines.interface import Engine, EngineResult, TranscriptionRequest
+from stenopool_worker.recognition.checks import can_hold_a_word, find_warnings
+from stenopool_worker.recognition.phrases import split_into_phrases
+from stenopool_worker.recognition.splitting import doubtful_seconds, join_parts, part_edges
+
+# Three halvings leave parts of about 4 s, which fit a decoder's token limit in any script.
+_MAX_SPLITS = 3
+
+
+def recognize(
+    engine: Engine, requests: Sequence[TranscriptionRequest], splits_left: int = _MAX_SPLITS
+) -> list[WindowResult]:
+    """Return the phrases and the warnings of each window, in the order of the requests."""
+    spoken = [request for request in requests if can_hold_a_word(request.window)]
+    results = {}
+    for request, heard in zip(spoken, engine.transcribe(spoken) if spoken else [], strict=True):
+        result = WindowResult(_phrases(request, heard), find_warnings(request, heard))
+        results[request] = _repaired(engine, request, result, splits_left) if splits_left else result
+    return [results.get(request, WindowResult()) for request in requests]
+
+
+def _phrases(request: TranscriptionRequest, heard: EngineResult) -> list[Phrase]:
+    groups = [group for group in heard.word_groups if group]
+    if request.options.timestamps != "none":
+        groups = [phrase for group in groups for phrase in split_into_phrases(group)]
+    return [Phrase(words, request.language, *heard.scores) for words in groups]
+
+
+def _repaired(
+    engine: Engine, request: TranscriptionRequest, result: WindowResult, splits_left: int
+) -> WindowResult:
+    """Transcribe the window again in parts if that can help, and return whichever result is less in doubt."""
+    if not (edges := part_edges(request.window, result)):
+        return result
+    options, window = request.options, request.window
+    spoken = {first: part for first, stop in pairwise(edges) if (part := window.part(first, stop)).speech}
+    parts = [replace(request, window=part, previous_tokens=[]) for part in spoken.values()]
+    if options.multilingual:  # A change of language is a common cause of skipped speech.
+        parts = [replace(part, language=engine.detect_language([part.window])) for part in parts]
+    one_phrase = options.timestamps == "none" and not options.multilingual
+    again = join_parts(recognize(engine, parts, splits_left - 1), list(spoken), one_phrase=one_phrase)
+    return min(result, again, key=doubtful_seconds)
