@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint docs tools pins
+.PHONY: demo test test-quick lint docs tools pins
 
 demo: .venv/installed
 	$(BIN)/stenopool transcribe samples/harbour.mp3 --model base --format srt
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+
+test-quick: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --quiet -m "not slow"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -17,7 +20,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 docs: .venv/installed
-	$(BIN)/python -m stenopool_cli.reference > docs/settings.md
+	$(BIN)/python -m stenopool_cli.reference docs
 
 # The programs from conda-forge that some tests need. It takes micromamba.
 tools:

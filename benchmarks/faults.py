@@ -57,6 +57,7 @@ class FaultRun:
         fleet.add_workers(_WORKERS, *self._flags)
         calm_jobs = {name: fleet.api.submit(source) for name, source in self._sources.items()}
         calm = {name: fleet.api.transcript(job)["segments"] for name, job in calm_jobs.items()}
+        assert all(calm.values()), "Empty transcripts would be equal whatever happened."
         causes = [
             WorkerFaults(fleet, randoms[0], lambda: self._submit(_LONG)),
             ServiceFaults(fleet, randoms[1], lambda: self._submit("clip.wav"), self._replaceable),

@@ -23,6 +23,18 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+_SLOW_FIXTURES = {"postgres", "redis", "s3", "seaweedfs", "base", "checkpoint", "release"}
+_SLOW_FOLDERS = {"cli", "dashboard", "deploy", "fleet"}
+
+
+def pytest_collection_modifyitems(items):
+    """Mark the tests that need a server, a model or another process, for `make test-quick` to leave out."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        needs = {*item.fixturenames, *(value for value in parameters if isinstance(value, str))}
+        if needs & _SLOW_FIXTURES or item.path.parent.name in _SLOW_FOLDERS:
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):

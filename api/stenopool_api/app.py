@@ -1,4 +1,4 @@
-"""The application, assembled from its routes."""
+"""This module assembles the application from its routes."""
 
 from importlib.metadata import version
 

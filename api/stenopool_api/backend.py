@@ -1,4 +1,4 @@
-"""What the routes work with."""
+"""This module gives the routes the settings, the ledger and the storage that they work with."""
 
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Every refusal, on every route, has one shape."""
+"""This module turns every error, on every route, into a response of one shape."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -45,7 +45,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def refusal(error: StenopoolError) -> Refusal:
+def error_body(error: StenopoolError) -> Refusal:
     message = printable(error.message)
     if error.status == 503:  # The cause names hosts, which are the operator's business.
         log.warning("request_failed", cause=error.code, message=message)
@@ -57,31 +57,33 @@ def refusal(error: StenopoolError) -> Refusal:
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(StenopoolError)
-    async def ours(request: Request, error: StenopoolError) -> JSONResponse:
+    async def handle_stenopool_error(request: Request, error: StenopoolError) -> JSONResponse:
         later = {"Retry-After": str(error.retry_after)} if isinstance(error, TooMany) else None
-        return _refuse(error, headers=later)
+        return _error_response(error, headers=later)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+    async def handle_invalid_request(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         param = str(first["loc"][:2][-1])
-        return _refuse(StenopoolError("invalid_parameter", f"{param}: {first['msg']}", param))
+        return _error_response(StenopoolError("invalid_parameter", f"{param}: {first['msg']}", param))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
+    async def handle_http_error(request: Request, error: HTTPException) -> JSONResponse:
         code = HTTPStatus(error.status_code).name.lower()
-        return _refuse(StenopoolError(code, error.detail), error.status_code, error.headers)
+        return _error_response(StenopoolError(code, error.detail), error.status_code, error.headers)
 
     @app.exception_handler(ClientDisconnect)
-    async def abandoned(request: Request, error: ClientDisconnect) -> JSONResponse:
-        return _refuse(StenopoolError("incomplete_upload", "The connection closed before the reply."))
+    async def handle_disconnect(request: Request, error: ClientDisconnect) -> JSONResponse:
+        return _error_response(StenopoolError("incomplete_upload", "The connection closed before the reply."))
 
     @app.exception_handler(Exception)
-    async def unexpected(request: Request, error: Exception) -> JSONResponse:
-        return _refuse(ServerFault("internal_error", "The server failed. Its log has the cause."))
+    async def handle_unexpected_error(request: Request, error: Exception) -> JSONResponse:
+        return _error_response(ServerFault("internal_error", "The server failed. Its log has the cause."))
 
 
-def _refuse(
+def _error_response(
     error: StenopoolError, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
-    return JSONResponse(asdict(refusal(error)), status or error.status, headers or _HEADERS.get(error.status))
+    return JSONResponse(
+        asdict(error_body(error)), status or error.status, headers or _HEADERS.get(error.status)
+    )

@@ -1,4 +1,4 @@
-"""The API's metrics: its own replies, and the state of the whole fleet as the ledger has it."""
+"""This module counts the API's replies, and reports the state of the whole fleet as the ledger has it."""
 
 import collections
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""From a request to a job in the ledger, for every route that takes a recording."""
+"""This module stores what a request uploads and queues its job, for every route that takes a recording."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,1 +1,1 @@
-"""The `stenopool` command, which wires the other packages together."""
+"""This package is the `stenopool` command, which wires the other packages together."""

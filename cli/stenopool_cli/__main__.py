@@ -1,3 +1,5 @@
+"""This module lets `python -m stenopool_cli` run the command."""
+
 from stenopool_cli.main import main
 
 main()

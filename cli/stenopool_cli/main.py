@@ -1,4 +1,7 @@
-"""The commands. Each imports what it needs as it runs, so help is instant and the API loads no model."""
+"""This module assembles the commands and runs one.
+
+Each command imports what it needs as it runs, so that help is instant and the API loads no model.
+"""
 
 import os
 import sys

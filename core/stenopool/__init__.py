@@ -1,4 +1,4 @@
-"""Stenopool's core: what the API, the workers and the command have in common, and the client."""
+"""This package holds the client, and what the API, the workers and the command have in common."""
 
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> "type[Client]":
-    """On first use, so that a worker imports no HTTP library."""
+    """Import the client on first use, so that a program that needs none starts sooner."""
     if name != "Client":
         raise AttributeError(f"module 'stenopool' has no attribute {name!r}")
     from stenopool.client import Client

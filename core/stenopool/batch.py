@@ -1,4 +1,4 @@
-"""A batch, as users see it."""
+"""This module defines a batch as users see it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -42,7 +42,10 @@ class Batch:
 
 @dataclass(frozen=True)
 class Entry:
-    """What became of one object or row. One that was skipped as `unchanged` shows its earlier job."""
+    """An entry says what became of one object or row.
+
+    One that was skipped as `unchanged` shows its earlier job.
+    """
 
     number: int
     source: str

@@ -1,15 +1,15 @@
-"""Errors with a stable code for programs and a sentence for people."""
+"""This module defines the errors. Each has a stable code for programs and a sentence for people."""
 
 import re
 
 
 def printable(text: str) -> str:
-    """Without control characters, which a terminal would obey, and what Postgres cannot store."""
+    """Replace control characters, which a terminal would obey, and what Postgres cannot store."""
     return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
 
 
 class StenopoolError(Exception):
-    """Trying again cannot help. Raised in a step, it fails the job at once."""
+    """This is the base of Stenopool's errors. Raised in a step, any but Unavailable fails the job at once."""
 
     status = 400  # Over HTTP.
 
@@ -73,10 +73,3 @@ class Unavailable(StenopoolError):
     """The ledger or the storage is down. It passes, so it costs a job no attempt."""
 
     status = 503
-
-
-class Unreachable(Exception):
-    """Someone else's server failed to answer.
-
-    That may be brief or for good, so it costs a step one of its attempts.
-    """

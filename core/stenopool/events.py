@@ -1,4 +1,4 @@
-"""A session as events, and the bookmark from which any API process can go on with them."""
+"""This module defines a session's events, and the cursor from which any API process can go on with them."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -16,7 +16,7 @@ class Language:
 
 @dataclass(frozen=True)
 class WindowWork:
-    """A window, in seconds on the media's clock, and the worker that has or had it."""
+    """This gives a window's times on the media's clock, and the worker that has or had it."""
 
     number: int
     start: float
@@ -44,7 +44,10 @@ PAYLOADS: dict[str, type[Payload]] = {
 
 
 class EventCursor(NamedTuple):
-    """How many events of each name a reader has had. The ledger only appends, so counts are enough."""
+    """A cursor counts the events of each name that a reader has had.
+
+    The ledger only appends, so counts are enough.
+    """
 
     segment: int = 0
     window_start: int = 0
@@ -60,7 +63,10 @@ class EventCursor(NamedTuple):
         return ".".join(map(str, self))
 
     def past(self, name: str) -> Self:
-        """Progress and language are states, which a reader that returns is told again."""
+        """Return the cursor after an event of this name.
+
+        Progress and language are not counted, so a reader that returns gets them again.
+        """
         return self._replace(**{name: getattr(self, name) + 1}) if name in self._fields else self
 
 
@@ -72,4 +78,5 @@ class Event:
 
 
 # Release 0.1.0 had these names, so they stay.
-Bookmark, BOOKMARK_PATTERN = EventCursor, EVENT_ID_PATTERN
+Bookmark = EventCursor
+BOOKMARK_PATTERN = EVENT_ID_PATTERN

@@ -1,4 +1,4 @@
-"""Ids sort by age, so an id is also the cursor of a list."""
+"""This module makes and checks ids. They sort by age, so an id is also the cursor of a list."""
 
 import re
 import secrets
@@ -24,7 +24,7 @@ def not_found(noun: Noun, given: str) -> NotFound:
 
 
 def check_id(noun: Noun, given: str) -> str:
-    """So that no stray character reaches the database."""
+    """Return the id if it has the right form, so that no stray character reaches the database."""
     if not re.fullmatch(id_pattern(noun), given):
         raise not_found(noun, given)
     return given

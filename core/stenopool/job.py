@@ -1,4 +1,4 @@
-"""A job and its session, as users see them."""
+"""This module defines a job and its session as users see them."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -69,7 +69,10 @@ class Job:
 
 @dataclass(frozen=True)
 class Session(Progress):
-    """Everything that a progress callback would say. Pass `cursor` as `after` to get only what is new."""
+    """A session holds a job's progress and its new segments.
+
+    Pass `cursor` as `after` to get only what is new.
+    """
 
     language: str | None
     error: Failure | None
@@ -80,7 +83,7 @@ class Session(Progress):
 
 @dataclass(frozen=True)
 class Attempt:
-    """A claim on one of a job's steps that ended without a result."""
+    """An attempt is a claim on one of a job's steps that ended without a result."""
 
     kind: Annotated[str, Field(json_schema_extra={"enum": [*KINDS]})]  # A later server may have more.
     window: int | None
@@ -93,7 +96,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Cause:
-    """The jobs that failed with one code, and the message of one of them."""
+    """A cause counts the jobs that failed with one code, and has the message of one of them."""
 
     code: str
     count: int

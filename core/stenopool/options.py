@@ -1,4 +1,4 @@
-"""Job options, defined once for the API, the command and the docs."""
+"""This module defines the job options, once for the API, the command and the docs."""
 
 import codecs
 import hashlib
@@ -41,7 +41,7 @@ class _Strict(BaseModel):
 
 
 class Decoding(_Strict):
-    """Expert settings. The defaults never sample, so the same audio always gives the same text."""
+    """These are settings for experts. The defaults never sample, so the same audio gives the same text."""
 
     beam_size: int | None = Field(
         None,
@@ -50,7 +50,11 @@ class Decoding(_Strict):
         description="Beams for every window. Unset: a quick search, then 5 beams if in doubt.",
     )
     temperatures: tuple[Annotated[float, Field(ge=0, le=2)], ...] = Field(
-        (0.0,), min_length=1, max_length=8, description="Tried in turn while a window fails a check."
+        (0.0,),
+        min_length=1,
+        max_length=8,
+        description="Tried in turn while a window fails a check. "
+        "Any above 0 samples, so two runs may differ.",
     )
     compression_ratio_threshold: float = Field(
         2.4, gt=0, description="Text that compresses better than this counts as repetition."
@@ -67,7 +71,9 @@ class Decoding(_Strict):
     suppress_blank: bool = Field(
         True, description="Forbid a window's text to be empty or start with a blank."
     )
-    suppress_non_speech: bool = Field(True, description="Forbid symbols, such as brackets and music notes.")
+    suppress_non_speech: bool = Field(
+        True, description="Forbid symbols, such as brackets, quotation marks and music notes."
+    )
     suppress_tokens: tuple[Annotated[int, Field(ge=0, lt=50_257)], ...] = Field(
         (), max_length=4096, description="Further text tokens to forbid, by id."
     )
@@ -81,7 +87,7 @@ class Decoding(_Strict):
 
 
 class Output(Style, frozen=True, extra="forbid", str_strip_whitespace=True):
-    """Where to export a transcript, in which formats and in what layout."""
+    """An output says where to export a transcript, in which formats and in what layout."""
 
     prefix: str = Field(description="s3://bucket/folder/")
     formats: tuple[FormatName, ...] = Field(("json",), min_length=1)
@@ -102,47 +108,77 @@ class Output(Style, frozen=True, extra="forbid", str_strip_whitespace=True):
 
 
 class JobOptions(_Strict):
-    """How one recording is transcribed."""
+    """These options say how one recording is transcribed."""
 
     model: str | None = Field(
-        None, description="A model on offer. Locally: a size name, a Hugging Face id or a folder."
+        None,
+        description="A model on offer. Locally: a size name, a Hugging Face id or a folder. "
+        "Unset: the first on offer.",
     )
     task: Literal["transcribe", "translate"] = Field("transcribe", description="`translate` writes English.")
-    language: str | None = Field(None, description="A code or name, such as de or German. Unset: detected.")
-    multilingual: bool = Field(False, description="Detect the language anew for each stretch of speech.")
+    language: str | None = Field(
+        None,
+        description="A code or a name in any case, such as de, German or de-AT. "
+        "Unset: detected from the first three windows of speech.",
+    )
+    multilingual: bool = Field(
+        False,
+        description="Detect the language anew after each pause of half a second. "
+        "This is slower, as the windows are shorter.",
+    )
     prompt: str | None = Field(None, description="Text whose spelling and style every window follows.")
-    vocabulary: tuple[str, ...] = Field((), description="Names and terms to favour.")
+    vocabulary: tuple[str, ...] = Field(
+        (),
+        description="Names and terms to favour, as a list or with commas. "
+        f"With the prompt they may take {MAX_PROMPT_TOKENS} tokens.",
+    )
     no_context: bool = Field(
-        True, description="False prompts each window with the text before it, so windows run one at a time."
+        True,
+        description="False (`--context`) prompts each window with the text before it, "
+        "so windows run one at a time.",
     )
     timestamps: Timestamps = Field(
         "word", description="`segment` leaves out words; `none` skips alignment, for one segment per window."
     )
-    single_segment: bool = Field(False, description="Give the whole transcript as one segment.")
-    channels: Literal["mix", "separate"] = Field(
-        "mix", description="`separate` transcribes each channel alone."
+    single_segment: bool = Field(
+        False, description="Give the whole transcript as one segment, which appears at the end."
     )
-    decoding: Decoding = Field(Decoding(), description="Expert settings, as a JSON object.")
+    channels: Literal["mix", "separate"] = Field(
+        "mix",
+        description="`separate` transcribes each of up to 16 channels alone, "
+        "and orders the segments by time.",
+    )
+    decoding: Decoding = Field(
+        Decoding(), description="Expert settings, as a JSON object. Each is also a flag of its own."
+    )
     priority: int = Field(0, ge=-100, le=100, description="Higher goes first.")
-    metadata: dict[str, JsonValue] = Field({}, description="Your own JSON object, returned with the job.")
-    webhook_url: str | None = Field(None, description="Gets a signed POST when the job or the batch ends.")
+    metadata: dict[str, JsonValue] = Field(
+        {},
+        description=f"Your own JSON object of up to {MAX_METADATA_BYTES // 1024} KiB and "
+        f"{MAX_METADATA_DEPTH} levels, returned with the job.",
+    )
+    webhook_url: str | None = Field(
+        None, description="Gets a signed POST when the job or the batch ends. It needs a server."
+    )
     output: Output | None = Field(
-        None, description="An S3 prefix to export to, or a JSON object with `prefix` and `formats`."
+        None,
+        description="An S3 prefix to export to, or a JSON object with `prefix` and `formats`. "
+        "It needs a server.",
     )
 
     @property
     def hint(self) -> str:
-        """The vocabulary and the prompt, as the model reads them."""
+        """Return the vocabulary and the prompt as one text, which is what the model is given."""
         terms = ", ".join(self.vocabulary) + "." if self.vocabulary else ""
         return f"{terms} {self.prompt or ''}".strip()
 
     def shown(self) -> Self:
-        """As replies give them."""
+        """Return the options as replies give them, without the credentials in the webhook's address."""
         url = self.webhook_url
         return self.model_copy(update={"webhook_url": redacted(url)}) if url else self
 
     def fingerprint(self, *of: object, ignoring: Sequence[str] = ()) -> str:
-        """Without the defaults, so that it survives a release that adds an option."""
+        """Hash the options with these values. Defaults are left out, so a new option changes no hash."""
         given = self.model_dump(mode="json", exclude_defaults=True, exclude=set(ignoring))
         return hashlib.sha256(json.dumps([*of, given], sort_keys=True).encode()).hexdigest()
 
@@ -206,7 +242,10 @@ def _depth(value: JsonValue) -> int:
 
 
 def overridden(options: JobOptions, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A batch's options with those of one row on top. Objects are merged; the webhook is not passed on."""
+    """Return a batch's options with one row's on top.
+
+    Objects are merged, and the webhook is not passed on.
+    """
     base = options.model_dump(mode="json", exclude_defaults=True, exclude={"webhook_url"})
     objects = [
         name for name in ("metadata", "decoding") if name in base and isinstance(fields.get(name), dict)
@@ -222,7 +261,7 @@ def parse_options(fields: Mapping[str, Any]) -> JobOptions:
 
 
 def parsed(model: type[Model], fields: Mapping[str, Any]) -> Model:
-    """What a user gave, or an error that names the first wrong field."""
+    """Validate what a user gave, or raise an error that names the first wrong field."""
     try:
         return model.model_validate(fields)
     except ValidationError as invalid:
@@ -234,7 +273,7 @@ def parsed(model: type[Model], fields: Mapping[str, Any]) -> Model:
 
 
 def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """Form fields or flags, given once or more, as the values that JSON would hold. Empty means unset."""
+    """Turn form fields or flags into the values that JSON would hold. An empty one is unset."""
     values: dict[str, Any] = {}
     for name, texts in fields.items():
         last = texts[-1].strip() if texts else ""

@@ -1,4 +1,4 @@
-"""Which files of a folder or an S3 prefix are recordings to transcribe."""
+"""This module decides which files of a folder or an S3 prefix are recordings to transcribe."""
 
 import re
 from fnmatch import fnmatchcase
@@ -31,7 +31,7 @@ class Selection(BaseModel):
         return [given] if isinstance(given, str) else given
 
     def skips(self, path: str, size: int | None = None) -> Skip | None:
-        """Why this path, which starts below the folder, is passed over."""
+        """Return the reason to pass over this path, which starts below the folder, or None to take it."""
         file = PurePosixPath(path)
         if not path or path.endswith(("/", "_$folder$")) or (size == 0 and not file.suffix):
             return "folder"
@@ -43,13 +43,13 @@ class Selection(BaseModel):
 
 
 def _matches(file: PurePosixPath, patterns: tuple[str, ...]) -> bool:
-    """The path or its last part, in any case. The form with a slash lets `**/` match at the top too."""
+    """Match the path or its last part, in any case. The form with a slash lets `**/` match at the top too."""
     names = [name.lower() for name in (str(file), f"/{file}", file.name)]
     return any(fnmatchcase(name, pattern.lower()) for pattern in patterns for name in names)
 
 
 def safe_relative_path(path: str) -> PurePosixPath:
-    """It cannot lead out of the folder that it is put under."""
+    """Return a form of the path that cannot lead out of the folder that it is put under."""
     parts = [
         part for part in re.split(r"[/\\\0]", path) if part.strip(".") and not re.fullmatch(r"\w:", part)
     ]

@@ -1,4 +1,4 @@
-"""Settings, read from environment variables that start with STENOPOOL_."""
+"""This module reads the settings from environment variables that start with STENOPOOL_."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -60,12 +60,14 @@ class Settings(BaseSettings):
     server: str | None = Field(None, description="The address that `--server` and the client default to.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if there is one.")
     batch_size: int | None = Field(
-        None, ge=1, description="Windows in a batch. Unset: 8 on a CPU, and what fits on a GPU, up to 32."
+        None,
+        ge=1,
+        description="Windows in an inference batch. Unset: 8 on a CPU, and what fits on a GPU, up to 32.",
     )
     lease_seconds: float = Field(30, ge=1, description="How long a silent worker keeps its steps.")
     stall_seconds: float = Field(900, ge=1, description="A worker whose step stands still this long exits.")
     grace_seconds: float = Field(
-        20, ge=0, description="After SIGTERM, how long a batch may take before it is handed back."
+        20, ge=0, description="After SIGTERM, how long a step may take before it is handed back."
     )
     max_memory_bytes: int | None = Field(
         None, ge=1, description="A worker that grows past this drains and exits."

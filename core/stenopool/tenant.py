@@ -1,4 +1,4 @@
-"""Tenants, their limits and their keys."""
+"""This module defines tenants, their limits and their keys."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,7 +23,7 @@ _Limit = Annotated[Annotated[int, Field(ge=1, le=10**9)] | None, BeforeValidator
 
 
 class Limits(BaseModel):
-    """A tenant's buckets count only where the server's own settings allow them too."""
+    """These are a tenant's limits. Its buckets count only where the server's own settings allow them too."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
@@ -56,12 +56,12 @@ class Key:
 
 @dataclass(frozen=True)
 class Caller:
-    """Whose key came with a request."""
+    """A caller is the tenant whose key came with a request."""
 
     tenant: str = ADMIN
     limits: Limits | None = None
 
     @property
     def scope(self) -> str | None:
-        """The tenant to whose things it is confined."""
+        """Return the tenant whose work the caller is confined to, or None for an admin."""
         return None if self.tenant == ADMIN else self.tenant

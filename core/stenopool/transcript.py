@@ -1,4 +1,4 @@
-"""A transcript as users read it. Times are seconds on the media's own clock."""
+"""This module defines a transcript as users read it. Times are seconds on the media's own clock."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -20,7 +20,7 @@ _ABBREVIATION = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Word:
-    """`word` keeps its punctuation and the space before it, so a segment's words join to its text."""
+    """A word keeps its punctuation and the space before it, so a segment's words join to its text."""
 
     word: str
     start: float
@@ -30,7 +30,7 @@ class Word:
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """A sentence or phrase. Ids count from 1, so the last id read is the session's cursor."""
+    """A segment is a sentence or a phrase. Ids count from 1, so the last id read is the session's cursor."""
 
     id: int
     start: float
@@ -49,7 +49,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Notice:
-    """One of a job's warnings: where the transcript may be wrong, and why."""
+    """A notice is one of a job's warnings. It says where the transcript may be wrong, and why."""
 
     code: str
     message: str
@@ -76,7 +76,10 @@ def ends_clause(text: str) -> bool:
 
 
 def space_between(left: Segment, right: Segment) -> str:
-    """A translation from Chinese is English, so the characters decide along with the language."""
+    """Return what separates two segments.
+
+    A translation from Chinese is English, so the characters decide along with the language.
+    """
     unspaced = left.language in UNSPACED and right.language in UNSPACED
     return "" if unspaced and not (left.text[-1:] + right.text[:1]).isascii() else " "
 

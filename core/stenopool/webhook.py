@@ -1,4 +1,4 @@
-"""A webhook and its delivery log, as users see them."""
+"""This module defines a webhook and its delivery log as users see them."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,7 +9,7 @@ WebhookState = Literal["pending", "delivered", "failed"]
 
 @dataclass(frozen=True)
 class Delivery:
-    """One try. The receiver's reply is not kept, so that no webhook can be used to read a page."""
+    """A delivery is one try. The receiver's reply is not kept, so no webhook can be used to read a page."""
 
     at: datetime
     status: int | None

@@ -1,4 +1,4 @@
-"""Alembic's entry point. The caller brings the connection and its transaction."""
+"""This module is Alembic's entry point. The caller brings the connection and its transaction."""
 
 from alembic import context
 

@@ -130,3 +130,16 @@ def test_copies_of_one_recording_each_get_their_output(tmp_path):
     (tmp_path / "c.wav").symlink_to("a.wav")
     done = stenopool("transcribe", tmp_path, "--model", "base", "-f", "text", "-o", tmp_path / "out")
     assert (done.returncode, files_in(tmp_path / "out")) == (0, ["a.txt", "b.txt", "c.txt"])
+
+
+def test_an_address_is_fetched_through_the_users_proxy_and_a_bad_one_is_named(web_server, monkeypatch):
+    """Only a request through the proxy names the whole address, and only that is served."""
+    origin = web_server.url
+    web_server.serve(f"{origin}/a.mp3", "/moved.mp3")
+    web_server.serve(f"{origin}/moved.mp3", media.SPANISH_SAMPLE.read_bytes())
+    monkeypatch.setenv("http_proxy", web_server.url)
+    monkeypatch.setenv("no_proxy", "elsewhere.example")
+    addresses = [f"{origin}/{name}.mp3?sig=secret" for name in "ab"]
+    done = stenopool("transcribe", *addresses, "--model", "base")
+    assert done.returncode == 1 and "niños" in done.stdout
+    assert "b.mp3 answers with status 404" in done.stderr and "secret" not in done.stderr

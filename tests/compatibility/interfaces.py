@@ -125,7 +125,8 @@ def _module(module):
 
 
 def _is_defined_in(source, name):
-    return any(f"\n{start}" in source for start in (f"{name} =", f"{name}:", f"class {name}", f"def {name}("))
+    starts = (f"{name} =", f"{name}:", f"class {name}", f"def {name}(")
+    return any(f"\n{start}" in source for start in starts) or f"import {name} as {name}" in source
 
 
 def _value(value):

@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-from stenopool.errors import Forbidden, Unreachable
+from stenopool.errors import Forbidden
 from stenopool.ledger.schema import jobs
 from stenopool.network import http
+from stenopool.network.http import Unreachable
 from tests.rig.servers import program
 from tests.rig.web_server import WebServer
 

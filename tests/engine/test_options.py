@@ -30,7 +30,7 @@ def test_by_default_segments_are_sentences_with_word_times(local_server):
     )
     for segment, (start, end, _) in zip(transcript.segments, media.utterances(), strict=True):
         assert (segment.start, segment.end) == pytest.approx((start, end), abs=0.4)
-        assert all(0 < word.probability <= 1 for word in segment.words)
+        assert segment.words and all(0 < word.probability <= 1 for word in segment.words)
         assert -0.5 < segment.avg_logprob < 0 and segment.no_speech_prob < 0.2 and segment.temperature == 0
 
 
@@ -122,9 +122,12 @@ def test_length_penalty_steers_the_length(local_server):
     assert len(short.tokens) < len(long.tokens)
 
 
-def test_a_temperature_samples(local_server, plain):
-    hot = local_server.transcribe(A, decoding={"temperatures": [2]})
-    assert hot.text != plain.text and {segment.temperature for segment in hot.segments} <= {2}
+def test_a_temperature_samples(local_server):
+    """The thresholds are lifted, so that the unlikely text is kept."""
+    decoding = {"temperatures": [1], "log_prob_threshold": -100, "compression_ratio_threshold": 100}
+    runs = [local_server.transcribe(MUFFLED, language="en", decoding=decoding) for _ in range(3)]
+    assert [{segment.temperature for segment in run.segments} for run in runs] == [{1}] * 3
+    assert len({run.text for run in runs}) > 1
 
 
 @pytest.mark.parametrize(
@@ -148,7 +151,8 @@ def test_no_speech_threshold_drops_unlikely_text_and_says_so(local_server):
 def test_suppress_tokens(local_server, base, plain):
     forbidden = WhisperTokenizer(base, multilingual=True).encode("bridge")
     assert "bridge" in plain.text
-    assert " bridge" not in local_server.transcribe(A, decoding={"suppress_tokens": forbidden}).text
+    text = local_server.transcribe(A, decoding={"suppress_tokens": forbidden}).text
+    assert " bridge" not in text and "Monday" in text
 
 
 def test_suppress_non_speech_forbids_symbols(local_server, base):
@@ -158,6 +162,7 @@ def test_suppress_non_speech_forbids_symbols(local_server, base):
     forbidden, allowed = (
         local_server.transcribe(A, prompt="Hello; well; so: yes;", decoding=d) for d in decodings
     )
+    assert "morning" in forbidden.text
     assert not set(";:") & set(forbidden.text) and set(";:") & set(allowed.text)
 
 

@@ -92,7 +92,8 @@ def test_chinese_and_japanese_have_words_and_no_spaces(tokenizer):
 def test_any_tokens_give_whole_characters(tokenizer, tokens):
     words = tokenizer.words(tokens)
     assert all(word.text.strip() and "\ufffd" not in word.text and "\0" not in word.text for word in words)
-    assert [token for word in words for token in word.tokens] in (tokens, [])
+    spells_letters = any(map(str.isalnum, tokenizer.text(tokens)))
+    assert [token for word in words for token in word.tokens] == (tokens if words or spells_letters else [])
 
 
 def test_a_prompt_that_spells_a_special_token_stays_text(tokenizer):

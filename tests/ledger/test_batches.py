@@ -214,7 +214,7 @@ def act(manual_worker, batch, action, which=0):
             getattr(manual_worker, action)()
         elif action.startswith("job "):
             getattr(ledger.jobs, action[4:])(
-                ledger.job_queries.page(99, which=JobFilter(batch_id=batch))[which].id
+                ledger.job_queries.page(99, job_filter=JobFilter(batch_id=batch))[which].id
             )
         else:
             getattr(ledger.batches, action)(batch)

@@ -131,6 +131,7 @@ def lease(claim):
     return claim.job.id, claim.step, claim.token
 
 
+@pytest.mark.slow
 def test_the_ledger_keeps_its_invariants(manual_worker):
     explore(
         lambda: Workers(manual_worker), settings=hypothesis.settings(max_examples=40, stateful_step_count=30)

@@ -75,7 +75,7 @@ def test_a_passing_fault_backs_off(manual_worker):
     manual_worker.prepared(1)
     for _ in range(5):
         manual_worker.backdate("ready_at", seconds=1)
-        manual_worker.ledger.leases.release(manual_worker.claim(), OUTAGE)
+        assert manual_worker.ledger.leases.release(manual_worker.claim(), OUTAGE).steps == 1
     assert manual_worker.claim() == []
 
 

@@ -1,12 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
+import psycopg
 import pytest
 import sqlalchemy as sa
+from alembic import command
 
 from stenopool.errors import StenopoolError
 from stenopool.ledger import Ledger
-from stenopool.ledger.schema import metadata
-from stenopool_migrations import check_schema, migrate
+from stenopool.ledger.schema import metadata, schema_compatibility
+from stenopool_migrations import alembic_config, check_schema, migrate
+from tests.rig.manual_worker import ManualWorker
+from tests.rig.servers import eventually
 
 
 def described(ledger):
@@ -50,11 +55,59 @@ def test_an_empty_database_asks_for_migrate(settings):
         check_schema(Ledger(settings).database)
 
 
-def test_a_newer_schema_is_left_alone(ledger):
+@pytest.mark.parametrize("oldest_compatible", [None, "0001", "0002", "9999"])
+def test_a_newer_schema_is_used_only_if_it_declares_itself_compatible(ledger, oldest_compatible):
     with ledger.database.writing() as tx:
         tx.sql.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(StenopoolError, match="newer Stenopool"):
-        migrate(ledger.database)
+        if oldest_compatible:
+            tx.sql.execute(schema_compatibility.insert().values(("9999", oldest_compatible)))
+    refused = pytest.raises(StenopoolError, match="newer Stenopool")
+    for open_schema in (check_schema, migrate):
+        with nullcontext() if oldest_compatible in ("0001", "0002") else refused:
+            open_schema(ledger.database)
+    with ledger.database.reading() as sql:
+        assert sql.scalar(sa.text("SELECT version_num FROM alembic_version")) == "9999"
+
+
+@pytest.fixture
+def released_ledger(settings):
+    ledger = Ledger(settings)
+    with ledger.database.writing() as tx:
+        command.upgrade(alembic_config(tx.sql), "0001")
+    yield ledger
+    ledger.close()
+
+
+def test_no_step_gets_the_id_of_one_that_was_deleted_before_a_migration(released_ledger):
+    """A worker may still hold a claim on the old one."""
+    with released_ledger.database.writing() as tx:
+        on_sqlite = "INSERT INTO sqlite_sequence VALUES ('steps', 70)"
+        on_postgres = "SELECT setval('steps_id_seq', 70)"
+        tx.sql.execute(sa.text(on_sqlite if released_ledger.database.is_sqlite else on_postgres))
+    migrate(released_ledger.database)
+    worker = ManualWorker(released_ledger)
+    worker.submit()
+    assert [claim.step for claim in worker.claim("prepare")] == [71]
+
+
+@pytest.mark.parametrize("settings", ["postgres"], indirect=True)
+def test_a_migration_gives_way_to_a_backup_and_rewrites_no_table(released_ledger, settings):
+    files = "SELECT relfilenode FROM pg_class WHERE relname IN ('jobs', 'steps', 'segments') ORDER BY relname"
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND mode = 'AccessExclusiveLock'"
+    with (
+        ThreadPoolExecutor() as pool,
+        psycopg.connect(settings.database_url, autocommit=True, options="-c statement_timeout=30s") as user,
+        psycopg.connect(settings.database_url) as backup,
+    ):
+        before = user.execute(files).fetchall()
+        backup.execute("SELECT * FROM segments")
+        migration = pool.submit(migrate, released_ledger.database)
+        eventually(lambda: user.execute(waiting).fetchall())
+        assert user.execute("SELECT * FROM jobs, segments").fetchall() == [] and not migration.done()
+        backup.rollback()
+        migration.result()
+        assert user.execute(files).fetchall() == before
+    check_schema(released_ledger.database)
 
 
 def test_several_processes_may_migrate_at_once(settings):

@@ -18,12 +18,12 @@ class EventReader:
     def events(self):
         found = []
         while True:
-            news = self._sessions.news(self._job, self.cursor)
-            found, self.cursor = found + news.events, news.cursor
-            if not news.more:
+            event_page = self._sessions.event_page(self._job, self.cursor)
+            found, self.cursor = found + event_page.events, event_page.cursor
+            if not event_page.more:
                 return found
 
-    def told(self):
+    def payloads(self):
         return list(map(summary_of, counted(self.events())))
 
 
@@ -42,13 +42,13 @@ def doubtful(text):
 
 def test_windows_are_told_in_order_whichever_ends_first(manual_worker):
     reader = EventReader(manual_worker, manual_worker.prepared(2))
-    assert reader.told() == []
+    assert reader.payloads() == []
     first, second = manual_worker.claim(limit=2)
-    assert reader.told() == ["window_start 0", "window_start 1"]
+    assert reader.payloads() == ["window_start 0", "window_start 1"]
     manual_worker.commit([second])
-    assert reader.told() == []
+    assert reader.payloads() == []
     manual_worker.commit([first])
-    assert reader.told() == ["window_end 0", "window_end 1", "segment w0", "segment w1", "done succeeded"]
+    assert reader.payloads() == ["window_end 0", "window_end 1", "segment w0", "segment w1", "done succeeded"]
 
 
 def test_a_reader_may_resume_after_any_event(manual_worker):
@@ -68,9 +68,9 @@ def test_a_warning_that_comes_late_for_an_early_time_is_told_once(manual_worker)
     block = replace(block_after(claim.job.checkpoint, 1, 1), warnings=[Notice("cut_short", "Short.", 9, 9)])
     manual_worker.ledger.commits.add_block(claim, block, claim.job.source)
     reader = EventReader(manual_worker, job)
-    assert reader.told() == ["warning cut_short"]
+    assert reader.payloads() == ["warning cut_short"]
     manual_worker.ledger.commits.add_results([(claim, doubtful("w")) for claim in manual_worker.claim()])
-    assert [line for line in reader.told() if "warning" in line] == ["warning low_confidence"]
+    assert [line for line in reader.payloads() if "warning" in line] == ["warning low_confidence"]
     assert [notice.code for notice in manual_worker.ledger.sessions.read(job).warnings] == [
         "low_confidence",
         "cut_short",
@@ -92,19 +92,19 @@ def test_silence_failure_and_cancellation_each_have_a_final_event(manual_worker)
         manual_worker.claim("prepare"), StepFailure("unreadable_media", "No.", final=True)
     )
     manual_worker.ledger.jobs.cancel(cancelled := manual_worker.submit())
-    told = [EventReader(manual_worker, job).told() for job in (silent, failed, cancelled)]
-    assert told == [["done succeeded"], ["done failed"], ["done cancelled"]]
+    payloads = [EventReader(manual_worker, job).payloads() for job in (silent, failed, cancelled)]
+    assert payloads == [["done succeeded"], ["done failed"], ["done cancelled"]]
 
 
 def test_after_a_retry_a_reader_gets_only_the_rest(manual_worker):
     reader = EventReader(manual_worker, job := manual_worker.prepared(2))
     manual_worker.commit(manual_worker.claim(limit=2)[:1])
     manual_worker.ledger.jobs.cancel(job)
-    assert reader.told()[-2:] == ["segment w0", "done cancelled"]
+    assert reader.payloads()[-2:] == ["segment w0", "done cancelled"]
     manual_worker.ledger.jobs.retry(job)
     manual_worker.add_block(*manual_worker.claim("prepare"), windows=2, total=2)
     manual_worker.finish()
-    assert reader.told() == ["window_start 1", "window_end 1", "segment w1", "done succeeded"]
+    assert reader.payloads() == ["window_start 1", "window_end 1", "segment w1", "done succeeded"]
 
 
 def test_the_eta_is_the_pace_since_work_began(manual_worker):

@@ -71,14 +71,15 @@ class Api(httpx.Client):
         self.url, self.key = f"http://127.0.0.1:{port}", env.get("STENOPOOL_API_KEY")
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         super().__init__(base_url=self.url, headers=headers, timeout=60)
-        self._command, self._env, self._folder = [*command, "serve", "--port", port], env, folder
+        self.command, self._env, self._folder = command, env, folder
         self.start()
 
     def __exit__(self, *_):
         self.process.end()
 
     def start(self):
-        self.process = Process(self._command, self._env, self._folder, self._folder).wait_for("Listening on")
+        serve = [*self.command, "serve", "--port", self.base_url.port]
+        self.process = Process(serve, self._env, self._folder, self._folder).wait_for("Listening on")
 
     def submit(self, recording, **options):
         """An s3:// address, or a file to upload. Gives the job's id."""
@@ -106,7 +107,8 @@ class Api(httpx.Client):
 class Fleet:
     """An API with its own database and buckets, and whichever workers are added."""
 
-    def __init__(self, postgres, redis, s3, folder, **settings):
+    def __init__(self, postgres, redis, s3, folder, command=COMMAND, **settings):
+        self.command = command
         self.postgres, self.redis, self.s3, self.folder = postgres, redis, s3, folder
         self.sources, self.storage, self.workers = s3.new_bucket(), s3.new_bucket(), []
         redis.client.flushall()
@@ -118,9 +120,9 @@ class Fleet:
             "source_buckets": self.sources,
             "models": "scripted",
         } | settings
-        migrated = stenopool("migrate", **self.settings)
+        migrated = stenopool("migrate", command=command, **self.settings)
         assert migrated.returncode == 0, migrated.stderr
-        self.api = Api(environment(**self.settings), folder)
+        self.api = Api(environment(**self.settings), folder, command)
 
     def __enter__(self):
         return self
@@ -132,7 +134,7 @@ class Fleet:
     def start_worker(self, *flags, **settings):
         """It is not ready yet. With the model `scripted`, the flags are those of tests.rig.scripted."""
         scripted = self.settings["models"] == "scripted"
-        command = [sys.executable, "-m", "tests.rig.scripted"] if scripted else [*COMMAND, "worker"]
+        command = [sys.executable, "-m", "tests.rig.scripted"] if scripted else [*self.command, "worker"]
         self.workers.append(Process([*command, *flags], environment(**self.settings | settings), self.folder))
         return self.workers[-1]
 

@@ -2,22 +2,30 @@ import re
 
 import pytest
 
-from stenopool.formats import Style
-from stenopool.options import Decoding, JobOptions
-from stenopool_cli.reference import settings_page
+from stenopool.ledger.schema import metadata
+from stenopool_cli.reference import pages
 from tests.rig.servers import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
 
 
-def test_every_option_has_its_row():
-    usage = (DOCS / "usage.md").read_text("utf-8")
-    options = [name for model in (JobOptions, Decoding, Style) for name in model.model_fields]
-    assert [name for name in options if f"| `{name}` |" not in usage] == []
+@pytest.mark.parametrize("name", ["settings.md", "options.md"])
+def test_a_reference_page_is_what_make_docs_writes(name):
+    assert (DOCS / name).read_text("utf-8") == pages()[name]
 
 
-def test_the_settings_page_is_what_make_docs_writes():
-    assert (DOCS / "settings.md").read_text("utf-8") == settings_page()
+def test_the_tour_visits_at_most_ten_files_and_each_has_the_functions_that_it_names():
+    stops = (DOCS / "tour.md").read_text("utf-8").split("\n## ")[1:]
+    assert 5 < len(stops) <= 10
+    for stop in stops:
+        (file,) = set(re.findall(r"\]\((\S+\.py)\)", stop))
+        names, source = re.findall(r"`(?:\w+\.)?(\w+)\(\)`", stop), (DOCS / file).read_text("utf-8")
+        assert names and [name for name in names if f"{name}(" not in source] == []
+
+
+def test_the_picture_of_the_schema_has_every_table():
+    picture = (DOCS / "architecture.md").read_text("utf-8").partition("## The schema")[2].split("```")[1]
+    assert [table for table in metadata.tables if f" {table} " not in picture] == []
 
 
 @pytest.mark.parametrize("page", [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name)

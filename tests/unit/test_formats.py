@@ -75,7 +75,7 @@ def test_subtitles_keep_the_rules_and_every_word(talk, width, cjk_width, max_lin
 def test_independent_parsers_read_the_same_cues_from_srt_and_webvtt(talk):
     captions = webvtt.from_string(rendered("vtt", *talk))
     plain = [text.replace("\N{WORD JOINER}", "") for _, _, text in cues(*talk)]
-    assert [html.unescape(caption.text) for caption in captions] == plain
+    assert [html.unescape(caption.text) for caption in captions] == plain != []
     assert not any(markup in text for _, _, text in cues(*talk) for markup in ("<b", "-->", "{\\"))
 
 

@@ -1,4 +1,4 @@
-"""Stenopool's workers: the steps, the two drivers that run them, the audio code and the engine."""
+"""This package is the worker: its runtime, its steps, the audio code and the engines."""
 
 import os
 

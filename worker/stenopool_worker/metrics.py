@@ -1,4 +1,4 @@
-"""A worker's metrics."""
+"""This module defines a worker's metrics."""
 
 import threading
 import time
@@ -47,7 +47,7 @@ def record_job_failures(codes_by_job: Mapping[str, str]) -> None:
 
 
 class EngineMetrics:
-    """How busy an engine is, and how much audio it gets through."""
+    """This measures how busy an engine is, and how much audio it gets through."""
 
     def __init__(self, model: str, replicas: int) -> None:
         self._audio, self._busy, self._fill = _AUDIO.labels(model), _BUSY.labels(model), _FILL.labels(model)
@@ -72,7 +72,10 @@ class EngineMetrics:
             self._recent.append((started, time.monotonic(), audio_seconds))
 
     def speed(self) -> float:
-        """Times real time, over the batches that ended in the last minute. A slow one stands while busy."""
+        """Return the speed in times real time, over the inference batches that ended in the last minute.
+
+        While the engine is busy the latest batch always counts, so a slow engine does not report 0.
+        """
         self._add_running(0)
         with self._lock:
             while (
@@ -85,7 +88,10 @@ class EngineMetrics:
         return round(float(sum(audio) / max(max(ends) - min(starts), 1e-3)), 1)
 
     def _add_running(self, step: int) -> None:
-        """A GPU's threads overlap, so the time is summed here and not by each."""
+        """Count calls into the engine.
+
+        A GPU's threads overlap, so busy time is summed here and not by each.
+        """
         with self._lock:
             now = time.monotonic()
             self._busy.inc((now - self._since) * min(self._running, self._replicas) / self._replicas)

@@ -1,4 +1,4 @@
-"""What a caller may ask for: the server's settings and the tenant's limits, in one place."""
+"""This module decides what a caller may ask for, by the server's settings and the tenant's limits."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ class AdmissionPolicy:
     caller: Caller
 
     def options(self, fields: Mapping[str, Any], usual_priority: int = 0) -> JobOptions:
+        """Parse the job options, and refuse those that the model, the server or the tenant does not allow."""
         settings, limits = self.backend.settings, self.caller.limits
         highest = limits.max_priority if limits else 100
         options = parse_options({"priority": min(usual_priority, highest)} | dict(fields))
@@ -39,14 +40,15 @@ class AdmissionPolicy:
             check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
         if options.output:
             options.output.check(options.output.formats)
-            self._check_place(options.output.prefix, "output", "output")
+            self._check_bucket(options.output.prefix, "output", "output")
         return options
 
     def model(self, options: JobOptions) -> str:
         return options.model or self.backend.settings.models[0]
 
     def source(self, given: object) -> str:
-        url = _with_small_scheme(given)
+        """Return the address of a source that this caller may read, or refuse it."""
+        url = _with_lowercase_scheme(given)
         if is_web_url(url):
             check_url(url, self.backend.settings.allow_hosts, "source")
         elif not url.startswith("s3://") or not split_url(url)[1] or url.endswith("/"):
@@ -55,30 +57,31 @@ class AdmissionPolicy:
             )
             raise StenopoolError("invalid_source", message, "source")
         else:
-            self._check_place(url, "source", "source")
+            self._check_bucket(url, "source", "source")
         return url
 
     def prefix(self, given: object) -> str:
-        url = _with_small_scheme(given)
+        url = _with_lowercase_scheme(given)
         check_s3_url(url, "prefix")
-        self._check_place(as_folder(url), "source", "prefix")
+        self._check_bucket(as_folder(url), "source", "prefix")
         return as_folder(url)
 
     async def check_queue_limit(self, idempotency_key: str | None = None) -> None:
-        """Before a body is read. A repeat of a request that was taken needs no room."""
+        """Refuse a new job if the tenant has too many. A repeat of an accepted request is let through."""
         limit = self.caller.limits and self.caller.limits.max_queued_jobs
-        if limit and not await to_thread.run_sync(self._has_room, idempotency_key):
+        if limit and not await to_thread.run_sync(self._is_within_quota, idempotency_key):
             raise TooMany(
                 "queue_full", f"This tenant is at its limit of jobs that have not ended: {limit:,}."
             )
 
-    def _has_room(self, key: str | None) -> bool:
+    def _is_within_quota(self, key: str | None) -> bool:
         ledger, tenant = self.backend.ledger, self.caller.tenant
         return bool(
-            ledger.tenants.room(tenant, beside_listing=True) or (key and ledger.jobs.key_is_used(tenant, key))
+            ledger.tenants.remaining_quota(tenant, count_listings=True)
+            or (key and ledger.jobs.key_is_used(tenant, key))
         )
 
-    def _check_place(self, url: str, use: Literal["source", "output"], param: str) -> None:
+    def _check_bucket(self, url: str, use: Literal["source", "output"], param: str) -> None:
         settings, limits, code = self.backend.settings, self.caller.limits, f"{use}_not_allowed"
         check_s3_url(url, param)
         servers: Sequence[str] = getattr(settings, f"{use}_buckets")
@@ -88,19 +91,19 @@ class AdmissionPolicy:
         if not within(url, servers):
             raise Forbidden(code, f"{url} is outside STENOPOOL_{use.upper()}_BUCKETS.", param)
         # An export's path is the user's too, so no folder of ours may lie below its prefix either.
-        ours = reserved_folders(settings)
-        if within(url, ours) or (use == "output" and any(within(folder, [url]) for folder in ours)):
+        reserved = reserved_folders(settings)
+        if within(url, reserved) or (use == "output" and any(within(folder, [url]) for folder in reserved)):
             raise Forbidden(code, f"{url} overlaps the server's own storage.", param)
 
 
-def _with_small_scheme(given: object) -> str:
-    """A spreadsheet capitalises the first letter of a cell."""
+def _with_lowercase_scheme(given: object) -> str:
+    """Put the scheme in lower case, since a spreadsheet capitalises the first letter of a cell."""
     scheme, marker, rest = given.strip().partition("://") if isinstance(given, str) else ("", "", "")
     return scheme.lower() + marker + rest
 
 
-async def _permit(backend: BackendDep, caller: CallerDep) -> AdmissionPolicy:
+async def _policy(backend: BackendDep, caller: CallerDep) -> AdmissionPolicy:
     return AdmissionPolicy(backend, caller)
 
 
-PolicyDep = Annotated[AdmissionPolicy, Depends(_permit)]
+PolicyDep = Annotated[AdmissionPolicy, Depends(_policy)]

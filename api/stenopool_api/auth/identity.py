@@ -62,7 +62,7 @@ async def require_admin(caller: CallerDep) -> None:
 
 
 def _check_local(request: Request) -> None:
-    """Any web page in this machine's browser could otherwise submit jobs or, by DNS rebinding, read them."""
+    """Refuse other sites' pages, which could otherwise submit jobs or, by DNS rebinding, read them."""
     own = f"//{request.url.netloc}"
     foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
     if (

@@ -1,4 +1,4 @@
-"""Who holds which key, remembered for a moment, so that a stream of polls costs no query for each."""
+"""This module remembers for a moment who holds which key, so that frequent polls need no query each."""
 
 import time
 
@@ -25,7 +25,7 @@ class KeyCache:
         return known.get(key)
 
     async def keyless(self) -> bool:
-        """No key has ever been created."""
+        """Say whether no key has ever been created."""
         self._forget_if_stale()
         if not self._keyless:
             self._keyless = not await to_thread.run_sync(self._tenants.any_key)

@@ -1,4 +1,4 @@
-"""The dashboard: static files that use the public API, under a policy that lets no text become code."""
+"""This package serves the dashboard: static files that use the public API, under a strict content policy."""
 
 from pathlib import Path
 from typing import Any

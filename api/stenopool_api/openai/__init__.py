@@ -1,1 +1,1 @@
-"""OpenAI's audio API, as its official client sends and parses it, on ordinary jobs."""
+"""This package offers OpenAI's audio API on ordinary jobs, as the official client sends and parses it."""

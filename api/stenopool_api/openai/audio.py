@@ -1,4 +1,4 @@
-"""The two audio routes."""
+"""This module has OpenAI's routes for transcription and for translation."""
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -12,7 +12,7 @@ from stenopool.errors import StenopoolError
 from stenopool.formats import FORMATS
 from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
 from stenopool_api.backend import Backend
-from stenopool_api.error_responses import refusal
+from stenopool_api.error_responses import error_body
 from stenopool_api.openai import replies
 from stenopool_api.openai.fields import (
     INTERACTIVE_PRIORITY,
@@ -54,7 +54,7 @@ async def transcribe(policy: PolicyDep, request: Request, idempotency_key: Idemp
 
 @router.post("/translations", **_DESCRIPTION)
 async def translate(policy: PolicyDep, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
-    """The same, in English."""
+    """Wait for a recording's translation into English. It is an ordinary job too."""
     return await _respond(policy, request, "translate", idempotency_key or None)
 
 
@@ -83,19 +83,22 @@ async def _respond(policy: AdmissionPolicy, request: Request, task: Task, key: s
                 if await request.is_disconnected():
                     raise ClientDisconnect
         response = await to_thread.run_sync(
-            lambda: replies.whole(backend.ledger.job_queries.transcript(job_id), task, requested)
+            lambda: replies.complete_response(backend.ledger.job_queries.transcript(job_id), task, requested)
         )
     response.headers["X-Request-Id"] = job_id
     return response
 
 
 async def _deltas(backend: Backend, job_id: str) -> AsyncIterator[bytes]:
-    """These events have no ids: after one, the official client takes a keep-alive for an empty event."""
-    text = replies.GrowingText()
+    """Yield the text as it is published.
+
+    The events have no ids, because after one the official client takes a keep-alive for an empty event.
+    """
+    text = replies.TextDeltas()
     try:
         async with aclosing(follow_segments(backend, job_id)) as coming:
             async for segments in coming:
                 yield b"".join(encode_event(text.delta(segment)) for segment in segments) or KEEP_ALIVE
         yield encode_event(text.done())
     except StenopoolError as error:
-        yield encode_event(refusal(error))
+        yield encode_event(error_body(error))

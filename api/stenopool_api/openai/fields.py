@@ -1,4 +1,7 @@
-"""OpenAI's form fields as job options. What we cannot honour is refused, never ignored."""
+"""This module turns OpenAI's form fields into job options.
+
+What cannot be honoured is refused, never ignored.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,10 +18,10 @@ INTERACTIVE_PRIORITY = 50
 Task = Literal["transcribe", "translate"]
 
 _Language = Annotated[str, AfterValidator(language_code)]
-_THEIR_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*transcribe[\w.-]*")
+_OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*transcribe[\w.-]*")
 _LISTS = ("timestamp_granularities", "keywords", "languages")
 _NO_SPEAKERS = "Stenopool does not tell speakers apart. Where each has a channel, send channels=separate."
-_CANNOT = {
+_UNSUPPORTED = {
     "known_speaker_names": _NO_SPEAKERS,
     "known_speaker_references": _NO_SPEAKERS,
     "include": "There are no log probabilities of single tokens. verbose_json has each segment's mean.",
@@ -26,11 +29,11 @@ _CANNOT = {
     "task": "The route says whether to transcribe or translate.",
     "timestamps": "Use timestamp_granularities here.",
 }
-_AS_WE_CUT = [("chunking_strategy", ["auto"]), ("chunking_strategy[type]", ["server_vad"])]
+_DEFAULT_CHUNKING = [("chunking_strategy", ["auto"]), ("chunking_strategy[type]", ["server_vad"])]
 
 
 class OpenAiFields(BaseModel, frozen=True):
-    """The fields that are no job options of ours, or not by that name."""
+    """These are OpenAI's fields that are not job options, or not under the same name."""
 
     response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
     timestamp_granularities: tuple[Literal["word", "segment"], ...] = ()
@@ -56,13 +59,13 @@ def parse_openai_fields(form: Mapping[str, Sequence[str]]) -> OpenAiFields:
 
 
 def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[str]) -> dict[str, Any]:
-    """Any other field is one of our own options, which the client sends through `extra_body`."""
+    """Return the form as job options. A field that is not OpenAI's is an option sent through `extra_body`."""
     requested = parse_openai_fields(form)
     own = {name: texts for name, texts in form.items() if name not in OpenAiFields.model_fields}
-    fields = from_text({name: texts for name, texts in own.items() if (name, texts) not in _AS_WE_CUT})
+    fields = from_text({name: texts for name, texts in own.items() if (name, texts) not in _DEFAULT_CHUNKING})
     for name in (name.partition("[")[0] for name in fields):
-        if name in _CANNOT:
-            raise _unsupported(name, _CANNOT[name])
+        if name in _UNSUPPORTED:
+            raise _unsupported(name, _UNSUPPORTED[name])
     if requested.languages and "language" in fields:
         raise _unsupported("languages", "Send language or languages, not both.")
     if requested.languages:
@@ -77,7 +80,8 @@ def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[s
 
 
 def model_for(name: str, task: Task, models: Sequence[str]) -> str:
-    if name in models or not _THEIR_MODELS.fullmatch(name):
+    """Return the model that a name stands for. OpenAI's own names mean the first that can do the task."""
+    if name in models or not _OPENAI_MODELS.fullmatch(name):
         return name
     able = (model for model in models if task == "transcribe" or capabilities_of(model).translates)
     return next(able, models[0])  # If none can translate, the default's refusal names the remedy.

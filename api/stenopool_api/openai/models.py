@@ -1,4 +1,4 @@
-"""The models on offer."""
+"""This module lists the models on offer, in OpenAI's shape."""
 
 import time
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _STARTED = int(time.time())
 
 @dataclass(frozen=True)
 class Model:
-    """`created` is when this server began to offer it."""
+    """This is a model on offer. `created` is when this server began to offer it."""
 
     id: str
     object: str = "model"

@@ -1,4 +1,4 @@
-"""A transcript in OpenAI's shapes, with no field that its client's types lack."""
+"""This module puts a transcript into OpenAI's shapes, with no field that its client's types lack."""
 
 from collections.abc import Iterable
 from math import ceil
@@ -20,7 +20,10 @@ class Usage(TypedDict):
 
 
 class Reply(TypedDict):
-    """verbose_json has `language`, `duration`, and `segments`, `words` or both."""
+    """A reply has the text.
+
+    With verbose_json it adds `language`, `duration`, and `segments`, `words` or both.
+    """
 
     text: str
     usage: NotRequired[Usage]
@@ -31,12 +34,12 @@ class Reply(TypedDict):
     words: NotRequired[list[dict[str, Any]]]
 
 
-def whole(transcript: Transcript, task: Task, requested: OpenAiFields) -> Response:
-    name, unsniffed = requested.response_format, {"X-Content-Type-Options": "nosniff"}
+def complete_response(transcript: Transcript, task: Task, requested: OpenAiFields) -> Response:
+    name, headers = requested.response_format, {"X-Content-Type-Options": "nosniff"}
     if name in ("json", "verbose_json"):
         return JSONResponse(_json(transcript, task, requested))
     content = transcript.text + "\n" if name == "text" else FORMATS[name].render(transcript, Style())
-    return Response(content, media_type=FORMATS[name].media_type, headers=unsniffed)
+    return Response(content, media_type=FORMATS[name].media_type, headers=headers)
 
 
 def _json(transcript: Transcript, task: Task, requested: OpenAiFields) -> dict[str, Any]:
@@ -50,7 +53,7 @@ def _json(transcript: Transcript, task: Task, requested: OpenAiFields) -> dict[s
     return body
 
 
-class GrowingText:
+class TextDeltas:
     def __init__(self) -> None:
         self._deltas: list[str] = []
         self._languages: list[str] = []

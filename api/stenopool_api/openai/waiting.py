@@ -1,4 +1,7 @@
-"""A job that a request waits for: a repeat of the request joins it, and it stops when nobody waits."""
+"""This module runs a job for a request that waits for it.
+
+A repeat of the request joins the job, and the job stops when nobody waits.
+"""
 
 import time
 from collections.abc import AsyncGenerator
@@ -27,9 +30,10 @@ _ERRORS = {
 
 
 def start_or_join(backend: Backend, submission: JobSubmission, *, repeated: bool) -> str:
-    """OpenAI's client repeats a request with no idempotency key, so the audio and options serve as one.
+    """Start a job, or return the one that an earlier request started, and resume it if it was abandoned.
 
-    A finished job answers only a request that says it is a repeat. One that was given up goes on.
+    OpenAI's client repeats a request with no idempotency key, so the audio and the options serve as one. A
+    finished job answers only a request that says it is a repeat.
     """
     jobs, grace = backend.ledger.jobs, _grace_period(backend)
     key = submission.idempotency_key or f"content {submission.fingerprint}"
@@ -45,7 +49,7 @@ def start_or_join(backend: Backend, submission: JobSubmission, *, repeated: bool
 
 
 async def follow_segments(backend: Backend, job_id: str) -> AsyncGenerator[list[Segment]]:
-    """To the job's success, or else an error. An empty list is a sign of life."""
+    """Yield the new segments until the job succeeds, or raise its error. An empty list is a keep-alive."""
     renewed = time.monotonic()
     async with aclosing(backend.watcher.follow(job_id, EventCursor())) as news:
         async for events in news:
@@ -59,7 +63,7 @@ async def follow_segments(backend: Backend, job_id: str) -> AsyncGenerator[list[
 
 
 def _grace_period(backend: Backend) -> timedelta:
-    """Time for a client to back off and upload again."""
+    """Return how long a job outlives its request, which is enough for a client to upload again."""
     return timedelta(seconds=2 * backend.settings.lease_seconds)
 
 

@@ -1,4 +1,4 @@
-"""JSON bodies, read within limits, and their description for routes that read their own."""
+"""This module reads JSON bodies within limits, and describes the bodies that routes parse themselves."""
 
 from typing import Any
 
@@ -31,8 +31,8 @@ def check_body_bytes(size: int, limit: int = MAX_FIELD_BYTES) -> None:
         raise TooLarge("body_too_large", f"Apart from its file, this request may have {limit:,} bytes.")
 
 
-def described(as_json: dict[str, Any], as_form: dict[str, Any]) -> dict[str, Any]:
-    """For `openapi_extra`: the job options, beside these fields. A form must have its file."""
+def request_body_schema(as_json: dict[str, Any], as_form: dict[str, Any]) -> dict[str, Any]:
+    """Return the `openapi_extra` of a route that takes the job options beside these fields."""
     options = JobOptions.model_json_schema(ref_template="#/components/schemas/{model}")["properties"]
     strict = {"type": "object", "additionalProperties": False}
     content = {

@@ -1,4 +1,4 @@
-"""Manifests as people save them: a list of sources, JSON Lines, or a table with a `source` column."""
+"""This module reads manifests as people save them: a list of sources, JSON Lines, or a table."""
 
 import csv
 import difflib
@@ -36,7 +36,7 @@ def errors_prefixed_with(place: str) -> Iterator[None]:
 
 
 def read_rows(file: TextIO) -> Iterator[Row]:
-    """The file must be open with `errors="surrogateescape"` and `newline=""`."""
+    """Yield the manifest's rows. The file must be open with `errors="surrogateescape"` and `newline=""`."""
     lines = _lines(file)
     head = list(islice(lines, _LINES_BEFORE_HEADER))
     if next((text for _, text in _filled(head)), "").startswith("{"):
@@ -91,7 +91,7 @@ def _list(lines: Iterable[str]) -> Iterator[Row]:
 
 
 def _header_delimiter(line: str) -> str | None:
-    """Of the delimiters that give a `source` column, the one that gives the most columns."""
+    """Return the delimiter that gives the most columns, of those that give a `source` column."""
     splits = {
         mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for mark in _DELIMITERS
     }
@@ -133,7 +133,7 @@ def _records(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[tup
 
 
 def _columns(header: list[str]) -> list[str]:
-    """Each heading as an option, or else as a key of the metadata."""
+    """Return the name of each column, which is an option or else a key of the metadata."""
     names = list(map(_plain, header))
     source = next(name for name in _SOURCE_NAMES if name in names)
     columns = []

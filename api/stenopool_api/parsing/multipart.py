@@ -1,4 +1,4 @@
-"""Read a multipart form as it arrives: the file goes straight to storage, not to memory or disk."""
+"""This module reads a multipart form as it arrives, so that its file goes straight to storage."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""Reading and steering batches."""
+"""This module has the routes that read, cancel, retry and delete batches."""
 
 import csv
 import io
@@ -45,7 +45,7 @@ def list_batches(
     cursor: AnyBatchId = None,
     state: JobState | None = None,
 ) -> BatchList:
-    """Newest first."""
+    """List the batches, newest first."""
     return BatchList(*paged(backend.ledger.batch_queries.page(limit + 1, cursor, caller.scope, state), limit))
 
 
@@ -58,7 +58,7 @@ async def read_batch(batch: _Own) -> Batch:
 def list_entries(
     backend: BackendDep, batch: _Own, limit: Limit = 50, cursor: Annotated[int, Query(ge=0, lt=10**9)] = 0
 ) -> EntryList:
-    """What became of each object or row, in the order they were listed. An entry's number is a cursor."""
+    """List what became of each object or row, in the order of the listing. An entry's number is a cursor."""
     found = backend.ledger.batch_queries.entries(batch.id, cursor, limit + 1)
     return EntryList(found[:limit], str(cursor + limit) if len(found) > limit else None)
 
@@ -67,7 +67,7 @@ def list_entries(
     "/{batch_id}/report", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}}
 )
 def download_report(backend: BackendDep, batch: _Own) -> StreamingResponse:
-    """All the entries, for a spreadsheet."""
+    """Download all the entries as CSV."""
     headers = {"Content-Disposition": f'attachment; filename="{batch.id}.csv"'}
     return StreamingResponse(_report(backend, batch.id), media_type="text/csv", headers=headers)
 
@@ -98,7 +98,7 @@ def delete_batch(backend: BackendDep, batch: _Own) -> None:
 
 
 def _begin_bulk_action(backend: Backend, batch_id: str) -> None:
-    """Its first page is all of a small batch. Workers do the rest."""
+    """Do the action's first page, which is all of a small batch. Workers do the rest."""
     for job_id in backend.ledger.batches.run_bulk_action(batch_id):
         delete_job_objects(backend.storage, job_id)
 
@@ -116,8 +116,8 @@ def _cells(entry: Entry) -> list[object]:
     error = (entry.error.code, entry.error.message) if entry.error else ("", "")
     metadata = json.dumps(entry.metadata, ensure_ascii=False) if entry.metadata else ""
     exports = " | ".join(entry.exports) if entry.state == "succeeded" else ""
-    told = [entry.skipped, entry.job_id, entry.duration, entry.language, entry.warnings]
-    return [entry.source, state, *told, *error, exports, metadata]
+    details = [entry.skipped, entry.job_id, entry.duration, entry.language, entry.warnings]
+    return [entry.source, state, *details, *error, exports, metadata]
 
 
 def _as_csv(rows: Iterable[Iterable[object]]) -> str:

@@ -1,4 +1,4 @@
-"""The fleet's state, the caller's own share of it, and the probes."""
+"""This module has the routes for the fleet's state, the caller's tenant, and the probes."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -46,13 +46,13 @@ class Health:
 
 @router.get("/tenant")
 def read_tenant(backend: BackendDep, caller: CallerDep) -> Tenant:
-    """The key's own tenant: its limits, its use, and the secret that signs its webhooks."""
+    """Get the key's own tenant, with its limits, its use, and the secret that signs its webhooks."""
     return backend.ledger.tenants.all(caller.tenant)[0]
 
 
 @router.get("/backlog")
 def read_backlog(backend: BackendDep, caller: CallerDep, model: str | None = None) -> Backlog:
-    """The audio that is yet to be transcribed. It is never 0 while any waits or runs."""
+    """Get the audio that is yet to be transcribed. It is never 0 while any waits or runs."""
     found = backend.ledger.backlog.by_model(backend.settings.models, caller.scope)
     if not (found := [entry for entry in found if model in (None, entry.model)]):
         raise NotFound("unknown_model", "That model is not on offer.", "model")
@@ -69,7 +69,7 @@ def list_workers(backend: BackendDep) -> WorkerList:
 def read_throughput(
     backend: BackendDep, minutes: Annotated[int, Query(ge=1, le=KEPT_MINUTES)] = 60
 ) -> MinuteList:
-    """The audio transcribed in each of the last minutes, oldest first. The last is still going on."""
+    """List the audio transcribed in each of the last minutes, oldest first. The last is still going on."""
     return MinuteList(backend.ledger.workers.throughput(timedelta(minutes=minutes)))
 
 
@@ -80,25 +80,25 @@ def read_throughput(
     responses={200: {"content": {"text/plain": {}}}},
 )
 def read_metrics(backend: BackendDep) -> Response:
-    """For Prometheus. STENOPOOL_METRICS_PORT gives the same with no key."""
+    """Get the metrics for Prometheus. STENOPOOL_METRICS_PORT gives the same with no key."""
     return Response(generate_latest(backend.metrics), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @probes.get("/healthz")
 async def health() -> Health:
-    """The process answers."""
+    """Check that the process answers."""
     return Health()
 
 
 @probes.get("/readyz")
 def readiness(backend: BackendDep) -> Health:
-    """The ledger answers. Redis need not, since a job is safe without its ticket."""
+    """Check that the ledger answers. Redis need not, since a job is safe without its ticket."""
     backend.ledger.workers.alive()
     return Health()
 
 
 def _drain_seconds(backlog: list[ModelBacklog], workers: list[WorkerEntry]) -> float | None:
-    """That of the slowest model. None if one has work and no speed."""
+    """Return how long the slowest model needs for its backlog, or None if one has work and no speed."""
     left = [
         (e.audio_seconds, sum(w.speed for w in workers if w.model == e.model))
         for e in backlog

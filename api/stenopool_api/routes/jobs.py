@@ -1,4 +1,4 @@
-"""Reading and steering jobs."""
+"""This module has the routes that read, cancel, retry and delete jobs."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -25,6 +25,7 @@ _MEDIA_TYPES = {entry.media_type.partition(";")[0] for entry in FORMATS.values()
 
 
 async def own_job(backend: BackendDep, caller: CallerDep, job_id: str) -> str:
+    """Return the id if the caller may see this job, and raise NotFound otherwise."""
     check_id("job", job_id)
     if caller.scope:
         await to_thread.run_sync(backend.ledger.job_queries.check_owner, job_id, caller.scope)
@@ -54,14 +55,14 @@ def list_jobs(
         tuple[_Id, ...], Query(alias="id", max_length=MAX_IDS, description="Only these jobs.")
     ] = (),
 ) -> JobList:
-    """Newest first."""
-    which = JobFilter(caller.scope, state, batch, error, name, ids)
-    return JobList(*paged(backend.ledger.job_queries.page(limit + 1, cursor, which), limit))
+    """List the jobs, newest first."""
+    job_filter = JobFilter(caller.scope, state, batch, error, name, ids)
+    return JobList(*paged(backend.ledger.job_queries.page(limit + 1, cursor, job_filter), limit))
 
 
 @router.get("/failures")
 def list_failures(backend: BackendDep, caller: CallerDep, batch: AnyBatchId = None) -> CauseList:
-    """The failed jobs, counted by their error's code."""
+    """Count the failed jobs by their error's code."""
     return CauseList(backend.ledger.job_queries.causes(caller.scope, batch))
 
 
@@ -80,7 +81,7 @@ def read_job(backend: BackendDep, job_id: JobId) -> Job:
 def read_transcript(
     backend: BackendDep, job_id: JobId, query: Annotated[TranscriptQuery, Query()]
 ) -> Response:
-    """Until the job has succeeded this is what is published so far, with `Stenopool-Partial: true`."""
+    """Get the transcript. Until it is whole, this is what is published, with `Stenopool-Partial: true`."""
     query.check([query.format])
     transcript, chosen = backend.ledger.job_queries.transcript(job_id), FORMATS[query.format]
     headers = {"Stenopool-Partial": str(transcript.partial).lower(), "X-Content-Type-Options": "nosniff"}
@@ -89,7 +90,7 @@ def read_transcript(
 
 @router.get("/jobs/{job_id}/attempts")
 def list_attempts(backend: BackendDep, job_id: JobId, limit: Limit = 50) -> AttemptList:
-    """The latest claims on the job's steps that ended without a result, with worker and cause."""
+    """List the latest claims on the job's steps that ended without a result, with worker and cause."""
     return AttemptList(backend.ledger.job_queries.attempts(job_id, limit))
 
 
@@ -100,11 +101,11 @@ def cancel_job(backend: BackendDep, job_id: JobId) -> Job:
     return backend.ledger.job_queries.job(job_id)
 
 
-async def _room(policy: PolicyDep, job_id: JobId) -> None:
+async def _check_queue_limit(policy: PolicyDep, job_id: JobId) -> None:
     await policy.check_queue_limit()
 
 
-@router.post("/jobs/{job_id}/retry", dependencies=[Depends(_room)])
+@router.post("/jobs/{job_id}/retry", dependencies=[Depends(_check_queue_limit)])
 def retry_job(backend: BackendDep, job_id: JobId) -> Job:
     """Continue a failed or cancelled job from the windows that are done, or with its export alone."""
     backend.ledger.jobs.retry(job_id)

@@ -1,4 +1,4 @@
-"""What the lists have in common."""
+"""This module holds the parameters and the paging that the lists share."""
 
 from collections.abc import Sequence
 from typing import Annotated, Protocol, TypeVar
@@ -23,5 +23,5 @@ T = TypeVar("T", bound=_Identified)
 
 
 def paged(found: Sequence[T], limit: int) -> tuple[list[T], str | None]:
-    """One more than the limit was asked for, to see whether there is a next page."""
+    """Return a page and its next cursor, from a result that was asked for one more than the limit."""
     return list(found[:limit]), found[limit - 1].id if len(found) > limit else None

@@ -1,4 +1,4 @@
-"""A job's recording, for a player: as it is, or converted by a worker for one that cannot play that."""
+"""This module serves a job's recording to a player, as it is or as a worker has converted it."""
 
 import mimetypes
 import re
@@ -35,31 +35,34 @@ _ANY: dict[str, Any] = {"content": {"*/*": {}}}
 )
 async def play(
     backend: BackendDep,
-    listener: PlaybackCallerDep,
+    caller: PlaybackCallerDep,
     job_id: str,
     format: Literal["original", "wav"] = "original",
     wanted: Annotated[str, Header(alias="range")] = "",
 ) -> Response:
-    """Honours one byte range. A player sends no header, so the cookie `stenopool_key` may hold the key."""
-    await own_job(backend, listener, job_id)
+    """Get the recording, or one byte range of it.
+
+    A player sends no header, so the cookie `stenopool_key` may hold the key.
+    """
+    await own_job(backend, caller, job_id)
     return await to_thread.run_sync(_play, backend, job_id, format == "wav", wanted)
 
 
 def _play(backend: Backend, job_id: str, as_wav: bool, wanted: str) -> Response:
     name, source, converted_bytes = backend.ledger.playback.recording(job_id)
     if not as_wav:
-        return _ranged(
+        return _range_response(
             range_reader(source, job_id, backend.storage), source.size or 0, wanted, _media_type(name)
         )
     if converted_bytes is None:
         backend.ledger.playback.request(job_id)
         return Response(status_code=202, headers={"Retry-After": "1", "Cache-Control": "no-store"})
     header, samples = _wav_header(converted_bytes), partial(backend.storage.read, playback_key(job_id))
-    return _ranged(_behind(header, samples), len(header) + converted_bytes, wanted, "audio/wav")
+    return _range_response(_with_header(header, samples), len(header) + converted_bytes, wanted, "audio/wav")
 
 
 def _media_type(name: str) -> str:
-    """Never one that a browser would show as a page."""
+    """Guess the media type from the name, but never give one that a browser would show as a page."""
     guess = mimetypes.guess_type(f"recording.{name.rpartition('.')[2]}")[0] or ""
     return (
         guess
@@ -73,7 +76,7 @@ def _wav_header(size: int) -> bytes:
     return struct.pack("<4sI4s4sIHHIIHHH4sI", b"RIFF", size + 38, b"WAVE", b"fmt ", 18, *shape, b"data", size)
 
 
-def _behind(header: bytes, rest: RangeReader) -> RangeReader:
+def _with_header(header: bytes, rest: RangeReader) -> RangeReader:
     def fetch(offset: int, size: int) -> bytes:
         start = header[offset : offset + size]
         more = size - len(start)
@@ -82,7 +85,7 @@ def _behind(header: bytes, rest: RangeReader) -> RangeReader:
     return fetch
 
 
-def _ranged(fetch: RangeReader, size: int, wanted: str, media_type: str) -> Response:
+def _range_response(fetch: RangeReader, size: int, wanted: str, media_type: str) -> Response:
     headers = {"Accept-Ranges": "bytes", "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
     span = _span(wanted, size)
     if span:
@@ -95,7 +98,7 @@ def _ranged(fetch: RangeReader, size: int, wanted: str, media_type: str) -> Resp
 
 
 def _span(header: str, size: int) -> range | None:
-    """HTTP lets a server ignore a range that it does not take, such as a list of them."""
+    """Parse a Range header. HTTP lets a server ignore one that it does not take, such as a list of ranges."""
     match = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip())
     if not match or not any(match.groups()):
         return None

@@ -1,4 +1,4 @@
-"""A job's session, by polling or as a stream."""
+"""This module serves a job's session, by polling or as a stream of events."""
 
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -25,7 +25,7 @@ _After = Annotated[int, Query(ge=0, lt=10**9, description="The id of the last se
 def read_session(
     backend: BackendDep, job_id: JobId, after: _After = 0, if_none_match: Annotated[str, Header()] = ""
 ) -> Response:
-    """Progress, and the segments after the cursor."""
+    """Get the job's progress, and its segments after the cursor."""
     tag, session = backend.ledger.sessions.read_unless(job_id, after, re.findall('"([^"]*)"', if_none_match))
     headers = {"ETag": f'W/"{tag}"', "Cache-Control": "private, no-cache"}
     if session is None:
@@ -47,7 +47,7 @@ async def stream_events(
     after: _After = 0,
     last_event_id: Annotated[str, Header(pattern=EVENT_ID_PATTERN)] = "",
 ) -> Response:
-    """Events named progress, language, window_start, window_end, segment, warning and, last, done."""
+    """Stream the events progress, language, window_start, window_end, segment, warning and, last, done."""
     cursor = EventCursor.parse(last_event_id) if last_event_id else EventCursor(segment=after)
     rest = backend.watcher.follow(job_id, cursor)
     first = await anext(rest)  # Before the status is sent, since there may be no such job.

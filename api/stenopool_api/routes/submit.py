@@ -1,4 +1,4 @@
-"""Submitting a job, as JSON with a source or as a form with a file."""
+"""This module has the route that submits a job, as JSON with a source or as a form with a file."""
 
 from contextlib import suppress
 from functools import partial
@@ -14,7 +14,7 @@ from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.options import from_text
 from stenopool.storage.sources import Source, check_size, pin_version
 from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
-from stenopool_api.parsing.json_body import FILE, described, read_json
+from stenopool_api.parsing.json_body import FILE, read_json, request_body_schema
 from stenopool_api.parsing.multipart import MultipartForm
 from stenopool_api.uploads import IdempotencyKey, is_form, queue_job, receive_upload, submission_from_upload
 
@@ -23,7 +23,7 @@ router = APIRouter(prefix="/jobs", tags=["jobs"])
 _SOURCE = {"type": "string", "description": "s3://bucket/key, or an http(s) address"}
 
 
-@router.post("", status_code=202, openapi_extra=described({"source": _SOURCE}, {"file": FILE}))
+@router.post("", status_code=202, openapi_extra=request_body_schema({"source": _SOURCE}, {"file": FILE}))
 async def submit_job(
     policy: PolicyDep, request: Request, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Job:

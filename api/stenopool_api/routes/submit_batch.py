@@ -1,4 +1,7 @@
-"""Submitting a batch: a prefix, a list or a manifest. Every row is checked before any is queued."""
+"""This module has the route that submits a batch: a prefix, a list or a manifest.
+
+Every row is checked before any is queued.
+"""
 
 import hashlib
 import io
@@ -22,7 +25,13 @@ from stenopool.pipeline.features import FIRST_LEVEL, feature_level
 from stenopool.selection import Selection
 from stenopool.storage.keys import manifest_folder, manifest_key
 from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
-from stenopool_api.parsing.json_body import FILE, MAX_FIELD_BYTES, check_body_bytes, described, read_json
+from stenopool_api.parsing.json_body import (
+    FILE,
+    MAX_FIELD_BYTES,
+    check_body_bytes,
+    read_json,
+    request_body_schema,
+)
 from stenopool_api.parsing.manifest import Row, errors_prefixed_with, read_rows
 from stenopool_api.parsing.multipart import MultipartForm
 from stenopool_api.uploads import IdempotencyKey, create_or_discard, is_form
@@ -43,7 +52,7 @@ _OWN_FIELDS = Selection.model_json_schema()["properties"] | {
 }
 
 
-@router.post("", status_code=202, openapi_extra=described(_OWN_FIELDS, {"file": FILE}))
+@router.post("", status_code=202, openapi_extra=request_body_schema(_OWN_FIELDS, {"file": FILE}))
 async def submit_batch(
     policy: PolicyDep, request: Request, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Batch:
@@ -140,6 +149,7 @@ def _create_from_rows(
 def _checked_rows(
     policy: AdmissionPolicy, options: JobOptions, rows: Iterable[Row]
 ) -> Iterator[tuple[bytes, int]]:
+    """Yield each row as the line to store, with the feature level of its options."""
     count, exported = 0, dict[int, int]()
     for count, (place, fields) in enumerate(rows, start=1):
         if count > MAX_ROWS:
@@ -161,7 +171,10 @@ def _checked_rows(
 
 
 def _check_exports(source: str, options: JobOptions, exported: dict[int, int]) -> None:
-    """Two different transcripts must not go to one file. Only hashes are kept, since rows are many."""
+    """Refuse a row that would export another transcript to an earlier row's file.
+
+    Only hashes are kept, since rows are many.
+    """
     if not options.output:
         return
     content = hash(options.fingerprint(ignoring=(*IMMATERIAL, "webhook_url", "output")))

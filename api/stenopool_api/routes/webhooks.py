@@ -1,4 +1,4 @@
-"""The delivery log, and redelivery."""
+"""This module has the routes that show the delivery log and send a webhook again."""
 
 from typing import Annotated
 
@@ -30,7 +30,7 @@ def list_webhooks(
     job: AnyJobId = None,
     batch: AnyBatchId = None,
 ) -> WebhookList:
-    """Newest first, each with its tries."""
+    """List the webhooks with their tries, newest first."""
     found = backend.ledger.outbox.page(
         limit + 1, cursor, caller.scope, state=state, job_id=job, batch_id=batch
     )
@@ -44,6 +44,6 @@ async def read_webhook(webhook: _Own) -> Webhook:
 
 @router.post("/{webhook_id}/redeliver")
 def redeliver_webhook(backend: BackendDep, webhook: _Own) -> Webhook:
-    """Send it again now, with the same `webhook-id`."""
+    """Send the webhook again now, with the same `webhook-id`."""
     backend.ledger.outbox.redeliver(webhook.id)
     return backend.ledger.outbox.webhook(webhook.id)

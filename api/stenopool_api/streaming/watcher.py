@@ -1,4 +1,4 @@
-"""One poll of the ledger for all the requests that wait on a job, so that none holds a connection.
+"""This module polls the ledger once for all the requests that follow jobs, so that none holds a connection.
 
 Postgres' LISTEN would be quicker, but neither SQLite nor PgBouncer has it.
 """
@@ -40,23 +40,23 @@ class JobWatcher:
         self._closed = False
 
     def close(self) -> None:
-        """Send every reader away, to come back to another process."""
+        """End every stream, so that its reader resumes on another process."""
         self._closed = True
 
     async def follow(self, job_id: str, cursor: EventCursor) -> AsyncGenerator[list[Event]]:
-        """A job's events up to its last. An empty list comes whenever the job has long been quiet."""
+        """Yield a job's events up to its last. An empty list comes whenever the job has long been quiet."""
         version: Hashable = _UNSEEN
         states: dict[str, Payload] = {}  # What is not counted is told only when it changes.
-        news = await asyncio.to_thread(self._sessions.news, job_id, cursor)
+        event_page = await asyncio.to_thread(self._sessions.event_page, job_id, cursor)
         while True:
-            yield [event for event in news.events if states.get(event.name) != event.data]
-            if news.cursor.done:
+            yield [event for event in event_page.events if states.get(event.name) != event.data]
+            if event_page.cursor.done:
                 return
-            states |= {e.name: e.data for e in news.events if e.name not in EventCursor._fields}
-            reader = _Reader(job_id, news.cursor, _UNSEEN if news.more else version)
+            states |= {e.name: e.data for e in event_page.events if e.name not in EventCursor._fields}
+            reader = _Reader(job_id, event_page.cursor, _UNSEEN if event_page.more else version)
             while not (answer := await self._answer(reader)):
                 yield []
-            version, news = answer
+            version, event_page = answer
 
     async def _answer(self, reader: _Reader) -> _Answer | None:
         future: asyncio.Future[_Answer] = asyncio.get_running_loop().create_future()
@@ -89,18 +89,21 @@ class JobWatcher:
                         future.set_exception(Unavailable("server_stopping", "The server is stopping."))
 
     def _read(self, readers: Collection[_Reader]) -> dict[_Reader, _Answer]:
-        """Versions are read before news, so that a change between the two is seen next time."""
+        """Read the new events of each reader whose job has changed.
+
+        Versions are read first, so that a change between the two reads is seen next time.
+        """
         if self._closed:
             return {}
         versions = self._sessions.versions({reader.job_id for reader in readers})
         return {
-            reader: (versions.get(reader.job_id), self._news(reader))
+            reader: (versions.get(reader.job_id), self._event_page(reader))
             for reader in readers
             if reader.version != versions.get(reader.job_id)
         }
 
-    def _news(self, reader: _Reader) -> EventPage:
+    def _event_page(self, reader: _Reader) -> EventPage:
         with suppress(NotFound):
-            return self._sessions.news(reader.job_id, reader.cursor)
+            return self._sessions.event_page(reader.job_id, reader.cursor)
         last = reader.cursor.past("done")
         return EventPage([Event(str(last), "done", _DELETED)], last, more=False)

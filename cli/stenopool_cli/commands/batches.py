@@ -1,4 +1,4 @@
-"""`stenopool batches`: a server's batches."""
+"""This module defines `stenopool batches`, which works on a server's batches."""
 
 import sys
 from collections.abc import Iterator
@@ -22,7 +22,13 @@ from stenopool_cli.commands.server_commands import (
     percent,
     print_json,
 )
-from stenopool_cli.console.terminal import clock, format_time, print_fields, print_table
+from stenopool_cli.console.terminal import (
+    format_counts,
+    format_duration,
+    format_time,
+    print_fields,
+    print_table,
+)
 
 app = typer.Typer(help="List, report on and steer a server's batches.")
 
@@ -42,7 +48,7 @@ def list_batches(
     as_json: Json = False,
     server: Server = None,
 ) -> None:
-    """The newest batches."""
+    """List the newest batches."""
     found = islice(
         client_of(context, server).batches.list(state=cast(JobState | None, state and str(state))), limit
     )
@@ -67,12 +73,12 @@ def list_batches(
 
 @app.command()
 def show(context: typer.Context, batch_id: Id, as_json: Json = False, server: Server = None) -> None:
-    """A batch, with its failures by cause."""
+    """Show a batch, with its failures by cause."""
     batch = client_of(context, server).batches.get(batch_id)
     if as_json:
         print_json([batch])
     else:
-        print_fields(_facts(batch))
+        print_fields(_fields(batch))
 
 
 @app.command()
@@ -99,12 +105,8 @@ def delete(context: typer.Context, batch_ids: Ids, server: Server = None) -> Non
     each(batch_ids, client_of(context, server).batches.delete, "deleted")
 
 
-def counted(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
-
-
-def _facts(batch: Batch) -> Iterator[tuple[str, str | None]]:
-    eta = f", ETA {clock(batch.eta_seconds)}" if batch.eta_seconds else ""
+def _fields(batch: Batch) -> Iterator[tuple[str, str | None]]:
+    eta = f", ETA {format_duration(batch.eta_seconds)}" if batch.eta_seconds else ""
     stage = f" ({batch.stage})" if batch.stage in ("listing", "cancelling", "retrying") else ""
     yield from {
         "Id": batch.id,
@@ -112,9 +114,9 @@ def _facts(batch: Batch) -> Iterator[tuple[str, str | None]]:
         "State": f"{batch.state}{stage}, {percent(batch.progress)}{eta}",
         "Waiting for": batch.waiting_for,
         "Error": f"{batch.error.message} ({batch.error.code})" if batch.error else None,
-        "Jobs": counted(cast(dict[str, int], batch.counts)),
-        "Skipped": counted(cast(dict[str, int], batch.skipped)),
-        "Audio": clock(3600 * batch.audio_hours),
+        "Jobs": format_counts(cast(dict[str, int], batch.counts)),
+        "Skipped": format_counts(cast(dict[str, int], batch.skipped)),
+        "Audio": format_duration(3600 * batch.audio_hours),
         "Output": batch.options.output.prefix if batch.options.output else None,
         "Submitted": format_time(batch.created_at),
         "Ended": format_time(batch.finished_at),

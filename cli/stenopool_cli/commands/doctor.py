@@ -1,4 +1,6 @@
-"""`stenopool doctor`: try each thing that these settings rely on, and name the remedy where one fails."""
+"""This module carries out `stenopool doctor`, which tries all that the settings rely on and names each
+remedy.
+"""
 
 import secrets
 from collections.abc import Callable, Iterator
@@ -35,7 +37,7 @@ class Check(NamedTuple):
 
 
 def run_checks(settings: Settings) -> bool:
-    """True if nothing failed."""
+    """Print the result of each check, and return True if none failed."""
     out, failed = Console(highlight=False, soft_wrap=True), set[str]()
     for name, run, remedy in _checks(settings, failed):
         try:
@@ -50,7 +52,7 @@ def run_checks(settings: Settings) -> bool:
 
 
 def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
-    """A check that could only repeat an earlier failure is left out."""
+    """Yield the checks in order, and leave out any that could only repeat an earlier failure."""
     where = "STENOPOOL_DATABASE_URL, and that Postgres is up" if settings.database_url else "STENOPOOL_HOME"
     yield Check("Database", partial(_database, settings), f"Check {where}.")
     if not failed:

@@ -1,4 +1,4 @@
-"""`stenopool jobs`: a server's jobs."""
+"""This module defines `stenopool jobs`, which works on a server's jobs."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -23,7 +23,7 @@ from stenopool_cli.commands.server_commands import (
     print_json,
 )
 from stenopool_cli.console.terminal import (
-    clock,
+    format_duration,
     format_time,
     live_line,
     paused,
@@ -53,7 +53,7 @@ def list_jobs(
     as_json: Json = False,
     server: Server = None,
 ) -> None:
-    """The newest jobs."""
+    """List the newest jobs."""
     chosen = cast(JobState | None, state and str(state))
     found = islice(client_of(context, server).jobs(state=chosen, batch=batch, name=name), limit)
     if as_json:
@@ -69,13 +69,13 @@ def list_jobs(
 
 @app.command()
 def show(context: typer.Context, job_id: Id, as_json: Json = False, server: Server = None) -> None:
-    """A job, with its warnings and failed attempts."""
+    """Show a job, with its warnings and failed attempts."""
     client = client_of(context, server)
     job = client.job(job_id)
     if as_json:
         print_json([job])
     else:
-        print_fields(_facts(job, client.attempts(job)))
+        print_fields(_fields(job, client.attempts(job)))
 
 
 @app.command()
@@ -84,7 +84,7 @@ def watch(context: typer.Context, job_id: Id, server: Server = None) -> None:
     from stenopool_cli.transcribe.remote import WaitReporter
 
     job = client_of(context, server).job(job_id)
-    client, waits = client_of(context, server, patient=True), WaitReporter()
+    client, waits = client_of(context, server, long_retries=True), WaitReporter()
     with progress_bar() as bar:
         task = bar.add_task(printable(job.name), total=1)
         for data in (event.data for event in client.events(job)):
@@ -95,7 +95,7 @@ def watch(context: typer.Context, job_id: Id, server: Server = None) -> None:
                 print_warning(job.name, data)
             elif isinstance(data, Progress):
                 bar.update(task, completed=data.progress)
-                waits.tell(data.waiting_for)
+                waits.report(data.waiting_for)
     if (job := client.job(job)).state != "succeeded":
         raise JobFailed(job)
 
@@ -118,9 +118,9 @@ def delete(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
     each(job_ids, client_of(context, server).delete, "deleted")
 
 
-def _facts(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None]]:
+def _fields(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None]]:
     options = job.options.model_dump_json(exclude_defaults=True)
-    eta = f", ETA {clock(job.eta_seconds)}" if job.eta_seconds else ""
+    eta = f", ETA {format_duration(job.eta_seconds)}" if job.eta_seconds else ""
     yield from {
         "Id": job.id,
         "Name": job.source or job.name,
@@ -138,10 +138,10 @@ def _facts(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None]
     for url in job.exports:
         yield "Export", url
     for notice in job.warnings:
-        yield "Warning", f"at {clock(notice.start)}: {notice.message} ({notice.code})"
+        yield "Warning", f"at {format_duration(notice.start)}: {notice.message} ({notice.code})"
     for attempt in attempts:
         yield "Attempt", f"{attempt.kind} on {attempt.worker}: {attempt.message} ({attempt.cause})"
 
 
 def _length(job: Job) -> str | None:
-    return None if job.duration is None else clock(job.duration)
+    return None if job.duration is None else format_duration(job.duration)

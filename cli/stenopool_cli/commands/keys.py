@@ -1,4 +1,7 @@
-"""`stenopool keys` and `stenopool tenants`. They work on the database itself, so they need no key."""
+"""This module defines `stenopool keys` and `stenopool tenants`.
+
+They work on the database itself, so they need no key.
+"""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -43,7 +46,7 @@ def create_key(
 
 @keys.command("list")
 def list_keys() -> None:
-    """Every key, known by its last characters."""
+    """List every key by its last characters."""
     rows = [
         [
             key.id,
@@ -75,16 +78,16 @@ def _tenants_by_default(context: typer.Context) -> None:
 
 @tenants.command("list")
 def list_tenants() -> None:
-    """Every tenant, with the audio hours that it has used."""
+    """List every tenant, with the audio hours that it has used."""
     rows = [[one.name, f"{one.queued_jobs:,}", f"{one.audio_hours:,.2f}"] for one in _tenants().all()]
     print_table(["Tenant", "Queued jobs", "Audio hours"], rows, "")
 
 
 @tenants.command()
 def show(name: _Name) -> None:
-    """A tenant's limits, its use, and the secret that signs its webhooks."""
+    """Show a tenant's limits, its use, and the secret that signs its webhooks."""
     tenant = _find(_tenants(), name)
-    print_fields([*_facts(tenant), ("Webhook secret", tenant.webhook_secret)])
+    print_fields([*_fields(tenant), ("Webhook secret", tenant.webhook_secret)])
 
 
 @tenants.command("set")
@@ -101,10 +104,10 @@ def set_limits(
         ledger.set_limits(name, parsed(Limits, known.model_dump() | changes))
     if renew:
         ledger.renew_webhook_secret(name)
-    print_fields(_facts(_find(ledger, name)))
+    print_fields(_fields(_find(ledger, name)))
 
 
-def _facts(tenant: Tenant) -> list[tuple[str, str | None]]:
+def _fields(tenant: Tenant) -> list[tuple[str, str | None]]:
     limits = tenant.limits.model_dump() if tenant.limits else {}
     shown = {
         name: ", ".join(value) or None if isinstance(value, tuple) else value

@@ -1,4 +1,4 @@
-"""What `stenopool jobs` and `stenopool batches` have in common."""
+"""This module holds the flags and the output that `stenopool jobs` and `stenopool batches` share."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -27,10 +27,10 @@ Json = Annotated[bool, typer.Option("--json", help="As the API gives it, one to 
 _COLOURS = {"running": "cyan", "succeeded": "green", "failed": "red", "cancelled": "yellow"}
 
 
-def client_of(context: typer.Context, server: str | None, *, patient: bool = False) -> "Client":
+def client_of(context: typer.Context, server: str | None, *, long_retries: bool = False) -> "Client":
     from stenopool_cli.transcribe.remote import connect
 
-    return connect(read_settings(), server or context.obj, patient=patient)
+    return connect(read_settings(), server or context.obj, long_retries=long_retries)
 
 
 def each(ids: list[str], act: Callable[[str], object], done: str) -> None:

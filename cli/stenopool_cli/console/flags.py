@@ -1,4 +1,4 @@
-"""A flag for each field of a pydantic model, so that options are defined once."""
+"""This module makes a flag of each field of a pydantic model, so that options are defined once."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -32,7 +32,7 @@ def with_flags(panels: Mapping[str, type[BaseModel]]) -> Callable[[Command], Com
 
 
 def given(flags: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
-    """The model's fields that were typed."""
+    """Return the values of the model's fields that were typed as flags."""
     typed = {name: flags[name] for name in model.model_fields if flags[name] is not None}
     return from_text(
         {name: value if isinstance(value, list) else [str(value)] for name, value in typed.items()}

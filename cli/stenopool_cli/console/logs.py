@@ -1,4 +1,4 @@
-"""The log, on standard error."""
+"""This module sets up the log, which goes to standard error."""
 
 import logging
 from typing import NoReturn
@@ -10,7 +10,10 @@ from stenopool_cli.console.terminal import console, print_message
 
 
 def configure_logs() -> None:
-    """Lines for people on a terminal, JSON elsewhere. Tracebacks show no locals, which hold transcripts."""
+    """Log lines for people on a terminal, and JSON elsewhere.
+
+    Tracebacks show no locals, which may hold transcripts.
+    """
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
@@ -32,7 +35,7 @@ def configure_logs() -> None:
 
 
 def log_only_warnings() -> None:
-    """In place of a log: once, each cause that holds the work up while it is tried again."""
+    """Print no log, but say once each cause that holds the work up while it is tried again."""
     said: set[str] = set()
 
     def show(logger: object, level: str, event: EventDict) -> NoReturn:

@@ -1,4 +1,4 @@
-"""What people read: results on standard output, and messages and progress bars on standard error."""
+"""This module prints results on standard output, and messages and progress bars on standard error."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,15 +28,21 @@ def print_error(message: str) -> None:
 
 
 def print_warning(name: str, notice: Notice) -> None:
-    print_message(f"warning: {name} at {clock(notice.start)}: {notice.message} ({notice.code})", "yellow")
+    print_message(
+        f"warning: {name} at {format_duration(notice.start)}: {notice.message} ({notice.code})", "yellow"
+    )
 
 
-def clock(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
 def format_time(moment: datetime | None) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else ""
+
+
+def format_counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str) -> None:
@@ -58,12 +64,12 @@ def print_fields(facts: Iterable[tuple[str, str | None]]) -> None:
 
 def live_line(segment: Segment) -> str:
     channel = "" if segment.channel is None else f"Channel {segment.channel}: "
-    return printable(f"[{clock(segment.start)}] {channel}{segment.text}")
+    return printable(f"[{format_duration(segment.start)}] {channel}{segment.text}")
 
 
 @contextmanager
 def paused(bar: Progress, *, unless: bool = False) -> Iterator[None]:
-    """It would draw over what goes to standard output."""
+    """Hide the bar during the block, since it would draw over what goes to standard output."""
     if bar.disable or unless:
         yield
         return
@@ -89,7 +95,7 @@ def progress_bar() -> Progress:
 
 
 class ProgressDisplay:
-    """A progress bar on a terminal, and a line now and then in a log."""
+    """This shows a progress bar on a terminal, and elsewhere prints a line now and then."""
 
     def __enter__(self) -> Self:
         self.bar = progress_bar().__enter__()
@@ -104,4 +110,4 @@ class ProgressDisplay:
         if not console.is_terminal and time.monotonic() > self._log_at:
             self._log_at += _LOG_PROGRESS_SECONDS
             left = self.bar.tasks[0].time_remaining
-            print_message(f"{count}, {share:.0%}" + (f", ETA {clock(left)}" if left else ""))
+            print_message(f"{count}, {share:.0%}" + (f", ETA {format_duration(left)}" if left else ""))

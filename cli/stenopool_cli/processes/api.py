@@ -1,4 +1,4 @@
-"""`stenopool serve`."""
+"""This module starts the API and, if there is no Redis, workers beside it in the same process."""
 
 import gc
 import signal
@@ -33,7 +33,7 @@ class _Server(uvicorn.Server):
         self._watcher = app.state.backend.watcher
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Uvicorn waits for open requests, and those that follow a job would not end by themselves."""
+        """End the requests that follow jobs, since Uvicorn would wait for them without end."""
         self._watcher.close()
         await super().shutdown(sockets)
 

@@ -1,4 +1,4 @@
-"""What comes before a server or a worker: its port for probes and metrics, and a database that it can use."""
+"""This module serves the probes and the metrics on a port of their own, from a process's first moment."""
 
 import socket
 import threading
@@ -12,7 +12,7 @@ from stenopool.settings import Settings
 
 
 class Probes:
-    """At first alive and not ready. Liveness asks no database, so an outage restarts nothing."""
+    """A process is at first alive and not ready. Liveness asks no database, so an outage restarts nothing."""
 
     def __init__(self, settings: Settings) -> None:
         self.live: Callable[[], bool] = lambda: True
@@ -47,7 +47,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: object) -> None:
-        """A line for each probe would drown the log."""
+        """Log nothing, since a line for each probe would drown the log."""
 
 
 def listen(host: str, port: int) -> socket.socket:

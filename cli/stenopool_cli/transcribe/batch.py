@@ -1,4 +1,4 @@
-"""`stenopool transcribe` of a prefix or a manifest on a server: one batch, and one progress bar."""
+"""This module submits a prefix or a manifest to a server as one batch, and collects its transcripts."""
 
 import time
 from contextlib import suppress
@@ -15,10 +15,10 @@ from stenopool.job import ACTIVE, CANCELLED
 from stenopool.options import JobOptions
 from stenopool.selection import Selection, safe_relative_path
 from stenopool.settings import Settings
-from stenopool_cli.commands.batches import counted
 from stenopool_cli.console.terminal import (
     ProgressDisplay,
-    clock,
+    format_counts,
+    format_duration,
     paused,
     print_error,
     print_message,
@@ -34,7 +34,7 @@ _COLLECT_SECONDS = 2  # Between two looks at the batch.
 
 
 class _Unfinished(Exception):
-    """It keeps the run's folder, and so its batch. A new batch of a manifest would do every row again."""
+    """Raising this keeps the run's folder, and so its batch. A new batch would do every row again."""
 
 
 def transcribe_batch(
@@ -45,7 +45,7 @@ def transcribe_batch(
     selection: Selection,
     outputs: Outputs,
 ) -> bool:
-    """`what` is a prefix or a manifest. True if every recording succeeded."""
+    """Transcribe a prefix or a manifest, and return True if every recording succeeded."""
     started, chosen = time.monotonic(), selection.model_dump(exclude_defaults=True)
     outputs.check()
     with (
@@ -67,37 +67,36 @@ def transcribe_batch(
             raise
         if manifest and batch.state != "succeeded":
             raise _Unfinished
-    _sum_up(batch, time.monotonic() - started)
-    return batch.state == "succeeded" and not collector.troubles
+    _print_summary(batch, time.monotonic() - started)
+    return batch.state == "succeeded" and not collector.failures
 
 
 def _version(what: str | Path) -> int:
-    """An edited manifest is a new run."""
+    """Return a manifest's time of change, so that an edited one makes a new run."""
     return what.stat().st_mtime_ns if isinstance(what, Path) else 0
 
 
 def _follow(client: Client, batch: Batch, collector: "_Collector") -> Batch:
     waits = WaitReporter()
-    with ProgressDisplay() as meter:
+    with ProgressDisplay() as display:
         while True:
-            caught_up = collector.collect(batch, meter.bar)
+            caught_up = collector.collect(batch, display.bar)
             if batch.state not in ACTIVE and caught_up:
                 return batch
             ended = batch.total - batch.counts["queued"] - batch.counts["running"]
-            meter.show(f"{ended:,} of {batch.total:,}{'+' * (batch.stage == 'listing')}", batch.progress)
-            waits.tell(batch.waiting_for)
+            display.show(f"{ended:,} of {batch.total:,}{'+' * (batch.stage == 'listing')}", batch.progress)
+            waits.report(batch.waiting_for)
             time.sleep(_POLL_SECONDS * caught_up)
             batch = client.batches.get(batch)
 
 
-def _sum_up(batch: Batch, seconds: float) -> None:
+def _print_summary(batch: Batch, seconds: float) -> None:
     if batch.error and batch.error.code != "jobs_failed":
         print_error(batch.error.message)
-    audio = clock(3600 * batch.audio_hours)
-    print_message(
-        f"Transcribed {batch.counts['succeeded']:,} of {batch.total:,}: {audio} of audio in {clock(seconds)}."
-    )
-    if skipped := counted(cast(dict[str, int], batch.skipped)):
+    audio, spent = format_duration(3600 * batch.audio_hours), format_duration(seconds)
+    count = f"{batch.counts['succeeded']:,} of {batch.total:,}"
+    print_message(f"Transcribed {count}: {audio} of audio in {spent}.")
+    if skipped := format_counts(cast(dict[str, int], batch.skipped)):
         print_message(f"Skipped: {skipped}.")
     if batch.options.output and batch.counts["succeeded"]:
         print_message(f"Exported to {batch.options.output.prefix}")
@@ -106,14 +105,14 @@ def _sum_up(batch: Batch, seconds: float) -> None:
 
 
 class _Collector:
-    """Goes through the entries in order, as their jobs end. Those that an earlier batch did count too."""
+    """This writes out a batch's entries in order as their jobs end, and those that an earlier batch did."""
 
     def __init__(self, client: Client, outputs: Outputs) -> None:
-        self.troubles = 0
+        self.failures = 0
         self._client, self._outputs, self._after = client, outputs, 0
 
     def collect(self, batch: Batch, bar: Progress) -> bool:
-        """False if there is more to collect at once."""
+        """Collect for a short while, and return False if there is more to collect at once."""
         until = time.monotonic() + _COLLECT_SECONDS
         for entry in self._client.batches.entries(batch, after=self._after):
             if entry.state in ACTIVE or (
@@ -123,7 +122,7 @@ class _Collector:
             try:
                 self._take(entry, bar)
             except NotFound as error:
-                self._blame(entry, error)
+                self._report_failure(entry, error)
             self._after = entry.number
             if time.monotonic() > until:
                 return False
@@ -135,7 +134,7 @@ class _Collector:
         stem = self._outputs.stems.take(path) if entry.skipped in (None, "unchanged") else ""
         if entry.state in ("failed", "cancelled"):
             error = entry.error or CANCELLED
-            self._blame(entry, StenopoolError(error.code, error.message))
+            self._report_failure(entry, StenopoolError(error.code, error.message))
         elif entry.job_id and self._outputs.formats:
             transcript = self._client.transcript(entry.job_id)
             for warning in transcript.warnings:
@@ -145,6 +144,6 @@ class _Collector:
         elif entry.skipped == "unchanged" and self._outputs.formats:
             raise NotFound("job_not_found", "It was done before, and its transcript has expired. Use --redo.")
 
-    def _blame(self, entry: Entry, error: StenopoolError) -> None:
-        self.troubles += 1
+    def _report_failure(self, entry: Entry, error: StenopoolError) -> None:
+        self.failures += 1
         print_error(f"{entry.source}: {error.message} ({error.code})")

@@ -1,4 +1,6 @@
-"""Follow the jobs of a run, here or on a server, with one progress bar and each result when ready."""
+"""This module submits the jobs of a run and follows them, with one progress bar and each result when it is
+ready.
+"""
 
 import time
 from collections import deque
@@ -33,12 +35,12 @@ class PlannedJob:
 
     @property
     def weight(self) -> int:
-        """Bytes stand in for duration, which is unknown until a recording is opened."""
+        """Return the recording's size, which stands in for its duration until it is opened."""
         return self.source.size or 1
 
 
 class Runner(Protocol):
-    """Where the jobs run."""
+    """A runner runs the jobs, on this machine or on a server."""
 
     jobs_at_once: int
     options: JobOptions
@@ -48,7 +50,7 @@ class Runner(Protocol):
     def submit(self, planned: PlannedJob) -> str: ...
 
     def progress(self, job_ids: list[str]) -> dict[str, float]:
-        """After a short wait, that of each job that has not ended."""
+        """Wait briefly, and then return the progress of each job that has not ended."""
 
     def job(self, job_id: str) -> Job: ...
 
@@ -70,15 +72,15 @@ class JobFollower:
 
     def follow(self) -> None:
         total = sum(planned.weight for planned in self._plan)
-        with ProgressDisplay() as meter:
+        with ProgressDisplay() as display:
             while self._waiting or self._active:
-                self._top_up()
-                self._look(meter.bar)
+                self._submit_more()
+                self._poll(display.bar)
                 done = self._ended_weight + sum(planned.share * planned.weight for planned in self._active)
                 ended = len(self._plan) - len(self._waiting) - len(self._active)
-                meter.show(f"{ended} of {len(self._plan)}", done / total)
+                display.show(f"{ended} of {len(self._plan)}", done / total)
 
-    def _top_up(self) -> None:
+    def _submit_more(self) -> None:
         until = time.monotonic() + _SUBMIT_SECONDS
         while self._waiting and len(self._active) < self._runner.jobs_at_once and time.monotonic() < until:
             planned = self._waiting.popleft()
@@ -91,7 +93,7 @@ class JobFollower:
                 self._ended_weight += planned.weight
                 print_failure(planned.entry, error)
 
-    def _look(self, bar: Progress) -> None:
+    def _poll(self, bar: Progress) -> None:
         progress = self._runner.progress([planned.job_id for planned in self._active])
         for planned in list(self._active):
             share = progress.get(planned.job_id)

@@ -1,4 +1,4 @@
-"""From what the user typed to recordings, each with an output name of its own."""
+"""This module turns what the user typed into recordings, each with an output name of its own."""
 
 import os
 import unicodedata
@@ -29,7 +29,7 @@ class Input:
 
     @property
     def name(self) -> str:
-        """For messages. An address is not shown whole, since it may hold a password or a signature."""
+        """Return the name for messages. An address is not shown whole, since it may hold a password."""
         return self.path.name if self.is_stream else self.location
 
 
@@ -38,7 +38,7 @@ def is_prefix(source: str) -> bool:
 
 
 def gather(sources: Sequence[str], selection: Selection = Selection()) -> list[Input]:
-    """A recording that is named twice is transcribed once."""
+    """Return the recordings that the sources name. One that is named twice is returned once."""
     found: dict[object, Input] = {}
     for source in sources:
         for entry in _expand(source, selection):
@@ -78,7 +78,7 @@ def _objects(prefix: str, selection: Selection) -> Iterator[Input]:
 
 
 class OutputNames:
-    """Output names, none like another even in case. For recordings that become known one by one."""
+    """This hands out output names one by one, so that no two are alike, even in another case."""
 
     def __init__(self) -> None:
         self._taken: set[str] = set()
@@ -94,7 +94,10 @@ class OutputNames:
 
 
 def _named(inputs: list[Input]) -> list[Input]:
-    """Names that clash, even if only in case, take their extension, then their folder, then a number."""
+    """Give each recording its output name.
+
+    Names that clash take their extension, then their folder, then a number.
+    """
 
     def tail(entry: Input, depth: int) -> PurePosixPath:
         return PurePosixPath(*entry.path.parts[-depth:])

@@ -1,4 +1,6 @@
-"""Jobs on this machine: the fleet's ledger and steps, on SQLite, a folder and threads."""
+"""This module runs jobs on this machine, with the fleet's own ledger and steps on SQLite, a folder and
+threads.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager

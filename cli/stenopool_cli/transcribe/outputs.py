@@ -1,4 +1,4 @@
-"""Where the command's results go."""
+"""This module writes the command's results to a folder or to standard output."""
 
 import os
 import sys
@@ -27,14 +27,14 @@ class Outputs:
     )  # Shared, so that no batch overwrites another's results.
 
     def check(self) -> None:
-        """Before the work, not after it."""
+        """Make sure that the folder can be written to, before any work is done."""
         if self.folder:
             with _writing(self.folder):
                 self.folder.mkdir(parents=True, exist_ok=True)
                 tempfile.TemporaryFile(dir=self.folder).close()
 
     def show(self, entry: Input, segments: list[Segment]) -> None:
-        """Live lines give way to a format that was asked for on standard output."""
+        """Print live lines. They go to standard error if standard output is needed for a format."""
         stream = sys.stderr if self.formats and not self.folder else sys.stdout
         name = f"{printable(entry.stem)} " if self.several else ""
         stream.buffer.write("".join(f"{name}{live_line(segment)}\n" for segment in segments).encode())
@@ -55,15 +55,15 @@ class Outputs:
 
 
 def _save(path: Path, content: str) -> None:
-    """Whole or not at all."""
-    draft = path.with_name(f".stenopool-{os.getpid()}.part")
+    """Write the file so that it appears whole or not at all."""
+    temporary = path.with_name(f".stenopool-{os.getpid()}.part")
     with _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            draft.write_bytes(content.encode())
-            draft.replace(path)
+            temporary.write_bytes(content.encode())
+            temporary.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 @contextmanager

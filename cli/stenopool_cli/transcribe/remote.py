@@ -1,4 +1,4 @@
-"""Jobs on a server."""
+"""This module runs the command's jobs on a server."""
 
 import hashlib
 import secrets
@@ -19,24 +19,29 @@ from stenopool_cli.transcribe.follow import PlannedJob
 
 _POLL_SECONDS = 0.5
 # A wrong address should be told at once, and a restart of the server sat out.
-_BRIEF_SECONDS, _PATIENT_SECONDS = 2, 600
+_SHORT_RETRY_SECONDS, _LONG_RETRY_SECONDS = 2, 600
 
 
-def connect(settings: Settings, server: str | None, *, patient: bool = False) -> Client:
+def connect(settings: Settings, server: str | None, *, long_retries: bool = False) -> Client:
     key = settings.api_key.get_secret_value() if settings.api_key else None
     return Client(
-        server or settings.server, key, retry_seconds=_PATIENT_SECONDS if patient else _BRIEF_SECONDS
+        server or settings.server,
+        key,
+        retry_seconds=_LONG_RETRY_SECONDS if long_retries else _SHORT_RETRY_SECONDS,
     )
 
 
 def connect_with_retries(settings: Settings, server: str) -> Client:
     with connect(settings, server) as client:
         next(client.jobs(), None)
-    return connect(settings, server, patient=True)
+    return connect(settings, server, long_retries=True)
 
 
 def run_token(folder: Path) -> bytes:
-    """It goes into each idempotency key, so only an interrupted run finds its work again."""
+    """Return the run's random token.
+
+    It goes into each idempotency key, so only an interrupted run finds its work again.
+    """
     token = folder / "token"
     if token.exists():
         print_message("Going on from an interrupted run.")
@@ -46,12 +51,12 @@ def run_token(folder: Path) -> bytes:
 
 
 class WaitReporter:
-    """Says once what the work is waiting for."""
+    """This prints once each thing that the work is waiting for."""
 
     def __init__(self) -> None:
         self._said = {None, WAITING_ITS_TURN}
 
-    def tell(self, cause: str | None) -> None:
+    def report(self, cause: str | None) -> None:
         if cause not in self._said:
             self._said.add(cause)
             print_message(f"warning: {cause} Waiting.", "yellow")
@@ -90,7 +95,7 @@ class RemoteRunner:
         time.sleep(_POLL_SECONDS)
         active = [job for job in self._client.jobs(ids=job_ids) if job.state in ACTIVE]
         for job in active:
-            self._waits.tell(job.waiting_for)
+            self._waits.report(job.waiting_for)
         return {job.id: job.progress for job in active}
 
     def job(self, job_id: str) -> Job:

@@ -1,4 +1,4 @@
-"""`stenopool transcribe`."""
+"""This module plans a run of `stenopool transcribe`, and chooses where its jobs run."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from stenopool.options import JobOptions
 from stenopool.selection import Selection
 from stenopool.settings import Settings
 from stenopool.storage.sources import Source
-from stenopool_cli.console.terminal import clock, print_message
+from stenopool_cli.console.terminal import format_duration, print_message
 from stenopool_cli.transcribe.follow import JobFollower, PlannedJob, Runner, print_failure
 from stenopool_cli.transcribe.inputs import Input, gather, is_prefix
 from stenopool_cli.transcribe.outputs import Outputs
@@ -25,7 +25,7 @@ def transcribe_all(
     selection: Selection,
     outputs: Outputs,
 ) -> bool:
-    """A path among the sources is a manifest. True if every recording succeeded."""
+    """Transcribe the sources, of which a Path is a manifest, and return True if every recording succeeded."""
     whole = [source for source in sources if isinstance(source, Path) or (server and is_prefix(source))]
     single = [str(source) for source in sources if source not in whole]
     if not server and (whole or options.output or options.webhook_url):
@@ -67,7 +67,7 @@ def _transcribe_each(
             meanwhile = " The server keeps working." if server else ""
             print_message(f"Interrupted.{meanwhile} Run the same command to go on from here.")
             raise
-    audio, spent = clock(follower.audio_seconds), clock(time.monotonic() - started)
+    audio, spent = format_duration(follower.audio_seconds), format_duration(time.monotonic() - started)
     print_message(f"Transcribed {follower.succeeded} of {len(inputs)}: {audio} of audio in {spent}.")
     return follower.succeeded == len(inputs)
 

@@ -1,4 +1,6 @@
-"""A run of the local command: a folder with its own ledger and storage, kept only while it is unfinished."""
+"""This module gives a run a folder with its own ledger and storage, which is kept only while it is
+unfinished.
+"""
 
 import hashlib
 import os
@@ -12,7 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from stenopool.errors import StenopoolError, Unreachable
+from stenopool.errors import StenopoolError
 from stenopool.network.addresses import is_web_url
 from stenopool.options import JobOptions
 from stenopool.storage.sources import Source, check_size, file_source, pin_version
@@ -24,7 +26,7 @@ _CHUNK_BYTES = 2**20
 
 @contextmanager
 def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: object) -> Iterator[Path]:
-    """The same command finds the same folder. It is removed when the block ends without an error."""
+    """Yield the folder of this command's run, and remove it if the block ends without an error."""
     runs = home.expanduser() / "runs"
     runs.mkdir(parents=True, exist_ok=True, mode=0o700)
     # What comes down a pipe is new each time, and several pipes may run at once.
@@ -53,7 +55,7 @@ def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: o
 
 
 def source_of(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
-    """The source, and a key that stays the same as long as the recording does."""
+    """Return the recording's source, and a key that stays the same as long as the recording does."""
     if entry.is_stream or _is_pipe(entry.location):
         return _spooled(entry, folder, max_bytes)
     source = (
@@ -69,30 +71,31 @@ def _is_pipe(location: str) -> bool:
 
 
 def _spooled(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
-    """Copied to the run's folder, because some formats can only be read by seeking."""
-    draft, digest = folder / "incoming", hashlib.sha256()
+    """Copy a pipe or a download to the run's folder, because some formats can only be read by seeking."""
+    temporary, digest = folder / "incoming", hashlib.sha256()
     try:
-        with draft.open("wb") as file:
+        with temporary.open("wb") as file:
             for chunk in _chunks(entry.location, max_bytes):
                 digest.update(chunk)
                 file.write(chunk)
                 check_size(file.tell(), max_bytes)
-    except Unreachable as error:
-        raise StenopoolError("source_unreachable", str(error)) from None
     except OSError as error:
         raise StenopoolError("source_not_found", f"It could not be copied: {error.strerror}.") from None
     copy = folder / digest.hexdigest()
     if not copy.exists():
-        draft.rename(copy)
+        temporary.rename(copy)
     return file_source(copy), copy.name
 
 
 def _chunks(location: str, max_bytes: int) -> Iterator[bytes]:
     if is_web_url(location):
-        from stenopool.network.download import download
-        from stenopool.network.http import LocalHttpClient
+        from stenopool.network.http import LocalHttpClient, Unreachable
+        from stenopool.storage.download import download
 
-        yield from download(LocalHttpClient(), location, max_bytes)
+        try:
+            yield from download(LocalHttpClient(), location, max_bytes)
+        except Unreachable as error:
+            raise StenopoolError("source_unreachable", str(error)) from None
         return
     with sys.stdin.buffer if location == STANDARD_INPUT else Path(location).open("rb") as pipe:
         yield from iter(partial(pipe.read, _CHUNK_BYTES), b"")

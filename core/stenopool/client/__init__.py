@@ -1,4 +1,7 @@
-"""A client of a Stenopool server. Every call is safe to repeat, and is repeated through an outage."""
+"""This package is the client of a Stenopool server.
+
+Every call is safe to repeat, and is repeated through an outage.
+"""
 
 import os
 import time
@@ -33,7 +36,7 @@ class Client:
         timeout: float = 60,
         retry_seconds: float = 60,
     ) -> None:
-        """`timeout` bounds each silence of the server, and `retry_seconds` the outage that is sat out."""
+        """Make a client. `timeout` bounds each silence of the server, and `retry_seconds` a whole outage."""
         self._connection = Connection(
             url or os.environ.get("STENOPOOL_SERVER") or DEFAULT_SERVER,
             api_key or os.environ.get("STENOPOOL_API_KEY"),
@@ -80,7 +83,7 @@ class Client:
         on_segment: Callable[[Segment], object] | None = None,
         timeout: float | None = None,
     ) -> Job:
-        """The job once it has succeeded, or JobFailed. After TimeoutError the job runs on."""
+        """Return the job once it has succeeded, or raise JobFailed. After TimeoutError the job runs on."""
         for event in self.events(job, timeout=timeout):
             if on_progress and isinstance(event.data, Progress):
                 on_progress(event.data)
@@ -89,12 +92,15 @@ class Client:
         return self._succeeded(job)
 
     def segments(self, job: Job | str, *, after: int = 0) -> Iterator[Segment]:
-        """Each segment once, as it is published. Raises JobFailed after the last if there were to be more."""
+        """Yield each segment once, as it is published.
+
+        If the job does not succeed, JobFailed follows the last.
+        """
         yield from (event.data for event in self.events(job, after=after) if isinstance(event.data, Segment))
         self._succeeded(job)
 
     def events(self, job: Job | str, *, after: int = 0, timeout: float | None = None) -> Iterator[Event]:
-        """Each event once, up to the one named `done`."""
+        """Yield each event once, up to the one named `done`."""
         deadline = inf if timeout is None else time.monotonic() + timeout
         for event in self._connection.events(_path(job, "/events"), {"after": after}, deadline):
             if shape := PAYLOADS.get(event.event):
@@ -112,7 +118,7 @@ class Client:
     def transcript(
         self, job: Job | str, format: FormatName | None = None, *, partial: bool = False, **layout: Any
     ) -> Transcript | str:
-        """With a format, as text. Only with `partial` may it be of a job that has not succeeded."""
+        """Return the transcript, as text if a format is given. One that is not yet whole needs `partial`."""
         params = {"format": format or "json"} | layout
         reply = self._connection.send("GET", _path(job, "/transcript"), params=params)
         if reply.headers.get("stenopool-partial") == "true" and not partial:
@@ -131,7 +137,7 @@ class Client:
         name: str | None = None,
         error: str | None = None,
     ) -> Iterator[Job]:
-        """Newest first, page after page. With `ids`, those of them that exist."""
+        """Yield the jobs, newest first. With `ids`, yield those of them that exist."""
         chosen = {"state": state, "batch": _id_of(batch), "name": name, "error": error}
         for group in [[]] if ids is None else [ids[n : n + MAX_IDS] for n in range(0, len(ids), MAX_IDS)]:
             for page in self._connection.pages(JobList, "jobs", id=list(group), **chosen):
@@ -142,7 +148,7 @@ class Client:
         return read(Session, reply.content)
 
     def attempts(self, job: Job | str) -> list[Attempt]:
-        """The latest claims on the job's steps that ended without a result."""
+        """Return the latest claims on the job's steps that ended without a result."""
         return read(AttemptList, self._connection.send("GET", _path(job, "/attempts")).content).data
 
     def cancel(self, job: Job | str) -> Job:
@@ -159,7 +165,7 @@ class Client:
     def webhooks(
         self, about: Job | Batch | str | None = None, *, state: WebhookState | None = None
     ) -> Iterator[Webhook]:
-        """Newest first, each with its tries."""
+        """Yield the webhooks with their tries, newest first."""
         its_id = _id_of(about)
         chosen = {"batch" if its_id and its_id.startswith("batch_") else "job": its_id}
         for page in self._connection.pages(WebhookList, "webhooks", state=state, **chosen):
@@ -171,7 +177,7 @@ class Client:
         )
 
     def tenant(self) -> Tenant:
-        """The key's own tenant: its limits, its use and its webhook secret."""
+        """Return the key's own tenant, with its limits, its use and its webhook secret."""
         return read(Tenant, self._connection.send("GET", "tenant").content)
 
     def _succeeded(self, job: Job | str) -> Job:

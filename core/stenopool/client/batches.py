@@ -1,4 +1,4 @@
-"""`client.batches`."""
+"""This module holds the methods of `client.batches`."""
 
 import json
 import os
@@ -34,7 +34,7 @@ class Batches:
         idempotency_key: str | None = None,
         **fields: Any,
     ) -> Batch:
-        """One of a prefix, sources and a manifest. `fields` are options, `include`, `exclude` and `redo`."""
+        """Submit a prefix, sources or a manifest. `fields` are options, `include`, `exclude` and `redo`."""
         if [prefix, sources, manifest].count(None) != 2:
             raise StenopoolError("invalid_batch", "Give one of a prefix, sources and a manifest.")
         given, headers = as_fields(options, fields), idempotency_header(idempotency_key)
@@ -56,7 +56,10 @@ class Batches:
         on_progress: Callable[[Batch], object] | None = None,
         timeout: float | None = None,
     ) -> Batch:
-        """The batch once all its jobs have succeeded, or BatchFailed. After TimeoutError it runs on."""
+        """Return the batch once all its jobs have succeeded, or raise BatchFailed.
+
+        After TimeoutError it runs on.
+        """
         deadline = inf if timeout is None else time.monotonic() + timeout
         while True:
             now = self.get(batch)
@@ -74,17 +77,17 @@ class Batches:
         return read(Batch, self._connection.send("GET", path_of("batches", batch)).content)
 
     def list(self, *, state: JobState | None = None) -> Iterator[Batch]:
-        """Newest first, page after page."""
+        """Yield the batches, newest first."""
         for page in self._connection.pages(BatchList, "batches", state=state):
             yield from page.data
 
     def entries(self, batch: Batch | str, *, after: int = 0) -> Iterator[Entry]:
-        """What became of each object or row, from the one after this number."""
+        """Yield what became of each object or row, starting after this number."""
         for page in self._connection.pages(EntryList, path_of("batches", batch, "/entries"), cursor=after):
             yield from page.data
 
     def report(self, batch: Batch | str, to: os.PathLike[str] | str | None = None) -> str:
-        """The entries as CSV, which is also saved if `to` names a file."""
+        """Return the entries as CSV, and also save that if `to` names a file."""
         reply = self._connection.send("GET", path_of("batches", batch, "/report"))
         if to is not None:
             Path(to).write_bytes(reply.content)

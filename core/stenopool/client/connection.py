@@ -1,4 +1,4 @@
-"""Requests to a server: refusals become errors, and what may pass is tried again."""
+"""This module sends requests to a server. A refusal becomes an error, and what may pass is tried again."""
 
 import random
 import time
@@ -30,7 +30,7 @@ _adapter = cache(TypeAdapter)
 
 
 def read(shape: type[T], text: str | bytes) -> T:
-    """A later server may say more than this client knows."""
+    """Parse a reply, passing over the fields that a later server may add."""
     try:
         value: T = _adapter(shape).validate_json(text, extra="ignore")  # type: ignore[arg-type]
     except ValidationError:
@@ -39,7 +39,10 @@ def read(shape: type[T], text: str | bytes) -> T:
 
 
 class Backoff:
-    """Pauses that grow, until an outage has lasted too long."""
+    """This pauses for longer each time, until an outage has lasted too long.
+
+    The limit counts from the first failure, so a long upload or a long stream still gets its retries.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -73,7 +76,10 @@ class Connection:
     def send(
         self, method: str, path: str, *, done_before: int | None = None, **arguments: Any
     ) -> httpx.Response:
-        """The request must be safe to repeat. On a repeat, `done_before` shows that a lost try worked."""
+        """Send a request that is safe to repeat.
+
+        On a repeat, the status `done_before` shows that a lost try worked.
+        """
         backoff, repeat = Backoff(self.retry_seconds), False
         while True:
             try:
@@ -128,7 +134,7 @@ class Connection:
 
 
 def _base_url(url: str) -> httpx.URL:
-    """As people type it: perhaps with no scheme, or with the /v1 that OpenAI's client wants."""
+    """Read an address as people type it: perhaps with no scheme, or with the /v1 that OpenAI wants."""
     typed = url.strip().rstrip("/").removesuffix("/v1")
     with suppress(httpx.InvalidURL):
         base = httpx.URL(f"{typed}/v1/" if "://" in typed else f"http://{typed}/v1/")

@@ -1,4 +1,4 @@
-"""The parts of a request, made so that it is safe to send again."""
+"""This module makes the parts of a request, so that it is safe to send again."""
 
 import json
 import os
@@ -43,7 +43,10 @@ def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def rewindable(given: os.PathLike[str] | str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
-    """A repeat sends the file from its start, so a pipe, or a file that is partly read, is copied first."""
+    """Yield a file that can be sent again from its start, and its name.
+
+    A pipe or a partly read file is copied first.
+    """
     if isinstance(given, str | os.PathLike):
         with Path(given).open("rb") as file, rewindable(file) as named:
             yield named

@@ -1,4 +1,4 @@
-"""Formats, all rendered from stored segments, so that any of them can be had at any time."""
+"""This package renders the formats from stored segments, so that any of them can be had at any time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,13 +15,15 @@ FormatName = Literal["json", "text", "srt", "vtt", "tsv", "verbose_json"]
 
 
 class Style(BaseModel, frozen=True):
-    """How a transcript is laid out."""
+    """A style says how a transcript is laid out."""
 
     line_width: int = Field(42, ge=8, le=200, description="Characters in a subtitle line.")
     cjk_line_width: int = Field(16, ge=4, le=200, description="The same for Chinese, Japanese and Korean.")
     max_lines: int = Field(2, ge=1, le=4, description="Lines in a subtitle.")
     normalize: text.Normalization | None = Field(
-        None, description="Lower-case text without punctuation, for search and scoring. Format `text` only."
+        None,
+        description="For the format `text` only. `basic` gives lower case without punctuation, and "
+        "`basic_without_diacritics` also drops accents. Both keep the vowel marks of Indic scripts.",
     )
 
     @property

@@ -1,4 +1,4 @@
-"""Cut words into subtitle cues, to broadcast rules. Times are in milliseconds."""
+"""This module cuts words into subtitle cues by broadcast rules. Times are in milliseconds."""
 
 import re
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ class _Word:
 
 @dataclass
 class _Passage:
-    """Words of one channel and script with no long pause between them."""
+    """A passage holds words of one channel and one script, with no long pause between them."""
 
     channel: int | None
     width: int
@@ -96,7 +96,7 @@ def _words(segment: Segment, space: str, width: int) -> Iterator[_Word]:
 
 
 def _cut(words: list[_Word], width: int, max_lines: int) -> list[list[_Word]]:
-    """The cheapest division into cues that fit, found from the last word backwards."""
+    """Return the cheapest division into cues that fit, which is found from the last word backwards."""
     breaks = [_break_after(word) for word in words]
     best: dict[int, tuple[float, int]] = {len(words): (0, 0)}
     for first in reversed(range(len(words))):
@@ -118,7 +118,7 @@ def _cut(words: list[_Word], width: int, max_lines: int) -> list[list[_Word]]:
 
 
 def _stops(words: list[_Word], first: int, width: int, max_lines: int) -> Iterator[int]:
-    """Each end that leaves a cue from `first` within its lines and its time."""
+    """Yield each end that keeps a cue from `first` within its lines and its time."""
     lines, used = 1, len(words[first].text.lstrip())
     yield first + 1
     for position in range(first + 1, len(words)):
@@ -136,7 +136,7 @@ def _break_after(word: _Word) -> str:
 
 
 def _wrapped(words: list[_Word], width: int, max_lines: int) -> list[str]:
-    """As few lines as will do, of even length, broken at punctuation where that is near."""
+    """Wrap the words into as few lines as will do, of even length, and at punctuation where that is near."""
     text = "".join(word.text for word in words).strip()
     if len(text) <= width or len(words) == 1:
         return [text]

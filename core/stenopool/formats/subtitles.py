@@ -1,4 +1,4 @@
-"""Cues as SRT and WebVTT."""
+"""This module writes cues as SRT and as WebVTT."""
 
 import html
 import re

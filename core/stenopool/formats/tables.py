@@ -1,4 +1,4 @@
-"""Formats that list the segments for other programs."""
+"""This module writes the formats that list the segments for other programs."""
 
 import json
 from typing import Any
@@ -10,7 +10,7 @@ _FRAMES_PER_SECOND = 100
 
 
 def tsv(transcript: Transcript) -> str:
-    """Times in milliseconds, as Whisper's own command writes them."""
+    """Return a table with times in milliseconds, as Whisper's own command writes them."""
     separate = any(segment.channel is not None for segment in transcript.segments)
     rows = [["start", "end", "text", *["channel"] * separate]]
     rows += [
@@ -21,13 +21,13 @@ def tsv(transcript: Transcript) -> str:
 
 
 def spreadsheet_safe(text: str) -> str:
-    """On one line, and marked as text where a spreadsheet would run it as a formula."""
+    """Put the text on one line, and mark it as text if a spreadsheet would run it as a formula."""
     cell = " ".join(text.split())
     return "'" + cell if cell.startswith(tuple("=+-@＝＋－＠")) else cell
 
 
 def _cell(text: str) -> str:
-    """A spreadsheet must not take it for an open quotation either."""
+    """Return a safe cell, which a spreadsheet does not take for an open quotation either."""
     cell = spreadsheet_safe(text)
     return '"' + cell.replace('"', '""') + '"' if cell.startswith('"') else cell
 
@@ -37,7 +37,7 @@ def verbose_json(transcript: Transcript) -> str:
 
 
 def verbose(transcript: Transcript) -> dict[str, Any]:
-    """The shape of OpenAI's verbose_json. As there, the segments' texts join with nothing between."""
+    """Return the shape of OpenAI's verbose_json. As there, the segments' texts join with nothing between."""
     segments = transcript.segments
     words = [word for segment in segments for word in segment.words]
     return {

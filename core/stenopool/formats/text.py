@@ -1,4 +1,4 @@
-"""Plain text, in paragraphs."""
+"""This module writes a transcript as plain text, in paragraphs."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _PLAIN_LETTERS = str.maketrans(
 
 
 def paragraphs(transcript: Transcript, normalization: Normalization | None) -> str:
-    """Normalised text has no channel labels, which would be scored as words."""
+    """Return the paragraphs. Normalised text has no channel labels, which would be scored as words."""
     groups: list[list[Segment]] = []
     for segment in transcript.segments:
         if not groups or _starts_paragraph(groups[-1], segment):

@@ -1,4 +1,4 @@
-"""The ledger: the only truth about jobs and their steps, and the only code that writes SQL."""
+"""The ledger is the only record of jobs and their steps. This package is the only code that writes SQL."""
 
 from stenopool.ledger.batches.lifecycle import Batches
 from stenopool.ledger.batches.listing import Listing
@@ -19,6 +19,8 @@ from stenopool.settings import Settings
 
 
 class Ledger:
+    """A ledger gives access to each part of the database. With `tickets`, its commits wake the workers."""
+
     def __init__(self, settings: Settings, tickets: Tickets | None = None) -> None:
         self.database = Database(settings.ledger_url, tickets)
         self.jobs = Jobs(self.database)

@@ -1,4 +1,6 @@
-"""Many rows in one statement. Postgres plans each row of an `executemany` anew, unless it may prepare it."""
+"""This module sends many rows in one statement, because Postgres would plan each row of an `executemany`
+anew.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,7 +12,7 @@ from stenopool.ledger.column_types import Json
 
 
 def rows_of(sql: sa.Connection, values: Sequence[str]) -> sa.ColumnElement[str]:
-    """A column with these values, sent as one parameter."""
+    """Return a column with these values, which are sent as one parameter."""
     text = sa.literal(to_json(values).decode(), sa.Text)
     if sql.dialect.name == "sqlite":
         return sa.func.json_each(text).table_valued("value").c.value
@@ -23,7 +25,7 @@ class BulkInsert:
         self._encoded = {column.key: column.type for column in table.c if isinstance(column.type, Json)}
 
     def __call__(self, sql: sa.Connection, rows: Sequence[Mapping[str, Any]]) -> None:
-        """All rows have the same columns."""
+        """Insert the rows, which must all have the same columns."""
         if not rows:
             return
         if sql.dialect.name == "sqlite":

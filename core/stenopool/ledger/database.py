@@ -1,4 +1,4 @@
-"""Connections and transactions, alike on Postgres and SQLite."""
+"""This module gives connections and transactions that behave alike on Postgres and SQLite."""
 
 import sqlite3
 import threading
@@ -68,6 +68,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
+        """Run the block in a transaction and, once that is committed, wake the queues that it gave work."""
         with self._one_writer, _connected(self.engine) as sql:
             if self.is_sqlite:
                 # A transaction that first reads and then writes would fail at once beside another writer.
@@ -81,7 +82,7 @@ class Database:
 
     def wake(self, queues: Iterable[str]) -> None:
         """Send a ticket to each of these queues. No ticket is sent from anywhere else."""
-        if self._tickets:
+        if self._tickets is not None:
             for queue in queues:
                 self._tickets.send(queue)
 

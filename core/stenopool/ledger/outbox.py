@@ -1,4 +1,7 @@
-"""Webhooks: written in the transaction that ends a job or a batch, and sent from there until one arrives."""
+"""This module keeps webhooks.
+
+Each is written in the transaction that ends a job or a batch, and is sent from here until it arrives.
+"""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -36,7 +39,7 @@ class OutgoingWebhook:
 
 
 def add_webhook(tx: Transaction, tenant: str, url: str, event: str, about: str, data: object) -> None:
-    """`about` is the id of the job or the batch."""
+    """Add a webhook and the step that sends it. `about` is the id of the job or the batch."""
     webhook_id, noun = new_id("msg"), about.partition("_")[0]
     body = to_json({"type": f"{noun}.{event}", "timestamp": tx.now, "data": data}).decode()
     row = {"id": webhook_id, "tenant": tenant, f"{noun}_id": about, "type": f"{noun}.{event}", "url": url}
@@ -50,7 +53,7 @@ class Outbox:
         self._database = database
 
     def outgoing(self, claim: Claim) -> OutgoingWebhook | None:
-        """None if its job or batch has been deleted."""
+        """Return what to send, or None if the webhook's job or batch has been deleted."""
         query = sa.select(*webhooks.c["id", "url", "body"], tenants.c.webhook_secret.label("secret")).where(
             webhooks.c.id == claim.owner, tenants.c.name == webhooks.c.tenant
         )
@@ -59,7 +62,7 @@ class Outbox:
         return OutgoingWebhook(**row._asdict()) if row else None
 
     def record(self, claim: Claim, status: int | None, error: str | None, *, final: bool = False) -> None:
-        """Log a try. Without an error it was the last; with one, it is unless the schedule goes on."""
+        """Log a try, and schedule the next if this one failed and was not the last."""
         with self._database.writing() as tx:
             row = _lock(tx, claim.owner)
             if not row or not live_claims(tx, [claim]):
@@ -74,7 +77,7 @@ class Outbox:
                 tx.sql.execute(steps.delete().where(steps.c.id == claim.step))
 
     def redeliver(self, webhook_id: str) -> None:
-        """Send it now, under the same id, and begin its schedule anew."""
+        """Send the webhook now, under the same id, and begin its schedule anew."""
         with self._database.writing() as tx:
             if not (row := _lock(tx, webhook_id)):
                 raise not_found("msg", webhook_id)
@@ -90,7 +93,7 @@ class Outbox:
     def page(
         self, limit: int, before: str | None = None, scope: str | None = None, **equal: str | None
     ) -> list[Webhook]:
-        """Newest first. `equal` names columns and their values."""
+        """Return webhooks, newest first. `equal` names columns and the values that they must have."""
         wanted = [webhooks.c[name] == value for name, value in (equal | {"tenant": scope}).items() if value]
         query = _LOG.where(*wanted, *[webhooks.c.id < before] if before else []).limit(limit)
         with self._database.reading() as sql:

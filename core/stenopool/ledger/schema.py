@@ -1,4 +1,8 @@
-"""The ledger's tables. Only the migrations create them, and a test holds the two equal."""
+"""This module defines the ledger's tables. Only the migrations create them, and a test holds the two equal.
+
+A column cannot be renamed while an older release shares the database, so a few have a `key`, which is their
+name in the code.
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Tenants and their keys."""
+"""This module keeps tenants and their keys."""
 
 import base64
 import hashlib
@@ -28,7 +28,7 @@ class Tenants:
         self._database = database
 
     def create_key(self, tenant: str, label: str = "") -> tuple[str, str]:
-        """The key's id, and the key, which is not kept. A new tenant is made on the way."""
+        """Return a new key's id and the key itself, which is not kept. An unknown tenant is created."""
         key_id, secret = new_id("key"), f"steno_{secrets.token_urlsafe(32)}"
         with self._database.writing() as tx:
             _ensure(tx, tenant)
@@ -48,7 +48,10 @@ class Tenants:
             return [Key(*row) for row in sql.execute(_KEYS)]
 
     def any_key(self) -> bool:
-        """Revoked ones count, so that revoking the last key does not open the server."""
+        """Say whether there is a key.
+
+        Revoked ones count, so that revoking the last does not open the server.
+        """
         with self._database.reading() as sql:
             return sql.scalar(_ANY_KEY) is not None
 
@@ -85,19 +88,24 @@ class Tenants:
             for r in rows
         ]
 
-    def room(self, name: str, *, beside_listing: bool = False) -> int | None:
-        """How many more jobs it may queue, if it has a limit. A batch that is being listed counts as one."""
+    def remaining_quota(self, name: str, *, count_listings: bool = False) -> int | None:
+        """Return how many more jobs the tenant may queue, or None if it has no limit.
+
+        With `beside_listing`, a batch that is being listed counts as one.
+        """
         with self._database.reading() as sql:
             limits = sql.scalar(sa.select(tenants.c.limits).where(tenants.c.name == name))
             if not limits or not limits.max_queued_jobs:
                 return None
-            room: int = limits.max_queued_jobs
+            remaining_quota: int = limits.max_queued_jobs
             held = [sa.select(jobs.c.id).where(IS_ACTIVE, jobs.c.tenant == name)]
-            if beside_listing:
+            if count_listings:
                 unlisted = batches.c.finished_at.is_(None) & ~batches.c.listed
                 held.append(sa.select(batches.c.id).where(batches.c.tenant == name, unlisted))
-            counts = (sa.select(sa.func.count()).select_from(ids.limit(room).subquery()) for ids in held)
-            return max(room - sum(sql.execute(count).scalar_one() for count in counts), 0)
+            counts = (
+                sa.select(sa.func.count()).select_from(ids.limit(remaining_quota).subquery()) for ids in held
+            )
+            return max(remaining_quota - sum(sql.execute(count).scalar_one() for count in counts), 0)
 
 
 def lock_tenant(tx: Transaction, name: str) -> None:
@@ -125,5 +133,5 @@ def _secret() -> str:
 
 
 def _digest(secret: str) -> str:
-    """A key is 256 random bits, so it needs no salt and no slow hash."""
+    """Hash a key. It is 256 random bits, so it needs no salt and no slow hash."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,4 +1,4 @@
-"""Which workers are alive, what each serves, and how much they get done."""
+"""This module records which workers are alive, what each serves, and how much they get done."""
 
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
@@ -45,7 +45,7 @@ class Workers:
         speed: float = 0,
         audio_seconds: float = 0,
     ) -> None:
-        """`audio_seconds` is what it has done since its last report."""
+        """Record that a worker is alive. `audio_seconds` is what it has done since its last report."""
         with self._database.writing() as tx:
             if audio_seconds:
                 _add_throughput(tx, worker, audio_seconds)

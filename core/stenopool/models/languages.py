@@ -1,4 +1,4 @@
-"""Whisper's languages, and the ways people name them."""
+"""This module lists Whisper's languages, and the ways in which people name them."""
 
 import re
 
@@ -37,7 +37,7 @@ UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
 
 
 def language_code(name: str) -> str:
-    """Whisper's code for `German`, `DE`, `de-AT` or `de_AT`."""
+    """Return Whisper's code for a name such as `German`, `DE`, `de-AT` or `de_AT`."""
     primary = re.split("[-_]", name.strip().lower())[0]
     if primary not in _CODES:
         raise ValueError(

@@ -1,4 +1,4 @@
-"""Web addresses that users give: which may be reached, and how they may be shown."""
+"""This module decides which web addresses may be reached, and how they may be shown."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ def is_web_url(url: str) -> bool:
 
 
 def redacted(url: str) -> str:
-    """Without the user, the password and the query, where signatures and tokens are."""
+    """Return the address without its user, password and query, where signatures and tokens are."""
     if not is_web_url(url):
         return url
     parts = urlsplit(url)
@@ -28,7 +28,10 @@ def redacted(url: str) -> str:
 
 
 def host_of(url: str, param: str | None = None) -> str:
-    """The refusal quotes nothing, since a malformed address may have its password anywhere."""
+    """Return the address's host.
+
+    The error quotes nothing, since a malformed address may have its password anywhere.
+    """
     with suppress(ValueError):
         parts = urlsplit(url)
         plain = printable(url) == url and "\\" not in parts.netloc and len(url) <= MAX_URL_CHARACTERS
@@ -39,14 +42,14 @@ def host_of(url: str, param: str | None = None) -> str:
 
 
 def check_url(url: str, allow_hosts: Iterable[str], param: str) -> None:
-    """Refuse at once what needs no lookup. The verdict that counts comes with each connection."""
+    """Refuse at once an address that needs no lookup to judge. Each connection is checked again later."""
     host = host_of(url, param)
     with suppress(ValueError):
         check_address(host, "127.0.0.1" if host == "localhost" else host, allow_hosts, param)
 
 
 def check_address(host: str, number: str, allow_hosts: Iterable[str], param: str | None = None) -> None:
-    """Whether `host`, found at the IP address `number`, may be connected to."""
+    """Raise Forbidden unless `host`, which was found at the IP address `number`, may be connected to."""
     address = _unwrapped(ip_address(number))
     if not _is_public(address) and not any(_names(entry, host, address) for entry in allow_hosts):
         message = f"{host} is not a public address. The operator can add it to STENOPOOL_ALLOW_HOSTS."
@@ -54,7 +57,7 @@ def check_address(host: str, number: str, allow_hosts: Iterable[str], param: str
 
 
 def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
-    """Several kinds of IPv6 address lead to an IPv4 one."""
+    """Return the IPv4 address that an IPv6 address leads to, if it is of such a kind."""
     if isinstance(address, IPv4Address):
         return address
     translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None

@@ -1,4 +1,7 @@
-"""Requests to addresses that users give. Every connection passes the address guard, and has a deadline."""
+"""This module makes requests to addresses that users give.
+
+Every connection passes the address guard, and has a deadline.
+"""
 
 import base64
 import socket
@@ -14,7 +17,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpcore
 import httpx
 
-from stenopool.errors import Forbidden, StenopoolError, Unreachable
+from stenopool.errors import Forbidden, StenopoolError
 from stenopool.network.addresses import check_address, host_of
 
 _CONNECT_SECONDS = 10
@@ -29,8 +32,12 @@ _CONNECTION_ERRORS = (
 _ssl_context = cache(httpx.create_ssl_context)
 
 
+class Unreachable(Exception):
+    """Someone else's server failed. That may be brief or for good, so it costs a step an attempt."""
+
+
 class DeadlineExceeded(Unreachable):
-    """The whole exchange has taken too long, however lively it was."""
+    """The whole exchange has taken too long, even if bytes kept coming."""
 
 
 class HttpClient:
@@ -117,7 +124,7 @@ class _GuardedBackend(httpcore.SyncBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.NetworkStream:
-        """The name is looked up once and the number is dialled, so DNS cannot answer twice in two ways."""
+        """Look the name up once and connect to that number, so that DNS cannot deceive the guard."""
         errors: list[Exception] = []
         for *_, (number, *_) in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM):
             try:
@@ -130,7 +137,7 @@ class _GuardedBackend(httpcore.SyncBackend):
 
 
 class _DeadlineStream(httpcore.NetworkStream):
-    """A timeout for each read would let a server that drips bytes hold the thread for ever."""
+    """This stream ends at a deadline. A timeout for each read would let a slow server hold it for ever."""
 
     def __init__(self, stream: httpcore.NetworkStream, deadline: float) -> None:
         self._stream, self._deadline = stream, deadline

@@ -1,4 +1,4 @@
-"""S3 addresses that users give: their shape, and whether they lie under others."""
+"""This module checks the S3 addresses that users give, and whether they lie under others."""
 
 from collections.abc import Iterable
 
@@ -8,13 +8,13 @@ _MAX_KEY_BYTES, _MAX_BUCKET_CHARACTERS = 1024, 255
 
 
 def split_url(url: str) -> tuple[str, str]:
-    """Bucket and key. A key is literal text, so `?`, `#` and `%` mean nothing special."""
+    """Return the bucket and the key. A key is literal text, so `?`, `#` and `%` mean nothing special."""
     bucket, _, key = url.removeprefix("s3://").partition("/")
     return bucket, key
 
 
 def as_folder(url: str) -> str:
-    """With its slash, so that `calls` takes in nothing of `calls-private`."""
+    """Return the address with a closing slash, so that `calls` takes in nothing of `calls-private`."""
     return f"s3://{url.removeprefix('s3://').removesuffix('/')}/"
 
 

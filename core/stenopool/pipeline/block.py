@@ -1,4 +1,4 @@
-"""The block: the few minutes of a recording that one prepare step turns into windows."""
+"""A block is the few minutes of a recording that one prepare step turns into windows."""
 
 from dataclasses import dataclass, field
 
@@ -8,7 +8,10 @@ from stenopool.transcript import Notice
 
 @dataclass(frozen=True)
 class ChannelCursor:
-    """Where a channel's next window may start. Before `previous_end`, the two windows overlap."""
+    """A cursor says where a channel's next window may start.
+
+    It overlaps the last one up to `previous_end`.
+    """
 
     start: int = 0
     previous_end: int = 0
@@ -16,7 +19,7 @@ class ChannelCursor:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """All that any worker needs to prepare the next block."""
+    """A checkpoint holds all that any worker needs to prepare the next block."""
 
     windows: int = 0
     decoded: int = 0  # Samples.

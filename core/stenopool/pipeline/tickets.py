@@ -1,4 +1,4 @@
-"""Tickets: anonymous messages that say "work waits in this queue".
+"""A ticket is a message that says only that work waits in a queue.
 
 The ledger decides who does what, so a ticket may be lost or doubled, and sending one never blocks or fails.
 """
@@ -24,7 +24,7 @@ class Tickets(Protocol):
 
 
 class LocalTickets:
-    """Tickets between the threads of one process."""
+    """These tickets pass between the threads of one process."""
 
     def __init__(self) -> None:
         self._waiting: set[str] = set()
@@ -48,7 +48,7 @@ class LocalTickets:
 
 
 class RedisTickets:
-    """Tickets as Celery messages, published from a thread of their own so that Redis holds up no caller."""
+    """These tickets are Celery messages. A thread of their own sends them, so Redis holds up no caller."""
 
     def __init__(self, url: str) -> None:
         self._url = url

@@ -1,4 +1,4 @@
-"""The window, which is the unit of work, and what the engine reads in one."""
+"""This module defines the window, which is the unit of work."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ MAX_LENGTH = samples(29.5)
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """A stretch of one channel, in samples on the media's clock."""
+    """A window is a stretch of one channel, given in samples on the media's clock."""
 
     start: int
     end: int
@@ -36,5 +36,5 @@ class Window:
 
     @property
     def cuts_speech(self) -> bool:
-        """Then a neighbour overlaps it."""
+        """Say whether an edge of the window lies inside speech, in which case a neighbour overlaps it."""
         return bool(self.overlap) or self.speech[-1][1] == self.length == MAX_LENGTH

@@ -1,4 +1,4 @@
-"""Where uploads and working audio are kept: a folder on one machine, S3 for a fleet."""
+"""This package stores uploads and working audio, in a folder on one machine and in S3 for a fleet."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -9,7 +9,7 @@ from stenopool.storage.keys import UPLOADS, WORK
 
 
 class Storage(Protocol):
-    """Reads raise NotFound for a missing key; everything raises Unavailable for an outage or a full disk."""
+    """A storage raises NotFound for a missing key, and Unavailable for an outage or a full disk."""
 
     def writer(self, key: str) -> AbstractContextManager[Callable[[bytes], object]]:
         """Stream an object in. It appears whole when the block ends, or not at all."""
@@ -22,7 +22,7 @@ class Storage(Protocol):
         """Remove everything under a prefix that ends in a slash, unfinished writes too."""
 
     def folders(self, folder: str) -> Iterator[str]:
-        """The names of the folders in a folder, those with only unfinished writes too."""
+        """Yield the names of the folders in a folder, including those with only unfinished writes."""
 
 
 def open_storage(settings: Settings) -> Storage:

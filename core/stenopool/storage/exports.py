@@ -1,4 +1,4 @@
-"""Where a job's transcript is exported to."""
+"""This module names the files that a job's transcript is exported to."""
 
 import hashlib
 from urllib.parse import unquote, urlsplit
@@ -13,14 +13,14 @@ _LONGEST_WEB_PATH_BYTES = 512  # Half of what a key may have.
 
 
 def export_urls(output: Output | None, path: str) -> dict[FormatName, str]:
-    """The path keeps its extension, so that call.wav and call.mp3 never meet."""
+    """Return each format's address. The path keeps its extension, so call.wav and call.mp3 never meet."""
     if not output:
         return {}
     return {name: f"{output.prefix}{path}.{FORMATS[name].extension}" for name in output.formats}
 
 
 def export_path(source_url: str, job_id: str, name: str) -> str:
-    """Of a recording that came from no prefix. Two different sources never share one."""
+    """Return the path for a recording that came from no prefix. Two different sources never share one."""
     if source_url.startswith("s3://"):
         return printable(source_url.removeprefix("s3://"))
     if not is_web_url(source_url):

@@ -1,4 +1,4 @@
-"""Storage in a folder."""
+"""This module keeps the storage in a local folder."""
 
 import os
 import secrets
@@ -17,17 +17,17 @@ class FolderStorage:
     @contextmanager
     def writer(self, key: str) -> Iterator[Callable[[bytes], object]]:
         path = self._root / key
-        draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
+        temporary = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
         with _outages():
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                with draft.open("wb") as file:
+                with temporary.open("wb") as file:
                     yield file.write
                     file.flush()
                     os.fsync(file.fileno())  # The ledger is about to say that this exists.
-                draft.replace(path)
+                temporary.replace(path)
             finally:
-                draft.unlink(missing_ok=True)
+                temporary.unlink(missing_ok=True)
 
     def read(self, key: str, offset: int, size: int) -> bytes:
         with _outages():

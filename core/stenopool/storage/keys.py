@@ -1,4 +1,4 @@
-"""x"""
+"""This module names the objects in the storage."""
 
 from stenopool.settings import Settings
 
@@ -8,13 +8,16 @@ MANIFESTS = "manifests/"
 
 
 def reserved_folders(settings: Settings) -> list[str]:
-    """They hold every tenant's audio, so no job may read or write there, whatever bucket it is allowed."""
+    """Return the folders that hold every tenant's audio, where no job may read or write."""
     url = settings.storage_url
     return [f"{url.rstrip('/')}/{area}" for area in (UPLOADS, WORK, MANIFESTS)] if url else []
 
 
 def upload_key(job_id: str, version: str | None = None) -> str:
-    """Each download has a version of its own, so that a stale worker cannot replace the one in use."""
+    """Return the key of a job's recording.
+
+    Each download has a version of its own, so that a stale worker cannot replace the one in use.
+    """
     return f"{UPLOADS}{job_id}/{version or 'source'}"
 
 
@@ -27,10 +30,13 @@ def manifest_folder(batch_id: str) -> str:
 
 
 def manifest_key(batch_id: str) -> str:
-    """A JSON line for each row: its `source` and its own options."""
+    """Return the key of a batch's stored rows. Each is a line of JSON with its `source` and its options."""
     return f"{manifest_folder(batch_id)}rows.jsonl"
 
 
 def work_folder(job_id: str, run: int) -> str:
-    """Each retry has its own folder, so that cleaning up after one run cannot rob the next."""
+    """Return the folder of a run's working audio.
+
+    Each retry has its own, so that cleaning up after one run cannot harm the next.
+    """
     return f"{WORK}{job_id}/{run}/"

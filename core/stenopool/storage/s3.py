@@ -1,4 +1,4 @@
-"""Storage in S3."""
+"""This module keeps the storage in S3."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -98,7 +98,7 @@ class S3Storage:
 
 
 class _Upload:
-    """One request for a small object, and parts for a large one."""
+    """An upload sends a small object in one request, and a large one in parts."""
 
     def __init__(self, s3: "S3Client", bucket: str, key: str) -> None:
         self._s3, self._bucket, self._key = s3, bucket, key

@@ -1,4 +1,4 @@
-"""A job's source: an upload, an S3 object, a web address or, for the local command only, a file."""
+"""This module reads a job's source: an upload, an S3 object, a web address or a local file."""
 
 import io
 import os
@@ -27,7 +27,10 @@ class Source:
 
     @property
     def needs_download(self) -> bool:
-        """A web address is copied to storage once, since it may expire and may not serve ranges."""
+        """Say whether this is a web address with no stored copy yet.
+
+        It may expire, and may not serve ranges.
+        """
         return is_web_url(self.url) and self.size is None
 
     @property
@@ -43,7 +46,7 @@ def check_size(size: int, limit: int) -> None:
 
 
 def pin_version(source: Source) -> Source:
-    """The source with the size and version that it has now, unless it has them already."""
+    """Return the source with the size and the version that it has now, unless it has them already."""
     if source.size is not None:
         return source
     if source.url.startswith("s3://"):
@@ -59,7 +62,7 @@ def pin_version(source: Source) -> Source:
 
 
 def range_reader(source: Source, job_id: str, storage: Storage) -> RangeReader:
-    """Of a pinned source."""
+    """Return a function that reads byte ranges of a source whose version is pinned."""
     if source.url == UPLOAD or is_web_url(source.url):
         return partial(storage.read, upload_key(job_id, source.version))
     if source.url.startswith("s3://"):
@@ -70,7 +73,7 @@ def range_reader(source: Source, job_id: str, storage: Storage) -> RangeReader:
 
 
 class SourceReader:
-    """A source as a seekable file. It is fetched range by range, so it needs no scratch disk."""
+    """This presents a source as a seekable file. It is read range by range, so it needs no scratch disk."""
 
     def __init__(self, fetch: RangeReader, size: int) -> None:
         self._fetch, self._size = fetch, size

@@ -1,6 +1,6 @@
-"""Users' own buckets: listing and reading sources, and writing exports.
+"""This module lists and reads sources in users' own buckets, and writes exports there.
 
-A refusal here concerns one job or batch, and is final. For our own bucket it would be an outage.
+A refusal here concerns one job or batch, and is final. From Stenopool's own bucket it would be an outage.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,9 +16,9 @@ from stenopool.storage.s3 import byte_range, client, outages
 if TYPE_CHECKING:
     from mypy_boto3_s3.type_defs import HeadObjectOutputTypeDef
 
-_OUR_MARK = "stenopool-job"
+_EXPORT_MARK = "stenopool-job"
 # Of the errors with status 400, these say nothing about the request.
-_PASSING = ("RequestTimeout", "ExpiredToken", "TokenRefreshRequired", "OperationAborted")
+_TRANSIENT_CODES = ("RequestTimeout", "ExpiredToken", "TokenRefreshRequired", "OperationAborted")
 
 
 class Listed(NamedTuple):
@@ -28,7 +28,7 @@ class Listed(NamedTuple):
 
 
 def list_page(prefix: str, cursor: str, limit: int) -> tuple[list[Listed], str | None]:
-    """Some objects under a prefix, and the cursor for more, if there are any."""
+    """Return some objects under a prefix, and the cursor for more if there are any."""
     bucket, key = split_url(prefix)
     going_on: dict[str, Any] = {"ContinuationToken": cursor} if cursor else {}
     with _refusals(lambda status, cause: _unlistable(prefix, status, cause)):
@@ -40,7 +40,7 @@ def list_page(prefix: str, cursor: str, limit: int) -> tuple[list[Listed], str |
 
 
 def describe_source(url: str) -> tuple[int, str]:
-    """Its size and ETag."""
+    """Return the object's size and ETag."""
     bucket, key = split_url(url)
     with _refusals(lambda status, cause: _unreadable(url, status, cause)):
         reply = _head(bucket, key)
@@ -55,16 +55,16 @@ def read_source(url: str, etag: str, offset: int, size: int) -> bytes:
 
 
 def write_export(url: str, content: bytes, media_type: str, job_id: str) -> None:
-    """It replaces only an earlier export, so never a source, nor subtitles that someone made."""
+    """Write an export. It replaces only an earlier export, so never a source or someone's own subtitles."""
     bucket, key = split_url(url)
     with _refusals(lambda _, cause: StenopoolError("export_failed", f"S3 refuses to store {url}: {cause}")):
-        if _is_someone_elses(bucket, key):
+        if _exists_and_is_no_export(bucket, key):
             message = (
                 f"{url} exists and is no export of Stenopool's, so it is left alone. Move it, and retry."
             )
             raise StenopoolError("export_failed", message)
         client().put_object(
-            Bucket=bucket, Key=key, Body=content, ContentType=media_type, Metadata={_OUR_MARK: job_id}
+            Bucket=bucket, Key=key, Body=content, ContentType=media_type, Metadata={_EXPORT_MARK: job_id}
         )
 
 
@@ -78,9 +78,9 @@ def _head(bucket: str, key: str) -> "HeadObjectOutputTypeDef":
         raise
 
 
-def _is_someone_elses(bucket: str, key: str) -> bool:
+def _exists_and_is_no_export(bucket: str, key: str) -> bool:
     try:
-        return _OUR_MARK not in map(str.lower, _head(bucket, key)["Metadata"])
+        return _EXPORT_MARK not in map(str.lower, _head(bucket, key)["Metadata"])
     except ClientError as error:
         if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
             return False
@@ -104,16 +104,16 @@ def _unlistable(prefix: str, status: int, cause: str) -> StenopoolError:
 
 
 @contextmanager
-def _refusals(as_ours: Callable[[int, str], StenopoolError]) -> Iterator[None]:
+def _refusals(to_error: Callable[[int, str], StenopoolError]) -> Iterator[None]:
     with outages():
         try:
             yield
         except ParamValidationError:
-            raise as_ours(400, "that is no bucket's name.") from None
+            raise to_error(400, "that is no bucket's name.") from None
         except ClientError as error:
             status, detail = error.response["ResponseMetadata"]["HTTPStatusCode"], error.response["Error"]
-            if status not in (400, 403, 404, 412, 416) or detail.get("Code") in _PASSING:
+            if status not in (400, 403, 404, 412, 416) or detail.get("Code") in _TRANSIENT_CODES:
                 raise
-            raise as_ours(
+            raise to_error(
                 status, f"{(detail.get('Message') or detail.get('Code', '')).rstrip('.')}."
             ) from None

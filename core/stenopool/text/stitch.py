@@ -1,4 +1,8 @@
-"""Turn the readings of a job's windows, taken in order, into numbered segments."""
+"""This module turns the results of a job's windows, taken in order, into numbered segments.
+
+Where two windows overlap, it keeps each word once. It gives out a segment only when no later window can
+change it.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +23,7 @@ MAX_WARNINGS = 500
 
 @dataclass
 class Stitcher:
-    """What a job carries from one window to the next."""
+    """A stitcher holds what a job carries from one window to the next. The ledger stores it with the job."""
 
     published: int = 0
     warned: int = 0
@@ -29,7 +33,7 @@ class Stitcher:
     def add(
         self, window: Window, result: WindowResult, options: JobOptions
     ) -> tuple[list[Segment], list[Notice]]:
-        """Take the next window, and give the segments that no later one can change."""
+        """Take the next window's result, and return the segments that are now final and the new warnings."""
         result = result.shifted(window.start / SAMPLE_RATE)
         earlier = [phrase for phrase in self.pending if phrase.channel == window.channel]
         others = [phrase for phrase in self.pending if phrase.channel != window.channel]
@@ -41,6 +45,7 @@ class Stitcher:
         return self._publish(window.horizon / SAMPLE_RATE, options), self._limit_warnings(result.warnings)
 
     def finish(self, options: JobOptions) -> list[Segment]:
+        """Return the segments that were still held back, once the last window has been added."""
         return self._publish(inf, options)
 
     def _limit_warnings(self, warnings: list[Notice]) -> list[Notice]:
@@ -69,7 +74,7 @@ class Stitcher:
 
 
 def _best_join(left: Sequence[TimedWord], right: Sequence[TimedWord]) -> tuple[int, int] | None:
-    """The i and j that make `left[:i] + right[j:]` say their best common run once; None without such a run.
+    """Return the i and j for which `left[:i] + right[j:]` has their best common run once, or None.
 
     The cut is in the run's middle, because each side is least reliable at its own edge.
     """
@@ -88,6 +93,7 @@ def _best_join(left: Sequence[TimedWord], right: Sequence[TimedWord]) -> tuple[i
 def _merge_overlap(
     earlier: list[Phrase], later: list[Phrase], window: Window, options: JobOptions
 ) -> list[Phrase]:
+    """Join the phrases of two windows that overlap, so that each word is there once."""
     left = [word for phrase in earlier for word in phrase.words]
     right = [word for phrase in later for word in phrase.words]
     if not left or not right:
@@ -104,7 +110,7 @@ def _merge_overlap(
 
 
 def _overlap_cut(left: list[TimedWord], right: list[TimedWord], window: Window) -> tuple[int, int]:
-    """How many words to keep on the left, and how many to skip on the right."""
+    """Return how many words to keep on the left, and how many to skip on the right."""
     start, end = window.start / SAMPLE_RATE, (window.start + window.overlap) / SAMPLE_RATE
     first = sum(word.end <= start - _SLACK_SECONDS for word in left)
     last = sum(word.start < end + _SLACK_SECONDS for word in right)
@@ -116,7 +122,7 @@ def _overlap_cut(left: list[TimedWord], right: list[TimedWord], window: Window) 
 
 
 def _slice(phrases: list[Phrase], first: int, stop: int) -> list[Phrase]:
-    """The phrases that hold words `first` to `stop`, less their other words."""
+    """Return the phrases that hold words `first` to `stop`, without their other words."""
     kept = []
     for phrase in phrases:
         if words := phrase.words[max(first, 0) : max(stop, 0)]:

@@ -1,1 +1,1 @@
-"""From a media file to windows of speech."""
+"""This package turns a media file into windows of speech."""

@@ -1,4 +1,4 @@
-"""An open recording that yields its windows block by block, holding only minutes of audio."""
+"""This module reads a recording block by block, and holds only minutes of its audio at a time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ class DecodedBlock:
 
 
 class BlockReader:
-    """A block depends only on the file and the checkpoint, so whoever resumes cuts the same windows."""
+    """A block depends only on the file and the checkpoint, so any reader cuts the same windows."""
 
     def __init__(self, decoder: Decoder, *, separate: bool, short_windows: bool) -> None:
         self.decoder = decoder
@@ -41,7 +41,10 @@ class BlockReader:
         return self._buffer_start <= _first_needed(checkpoint)
 
     def next_block(self, checkpoint: Checkpoint, report_progress: Callable[[], None]) -> DecodedBlock:
-        """`alive` is called as decoding moves on, which takes a while on the way to a late checkpoint."""
+        """Decode the block after the checkpoint and cut it into windows.
+
+        `report_progress` is called as decoding moves on, which takes a while on the way to a late checkpoint.
+        """
         first = _first_needed(checkpoint)
         wanted = checkpoint.decoded + (_BLOCK if checkpoint.decoded else _FIRST_BLOCK)
         audio = self._audio(first, wanted, report_progress)

@@ -1,4 +1,4 @@
-"""Decode any media file, piece by piece, to 16 kHz samples on the media's own clock."""
+"""This module decodes any media file, chunk by chunk, to 16 kHz samples on the media's own clock."""
 
 from collections.abc import Iterator
 from typing import Any, Protocol
@@ -31,7 +31,10 @@ class Seekable(Protocol):
 
 
 class _Input:
-    """FFmpeg takes a failed read for damage or for the end, so the failure is kept here and raised by us."""
+    """This wraps the file for FFmpeg, which would take a failed read for damage or for the end.
+
+    The failure is kept here, and raised by `check`.
+    """
 
     def __init__(self, file: Seekable, suffix: str) -> None:
         self._file = file
@@ -69,12 +72,12 @@ class Decoder:
         self._container.close()
 
     def expected_seconds(self) -> float:
-        """What the header says or, where it says too little, what the bytes read so far suggest."""
+        """Return the length that the header gives or, if that is too short, what the bytes so far suggest."""
         declared = (self._container.duration or 0) / av.time_base
         return declared if declared > self._clock else self._clock * self._size / max(self._input.tell(), 1)
 
     def chunks(self) -> Iterator[Audio]:
-        """Arrays shaped (channels, samples). The same file always gives the same arrays."""
+        """Yield arrays shaped (channels, samples). The same file always gives the same arrays."""
         resampler = _Resampler()
         for frame in self._frames():
             gap = self._gap_before(frame)
@@ -198,7 +201,7 @@ class Decoder:
 
 
 class _Resampler:
-    """To 16 kHz in the first frame's layout, through any later change of rate, format or layout."""
+    """This converts frames to 16 kHz in the first frame's layout, through any change of rate or format."""
 
     def __init__(self) -> None:
         self._layout: av.AudioLayout | None = None
@@ -232,7 +235,7 @@ class _Resampler:
 
 
 def _audio_track(container: InputContainer) -> av.AudioStream:
-    """The one that a player would play."""
+    """Return the track that a player would play."""
     tracks = container.streams.audio
     if not tracks:
         raise StenopoolError("no_audio_track", "The file has no audio track.")

@@ -1,4 +1,4 @@
-"""Find speech, quiet speech too."""
+"""This module finds speech in audio, including quiet speech."""
 
 from functools import cache
 from importlib.metadata import distribution
@@ -34,7 +34,7 @@ def find_speech(audio: Audio) -> list[Span]:
 
 
 def raise_quiet_speech(audio: Audio, speech: list[Span]) -> Audio:
-    """With its quiet stretches of speech raised, since Whisper passes over those beside loud ones."""
+    """Return the audio with its quiet speech raised, since Whisper passes over that beside loud speech."""
     gains = [_gain(audio[start:end]) for start, end in speech]
     if max(gains, default=1) == 1:
         return audio
@@ -76,7 +76,7 @@ def _probabilities(frames: Audio) -> Audio:
 
 
 def _spans(probabilities: Audio) -> list[Span]:
-    """Runs above the lower threshold that somewhere pass the higher one."""
+    """Return the runs above the lower threshold that somewhere pass the higher one."""
     edges = np.flatnonzero(np.diff(probabilities >= _OFFSET, prepend=False, append=False)).reshape(-1, 2)
     spans: list[Span] = []
     for first, stop in edges.tolist():

@@ -1,4 +1,4 @@
-"""Where to cut speech into windows."""
+"""This module decides where to cut speech into windows."""
 
 from itertools import pairwise
 
@@ -22,7 +22,7 @@ _LOOK_AHEAD = MAX_LENGTH + samples(2)
 def cut_windows(
     speech: list[Span], cursor: ChannelCursor, known: int, *, last: bool, short_windows: bool = False
 ) -> tuple[list[Window], ChannelCursor]:
-    """The next windows that audio after sample `known` cannot change, and the cursor after them."""
+    """Return the next windows that audio after sample `known` cannot change, and the cursor after them."""
     windows: list[Window] = []
     while ahead := [(max(start, cursor.start), end) for start, end in speech if end > cursor.start]:
         start = max(cursor.start, ahead[0][0] - PADDING)
@@ -39,7 +39,7 @@ def cut_windows(
 
 
 def _end(start: int, speech: list[Span], known: int, short_windows: bool) -> tuple[int, int]:
-    """Where the window ends, and where the next may start."""
+    """Return where the window ends, and where the next may start."""
     limit, choices = start + MAX_LENGTH, []
     pauses = [following - stop for (_, stop), (following, _) in pairwise(speech)] + [MAX_PAUSE + 1]
     for (_, stop), pause in zip(speech, pauses, strict=True):

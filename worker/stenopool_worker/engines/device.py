@@ -1,4 +1,4 @@
-"""Where the model runs, and how it is kept busy there."""
+"""This module chooses the device, the precision and the number of threads for an engine."""
 
 import math
 import os
@@ -32,7 +32,7 @@ def choose_device(wanted: str = "auto", batch_size: int | None = None) -> Device
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """A container sees all the host's cores, but is throttled past its quota."""
+    """Count the cores that may be used. A container sees all the host's, but is throttled past its quota."""
     visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, then v1.
         if (cgroup / files[0]).exists():

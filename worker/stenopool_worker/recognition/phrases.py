@@ -1,4 +1,4 @@
-"""Where a window's words divide into segments."""
+"""This module decides where a window's words divide into segments."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,7 +11,7 @@ _MAX_SECONDS = 12.0
 
 
 def split_into_phrases(words: Sequence[TimedWord]) -> list[list[TimedWord]]:
-    """Sentences, also ended by a long pause, and divided at their best break while they are too long."""
+    """Split at sentence ends and long pauses, and then at the best break of whatever is still too long."""
     cuts = [
         position
         for position, (before, after) in enumerate(pairwise(words), start=1)

@@ -1,4 +1,4 @@
-"""Reading a window again in parts mends what no search does: loops, the token limit, skipped speech."""
+"""This module splits a window to transcribe it again in parts, which repairs loops and skipped speech."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -16,7 +16,7 @@ _FRAME = samples(0.1)
 
 
 def part_edges(window: WindowAudio, result: WindowResult) -> list[int]:
-    """The edges of the parts to read again, in samples; none if that cannot help."""
+    """Return the edges of the parts, in samples, or none if splitting cannot help."""
     length = len(window.audio)
     if any(warning.code in _REPAIRED_BY_HALVING for warning in result.warnings):
         wanted = [_quietest_sample(window, length // 2, reach=length // 4)]
@@ -33,6 +33,7 @@ def part_edges(window: WindowAudio, result: WindowResult) -> list[int]:
 
 
 def join_parts(parts: list[WindowResult], edges: list[int], *, one_phrase: bool) -> WindowResult:
+    """Join the results of the parts, which start at these samples, into the result of their window."""
     shifted = [part.shifted(edge / SAMPLE_RATE) for part, edge in zip(parts, edges, strict=False)]
     phrases = [phrase for part in shifted for phrase in part.phrases]
     if one_phrase and phrases:
@@ -42,12 +43,12 @@ def join_parts(parts: list[WindowResult], edges: list[int], *, one_phrase: bool)
 
 
 def doubtful_seconds(result: WindowResult) -> float:
-    """Words that the model is unsure of are still better than none, or than a loop."""
+    """Measure how much of a result is in doubt. Unsure words count half, as they beat none or a loop."""
     return sum((w.end - w.start) * (0.5 if w.code == "low_confidence" else 1) for w in result.warnings)
 
 
 def _quietest_sample(window: WindowAudio, near: int, reach: int) -> int:
-    """The middle of the longest pause within reach or, without one, of the quietest moment."""
+    """Return the middle of the longest pause within reach or, without one, of the quietest moment."""
     pauses = [
         (start - end, (end + start) // 2)
         for (_, end), (start, _) in pairwise(window.speech)

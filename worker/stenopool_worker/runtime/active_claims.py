@@ -1,4 +1,4 @@
-"""The claims that a process holds, and the rule that a suspect step runs alone."""
+"""This module tracks the claims that a process holds, and makes a step that may crash it run alone."""
 
 import threading
 import time
@@ -31,7 +31,7 @@ class ActiveClaims:
 
     @contextmanager
     def hold(self, claim: Callable[[], list[Claim]]) -> Iterator[ClaimGroup]:
-        """Claim, and hold the claims for the length of the block. Once closed, it holds nothing."""
+        """Make a claim, and hold it for the length of the block. After `close` this holds nothing."""
         with self._claiming:
             self._wait(lambda: self._closed or not any(other.must_run_alone for other in self._groups))
             group = ClaimGroup([] if self._closed else claim())
@@ -49,11 +49,12 @@ class ActiveClaims:
         return [claim for group in list(self._groups) for claim in group.claims]
 
     def stalled(self, seconds: float) -> list[Claim]:
+        """Return the claims whose handler has reported no progress for so many seconds."""
         late = time.monotonic() - seconds
         return [claim for group in list(self._groups) if group.progressed_at < late for claim in group.claims]
 
     def close(self, grace_seconds: float) -> list[Claim]:
-        """Claim no more, and give the claims that are still held after a wait."""
+        """Stop claiming, wait for the running steps, and return the claims that are still held after that."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()

@@ -1,4 +1,4 @@
-"""The driver for a fleet: a Celery worker, each of whose tasks is one spell."""
+"""This driver runs a worker in a fleet. Each of its Celery tasks answers one ticket by draining a queue."""
 
 import gc
 import os

@@ -1,4 +1,4 @@
-"""Chores that any worker may do, and any number at once."""
+"""This module has the periodic tasks that any worker may run, and any number of workers at once."""
 
 import re
 import time
@@ -24,20 +24,20 @@ log = structlog.get_logger()
 
 
 class LeaseReaper:
-    """Takes back the steps of silent workers, and cancels the jobs of abandoned requests."""
+    """The reaper takes back the steps of silent workers, and cancels the jobs of abandoned requests."""
 
     def __init__(self, ledger: Ledger, lease_seconds: float) -> None:
         self._ledger, self._half_lease = ledger, lease_seconds / 2
-        self._reached_at = self._hold_until = -inf  # A new worker cannot know whether there was an outage.
+        self._reached_at = self._paused_until = -inf  # A new worker cannot know whether there was an outage.
 
     def __call__(self) -> None:
         self._ledger.workers.alive()
         now = time.monotonic()
         if now - self._reached_at > self._half_lease:
-            # The ledger was away, so nobody could renew. The living get time to say so.
-            self._hold_until = now + self._half_lease
+            # The ledger was down, so nobody could renew. Live workers get time to do so.
+            self._paused_until = now + self._half_lease
         self._reached_at = now
-        if now >= self._hold_until:
+        if now >= self._paused_until:
             if (expired := self._ledger.leases.expire()).steps:
                 log.warning("leases_expired", steps=expired.steps)
                 LOST_LEASES.inc(expired.steps)
@@ -48,7 +48,7 @@ class LeaseReaper:
 
 
 class GarbageCollector:
-    """Deletes jobs and batches past their retention, and objects that no job needs."""
+    """The collector deletes jobs and batches that are past their retention, and objects that no job needs."""
 
     def __init__(self, ledger: Ledger, storage: Storage, retention_days: float | None) -> None:
         self._ledger, self._storage, self._retention_days = ledger, storage, retention_days
@@ -63,7 +63,7 @@ class GarbageCollector:
         if time.monotonic() >= self._search_at:
             self._ledger.workers.drop_old_throughput()
             self._remove_uploads_without_job()
-            self._remove_spent_manifests()
+            self._remove_listed_manifests()
             for job_id in self._folders(WORK, "job"):
                 self._remove_working_audio(job_id)
             self._search_at = time.monotonic() + _ORPHAN_SEARCH_SECONDS
@@ -72,7 +72,7 @@ class GarbageCollector:
         ours = (name for name in self._storage.folders(area) if re.match(id_pattern(noun), name))
         return (name for name in ours if age_seconds(name) > older_than)
 
-    def _remove_spent_manifests(self) -> None:
+    def _remove_listed_manifests(self) -> None:
         for batch_id in self._folders(MANIFESTS, "batch", UPLOAD_GRACE_SECONDS):
             if not (batch := self._ledger.batches.read(batch_id)) or batch.listed:
                 self._storage.delete_folder(manifest_folder(batch_id))

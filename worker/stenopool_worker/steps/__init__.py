@@ -1,1 +1,1 @@
-"""What a worker does with a claim, for each kind of step."""
+"""This package has the handler of each kind of step that `stenopool.pipeline.step_kinds` lists."""

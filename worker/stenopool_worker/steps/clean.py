@@ -1,4 +1,4 @@
-"""Clean: remove the working audio of a job's run that has ended."""
+"""The clean step removes the working audio of a job's run that has ended."""
 
 from stenopool.storage.keys import work_folder
 from stenopool_worker.steps.context import StepContext

@@ -7,10 +7,11 @@ from typing import TypeVar
 import structlog
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
-from stenopool.errors import StenopoolError, Unavailable, Unreachable
+from stenopool.errors import StenopoolError, Unavailable
 from stenopool.ledger import Ledger
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.failures import StepFailure
+from stenopool.network.http import Unreachable
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool_worker.engines.interface import Engine

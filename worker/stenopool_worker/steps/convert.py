@@ -1,4 +1,4 @@
-"""Convert: store a recording as mu-law, which any browser plays, at one byte for each sample."""
+"""The convert step stores a recording as mu-law, which any browser plays, at one byte for each sample."""
 
 from contextlib import closing
 
@@ -15,7 +15,7 @@ _BIAS, _LOUDEST = 132, 32_635  # G.711's.
 
 
 def convert(context: StepContext) -> None:
-    """It decodes as prepare does, so the transcript's times fit, and doing it twice gives the same bytes."""
+    """Decode as the prepare step does, so that the transcript's times fit. A repeat gives the same bytes."""
     claim = context.claim
     job, size = claim.job, 0
     with (

@@ -1,4 +1,4 @@
-"""Export: write a finished transcript to the user's bucket. Doing it twice writes the same bytes."""
+"""The export step writes a finished transcript to the user's bucket. A repeat writes the same bytes."""
 
 from stenopool.formats import FORMATS
 from stenopool_worker.steps.context import StepContext

@@ -3,8 +3,8 @@
 from contextlib import closing
 
 from stenopool.network.addresses import redacted
-from stenopool.network.download import download
 from stenopool.network.http import HttpClient
+from stenopool.storage.download import download
 from stenopool.storage.keys import upload_key
 from stenopool.storage.sources import Source
 from stenopool_worker.steps.context import StepContext

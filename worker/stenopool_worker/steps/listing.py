@@ -1,4 +1,4 @@
-"""List: turn a page of a batch's prefix or manifest into jobs, or do a page of its sweep."""
+"""The list step turns a page of a batch's sources into jobs, or does a page of its bulk action."""
 
 import json
 from collections.abc import Iterator
@@ -48,11 +48,13 @@ def list_batch(context: StepContext) -> None:
 def _list_page(context: StepContext, claim: Claim, batch: LockedBatch) -> None:
     if claim.attempt > MAX_ATTEMPTS:
         raise StenopoolError("attempts_exhausted", f"The listing failed {MAX_ATTEMPTS} times in one place.")
-    room = context.ledger.tenants.room(batch.tenant)
-    if room == 0:
+    remaining_quota = context.ledger.tenants.remaining_quota(batch.tenant)
+    if remaining_quota == 0:
         context.ledger.listing.pause(claim)
         return
-    page, cursor = (_prefix_page if batch.prefix else _manifest_page)(context, batch, min(room or PAGE, PAGE))
+    page, cursor = (_prefix_page if batch.prefix else _manifest_page)(
+        context, batch, min(remaining_quota or PAGE, PAGE)
+    )
     added = context.retry_on_outage(lambda: context.ledger.listing.add_page(claim, page, cursor))
     if added and not batch.prefix and cursor is None:
         with suppress(Unavailable):  # The garbage collector removes the manifest then.
@@ -81,7 +83,10 @@ def _prefix_page(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
 
 
 def _manifest_page(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
-    """The cursor is a byte's offset. The rows end with an empty line, so no read starts past the end."""
+    """Read the rows after the cursor, which is a byte offset.
+
+    An empty line ends the rows, so no read starts past the end.
+    """
     offset, page = int(batch.cursor or 0), list[ListedSource]()
     for line in _whole_lines(context.storage.read(manifest_key(batch.id), offset, _MANIFEST_READ_BYTES)):
         if line == b"\n":

@@ -1,13 +1,13 @@
-"""Notify: try once to deliver a webhook, signed as Standard Webhooks specifies."""
+"""The notify step tries once to deliver a webhook, signed as Standard Webhooks specifies."""
 
 from datetime import UTC, datetime
 
 from standardwebhooks.webhooks import Webhook
 
-from stenopool.errors import StenopoolError, Unreachable
+from stenopool.errors import StenopoolError
 from stenopool.ledger.outbox import OutgoingWebhook
 from stenopool.ledger.queue.claim import MAX_ATTEMPTS
-from stenopool.network.http import HttpClient
+from stenopool.network.http import HttpClient, Unreachable
 from stenopool_worker.steps.context import StepContext
 
 TIMEOUT_SECONDS = 15

@@ -1,4 +1,7 @@
-"""A batch's running totals, which its jobs keep up to date, so that reading a batch counts nothing."""
+"""This module keeps a batch's running totals.
+
+Its jobs update them, so that reading a batch counts nothing.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
@@ -9,7 +12,7 @@ from stenopool.selection import Skip
 
 @dataclass(frozen=True)
 class JobSummary:
-    """What a batch knows of a job."""
+    """A summary holds what a batch's totals need to know of one job."""
 
     state: JobState
     failure: Failure | None
@@ -18,7 +21,7 @@ class JobSummary:
 
 
 def progress_weight(size: int | None) -> int:
-    """Bytes stand in for the duration, which is unknown until a recording is opened."""
+    """Return a job's weight in its batch's progress. Its size stands in for its unknown duration."""
     return (size or 0) + 1
 
 
@@ -57,7 +60,7 @@ class BatchCounts:
 
 @dataclass(frozen=True)
 class BulkAction:
-    """Something to do to each of a batch's jobs, page by page."""
+    """A bulk action is done to each of a batch's jobs, a page at a time."""
 
     action: Literal["cancel", "retry", "delete"]
     states: tuple[JobState, ...]

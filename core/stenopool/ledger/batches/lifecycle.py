@@ -1,4 +1,4 @@
-"""What users do to batches: create, cancel, retry and delete. What touches each job goes page by page."""
+"""This module creates, cancels, retries and deletes batches. What touches each job goes page by page."""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -11,7 +11,7 @@ from stenopool.job import ACTIVE
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction
 from stenopool.ledger.batches.locking import (
     BATCH_FIELDS,
-    NO_ROOM,
+    QUOTA_REACHED,
     LockedBatch,
     lock_batch,
     lock_step,
@@ -52,7 +52,7 @@ class Batches:
         self._database = database
 
     def create(self, submission: BatchSubmission) -> str:
-        """The batch's id: that of an earlier batch, if this repeats its idempotency key."""
+        """Create the batch and return its id, or that of an earlier batch with the same idempotency key."""
         given = dict(vars(submission))
         level = max(feature_level(submission.options), given.pop("rows_feature_level"))
         given |= option_values(given.pop("options"), level)
@@ -75,7 +75,7 @@ class Batches:
 
     def cancel(self, batch_id: str) -> None:
         with self._database.writing() as tx:
-            step, batch = _lock_whole(tx, batch_id)
+            step, batch = _lock_batch_and_step(tx, batch_id)
             if batch.state in ACTIVE:
                 batch.stopped, batch.bulk_action = True, BulkAction("cancel", ACTIVE)
                 save_with_step(tx, batch, step)
@@ -85,7 +85,7 @@ class Batches:
     def retry(self, batch_id: str) -> None:
         """Retry the failed jobs. A cancelled batch also goes on with its cancelled jobs and its listing."""
         with self._database.writing() as tx:
-            step, batch = _lock_whole(tx, batch_id)
+            step, batch = _lock_batch_and_step(tx, batch_id)
             resumes = batch.state == "cancelled" or (batch.stopped and batch.state in ACTIVE)
             if not (resumes or batch.failure or batch.counts.counts["failed"]):
                 raise Conflict("batch_not_retryable", "None of the batch's jobs has failed.")
@@ -100,14 +100,14 @@ class Batches:
 
     def delete(self, batch_id: str) -> None:
         with self._database.writing() as tx:
-            step, batch = _lock_whole(tx, batch_id)
+            step, batch = _lock_batch_and_step(tx, batch_id)
             if batch.state in ACTIVE:
                 raise Conflict("batch_not_finished", "Cancel the batch, or let it end, before deleting it.")
             batch.stopped, batch.bulk_action = True, BulkAction("delete", ())
             save_with_step(tx, batch, step)
 
     def read(self, batch_id: str) -> LockedBatch | None:
-        """As it is now, with no lock."""
+        """Return the batch as it is now, without locking it."""
         with self._database.reading() as sql:
             row = sql.execute(
                 sa.select(*columns(batches, *BATCH_FIELDS)).where(batches.c.id == batch_id)
@@ -115,11 +115,13 @@ class Batches:
         return LockedBatch(*row) if row else None
 
     def run_bulk_action(self, batch_id: str) -> list[str]:
-        """Do a page of the batch's sweep, which anyone may. Gives deleted jobs that had audio stored."""
+        """Do one page of the batch's bulk action, and return the deleted jobs that had audio stored."""
         if not (seen := self.read(batch_id)) or not (bulk_action := seen.bulk_action):
             return []
-        room = Tenants(self._database).room(seen.tenant) if bulk_action.action == "retry" else None
-        size = BULK_ACTION_PAGE if room is None else min(room, BULK_ACTION_PAGE)
+        remaining_quota = (
+            Tenants(self._database).remaining_quota(seen.tenant) if bulk_action.action == "retry" else None
+        )
+        size = BULK_ACTION_PAGE if remaining_quota is None else min(remaining_quota, BULK_ACTION_PAGE)
         page = sa.select(jobs.c.id).where(jobs.c.batch_id == batch_id, jobs.c.id > bulk_action.after)
         page = page.where(jobs.c.state.in_(bulk_action.states)) if bulk_action.states else page
         with self._database.writing() as tx:
@@ -128,7 +130,7 @@ class Batches:
             if step is None or lock_batch(tx, batch_id).bulk_action != bulk_action:
                 return []  # Someone else was first.
             if not size:
-                pause(tx, lock_batch(tx, batch_id), step, NO_ROOM)
+                pause(tx, lock_batch(tx, batch_id), step, QUOTA_REACHED)
                 return []
             orphaned = _apply(tx, bulk_action, list(locked.values()))
             batch = lock_batch(tx, batch_id)
@@ -140,7 +142,10 @@ class Batches:
             return orphaned
 
     def delete_emptied(self, longer_ago_than: timedelta) -> None:
-        """Remove an old batch whose jobs have all gone. One at a time, since it may have many entries."""
+        """Remove one old batch whose jobs have all gone.
+
+        It takes only one, since that may have many entries.
+        """
         with self._database.writing() as tx:
             old = sa.select(batches.c.id).where(
                 batches.c.finished_at < tx.now - longer_ago_than,
@@ -154,8 +159,8 @@ class Batches:
 
 def _apply(tx: Transaction, bulk_action: BulkAction, page: list[LockedJob]) -> list[str]:
     if bulk_action.action == "delete":
-        doomed = jobs.delete().where(jobs.c.id.in_([job.id for job in page]))
-        gone = tx.sql.execute(doomed.returning(*jobs.c["id", "source", "playback_bytes"]))
+        to_delete = jobs.delete().where(jobs.c.id.in_([job.id for job in page]))
+        gone = tx.sql.execute(to_delete.returning(*jobs.c["id", "source", "playback_bytes"]))
         return [row.id for row in gone if row.playback_bytes or not row.source.url.startswith("s3://")]
     due = [job for job in page if job.state in bulk_action.states]
     if bulk_action.action == "cancel":
@@ -166,7 +171,7 @@ def _apply(tx: Transaction, bulk_action: BulkAction, page: list[LockedJob]) -> l
     return []
 
 
-def _lock_whole(tx: Transaction, batch_id: str) -> tuple[int, LockedBatch]:
+def _lock_batch_and_step(tx: Transaction, batch_id: str) -> tuple[int, LockedBatch]:
     step = lock_step(tx, batch_id)
     if step is None or (batch := lock_batch(tx, batch_id)).deleted:
         raise not_found("batch", batch_id)

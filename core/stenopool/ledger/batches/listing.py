@@ -1,4 +1,7 @@
-"""The results of listing a batch: each page adds its jobs, its entries and its cursor together."""
+"""This module commits the pages of a batch's listing.
+
+Each adds its jobs, its entries and its cursor together.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +10,7 @@ import sqlalchemy as sa
 
 from stenopool.errors import printable
 from stenopool.job import Failure
-from stenopool.ledger.batches.locking import NO_ROOM, lock_batch, pause, save_with_step
+from stenopool.ledger.batches.locking import QUOTA_REACHED, lock_batch, pause, save_with_step
 from stenopool.ledger.bulk import BulkInsert, rows_of
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs.lifecycle import JobSubmission, insert_jobs
@@ -23,7 +26,7 @@ _add_entries = BulkInsert(entries)
 
 @dataclass(frozen=True)
 class ListedSource:
-    """An object or a row: a job to be, or the reason for none."""
+    """This is an object or a row of a listing, with the job to make of it or the reason for none."""
 
     url: str
     path: str
@@ -35,7 +38,7 @@ class Listing:
         self._database = database
 
     def add_page(self, claim: Claim, page: Sequence[ListedSource], cursor: str | None) -> bool:
-        """With no cursor, the page is the last. False if it was not added."""
+        """Add a page, which is the last if it has no cursor, and say whether it was added."""
         with self._database.writing() as tx:
             if not live_claims(tx, [claim]):
                 return False
@@ -63,13 +66,13 @@ class Listing:
             return True
 
     def pause(self, claim: Claim) -> None:
-        """The tenant has no room for more jobs just now."""
+        """Put the listing off for a moment, because the tenant has as many jobs as it may."""
         with self._database.writing() as tx:
             if live_claims(tx, [claim]):
-                pause(tx, lock_batch(tx, claim.owner), claim.step, NO_ROOM)
+                pause(tx, lock_batch(tx, claim.owner), claim.step, QUOTA_REACHED)
 
     def fail(self, claim: Claim, failure: Failure) -> None:
-        """The jobs found so far run on, and a retry lists the rest."""
+        """End the listing with an error. The jobs found so far run on, and a retry lists the rest."""
         with self._database.writing() as tx:
             if live_claims(tx, [claim]):
                 batch = lock_batch(tx, claim.owner)
@@ -86,9 +89,9 @@ def _skip_or_job_id(found: ListedSource, done: dict[str, str | None]) -> tuple[S
 
 
 def _done_before(tx: Transaction, tenant: str, page: Sequence[ListedSource]) -> dict[str, str | None] | None:
-    """By fingerprint, the earlier job that succeeded, or None if retention has removed that.
+    """Map each fingerprint that was done before to its job, or to None if retention has removed that.
 
-    There is no answer while such a job may yet fail, be cancelled or be deleted.
+    Return None instead of a map while such a job may yet fail, be cancelled or be deleted.
     """
     wanted = [
         f.outcome.fingerprint for f in page if isinstance(f.outcome, JobSubmission) and f.outcome.fingerprint

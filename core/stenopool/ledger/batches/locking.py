@@ -1,4 +1,4 @@
-"""A batch locked for change, and the state that follows from its tally."""
+"""This module locks a batch for a change, and saves it with the state that follows from its counts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -17,7 +17,7 @@ from stenopool.ledger.stored_options import columns
 from stenopool.options import JobOptions
 from stenopool.selection import Selection
 
-NO_ROOM = "Its tenant has as many jobs queued as it may."
+QUOTA_REACHED = "Its tenant has as many jobs queued as it may."
 _PAUSE = timedelta(seconds=2)
 _ALMOST_DONE = 0.99
 # Before either is reached, an ETA would be wild.
@@ -122,7 +122,7 @@ def lock_batch(tx: Transaction, batch_id: str) -> LockedBatch:
 
 
 def lock_step(tx: Transaction, batch_id: str) -> int | None:
-    """A batch has one step for life. Whoever changes what it has to do locks that before the batch."""
+    """Lock the one step that a batch has for life. Whoever changes the batch's work locks that first."""
     step: int | None = tx.sql.scalar(_ITS_STEP, {"batch": batch_id})
     return step
 
@@ -142,7 +142,7 @@ def pause(tx: Transaction, batch: LockedBatch, step: int, cause: str) -> None:
 def update_batch_counts(
     tx: Transaction, moves: Mapping[str, Sequence[tuple[JobSummary, JobSummary]]]
 ) -> None:
-    """For each batch, how its jobs stood before and how they stand now."""
+    """Update each batch's counts, given its jobs' summaries before and after their change."""
     for batch_id in sorted(moves):
         batch = lock_batch(tx, batch_id)
         for before, after in moves[batch_id]:
@@ -155,7 +155,7 @@ def update_batch_counts(
 
 
 def save_batch(tx: Transaction, batch: LockedBatch) -> None:
-    """A batch ends with its last job, and opens again when one is retried."""
+    """Write the batch. It ends with its last job, and opens again when one is retried."""
     if not batch.deleted and (batch.counts.active or batch.listing or batch.bulk_action):
         batch.state, batch.finished_at = "running" if batch.started_at else "queued", None
     elif batch.state in ACTIVE:

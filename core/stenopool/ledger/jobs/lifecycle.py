@@ -1,4 +1,4 @@
-"""What users do to jobs: submit, cancel, retry and delete."""
+"""This module submits, cancels, retries and deletes jobs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -54,7 +54,9 @@ class Jobs:
         self._database = database
 
     def submit(self, submission: JobSubmission) -> str:
-        """The job's id: that of an earlier job, if this repeats its idempotency key."""
+        """Add the job with its first step and return its id, or that of an earlier job with its idempotency
+        key.
+        """
         try:
             with self._database.writing() as tx:
                 insert_jobs(tx, [submission])
@@ -66,7 +68,7 @@ class Jobs:
         return submission.id
 
     def repeated(self, key: str, fingerprint: str | None, tenant: str = ADMIN) -> str | None:
-        """The job that this idempotency key made, if it has made one."""
+        """Return the job that this idempotency key made, if it has made one."""
         return find_by_idempotency_key(self._database, jobs, tenant, key, fingerprint)
 
     def cancel(self, job_id: str) -> None:
@@ -91,7 +93,7 @@ class Jobs:
             save_jobs(tx, [job])
 
     def extend_wait(self, job_id: str, awaited_for: timedelta) -> None:
-        """A request still waits for the job."""
+        """Keep the job from being cancelled as abandoned, because a request still waits for it."""
         awaited = jobs.update().where(jobs.c.id == job_id, jobs.c.awaited_until.is_not(None))
         with self._database.writing() as tx:
             tx.sql.execute(awaited.values(awaited_until=tx.now + awaited_for))
@@ -120,12 +122,15 @@ class Jobs:
             tx.sql.execute(jobs.delete().where(jobs.c.id == job_id))
 
     def delete_ended(self, longer_ago_than: timedelta, limit: int) -> list[str]:
-        """What they did for a prefix is remembered, so that its next batch does not do it again."""
+        """Delete old jobs and return their ids.
+
+        What they did for a prefix is remembered, so that its next batch does not do it again.
+        """
         with self._database.writing() as tx:
             old = sa.select(jobs.c.id).where(jobs.c.finished_at < tx.now - longer_ago_than).limit(limit)
-            doomed = jobs.c.id.in_(old.with_for_update(skip_locked=True))
-            told = jobs.c["id", "state", "batch_id", "fingerprint"]
-            gone = tx.sql.execute(jobs.delete().where(doomed).returning(*told)).all()
+            to_delete = jobs.c.id.in_(old.with_for_update(skip_locked=True))
+            returned = jobs.c["id", "state", "batch_id", "fingerprint"]
+            gone = tx.sql.execute(jobs.delete().where(to_delete).returning(*returned)).all()
             done = {row.fingerprint for row in gone if row.batch_id and row.state == "succeeded"} - {None}
             self._database.insert_missing(tx, expired, [{"fingerprint": digest} for digest in sorted(done)])
             return [row.id for row in gone]
@@ -136,7 +141,7 @@ class Jobs:
             return any(map(sql.scalar, users))
 
     def live_runs(self, job_ids: list[str]) -> dict[str, int | None]:
-        """For each of these jobs that exists, the run that still needs its working audio, if any."""
+        """Map each of these jobs that exists to the run that still needs its working audio, if one does."""
         with self._database.reading() as sql:
             rows = sql.execute(sa.select(*jobs.c["id", "run", "state"]).where(jobs.c.id.in_(job_ids)))
             return {row.id: row.run if row.state in ACTIVE else None for row in rows}
@@ -159,6 +164,7 @@ def find_by_idempotency_key(
 
 
 def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[LockedJob]:
+    """Insert the jobs, each with its first step."""
     new = [_new_job(tx, submission) for submission in submissions]
     rows = [
         {column.name: getattr(job, column.name) for column in fields(job) if column.name != "options"}
@@ -173,7 +179,10 @@ def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[L
 
 
 def restart_jobs(tx: Transaction, ended: Sequence[LockedJob]) -> None:
-    """Export again, or else prepare again, as the working audio is gone. Done windows stay."""
+    """Queue ended jobs again. One whose transcript is whole goes on from the step after it.
+
+    Any other is prepared again, since its working audio is gone, but keeps the windows that are done.
+    """
     for job in ended:
         job.state, job.error_code, job.error_message, job.finished_at = "queued", None, None, None
         job.run += 1

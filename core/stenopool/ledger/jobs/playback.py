@@ -1,4 +1,4 @@
-"""Converting a recording for playback: a step that is added on request, whatever state its job is in."""
+"""This module queues and records the conversion of a recording for playback, in whatever state its job is."""
 
 import sqlalchemy as sa
 
@@ -18,7 +18,7 @@ class Playback:
         self._database = database
 
     def recording(self, job_id: str) -> tuple[str, Source, int | None]:
-        """Its name, its source, and the size of its conversion if that is ready."""
+        """Return the recording's name, its source, and the size of its conversion if that is ready."""
         query = sa.select(
             *jobs.c["name", "source", "playback_bytes", "expected_samples", "feature_level"]
         ).where(jobs.c.id == job_id)
@@ -33,7 +33,7 @@ class Playback:
         return row.name, row.source, row.playback_bytes
 
     def request(self, job_id: str) -> None:
-        """A conversion that failed is reported once, and the next request tries again."""
+        """Queue the conversion. One that failed is reported once, and the next request tries again."""
         its_step = (steps.c.job_id == job_id) & is_kind("convert")
         with self._database.writing() as tx:
             job, state = (

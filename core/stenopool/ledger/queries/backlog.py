@@ -1,4 +1,4 @@
-"""How much work waits. Autoscalers, metrics and the dashboard all read it here."""
+"""This module measures how much work waits, for autoscalers, metrics and the dashboard."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Backlog:
         self._database = database
 
     def by_model(self, offered: Sequence[str], scope: str | None = None) -> list[ModelBacklog]:
-        """Of the models on offer, and of any other that has jobs. Leased and unlisted work counts."""
+        """Return the backlog of each model that is on offer or has jobs. Leased and unlisted work counts."""
         with self._database.reading() as sql:
             # Batches first, so that the last page of a listing cannot slip between the two.
             listing = dict(
@@ -66,7 +66,7 @@ class Backlog:
         ]
 
     def longest_waits(self) -> dict[str, float]:
-        """For each kind that has steps ready, the seconds since the first became so."""
+        """Return, for each kind that has steps ready, the seconds since the first became so."""
         query = sa.select(steps.c.kind, sa.func.min(steps.c.ready_at), self._database.clock).where(IS_WAITING)
         waits: dict[str, float] = {}
         with self._database.reading() as sql:

@@ -1,4 +1,4 @@
-"""What users read of batches. Nothing here reads more rows for a larger batch."""
+"""This module reads batches for users. Nothing here reads more rows for a larger batch."""
 
 from collections import defaultdict
 from typing import Any
@@ -49,14 +49,14 @@ class BatchQueries:
     def page(
         self, limit: int, before: str | None = None, scope: str | None = None, state: JobState | None = None
     ) -> list[Batch]:
-        """Newest first."""
+        """Return batches, newest first."""
         query = self._all.where(~IS_DELETED).limit(limit)
         if before:
             query = query.where(batches.c.id < before)
         return self._read(query.where(batches.c.state == state) if state else query, scope)
 
     def entries(self, batch_id: str, after: int, limit: int) -> list[Entry]:
-        """In the order of the listing."""
+        """Return a batch's entries in the order of its listing."""
         page = _ENTRIES.where(
             entries.c.batch_id == batch_id, entries.c.number.between(after + 1, after + limit)
         )

@@ -1,4 +1,4 @@
-"""What users read whole: jobs, transcripts and attempts."""
+"""This module reads jobs, transcripts and attempts for users."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -30,7 +30,7 @@ _OWNER = sa.select(jobs.c.tenant).where(jobs.c.id == sa.bindparam("job"))
 
 @dataclass(frozen=True)
 class JobFilter:
-    """The jobs to list. What is unset leaves none out."""
+    """A filter says which jobs to list. A field that is unset leaves none out."""
 
     tenant: str | None = None
     state: JobState | None = None
@@ -55,30 +55,30 @@ class JobQueries:
         return _job(self._row(job_id))
 
     def check_owner(self, job_id: str, tenant: str) -> None:
-        """Another tenant's job looks like no job."""
+        """Raise NotFound unless the job is this tenant's, so that another's job looks like no job."""
         with self._database.reading() as sql:
             if sql.scalar(_OWNER, {"job": job_id}) != tenant:
                 raise not_found("job", job_id)
 
-    def page(self, limit: int, before: str | None = None, which: JobFilter = _ALL) -> list[Job]:
-        """Newest first."""
-        equal = {name: getattr(which, name) for name in ("tenant", "state", "batch_id", "error_code")}
+    def page(self, limit: int, before: str | None = None, job_filter: JobFilter = _ALL) -> list[Job]:
+        """Return jobs, newest first."""
+        equal = {name: getattr(job_filter, name) for name in ("tenant", "state", "batch_id", "error_code")}
         wanted = [jobs.c[name] == printable(value) for name, value in equal.items() if value]
-        if which.error_code:
+        if job_filter.error_code:
             wanted.append(jobs.c.state == "failed")  # For the sake of its index.
         if before:
             wanted.append(jobs.c.id < before)
-        if which.ids:
-            wanted.append(jobs.c.id.in_(which.ids))
-        if which.name:
-            wanted.append(jobs.c.name.icontains(printable(which.name), autoescape=True))
+        if job_filter.ids:
+            wanted.append(jobs.c.id.in_(job_filter.ids))
+        if job_filter.name:
+            wanted.append(jobs.c.name.icontains(printable(job_filter.name), autoescape=True))
         with self._database.reading() as sql:
             return list(
                 map(_job, sql.execute(self._all.where(*wanted).order_by(jobs.c.id.desc()).limit(limit)))
             )
 
     def causes(self, scope: str | None, batch_id: str | None) -> list[Cause]:
-        """The commonest first."""
+        """Count the failed jobs by their error's code, the commonest first."""
         equal = {name: value for name, value in {"tenant": scope, "batch_id": batch_id}.items() if value}
         query = sa.select(jobs.c.error_code, sa.func.count(), sa.func.max(jobs.c.error_message))
         with self._database.reading() as sql:
@@ -86,7 +86,7 @@ class JobQueries:
             return sorted((Cause(*row) for row in rows), key=lambda cause: (-cause.count, cause.code))
 
     def progress(self) -> dict[str, float]:
-        """Of every job that has not ended."""
+        """Return the progress of every job that has not ended."""
         with self._database.reading() as sql:
             active = sa.select(jobs.c.id, jobs.c.progress).where(jobs.c.state.in_(ACTIVE))
             return dict(sql.execute(active).all())
@@ -102,7 +102,7 @@ class JobQueries:
         )
 
     def attempts(self, job_id: str, limit: int) -> list[Attempt]:
-        """Newest first."""
+        """Return the job's attempts, newest first."""
         self.job(job_id)
         with self._database.reading() as sql:
             rows = sql.execute(_ATTEMPTS.where(attempts.c.job_id == job_id).limit(limit))

@@ -1,4 +1,4 @@
-"""How far a job is, as told from its row."""
+"""This module tells from a job's row how far the job is."""
 
 from stenopool.job import ACTIVE, WAITING_ITS_TURN, Failure, Progress, Stage
 from stenopool.ledger.database import AnyRow
@@ -10,7 +10,7 @@ from stenopool.transcript import Notice
 
 
 def is_transcribed(row: AnyRow) -> bool:
-    """Its transcript is whole, even if its export is not."""
+    """Say whether the job's transcript is whole, even if the job has steps left after it."""
     return bool(row.prepared and row.stitched_windows >= row.checkpoint.windows)
 
 
@@ -31,7 +31,7 @@ def failure_of(row: AnyRow) -> Failure | None:
 
 
 def warnings_of(row: AnyRow) -> list[Notice]:
-    """They are stored as they came, and shown by time."""
+    """Return the job's warnings by time. They are stored in the order in which they came."""
     return sorted(row.warnings, key=lambda notice: (notice.start, notice.end, notice.code))
 
 
@@ -44,7 +44,7 @@ def _stage(row: AnyRow) -> Stage:
 
 
 def _eta(row: AnyRow) -> float | None:
-    """The job's recent pace, carried forward. Time spent waiting for a first worker is no part of it."""
+    """Estimate the time left from the job's recent pace, which leaves out its wait for a first worker."""
     if row.state != "running" or not row.pace or row.progress <= row.pace[0][1]:
         return 0 if row.state == "succeeded" else None
     since, then = row.pace[0]

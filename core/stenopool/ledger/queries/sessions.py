@@ -1,4 +1,6 @@
-"""What users read while a job runs: only what is new to them, so that the cost does not grow with it."""
+"""This module reads only what is new to a user who follows a job, so that the cost does not grow with the
+job.
+"""
 
 import hashlib
 from collections.abc import Collection, Hashable, Iterator
@@ -22,7 +24,7 @@ PAGE = 200  # Windows, or segments, in one reading of the news.
 
 _JOB, _AFTER = sa.bindparam("job", type_=sa.Text), sa.bindparam("after", type_=sa.Integer)
 _PUBLISHED = sa.select(sa.func.coalesce(sa.func.max(segments.c.id), 0)).where(segments.c.job_id == jobs.c.id)
-_HEAD = [
+_JOB_COLUMNS = [
     *columns(jobs, "id", "state", "model", "options", "language", "error_code", "error_message", "warnings"),
     *jobs.c["checkpoint", "prepared", "stitched_windows", "progress", "pace", "feature_level"],
     _PUBLISHED.scalar_subquery().label("published"),
@@ -38,13 +40,13 @@ _CLAIMED_WINDOWS = (
     .where(steps.c.number >= _AFTER, steps.c.number < _AFTER + PAGE)
     .order_by(steps.c.number)
 )
-_MOVING = jobs.c[
+_CHANGING = jobs.c[
     "id", "state", "run", "language", "progress", "stitched_windows", "pending_samples", "prepared"
 ]
 # One parameter, where IN would have the driver parse a new statement of hundreds for each poll.
 _AMONG_ON_POSTGRES = jobs.c.id == sa.any_(sa.bindparam("ids", type_=sa.ARRAY(sa.Text)))
 # A claim changes no job's row, but it does change this.
-_IN_HAND = (
+_LEASE_VERSIONS = (
     sa.select(steps.c.job_id, sa.func.sum(steps.c.id + steps.c.token))
     .where(IS_LEASED, is_kind("transcribe"))
     .group_by(steps.c.job_id)
@@ -62,9 +64,11 @@ class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
         fleet = worker_columns(database, jobs)
-        self._head = sa.select(*_HEAD, *fleet, database.clock.label("now")).where(jobs.c.id == _JOB)
+        self._job_query = sa.select(*_JOB_COLUMNS, *fleet, database.clock.label("now")).where(
+            jobs.c.id == _JOB
+        )
         among = jobs.c.id.in_(sa.bindparam("ids")) if database.is_sqlite else _AMONG_ON_POSTGRES
-        self._versions = sa.select(*_MOVING, sa.func.length(jobs.c.warnings), *fleet).where(among)
+        self._versions = sa.select(*_CHANGING, sa.func.length(jobs.c.warnings), *fleet).where(among)
 
     def read(self, job_id: str, after: int = 0) -> Session:
         _, session = self.read_unless(job_id, after, known=())
@@ -72,60 +76,68 @@ class Sessions:
         return session
 
     def read_unless(self, job_id: str, after: int, known: Collection[str]) -> tuple[str, Session | None]:
-        """The session's tag, and the session unless that tag is known. A drifting ETA changes no tag."""
+        """Return the session's tag, and the session unless that tag is known.
+
+        The ETA is no part of the tag.
+        """
         with self._database.reading() as sql:
-            head = self._read_head(sql, job_id)
-            progress = progress_of(head)
-            told = replace(progress, eta_seconds=None), head.language, len(head.warnings), head.published
-            tag = hashlib.sha256(repr((after, head.error_message, told)).encode()).hexdigest()[:20]
+            job = self._read_job(sql, job_id)
+            progress = progress_of(job)
+            payloads = replace(progress, eta_seconds=None), job.language, len(job.warnings), job.published
+            tag = hashlib.sha256(repr((after, job.error_message, payloads)).encode()).hexdigest()[:20]
             if tag in known:
                 return tag, None
-            new = segments_after(sql, head, after, head.published)
+            new = segments_after(sql, job, after, job.published)
         return tag, Session(
             **vars(progress),
-            language=head.language,
-            error=failure_of(head),
-            warnings=warnings_of(head),
+            language=job.language,
+            error=failure_of(job),
+            warnings=warnings_of(job),
             segments=new,
             cursor=new[-1].id if new else after,
         )
 
-    def news(self, job_id: str, cursor: EventCursor) -> EventPage:
+    def event_page(self, job_id: str, cursor: EventCursor) -> EventPage:
         with self._database.reading() as sql:
-            head = self._read_head(sql, job_id)
-            last = min(head.published, cursor.segment + PAGE)
-            told: list[tuple[str, Payload]] = [("language", Language(head.language))] if head.language else []
-            told += _window_events(sql, head, cursor)
-            told += [("segment", segment) for segment in segments_after(sql, head, cursor.segment, last)]
-        told += [("warning", notice) for notice in head.warnings[cursor.warning :]]
-        unread_segments = last < head.published and not head.options.single_segment
-        more = unread_segments or cursor.window_end + PAGE < head.stitched_windows
+            job = self._read_job(sql, job_id)
+            last = min(job.published, cursor.segment + PAGE)
+            payloads: list[tuple[str, Payload]] = (
+                [("language", Language(job.language))] if job.language else []
+            )
+            payloads += _window_events(sql, job, cursor)
+            payloads += [("segment", segment) for segment in segments_after(sql, job, cursor.segment, last)]
+        payloads += [("warning", notice) for notice in job.warnings[cursor.warning :]]
+        more_segments = last < job.published and not job.options.single_segment
+        more = more_segments or cursor.window_end + PAGE < job.stitched_windows
         if not more:
-            told.append(("progress", progress_of(head)))
-            if head.state not in ACTIVE:
-                told.append(("done", Ending(head.state, failure_of(head))))
+            payloads.append(("progress", progress_of(job)))
+            if job.state not in ACTIVE:
+                payloads.append(("done", Ending(job.state, failure_of(job))))
         events, cursor = [], cursor._replace(done=0)  # A retry has opened the job again.
-        for name, data in told:
+        for name, data in payloads:
             cursor = cursor.past(name)
             events.append(Event(str(cursor), name, data))
         return EventPage(events, cursor, more)
 
     def versions(self, job_ids: Collection[str]) -> dict[str, Hashable]:
-        """For each job that exists, a value that changes whenever it has news."""
+        """Return, for each job that exists, a value that changes whenever the job has new events."""
         with self._database.reading() as sql:
-            in_hand = dict(sql.execute(_IN_HAND).all())
+            lease_versions = dict(sql.execute(_LEASE_VERSIONS).all())
             rows = sql.execute(self._versions, {"ids": list(job_ids)})
-            return {row[0]: (*row, in_hand.get(row[0])) for row in rows}
+            return {row[0]: (*row, lease_versions.get(row[0])) for row in rows}
 
-    def _read_head(self, sql: sa.Connection, job_id: str) -> AnyRow:
-        if head := sql.execute(self._head, {"job": job_id}).first():
-            check_level_is_known(head)
-            return head
+    def _read_job(self, sql: sa.Connection, job_id: str) -> AnyRow:
+        if job := sql.execute(self._job_query, {"job": job_id}).first():
+            check_level_is_known(job)
+            return job
         raise not_found("job", job_id)
 
 
 def segments_after(sql: sa.Connection, job: AnyRow, after: int, last: int | None = None) -> list[Segment]:
-    """The job is read first, so that a final state always comes with the last segments."""
+    """Return the job's segments after an id.
+
+    Read the job's row first, so that a final state always comes with the last segments.
+    """
     single = job.options.single_segment
     # A published segment never changes, so a single one waits for the end.
     if (single and (after or not is_transcribed(job))) or (last is not None and last <= after):
@@ -135,9 +147,9 @@ def segments_after(sql: sa.Connection, job: AnyRow, after: int, last: int | None
     return [as_one_segment(found)] if single and found else found
 
 
-def _window_events(sql: sa.Connection, head: AnyRow, read: EventCursor) -> Iterator[tuple[str, Payload]]:
-    """In the windows' own order, whichever worker was first, so that a count says where a reader is."""
-    rows = sql.execute(_CLAIMED_WINDOWS, {"job": head.id, "after": read.window_end}).all()
+def _window_events(sql: sa.Connection, job: AnyRow, read: EventCursor) -> Iterator[tuple[str, Payload]]:
+    """Yield window events in the windows' own order, so that a count can say where a reader is."""
+    rows = sql.execute(_CLAIMED_WINDOWS, {"job": job.id, "after": read.window_end}).all()
     for expected, (number, window, worker) in enumerate(rows, start=read.window_end):
         if number != expected:
             return
@@ -145,5 +157,5 @@ def _window_events(sql: sa.Connection, head: AnyRow, read: EventCursor) -> Itera
         work = WindowWork(number, start, end, window.channel, worker)
         if number >= read.window_start:
             yield "window_start", work
-        if number < head.stitched_windows:
+        if number < job.stitched_windows:
             yield "window_end", work

@@ -1,8 +1,9 @@
-"""Whose turn it is: the whole of scheduling.
+"""This module decides which steps are claimed next.
 
 A lane holds the waiting steps of one kind, model, size and priority. A claim takes the best priority first,
-and alternates between short and long recordings, then between tenants. Within a tenant each step carries a
-turn, dealt so that jobs interleave. Every query seeks in one index, so none slows down with the backlog.
+and alternates between short and long recordings, and then between tenants. Within a tenant each step has a
+number, its turn, which is chosen so that jobs interleave. Every query seeks in one index, so none slows down
+as the backlog grows.
 """
 
 from collections import defaultdict
@@ -91,7 +92,7 @@ class _LastServed:
 
 
 class Scheduler:
-    """Each process rotates by itself, so that claims share no row to queue on."""
+    """Each process has its own scheduler and rotates by itself, so that claims share no row to wait for."""
 
     def __init__(self, prepare_ahead: int) -> None:
         self._prepare_ahead = prepare_ahead
@@ -113,7 +114,7 @@ class Scheduler:
         return list(picked.values())[:limit]
 
     def open_lanes(self, sql: sa.Connection, kind: str, model: str | None) -> dict[Lane, datetime]:
-        """The lanes that may be served, each with the time since which its first step has waited."""
+        """Return the lanes that may be served, each with the time since which its first step has waited."""
         lanes = dict(_lanes(sql, kind, model))
         if kind == "fetch":  # So that a long list of addresses is not copied ahead of its turn.
             return {
@@ -142,7 +143,10 @@ class Scheduler:
 
 
 def inference_batch(picked: list[AnyRow], limit: int, replicas: int) -> list[AnyRow]:
-    """One share of the steps, so that no core idles at a job's end. Voters stay together where they fit."""
+    """Return one replica's share of the steps, so that no core idles at a job's end.
+
+    Steps of one turn stay together where they fit.
+    """
     size = min(limit, ceil(len(picked) / replicas))
     if clips := len(list(takewhile(lambda row: row.short, picked))):
         size = min(size, max(clips, limit // 2))  # A clip waits for its batch-mates, so it gets fewer.
@@ -165,12 +169,14 @@ def _lanes(sql: sa.Connection, kind: str, model: str | None) -> Iterator[tuple[L
 
 
 def next_block_turn(tx: Transaction, job: LockedJob) -> int:
-    """Behind the other recordings in rotation, and ahead of those that wait to join it."""
+    """Return a turn behind the other recordings in rotation, and ahead of those that wait to join it."""
     return max(_first_turns(tx, job, "prepare", ROTATING_RECORDINGS - 1), default=0)
 
 
 def next_window_turn(tx: Transaction, job: LockedJob) -> int:
-    """As far from the front as the job has windows in line: it neither saves up turns nor owes any."""
+    """Return a turn as far from the front as the job has windows waiting, so that it neither saves up turns
+    nor owes any.
+    """
     front = min(_first_turns(tx, job, "transcribe", 1), default=job.next_turn)
     in_line = max(job.checkpoint.windows - job.stitched_windows, 0)
     return min(max(job.next_turn, front), front + in_line)

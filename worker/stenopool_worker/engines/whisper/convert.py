@@ -1,4 +1,4 @@
-"""Convert a Whisper model from Transformers' format to CTranslate2's, without PyTorch."""
+"""This module converts a Whisper model from Transformers' format to CTranslate2's, without PyTorch."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -21,7 +21,7 @@ Weights = Mapping[str, NDArray[np.float32]]
 
 
 def convert(source: Path, target: Path, advance: Callable[[float], None]) -> None:
-    """Weights stay in float16, which serves every device: CTranslate2 quantises them as it loads."""
+    """Write the converted model. Its weights stay in float16, which CTranslate2 quantises for each device."""
     config = _json(source / "config.json")
     if config.get("model_type") != "whisper":
         raise StenopoolError(
@@ -55,7 +55,7 @@ def _json(path: Path) -> dict[str, Any]:
 
 
 def _tokenizer(source: Path) -> Tokenizer:
-    """Many fine-tunes ship only the slow tokenizer's files."""
+    """Load the tokenizer, from the slow tokenizer's files if a fine-tune ships only those."""
     if (source / "tokenizer.json").exists():
         return Tokenizer.from_file(str(source / "tokenizer.json"))
     if not (source / "vocab.json").exists():
@@ -118,7 +118,7 @@ def _fill_norm(spec: Any, weights: Weights, name: str) -> None:
 
 
 def _fill_linear(spec: Any, weights: Weights, *names: str) -> None:
-    """Several projections of one input become one matrix. Whisper's key projection has no bias."""
+    """Fill one layer with several projections of the same input. Whisper's key projection has no bias."""
     matrices = [weights[f"{name}.weight"] for name in names]
     spec.weight = np.concatenate(matrices)
     zeros = np.zeros(len(matrices[0]), matrices[0].dtype)

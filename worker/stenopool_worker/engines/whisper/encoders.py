@@ -1,4 +1,6 @@
-"""The encoder's two implementations: from mel features to what the decoder attends to."""
+"""This module has two implementations of the encoder, which turns mel features into what the decoder attends
+to.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +21,7 @@ class Encoder(Protocol):
 
 
 class BuiltInEncoder:
-    """CTranslate2's own: for a GPU, and for a model that came in its format and so has no graph."""
+    """This is CTranslate2's own encoder. It serves a GPU, and a model that came without an ONNX graph."""
 
     def __init__(self, whisper: Any) -> None:
         self._whisper = whisper
@@ -43,7 +45,10 @@ class OnnxEncoder:
 
 
 def _thinned(window: NDArray[np.float32]) -> dict[str, NDArray[np.int64]]:
-    """Whisper needs its padding to 30 s, but there one step can stand in for its neighbours."""
+    """Choose the steps to compute.
+
+    Whisper needs its padding to 30 s, but there one step can stand in for its neighbours.
+    """
     steps = np.arange(window.shape[1] // 2)
     sounding = np.flatnonzero((window != window[:, -1:]).any(axis=0)).max(initial=0) // 2
     padding = (steps > sounding + _STEPS_AFTER_SOUND) & (steps < len(steps) - _STEPS_AT_END)

@@ -1,4 +1,4 @@
-"""How many windows fit a GPU's free memory."""
+"""This module estimates how many windows fit into a GPU's free memory."""
 
 import ctypes
 import sys
@@ -11,16 +11,17 @@ _USABLE_SHARE = 0.8
 
 
 def windows_that_fit(free_bytes: int, weights_bytes: int) -> int:
-    """From the size of a window's attention scores and of five beams' keys and values, in float16.
+    """Estimate the size of an inference batch from a window's attention scores and five beams' caches.
 
-    Those come to about 70 MB for base and 530 MB for large-v3. Where this errs, running out halves the batch.
+    In float16 those come to about 70 MB for base and 530 MB for large-v3. If the estimate is too high,
+    running out of memory halves it.
     """
     window_bytes = 64_000_000 + weights_bytes / 6
     return max(1, min(int(_USABLE_SHARE * free_bytes / window_bytes), _LARGEST_BATCH))
 
 
 def free_gpu_bytes() -> int:
-    """Asked of the driver, which numbers devices as CTranslate2 does. nvidia-smi numbers them otherwise."""
+    """Ask the driver for the free memory. It numbers devices as CTranslate2 does, and nvidia-smi does not."""
     driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     context, free, total = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
     status = (

@@ -1,4 +1,4 @@
-"""Whisper's encoder as an int8 graph for ONNX Runtime, whose fused attention suits a CPU."""
+"""This module builds Whisper's encoder as an int8 ONNX graph, whose fused attention suits a CPU."""
 
 from collections.abc import Mapping
 from functools import reduce
@@ -18,7 +18,10 @@ _ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / np.sqrt(2)] * 5).asty
 
 
 def write_encoder(weights: Mapping[str, NDArray[np.float32]], layers: int, heads: int, path: Path) -> None:
-    """Only the steps in the input `kept` are computed, and `stand_ins` says which serves for each step."""
+    """Write the graph.
+
+    It computes only the steps in its input `kept`, and `stand_ins` says which of them serves for each step.
+    """
     graph = _Graph(weights)
     x = graph.gelu(graph.add("Conv", "features", *graph.affine("conv1"), pads=[1, 1]))
     x = graph.gelu(graph.add("Conv", x, *graph.affine("conv2"), pads=[1, 1], strides=[2]))
@@ -36,7 +39,7 @@ def write_encoder(weights: Mapping[str, NDArray[np.float32]], layers: int, heads
 
 
 class _Graph:
-    """Each method adds nodes, and gives the name of their output."""
+    """This builds a graph. Each method adds nodes, and returns the name of their output."""
 
     def __init__(self, weights: Mapping[str, NDArray[np.float32]]) -> None:
         self._weights = weights
@@ -64,9 +67,10 @@ class _Graph:
         return self.add("LayerNormalization", x, *self.affine(name))
 
     def linear(self, x: str, *names: str) -> list[str]:
-        """ONNX Runtime quantises a tensor with one scale, and a few of Whisper's rows and columns are huge.
+        """Add int8 linear layers that share one input.
 
-        So columns are mixed by a rotation, which the weights undo. Then each row is brought to the same
+        ONNX Runtime quantises a tensor with one scale, and a few of Whisper's rows and columns are huge. So
+        the columns are mixed by a rotation, which the weights undo. Then each row is brought to the same
         size, and scaled back after the product.
         """
         groups = self.add("MatMul", self.add("Reshape", x, np.array([-1, len(_ROTATION)])), _ROTATION)

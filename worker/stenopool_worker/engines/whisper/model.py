@@ -1,4 +1,6 @@
-"""The network's four operations, each on a batch of clips."""
+"""This module runs the network's four operations on several windows at once: encode, detect, generate and
+align.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -78,7 +80,7 @@ class Model:
     def generate(
         self, windows: Sequence[WindowAudio], prompts: Sequence[list[int]], decoding: Decoding, search: Search
     ) -> list[Generated]:
-        """The prompts must be of one length."""
+        """Decode each window after its prompt. The prompts must all have the same length."""
         latest_first = 1.0 if decoding.max_initial_timestamp is None else decoding.max_initial_timestamp
         with _device_errors():
             results = self._whisper.generate(
@@ -112,7 +114,7 @@ class Model:
     def align(
         self, windows: Sequence[WindowAudio], start: list[int], texts: Sequence[list[int]]
     ) -> list[Alignment | None]:
-        """None for a clip that could not be aligned."""
+        """Align each text with its window, and give None for one that could not be aligned."""
         frames, results = [len(window.audio) // _FRAME for window in windows], []
         # A CPU gains nothing from a batch here, and would hold all of its attention weights at once.
         size = 1 if self._whisper.device == "cpu" else len(windows)
@@ -141,7 +143,7 @@ class Model:
 
 @contextmanager
 def _device_errors() -> Iterator[None]:
-    """CTranslate2 raises RuntimeError for everything, so only the message tells."""
+    """Raise the engine's own errors for CTranslate2's, which differ only in their message."""
     try:
         yield
     except RuntimeError as error:

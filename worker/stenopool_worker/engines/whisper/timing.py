@@ -1,4 +1,4 @@
-"""Times for words: from the alignment, held to where speech was heard."""
+"""This module gives words their times, and holds those to where speech was heard."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ def aligned_times(
 def estimated_times(
     words: Sequence[TokenizedWord], probability: float, speech: Sequence[Interval]
 ) -> list[TimedWord]:
-    """Estimates: the words share the speech, each by its length."""
+    """Estimate the times without an alignment, by giving each word a share of the speech by its length."""
     spoken = [0.0, *accumulate(end - start for start, end in speech)]
     letters = np.array([0, *accumulate(len(word.text) for word in words)])
     times = np.interp(
@@ -62,5 +62,5 @@ def _joined_speech(speech: Sequence[Interval]) -> list[Interval]:
 
 
 def _longest_part_in_speech(start: float, end: float, stretches: Sequence[Interval]) -> Interval:
-    """The longest part of the interval that has no pause in it."""
+    """Return the longest part of the interval that has no pause in it."""
     return max(overlap(start, end, stretches), key=lambda part: part[1] - part[0], default=(start, end))

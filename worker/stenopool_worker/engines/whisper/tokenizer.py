@@ -1,4 +1,4 @@
-"""Whisper's tokens: prompts going in, and words and timestamps coming out."""
+"""This module turns prompts into Whisper's tokens, and its tokens into words and timestamps."""
 
 import codecs
 import re
@@ -38,7 +38,7 @@ class TokenizedWord:
 
 @dataclass(frozen=True)
 class TimestampedSpan:
-    """Text between two timestamp tokens. `end` is None where Whisper stopped before the second."""
+    """This is the text between two timestamp tokens. `end` is None if Whisper stopped before the second."""
 
     start: float
     end: float | None
@@ -46,7 +46,7 @@ class TimestampedSpan:
 
 
 class WhisperTokenizer:
-    """Special ids differ between models, so they are all read from the tokenizer."""
+    """This wraps a model's tokenizer. Special ids differ between models, so all are read from it."""
 
     def __init__(self, folder: Path, multilingual: bool) -> None:
         self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -58,7 +58,7 @@ class WhisperTokenizer:
         self.languages = known if multilingual else frozenset({"en"})
 
     def encode(self, text: str) -> list[int]:
-        """A user's text stays text, even where it spells a special token."""
+        """Return the tokens of a user's text, which stays text even where it spells a special token."""
         parts = re.split(r"(?<=<)(?=\|)", " " + text) if text else []
         return [
             token for part in parts for token in self._tokenizer.encode(part, add_special_tokens=False).ids
@@ -69,7 +69,7 @@ class WhisperTokenizer:
         return [self._id(name) for name in names + ([] if timestamps else ["notimestamps"])]
 
     def prompt(self, hint: str, context: list[int]) -> list[int]:
-        """The user's hint whole, then as much of the latest context as fits."""
+        """Return the user's whole hint, followed by as much of the latest context as fits."""
         tokens = self.encode(hint)
         if (room := MAX_PROMPT_TOKENS - len(tokens)) > 0:
             tokens += context[-room:]
@@ -84,7 +84,7 @@ class WhisperTokenizer:
         ]
 
     def text_tokens(self, tokens: Sequence[int]) -> list[int]:
-        """Without a prompt, timestamps and other special tokens."""
+        """Return the tokens without the prompt, the timestamps and other special tokens."""
         start = self._id("startoftranscript")
         output = tokens[tokens.index(start) :] if start in tokens else tokens
         return [token for token in output if token < self._end_of_text]
@@ -105,11 +105,11 @@ class WhisperTokenizer:
         return [span for span in [*spans, TimestampedSpan(start, None, text)] if span.tokens]
 
     def stopped_early(self, tokens: Sequence[int]) -> bool:
-        """Whether Whisper opened a span and stopped, as it does to have the rest read again."""
+        """Say whether Whisper opened a span and stopped, as it does to have the rest transcribed again."""
         return len(tokens) > 1 and min(tokens[-2:]) >= self._first_timestamp
 
     def words(self, tokens: Sequence[int]) -> list[TokenizedWord]:
-        """Every token lands in one word, unless together they spell nothing."""
+        """Group the tokens into words. Every token lands in one, unless together they spell nothing."""
         words: list[TokenizedWord] = []
         for text, group in self._characters(tokens):
             spoken = len(group) if _has_letters(text) else 0
@@ -121,7 +121,7 @@ class WhisperTokenizer:
         return _with_marks_attached(words)
 
     def _characters(self, tokens: Sequence[int]) -> Iterator[tuple[str, list[int]]]:
-        """The shortest runs of tokens that end between characters."""
+        """Yield the shortest runs of tokens that end between characters, each with its text."""
         decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
         text, group = "", []
         for position, token in enumerate(tokens, start=1):
@@ -157,7 +157,7 @@ def _starts_word(before: str, text: str) -> bool:
 
 
 def _with_marks_attached(words: list[TokenizedWord]) -> list[TokenizedWord]:
-    """A mark that stands alone, as French sets them, joins the word that it belongs to."""
+    """Join each mark that stands alone, as French sets them, to the word that it belongs to."""
     attached: list[TokenizedWord] = []
     for word in words:
         last = attached[-1] if attached else None

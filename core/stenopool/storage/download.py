@@ -2,9 +2,9 @@
 
 from collections.abc import Generator
 
-from stenopool.errors import StenopoolError, Unreachable
+from stenopool.errors import StenopoolError
 from stenopool.network.addresses import redacted
-from stenopool.network.http import DeadlineExceeded, HttpClient, parse_url
+from stenopool.network.http import DeadlineExceeded, HttpClient, Unreachable, parse_url
 from stenopool.storage.sources import check_size
 
 _HEADERS = {"Accept": "*/*", "Accept-Encoding": "identity"}
