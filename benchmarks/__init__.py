@@ -1,1 +1,1 @@
-"""Measurements of the product. Each module with a `main` is a command: `python -m benchmarks.NAME`."""
+"""This package measures the product's speed, memory, accuracy and behaviour under faults."""

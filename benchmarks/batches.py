@@ -1,4 +1,4 @@
-"""What a large batch costs, beside a worker with a scripted engine that is busy with it all the while."""
+"""Measure what a large batch costs, and what it does to another tenant's clips."""
 
 import argparse
 import os

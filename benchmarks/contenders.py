@@ -39,7 +39,7 @@ class Run:
 
 
 def recordings(places: Iterable[Path]) -> list[Path]:
-    """The files, and those in the folders, that have a reference beside them."""
+    """Return the files, and those in the folders, that have a reference beside them."""
     files = [file for place in places for file in (sorted(place.iterdir()) if place.is_dir() else [place])]
     found = [f for f in files if f.suffix not in (".txt", ".tsv") and f.with_suffix(".txt").exists()]
     return found or sys.exit("No recording there has a reference, NAME.txt, beside it.")
@@ -63,7 +63,7 @@ def run(contender: str, files: Sequence[Path], model: str, *, words: bool, flags
 
 @contextmanager
 def _gpu_samples() -> Iterator[list[float]]:
-    """After the block: the share of each 100 ms in which the GPU ran a kernel. Empty on a CPU."""
+    """Yield a list that, after the block, has the GPU's busy share in each 100 ms. On a CPU it is empty."""
     samples: list[float] = []
     if choose_device().kind != "cuda":
         yield samples
@@ -86,7 +86,7 @@ def hardware() -> str:
 
 
 def measured(command: Sequence[str], home: str) -> tuple[float, int]:
-    """Its seconds, and its peak of resident memory in bytes."""
+    """Run the command, and return its seconds and its peak of resident memory in bytes."""
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, env=os.environ | {"STENOPOOL_HOME": home}, stderr=log)
@@ -99,7 +99,7 @@ def measured(command: Sequence[str], home: str) -> tuple[float, int]:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As Markdown, to paste into the docs."""
+    """Print the table as Markdown, to paste into the docs."""
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)

@@ -35,7 +35,7 @@ _UNBALANCED = (
 class Outcome:
     jobs: int
     faults: Counter[str]
-    complaints: Counter[str]
+    violations: Counter[str]
     causes: dict[str, int]
     windows: int
     windows_read: int
@@ -63,23 +63,25 @@ class FaultRun:
             ServiceFaults(fleet, randoms[1], lambda: self._submit("clip.wav"), self._replaceable),
         ]
         tracks = [[kind for kind in kinds(cause) if not only or kind.__name__ in only] for cause in causes]
-        with self._meanwhile(self._replace_the_dead), ThreadPoolExecutor() as pool:
-            with self._meanwhile(self._client.poll):
+        with self._in_background(self._replace_dead_workers), ThreadPoolExecutor() as pool:
+            with self._in_background(self._client.poll):
                 shares = [round(faults * len(track) / sum(map(len, tracks))) for track in tracks]
-                list(pool.map(self._inflict, tracks, randoms, shares, [-(-jobs // faults)] * 2))
+                list(pool.map(self._cause_faults, tracks, randoms, shares, [-(-jobs // faults)] * 2))
             with suppress(TimeoutError):  # Then they are counted as stuck.
                 eventually(self._client.poll, 180)
-        complaints = self._client.complaints(calm)
-        complaints["jobs with a window committed twice"] = fleet.query(_UNBALANCED)[0][0]
+        violations = self._client.violations(calm)
+        violations["jobs with a window committed twice"] = fleet.query(_UNBALANCED)[0][0]
         ((made, windows),) = fleet.query("SELECT count(*), sum(stitched) FROM jobs")
-        complaints["jobs made twice"] = made - len(self._client.jobs) - len(calm)
+        violations["jobs made twice"] = made - len(self._client.jobs) - len(calm)
         attempts = dict(fleet.query("SELECT cause, count(*) FROM attempts GROUP BY cause"))
         for (message,) in fleet.query("SELECT message FROM attempts WHERE cause = 'internal_error'"):
-            complaints[message] += 1
+            violations[message] += 1
         read = sum(batch["windows"] for batch in logged_batches(self._batch_log))
-        return Outcome(len(self._client.jobs), self._faults, complaints, attempts, windows, read)
+        return Outcome(len(self._client.jobs), self._faults, violations, attempts, windows, read)
 
-    def _inflict(self, track: list[Callable[[], None]], random: Random, faults: int, jobs_each: int) -> None:
+    def _cause_faults(
+        self, track: list[Callable[[], None]], random: Random, faults: int, jobs_each: int
+    ) -> None:
         """Every kind comes once before any comes again."""
         ahead: list[Callable[[], None]] = []
         while faults:
@@ -104,17 +106,17 @@ class FaultRun:
         self._client.submit(TrackedJob(_LONG, may_fail_with="source_changed"), json={"source": source})
         return key
 
-    def _replace_the_dead(self) -> None:
+    def _replace_dead_workers(self) -> None:
         if sum(worker.poll() is None for worker in self._fleet.workers) < _WORKERS:
             self._fleet.start_worker(*self._flags)
 
     @contextmanager
-    def _meanwhile(self, chore: Callable[[], object]) -> Iterator[None]:
+    def _in_background(self, task: Callable[[], object]) -> Iterator[None]:
         over = threading.Event()
 
         def repeat() -> None:
             while not over.wait(0.5):
-                chore()
+                task()
 
         with ThreadPoolExecutor(1) as pool:
             repeating = pool.submit(repeat)
@@ -126,7 +128,7 @@ class FaultRun:
 
 
 def _recordings(folder: Path) -> list[Path]:
-    """From one window to three blocks."""
+    """Make recordings that range from one window to three blocks."""
     return [
         media.write(folder / "clip.wav", media.lines(0, 2)),
         media.write(folder / "minute.wav", media.lines()),
@@ -148,8 +150,8 @@ def main() -> None:
     print(f"Windows read twice: {twice} of {outcome.windows}, or {twice / outcome.windows:.1%}.\n")
     print_table(["Fault", "Times"], sorted(outcome.faults.items()))
     print_table(["Attempts ended by", "Steps"], sorted(outcome.causes.items()))
-    print_table(["Broken promise", "Count"], outcome.complaints.items())
-    sys.exit(any(outcome.complaints.values()))
+    print_table(["Broken promise", "Count"], outcome.violations.items())
+    sys.exit(any(outcome.violations.values()))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The fleet's own limits, on real servers and workers. Where an engine only sleeps, it says so."""
+"""Measure the fleet's own limits, on real servers and workers. Where an engine only sleeps, it says so."""
 
 import argparse
 import tempfile
@@ -108,7 +108,7 @@ def overhead(given: argparse.Namespace) -> None:
 
 
 def _recording(fleet: Fleet, hours: float) -> str:
-    """The sample's MP3, joined to itself."""
+    """Upload the sample's MP3 joined to itself, and return its address."""
     with tempfile.NamedTemporaryFile(suffix=".mp3") as file:
         file.write(media.SAMPLE.read_bytes() * ceil(3600 * hours / media.lines().seconds))
         file.flush()
@@ -116,7 +116,7 @@ def _recording(fleet: Fleet, hours: float) -> str:
 
 
 def _seconds_to_end(fleet: Fleet, job_ids: list[str]) -> float:
-    """From the first submission to the last end, on the ledger's clock."""
+    """Wait for the jobs, and return the time from the first submission to the last end."""
     while fleet.query("SELECT 1 FROM jobs WHERE id = ANY(%s) AND finished_at IS NULL", job_ids):
         time.sleep(_POLL_SECONDS)
     jobs = [fleet.api.read(job_id) for job_id in job_ids]

@@ -1,4 +1,4 @@
-"""What a claim and a commit cost on Postgres, with a small backlog and a large one."""
+"""Measure what a claim and a commit cost on Postgres, with a small backlog and a large one."""
 
 import argparse
 import time
@@ -84,7 +84,7 @@ def _backlog(url: str, size: int, jobs_in_batch: int) -> str:
 
 
 def _round_trip(manual_worker: ManualWorker) -> int:
-    """The windows done: a little under a batch where it would end among a job's voters."""
+    """Claim and commit an inference batch, and return its size, which may be a little under the limit."""
     return manual_worker.ledger.commits.add_results(
         [(claim, _RESULT) for claim in manual_worker.claim(limit=_BATCH)]
     ).accepted

@@ -1,4 +1,4 @@
-"""Transcripts against references: NAME.txt, and where they exist NAME.words.tsv and NAME.utterances.tsv."""
+"""This module scores transcripts against their references."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -85,7 +85,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def base():
-    """The folder of whisper-base, pulled once so that no test races to pull it."""
+    """Return the folder of whisper-base, which is pulled once so that no test races to pull it."""
     return fetch_model(Settings(), "base")
 
 
@@ -102,7 +102,7 @@ def local_server(engine, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def live_api(base, tmp_path_factory):
-    """`stenopool serve` on one machine, with real Whisper and a key."""
+    """Run `stenopool serve` on one machine, with real Whisper and a key."""
     folder = tmp_path_factory.mktemp("served")
     with Api(environment(home=folder / "home", models="base", api_key="sesame"), folder) as api:
         yield api
@@ -136,7 +136,7 @@ def new_fleet(postgres, redis, s3, tmp_path):
 
 @pytest.fixture
 def idle_fleet(new_fleet):
-    """A live API with no workers, and a desk that plays their part."""
+    """Run a live API with no workers. Its `manual_worker` lets a test play their part."""
     fleet = new_fleet(models="base", lease_seconds=1)
     ledger = Ledger(Settings(database_url=fleet.settings["database_url"]))
     fleet.manual_worker = ManualWorker(ledger)

@@ -47,7 +47,7 @@ def test_an_ended_job_is_replayed_and_then_a_browser_is_told_to_stop(client, man
     found = list(events(client.get(path, params={"after": 1}).iter_lines()))
     names = ["language", *["window_start", "window_end"] * 2, "segment", "progress", "done"]
     assert [name for _, name, _ in found] == names
-    assert found[4][2] == {"number": 1, "start": 10, "end": 20, "channel": None, "worker": "desk"}
+    assert found[4][2] == {"number": 1, "start": 10, "end": 20, "channel": None, "worker": "manual"}
     assert client.get(path, headers={"Last-Event-ID": found[-1][0]}).status_code == 204
     assert refusal(client.get(path, headers={"Last-Event-ID": "-1"}))[:2] == (400, "invalid_parameter")
 

@@ -1,4 +1,4 @@
-"""The dashboard on a live API, with a desk that puts the ledger into each state."""
+"""The dashboard runs on a live API, while a manual worker puts the ledger into each state."""
 
 from dataclasses import replace
 

@@ -187,6 +187,7 @@ def test_max_initial_timestamp_bounds_the_first_timestamp(local_server, monkeypa
     assert matches_text(free, A.text) and early.segments[0].avg_logprob != free.segments[0].avg_logprob
 
 
+@pytest.mark.slow
 def test_an_english_only_model_works_and_refuses_what_its_name_does_not_show(tmp_path):
     try:
         engine = load_engine(Settings(), "tiny.en")

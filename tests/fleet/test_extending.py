@@ -26,7 +26,7 @@ def extended(tmp_path_factory):
     assert [(folder / path).exists() for path, _ in examples] == [True, False, True, False]
     for file, code in ((folder / path, code) for path, code in examples):
         table = TABLES.get(file.name)
-        file.write_text(file.read_text().replace(table, table + code) if table else code)
+        file.write_text(file.read_text().replace(table, f"{table}{code},") if table else code)
     return SourceTree(folder)
 
 

@@ -13,16 +13,16 @@ pytestmark = pytest.mark.skipif(
 
 def test_every_kind_of_fault_leaves_every_transcript_as_in_a_calm_run(new_fleet):
     outcome = FaultRun(new_fleet(**SETTINGS), seed=1).run(jobs=15, faults=15)
-    assert not any(outcome.complaints.values()), outcome
+    assert not any(outcome.violations.values()), outcome
     assert outcome.faults.total() == 15 and outcome.causes["lease_expired"]
 
 
 def test_the_run_fails_without_fencing(new_fleet):
     """A worker that wakes after its job has ended does no harm even so, hence several runs."""
 
-    def complains(seed):
+    def violates_promise(seed):
         with new_fleet(**SETTINGS) as fleet:
             run = FaultRun(fleet, seed, worker_flags=["--no-fencing"])
-            return any(run.run(jobs=4, faults=4, only=["frozen_in_transcription"]).complaints.values())
+            return any(run.run(jobs=4, faults=4, only=["frozen_in_transcription"]).violations.values())
 
-    assert any(map(complains, range(1, 5)))
+    assert any(map(violates_promise, range(1, 5)))

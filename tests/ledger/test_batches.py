@@ -141,7 +141,7 @@ def test_a_prefix_again_does_what_has_no_transcript_even_after_retention(manual_
 @pytest.mark.parametrize("end", ["cancel", "delete"])
 def test_a_prefix_again_waits_for_an_earlier_batch_and_does_what_that_drops(manual_worker, end):
     first = manual_worker.listed("ab")
-    manual_worker.ledger.workers.report("desk", ["prepare", "transcribe"], "base", "cpu")
+    manual_worker.ledger.workers.report("manual", ["prepare", "transcribe"], "base", "cpu")
     if end == "delete":
         manual_worker.succeed_next(), manual_worker.succeed_next()
     second = manual_worker.batch()

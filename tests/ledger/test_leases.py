@@ -16,7 +16,7 @@ def test_a_worker_gets_only_windows_of_its_model(manual_worker):
     manual_worker.prepared(1, model="small")
     manual_worker.prepared(1, model="a-model")
     assert manual_worker.claim() == []
-    assert len(manual_worker.ledger.leases.claim("transcribe", "small", "desk", 8)) == 1
+    assert len(manual_worker.ledger.leases.claim("transcribe", "small", "manual", 8)) == 1
 
 
 def test_a_heartbeat_keeps_the_lease(manual_worker):

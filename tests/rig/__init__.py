@@ -1,1 +1,1 @@
-"""Real servers, processes and recordings, for the tests and the benchmarks. Everything binds loopback."""
+"""This package starts real servers and processes for the tests and benchmarks. All bind loopback."""

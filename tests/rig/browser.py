@@ -1,4 +1,4 @@
-"""Debian's chromium, and a page that notes every error and every request."""
+"""This module starts Debian's chromium, and opens pages that note every error and every request."""
 
 from contextlib import contextmanager
 from dataclasses import replace
@@ -32,7 +32,7 @@ def watched_page(browser, **how):
 
 
 def long_transcript(manual_worker, source, hours):
-    """A job that has succeeded, with 25 words in each 10 s. Only its last has the word "zebra"."""
+    """Make a job that has succeeded, with 25 words in each 10 s and "zebra" only at its end."""
     job, windows = replace(submission(), source=source), round(360 * hours)
     manual_worker.ledger.jobs.submit(job)
     manual_worker.add_block(*manual_worker.claim("prepare"), windows, windows)

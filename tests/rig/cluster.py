@@ -1,4 +1,4 @@
-"""Helm, and a real Kubernetes API server on loopback. It has no nodes, so no pod runs."""
+"""This module runs Helm, and a real Kubernetes API server on loopback. It has no nodes, so no pod runs."""
 
 import json
 import os
@@ -17,7 +17,7 @@ EXAMPLES = sorted(CHART.glob("examples/*.yaml"))
 
 
 def tool(name, *arguments, stdin=None, **variables):
-    """It never reads the developer's own kubeconfig."""
+    """Run a program, which is kept from reading the developer's own kubeconfig."""
     env = os.environ | {"KUBECONFIG": os.devnull} | variables
     with skip_if_missing():
         command = [program(name), *map(str, arguments)]
@@ -30,7 +30,7 @@ def template(example, **values):
 
 
 def rendered(example, **values):
-    """The chart's resources, by kind and name."""
+    """Return the chart's resources by kind and name."""
     done = template(example, **values)
     assert done.returncode == 0, done.stderr
     return {(r["kind"], r["metadata"]["name"]): r for r in yaml.safe_load_all(done.stdout) if r}

@@ -1,4 +1,4 @@
-"""The faults that a fleet must survive. Each method causes one, and returns once its cause is gone."""
+"""This module causes the faults that a fleet must survive. Each method returns once its cause is gone."""
 
 import os
 import signal
@@ -65,7 +65,7 @@ class WorkerFaults:
         worker.resume()
 
     def _caught(self, kind):
-        """A worker, frozen while it holds a step of this kind, and that step's id and token."""
+        """Freeze a worker that holds a step of this kind, and return it with that step's id and token."""
         for _ in range(3):
             until = time.monotonic() + _PATIENCE_SECONDS / 3
             while time.monotonic() < until:

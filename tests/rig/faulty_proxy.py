@@ -1,4 +1,4 @@
-"""A relay on loopback, in front of one of our servers, that breaks connections as a network would."""
+"""This proxy stands before one of our servers on loopback, and breaks connections as a network would."""
 
 import select
 import socket

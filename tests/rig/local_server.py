@@ -1,4 +1,4 @@
-"""The one-machine driver inside the test's process, so that a model is loaded once."""
+"""This module runs the API and a worker inside the test's process, so that a model is loaded once."""
 
 import threading
 from contextlib import ExitStack
@@ -58,7 +58,7 @@ class LocalServer(ExitStack):
             thread.join(5)
 
     def submit(self, recording, **options):
-        """A file, or speech to make one of."""
+        """Submit a file, or speech to make one of, and return the job's id."""
         if isinstance(recording, media.Speech):
             recording = media.write(self.settings.home / f"{new_id('job')}.wav", recording)
         submission = JobSubmission(
@@ -79,7 +79,7 @@ class LocalServer(ExitStack):
 
 
 def assert_well_formed(transcript: Transcript):
-    """What holds for every transcript."""
+    """Assert what holds for every transcript, and return the transcript."""
     segments = transcript.segments
     assert all(0 <= s.start <= s.end <= transcript.duration and s.text and s.tokens for s in segments)
     assert all(
@@ -97,7 +97,7 @@ def assert_well_formed(transcript: Transcript):
 
 
 def matches_text(heard, text, wer=8, language="en"):
-    """The model mishears a word here and there, but drops no run of them."""
+    """Assert that the text was heard. A word may be misheard here and there, but no run may be dropped."""
     score = score_text(text, heard if isinstance(heard, str) else heard.text, language)
     assert score.wer <= wer and score.longest_drop < 4, heard if isinstance(heard, str) else heard.text
     return True

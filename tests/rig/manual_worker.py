@@ -1,4 +1,4 @@
-"""Plays the workers' part against a ledger, with windows that need no audio."""
+"""A manual worker lets a test claim and commit steps itself, with windows that need no audio."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -32,7 +32,7 @@ def submission(size=LONG, tenant="admin", model=MODEL, key=None, fingerprint=Non
 
 def block_after(checkpoint, windows, total):
     numbers = range(checkpoint.windows, min(checkpoint.windows + windows, total))
-    cut = [Window(n * WINDOW, (n + 1) * WINDOW, [(0, WINDOW)], horizon=(n + 1) * WINDOW) for n in numbers]
+    cut = [Window(n * WINDOW, (n + 1) * WINDOW, [(0, WINDOW)], next_start=(n + 1) * WINDOW) for n in numbers]
     cut = [replace(window, block=f"{numbers.start}.pcm", ends_block=window is cut[-1]) for window in cut]
     end = numbers.stop * WINDOW
     return Block(
@@ -55,7 +55,7 @@ class ManualWorker:
     def submit(self, **how):
         return self.ledger.jobs.submit(submission(**how))
 
-    def claim(self, kind="transcribe", limit=1, worker="desk"):
+    def claim(self, kind="transcribe", limit=1, worker="manual"):
         return self.ledger.leases.claim(kind, MODEL if kind == "transcribe" else None, worker, limit)
 
     def add_block(self, claim, windows, total):
@@ -64,7 +64,7 @@ class ManualWorker:
         return self.ledger.commits.add_block(claim, block, claim.job.source)
 
     def prepared(self, windows, **how):
-        """A new job with all its windows waiting."""
+        """Submit a job and add all its windows, and return its id."""
         job_id = self.submit(**how)
         (claim,) = self.claim("prepare")
         self.add_block(claim, windows, windows)
@@ -95,7 +95,7 @@ class ManualWorker:
             return sql.scalar(sa.select(sa.func.count()).select_from(table).where(*conditions))
 
     def batch(self, tenant="admin", redo=False, **options):
-        """Of a prefix, and not yet listed."""
+        """Create a batch of a prefix that is not yet listed."""
         chosen = JobOptions(**{"language": "en"} | options)
         order = BatchSubmission(
             new_id("batch"), tenant, "calls", "s3://calls/", MODEL, chosen, Selection(redo=redo)

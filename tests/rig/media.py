@@ -1,4 +1,4 @@
-"""Recordings made from the project's samples."""
+"""This module makes recordings from the project's samples."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -50,7 +50,7 @@ def utterances(sample=SAMPLE):
 
 
 def lines(first=0, stop=None, sample=SAMPLE):
-    """These lines of a sample, with 0.3 s of silence on either side."""
+    """Return these lines of a sample, with 0.3 s of silence on either side."""
     chosen = utterances(sample)[first:stop]
     audio = decoded(sample)[samples(chosen[0][0] - 0.3) : samples(chosen[-1][1] + 0.3)]
     return Speech(audio, " ".join(text for _, _, text in chosen))

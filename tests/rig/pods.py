@@ -1,4 +1,4 @@
-"""A rendered pod as a local process: its own command and environment, on a loopback address of its own."""
+"""This module runs a rendered pod's command as a local process, on a loopback address of its own."""
 
 import os
 import random
@@ -40,7 +40,7 @@ class Pod(Process):
         return f"http://{self.host}:{port}"
 
     def probe(self, kind):
-        """The status that a kubelet would get, or None."""
+        """Return the status that a kubelet would get, or None."""
         request = self.container[f"{kind}Probe"]["httpGet"]
         try:
             return httpx.get(self.url(request["port"]) + request["path"], timeout=30).status_code

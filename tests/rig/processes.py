@@ -1,4 +1,4 @@
-"""The product's own processes: the command, the API, and a fleet of workers around it."""
+"""This module runs the product's own processes: the command, the API, and a fleet of workers."""
 
 import os
 import secrets
@@ -64,7 +64,7 @@ class Process(psutil.Popen):
 
 
 class Api(httpx.Client):
-    """`stenopool serve`, and a client of it."""
+    """This runs `stenopool serve`, and is an HTTP client of it."""
 
     def __init__(self, env, folder, command=COMMAND):
         port = free_port()
@@ -82,7 +82,7 @@ class Api(httpx.Client):
         self.process = Process(serve, self._env, self._folder, self._folder).wait_for("Listening on")
 
     def submit(self, recording, **options):
-        """An s3:// address, or a file to upload. Gives the job's id."""
+        """Submit an s3:// address or upload a file, and return the job's id."""
         if isinstance(recording, str):
             reply = self.post("/v1/jobs", json={"source": recording, **options})
         else:
@@ -105,7 +105,7 @@ class Api(httpx.Client):
 
 
 class Fleet:
-    """An API with its own database and buckets, and whichever workers are added."""
+    """A fleet is an API with its own database and buckets, and whichever workers are added."""
 
     def __init__(self, postgres, redis, s3, folder, command=COMMAND, **settings):
         self.command = command
@@ -132,7 +132,10 @@ class Fleet:
             process.end()
 
     def start_worker(self, *flags, **settings):
-        """It is not ready yet. With the model `scripted`, the flags are those of tests.rig.scripted."""
+        """Start a worker without waiting for it.
+
+        The model `scripted` takes the flags of tests.rig.scripted.
+        """
         scripted = self.settings["models"] == "scripted"
         command = [sys.executable, "-m", "tests.rig.scripted"] if scripted else [*self.command, "worker"]
         self.workers.append(Process([*command, *flags], environment(**self.settings | settings), self.folder))
@@ -153,7 +156,7 @@ class Fleet:
 
 @contextmanager
 def own_fleet(**settings):
-    """On servers of its own, with a database that waits for its disk as a real one does."""
+    """Run a fleet on servers of its own, with a database that waits for its disk as a real one does."""
     with (
         Postgres(durable=True) as postgres,
         Redis() as redis,

@@ -1,4 +1,4 @@
-"""The code of an earlier release, taken from git, so that its processes can run beside today's."""
+"""This module takes an earlier release from git, so that its processes can run beside today's."""
 
 import subprocess
 import sys
@@ -15,7 +15,7 @@ SOURCE_FOLDERS = ("core", "api", "worker", "cli", "migrations")
 
 @dataclass(frozen=True)
 class SourceTree:
-    """A copy of the product's source, which runs on this environment's dependencies."""
+    """This is a copy of the product's source, which runs on this environment's dependencies."""
 
     folder: Path
 

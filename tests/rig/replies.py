@@ -1,17 +1,17 @@
-"""Reading the API's replies."""
+"""This module parses the API's replies."""
 
 import json
 
 
 def refusal(reply):
-    """Its status, code and param, once it is seen to have the shape of every refusal."""
+    """Assert that the reply has the shape of every error, and return its status, code and param."""
     error = reply.json()["error"]
     assert set(error) == {"code", "message", "type", "param"} and error["message"]
     return reply.status_code, error["code"], error["param"]
 
 
 def events(lines):
-    """Each server-sent event as its id, name and data. A keep-alive has the name `comment`."""
+    """Yield each server-sent event as its id, name and data. A keep-alive has the name `comment`."""
     fields = {}
     for line in lines:
         if line.startswith(":"):

@@ -1,4 +1,4 @@
-"""A client that keeps trying through faults, and remembers all that it was ever told."""
+"""This client keeps trying through faults, and remembers all that it was ever told."""
 
 import secrets
 from collections import Counter
@@ -48,8 +48,8 @@ class RetryingClient:
                     tracked.ended = session["state"] not in ACTIVE
         return all(tracked.ended for tracked in list(self.jobs.values()))
 
-    def complaints(self, calm):
-        """What differs from the promise, given each recording's segments in a calm run."""
+    def violations(self, calm):
+        """Count what differs from the promise, given each recording's segments in a calm run."""
         found = Counter()
         for job_id, tracked in self.jobs.items():
             if self._api.get(f"/v1/jobs/{job_id}").status_code == 404:

@@ -1,4 +1,4 @@
-"""moto's S3 server, which can be told to fail or to be slow. Run it as `python -m tests.rig.s3 PORT`."""
+"""This is moto's S3 server, which can be told to fail or be slow. Run `python -m tests.rig.s3 PORT`."""
 
 import json
 import random

@@ -1,4 +1,4 @@
-"""An engine for load and fault tests of the ledger, and a worker around it: `python -m tests.rig.scripted`.
+"""This engine serves load and fault tests of the ledger. `python -m tests.rig.scripted` is its worker.
 
 Its words are a digest of the window's audio, so a window that is lost, doubled or mixed up shows in the text.
 """

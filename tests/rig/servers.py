@@ -1,4 +1,4 @@
-"""Postgres, Redis and an S3 server as child processes, which can be stopped, frozen and started again."""
+"""This module runs Postgres, Redis and S3 as child processes, which can be stopped and frozen."""
 
 import json
 import os
@@ -49,7 +49,7 @@ def free_port():
 
 
 def eventually(condition, seconds=60, errors=()):
-    """The condition's first true value. The limit only ends a hang: it is no measure of speed."""
+    """Return the condition's first true value. The limit only ends a hang, and is no measure of speed."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         try:
@@ -185,14 +185,14 @@ class S3(Server):
         return name
 
     def keys(self, bucket):
-        """Unfinished uploads too."""
+        """Return the bucket's keys, including those of unfinished uploads."""
         stored = self.client.list_objects_v2(Bucket=bucket).get("Contents", [])
         unfinished = self.client.list_multipart_uploads(Bucket=bucket).get("Uploads", [])
         return [entry["Key"] for entry in stored + unfinished]
 
 
 class SeaweedFS(S3):
-    """A production S3 server. Unlike moto it checks signatures. Its address is not put in the environment."""
+    """This is a production S3 server, which checks signatures. Its address is not put in the environment."""
 
     def __exit__(self, *_):
         self.stop()

@@ -1,4 +1,4 @@
-"""A web server on loopback: the origin of sources, and the receiver of webhooks."""
+"""This web server on loopback is the origin of sources and the receiver of webhooks."""
 
 import threading
 from collections import defaultdict
@@ -35,7 +35,10 @@ class WebServer(ThreadingHTTPServer):
         self.server_close()
 
     def serve(self, path, *replies):
-        """Each is a status, a body, an address to redirect to, or a function. The last is repeated."""
+        """Answer at this path with the replies in turn, and repeat the last.
+
+        Each is a status, a body, an address to redirect to, or a function.
+        """
         self.replies[path] = list(replies)
         return self.url + path
 

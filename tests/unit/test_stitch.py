@@ -31,8 +31,8 @@ def stitched(entries, **options):
 def overlapping(words, misheard=lambda words, start, end: words):
     """Windows of 20 s over speech that has no pause."""
     for start in range(0, int(words[-1][2]) + 1, 20 - OVERLAP):
-        overlap, horizon = samples(OVERLAP if start else 0), samples(start + 20 - OVERLAP)
-        window = Window(samples(start), samples(start + 20), [], overlap=overlap, horizon=horizon)
+        overlap, next_start = samples(OVERLAP if start else 0), samples(start + 20 - OVERLAP)
+        window = Window(samples(start), samples(start + 20), [], overlap=overlap, next_start=next_start)
         yield window, heard(misheard(words, start, start + 20), start, start + 20)
 
 
@@ -70,8 +70,8 @@ def test_a_window_that_heard_nothing_takes_no_words_from_its_neighbour():
 
 
 def test_channels_interleave_by_time():
-    left = Window(0, samples(20), [], channel=0, horizon=samples(4))
-    right = Window(samples(4), samples(9), [], channel=1, horizon=samples(30))
+    left = Window(0, samples(20), [], channel=0, next_start=samples(4))
+    right = Window(samples(4), samples(9), [], channel=1, next_start=samples(30))
     entries = [
         (left, heard([("Hello?", 1, 2), ("Good.", 10, 11)], 0, 20, 1)),
         (right, heard([("Hi.", 5, 6)], 4, 9)),

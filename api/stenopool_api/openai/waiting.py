@@ -51,8 +51,8 @@ def start_or_join(backend: Backend, submission: JobSubmission, *, repeated: bool
 async def follow_segments(backend: Backend, job_id: str) -> AsyncGenerator[list[Segment]]:
     """Yield the new segments until the job succeeds, or raise its error. An empty list is a keep-alive."""
     renewed = time.monotonic()
-    async with aclosing(backend.watcher.follow(job_id, EventCursor())) as news:
-        async for events in news:
+    async with aclosing(backend.watcher.follow(job_id, EventCursor())) as pages:
+        async for events in pages:
             yield [event.data for event in events if isinstance(event.data, Segment)]
             if events and isinstance(ending := events[-1].data, Ending):
                 _check(ending)

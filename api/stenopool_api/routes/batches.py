@@ -92,7 +92,7 @@ def retry_batch(backend: BackendDep, batch: _Own) -> Batch:
 def delete_batch(backend: BackendDep, batch: _Own) -> None:
     """Remove a batch that has ended, with its jobs and their transcripts. Sources and exports stay."""
     backend.ledger.batches.delete(batch.id)
-    with suppress(Unavailable):  # Workers go on with the sweep, and search for orphans.
+    with suppress(Unavailable):  # Workers go on with the deletion, and collect what is left.
         _begin_bulk_action(backend, batch.id)
         backend.storage.delete_folder(manifest_folder(batch.id))
 

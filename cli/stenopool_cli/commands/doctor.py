@@ -1,6 +1,4 @@
-"""This module carries out `stenopool doctor`, which tries all that the settings rely on and names each
-remedy.
-"""
+"""This module carries out `stenopool doctor`, which tries what the settings rely on and names remedies."""
 
 import secrets
 from collections.abc import Callable, Iterator

@@ -1,6 +1,4 @@
-"""This module submits the jobs of a run and follows them, with one progress bar and each result when it is
-ready.
-"""
+"""This module submits a run's jobs, shows their progress, and writes each result when it is ready."""
 
 import time
 from collections import deque

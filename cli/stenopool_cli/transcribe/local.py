@@ -1,6 +1,4 @@
-"""This module runs jobs on this machine, with the fleet's own ledger and steps on SQLite, a folder and
-threads.
-"""
+"""This module runs jobs on this machine, with the fleet's own code on SQLite, a folder and threads."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager

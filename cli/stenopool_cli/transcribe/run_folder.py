@@ -1,6 +1,4 @@
-"""This module gives a run a folder with its own ledger and storage, which is kept only while it is
-unfinished.
-"""
+"""This module gives a run a folder for its ledger and storage, which is kept until the run ends."""
 
 import hashlib
 import os

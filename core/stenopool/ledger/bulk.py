@@ -1,6 +1,4 @@
-"""This module sends many rows in one statement, because Postgres would plan each row of an `executemany`
-anew.
-"""
+"""This module sends many rows in one statement, since Postgres plans each row of an `executemany` anew."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,6 +1,9 @@
 """This module defines the window, which is the unit of work."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 SAMPLE_RATE = 16_000
 BYTES_PER_SAMPLE = 2
@@ -25,7 +28,8 @@ class Window:
     speech: list[Span]  # Counted from `start`.
     channel: int | None = None
     overlap: int = 0  # Samples shared with the channel's previous window.
-    horizon: int = 0  # No later window of the job starts before this.
+    # No later window of the job starts before this. Release 0.1.0 stores it under the alias.
+    next_start: Annotated[int, Field(alias="horizon")] = 0
     block: str = ""  # The storage key of its audio, which begins at byte `offset`.
     offset: int = 0
     ends_block: bool = False

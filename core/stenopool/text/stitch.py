@@ -25,8 +25,8 @@ MAX_WARNINGS = 500
 class Stitcher:
     """A stitcher holds what a job carries from one window to the next. The ledger stores it with the job."""
 
-    published: int = 0
-    warned: int = 0
+    published: int = 0  # So many segments have been given out.
+    warned: int = 0  # So many warnings have been seen.
     pending: list[Phrase] = field(default_factory=list)  # A later window may overlap or precede these.
     context: dict[int, list[int]] = field(default_factory=dict)  # Each channel's latest tokens.
 
@@ -42,7 +42,7 @@ class Stitcher:
         self.pending = sorted(others + own, key=lambda phrase: phrase.start)
         if not options.no_context:
             self._remember_context(window, result)
-        return self._publish(window.horizon / SAMPLE_RATE, options), self._limit_warnings(result.warnings)
+        return self._publish(window.next_start / SAMPLE_RATE, options), self._limit_warnings(result.warnings)
 
     def finish(self, options: JobOptions) -> list[Segment]:
         """Return the segments that were still held back, once the last window has been added."""
@@ -65,9 +65,9 @@ class Stitcher:
         kept = [] if result.warnings else self.context.get(channel, []) + tokens
         self.context[channel] = kept[-MAX_PROMPT_TOKENS:]
 
-    def _publish(self, horizon: float, options: JobOptions) -> list[Segment]:
+    def _publish(self, next_start: float, options: JobOptions) -> list[Segment]:
         segments = []
-        while self.pending and self.pending[0].end <= horizon:
+        while self.pending and self.pending[0].end <= next_start:
             self.published += 1
             segments.append(_segment(self.published, self.pending.pop(0), options))
         return segments

@@ -12,7 +12,7 @@ from stenopool_worker.audio.samples import Audio, to_pcm
 from stenopool_worker.audio.speech import find_speech, raise_quiet_speech
 from stenopool_worker.audio.windows import cut_windows
 
-# The first block is short so that transcription starts soon, yet holds the windows that vote.
+# The first block is short so that transcription starts soon, yet is enough to detect the language.
 _FIRST_BLOCK = samples(100)
 _BLOCK = samples(300)
 # Speech detection starts afresh in each block, this far before the cursor.
@@ -67,7 +67,7 @@ class BlockReader:
         found.sort(key=lambda entry: entry[0].start)
         reached = Checkpoint(checkpoint.windows + len(found), known, cursors)
         self._drop_before(_first_needed(reached))
-        windows = _with_horizons([window for window, _ in found], min(cursor.start for cursor in cursors))
+        windows = _with_next_starts([window for window, _ in found], min(cursor.start for cursor in cursors))
         return DecodedBlock(windows, [pcm for _, pcm in found], reached, last=known < wanted)
 
     def _audio(self, first: int, stop: int, report_progress: Callable[[], None]) -> Audio:
@@ -89,6 +89,8 @@ def _first_needed(checkpoint: Checkpoint) -> int:
     return max(min((cursor.start for cursor in checkpoint.cursors), default=0) - _LEAD_IN, 0)
 
 
-def _with_horizons(windows: list[Window], next_block: int) -> list[Window]:
+def _with_next_starts(windows: list[Window], next_block: int) -> list[Window]:
     following = [*(window.start for window in windows[1:]), next_block]
-    return [replace(w, horizon=min(start, next_block)) for w, start in zip(windows, following, strict=False)]
+    return [
+        replace(w, next_start=min(start, next_block)) for w, start in zip(windows, following, strict=False)
+    ]

@@ -27,7 +27,7 @@ class ActiveClaims:
         self._groups: list[ClaimGroup] = []
         self._closed = False
         self._changed = threading.Condition()
-        self._claiming = threading.Lock()  # One claim at a time, so that none slips in beside a suspect.
+        self._claiming = threading.Lock()  # No claim may slip in beside one that must run alone.
 
     @contextmanager
     def hold(self, claim: Callable[[], list[Claim]]) -> Iterator[ClaimGroup]:

@@ -43,10 +43,10 @@ class JobSubmission:
     options: JobOptions
     tenant: str = ADMIN
     idempotency_key: str | None = None
-    fingerprint: str | None = None  # Of the request, or of a prefix's object, to know it again.
+    fingerprint: str | None = None  # This hash recognises a repeated request, or a prefix's object.
     awaited_for: timedelta | None = None  # Set for a job that only a waiting request wants.
     batch_id: str | None = None
-    path: str | None = None  # Below the prefix that it was found in.
+    path: str | None = None  # This is its path below the prefix that it was found in.
 
 
 class Jobs:
@@ -54,8 +54,9 @@ class Jobs:
         self._database = database
 
     def submit(self, submission: JobSubmission) -> str:
-        """Add the job with its first step and return its id, or that of an earlier job with its idempotency
-        key.
+        """Add the job with its first step, and return its id.
+
+        If an earlier job has the same idempotency key, return that job's id instead.
         """
         try:
             with self._database.writing() as tx:
@@ -208,7 +209,7 @@ def _new_job(tx: Transaction, given: JobSubmission) -> LockedJob:
         export_path=printable(given.path or "") or export_path(given.source.url, given.id, name),
         size=size,
         model=given.model,
-        # A batch's clips stay out of the quick lane, which is for those that someone waits for.
+        # Short recordings go ahead because someone waits for them, which is not so for a batch's.
         short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
         options=given.options,
         feature_level=feature_level(given.options),

@@ -44,7 +44,7 @@ class LockedJob:
     export_path: str
     size: int | None
     model: str
-    short: bool
+    short: bool  # Short recordings and long ones take turns, so that a clip never waits for hours of audio.
     options: JobOptions
     feature_level: int
     # `save_jobs` writes the fields from here on.
@@ -52,7 +52,7 @@ class LockedJob:
     error_code: str | None = None
     error_message: str | None = None
     language: str | None = None
-    run: int = 0
+    run: int = 0  # Each retry raises it.
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     prepared: bool = False
     expected_samples: int = 0
@@ -62,7 +62,7 @@ class LockedJob:
     next_turn: int = 0
     progress: float = 0
     metered_seconds: float = 0
-    pace: list[tuple[float, float]] = field(default_factory=list)
+    pace: list[tuple[float, float]] = field(default_factory=list)  # Recent times and progress, for the ETA.
     awaited_until: datetime | None = None
     started_at: datetime | None = None
     finished_at: datetime | None = None

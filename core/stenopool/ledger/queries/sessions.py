@@ -1,6 +1,4 @@
-"""This module reads only what is new to a user who follows a job, so that the cost does not grow with the
-job.
-"""
+"""This module reads only what is new to a job's follower, so that the cost does not grow with the job."""
 
 import hashlib
 from collections.abc import Collection, Hashable, Iterator
@@ -20,7 +18,7 @@ from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.transcript import Segment, as_one_segment
 
-PAGE = 200  # Windows, or segments, in one reading of the news.
+PAGE = 200  # A page of events covers at most so many windows, and so many segments.
 
 _JOB, _AFTER = sa.bindparam("job", type_=sa.Text), sa.bindparam("after", type_=sa.Integer)
 _PUBLISHED = sa.select(sa.func.coalesce(sa.func.max(segments.c.id), 0)).where(segments.c.job_id == jobs.c.id)

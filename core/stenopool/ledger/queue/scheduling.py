@@ -174,8 +174,9 @@ def next_block_turn(tx: Transaction, job: LockedJob) -> int:
 
 
 def next_window_turn(tx: Transaction, job: LockedJob) -> int:
-    """Return a turn as far from the front as the job has windows waiting, so that it neither saves up turns
-    nor owes any.
+    """Return the turn of the job's next window.
+
+    It is as far from the front as the job has windows waiting, so a job neither saves up turns nor owes any.
     """
     front = min(_first_turns(tx, job, "transcribe", 1), default=job.next_turn)
     in_line = max(job.checkpoint.windows - job.stitched_windows, 0)

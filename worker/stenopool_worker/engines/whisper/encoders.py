@@ -1,6 +1,4 @@
-"""This module has two implementations of the encoder, which turns mel features into what the decoder attends
-to.
-"""
+"""This module has two versions of the encoder, which turns mel features into the decoder's input."""
 
 from collections.abc import Sequence
 from pathlib import Path

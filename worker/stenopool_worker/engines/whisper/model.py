@@ -1,6 +1,4 @@
-"""This module runs the network's four operations on several windows at once: encode, detect, generate and
-align.
-"""
+"""This module runs the network on several windows at once, to encode, detect, generate and align."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
