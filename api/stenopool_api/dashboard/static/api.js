@@ -91,7 +91,7 @@ export function pause(ms) {
 }
 
 /** The call's result, once any outage is over. Undefined if the page was left first. */
-export async function patiently(signal, call) {
+export async function retryOnOutage(signal, call) {
   while (!signal.aborted) {
     try {
       return await call();
@@ -109,7 +109,7 @@ export function poll(page, refresh, everyMs = 2000) {
   (async () => {
     while (!page.signal.aborted) {
       due = false;
-      await patiently(page.signal, refresh);
+      await retryOnOutage(page.signal, refresh);
       do {
         if (!due) await new Promise((resolve) => setTimeout((wake = resolve), everyMs));
       } while (document.hidden && !due && !page.signal.aborted);
@@ -123,7 +123,7 @@ export function poll(page, refresh, everyMs = 2000) {
 
 /** Give a job's events to `take`, from `place.id` up to `done`, resuming after any break. */
 export async function follow(signal, jobId, place, take) {
-  while (!signal.aborted && !(await patiently(signal, () => readEvents(signal, jobId, place, take)))) {
+  while (!signal.aborted && !(await retryOnOutage(signal, () => readEvents(signal, jobId, place, take)))) {
     await pause(RETRY_MS);
   }
 }

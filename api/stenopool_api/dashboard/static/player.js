@@ -1,6 +1,6 @@
 // The recording as it is or, where the browser cannot play that, as a worker has converted it.
 
-import { key, patiently, pause, request } from "./api.js";
+import { key, retryOnOutage, pause, request } from "./api.js";
 import { h, show } from "./dom.js";
 
 const COOKIE_SECONDS = 300; // So that it does not outlast a tab that crashes.
@@ -84,7 +84,7 @@ export class Player {
     let outage = audio.error.code === MediaError.MEDIA_ERR_NETWORK;
     this.#wanted ??= audio.paused ? null : audio.currentTime;
     const ask = (format) =>
-      patiently(this.#signal, () =>
+      retryOnOutage(this.#signal, () =>
         request(this.#path, { query: { format }, headers: { Range: "bytes=0-0" } }).catch((error) => {
           outage = true;
           throw error;

@@ -1,4 +1,4 @@
-import { get, patiently, post, upload } from "./api.js";
+import { get, retryOnOutage, post, upload } from "./api.js";
 import { h, show } from "./dom.js";
 import { link, named } from "./parts.js";
 import { bytes } from "./words.js";
@@ -62,7 +62,7 @@ export function submitPage(page) {
       h("div.buttons", send),
     ),
   );
-  patiently(page.signal, async () => {
+  retryOnOutage(page.signal, async () => {
     const offered = (await get("models")).data.filter(({ id }) => id !== "whisper-1");
     models.append(...offered.map(({ id }) => h("option", id)));
   }).catch(page.fail);
