@@ -1,6 +1,6 @@
 """This module defines a job and its session as users see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Literal, get_args
 
@@ -10,7 +10,7 @@ from stenopool.errors import StenopoolError
 from stenopool.options import JobOptions
 from stenopool.pipeline.step_kinds import STEP_KINDS
 from stenopool.pipeline.step_kinds import Role as Role
-from stenopool.transcript import Notice, Segment
+from stenopool.transcript import Notice, Segment, Track
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Stage = Literal["queued", "preparing", "transcribing", "exporting", "finished"]
@@ -65,6 +65,8 @@ class Job:
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    # They are known once a worker has opened the recording.
+    tracks: list[Track] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from pydantic import (
 
 from stenopool.errors import StenopoolError, printable
 from stenopool.formats import FormatName, Style
-from stenopool.models.languages import language_code
+from stenopool.models.languages import language_code, language_of_tag
 from stenopool.network.addresses import redacted
 from stenopool.network.s3_urls import as_folder
 
@@ -148,6 +148,11 @@ class JobOptions(_Strict):
         description="`separate` transcribes each of up to 16 channels alone, "
         "and orders the segments by time.",
     )
+    track: int | str | None = Field(
+        None,
+        description="The audio track, by its number from 0 or by its language. `all` transcribes each track "
+        "as a channel. Unset: the track that is tagged with `language`, or else the default one.",
+    )
     decoding: Decoding = Field(
         Decoding(), description="Expert settings, as a JSON object. Each is also a flag of its own."
     )
@@ -172,6 +177,11 @@ class JobOptions(_Strict):
         terms = ", ".join(self.vocabulary) + "." if self.vocabulary else ""
         return f"{terms} {self.prompt or ''}".strip()
 
+    @property
+    def has_channels(self) -> bool:
+        """Say whether segments carry a channel, because channels or tracks are transcribed apart."""
+        return self.channels == "separate" or self.track == "all"
+
     def shown(self) -> Self:
         """Return the options as replies give them, without the credentials in the webhook's address."""
         url = self.webhook_url
@@ -191,6 +201,18 @@ class JobOptions(_Strict):
     @classmethod
     def _as_code(cls, name: str | None) -> str | None:
         return None if not name or name.lower() == "auto" else language_code(name)
+
+    @field_validator("track", mode="before")
+    @classmethod
+    def _as_track(cls, given: Any) -> int | str | None:
+        text = "" if given is None else str(given).strip().lower()
+        if re.fullmatch(r"[0-9]{1,4}(\.0)?", text):  # A spreadsheet may write 1 as 1.0.
+            return int(float(text))
+        if text in ("", "all"):
+            return text or None
+        if isinstance(given, str) and (code := language_of_tag(text)):
+            return code
+        raise ValueError("it must be a number from 0, a language such as de or German, or all")
 
     @field_validator("vocabulary", mode="before")
     @classmethod
@@ -214,6 +236,8 @@ class JobOptions(_Strict):
             raise ValueError("multilingual detects each language itself; leave out language or multilingual")
         if self.single_segment and self.channels == "separate":
             raise ValueError("a segment has one channel; leave out single_segment or channels=separate")
+        if self.single_segment and self.track == "all":
+            raise ValueError("a segment has one track; leave out single_segment or track=all")
         if self.timestamps == "none" and decoding.max_initial_timestamp is not None:
             raise ValueError("max_initial_timestamp needs timestamps=word or timestamps=segment")
         if decoding.length_penalty != 1 and (decoding.beam_size == 1 or 0 not in decoding.temperatures):

@@ -58,6 +58,16 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Track:
+    """A track is one of a recording's audio streams. The option `track` takes its number or its language."""
+
+    number: int
+    language: str | None
+    title: str | None
+    transcribed: bool
+
+
+@dataclass(frozen=True)
 class Transcript:
     text: str
     language: str | None

@@ -2,30 +2,15 @@
 
 import socket
 
-import av
 import pytest
 
 from stenopool.pipeline.window import SAMPLE_RATE
 from tests.rig import media
 from tests.rig.local_server import LocalServer, codes, matches_text
-from tests.rig.media import lines, silence, write
+from tests.rig.media import joined, lines, silence, write
 from tests.rig.scripted import ScriptedEngine
 
 A, B, C = lines(0, 2), lines(2, 4), lines(0, 8)
-
-
-def joined(path, *parts):
-    path.write_bytes(b"".join(part.read_bytes() for part in parts))
-    return path
-
-
-def two_tracks(path):
-    with av.open(path, "w") as container:
-        tracks = [media.add_track(container, "flac") for _ in range(2)]
-        tracks[1].disposition = av.stream.Disposition.default
-        for track, speech in zip(tracks, [B, A], strict=True):
-            media.mux(container, track, speech)
-    return path
 
 
 @pytest.mark.parametrize(
@@ -36,7 +21,7 @@ def two_tracks(path):
         ("browser.webm", lambda path: write(path, A, codec="libopus", rate=48_000, live="1")),
         ("centre.ac3", lambda path: write(path, *[silence(1)] * 2, A, *[silence(1)] * 3, rate=48_000)),
         ("index-at-end.m4a", lambda path: write(path, A)),
-        ("second-track.mka", two_tracks),
+        ("second-track.mka", lambda path: media.write_tracks(path, silence(3), A, default=1)),
         ("video.mp4", lambda path: media.write_video(path, A)),
         ("misnamed.wav", lambda path: write(path.with_suffix(".mp3"), A).rename(path)),
     ],
@@ -120,9 +105,19 @@ def test_language_is_told_from_speech_not_from_music(local_server):
     assert transcript.segments[0].start == pytest.approx(35.3, abs=0.3)
 
 
-@pytest.mark.parametrize("sound", [silence(10), media.noise(20), media.noise(20, 0.0005), media.music(40)])
-def test_silence_noise_and_music_give_no_text(local_server, sound):
+@pytest.mark.parametrize(
+    ("sound", "warnings"),
+    [
+        (silence(10), []),
+        (silence(10).scaled(1, 0.1), []),
+        (media.noise(20, 0.0005), []),
+        (media.noise(20), ["no_words"]),
+        (media.music(40), ["no_words"]),
+    ],
+)
+def test_silence_noise_and_music_give_no_text_and_only_sound_gets_a_warning(local_server, sound, warnings):
     transcript = local_server.transcribe(sound)
+    assert codes(transcript) == warnings
     assert (transcript.segments, transcript.language, transcript.duration) == ([], None, sound.seconds)
 
 

@@ -1,7 +1,12 @@
 """The real recordings of ../shared/audio, each against the result that its README gives."""
 
+from itertools import accumulate
+
+import budoux
 import pytest
 
+from stenopool.formats import Style
+from stenopool.formats.cues import cues
 from tests.rig.local_server import codes, matches_text
 
 
@@ -71,6 +76,7 @@ def test_german_is_found_after_music_and_between_english(local_server, odd):
     german = text(odd, "../languages/de-4")
     after = local_server.transcribe(odd / "music-then-german.mp3")
     assert matches_text(after, german, 35, "de") and after.language == "de" and after.segments[0].start > 35
+    assert after.text.startswith("Die Höhle")
     segments = local_server.transcribe(odd / "english-german-english.mp3", multilingual=True).segments
     for language, reference in {"en": text(odd, "a", "b"), "de": german}.items():
         assert matches_text(
@@ -84,6 +90,7 @@ def test_german_is_found_after_music_and_between_english(local_server, odd):
 def test_no_speech_gives_no_text(local_server, odd, name):
     transcript = local_server.transcribe(odd / name)
     assert (transcript.segments, transcript.language) == ([], None)
+    assert codes(transcript) == (["no_words"] if "nonspeech" in name else [])
 
 
 @pytest.mark.parametrize(
@@ -93,3 +100,11 @@ def test_what_is_no_audio_fails_once(local_server, odd, name):
     job = local_server.ended(local_server.submit(odd / name))
     assert job.error.code == ("no_audio_track" if "track" in name else "unreadable_media")
     assert len(local_server.ledger.job_queries.attempts(job.id, 10)) == 1
+
+
+def test_japanese_cues_break_between_words(local_server, odd):
+    transcript = local_server.transcribe(odd / "../languages/ja-0.ogg")
+    lines = [line for cue in cues(transcript, Style().layout) for line in cue.lines]
+    words = budoux.load_default_japanese_parser().parse(transcript.text)
+    ends = [set(accumulate(len("".join(part.split())) for part in parts)) for parts in (lines, words)]
+    assert len(lines) > 1 and ends[0] <= ends[1], lines

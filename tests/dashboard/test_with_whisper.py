@@ -101,6 +101,31 @@ def test_a_format_that_browsers_cannot_play_is_converted(page, server, tmp_path)
     )
 
 
+def test_a_chosen_track_is_shown_and_played(page, server, tmp_path):
+    second = media.lines(1, 3)
+    path = media.write_tracks(
+        tmp_path / "a.mp4", media.lines(0, 1), second, codec="aac", languages=["ger", "eng"]
+    )
+    sign_in(page, server, "submit")
+    page.get_by_label("Drop files here").set_input_files(path)
+    page.get_by_label("Audio track").fill("English")
+    press(page, "Transcribe")
+    expect(page.locator(".segment").first).to_contain_text("The old bridge")
+    expect(page.get_by_text("0, German (left out)")).to_be_visible()
+    eventually(lambda: audio(page, "readyState"))
+    assert audio(page, "src").endswith("wav") and audio(page, "duration") == pytest.approx(
+        second.seconds, abs=0.2
+    )
+
+
+def test_the_player_plays_all_of_joined_files(page, server, tmp_path):
+    parts = [media.write(tmp_path / f"{line}.wav", media.lines(line, line + 1)) for line in (0, 1)]
+    job = server.ended(server.submit(media.joined(tmp_path / "joined.wav", *parts)))
+    sign_in(page, server, f"jobs/{job['id']}")
+    eventually(lambda: audio(page, "duration") == pytest.approx(job["duration"], abs=0.01))
+    assert audio(page, "src").endswith("wav")
+
+
 def test_the_keys_cookie_is_for_one_address_and_goes_with_its_page(page, server):
     job = server.ended(server.submit(media.SPANISH_SAMPLE))["id"]
     sign_in(page, server, f"jobs/{job}")

@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.rig import media
+from tests.rig.decoding import decode
 from tests.rig.replies import refusal
 from tests.rig.servers import eventually
 
@@ -71,3 +72,16 @@ def test_only_playback_takes_the_key_from_a_cookie(server, clip, monkeypatch):
             status,
             401,
         ]
+
+
+def test_the_conversion_is_of_the_track_that_was_transcribed(server, tmp_path):
+    first, second = media.lines(0, 1), media.lines(1, 2)
+    path = media.write_tracks(tmp_path / "a.mka", first, second, languages=["ger", "eng"])
+    for fields, expected in [({"language": "en"}, [False, True]), ({"track": "all"}, [True, True])]:
+        place = server.api.post("/v1/jobs", data=fields, files={"file": path.read_bytes()}).headers[
+            "location"
+        ]
+        assert [track["transcribed"] for track in server.wait_until_ended(place)["tracks"]] == expected
+        (tmp_path / "played.wav").write_bytes(converted(server, place).content)
+        wanted = first.mixed_with(second) if all(expected) else second
+        assert decode(tmp_path / "played.wav").find(wanted) == 0

@@ -2,6 +2,8 @@
 
 from benchmarks.scoring import score_text
 from tests.rig import media
+from tests.rig.local_server import matches_text
+from tests.rig.processes import stenopool
 from tests.rig.servers import eventually
 
 
@@ -41,3 +43,14 @@ def test_a_worker_killed_mid_file_costs_no_word(new_fleet, base, tmp_path):
     assert transcript["text"] == calm["text"]
     assert transcript["segments"][: len(published)] == published
     assert {attempt["cause"] for attempt in fleet.api.read(job, "attempts")["data"]} == {"lease_expired"}
+
+
+def test_the_command_chooses_a_track_on_a_fleet(new_fleet, base, tmp_path):
+    fleet = new_fleet(models="base")
+    fleet.add_workers(1)
+    first, second = media.lines(0, 1), media.lines(1, 2)
+    source = fleet.put(media.write_tracks(tmp_path / "two.mka", first, second))
+    plain = stenopool("transcribe", source, server=fleet.api.url)
+    assert matches_text(plain.stdout, first.text, wer=15) and "track=1" in plain.stderr
+    chosen = stenopool("transcribe", source, "--track", "1", server=fleet.api.url)
+    assert matches_text(chosen.stdout, second.text) and "track_left_out" not in chosen.stderr

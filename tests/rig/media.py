@@ -30,8 +30,16 @@ class Speech:
     def __add__(self, other):
         return Speech(np.concatenate([self.audio, other.audio]), f"{self.text} {other.text}".strip())
 
-    def scaled(self, gain):
-        return Speech(self.audio * np.float32(gain), self.text)
+    def scaled(self, gain, offset=0.0):
+        return Speech(self.audio * np.float32(gain) + np.float32(offset), self.text)
+
+    def between(self, start, end):
+        return Speech(self.audio[samples(start) : samples(end)])
+
+    def mixed_with(self, other):
+        """Return this speech with another sound on top of it. The text stays its own."""
+        length = max(len(self.audio), len(other.audio))
+        return Speech(sum(np.pad(s.audio, (0, length - len(s.audio))) for s in (self, other)), self.text)
 
 
 @cache
@@ -72,15 +80,21 @@ def music(seconds):
     return Speech(np.resize(bar, samples(seconds)).astype(np.float32))
 
 
-def write(path, *channels, codec=None, rate=SAMPLE_RATE, repeats=1, **muxer_options):
-    with av.open(path, "w", options=muxer_options) as container:
+def write(path, *channels, codec=None, rate=SAMPLE_RATE, repeats=1, muxer=None, **muxer_options):
+    with av.open(path, "w", muxer, options=muxer_options) as container:
         stream = add_track(container, codec or _CODECS.get(path.suffix, "aac"), rate, len(channels))
         mux(container, stream, *channels, repeats=repeats)
     return path
 
 
 def add_track(container, codec, rate=SAMPLE_RATE, channels=1):
-    return container.add_stream(codec, rate=rate, layout=_LAYOUTS[channels])
+    # FFmpeg's own Vorbis encoder counts as experimental.
+    return container.add_stream(codec, rate=rate, layout=_LAYOUTS[channels], options={"strict": "-2"})
+
+
+def joined(path, *parts):
+    path.write_bytes(b"".join(part.read_bytes() for part in parts))
+    return path
 
 
 def mux(container, stream, *channels, start=0.0, repeats=1):
@@ -94,8 +108,21 @@ def mux(container, stream, *channels, start=0.0, repeats=1):
     container.mux(stream.encode(None))
 
 
-def write_video(path, speech=None, audio_start=0.0):
+def write_tracks(path, *tracks, codec="flac", default=None, languages=(), rate=SAMPLE_RATE):
+    """Write each speech as a mono track of its own."""
     with av.open(path, "w") as container:
+        streams = [add_track(container, codec, rate) for _ in tracks]
+        for stream, language in zip(streams, languages, strict=False):
+            stream.metadata["language"] = language
+        if default is not None:
+            streams[default].disposition = av.stream.Disposition.default
+        for stream, speech in zip(streams, tracks, strict=True):
+            mux(container, stream, speech)
+    return path
+
+
+def write_video(path, speech=None, audio_start=0.0, **muxer_options):
+    with av.open(path, "w", options=muxer_options) as container:
         video = container.add_stream("mpeg4", rate=2, width=32, height=32)
         track = speech and add_track(container, "aac")
         for _ in range(round(2 * (audio_start + (speech.seconds if speech else 2)))):

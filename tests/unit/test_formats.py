@@ -1,8 +1,10 @@
 import csv
 import html
 import io
+import re
+from dataclasses import replace
 from datetime import timedelta
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import pytest
 import srt
@@ -77,6 +79,41 @@ def test_independent_parsers_read_the_same_cues_from_srt_and_webvtt(talk):
     plain = [text.replace("\N{WORD JOINER}", "") for _, _, text in cues(*talk)]
     assert [html.unescape(caption.text) for caption in captions] == plain != []
     assert not any(markup in text for _, _, text in cues(*talk) for markup in ("<b", "-->", "{\\"))
+
+
+@given(talks(LATIN), talks(LATIN | HAN), st.integers(12, 60), st.integers(1, 3))
+def test_each_channel_has_its_own_labelled_cues_that_keep_the_rules(left, right, width, max_lines):
+    channels = [[replace(s, channel=channel) for s in talk] for channel, talk in enumerate([left, right])]
+    found = cues(
+        *sorted([*channels[0], *channels[1]], key=lambda s: s.start), line_width=width, max_lines=max_lines
+    )
+    assert [start for start, _, _ in found] == sorted(start for start, _, _ in found)
+    for channel, talk in enumerate(channels):
+        label = re.compile(f"(Channel )?{channel}: ")
+        own = [(start, end, label.sub("", text, 1)) for start, end, text in found if label.match(text)]
+        assert "".join("".join(text.split()) for *_, text in own) == "".join(joined_text(talk).split())
+        assert all(before[1] <= after[0] for before, after in pairwise(own))
+        assert own[0][0] <= round(talk[0].start * 1000)
+    lines = [text.split("\n") for *_, text in found]
+    assert max(map(len, lines)) <= max_lines
+    assert all(len(line) <= max(width, 16) for cue in lines for line in cue)
+
+
+@pytest.mark.parametrize(
+    ("language", "words"),
+    [
+        ("ja", "インターネットは、 敵対的な 環境の コースに ついて 調べる ための 便利な 道具です。"),
+        ("zh", "我们 今天 下午 在 图书馆 讨论 环境 保护 的 问题"),
+        ("zh", "我們 今天 下午 在 圖書館 討論 環境 保護 的 問題"),
+    ],
+)
+@pytest.mark.parametrize("width", [9, 11, 16])
+def test_chinese_and_japanese_lines_break_between_words(language, words, width):
+    text = words.replace(" ", "")
+    talk = segment([(character, n * 0.3, (n + 1) * 0.3) for n, character in enumerate(text)], language)
+    lines = [line for *_, cue in cues(talk, cjk_line_width=width) for line in cue.split("\n")]
+    assert "".join(lines) == text and len(lines) > 1
+    assert set(accumulate(map(len, lines))) <= set(accumulate(map(len, words.split())))
 
 
 def test_cues_break_at_punctuation_and_follow_the_words():

@@ -89,3 +89,11 @@ def test_a_bad_row_is_named_by_its_line(text, message):
 )
 def test_what_a_prefix_passes_over(path, size, verdict):
     assert Selection(include="**/*.wav", exclude=["drafts/*"]).skips(path, size) == verdict
+
+
+def test_a_column_named_like_a_later_option_is_still_kept_as_data():
+    found = rows(f"source,track,tracks\n{TWO[:27]},German,2\n{TWO[:27]},Main stage,\n")
+    assert [{name: row.fields.get(name) for name in ("track", "metadata")} for row in found] == [
+        {"track": "German", "metadata": {"tracks": "2", "track": "German"}},
+        {"track": None, "metadata": {"track": "Main stage"}},
+    ]

@@ -10,13 +10,17 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
 from stenopool.errors import StenopoolError, TooLarge
-from stenopool.options import Decoding, JobOptions, from_text, json_object
+from stenopool.options import Decoding, JobOptions, from_text, json_object, parse_options
+from stenopool.pipeline.features import FEATURES
 
 MAX_LINE_CHARACTERS = 65_536
 _LINES_BEFORE_HEADER = 20
 _DELIMITERS = ",;\t|"
 _SOURCE_NAMES = ("source", "url", "uri")
 _OPTIONS = ("source", *JobOptions.model_fields, *Decoding.model_fields)
+# In a manifest for release 0.1.0, a column named like a later option held the user's own data.
+_LATER_OPTIONS = {feature.option for feature in FEATURES}
+_FIRST_OPTIONS = [name for name in _OPTIONS if name not in _LATER_OPTIONS]
 _CHOICES = ("task", "timestamps", "channels")
 _OWN = "metadata."
 _PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
@@ -139,7 +143,7 @@ def _columns(header: list[str]) -> list[str]:
     columns = []
     for name in ("source" if name == source else name for name in names):
         if name and name not in _OPTIONS and not name.startswith(_OWN):
-            if close := difflib.get_close_matches(name, _OPTIONS, n=1, cutoff=0.85):
+            if close := difflib.get_close_matches(name, _FIRST_OPTIONS, n=1, cutoff=0.85):
                 raise _invalid(
                     f"there is no option {name}. Write {close[0]}, or {_OWN}{name} to keep it as data."
                 )
@@ -157,11 +161,23 @@ def _fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
             "a cell has no heading. If a value has the delimiter in it, put it in quotation marks."
         )
     own = {name.removeprefix(_OWN): cell for name, cell in given.items() if name.startswith(_OWN) and cell}
+    for name in _LATER_OPTIONS & {name for name, cell in given.items() if cell}:
+        own.setdefault(name, given[name])
+        if not _is_valid_option(name, given[name]):
+            del given[name]
     texts = {name: [cell.lower() if name in _CHOICES else cell] for name, cell in given.items() if cell}
     decoding = from_text({name: texts[name] for name in Decoding.model_fields if name in texts})
     fields = from_text({name: texts[name] for name in ("source", *JobOptions.model_fields) if name in texts})
     more = {"metadata": own, "decoding": decoding}
     return fields | {name: fields.get(name, {}) | extra for name, extra in more.items() if extra}
+
+
+def _is_valid_option(name: str, cell: str) -> bool:
+    try:
+        parse_options(from_text({name: [cell]}))
+    except StenopoolError:
+        return False
+    return True
 
 
 def _invalid(message: str) -> StenopoolError:

@@ -135,6 +135,14 @@ def _fields(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None
         "Submitted": format_time(job.created_at),
         "Ended": format_time(job.finished_at),
     }.items()
+    for track in job.tracks if len(job.tracks) > 1 else []:
+        details = [
+            str(track.number),
+            track.language,
+            track.title,
+            "transcribed" if track.transcribed else None,
+        ]
+        yield "Track", ", ".join(filter(None, details))
     for url in job.exports:
         yield "Export", url
     for notice in job.warnings:

@@ -1,11 +1,13 @@
 """This module cuts words into subtitle cues by broadcast rules. Times are in milliseconds."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from math import ceil, inf
 
+from stenopool.formats.line_breaks import word_boundaries
 from stenopool.transcript import Segment, Transcript, ends_clause, ends_sentence, space_between
 
 MIN_DURATION = 834  # Five sixths of a second.
@@ -37,6 +39,7 @@ class Cue:
     end: int
     lines: list[str]
     channel: int | None
+    label: str = ""  # The first line leaves room for it.
 
 
 @dataclass(frozen=True)
@@ -46,39 +49,80 @@ class _Word:
     end: int
 
 
+@dataclass(frozen=True)
+class _Room:
+    """This is the room for a cue's text. A label takes `indent` characters of the first line."""
+
+    width: int
+    lines: int
+    indent: int = 0
+
+
 @dataclass
 class _Passage:
     """A passage holds words of one channel and one script, with no long pause between them."""
 
-    channel: int | None
+    language: str
     width: int
+    label: str
     words: list[_Word]
 
 
 def cues(transcript: Transcript, layout: Layout) -> list[Cue]:
-    spoken = [
-        Cue(words[0].start, words[-1].end, _wrapped(words, passage.width, layout.lines), passage.channel)
-        for passage in _passages(transcript.segments, layout)
-        for words in _cut(passage.words, passage.width, layout.lines)
-    ]
-    return list(_timed(sorted(spoken, key=lambda cue: cue.start), round(transcript.duration * 1000)))
+    """Return the cues in the order of their starts. Only those of different channels may overlap."""
+    channels: dict[int | None, list[Segment]] = defaultdict(list)
+    for segment in transcript.segments:
+        channels[segment.channel].append(segment)
+    found: list[Cue] = []
+    for channel, segments in channels.items():
+        passages = _passages(segments, layout, labelled=len(channels) > 1)
+        spoken = [cue for passage in passages for cue in _cues_of(passage, channel, layout.lines)]
+        found += _timed(sorted(spoken, key=lambda cue: cue.start), round(transcript.duration * 1000))
+    return sorted(found, key=lambda cue: cue.start)
 
 
-def _passages(segments: list[Segment], layout: Layout) -> list[_Passage]:
+def _cues_of(passage: _Passage, channel: int | None, max_lines: int) -> Iterator[Cue]:
+    room = _Room(passage.width, max_lines, indent=len(passage.label))
+    for words in _cut(_whole_words(passage), room):
+        yield Cue(words[0].start, words[-1].end, _wrapped(words, room), channel, passage.label)
+
+
+def _passages(segments: list[Segment], layout: Layout, *, labelled: bool) -> list[_Passage]:
     passages: list[_Passage] = []
     for before, segment in zip([None, *segments], segments, strict=False):
         width = layout.cjk_width if _CJK.search(segment.text) else layout.width
-        for word in _words(segment, space_between(before, segment) if before else "", width):
+        label = _label(segment.channel, width) if labelled else ""
+        space = space_between(before, segment) if before else ""
+        for word in _words(segment, space, max(width - len(label), 1)):
             last = passages[-1] if passages else None
-            if (
-                last
-                and (last.channel, last.width) == (segment.channel, width)
-                and word.start - last.words[-1].end <= _PAUSE
-            ):
+            if last and last.width == width and word.start - last.words[-1].end <= _PAUSE:
                 last.words.append(word)
             else:
-                passages.append(_Passage(segment.channel, width, [word]))
+                passages.append(_Passage(segment.language, width, label, [word]))
     return passages
+
+
+def _label(channel: int | None, width: int) -> str:
+    full = f"Channel {channel}: "
+    return full if len(full) <= width / 2 else f"{channel}: "
+
+
+def _whole_words(passage: _Passage) -> list[_Word]:
+    """Join the pieces of each word, in a script where a model's words are only tokens, if it then fits."""
+    boundaries = word_boundaries("".join(word.text for word in passage.words), passage.language)
+    if boundaries is None:
+        return passage.words
+    joined: list[_Word] = []
+    offsets = accumulate((len(word.text) for word in passage.words), initial=0)
+    for word, offset in zip(passage.words, offsets, strict=False):
+        if joined and offset not in boundaries and _break_after(joined[-1]) == "phrase":
+            whole = _Word(joined[-1].text + word.text, joined[-1].start, word.end)
+            fits = len(passage.label + whole.text.lstrip()) <= passage.width
+            if fits and whole.end - whole.start <= MAX_DURATION:
+                joined[-1] = whole
+                continue
+        joined.append(word)
+    return joined
 
 
 def _words(segment: Segment, space: str, width: int) -> Iterator[_Word]:
@@ -95,13 +139,13 @@ def _words(segment: Segment, space: str, width: int) -> Iterator[_Word]:
         space = ""
 
 
-def _cut(words: list[_Word], width: int, max_lines: int) -> list[list[_Word]]:
+def _cut(words: list[_Word], room: _Room) -> list[list[_Word]]:
     """Return the cheapest division into cues that fit, which is found from the last word backwards."""
     breaks = [_break_after(word) for word in words]
     best: dict[int, tuple[float, int]] = {len(words): (0, 0)}
     for first in reversed(range(len(words))):
         choices, inside = [], 0
-        for stop in _stops(words, first, width, max_lines):
+        for stop in _stops(words, first, room):
             following = words[stop].start if stop < len(words) else inf
             pause = min(following - words[stop - 1].end, _PAUSE) / _PAUSE
             cost = _CUE_COST + inside + _CUT_COSTS[breaks[stop - 1]] * (1 - pause)
@@ -117,16 +161,16 @@ def _cut(words: list[_Word], width: int, max_lines: int) -> list[list[_Word]]:
     return groups
 
 
-def _stops(words: list[_Word], first: int, width: int, max_lines: int) -> Iterator[int]:
+def _stops(words: list[_Word], first: int, room: _Room) -> Iterator[int]:
     """Yield each end that keeps a cue from `first` within its lines and its time."""
-    lines, used = 1, len(words[first].text.lstrip())
+    lines, used = 1, room.indent + len(words[first].text.lstrip())
     yield first + 1
     for position in range(first + 1, len(words)):
         word = words[position]
         used += len(word.text)
-        if used > width:
+        if used > room.width:
             lines, used = lines + 1, len(word.text.lstrip())
-        if lines > max_lines or word.end - words[first].start > MAX_DURATION:
+        if lines > room.lines or word.end - words[first].start > MAX_DURATION:
             return
         yield position + 1
 
@@ -135,27 +179,26 @@ def _break_after(word: _Word) -> str:
     return "sentence" if ends_sentence(word.text) else "clause" if ends_clause(word.text) else "phrase"
 
 
-def _wrapped(words: list[_Word], width: int, max_lines: int) -> list[str]:
+def _wrapped(words: list[_Word], room: _Room) -> list[str]:
     """Wrap the words into as few lines as will do, of even length, and at punctuation where that is near."""
     text = "".join(word.text for word in words).strip()
-    if len(text) <= width or len(words) == 1:
+    if room.indent + len(text) <= room.width or len(words) == 1:
         return [text]
     timeless = [replace(word, start=0, end=0) for word in words]
 
-    def fits(first: int, lines: int) -> bool:
-        return max(_stops(timeless, first, width, lines)) == len(words)
+    def fits(first: int, inside: _Room) -> bool:
+        return max(_stops(timeless, first, inside)) == len(words)
 
-    needed = next(lines for lines in range(2, max_lines + 1) if fits(0, lines))
+    needed = next(lines for lines in range(2, room.lines + 1) if fits(0, replace(room, lines=lines)))
+    first_line, rest = replace(room, lines=1), _Room(room.width, needed - 1)
 
     def cost(stop: int) -> float:
-        length = sum(len(word.text) for word in words[:stop])
-        return abs(length - len(text) / needed) + width / 20 * _CUT_COSTS[_break_after(words[stop - 1])]
+        length = room.indent + sum(len(word.text) for word in words[:stop])
+        unevenness = abs(length - (room.indent + len(text)) / needed)
+        return unevenness + room.width / 20 * _CUT_COSTS[_break_after(words[stop - 1])]
 
-    stop = min(
-        (stop for stop in _stops(timeless, 0, width, 1) if stop < len(words) and fits(stop, needed - 1)),
-        key=cost,
-    )
-    return _wrapped(words[:stop], width, 1) + _wrapped(words[stop:], width, needed - 1)
+    stop = min((s for s in _stops(timeless, 0, first_line) if s < len(words) and fits(s, rest)), key=cost)
+    return _wrapped(words[:stop], first_line) + _wrapped(words[stop:], rest)
 
 
 def _timed(spoken: list[Cue], duration: int) -> Iterator[Cue]:

@@ -12,7 +12,7 @@ _SRT_MARKUP = re.compile(r"(?<=<)(?=[/\w])|(?<=\{)(?=\\)|(?<=--)(?=>)")
 
 def srt(transcript: Transcript, layout: Layout) -> str:
     return "".join(
-        f"{number}\n{_timing(cue, ',')}\n" + _SRT_MARKUP.sub("\N{WORD JOINER}", "\n".join(cue.lines)) + "\n\n"
+        f"{number}\n{_timing(cue, ',')}\n" + _srt_text(cue) + "\n\n"
         for number, cue in enumerate(cues(transcript, layout), start=1)
     )
 
@@ -22,6 +22,11 @@ def vtt(transcript: Transcript, layout: Layout) -> str:
         f"{_timing(cue, '.')}\n{_voice(cue)}" + html.escape("\n".join(cue.lines), quote=False) + "\n\n"
         for cue in cues(transcript, layout)
     )
+
+
+def _srt_text(cue: Cue) -> str:
+    """Return the cue's text after its label, since SRT has no other way to say who speaks."""
+    return cue.label + _SRT_MARKUP.sub("\N{WORD JOINER}", "\n".join(cue.lines))
 
 
 def _voice(cue: Cue) -> str:

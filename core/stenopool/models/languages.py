@@ -1,6 +1,7 @@
 """This module lists Whisper's languages, and the ways in which people name them."""
 
 import re
+from contextlib import suppress
 
 _TABLE = """
 af afrikaans, am amharic, ar arabic, as assamese, az azerbaijani, ba bashkir, be belarusian, bg bulgarian,
@@ -21,6 +22,7 @@ NAMES = dict(entry.strip().split(" ", 1) for entry in _TABLE.split(","))
 _ALIASES = {
     "burmese": "my",
     "castilian": "es",
+    "cmn": "zh",
     "farsi": "fa",
     "fil": "tl",
     "filipino": "tl",
@@ -44,3 +46,20 @@ def language_code(name: str) -> str:
             f"{name!r} is not one of Whisper's languages; give a code like de or a name like German"
         )
     return _CODES[primary]
+
+
+def language_of_tag(tag: str) -> str | None:
+    """Return the code for a track's tag such as `ger`, `deu`, `de-AT` or `German`, if it names a language.
+
+    That is Whisper's code where Whisper has one.
+    """
+    with suppress(ValueError):
+        return language_code(tag)
+    primary = re.split("[-_]", tag.strip().lower())[0]
+    if primary == "und" or not re.fullmatch("[a-z]{2,3}", primary):
+        return None
+    from langcodes import Language  # It is slow to load, and most files have no tags.
+
+    language = Language.get(primary)
+    code = language.language if language.is_valid() else None
+    return code and _CODES.get(code, code)

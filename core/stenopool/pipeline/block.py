@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from stenopool.pipeline.window import Window
-from stenopool.transcript import Notice
+from stenopool.transcript import Notice, Track
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Checkpoint:
     windows: int = 0
     decoded: int = 0  # Samples.
     cursors: list[ChannelCursor] = field(default_factory=list)  # One for each channel.
+    tracks: list[Track] = field(default_factory=list)  # Release 0.1.0 stores none, and reads the default one.
+    has_sound: bool = False  # The audio so far is clearly not silent.
 
 
 @dataclass(frozen=True)

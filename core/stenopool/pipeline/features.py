@@ -23,7 +23,7 @@ class Feature:
     is_used: Callable[[JobOptions], bool]
 
 
-FEATURES: list[Feature] = []
+FEATURES = [Feature("track", 2, lambda options: options.track is not None)]
 
 
 def features_used(options: JobOptions) -> list[Feature]:

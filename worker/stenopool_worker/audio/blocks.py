@@ -7,9 +7,10 @@ import numpy as np
 
 from stenopool.pipeline.block import ChannelCursor, Checkpoint
 from stenopool.pipeline.window import Window, samples
-from stenopool_worker.audio.decode import Decoder
+from stenopool_worker.audio.bleed import without_bleed
+from stenopool_worker.audio.recording import RecordingDecoder
 from stenopool_worker.audio.samples import Audio, to_pcm
-from stenopool_worker.audio.speech import find_speech, raise_quiet_speech
+from stenopool_worker.audio.speech import find_speech, has_sound, raise_quiet_speech
 from stenopool_worker.audio.windows import cut_windows
 
 # The first block is short so that transcription starts soon, yet is enough to detect the language.
@@ -30,7 +31,7 @@ class DecodedBlock:
 class BlockReader:
     """A block depends only on the file and the checkpoint, so any reader cuts the same windows."""
 
-    def __init__(self, decoder: Decoder, *, separate: bool, short_windows: bool) -> None:
+    def __init__(self, decoder: RecordingDecoder, *, separate: bool, short_windows: bool) -> None:
         self.decoder = decoder
         self._separate, self._short_windows = separate, short_windows
         self._chunks = decoder.chunks()
@@ -47,7 +48,7 @@ class BlockReader:
         """
         first = _first_needed(checkpoint)
         wanted = checkpoint.decoded + (_BLOCK if checkpoint.decoded else _FIRST_BLOCK)
-        audio = self._audio(first, wanted, report_progress)
+        audio = without_bleed(self._audio(first, wanted, report_progress))
         known = first + audio.shape[1]
         found: list[tuple[Window, bytes]] = []
         cursors = []
@@ -65,7 +66,8 @@ class BlockReader:
                 )
                 found.append((replace(window, channel=channel if self._separate else None), pcm))
         found.sort(key=lambda entry: entry[0].start)
-        reached = Checkpoint(checkpoint.windows + len(found), known, cursors)
+        is_audible = checkpoint.has_sound or any(map(has_sound, audio))
+        reached = Checkpoint(checkpoint.windows + len(found), known, cursors, self.decoder.tracks, is_audible)
         self._drop_before(_first_needed(reached))
         windows = _with_next_starts([window for window, _ in found], min(cursor.start for cursor in cursors))
         return DecodedBlock(windows, [pcm for _, pcm in found], reached, last=known < wanted)

@@ -12,7 +12,9 @@ from stenopool_worker.audio.samples import Audio
 
 FRAME = 512  # Samples that Silero judges at a time, after 64 of context.
 _CONTEXT = 64
-_FRAMES_AT_ONCE = 512
+_FRAMES_AT_ONCE = 128
+_WARM_UP_FRAMES = 16  # With a fresh state, Silero can take any sound for speech for this long.
+_BLIP_FRAMES, _SURE = 6, 0.8
 _ONSET, _OFFSET = 0.5, 0.35
 _MIN_PAUSE = samples(0.09)
 
@@ -21,12 +23,18 @@ _ORDINARY_LEVEL = 0.05
 _MAX_GAIN = 300
 _LEVEL_FRAMES = 31
 _QUIET_GAIN = 4  # Speech that needs less than this is left as it is.
+# A recording is clearly not silent if so many frames, half a second, are above -50 dB.
+_SOUND_LEVEL, _SOUND_FRAMES = 0.003, 16
+
+
+def has_sound(audio: Audio) -> bool:
+    return bool((_levels(_frames(audio)) > _SOUND_LEVEL).sum() >= _SOUND_FRAMES)
 
 
 def find_speech(audio: Audio) -> list[Span]:
     if not audio.any():
         return []
-    frames = np.pad(audio, (0, -len(audio) % FRAME)).reshape(-1, FRAME)
+    frames = _frames(audio)
     # Silero misses quiet speech, so each frame is raised according to the loudest one near it.
     nearby = sliding_window_view(np.pad(_levels(frames), _LEVEL_FRAMES // 2), _LEVEL_FRAMES).max(axis=1)
     gains = np.clip(_ORDINARY_LEVEL / (nearby + 1e-9), 1, _MAX_GAIN)
@@ -43,9 +51,12 @@ def raise_quiet_speech(audio: Audio, speech: list[Span]) -> Audio:
 
 
 def _gain(audio: Audio) -> float:
-    frames = np.pad(audio, (0, -len(audio) % FRAME)).reshape(-1, FRAME)
-    gain = min(_ORDINARY_LEVEL / (float(_levels(frames).max()) + 1e-9), _MAX_GAIN)
+    gain = min(_ORDINARY_LEVEL / (float(_levels(_frames(audio)).max()) + 1e-9), _MAX_GAIN)
     return gain if gain > _QUIET_GAIN else 1
+
+
+def _frames(audio: Audio) -> Audio:
+    return np.pad(audio, (0, -len(audio) % FRAME)).reshape(-1, FRAME)
 
 
 def _levels(frames: Audio) -> Audio:
@@ -63,16 +74,33 @@ def _silero() -> onnxruntime.InferenceSession:
 
 
 def _probabilities(frames: Audio) -> Audio:
+    """Return each frame's probability of speech.
+
+    After a long run of music or noise, Silero notices speech up to a second late. So its state is reset
+    whenever it has heard no speech for a few seconds.
+    """
     context = np.pad(frames[:-1, -_CONTEXT:], ((1, 0), (0, 0)))
-    h = c = np.zeros((1, 1, 128), np.float32)
-    found = []
+    h = c = fresh = np.zeros((1, 1, 128), np.float32)
+    found: list[Audio] = []
     for first in range(0, len(frames), _FRAMES_AT_ONCE):
-        part = slice(first, first + _FRAMES_AT_ONCE)
+        warm_up = _WARM_UP_FRAMES if found and found[-1].max() < _OFFSET else 0
+        part = slice(first - warm_up, first + _FRAMES_AT_ONCE)
+        if warm_up and not frames[part].any():
+            found.append(np.zeros(len(frames[part]) - warm_up, np.float32))
+            continue
+        h, c = (fresh, fresh) if warm_up else (h, c)
         probabilities, h, c = _silero().run(
             None, {"input": np.hstack([context[part], frames[part]]), "h": h, "c": c}
         )
-        found.append(probabilities.ravel())
+        heard = probabilities.ravel()[warm_up:]
+        found.append(np.zeros_like(heard) if warm_up and _is_blip(heard) else heard)
     return np.concatenate(found)
+
+
+def _is_blip(probabilities: Audio) -> bool:
+    """Say whether the only speech is brief and unsure, as a note's onset is when the state is fresh."""
+    is_speech = probabilities >= _OFFSET
+    return bool(is_speech.sum() <= _BLIP_FRAMES and probabilities.max() < _SURE and not is_speech[-1])
 
 
 def _spans(probabilities: Audio) -> list[Span]:

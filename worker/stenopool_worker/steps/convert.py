@@ -19,11 +19,11 @@ def convert(context: StepContext) -> None:
     claim = context.claim
     job, size = claim.job, 0
     with (
-        closing(open_decoder(context, job, pin_version(job.source), separate=False)) as decoder,
+        closing(open_decoder(context, job, pin_version(job.source), mix=True)) as decoder,
         context.storage.writer(playback_key(job.id)) as write,
     ):
         for chunk in decoder.chunks():
-            write(mu_law(chunk[0]))
+            write(mu_law(chunk.sum(axis=0)))
             size += chunk.shape[1]
             context.report_progress()
     context.retry_on_outage(lambda: context.ledger.playback.converted(claim, size))

@@ -5,14 +5,27 @@ from pathlib import PurePosixPath
 from stenopool.ledger.queue.claim import JobSnapshot
 from stenopool.network.s3_urls import check_s3_url
 from stenopool.storage.sources import Source, SourceReader, check_size, range_reader
-from stenopool_worker.audio.decode import Decoder
+from stenopool.transcript import Track
+from stenopool_worker.audio.media_file import ByteRange, MediaFile, open_container
+from stenopool_worker.audio.recording import RecordingDecoder
+from stenopool_worker.audio.tracks import choose_tracks
 from stenopool_worker.steps.context import StepContext
 
 
-def open_decoder(context: StepContext, job: JobSnapshot, source: Source, *, separate: bool) -> Decoder:
+def open_decoder(context: StepContext, job: JobSnapshot, source: Source, *, mix: bool) -> RecordingDecoder:
     if source.url.startswith("s3://"):  # A listing may find keys that the API would refuse.
         check_s3_url(source.url, "source")
-    size, suffix = source.size or 0, PurePosixPath(job.name).suffix
+    size = source.size or 0
     check_size(size, context.settings.max_source_bytes)
-    file = SourceReader(range_reader(source, job.id, context.storage), size)
-    return Decoder(file, size, suffix, separate=separate, max_hours=context.settings.max_duration_hours)
+    suffix = PurePosixPath(job.name).suffix
+    fetch = range_reader(source, job.id, context.storage)
+    file = MediaFile(SourceReader(fetch, size), size, suffix)
+    tracks = job.checkpoint.tracks or _choose_tracks(file, job)
+    return RecordingDecoder(file, tracks, mix=mix, max_hours=context.settings.max_duration_hours)
+
+
+def _choose_tracks(file: MediaFile, job: JobSnapshot) -> list[Track]:
+    # If there is audio but no record of its tracks, release 0.1.0 decoded it, and took no notice of tags.
+    begun_by_release = job.checkpoint.decoded > 0
+    with open_container(ByteRange(file)) as container:
+        return choose_tracks(container, job.options.track, None if begun_by_release else job.options.language)

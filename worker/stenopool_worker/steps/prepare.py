@@ -12,6 +12,7 @@ from stenopool.pipeline.block import Block
 from stenopool.pipeline.window import Window, samples
 from stenopool.storage.keys import work_folder
 from stenopool.storage.sources import Source, pin_version
+from stenopool.transcript import Notice
 from stenopool_worker.audio.blocks import BlockReader, DecodedBlock
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.decoding import open_decoder
@@ -52,7 +53,10 @@ def prepare(context: StepContext) -> None:
     source = pin_version(job.source)
     reader = _open_recordings.take(job) or _open(context, job, source)
     decoded = _decoding_threads.submit(reader.next_block, job.checkpoint, context.report_progress).result()
-    block = _block(_store_audio(context, job, decoded), decoded, reader)
+    warnings = reader.decoder.warnings
+    if decoded.last and job.options.track is None:  # Whoever names a track means to leave the others out.
+        warnings += _decoding_threads.submit(reader.decoder.left_out_speech, context.report_progress).result()
+    block = _block(_store_audio(context, job, decoded), warnings, decoded, reader)
     if decoded.last:
         reader.decoder.close()
     else:
@@ -64,9 +68,9 @@ def prepare(context: StepContext) -> None:
 
 
 def _open(context: StepContext, job: JobSnapshot, source: Source) -> BlockReader:
-    separate = job.options.channels == "separate"
-    decoder = open_decoder(context, job, source, separate=separate)
-    return BlockReader(decoder, separate=separate, short_windows=job.options.multilingual)
+    options = job.options
+    decoder = open_decoder(context, job, source, mix=options.channels == "mix")
+    return BlockReader(decoder, separate=options.has_channels, short_windows=options.multilingual)
 
 
 def _store_audio(context: StepContext, job: JobSnapshot, decoded: DecodedBlock) -> list[Window]:
@@ -86,7 +90,9 @@ def _store_audio(context: StepContext, job: JobSnapshot, decoded: DecodedBlock) 
     return windows
 
 
-def _block(windows: list[Window], decoded: DecodedBlock, reader: BlockReader) -> Block:
+def _block(
+    windows: list[Window], warnings: list[Notice], decoded: DecodedBlock, reader: BlockReader
+) -> Block:
     so_far = decoded.checkpoint.decoded
     expected = so_far if decoded.last else max(so_far, samples(reader.decoder.expected_seconds()))
-    return Block(windows, list(reader.decoder.warnings), decoded.checkpoint, decoded.last, expected)
+    return Block(windows, warnings, decoded.checkpoint, decoded.last, expected)

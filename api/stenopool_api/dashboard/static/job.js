@@ -126,10 +126,16 @@ function troubles(job, attempts, seek) {
   ];
 }
 
+function trackLine(track) {
+  const label = [`${track.number}`, track.language && language(track.language), track.title].filter(Boolean);
+  return track.transcribed ? h("p", label.join(", ")) : h("p.soft", `${label.join(", ")} (left out)`);
+}
+
 function details(job) {
   return facts({
     Audio: job.duration !== null && clock(job.duration),
     Language: language(job.language),
+    Tracks: job.tracks.length > 1 && job.tracks.map(trackLine),
     Model: job.model + (job.options.task === "translate" ? ", translating" : ""),
     Source: job.source && named(job.source),
     Batch: job.batch_id && h("a", { href: link(`batches/${job.batch_id}`) }, "Open"),

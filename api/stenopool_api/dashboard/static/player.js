@@ -1,4 +1,4 @@
-// The recording as it is or, where the browser cannot play that, as a worker has converted it.
+// The player plays the recording as it is. If the browser cannot play what was transcribed, a worker converts it.
 
 import { key, retryOnOutage, pause, request } from "./api.js";
 import { h, show } from "./dom.js";
@@ -10,7 +10,8 @@ export class Player {
   onTime = () => {};
   #audio = h("audio", { controls: true, preload: "metadata", "aria-label": "Recording" });
   #status = h("p.soft", { role: "status" });
-  #source = "none"; // Then "original", "wav" or "failed".
+  #source = "none"; // Then "original", "converting", "wav" or "failed".
+  #seconds = 0; // This is the length of what was transcribed, once all of it is known.
   #wanted = null; // A time to play from, once that is possible.
   #path;
   #signal;
@@ -26,7 +27,10 @@ export class Player {
     speeds.onchange = () => (audio.playbackRate = audio.defaultPlaybackRate = Number(speeds.value));
     this.element = h("section.card.player", { hidden: true }, h("div", audio, speeds), this.#status);
     audio.onerror = () => this.#recover().catch((error) => this.#giveUp(error.message));
-    audio.onloadedmetadata = () => this.#wanted !== null && this.seek(this.#wanted);
+    audio.onloadedmetadata = () => {
+      this.#replaceIfShort();
+      if (this.#wanted !== null) this.seek(this.#wanted);
+    };
     audio.ontimeupdate = () => this.onTime(audio.currentTime);
     // `timeupdate` comes only four times a second, and words are quicker than that.
     const ticking = setInterval(() => audio.paused || this.onTime(audio.currentTime), 60);
@@ -46,9 +50,13 @@ export class Player {
 
   /** A recording is offered once a worker has opened it, which shows that it exists and is media. */
   offer(job) {
-    if (this.#source !== "none" || job.duration === null) return;
+    if (job.duration === null) return;
+    if (job.state === "succeeded") this.#seconds = job.duration;
     this.element.hidden = false;
-    this.#load("original");
+    // A browser makes its own choice among several tracks.
+    if (job.tracks.length > 1 && ["none", "original"].includes(this.#source)) this.#replace();
+    else if (this.#source === "none") this.#load("original");
+    else this.#replaceIfShort();
   }
 
   seek(seconds) {
@@ -64,6 +72,34 @@ export class Player {
     this.#lendKey(key.get() ?? "");
     this.#audio.src = `v1/${this.#path}?format=${format}`;
     show(this.#status);
+  }
+
+  /** A browser believes a stale header, and stops at the end of the first of two joined files. */
+  #replaceIfShort() {
+    if (this.#source === "original" && this.#audio.duration < this.#seconds - 1) this.#replace();
+  }
+
+  #replace() {
+    this.#wanted ??= this.#audio.paused ? null : this.#audio.currentTime;
+    this.#audio.removeAttribute("src");
+    this.#audio.load();
+    this.#convert().catch((error) => this.#giveUp(error.message));
+  }
+
+  async #convert() {
+    this.#source = "converting";
+    show(this.#status, "Converting it for this browser…");
+    while ((await this.#ask("wav"))?.status === 202) await pause(1000);
+    if (!this.#signal.aborted) this.#load("wav");
+  }
+
+  #ask(format, onError = () => {}) {
+    return retryOnOutage(this.#signal, () =>
+      request(this.#path, { query: { format }, headers: { Range: "bytes=0-0" } }).catch((error) => {
+        onError();
+        throw error;
+      }),
+    );
   }
 
   /** An audio element sends no header, so the key goes in a cookie that only this one address gets. */
@@ -83,22 +119,11 @@ export class Player {
     const [failed, audio] = [this.#source, this.#audio];
     let outage = audio.error.code === MediaError.MEDIA_ERR_NETWORK;
     this.#wanted ??= audio.paused ? null : audio.currentTime;
-    const ask = (format) =>
-      retryOnOutage(this.#signal, () =>
-        request(this.#path, { query: { format }, headers: { Range: "bytes=0-0" } }).catch((error) => {
-          outage = true;
-          throw error;
-        }),
-      );
-    await ask(failed);
-    if (outage) await pause(1000);
-    else if (failed === "wav") return this.#giveUp("This browser cannot play the recording.");
-    else {
-      show(this.#status, "Converting it for this browser…");
-      while ((await ask("wav"))?.status === 202) await pause(1000);
-      outage = false;
-    }
-    if (!this.#signal.aborted) this.#load(outage ? failed : "wav");
+    await this.#ask(failed, () => (outage = true));
+    if (!outage && failed === "wav") return this.#giveUp("This browser cannot play the recording.");
+    if (!outage) return this.#convert();
+    await pause(1000);
+    if (!this.#signal.aborted) this.#load(failed);
   }
 
   #giveUp(message) {

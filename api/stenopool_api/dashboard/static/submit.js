@@ -176,6 +176,7 @@ function optionCard(models) {
       h("label", "Language", h("input", { name: "language", list: "languages", placeholder: "Detected" })),
       h("label", "Task", select("task", { transcribe: "Transcribe", translate: "Translate to English" })),
       h("label", "Channels", select("channels", { mix: "Mixed", separate: "Each by itself" })),
+      h("label", "Audio track", h("input", { name: "track", placeholder: "0, 1, German or all" })),
       h("label", "Names and terms", h("input", { name: "vocabulary", placeholder: "Ada, Kubernetes" })),
       h(
         "label",

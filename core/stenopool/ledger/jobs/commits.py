@@ -218,9 +218,16 @@ def _publish(tx: Transaction, changed: Sequence[LockedJob], segment_rows: list[d
         segment_rows += _segment_rows(job, job.stitcher.finish(job.options))
         if not job.stitcher.published:
             job.language = None  # Nothing was said, in any language.
+            _add_warnings(tx, job, _no_words_warning(job))
     _insert_segments(tx.sql, segment_rows)
     continue_after_transcript(tx, transcribed)
     save_jobs(tx, changed)
+
+
+def _no_words_warning(job: LockedJob) -> list[Notice]:
+    message = "The recording is not silent, but no words were found in it. It may hold only music or noise."
+    end = round(job.checkpoint.decoded / SAMPLE_RATE, 3)
+    return [Notice("no_words", message, 0, end)] if job.checkpoint.has_sound else []
 
 
 def _progress(job: LockedJob) -> float:

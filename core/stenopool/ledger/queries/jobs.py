@@ -134,4 +134,5 @@ def _job(row: AnyRow) -> Job:
         created_at=row.created_at,
         started_at=row.started_at,
         finished_at=row.finished_at,
+        tracks=row.checkpoint.tracks,
     )

@@ -1,0 +1,46 @@
+"""This module converts decoded frames to chunks of 16 kHz samples."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import av
+import numpy as np
+
+from stenopool.pipeline.window import SAMPLE_RATE, samples
+from stenopool_worker.audio.samples import Audio
+
+_CHUNK_SECONDS = 4
+_TIME_BASE = Fraction(1)  # The queue refuses frames whose time bases differ, as those of two sections may.
+
+
+class Resampler:
+    """This converts frames to 16 kHz in the first frame's layout, through any change of rate or format."""
+
+    def __init__(self) -> None:
+        self._layout: av.AudioLayout | None = None
+        self._kind: tuple[int, str, str] | None = None
+        self._queue = av.AudioFifo()  # Resampling seconds at a time is much cheaper than frame by frame.
+        self._convert = av.AudioResampler()
+
+    def add(self, frame: av.AudioFrame, gap_seconds: float) -> Iterator[Audio]:
+        kind = (frame.sample_rate, frame.format.name, frame.layout.name)
+        if gap_seconds or kind != self._kind:
+            yield from self.flush()
+            self._kind, self._layout = kind, self._layout or frame.layout
+            self._queue = av.AudioFifo()
+            self._convert = av.AudioResampler("flt", self._layout, SAMPLE_RATE)
+            for left in range(samples(gap_seconds), 0, -samples(_CHUNK_SECONDS)):
+                yield np.zeros((self._layout.nb_channels, min(left, samples(_CHUNK_SECONDS))), np.float32)
+        frame.pts, frame.time_base = None, _TIME_BASE
+        self._queue.write(frame)
+        if self._queue.samples >= _CHUNK_SECONDS * frame.sample_rate:
+            yield from self._converted(self._queue.read())
+
+    def flush(self) -> Iterator[Audio]:
+        if self._queue.samples:
+            yield from self._converted(self._queue.read())
+        yield from self._converted(None)
+
+    def _converted(self, frame: av.AudioFrame | None) -> Iterator[Audio]:
+        for converted in self._convert.resample(frame):
+            yield np.asarray(converted.to_ndarray().reshape(converted.samples, -1).T, np.float32)
