@@ -1,11 +1,15 @@
 """The shared checks serve an engine that has none of its own and gives no scores."""
 
+from dataclasses import replace
+
 import numpy as np
+import pytest
 
 from stenopool.options import JobOptions
 from stenopool.pipeline.results import TimedWord
 from stenopool.pipeline.window import SAMPLE_RATE, samples
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
+from stenopool_worker.recognition.checks import find_warnings
 from stenopool_worker.recognition.recognizer import recognize
 
 WORDS = ["One.", "Two.", "Three.", "Four."]
@@ -50,3 +54,28 @@ def test_a_loop_is_transcribed_again_in_halves():
 
 def test_a_blip_gets_no_word():
     assert recognized(lambda words: words, seconds=0.02) == ([], [], [])
+
+
+def test_a_word_that_covers_too_much_speech_is_transcribed_again():
+    def merging(words):
+        return [words[0], replace(words[3], start=words[1].start)]
+
+    assert recognized(merging, seconds=1.0) == (WORDS, [0, 4, 8, 12], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        ("It is 4444 0000 7777.", []),
+        ("No, no, no, no.", []),
+        ("It cost 1,000,000 or 250000.", []),
+        ("It is 44444 0000 7777.", ["repeated_word"]),
+        ("It is 4-4-4 4, 4.", ["repeated_word"]),
+        ("Four, four, four, four, four, seven.", ["repeated_word"]),
+        ("It is 4444 0000000000", ["repetition"]),
+    ],
+)
+def test_a_long_run_of_one_word_or_digit_gets_a_warning(text, codes):
+    words = [TimedWord(f" {word}", [1], n / 4, (n + 1) / 4, 1) for n, word in enumerate(text.split())]
+    request = TranscriptionRequest(WindowAudio(np.zeros(samples(2)), [(0, samples(2))]), JobOptions(), "en")
+    assert [warning.code for warning in find_warnings(request, EngineResult([words]))] == codes

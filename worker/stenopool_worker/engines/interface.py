@@ -68,6 +68,10 @@ class EngineResult:
     covered: list[Interval] | None = None
     stopped_early: bool = False  # The model signalled that the end of the window is still to be transcribed.
 
+    @property
+    def words(self) -> list[TimedWord]:
+        return [word for group in self.word_groups for word in group]
+
 
 class OutOfMemory(Exception):
     """The device has no room for an inference batch this large."""

@@ -1,16 +1,19 @@
 """This module finds what may be wrong with an engine's result, whichever engine gave it."""
 
+import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import inf
 
-from stenopool.text.similarity import is_repetitive
+from stenopool.pipeline.results import TimedWord
+from stenopool.text.similarity import is_repetitive, letters
 from stenopool.transcript import Notice
 from stenopool_worker.audio.samples import Interval, overlap, total_seconds
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
 
 _MESSAGES = {
     "repetition": "The text repeats itself, and may be invented.",
+    "repeated_word": "A word or a digit comes many times in a row here, and may have been miscounted.",
     "low_confidence": "The model is unsure of this text.",
     "token_limit": "The model ran out of room, so words may be missing.",
     "speech_without_words": "Speech was heard here, but no words were found.",
@@ -20,6 +23,13 @@ _MESSAGES = {
 # So much speech with no word on it is more than a hesitation or a laugh.
 _MISSED_SECONDS = 2.0
 _SYLLABLE_SECONDS = 0.12
+# Even a slow word takes no longer than this, plus so much for each letter or each digit.
+_WORD_SECONDS, _LETTER_SECONDS, _DIGIT_SECONDS = 0.25, 0.075, 0.4
+_SURPLUS_SECONDS = 0.8
+# Models miscount a word or a digit that comes several times in a row, and no count can be checked.
+# So a long run gets a warning. A very long one is a loop, which is worth transcribing again.
+_LONG_RUN, _LOOP = 5, 9
+_ROUND_NUMBER = re.compile(r"[1-9]\d{0,2}0+")
 
 
 def can_hold_a_word(window: WindowAudio) -> bool:
@@ -32,16 +42,53 @@ def can_hold_a_word(window: WindowAudio) -> bool:
 
 def find_warnings(request: TranscriptionRequest, result: EngineResult) -> list[Notice]:
     """Return the engine's own warnings with those for repetition and for speech that has no words."""
-    words, speech = [word for group in result.word_groups for word in group], request.window.speech_seconds
-    text, threshold = (
-        "".join(word.text for word in words),
-        request.options.decoding.compression_ratio_threshold,
-    )
-    codes = ["repetition", *result.warning_codes] if is_repetitive(text, threshold) else result.warning_codes
-    found = [(code, speech[0][0], speech[-1][1]) for code in codes]
+    words, speech = result.words, request.window.speech_seconds
+    whole, threshold = (speech[0][0], speech[-1][1]), request.options.decoding.compression_ratio_threshold
+    is_loop = is_repetitive("".join(word.text for word in words), threshold)
+    found = [("repetition", *whole)] if is_loop else _long_runs(words)
+    found += [(code, *whole) for code in result.warning_codes]
     covered = [(word.start, word.end) for word in words] if result.covered is None else result.covered
     found += [("speech_without_words", *times) for times in _missed(covered, speech, result.stopped_early)]
     return [Notice(code, _MESSAGES[code], start, end) for code, start, end in found]
+
+
+def find_surplus_speech(window: WindowAudio, result: EngineResult) -> list[Interval]:
+    """Return the stretches that hold more speech than their one word could take.
+
+    That is often only a hesitation, so it is no cause for a warning. But it is also the only trace of a
+    phrase that was said twice and written once.
+    """
+    if result.covered is not None:
+        return []
+    speech, ends = window.speech_seconds, [0.0, *(word.end for word in result.words)]
+    return [
+        (start, word.end)
+        for start, word in zip(ends, result.words, strict=False)
+        if total_seconds(overlap(start, word.end, speech)) - _longest_seconds(word.text) >= _SURPLUS_SECONDS
+    ]
+
+
+def _longest_seconds(text: str) -> float:
+    # Bytes are counted, because a Chinese character takes three, and lasts about as long as three letters.
+    digits = sum(map(str.isdigit, text))
+    return _WORD_SECONDS + _LETTER_SECONDS * (len(text.strip().encode()) - digits) + _DIGIT_SECONDS * digits
+
+
+def _long_runs(words: Sequence[TimedWord]) -> list[tuple[str, float, float]]:
+    """Return a warning's code and times for each run of one word or digit that is too long to trust."""
+    units = [(unit, word) for word in words for unit in _spoken_units(word.text)]
+    runs = ([word for _, word in run] for _, run in groupby(units, key=lambda entry: entry[0]))
+    return [
+        ("repetition" if len(run) >= _LOOP else "repeated_word", run[0].start, run[-1].end)
+        for run in runs
+        if len(run) >= _LONG_RUN
+    ]
+
+
+def _spoken_units(text: str) -> list[str]:
+    """Return a number's digits one by one, and any other word whole."""
+    bare = letters(text)
+    return list(bare) if not bare or (bare.isdigit() and not _ROUND_NUMBER.fullmatch(bare)) else [bare]
 
 
 def _missed(covered: Sequence[Interval], speech: Sequence[Interval], stopped_early: bool) -> list[Interval]:

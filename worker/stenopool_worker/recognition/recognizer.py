@@ -10,9 +10,9 @@ from itertools import pairwise
 
 from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool_worker.engines.interface import Engine, EngineResult, TranscriptionRequest
-from stenopool_worker.recognition.checks import can_hold_a_word, find_warnings
+from stenopool_worker.recognition.checks import can_hold_a_word, find_surplus_speech, find_warnings
 from stenopool_worker.recognition.phrases import split_into_phrases
-from stenopool_worker.recognition.splitting import doubtful_seconds, join_parts, part_edges
+from stenopool_worker.recognition.splitting import better, join_parts, part_edges
 
 # Three halvings leave parts of about 4 s, which fit a decoder's token limit in any script.
 _MAX_SPLITS = 3
@@ -26,7 +26,10 @@ def recognize(
     results = {}
     for request, heard in zip(spoken, engine.transcribe(spoken) if spoken else [], strict=True):
         result = WindowResult(_phrases(request, heard), find_warnings(request, heard))
-        results[request] = _repaired(engine, request, result, splits_left) if splits_left else result
+        edges = part_edges(request.window, result, find_surplus_speech(request.window, heard))
+        if edges and splits_left:
+            result = better(result, _in_parts(engine, request, edges, splits_left - 1))
+        results[request] = result
     return [results.get(request, WindowResult()) for request in requests]
 
 
@@ -37,17 +40,13 @@ def _phrases(request: TranscriptionRequest, heard: EngineResult) -> list[Phrase]
     return [Phrase(words, request.language, *heard.scores) for words in groups]
 
 
-def _repaired(
-    engine: Engine, request: TranscriptionRequest, result: WindowResult, splits_left: int
+def _in_parts(
+    engine: Engine, request: TranscriptionRequest, edges: list[int], splits_left: int
 ) -> WindowResult:
-    """Transcribe the window again in parts if that can help, and return whichever result is less in doubt."""
-    if not (edges := part_edges(request.window, result)):
-        return result
     options, window = request.options, request.window
     spoken = {first: part for first, stop in pairwise(edges) if (part := window.part(first, stop)).speech}
     parts = [replace(request, window=part, previous_tokens=[]) for part in spoken.values()]
     if options.multilingual:  # A change of language is a common cause of skipped speech.
         parts = [replace(part, language=engine.detect_language([part.window])) for part in parts]
     one_phrase = options.timestamps == "none" and not options.multilingual
-    again = join_parts(recognize(engine, parts, splits_left - 1), list(spoken), one_phrase=one_phrase)
-    return min(result, again, key=doubtful_seconds)
+    return join_parts(recognize(engine, parts, splits_left), list(spoken), one_phrase=one_phrase)

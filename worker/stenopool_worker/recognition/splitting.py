@@ -1,5 +1,6 @@
 """This module splits a window to transcribe it again in parts, which repairs loops and skipped speech."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -7,24 +8,29 @@ import numpy as np
 
 from stenopool.pipeline.results import WindowResult
 from stenopool.pipeline.window import SAMPLE_RATE, samples
+from stenopool_worker.audio.samples import Interval
 from stenopool_worker.engines.interface import WindowAudio
 
 _REPAIRED_BY_HALVING = ("repetition", "token_limit")
 _SHORTEST_PART = samples(1.5)
 _REACH = samples(1)
 _FRAME = samples(0.1)
+_FEWEST_WORDS_GAINED = 2  # One more word may be only a filler, or another spelling.
 
 
-def part_edges(window: WindowAudio, result: WindowResult) -> list[int]:
+def part_edges(window: WindowAudio, result: WindowResult, surplus: Sequence[Interval]) -> list[int]:
     """Return the edges of the parts, in samples, or none if splitting cannot help."""
     length = len(window.audio)
-    if any(warning.code in _REPAIRED_BY_HALVING for warning in result.warnings):
-        wanted = [_quietest_sample(window, length // 2, reach=length // 4)]
-    else:
-        missed = [w for w in result.warnings if w.code == "speech_without_words"]
+    if looped := [w for w in result.warnings if w.code in _REPAIRED_BY_HALVING]:
+        spans = [(samples(w.start), samples(w.end)) for w in looped]
+        wanted = [_quietest_sample(window, (a + b) // 2, max((b - a) // 4, _REACH)) for a, b in spans]
+    elif missed := [w for w in result.warnings if w.code == "speech_without_words"]:
         latest_start = length - _SHORTEST_PART - _REACH  # A short rest takes some of the words before it.
         near = [edge for w in missed for edge in (min(samples(w.start), latest_start), samples(w.end))]
         wanted = [_quietest_sample(window, edge, _REACH) for edge in near]
+    else:  # A speaker pauses before starting again, and the word that shows it may come a little later.
+        pauses = (_longest_pause(window, samples(start) - _REACH, samples(end)) for start, end in surplus)
+        wanted = [pause for pause in pauses if pause]
     edges = [0]
     for sample in sorted(wanted):
         if sample - edges[-1] >= _SHORTEST_PART and length - sample >= _SHORTEST_PART:
@@ -42,20 +48,31 @@ def join_parts(parts: list[WindowResult], edges: list[int], *, one_phrase: bool)
     return WindowResult(phrases, [warning for part in shifted for warning in part.warnings])
 
 
-def doubtful_seconds(result: WindowResult) -> float:
+def better(whole: WindowResult, in_parts: WindowResult) -> WindowResult:
+    """Return the result that is less in doubt or, if they are level, the one with clearly more words."""
+    if _doubtful_seconds(whole) != _doubtful_seconds(in_parts):
+        return min(whole, in_parts, key=_doubtful_seconds)
+    before, after = (sum(len(phrase.words) for phrase in result.phrases) for result in (whole, in_parts))
+    return in_parts if after >= before + _FEWEST_WORDS_GAINED and not whole.warnings else whole
+
+
+def _doubtful_seconds(result: WindowResult) -> float:
     """Measure how much of a result is in doubt. Unsure words count half, as they beat none or a loop."""
     return sum((w.end - w.start) * (0.5 if w.code == "low_confidence" else 1) for w in result.warnings)
 
 
+def _longest_pause(window: WindowAudio, first: int, stop: int) -> int | None:
+    """Return the middle of the longest pause that touches these samples."""
+    pauses = [
+        (end, start) for (_, end), (start, _) in pairwise(window.speech) if end <= stop and first <= start
+    ]
+    return sum(max(pauses, key=lambda pause: (pause[1] - pause[0], pause))) // 2 if pauses else None
+
+
 def _quietest_sample(window: WindowAudio, near: int, reach: int) -> int:
     """Return the middle of the longest pause within reach or, without one, of the quietest moment."""
-    pauses = [
-        (start - end, (end + start) // 2)
-        for (_, end), (start, _) in pairwise(window.speech)
-        if end - reach <= near <= start + reach
-    ]
-    if pauses:
-        return max(pauses)[1]
+    if pause := _longest_pause(window, near - reach, near + reach):
+        return pause
     starts = range(max(near - reach, 0), min(near + reach, len(window.audio) - _FRAME), _FRAME // 4)
     return (
         min(starts, key=lambda start: float(np.std(window.audio[start : start + _FRAME])), default=0)
