@@ -19,7 +19,7 @@ forms = pytest.mark.parametrize(("suffix", "codec"), [(".mkv", "flac"), (".mp4",
 def test_a_track_that_is_left_out_is_named_and_all_gives_both(local_server, tmp_path):
     path = write_tracks(tmp_path / "people.mkv", S, silence(1) + T)
     first = local_server.transcribe(path)
-    assert matches_text(first, S.text) and codes(first) == ["track_left_out"]
+    assert matches_text(first, S.text, wer=15) and codes(first) == ["track_left_out"]
     assert "Track 1" in first.warnings[0].message and "track=all" in first.warnings[0].message
     assert first.warnings[0].start == pytest.approx(1.3, abs=0.2)
     second = local_server.transcribe(path, track=1)

@@ -218,16 +218,19 @@ def _publish(tx: Transaction, changed: Sequence[LockedJob], segment_rows: list[d
         segment_rows += _segment_rows(job, job.stitcher.finish(job.options))
         if not job.stitcher.published:
             job.language = None  # Nothing was said, in any language.
-            _add_warnings(tx, job, _no_words_warning(job))
+            _warn_of_no_words(tx, job)
     _insert_segments(tx.sql, segment_rows)
     continue_after_transcript(tx, transcribed)
     save_jobs(tx, changed)
 
 
-def _no_words_warning(job: LockedJob) -> list[Notice]:
-    message = "The recording is not silent, but no words were found in it. It may hold only music or noise."
-    end = round(job.checkpoint.decoded / SAMPLE_RATE, 3)
-    return [Notice("no_words", message, 0, end)] if job.checkpoint.has_sound else []
+def _warn_of_no_words(tx: Transaction, job: LockedJob) -> None:
+    """Warn that a recording with sound gave no words, unless a warning already says that it has speech."""
+    if job.checkpoint.has_sound and all(w.code != "speech_without_words" for w in _warnings(tx, job)):
+        message = "The recording is not silent, but no words were found. It may hold only music or noise."
+        _add_warnings(
+            tx, job, [Notice("no_words", message, 0, round(job.checkpoint.decoded / SAMPLE_RATE, 3))]
+        )
 
 
 def _progress(job: LockedJob) -> float:
@@ -240,9 +243,13 @@ def _set_source(tx: Transaction, job: LockedJob, source: Source) -> None:
     tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(source=source))
 
 
+def _warnings(tx: Transaction, job: LockedJob) -> list[Notice]:
+    return list(tx.sql.execute(sa.select(jobs.c.warnings).where(jobs.c.id == job.id)).scalar_one())
+
+
 def _add_warnings(tx: Transaction, job: LockedJob, new: Sequence[Notice]) -> None:
     if not new:
         return
-    known = tx.sql.execute(sa.select(jobs.c.warnings).where(jobs.c.id == job.id)).scalar_one()
+    known = _warnings(tx, job)
     # The list is only appended to, so that a stream of events can count its entries.
     tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(warnings=[*dict.fromkeys([*known, *new])]))
