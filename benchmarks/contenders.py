@@ -18,8 +18,9 @@ from benchmarks.scoring import Score, score
 from stenopool.settings import read_settings
 from stenopool_worker.engines.device import choose_device, usable_cores
 from stenopool_worker.engines.registry import fetch_model
+from tests.rig.release import RELEASED_COMMIT, check_out
 
-PRODUCT = "stenopool"
+PRODUCT, RELEASE = "stenopool", "release"
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,26 @@ def recordings(places: Iterable[Path]) -> list[Path]:
 
 
 def run(contender: str, files: Sequence[Path], model: str, *, words: bool, flags: Sequence[str] = ()) -> Run:
-    """Both sides read the same converted weights. Start-up and model load are in the time."""
-    weights = fetch_model(read_settings(), model)
-    if contender == PRODUCT:
+    """Run a contender, which may name a model of its own, as in `default:large-v3-turbo`.
+
+    All read the same converted weights. Start-up and model load are in the time.
+    """
+    contender, _, own_model = contender.partition(":")
+    weights = fetch_model(read_settings(), model := own_model or model)
+    if contender in (PRODUCT, RELEASE):
         command = ["stenopool_cli", "transcribe", "--model", model, "--format", "json", *flags]
         command += [] if words else ["--timestamps", "none"]
     else:
         command = ["benchmarks.peer", contender, "--model", str(weights), *["--words"] * words]
     with tempfile.TemporaryDirectory() as scratch:
+        python = (
+            check_out(RELEASED_COMMIT, f"{scratch}/source").python
+            if contender == RELEASE
+            else [sys.executable]
+        )
         places = [*map(str, files), "--output-dir", scratch]
         with _gpu_samples() as samples:
-            seconds, peak = measured([sys.executable, "-m", *command[:2], *places, *command[2:]], scratch)
+            seconds, peak = measured([*python, "-m", *command[:2], *places, *command[2:]], scratch)
         results = {file: json.loads(Path(scratch, f"{file.stem}.json").read_bytes()) for file in files}
     return Run(seconds, peak, fmean(samples) if samples else None, results)
 

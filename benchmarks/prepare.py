@@ -20,6 +20,7 @@ def cpu_seconds(fleet: Fleet, sources: list[str]) -> float:
     for source in sources:
         fleet.api.submit(source)
     eventually(lambda: fleet.query(_UNPREPARED) == [(0,)], 3600)
+    assert not fleet.query("SELECT error_message FROM jobs WHERE state = 'failed'")
     return sum(worker.cpu_times()[:2]) - before
 
 
@@ -30,11 +31,12 @@ def main() -> None:
     given = parser.parse_args()
     with ExitStack() as stack:
         release = check_out(RELEASED_COMMIT, stack.enter_context(tempfile.TemporaryDirectory())).command
-        fleets = [stack.enter_context(own_fleet(command=c, models="base")) for c in (release, COMMAND)]
-        sides = [(fleet, [fleet.put(file) for file in recordings(given.places)]) for fleet in fleets]
-        for fleet, sources in sides:
-            fleet.add_workers(1, "--role", "prepare")
-            cpu_seconds(fleet, sources[:1])  # The first job loads the speech detector.
+        sides = []
+        for command in (release, COMMAND):
+            fleet = stack.enter_context(own_fleet(command=command, models="base"))
+            fleet.add_workers(1, "--role", "prepare")  # The next fleet changes the address of S3.
+            sides.append((fleet, [fleet.put(file) for file in recordings(given.places)]))
+            cpu_seconds(fleet, sides[-1][1][:1])  # The first job loads the speech detector.
         rounds = [[cpu_seconds(*side) for side in sides] for _ in range(given.rounds)]
     ratios = sorted(new / old for old, new in rounds)
     row = [f"{median(side):.2f}" for side in zip(*rounds, strict=True)]

@@ -1,5 +1,6 @@
 """This module scores transcripts against their references."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -13,6 +14,8 @@ from whisper_normalizer.english import EnglishTextNormalizer
 from stenopool.models.languages import UNSPACED
 
 _ENGLISH, _BASIC = EnglishTextNormalizer(), BasicTextNormalizer()
+# Whisper's normalizer leaves these spellings apart, although nobody can hear a difference.
+_SPELLINGS = {r"\b(ok|o k)\b": "okay", r"\balright\b": "all right"}
 
 
 @dataclass
@@ -38,9 +41,16 @@ class Score:
 
 
 def scored_words(text: str, language: str | None = "en") -> list[str]:
-    """After Whisper's normalizer. Scripts without spaces are scored by character."""
-    plain = _ENGLISH(text) if language in ("en", None) else _BASIC(text)
+    """Return the words after Whisper's normalizer. Scripts without spaces are scored by character."""
+    plain = _english(text) if language in ("en", None) else _BASIC(text)
     return list("".join(plain.split())) if language in UNSPACED else plain.split()
+
+
+def _english(text: str) -> str:
+    plain = _ENGLISH(text)
+    for pattern, spelling in _SPELLINGS.items():
+        plain = re.sub(pattern, spelling, plain)
+    return plain
 
 
 def score_text(reference: str, text: str, language: str | None = "en") -> Score:

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.clips import cut_clips
-from benchmarks.contenders import PRODUCT, Run, hardware, print_table, recordings, run
+from benchmarks.contenders import PRODUCT, RELEASE, Run, hardware, print_table, recordings, run
 from benchmarks.peer import KINDS
 
 _WORKLOADS = ("all", "single", "clips")
@@ -22,7 +22,10 @@ def main() -> None:
     parser.add_argument("--clips", type=int, default=200, help="How many the workload `clips` has.")
     parser.add_argument("--workload", action="append", choices=_WORKLOADS, help="Unset: each.")
     parser.add_argument("--timestamps", action="append", choices=["none", "word"], help="Unset: both.")
-    parser.add_argument("--peer", action="append", choices=KINDS, help="Unset: default and tuned.")
+    peers = ", ".join([*KINDS, RELEASE, PRODUCT])
+    parser.add_argument(
+        "--peer", action="append", help=f"One of {peers}, with an optional :MODEL. Unset: default and tuned."
+    )
     given = parser.parse_args()
     contenders = [PRODUCT, *(given.peer or ["default", "tuned"])]
     print(f"{given.model} on {hardware()}. Medians of {given.rounds} rounds, and the ratio's range.\n")

@@ -6,6 +6,7 @@ import structlog
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from stenopool.errors import StenopoolError
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool_migrations import migrate
@@ -23,7 +24,7 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-_SLOW_FIXTURES = {"postgres", "redis", "s3", "seaweedfs", "base", "checkpoint", "release"}
+_SLOW_FIXTURES = {"postgres", "redis", "s3", "seaweedfs", "base", "parakeet", "checkpoint", "release"}
 _SLOW_FOLDERS = {"cli", "dashboard", "deploy", "fleet"}
 
 
@@ -87,6 +88,24 @@ def shared():
 def base():
     """Return the folder of whisper-base, which is pulled once so that no test races to pull it."""
     return fetch_model(Settings(), "base")
+
+
+@pytest.fixture(scope="session")
+def parakeet(base):
+    """Return the folder of Parakeet. It takes 2.5 GB, which not every mirror of the hub has."""
+    try:
+        return fetch_model(Settings(), "parakeet")
+    except StenopoolError as error:
+        if error.code != "model_unavailable":
+            raise
+        pytest.skip(error.message)
+
+
+@pytest.fixture(scope="session")
+def parakeet_server(parakeet, tmp_path_factory):
+    engine = load_engine(Settings(), "parakeet")
+    with LocalServer(tmp_path_factory.mktemp("machine"), engine, model="parakeet") as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ from fastapi import Depends, FastAPI
 from prometheus_client import REGISTRY
 
 from stenopool.ledger import Ledger
+from stenopool.models.routing import Routing
 from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool_api import dashboard, error_responses
@@ -13,6 +14,7 @@ from stenopool_api.auth.identity import Authenticator, identify
 from stenopool_api.backend import Backend
 from stenopool_api.metrics import CountReplies, with_fleet
 from stenopool_api.openai import audio, models
+from stenopool_api.prompt_tokens import PromptTokens
 from stenopool_api.routes import batches, fleet, jobs, playback, sessions, submit, submit_batch, webhooks
 from stenopool_api.streaming.watcher import JobWatcher
 
@@ -23,9 +25,11 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage) -> FastAPI:
     # FastAPI's pages for the OpenAPI document load scripts from another host.
     app = FastAPI(title="Stenopool", version=version("stenopool"), docs_url=None, redoc_url=None)
     watcher = JobWatcher(ledger.sessions, min(_KEEP_ALIVE_SECONDS, settings.lease_seconds / 3))
-    metrics = with_fleet(REGISTRY, ledger, settings.models)
+    metrics = with_fleet(REGISTRY, ledger, settings.offered_models)
     app.add_middleware(CountReplies)
-    app.state.backend = Backend(settings, ledger, storage, watcher, metrics)
+    app.state.backend = Backend(
+        settings, ledger, storage, watcher, metrics, Routing.of(settings), PromptTokens(ledger)
+    )
     app.state.authenticator = Authenticator(settings, ledger.tenants)
     error_responses.install(app)
     for part in (sessions, submit, jobs, submit_batch, batches, webhooks, audio, models, fleet):

@@ -7,8 +7,10 @@ from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry
 
 from stenopool.ledger import Ledger
+from stenopool.models.routing import Routing
 from stenopool.settings import Settings
 from stenopool.storage import Storage
+from stenopool_api.prompt_tokens import PromptTokens
 from stenopool_api.streaming.watcher import JobWatcher
 
 
@@ -19,6 +21,8 @@ class Backend:
     storage: Storage
     watcher: JobWatcher
     metrics: CollectorRegistry
+    routing: Routing
+    prompt_tokens: PromptTokens
 
 
 async def _backend(request: Request) -> Backend:

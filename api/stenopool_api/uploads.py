@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 import structlog
@@ -75,6 +76,6 @@ def submission_from_upload(
 
 
 def queue_job(backend: Backend, submission: JobSubmission) -> str:
-    job_id = backend.ledger.jobs.submit(submission)
+    job_id = backend.ledger.jobs.submit(replace(submission, routing=backend.routing))
     log.info("job_submitted", jobs=[job_id], tenant=submission.tenant)
     return job_id

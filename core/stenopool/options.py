@@ -13,6 +13,7 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    StringConstraints,
     ValidationError,
     field_validator,
     model_validator,
@@ -21,6 +22,7 @@ from pydantic import (
 from stenopool.errors import StenopoolError, printable
 from stenopool.formats import FormatName, Style
 from stenopool.models.languages import language_code, language_of_tag
+from stenopool.models.patterns import compile_pattern
 from stenopool.network.addresses import redacted
 from stenopool.network.s3_urls import as_folder
 
@@ -29,8 +31,14 @@ MAX_METADATA_DEPTH = 32
 IMMATERIAL = ("priority", "metadata")  # These change neither a transcript nor where it goes.
 # Half of the decoder's 448 positions, less the token that opens a prompt.
 MAX_PROMPT_TOKENS = 223
+MAX_GRAMMAR_CHARACTERS = 65_536
 
+_SEARCH_SETTINGS = {"beam_size", "temperatures", "length_penalty", "max_initial_timestamp"}
 _LISTS = ("vocabulary", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
+
+# A space can be part of a pattern, and an empty line counts in a grammar's line numbers.
+_VERBATIM = ("grammar", "suppress_regex")
+_VerbatimText = Annotated[str, StringConstraints(strip_whitespace=False)]
 
 Timestamps = Literal["word", "segment", "none"]
 Model = TypeVar("Model", bound=BaseModel)
@@ -84,6 +92,18 @@ class Decoding(_Strict):
         description="Latest first timestamp in a window, in seconds. Setting it takes segment times from "
         "Whisper's timestamp tokens, as translation does.",
     )
+    suppress_regex: _VerbatimText | None = Field(
+        None,
+        max_length=1024,
+        description="Forbid every token in which this RE2 pattern matches, such as `[0-9]`.",
+    )
+
+    @field_validator("suppress_regex")
+    @classmethod
+    def _compilable(cls, pattern: str | None) -> str | None:
+        if pattern:
+            compile_pattern(pattern)
+        return pattern or None
 
 
 class Output(Style, frozen=True, extra="forbid", str_strip_whitespace=True):
@@ -112,7 +132,8 @@ class JobOptions(_Strict):
 
     model: str | None = Field(
         None,
-        description="A model on offer. Locally: a size name, a Hugging Face id or a folder. "
+        description="A model on offer, or `auto` to choose one by the language. Locally: `parakeet`, "
+        "a Whisper size, a Hugging Face id or a folder. "
         "Unset: the first on offer.",
     )
     task: Literal["transcribe", "translate"] = Field("transcribe", description="`translate` writes English.")
@@ -130,7 +151,7 @@ class JobOptions(_Strict):
     vocabulary: tuple[str, ...] = Field(
         (),
         description="Names and terms to favour, as a list or with commas. "
-        f"With the prompt they may take {MAX_PROMPT_TOKENS} tokens.",
+        f"Parakeet takes 2,000. On Whisper, they may take {MAX_PROMPT_TOKENS} tokens with the prompt.",
     )
     no_context: bool = Field(
         True,
@@ -152,6 +173,11 @@ class JobOptions(_Strict):
         None,
         description="The audio track, by its number from 0 or by its language. `all` transcribes each track "
         "as a channel. Unset: the track that is tagged with `language`, or else the default one.",
+    )
+    grammar: _VerbatimText | None = Field(
+        None,
+        description=f"A GBNF grammar of up to {MAX_GRAMMAR_CHARACTERS:,} characters, which each "
+        "window's text follows. The command also takes the name of a file.",
     )
     decoding: Decoding = Field(
         Decoding(), description="Expert settings, as a JSON object. Each is also a flag of its own."
@@ -214,6 +240,17 @@ class JobOptions(_Strict):
             return code
         raise ValueError("it must be a number from 0, a language such as de or German, or all")
 
+    @field_validator("grammar")
+    @classmethod
+    def _as_grammar(cls, text: str | None) -> str | None:
+        if text and len(text) > MAX_GRAMMAR_CHARACTERS:
+            line = text.count("\n", 0, MAX_GRAMMAR_CHARACTERS) + 1
+            raise ValueError(f"line {line}: it passes the limit of {MAX_GRAMMAR_CHARACTERS:,} characters")
+        if text and "\0" in text:
+            raise ValueError("it is not UTF-8 text. Save it as that")
+        text = re.sub("\r\n?", "\n", (text or "").removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}"))
+        return text if text.strip() else None
+
     @field_validator("vocabulary", mode="before")
     @classmethod
     def _as_terms(cls, given: Any) -> Any:
@@ -238,6 +275,10 @@ class JobOptions(_Strict):
             raise ValueError("a segment has one channel; leave out single_segment or channels=separate")
         if self.single_segment and self.track == "all":
             raise ValueError("a segment has one track; leave out single_segment or track=all")
+        if self.grammar and (
+            steering := _SEARCH_SETTINGS & decoding.model_dump(exclude_defaults=True).keys()
+        ):
+            raise ValueError(f"a grammar has a search of its own; leave out grammar or {min(steering)}")
         if self.timestamps == "none" and decoding.max_initial_timestamp is not None:
             raise ValueError("max_initial_timestamp needs timestamps=word or timestamps=segment")
         if decoding.length_penalty != 1 and (decoding.beam_size == 1 or 0 not in decoding.temperatures):
@@ -256,7 +297,9 @@ def _is_text(given: Any) -> bool:
 
 def _terms(given: str | Sequence[str]) -> list[str]:
     text = given if isinstance(given, str) else ",".join(given)
-    return list(filter(None, map(str.strip, re.split("[,\n]", text))))
+    return list(
+        filter(None, map(str.strip, re.split("[,\n]", text.replace("\N{ZERO WIDTH NO-BREAK SPACE}", ""))))
+    )
 
 
 def _depth(value: JsonValue) -> int:
@@ -311,7 +354,7 @@ def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
             )
             values[name] = list(filter(None, items))
         elif last:
-            values[name] = last
+            values[name] = texts[-1] if name in _VERBATIM else last
     return values
 
 

@@ -9,9 +9,21 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from stenopool.errors import StenopoolError
 
+AUTO = "auto"  # As a model's name, it has the job's language choose among those on offer.
+AUTO_MODELS = ("parakeet", "small")
+
 
 def _split(value: Any) -> Any:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _split_pairs(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [[side.strip() for side in part.split("=", 1)] for part in _split(value)]
+    if not all(len(pair) == 2 and all(pair) and pair[1] != AUTO for pair in pairs):
+        raise ValueError("give a language and its model, such as ja=large-v3,de=parakeet")
+    return dict(pairs)
 
 
 _CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
@@ -42,7 +54,15 @@ class Settings(BaseSettings):
         None, pattern="^s3://[^/]+", description="`s3://bucket/prefix` for uploads and working audio."
     )
     models: _CommaSeparated = Field(
-        ["small"], min_length=1, description="Comma-separated models on offer; the first is the default."
+        ["small"],
+        min_length=1,
+        description="Comma-separated models on offer; the first is the default, and may be `auto`.",
+    )
+    model_by_language: Annotated[dict[str, str], NoDecode, BeforeValidator(_split_pairs)] = Field(
+        {}, description="The models that `auto` takes for some languages, such as `ja=large-v3,en=small`."
+    )
+    language_detection_model: str = Field(
+        "base", description="The Whisper model that detects the language for Parakeet."
     )
     source_buckets: _CommaSeparated = Field(
         [], description="Comma-separated buckets, or `bucket/folder` prefixes, that jobs may read."
@@ -62,7 +82,8 @@ class Settings(BaseSettings):
     batch_size: int | None = Field(
         None,
         ge=1,
-        description="Windows in an inference batch. Unset: 8 on a CPU, and what fits on a GPU, up to 32.",
+        description="Windows in an inference batch. Unset: 4 for Parakeet. For Whisper, 8 on a CPU, "
+        "and what fits on a GPU, up to 32.",
     )
     lease_seconds: float = Field(30, ge=1, description="How long a silent worker keeps its steps.")
     stall_seconds: float = Field(900, ge=1, description="A worker whose step stands still this long exits.")
@@ -90,6 +111,12 @@ class Settings(BaseSettings):
         description="Serves `/metrics`, `/healthz` and `/readyz` with no key. Unset: none.",
     )
     metrics_host: str = Field("127.0.0.1", description="The address that the metrics port listens on.")
+
+    @property
+    def offered_models(self) -> list[str]:
+        """Return the models that workers run. `auto` is none of them, but alone it stands for two."""
+        named = [model for model in self.models if model != AUTO] or AUTO_MODELS
+        return list(dict.fromkeys([*named, *self.model_by_language.values()]))
 
     @property
     def ledger_url(self) -> str:

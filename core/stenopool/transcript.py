@@ -75,6 +75,7 @@ class Transcript:
     segments: list[Segment]
     warnings: list[Notice]
     partial: bool = False
+    model: str | None = None  # This model read it, also where the job asked for `auto`.
 
 
 def ends_sentence(text: str) -> bool:

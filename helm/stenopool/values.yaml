@@ -83,6 +83,11 @@ pools:
     #   maxReplicas: 8
     #   cooldownSeconds: 300
 
+# With model=auto, a job goes to a Parakeet pool if that knows its language, and else to the best Whisper pool.
+auto:
+  default: false # Jobs that name no model get auto, instead of the first pool's.
+  modelByLanguage: {} # Your own choices, such as {en: large-v3-turbo}. Quote "no", which YAML reads as false.
+
 # The first pod to need a model converts it, and the others wait for that. Pods on several nodes need
 # ReadWriteMany. Disabled, each new pod downloads and converts for itself.
 modelCache:

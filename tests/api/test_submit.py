@@ -1,7 +1,11 @@
 import json
+import re
 
 import pytest
 
+from stenopool.errors import StenopoolError
+from stenopool.tenant import Caller
+from stenopool_api.auth.admission import AdmissionPolicy
 from tests.rig.replies import refusal
 
 FILE = {"file": ("talk.mp3", b"audio")}
@@ -97,3 +101,35 @@ def test_an_idempotency_key_gives_the_same_job_and_refuses_another_body(client, 
 def test_json_as_an_editor_saves_it_is_read(client):
     metadata = "\ufeff" + json.dumps({"a": 1}, indent=2).replace("\n", "\r\n")
     assert client.post("/v1/jobs", files=FILE, data={"metadata": metadata}).json()["metadata"] == {"a": 1}
+
+
+@pytest.mark.parametrize(("route", "source"), [("jobs", "source"), ("batches", "sources")])
+def test_a_vocabulary_too_long_for_whisper_is_refused_with_the_number_that_fits(local_server, route, source):
+    """Each of these words takes several tokens, which only the worker's tokenizer can show."""
+    terms, address = [f"Zyxq{number}wvk" for number in range(60)], "https://example.com/a.mp3"
+    fields = {source: address if route == "jobs" else [address], "vocabulary": terms}
+    reply = local_server.api.post(f"/v1/{route}", json=fields)
+    assert refusal(reply) == (400, "prompt_too_long", "vocabulary")
+    fitting = int(
+        re.search(r"first (\d+) of the 60 terms fit.*parakeet", reply.json()["error"]["message"])[1]
+    )
+    policy = AdmissionPolicy(local_server.api.app.state.backend, Caller("admin", None))
+    assert len(policy.options({"vocabulary": terms[:fitting]}).vocabulary) == fitting
+    with pytest.raises(StenopoolError, match="has room for 223"):
+        policy.options({"vocabulary": terms[: fitting + 1]})
+
+
+def test_auto_can_be_the_default_and_starts_with_the_model_that_fits(new_client):
+    client = new_client(models=["auto", "base", "parakeet"])
+    asked = [
+        {},
+        {"language": "de"},
+        {"language": "ja"},
+        {"task": "translate", "language": "de"},
+        {"model": "base"},
+    ]
+    jobs = [client.post("/v1/jobs", files=FILE, data=fields).json() for fields in asked]
+    assert [job["model"] for job in jobs] == ["auto", "parakeet", "base", "base", "base"]
+    assert jobs[0]["waiting_for"] == "No worker serves the model parakeet."
+    refused = client.post("/v1/jobs", files=FILE, data={"grammar": '\nroot ::= "a" b'})
+    assert refusal(refused) == (400, "invalid_option", "grammar") and "line 2" in refused.text

@@ -1,13 +1,11 @@
 """Some speech makes a model skip or loop. Its words come back all the same, or a warning says where."""
 
-import subprocess
-
 import pytest
 
 from benchmarks.scoring import scored_words
 from stenopool.settings import Settings
 from stenopool_worker.engines.registry import load_engine
-from tests.rig import media, servers
+from tests.rig import media
 from tests.rig.local_server import LocalServer, codes, matches_text
 from tests.rig.media import lines, silence, write
 
@@ -45,12 +43,8 @@ def tiny_server(base, tmp_path_factory):
     ("digits", "speed"),
     [("4 4 4 4 0 0 0 0 7 7 7 7", 130), ("4 4 4 4 0 0 0 0 7 7 7 7", 175), ("4 4 4 4, 0 0 0 0, 7 7 7 7.", 150)],
 )
-def test_repeated_digits_are_right_or_have_a_warning(tiny_server, tmp_path, digits, speed):
-    path = tmp_path / "digits.wav"
-    with servers.skip_if_missing():
-        command = [servers.program("espeak-ng"), "-v", "en-us", "-s", str(speed), "-w", path]
-    subprocess.run([*command, f"{digits} Thank you."], check=True)
-    transcript = tiny_server.transcribe(path)
+def test_repeated_digits_are_right_or_have_a_warning(tiny_server, digits, speed):
+    transcript = tiny_server.transcribe(media.spoken(f"{digits} Thank you.", speed))
     heard = "".join(filter(str.isalnum, "".join(scored_words(transcript.text))))
     is_whole = heard.count("4") == heard.count("7") == 4 and heard.endswith("thankyou")
     assert is_whole or {"repetition", "repeated_word", "speech_without_words"} & set(codes(transcript))

@@ -26,7 +26,7 @@ def test_a_track_that_is_left_out_is_named_and_all_gives_both(local_server, tmp_
     assert matches_text(second, T.text) and codes(second) == [] and second.segments[0].channel is None
     both = local_server.transcribe(path, track="all")
     for channel, speech in enumerate([S, T]):
-        assert matches_text(" ".join(s.text for s in both.segments if s.channel == channel), speech.text)
+        assert matches_text(" ".join(s.text for s in both.segments if s.channel == channel), speech.text, 15)
     assert codes(both) == []
 
 

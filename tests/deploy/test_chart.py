@@ -8,7 +8,7 @@ from tests.rig import media
 from tests.rig.cluster import CHART, EXAMPLES, Cluster, rendered, template, tool
 from tests.rig.servers import REPOSITORY, skip_if_missing
 
-CPU, SPOT, TWO = EXAMPLES
+AUTO, CPU, SPOT, TWO = EXAMPLES
 RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
 
 
@@ -194,3 +194,15 @@ def test_compose_and_the_workflow_are_valid():
             "127.0.0.1"
         }
     assert quietly(tool("actionlint", *REPOSITORY.glob(".github/workflows/*.yml"))) == ""
+
+
+def test_auto_is_the_default_and_each_pool_scales_on_its_own_model():
+    resources = rendered(AUTO)
+    (api,) = resources["Deployment", "stenopool-api"]["spec"]["template"]["spec"]["containers"]
+    given = {entry["name"].removeprefix("STENOPOOL_").lower(): entry.get("value") for entry in api["env"]}
+    settings = Settings(models=given["models"], model_by_language=given["model_by_language"])
+    assert (settings.models[0], settings.model_by_language) == ("auto", {"en": "large-v3-turbo"})
+    scalers = [resource["spec"] for (kind, _), resource in resources.items() if kind == "ScaledObject"]
+    assert [
+        spec["triggers"][0]["metadata"]["url"].partition("=")[2] for spec in scalers
+    ] == settings.offered_models

@@ -45,7 +45,7 @@ class Release(ExitStack):
         own = {"database-url": self.database, "redis-url": redis.url, "api-key": KEY}
         self.secrets = {"stenopool": own, "stenopool-s3": DUMMY_CREDENTIALS}
         self.resources = rendered(
-            EXAMPLES[0],
+            next(example for example in EXAMPLES if example.stem == "cpu"),
             storage={"url": f"s3://{s3.new_bucket()}/stenopool", "endpoint": s3.url},
             sourceBuckets=[self.sources],
             settings={"LEASE_SECONDS": 3},

@@ -67,8 +67,8 @@ def test_other_windows_wait_for_the_language_and_the_first_answer_holds(manual_w
     job = manual_worker.prepared(6, language=None)
     assert [claim.number for claim in manual_worker.claim(limit=8)] == [0, 1, 2]
     assert manual_worker.claim() == []
-    assert manual_worker.ledger.commits.set_language(job, "de") == "de"
-    assert manual_worker.ledger.commits.set_language(job, "fr") == "de"
+    assert manual_worker.ledger.commits.set_language(job, "de") == ("de", "base")
+    assert manual_worker.ledger.commits.set_language(job, "fr") == ("de", "base")
     assert [(claim.number, claim.job.language) for claim in manual_worker.claim(limit=8)] == [
         (n, "de") for n in (3, 4, 5)
     ]

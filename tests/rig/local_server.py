@@ -26,13 +26,13 @@ from tests.rig.servers import eventually
 
 
 class LocalServer(ExitStack):
-    def __init__(self, home, engine, **changes):
+    def __init__(self, home, engine, model="model", **changes):
         super().__init__()
-        self.settings = Settings(home=home, models=["model"], **changes)
+        self.settings = Settings(home=home, models=[model], **changes)
         self.tickets = LocalTickets()
         self.ledger, self.storage = Ledger(self.settings, self.tickets), open_storage(self.settings)
         migrate(self.ledger.database)
-        engines, before = {"model": engine}, set(threading.enumerate())
+        engines, before = {model: engine}, set(threading.enumerate())
         self.callback(self._join)
         (self.worker,) = self.enter_context(
             run_workers_on_threads(self.settings, self.ledger, self.storage, self.tickets, engines)
@@ -62,7 +62,11 @@ class LocalServer(ExitStack):
         if isinstance(recording, media.Speech):
             recording = media.write(self.settings.home / f"{new_id('job')}.wav", recording)
         submission = JobSubmission(
-            new_id("job"), recording.name, file_source(recording), "model", parse_options(options)
+            new_id("job"),
+            recording.name,
+            file_source(recording),
+            self.settings.models[0],
+            parse_options(options),
         )
         self.ledger.jobs.submit(submission)
         return submission.id

@@ -1,14 +1,17 @@
 """This module makes recordings from the project's samples."""
 
+import subprocess
+import tempfile
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
+from pathlib import Path
 
 import av
 import numpy as np
 
 from stenopool.pipeline.window import SAMPLE_RATE, samples
-from tests.rig.servers import REPOSITORY
+from tests.rig.servers import REPOSITORY, program, skip_if_missing
 
 SAMPLE = REPOSITORY / "samples" / "harbour.mp3"
 SPANISH_SAMPLE = SAMPLE.with_stem("tiempo")
@@ -62,6 +65,14 @@ def lines(first=0, stop=None, sample=SAMPLE):
     chosen = utterances(sample)[first:stop]
     audio = decoded(sample)[samples(chosen[0][0] - 0.3) : samples(chosen[-1][1] + 0.3)]
     return Speech(audio, " ".join(text for _, _, text in chosen))
+
+
+def spoken(text, speed=150):
+    """Return the text in eSpeak's voice."""
+    with tempfile.TemporaryDirectory() as folder, skip_if_missing():
+        path = Path(folder, "spoken.wav")
+        subprocess.run([program("espeak-ng"), "-v", "en-us", "-s", str(speed), "-w", path, text], check=True)
+        return Speech(decoded(path), text)
 
 
 def silence(seconds):

@@ -149,6 +149,13 @@ class Fleet:
         with psycopg.connect(self.settings["database_url"]) as database:
             return database.execute(statement, values).fetchall()
 
+    @contextmanager
+    def locked(self, table):
+        """Keep every process from writing to the table."""
+        with psycopg.connect(self.settings["database_url"]) as database:
+            database.execute(f"LOCK TABLE {table} IN EXCLUSIVE MODE")
+            yield
+
     def put(self, file, key=None):
         self.s3.client.upload_file(str(file), self.sources, key or file.name)
         return f"s3://{self.sources}/{key or file.name}"

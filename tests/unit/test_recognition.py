@@ -79,3 +79,31 @@ def test_a_long_run_of_one_word_or_digit_gets_a_warning(text, codes):
     words = [TimedWord(f" {word}", [1], n / 4, (n + 1) / 4, 1) for n, word in enumerate(text.split())]
     request = TranscriptionRequest(WindowAudio(np.zeros(samples(2)), [(0, samples(2))]), JobOptions(), "en")
     assert [warning.code for warning in find_warnings(request, EngineResult([words]))] == codes
+
+
+class FixedEngine:
+    """It gives these words for a window that is no longer than this."""
+
+    def __init__(self, words, longest=30):
+        self._words, self._longest = words, longest
+
+    def transcribe(self, requests):
+        return [EngineResult([self._words if r.window.seconds <= self._longest else []]) for r in requests]
+
+
+def texts_of(engine, speech):
+    window = WindowAudio(np.zeros(samples(8)), [(samples(start), samples(end)) for start, end in speech])
+    (result,) = recognize(engine, [TranscriptionRequest(window, JobOptions(), "en")])
+    return [word.text for phrase in result.phrases for word in phrase.words]
+
+
+@pytest.mark.parametrize(
+    ("speech", "probability", "kept"),
+    [((0.4, 1), 0.7, False), ((0.4, 1), 0.95, True), ((4, 4.3), 0.3, False), ((4, 4.3), 0.7, True)],
+)
+def test_an_unsure_word_away_from_speech_or_on_a_blip_is_dropped(speech, probability, kept):
+    assert bool(texts_of(FixedEngine([TimedWord(" Yeah.", [1], 4, 4.3, probability)]), [speech])) == kept
+
+
+def test_a_short_utterance_that_got_no_words_is_tried_without_its_padding():
+    assert texts_of(FixedEngine([TimedWord(" Yes.", [1], 0.1, 0.6, 1)], longest=1), [(0.4, 1)]) == [" Yes."]

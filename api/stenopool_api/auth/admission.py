@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from anyio import to_thread
@@ -12,6 +13,7 @@ from stenopool.models.families import capabilities_of
 from stenopool.network.addresses import check_url, is_web_url
 from stenopool.network.s3_urls import as_folder, check_s3_url, split_url, within
 from stenopool.options import JobOptions, parse_options
+from stenopool.settings import AUTO
 from stenopool.storage.keys import reserved_folders
 from stenopool.tenant import Caller
 from stenopool_api.auth.identity import CallerDep
@@ -28,10 +30,14 @@ class AdmissionPolicy:
         settings, limits = self.backend.settings, self.caller.limits
         highest = limits.max_priority if limits else 100
         options = parse_options({"priority": min(usual_priority, highest)} | dict(fields))
-        if (model := self.model(options)) not in settings.models:
-            message = f"The model {model[:100]} is not on offer. Choose from: {', '.join(settings.models)}."
-            raise StenopoolError("unknown_model", message, "model")
-        capabilities_of(model).check(model, options)
+        if not options.model and settings.models[0] == AUTO:
+            options = options.model_copy(update={"model": AUTO})
+        if (model := self.model(options)) not in settings.offered_models:
+            offered = ", ".join(settings.offered_models)
+            raise StenopoolError(
+                "unknown_model", f"The model {model[:100]} is not on offer. Choose from: {offered}.", "model"
+            )
+        capabilities_of(model).check(model, options, partial(self.backend.prompt_tokens.count, model))
         if options.priority > highest:
             raise Forbidden(
                 "priority_not_allowed", f"This tenant's highest priority is {highest}.", "priority"
@@ -44,7 +50,8 @@ class AdmissionPolicy:
         return options
 
     def model(self, options: JobOptions) -> str:
-        return options.model or self.backend.settings.models[0]
+        """Return the model that a job with these options starts with."""
+        return self.backend.routing.first_model(options, self.backend.settings.models[0])
 
     def source(self, given: object) -> str:
         """Return the address of a source that this caller may read, or refuse it."""

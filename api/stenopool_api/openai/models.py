@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from stenopool.errors import NotFound
+from stenopool.settings import AUTO
 from stenopool_api.backend import BackendDep
 from stenopool_api.openai.fields import model_for
 
@@ -33,11 +34,15 @@ class ModelList:
 @router.get("")
 async def list_models(backend: BackendDep) -> ModelList:
     """The default comes first, and `whisper-1`, which stands for it, last."""
-    return ModelList(list(map(Model, dict.fromkeys([*backend.settings.models, "whisper-1"]))))
+    settings = backend.settings
+    routed = [AUTO] if len(settings.offered_models) > 1 else []
+    return ModelList(
+        list(map(Model, dict.fromkeys([*settings.models, *settings.offered_models, *routed, "whisper-1"])))
+    )
 
 
 @router.get("/{name:path}")
 async def read_model(backend: BackendDep, name: str) -> Model:
-    if model_for(name, "transcribe", backend.settings.models) not in backend.settings.models:
+    if model_for(name, "transcribe", backend.settings.models) not in (AUTO, *backend.settings.offered_models):
         raise NotFound("unknown_model", f"The model {name[:100]} is not on offer.", "model")
     return Model(name)

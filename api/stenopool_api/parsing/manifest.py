@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TextIO
 
 from stenopool.errors import StenopoolError, TooLarge
 from stenopool.options import Decoding, JobOptions, from_text, json_object, parse_options
-from stenopool.pipeline.features import FEATURES
 
 MAX_LINE_CHARACTERS = 65_536
 _LINES_BEFORE_HEADER = 20
@@ -19,7 +18,7 @@ _DELIMITERS = ",;\t|"
 _SOURCE_NAMES = ("source", "url", "uri")
 _OPTIONS = ("source", *JobOptions.model_fields, *Decoding.model_fields)
 # In a manifest for release 0.1.0, a column named like a later option held the user's own data.
-_LATER_OPTIONS = {feature.option for feature in FEATURES}
+_LATER_OPTIONS = {"track", "grammar"}
 _FIRST_OPTIONS = [name for name in _OPTIONS if name not in _LATER_OPTIONS]
 _CHOICES = ("task", "timestamps", "channels")
 _OWN = "metadata."
@@ -162,8 +161,10 @@ def _fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
         )
     own = {name.removeprefix(_OWN): cell for name, cell in given.items() if name.startswith(_OWN) and cell}
     for name in _LATER_OPTIONS & {name for name, cell in given.items() if cell}:
+        if name == "grammar" and "::=" in given[name]:
+            continue
         own.setdefault(name, given[name])
-        if not _is_valid_option(name, given[name]):
+        if name == "grammar" or not _is_valid_option(name, given[name]):
             del given[name]
     texts = {name: [cell.lower() if name in _CHOICES else cell] for name, cell in given.items() if cell}
     decoding = from_text({name: texts[name] for name in Decoding.model_fields if name in texts})

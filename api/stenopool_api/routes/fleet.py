@@ -53,7 +53,7 @@ def read_tenant(backend: BackendDep, caller: CallerDep) -> Tenant:
 @router.get("/backlog")
 def read_backlog(backend: BackendDep, caller: CallerDep, model: str | None = None) -> Backlog:
     """Get the audio that is yet to be transcribed. It is never 0 while any waits or runs."""
-    found = backend.ledger.backlog.by_model(backend.settings.models, caller.scope)
+    found = backend.ledger.backlog.by_model(backend.settings.offered_models, caller.scope)
     if not (found := [entry for entry in found if model in (None, entry.model)]):
         raise NotFound("unknown_model", "That model is not on offer.", "model")
     drain = None if caller.scope else _drain_seconds(found, backend.ledger.workers.alive())

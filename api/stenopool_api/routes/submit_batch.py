@@ -96,7 +96,15 @@ def _submit(
     )
     options, backend = policy.options(fields), policy.backend
     submission = BatchSubmission(
-        new_id("batch"), policy.caller.tenant, "", None, policy.model(options), options, selection, key
+        new_id("batch"),
+        policy.caller.tenant,
+        "",
+        None,
+        policy.model(options),
+        options,
+        selection,
+        key,
+        routing=backend.routing,
     )
     if prefix is not None:
         url = policy.prefix(prefix)

@@ -71,7 +71,9 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
     yield Check("GPU", partial(_gpu, settings), f"{_CUDA_REMEDY} Or set STENOPOOL_DEVICE=cpu.")
     if "GPU" not in failed:
         remedy = f"Check STENOPOOL_MODELS, or delete it from the cache and pull it again. {_CUDA_REMEDY}"
-        yield from (Check("Model", partial(_model, settings, name), remedy) for name in settings.models)
+        yield from (
+            Check("Model", partial(_model, settings, name), remedy) for name in settings.offered_models
+        )
 
 
 def _database(settings: Settings) -> Finding:
@@ -95,7 +97,9 @@ def _workers(settings: Settings) -> Finding:
     lacking = [
         f"--role {role}" for role in ROLES if role != "transcribe" and not any(role in w.roles for w in alive)
     ]
-    lacking += [f"--model {name}" for name in settings.models if not any(w.model == name for w in alive)]
+    lacking += [
+        f"--model {name}" for name in settings.offered_models if not any(w.model == name for w in alive)
+    ]
     if lacking:
         return Finding("note", f"Jobs will wait for `stenopool worker` with {', '.join(lacking)}.")
     return Finding("ok", f"{len(alive)} alive, with every role and model.")

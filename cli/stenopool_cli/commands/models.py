@@ -19,7 +19,7 @@ def _list_by_default(context: typer.Context) -> None:
 
 @app.command("list")
 def list_models() -> None:
-    """Show the size names, and which models are in the cache."""
+    """Show the short names, and which models are in the cache."""
     from stenopool_worker.engines.cache import ModelCache
 
     cached = dict(ModelCache(read_settings().model_cache).listing())
@@ -37,5 +37,5 @@ def pull(
     from stenopool_cli.console.models import fetch_model_with_progress
 
     settings = read_settings()
-    for name in names or settings.models:
+    for name in settings.model_copy(update={"models": names or settings.models}).offered_models:
         typer.echo(fetch_model_with_progress(settings, name))

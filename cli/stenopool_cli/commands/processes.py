@@ -42,7 +42,10 @@ def worker(
     configure_logs()
     settings = read_settings()
     run_fleet_worker(
-        settings, [cast(Role, str(role)) for role in roles or ROLES], model or settings.models[0], wait=wait
+        settings,
+        [cast(Role, str(role)) for role in roles or ROLES],
+        model or settings.offered_models[0],
+        wait=wait,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, cast, get_args
 
 import typer
 
+from stenopool.errors import StenopoolError
 from stenopool.formats import FormatName, Style
 from stenopool.options import Decoding, JobOptions, parse_options, parsed
 from stenopool.selection import Selection
@@ -51,6 +52,8 @@ def transcribe(
     if not everything:
         raise typer.BadParameter("Give a recording, or --manifest.")
     fields, style = given(flags, JobOptions), parsed(Style, given(flags, Style))
+    if (grammar := fields.get("grammar")) and "::=" not in grammar:
+        fields["grammar"] = _read_grammar(grammar)
     names = [cast(FormatName, str(name)) for name in dict.fromkeys(formats or [])]
     if isinstance(prefix := fields.get("output"), str):
         fields["output"] = {"prefix": prefix, "formats": names or ["json"], **style.model_dump()}
@@ -65,3 +68,13 @@ def transcribe(
     selection = parsed(Selection, given(flags, Selection))
     if not transcribe_all(settings, server or settings.server, everything, options, selection, outputs):
         raise typer.Exit(1)
+
+
+def _read_grammar(name: str) -> str:
+    try:
+        return Path(name).expanduser().read_text("utf-8-sig")
+    except (OSError, ValueError) as error:
+        message = (
+            f'grammar: it has no rule such as root ::= "yes", and cannot be read as a UTF-8 file: {error}'
+        )
+        raise StenopoolError("invalid_option", message, "grammar") from None

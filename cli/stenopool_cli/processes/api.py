@@ -59,7 +59,7 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
             from stenopool_cli.console.models import load_engine_with_progress
             from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 
-            engines = {model: load_engine_with_progress(settings, model) for model in settings.models}
+            engines = {model: load_engine_with_progress(settings, model) for model in settings.offered_models}
             workers = stack.enter_context(run_workers_on_threads(settings, ledger, storage, tickets, engines))
         for worker in workers:
             threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()

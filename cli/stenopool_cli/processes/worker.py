@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from stenopool.errors import StenopoolError
 from stenopool.pipeline.step_kinds import Role
 from stenopool.pipeline.tickets import RedisTickets
-from stenopool.settings import Settings
+from stenopool.settings import AUTO, Settings
 from stenopool.storage import open_storage
 from stenopool_cli.console.models import load_engine_with_progress
 from stenopool_cli.processes.probes import Probes
@@ -26,6 +26,11 @@ def run_fleet_worker(
     if not settings.redis_url:
         message = (
             "A worker needs STENOPOOL_REDIS_URL. On one machine, `stenopool serve` does the work itself."
+        )
+        raise StenopoolError("invalid_setting", message)
+    if model == AUTO:
+        message = (
+            "A worker runs one model. Start workers for each model on offer, and `auto` chooses among them."
         )
         raise StenopoolError("invalid_setting", message)
     probes = Probes(settings)

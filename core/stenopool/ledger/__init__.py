@@ -13,6 +13,7 @@ from stenopool.ledger.queries.jobs import JobQueries
 from stenopool.ledger.queries.sessions import Sessions
 from stenopool.ledger.queue.leases import Leases
 from stenopool.ledger.tenants import Tenants
+from stenopool.ledger.tokenizers import Tokenizers
 from stenopool.ledger.workers import Workers
 from stenopool.pipeline.tickets import Tickets
 from stenopool.settings import Settings
@@ -35,6 +36,7 @@ class Ledger:
         self.outbox = Outbox(self.database)
         self.playback = Playback(self.database)
         self.tenants = Tenants(self.database)
+        self.tokenizers = Tokenizers(self.database)
         self.workers = Workers(self.database, settings.lease_seconds)
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from stenopool.job import Failure
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction
 from stenopool.ledger.column_types import Json, UtcDateTime
+from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
 from stenopool.pipeline.features import FIRST_LEVEL
@@ -85,6 +86,7 @@ batches = sa.Table(
     _required("name", sa.Text),
     sa.Column("prefix", sa.Text),
     _required("model", sa.Text),
+    sa.Column("routing", Json(Routing)),  # Its jobs take this if their model is `auto`.
     *_options(),
     _required("selection", Json(Selection)),
     sa.Column("idempotency_key", sa.Text),
@@ -131,6 +133,7 @@ jobs = sa.Table(
     _required("source", Json(Source)),
     sa.Column("size", sa.BigInteger),  # Bytes, if they were known at the submission.
     _required("model", sa.Text),
+    sa.Column("routing", Json(Routing)),  # If it is set, the language vote may change the model.
     *_options(),
     _required("short", sa.Boolean),
     sa.Column("idempotency_key", sa.Text),
@@ -296,6 +299,14 @@ throughput = sa.Table(
     _required("minute", UtcDateTime, primary_key=True),
     _required("worker", sa.Text, primary_key=True),
     _required("audio_seconds", sa.Double),
+)
+
+# Workers leave these here, so that the API can count a prompt's tokens without any model's files.
+tokenizers = sa.Table(
+    "tokenizers",
+    metadata,
+    _required("model", sa.Text, primary_key=True),
+    _required("definition", sa.Text),
 )
 
 # A row says that the code of `oldest_compatible`, and of later schemas, can run on `revision`.

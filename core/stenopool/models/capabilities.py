@@ -1,12 +1,27 @@
 """Capabilities say what a model can do, so that an option it would ignore is refused instead."""
 
+import re
+from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from stenopool.errors import StenopoolError
+from stenopool.models.grammar import compile_grammar
 from stenopool.models.languages import NAMES
 from stenopool.options import JobOptions
 
+MAX_BOOSTED_TERMS = 2000
+_LONGEST_TERM_CHARACTERS = 200
 _LONGEST_TOKEN_CHARACTERS = 20
+
+TokenCounter = Callable[[str], int]
+
+
+def fewest_tokens(text: str) -> int:
+    """Return a number of tokens that the text surely takes, for use without the model's tokenizer."""
+    return max(
+        len(text.split()) + len(re.findall(r"\w[,.](?= |$)", text)), len(text) // _LONGEST_TOKEN_CHARACTERS
+    )
 
 
 @dataclass(frozen=True)
@@ -15,25 +30,22 @@ class Capabilities:
 
     languages: frozenset[str]
     translates: bool = False
-    max_prompt_tokens: int = 0  # With 0, the model takes no prompt, no vocabulary and no context.
+    detects_language: bool = True  # If it does not, the registry pairs it with a model that does.
+    max_prompt_tokens: int = 0  # With 0, the model takes no prompt and no context.
+    max_boosted_terms: int = 0  # With 0, a vocabulary becomes part of the prompt.
+    follows_grammar: bool = False
     decoding_settings: frozenset[str] = frozenset()
 
-    def check(self, model: str, options: JobOptions, prompt_tokens: int | None = None) -> None:
+    def check(self, model: str, options: JobOptions, count_tokens: TokenCounter = fewest_tokens) -> None:
         """Raise an error that names the remedy if the model cannot honour one of the options."""
-        if unsupported := self._first_unsupported(options):
+        if unsupported := self._first_unsupported(options) or self._first_unsupported_steering(options):
             param, action = unsupported
             raise StenopoolError("unsupported_option", f"The model {model} cannot {action}.", param)
-        # Without the model's tokenizer, only a prompt that is surely too long can be refused.
-        hint = options.hint
-        tokens = prompt_tokens or max(len(hint.split()), len(hint) // _LONGEST_TOKEN_CHARACTERS)
-        if tokens > self.max_prompt_tokens:
-            raise StenopoolError(
-                "prompt_too_long",
-                f"The prompt and vocabulary take at least {tokens} tokens, and {model} has room for "
-                f"{self.max_prompt_tokens} (about {round(self.max_prompt_tokens / 1.5, -1):.0f} English "
-                "words). Shorten them.",
-                "prompt" if options.prompt else "vocabulary",
-            )
+        if options.grammar:
+            compile_grammar(options.grammar)
+        # No token is shorter than a byte, so a short prompt need not be counted.
+        if self.max_prompt_tokens and len(options.hint.encode()) >= self.max_prompt_tokens:
+            self._check_prompt_length(model, options, count_tokens)
 
     def _first_unsupported(self, options: JobOptions) -> tuple[str, str] | None:
         """Return the name of an option that the model would ignore, and what it asks for with the remedy."""
@@ -43,10 +55,56 @@ class Capabilities:
             return "multilingual", "follow changes of language; use a multilingual model like small"
         if options.language and options.language not in self.languages:
             remedy = "a multilingual model like small" if len(self.languages) == 1 else "large-v3-turbo"
+            remedy = remedy if self.detects_language else "auto, or a Whisper model like small"
             return "language", f"transcribe {NAMES[options.language].title()}; use {remedy}"
-        if not self.max_prompt_tokens and (options.hint or not options.no_context):
-            param = "prompt" if options.prompt else "vocabulary" if options.vocabulary else "no_context"
-            return param, f"be prompted; leave out {param}, or use a model like small"
+        if not self.max_prompt_tokens and options.prompt:
+            remedy = "give names and terms as vocabulary" if self.max_boosted_terms else "leave out prompt"
+            return "prompt", f"be prompted; {remedy}, or use a model like small"
+        if not self.max_prompt_tokens and not options.no_context:
+            return (
+                "no_context",
+                "use earlier text; leave out no_context, or use a model like small",
+            )
+        return None
+
+    def _first_unsupported_steering(self, options: JobOptions) -> tuple[str, str] | None:
+        terms, limit = options.vocabulary, self.max_boosted_terms
+        if terms and not limit and not self.max_prompt_tokens:
+            return "vocabulary", "be prompted; leave out vocabulary, or use a model like small"
+        if limit and len(terms) > limit:
+            return "vocabulary", f"favour {len(terms):,} terms; keep the {limit:,} that matter most"
+        if limit and max(map(len, terms), default=0) > _LONGEST_TERM_CHARACTERS:
+            return (
+                "vocabulary",
+                f"favour terms of over {_LONGEST_TERM_CHARACTERS} characters; separate them by commas",
+            )
+        if limit and terms and options.grammar:
+            return "vocabulary", "favour terms while it follows a grammar; write the terms into the grammar"
+        if options.grammar and not self.follows_grammar:
+            return "grammar", "follow a grammar; use parakeet, or a Whisper model like small"
         if unknown := options.decoding.model_dump(exclude_defaults=True).keys() - self.decoding_settings:
             return f"decoding.{min(unknown)}", f"use {min(unknown)}; leave it out, or use a model like small"
         return None
+
+    def _check_prompt_length(self, model: str, options: JobOptions, count_tokens: TokenCounter) -> None:
+        room, terms = self.max_prompt_tokens, options.vocabulary
+        if (tokens := count_tokens(options.hint)) <= room:
+            return
+
+        def tokens_with(count: int) -> int:
+            return count_tokens(options.model_copy(update={"vocabulary": terms[:count]}).hint)
+
+        message = (
+            f"The prompt and vocabulary take at least {tokens:,} tokens, and {model} has room for {room}."
+        )
+        if tokens_with(0) > room:
+            advice = f"Shorten the prompt to about {round(room / 1.5, -1):.0f} English words."
+            raise StenopoolError("prompt_too_long", f"{message} {advice}", "prompt")
+        fitting = bisect_right(range(1, min(len(terms), room) + 1), room, key=tokens_with)
+        advice = (
+            f"At most the first {fitting} of the {len(terms):,} terms fit. Keep only those that the "
+            f"model gets wrong, or use the model parakeet, which takes {MAX_BOOSTED_TERMS:,}."
+        )
+        raise StenopoolError(
+            "prompt_too_long", f"{message} {advice}", "prompt" if options.prompt else "vocabulary"
+        )

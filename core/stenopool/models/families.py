@@ -1,12 +1,15 @@
 """This module lists the model families. A model's name decides its family, its engine and what it can do."""
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from stenopool.errors import StenopoolError
-from stenopool.models.capabilities import Capabilities
+from stenopool.models.capabilities import MAX_BOOSTED_TERMS, Capabilities
 from stenopool.models.languages import NAMES
 from stenopool.options import MAX_PROMPT_TOKENS, Decoding
 
@@ -22,46 +25,91 @@ class ModelFamily:
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     hub_ids: Mapping[str, str] = field(default_factory=dict)  # Short names, each with its Hugging Face id.
     aliases: Mapping[str, str] = field(default_factory=dict)  # Other spellings of the short names.
+    model_type: str | None = (
+        None  # A checkpoint's config.json gives this, which counts for more than its name.
+    )
+    ranking: Sequence[str] = ()  # For `auto`, a model is the better the earlier a pattern that its name has.
+
+    def capabilities_of(self, model: str) -> Capabilities:
+        capabilities = self.capabilities
+        for pattern, changes in self.variants.items():
+            if re.search(pattern, model, re.IGNORECASE):
+                capabilities = replace(capabilities, **changes)
+        return capabilities
 
 
+_PARAKEET_LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
+PARAKEET = ModelFamily(
+    pattern=r"parakeet[^/]*/*$",
+    engine_module="stenopool_worker.engines.parakeet.engine",
+    capabilities=Capabilities(
+        languages=frozenset(_PARAKEET_LANGUAGES.split()),
+        detects_language=False,
+        max_boosted_terms=MAX_BOOSTED_TERMS,
+        follows_grammar=True,
+        decoding_settings=frozenset({"compression_ratio_threshold", "log_prob_threshold", "suppress_regex"}),
+    ),
+    variants={r"^nvidia/.*(0\.6b-v2|1\.1b|110m)$": {"languages": frozenset({"en"})}},
+    hub_ids={"parakeet": "nvidia/parakeet-tdt-0.6b-v3"},
+    model_type="parakeet_tdt",
+)
 _WHISPER_SIZES = (
     *("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo"),
     *("tiny.en", "base.en", "small.en", "medium.en"),
 )
-MODEL_FAMILIES = [
-    # Whisper comes last and takes any name, because its fine-tunes are called anything.
-    ModelFamily(
-        pattern="",
-        engine_module="stenopool_worker.engines.whisper.engine",
-        capabilities=Capabilities(
-            languages=frozenset(NAMES),
-            translates=True,
-            max_prompt_tokens=MAX_PROMPT_TOKENS,
-            decoding_settings=frozenset(Decoding.model_fields),
-        ),
-        variants={
-            r"turbo[^/]*/*$": {"translates": False},
-            # Distil-Whisper's own models claim every language and write English.
-            r"\.en/*$|^distil-whisper/": {"translates": False, "languages": frozenset({"en"})},
-        },
-        hub_ids={size: f"openai/whisper-{size}" for size in _WHISPER_SIZES},
-        aliases={"turbo": "large-v3-turbo", "large": "large-v3"},
+WHISPER = ModelFamily(
+    pattern="",
+    engine_module="stenopool_worker.engines.whisper.engine",
+    capabilities=Capabilities(
+        languages=frozenset(NAMES),
+        translates=True,
+        max_prompt_tokens=MAX_PROMPT_TOKENS,
+        follows_grammar=True,
+        decoding_settings=frozenset(Decoding.model_fields),
     ),
+    variants={
+        r"turbo[^/]*/*$": {"translates": False},
+        # Distil-Whisper's own models claim every language and write English.
+        r"\.en/*$|^distil-whisper/": {"translates": False, "languages": frozenset({"en"})},
+    },
+    hub_ids={size: f"openai/whisper-{size}" for size in _WHISPER_SIZES},
+    aliases={"turbo": "large-v3-turbo", "large": "large-v3"},
+    model_type="whisper",
+    ranking=(r"large(-v3)?$", "turbo", "large", "medium", "small", "base", "tiny"),
+)
+# `auto` prefers an earlier family. Whisper is last and takes any name, as its fine-tunes are called anything.
+MODEL_FAMILIES = [
+    PARAKEET,
+    WHISPER,
 ]
 
 
-def family_of(model: str) -> ModelFamily:
-    return next(family for family in MODEL_FAMILIES if re.search(family.pattern, model, re.IGNORECASE))
+def family_of(model: str, model_type: str | None = None) -> ModelFamily:
+    """Return the family of this type, or of the type that the model's folder declares, or of its name."""
+    model_type = model_type or declared_type(Path(model))
+    typed = (family for family in MODEL_FAMILIES if model_type and family.model_type == model_type)
+    named = (family for family in MODEL_FAMILIES if re.search(family.pattern, model, re.IGNORECASE))
+    return next(typed, None) or next(named)
+
+
+def declared_type(folder: Path) -> str | None:
+    """Return the type in a model folder's configuration. Whoever loads the model reports a broken one."""
+    with suppress(OSError, ValueError, RuntimeError):
+        found = json.loads((folder.expanduser() / "config.json").read_bytes()).get("model_type")
+        return str(found) if found else None
+    return None
 
 
 def capabilities_of(model: str) -> Capabilities:
-    """Return what the model can do, as far as its name shows."""
+    """Return what the model can do, as far as can be known without loading it."""
+    return family_of(model).capabilities_of(model)
+
+
+def rank_of(model: str) -> tuple[int, int]:
+    """Return a key that sorts the best model first."""
     family = family_of(model)
-    capabilities = family.capabilities
-    for pattern, changes in family.variants.items():
-        if re.search(pattern, model, re.IGNORECASE):
-            capabilities = replace(capabilities, **changes)
-    return capabilities
+    has_pattern = [bool(re.search(pattern, model, re.IGNORECASE)) for pattern in family.ranking]
+    return MODEL_FAMILIES.index(family), [*has_pattern, True].index(True)
 
 
 def short_names() -> list[str]:

@@ -8,7 +8,9 @@ among the options that it uses. Its steps are stored under a kind that includes 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from stenopool.models.families import WHISPER, family_of
 from stenopool.options import JobOptions
+from stenopool.settings import AUTO
 
 FIRST_LEVEL = 1
 CURRENT_LEVEL = 2
@@ -23,22 +25,30 @@ class Feature:
     is_used: Callable[[JobOptions], bool]
 
 
-FEATURES = [Feature("track", 2, lambda options: options.track is not None)]
+FEATURES = [
+    Feature("track", 2, lambda options: options.track is not None),
+    Feature(
+        "model", 2, lambda o: o.model is not None and (o.model == AUTO or family_of(o.model) is not WHISPER)
+    ),
+    Feature("grammar", 2, lambda options: options.grammar is not None),
+    Feature("decoding.suppress_regex", 2, lambda options: options.decoding.suppress_regex is not None),
+]
 
 
 def features_used(options: JobOptions) -> list[Feature]:
     return [feature for feature in FEATURES if feature.is_used(options)]
 
 
-def feature_level(options: JobOptions) -> int:
+def feature_level(options: JobOptions, default_model: str | None = None) -> int:
     """Return the lowest level of worker that can honour these options."""
+    options = options.model_copy(update={"model": options.model or default_model})
     return max((feature.level for feature in features_used(options)), default=FIRST_LEVEL)
 
 
 def without_features(options: JobOptions) -> JobOptions:
     """Return options that every release can read, with the default in place of each later feature."""
-    defaults = JobOptions()
-    return options.model_copy(update={f.option: getattr(defaults, f.option) for f in features_used(options)})
+    defaults, names = JobOptions(), (feature.option.partition(".")[0] for feature in features_used(options))
+    return options.model_copy(update={name: getattr(defaults, name) for name in names})
 
 
 def stored_kind(kind: str, level: int) -> str:

@@ -31,8 +31,13 @@ job="{{ .Release.Namespace }}/{{ include "stenopool.name" . }}"
 {{/* The environment that the API and all workers share. It is in the pods, so that a change replaces them. */}}
 {{- define "stenopool.env" -}}
 {{- $v := .Values -}}
-{{- $models := list -}}
+{{- $models := $v.auto.default | ternary (list "auto") list -}}
 {{- range $v.pools }}{{ $models = append $models .model }}{{ end -}}
+{{- $routes := list -}}
+{{- range $language, $model := $v.auto.modelByLanguage }}
+{{- if not (has $model $models) }}{{ fail (printf "auto.modelByLanguage gives %s to %s, but no pool has that model." $language $model) }}{{ end }}
+{{- $routes = append $routes (printf "%s=%s" $language $model) }}
+{{- end -}}
 {{- $settings := dict
   "STORAGE_URL" (required "Set storage.url to s3://bucket/prefix, for uploads and working audio." $v.storage.url)
   "MODELS" (uniq $models | join ",")
@@ -43,6 +48,7 @@ job="{{ .Release.Namespace }}/{{ include "stenopool.name" . }}"
   "METRICS_HOST" $v.listenHost
   "METRICS_PORT" 9464
 -}}
+{{- if $routes }}{{ $_ := set $settings "MODEL_BY_LANGUAGE" (join "," $routes) }}{{ end -}}
 {{ include "stenopool.secret" (list "DATABASE_URL" $v.secrets.databaseUrl) }}
 {{ include "stenopool.secret" (list "REDIS_URL" $v.secrets.redisUrl) }}
 {{- range $name, $value := merge $settings $v.settings }}

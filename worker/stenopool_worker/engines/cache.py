@@ -11,7 +11,7 @@ from filelock import FileLock
 from safetensors import SafetensorError
 
 from stenopool.errors import StenopoolError
-from stenopool.models.families import hub_id
+from stenopool.models.families import declared_type, hub_id
 
 # It is called with the share of a conversion that is done.
 ProgressCallback = Callable[[float], None]
@@ -39,6 +39,11 @@ class ModelCache:
         """Say whether the model can be loaded with no download."""
         return bool(_local_folder(name)) or self._entry(hub_id(name)).exists()
 
+    def model_type(self, name: str) -> str | None:
+        """Return the type that the model's configuration declares. It may download that one file."""
+        folder = _local_folder(name) or self._entry(hub_id(name))
+        return declared_type(folder if folder.exists() else _download(name, ["config.json"]))
+
     def fetch(self, name: str, checkpoint: CheckpointFormat, on_progress: ProgressCallback) -> Path:
         """Download and convert the model if need be.
 
@@ -52,7 +57,13 @@ class ModelCache:
             self._root.mkdir(parents=True, exist_ok=True)
             with FileLock(entry.with_name(f".{entry.name}.lock")):
                 if not entry.exists():  # Another worker may have done it while this one waited.
-                    _fill(entry, name, folder or _download(name, checkpoint), checkpoint, on_progress)
+                    _fill(
+                        entry,
+                        name,
+                        folder or _download(name, checkpoint.file_patterns),
+                        checkpoint,
+                        on_progress,
+                    )
         return entry
 
     def _entry(self, key: str) -> Path:
@@ -95,12 +106,12 @@ def _folder_key(folder: Path, checkpoint: CheckpointFormat) -> str:
     return f"{folder.name}-{hashlib.sha256(ascii(stamps).encode()).hexdigest()[:12]}"
 
 
-def _download(name: str, checkpoint: CheckpointFormat) -> Path:
+def _download(name: str, patterns: Sequence[str]) -> Path:
     from huggingface_hub import snapshot_download
 
     repository = hub_id(name)
     try:
-        return Path(snapshot_download(repository, allow_patterns=list(checkpoint.file_patterns)))
+        return Path(snapshot_download(repository, allow_patterns=list(patterns)))
     except Exception as error:  # The hub's client raises its own errors, its HTTP library's and the system's.
         cause = str(error).strip().partition("\n")[0]
         message = f"{repository} is not in the model cache, and could not be downloaded: {cause}"

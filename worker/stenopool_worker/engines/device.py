@@ -16,7 +16,7 @@ class Device:
     compute_type: str
     replicas: int
     threads: int
-    batch_size: int | None  # None: as many as fit.
+    batch_size: int | None  # None leaves it to the engine.
 
 
 def choose_device(wanted: str = "auto", batch_size: int | None = None) -> Device:
@@ -28,7 +28,7 @@ def choose_device(wanted: str = "auto", batch_size: int | None = None) -> Device
         raise StenopoolError("no_gpu", "STENOPOOL_DEVICE is cuda, but CUDA finds no GPU.")
     # A replica per core is faster than one replica on all cores, and the replicas share their weights.
     cores = usable_cores()
-    return Device("cpu", "int8", replicas=cores, threads=cores, batch_size=batch_size or 8)
+    return Device("cpu", "int8", replicas=cores, threads=cores, batch_size=batch_size)
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:

@@ -3,9 +3,10 @@
 An engine need not check its own work. `stenopool_worker.recognition` does that for all of them.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,6 +70,11 @@ class EngineResult:
     stopped_early: bool = False  # The model signalled that the end of the window is still to be transcribed.
 
     @property
+    def judges_silence(self) -> bool:
+        """Say whether the model itself has weighed whether the window holds any speech."""
+        return self.scores.no_speech_prob is not None
+
+    @property
     def words(self) -> list[TimedWord]:
         return [word for group in self.word_groups for word in group]
 
@@ -81,8 +87,8 @@ class EngineBroken(Exception):
     """The device is in a state that only a new process can mend."""
 
 
-class Engine(Protocol):
-    """A family's module makes its engine in `load(name, folder, device)`. Several threads may call it."""
+class SpeechModel(Protocol):
+    """A family's module makes this in `load(name, folder, device)`. Several threads may call it."""
 
     device: str
     replicas: int  # So many inference batches can run at once.
@@ -95,8 +101,23 @@ class Engine(Protocol):
     def encode(self, windows: Sequence[WindowAudio]) -> None:
         """Encode together the windows that the other methods would encode apart. It may do nothing."""
 
+    def transcribe(self, requests: Sequence[TranscriptionRequest]) -> list[EngineResult]:
+        """Return a result for each request, in the same order."""
+
+
+class Engine(SpeechModel, Protocol):
+    """An engine also names the language. If a family's model cannot, the registry adds one that can."""
+
     def detect_language(self, windows: Sequence[WindowAudio]) -> str:
         """Return the code of the language of most of the speech."""
 
-    def transcribe(self, requests: Sequence[TranscriptionRequest]) -> list[EngineResult]:
-        """Return a result for each request, in the same order."""
+
+class LanguageDetector(Protocol):
+    def language_votes(self, windows: Sequence[WindowAudio]) -> Counter[str]:
+        """Share the samples of speech among the languages, by their probabilities."""
+
+
+@runtime_checkable
+class PromptedEngine(Protocol):
+    def tokenizer_definition(self) -> str:
+        """Return the model's tokenizer as JSON, with which the API refuses a prompt that is too long."""

@@ -6,12 +6,14 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from stenopool.models.families import family_of
+from stenopool.errors import StenopoolError
+from stenopool.models.families import ModelFamily, capabilities_of, family_of
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.settings import Settings
 from stenopool_worker.engines.cache import ModelCache, ProgressCallback
 from stenopool_worker.engines.device import Device, choose_device
-from stenopool_worker.engines.interface import Engine, WindowAudio
+from stenopool_worker.engines.interface import Engine, LanguageDetector, SpeechModel, WindowAudio
+from stenopool_worker.engines.language_detection import WithLanguageDetector
 
 
 class EngineModule(Protocol):
@@ -20,18 +22,27 @@ class EngineModule(Protocol):
     def fetch(self, name: str, cache: ModelCache, on_progress: ProgressCallback) -> Path:
         """Return the folder of the model's files, after downloading and converting them if need be."""
 
-    def load(self, name: str, folder: Path, device: Device) -> Engine:
+    def load(self, name: str, folder: Path, device: Device) -> SpeechModel:
         """Load the model from that folder onto the device."""
 
 
 def fetch_model(settings: Settings, name: str, on_progress: ProgressCallback = lambda share: None) -> Path:
-    return _module_of(name).fetch(name, ModelCache(settings.model_cache), on_progress)
+    """Return the model's folder, after fetching it and any language detector that it needs."""
+    family = _family(settings, name)
+    folder = _module_of(family).fetch(name, ModelCache(settings.model_cache), on_progress)
+    if not family.capabilities.detects_language:
+        fetch_model(settings, _detector_name(settings))
+    return folder
 
 
 def load_engine(settings: Settings, name: str, on_progress: ProgressCallback = lambda share: None) -> Engine:
     """Load a model. The device is chosen first, so that a missing GPU is reported before a long download."""
-    device = choose_device(settings.device, settings.batch_size)
-    return _module_of(name).load(name, fetch_model(settings, name, on_progress), device)
+    device, family = choose_device(settings.device, settings.batch_size), _family(settings, name)
+    model = _module_of(family).load(name, fetch_model(settings, name, on_progress), device)
+    if family.capabilities.detects_language:
+        return cast(Engine, model)
+    detector = cast(LanguageDetector, load_engine(settings, _detector_name(settings)))
+    return WithLanguageDetector(model, family.capabilities_of(name).languages, detector)
 
 
 def warm_up(engine: Engine) -> None:
@@ -41,5 +52,21 @@ def warm_up(engine: Engine) -> None:
     engine.detect_language(silence)
 
 
-def _module_of(name: str) -> EngineModule:
-    return cast(EngineModule, import_module(family_of(name).engine_module))
+def _family(settings: Settings, name: str) -> ModelFamily:
+    """Return the model's family. A fine-tune's name need not show that, but its configuration does."""
+    family = family_of(name)
+    if family.pattern or name.count("/") != 1 or name.startswith((".", "/", "~")):
+        return family
+    return family_of(name, ModelCache(settings.model_cache).model_type(name))
+
+
+def _detector_name(settings: Settings) -> str:
+    capabilities = capabilities_of(name := settings.language_detection_model)
+    if not capabilities.detects_language or len(capabilities.languages) == 1:
+        message = f"STENOPOOL_LANGUAGE_DETECTION_MODEL: {name} cannot detect languages. Use base or small."
+        raise StenopoolError("invalid_setting", message)
+    return name
+
+
+def _module_of(family: ModelFamily) -> EngineModule:
+    return cast(EngineModule, import_module(family.engine_module))

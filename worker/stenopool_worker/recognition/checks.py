@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from math import inf
+from statistics import fmean
 
 from stenopool.pipeline.results import TimedWord
 from stenopool.text.similarity import is_repetitive, letters
@@ -17,6 +19,9 @@ _MESSAGES = {
     "low_confidence": "The model is unsure of this text.",
     "token_limit": "The model ran out of room, so words may be missing.",
     "speech_without_words": "Speech was heard here, but no words were found.",
+    "grammar_mismatch": "The speech does not fit the grammar. Any text here was probably not said.",
+    "unsupported_language": "This speech is in a language that the model does not know, so it was left out. "
+    "Use a Whisper model, or auto with multilingual.",
     "alignment_failed": "The words could not be aligned, so their times are estimates.",
 }
 
@@ -29,6 +34,9 @@ _SURPLUS_SECONDS = 0.8
 # Models miscount a word or a digit that comes several times in a row, and no count can be checked.
 # So a long run gets a warning. A very long one is a loop, which is worth transcribing again.
 _LONG_RUN, _LOOP = 5, 9
+# Words this far from any detected speech must be sure to be kept, and so must those on very little speech.
+_NEAR_SPEECH_SECONDS, _SURE_WITHOUT_SPEECH = 0.5, 0.9
+_FAINT_SECONDS, _SURE_ON_FAINT_SPEECH = 0.4, 0.5
 _ROUND_NUMBER = re.compile(r"[1-9]\d{0,2}0+")
 
 
@@ -38,6 +46,30 @@ def can_hold_a_word(window: WindowAudio) -> bool:
     A note's onset can pass for shorter speech, and a model then invents a word.
     """
     return total_seconds(window.speech_seconds) >= _SYLLABLE_SECONDS
+
+
+def without_invented_words(window: WindowAudio, result: EngineResult) -> EngineResult:
+    """Drop the unsure words that lie on music or noise, where no speech was detected or hardly any."""
+    speech = window.speech_seconds
+    if not result.words or result.covered is not None:
+        return result
+    is_faint = total_seconds(speech) < _FAINT_SECONDS and not result.judges_silence
+    if is_faint and fmean(word.probability for word in result.words) < _SURE_ON_FAINT_SPEECH:
+        return replace(result, word_groups=[], warning_codes=[])
+
+    def is_near_speech(word: TimedWord) -> bool:
+        return bool(overlap(word.start - _NEAR_SPEECH_SECONDS, word.end + _NEAR_SPEECH_SECONDS, speech))
+
+    def kept(words: list[TimedWord]) -> list[TimedWord]:
+        runs = ((is_near, list(run)) for is_near, run in groupby(words, is_near_speech))
+        return [
+            word
+            for is_near, run in runs
+            if is_near or fmean(word.probability for word in run) >= _SURE_WITHOUT_SPEECH
+            for word in run
+        ]
+
+    return replace(result, word_groups=list(map(kept, result.word_groups)))
 
 
 def find_warnings(request: TranscriptionRequest, result: EngineResult) -> list[Notice]:

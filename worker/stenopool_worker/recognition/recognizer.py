@@ -10,9 +10,14 @@ from itertools import pairwise
 
 from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool_worker.engines.interface import Engine, EngineResult, TranscriptionRequest
-from stenopool_worker.recognition.checks import can_hold_a_word, find_surplus_speech, find_warnings
+from stenopool_worker.recognition.checks import (
+    can_hold_a_word,
+    find_surplus_speech,
+    find_warnings,
+    without_invented_words,
+)
 from stenopool_worker.recognition.phrases import split_into_phrases
-from stenopool_worker.recognition.splitting import better, join_parts, part_edges
+from stenopool_worker.recognition.splitting import better, join_parts, part_edges, speech_edges
 
 # Three halvings leave parts of about 4 s, which fit a decoder's token limit in any script.
 _MAX_SPLITS = 3
@@ -24,10 +29,13 @@ def recognize(
     """Return the phrases and the warnings of each window, in the order of the requests."""
     spoken = [request for request in requests if can_hold_a_word(request.window)]
     results = {}
-    for request, heard in zip(spoken, engine.transcribe(spoken) if spoken else [], strict=True):
+    for request, raw in zip(spoken, engine.transcribe(spoken) if spoken else [], strict=True):
+        heard = without_invented_words(request.window, raw)
         result = WindowResult(_phrases(request, heard), find_warnings(request, heard))
         edges = part_edges(request.window, result, find_surplus_speech(request.window, heard))
-        if edges and splits_left:
+        if not (edges or raw.words or raw.judges_silence or raw.warning_codes):
+            edges = speech_edges(request.window)
+        if edges and splits_left and not request.options.grammar:  # Joined parts would not follow it.
             result = better(result, _in_parts(engine, request, edges, splits_left - 1))
         results[request] = result
     return [results.get(request, WindowResult()) for request in requests]

@@ -12,6 +12,8 @@ from stenopool_worker.audio.samples import Interval
 from stenopool_worker.engines.interface import WindowAudio
 
 _REPAIRED_BY_HALVING = ("repetition", "token_limit")
+# Unsure words beat none or a loop, and a known cause beats an unknown one.
+_HALF_IN_DOUBT = ("low_confidence", "unsupported_language")
 _SHORTEST_PART = samples(1.5)
 _REACH = samples(1)
 _FRAME = samples(0.1)
@@ -38,6 +40,15 @@ def part_edges(window: WindowAudio, result: WindowResult, surplus: Sequence[Inte
     return [*edges, length] if len(edges) > 1 else []
 
 
+def speech_edges(window: WindowAudio) -> list[int]:
+    """Return the edges of the window without most of its padding, or none if it has little to lose.
+
+    A transducer now and then writes nothing for a short utterance, and then does once it is cut otherwise.
+    """
+    first, stop = max(window.speech[0][0] - _FRAME, 0), min(window.speech[-1][1] + _FRAME, len(window.audio))
+    return [first, stop] if stop - first < len(window.audio) - _FRAME else []
+
+
 def join_parts(parts: list[WindowResult], edges: list[int], *, one_phrase: bool) -> WindowResult:
     """Join the results of the parts, which start at these samples, into the result of their window."""
     shifted = [part.shifted(edge / SAMPLE_RATE) for part, edge in zip(parts, edges, strict=False)]
@@ -53,12 +64,13 @@ def better(whole: WindowResult, in_parts: WindowResult) -> WindowResult:
     if _doubtful_seconds(whole) != _doubtful_seconds(in_parts):
         return min(whole, in_parts, key=_doubtful_seconds)
     before, after = (sum(len(phrase.words) for phrase in result.phrases) for result in (whole, in_parts))
-    return in_parts if after >= before + _FEWEST_WORDS_GAINED and not whole.warnings else whole
+    has_gained = after >= before + _FEWEST_WORDS_GAINED or not before
+    return in_parts if has_gained and not whole.warnings else whole
 
 
 def _doubtful_seconds(result: WindowResult) -> float:
-    """Measure how much of a result is in doubt. Unsure words count half, as they beat none or a loop."""
-    return sum((w.end - w.start) * (0.5 if w.code == "low_confidence" else 1) for w in result.warnings)
+    """Measure how much of a result is in doubt."""
+    return sum((w.end - w.start) * (0.5 if w.code in _HALF_IN_DOUBT else 1) for w in result.warnings)
 
 
 def _longest_pause(window: WindowAudio, first: int, stop: int) -> int | None:

@@ -1,10 +1,10 @@
 """This driver runs workers on one machine, on threads that take their tickets from within the process."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from stenopool.job import ROLES
+from stenopool.job import ROLES, Role
 from stenopool.ledger import Ledger
 from stenopool.pipeline.tickets import LocalTickets
 from stenopool.settings import Settings
@@ -17,11 +17,16 @@ _CHECK_FOR_STOP_SECONDS = 0.2
 
 @contextmanager
 def run_workers_on_threads(
-    settings: Settings, ledger: Ledger, storage: Storage, tickets: LocalTickets, engines: Mapping[str, Engine]
+    settings: Settings,
+    ledger: Ledger,
+    storage: Storage,
+    tickets: LocalTickets,
+    engines: Mapping[str, Engine],
+    roles: Sequence[Role] = tuple(ROLES),
 ) -> Iterator[list[Worker]]:
-    """Run a worker for each model until the block ends. The first also takes the other roles."""
+    """Run a worker for each model until the block ends. The first takes these roles."""
     workers = [
-        Worker(settings, ledger, storage, ["transcribe"] if position else list(ROLES), model, engine)
+        Worker(settings, ledger, storage, ["transcribe"] if position else roles, model, engine)
         for position, (model, engine) in enumerate(engines.items())
     ]
     for worker in workers:

@@ -19,7 +19,7 @@ from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
 from stenopool.pipeline.step_kinds import STEP_KINDS, Role, StepKind, queue_name
 from stenopool.settings import Settings
 from stenopool.storage import Storage
-from stenopool_worker.engines.interface import Engine, EngineBroken
+from stenopool_worker.engines.interface import Engine, EngineBroken, PromptedEngine
 from stenopool_worker.metrics import EngineMetrics
 from stenopool_worker.runtime.active_claims import ActiveClaims
 from stenopool_worker.runtime.maintenance import GarbageCollector, LeaseReaper
@@ -113,6 +113,8 @@ class Worker:
         """Start the timers. Every worker runs every one, so the fleet has no single process to keep alive."""
         with suppress(Unavailable):
             self._heartbeat()
+            if isinstance(self._engine, PromptedEngine):
+                self._ledger.tokenizers.save(self._model, self._engine.tokenizer_definition())
         lease = self._settings.lease_seconds
         self._every(lease / 4, self._heartbeat)
         self._every(_RESEND_TICKETS_SECONDS, self._resend_tickets)

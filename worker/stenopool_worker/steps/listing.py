@@ -70,7 +70,7 @@ def _prefix_page(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
     page = []
     for url, size, etag in (entry for entry in listed if not within(entry.url, reserved)):
         path = url.removeprefix(batch.prefix)
-        identity = batch.tenant, url, size, etag, batch.model, options.output and path
+        identity = batch.tenant, url, size, etag, options.model or batch.model, options.output and path
         outcome = batch.selection.skips(path, size) or _submission(
             batch,
             Source(url, size, etag),
@@ -112,6 +112,6 @@ def _submission(
     path: str | None = None,
     digest: str | None = None,
 ) -> JobSubmission:
-    model = options.model or batch.model
+    model = batch.routing.first_model(options, batch.model) if batch.routing else options.model or batch.model
     job = JobSubmission(new_id("job"), source.name, source, model, options, batch.tenant, fingerprint=digest)
-    return replace(job, batch_id=batch.id, path=path)
+    return replace(job, batch_id=batch.id, path=path, routing=batch.routing)

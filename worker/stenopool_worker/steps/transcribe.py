@@ -7,7 +7,9 @@ from contextlib import suppress
 from stenopool.errors import NotFound, StenopoolError, Unavailable
 from stenopool.ledger.queue.claim import Claim, JobSnapshot
 from stenopool.ledger.queue.failures import StepFailure
-from stenopool.pipeline.window import BYTES_PER_SAMPLE, Window
+from stenopool.pipeline.results import WindowResult
+from stenopool.pipeline.window import BYTES_PER_SAMPLE, SAMPLE_RATE, Window
+from stenopool.settings import AUTO
 from stenopool.storage import Storage
 from stenopool_worker.audio.samples import from_pcm
 from stenopool_worker.engines.interface import Engine, OutOfMemory, TranscriptionRequest, WindowAudio
@@ -35,7 +37,12 @@ def transcribe(context: StepContext) -> None:
         failure = StepFailure("out_of_memory", str(error), counted=len(claimed) == 1, backs_off=False)
         context.release(context.claims, failure)
         return
-    by_claim = [(claim, result) for (claim, _), result in zip(requests, results, strict=True)]
+    by_claim = []
+    for (claim, _), result in zip(requests, results, strict=True):
+        if refusal := _unknown_language_error(claim, result):
+            context.fail([claim], refusal)
+        else:
+            by_claim.append((claim, result))
     committed = context.retry_on_outage(lambda: context.ledger.commits.add_results(by_claim))
     metrics.add_audio(committed.audio_seconds, started)
     for key in committed.unneeded_blocks:
@@ -58,17 +65,28 @@ def _load_audio(context: StepContext, engine: Engine) -> _ClaimedAudio:
 def _requests(
     context: StepContext, engine: Engine, claimed: _ClaimedAudio
 ) -> list[tuple[Claim, TranscriptionRequest]]:
-    """Make a request for each window, after detecting the language of each job that has none yet."""
-    detected: dict[str, str] = {}
+    """Make a request for each window, after detecting the language of each job that has none yet.
+
+    A window gets none if the language sent its job to another model.
+    """
+    detected: dict[str, tuple[str, str | None]] = {}
     requests = []
     for claim, audio in claimed:
         job, window = claim.job, _window(claim)
         try:
             if job.options.multilingual:
                 language = engine.detect_language([audio])
-            elif not (language := job.language or detected.get(job.id, "")):
-                loaded = {other.number: its_audio for other, its_audio in claimed if other.owner == job.id}
-                language = detected[job.id] = _detect_job_language(context, engine, job, loaded)
+            elif not (language := job.language or ""):
+                if job.id not in detected:
+                    loaded = {
+                        other.number: its_audio for other, its_audio in claimed if other.owner == job.id
+                    }
+                    detected[job.id] = _detect_job_language(context, engine, job, loaded)
+                language, model = detected[job.id]
+                if model != job.model:
+                    continue
+            if not job.options.multilingual:
+                engine.check_options(job.options.model_copy(update={"language": language}))
         except StenopoolError as error:
             context.fail([claim], error)
             continue
@@ -81,8 +99,8 @@ def _requests(
 
 def _detect_job_language(
     context: StepContext, engine: Engine, job: JobSnapshot, loaded: dict[int, WindowAudio]
-) -> str:
-    """Detect the language from the job's first windows, some of which may be loaded, and record it."""
+) -> tuple[str, str | None]:
+    """Detect and record the language from the job's first windows, and return it with the job's model."""
     commits = context.ledger.commits
     if not (first_windows := context.retry_on_outage(lambda: commits.language_windows(job.id))):
         raise NotFound("job_not_found", "The job ended while its windows were being transcribed.")
@@ -92,6 +110,22 @@ def _detect_job_language(
         audio = list(loaded.values())
     language = engine.detect_language(audio)
     return context.retry_on_outage(lambda: commits.set_language(job.id, language))
+
+
+def _unknown_language_error(claim: Claim, result: WindowResult) -> StenopoolError | None:
+    """Return an error if a model that the user chose met a language that it does not know.
+
+    With `auto` the warning stands instead, since the job's own language is one that its model knows.
+    """
+    unknown = [warning for warning in result.warnings if warning.code == "unsupported_language"]
+    if not unknown or claim.job.options.model == AUTO:
+        return None
+    seconds = _window(claim).start / SAMPLE_RATE + unknown[0].start
+    message = (
+        f"The model {claim.job.model} does not know the language that is spoken at {seconds:.0f} s. "
+        "Use a Whisper model like small, with multilingual if the language changes."
+    )
+    return StenopoolError("unsupported_option", message, "model")
 
 
 def _window(claim: Claim) -> Window:

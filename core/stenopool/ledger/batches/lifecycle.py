@@ -25,6 +25,7 @@ from stenopool.ledger.queue.steps import add_steps, arrival_turn, new_step
 from stenopool.ledger.schema import batches, jobs
 from stenopool.ledger.stored_options import columns, option_values
 from stenopool.ledger.tenants import Tenants
+from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.features import FIRST_LEVEL, feature_level
 from stenopool.selection import Selection
@@ -44,6 +45,7 @@ class BatchSubmission:
     selection: Selection
     idempotency_key: str | None = None
     fingerprint: str | None = None
+    routing: Routing | None = None
     rows_feature_level: int = FIRST_LEVEL  # The rows of a manifest may have options of their own.
 
 
@@ -54,7 +56,7 @@ class Batches:
     def create(self, submission: BatchSubmission) -> str:
         """Create the batch and return its id, or that of an earlier batch with the same idempotency key."""
         given = dict(vars(submission))
-        level = max(feature_level(submission.options), given.pop("rows_feature_level"))
+        level = max(feature_level(submission.options, submission.model), given.pop("rows_feature_level"))
         given |= option_values(given.pop("options"), level)
         name = printable(submission.name[:_MAX_NAME_CHARACTERS])
         new = {"name": name, "state": "queued", "counts": BatchCounts()}

@@ -14,6 +14,7 @@ from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.queue.steps import requeue
 from stenopool.ledger.schema import batches, steps
 from stenopool.ledger.stored_options import columns
+from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.selection import Selection
 
@@ -30,7 +31,8 @@ class LockedBatch:
     tenant: str
     name: str
     prefix: str | None  # Without one, its sources are in a stored manifest.
-    model: str
+    model: str  # With `auto`, its jobs start with this one.
+    routing: Routing | None
     options: JobOptions
     selection: Selection
     created_at: datetime
@@ -73,7 +75,7 @@ class LockedBatch:
             progress=round(min(share, _ALMOST_DONE) if self.state in ACTIVE else share, 4),
             eta_seconds=self._eta(now, done),
             waiting_for=waiting_for,
-            model=self.model,
+            model=self.options.model or self.model,
             options=self.options.shown(),
             selection=self.selection,
             metadata=self.options.metadata,

@@ -25,6 +25,7 @@ from stenopool.ledger.jobs.windows import (
     add_windows,
     is_far_ahead,
     is_window_of,
+    move_to_model,
     release_next_in_order,
     release_windows,
 )
@@ -109,15 +110,22 @@ class Commits:
         with self._database.reading() as sql:
             return list(sql.scalars(sa.select(steps.c.window).where(first).order_by(steps.c.number)))
 
-    def set_language(self, job_id: str, language: str) -> str:
-        """Record the language unless another worker has, release the other windows, and return it."""
+    def set_language(self, job_id: str, language: str) -> tuple[str, str | None]:
+        """Record the language unless another worker has, and release the other windows.
+
+        Return the job's language and its model. A job whose model is `auto` may have been given to another
+        model, which voids the claims on its windows.
+        """
         with self._database.writing() as tx:
-            job = lock_jobs(tx, [job_id]).get(job_id)
-            if job and job.language is None:
+            if not (job := lock_jobs(tx, [job_id]).get(job_id)):
+                return language, None
+            if job.language is None:
                 job.language = language
+                if job.routing and (model := job.routing.choose(job.options, language)) != job.model:
+                    move_to_model(tx, job, model)
                 release_windows(tx, job)
                 save_jobs(tx, [job])
-            return (job and job.language) or language
+            return job.language, job.model
 
     def add_results(self, results: Sequence[tuple[Claim, WindowResult]]) -> CommitResult:
         """Finish windows, and publish the segments of those that are next in their job.

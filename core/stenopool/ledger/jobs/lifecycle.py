@@ -22,9 +22,11 @@ from stenopool.ledger.queue.scheduling import SHORT_SOURCE_BYTES
 from stenopool.ledger.queue.steps import add_steps, arrival_turn
 from stenopool.ledger.schema import batches, expired, jobs
 from stenopool.ledger.stored_options import option_values
+from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
 from stenopool.pipeline.features import feature_level
+from stenopool.settings import AUTO
 from stenopool.storage.exports import export_path
 from stenopool.storage.sources import Source
 from stenopool.tenant import ADMIN
@@ -47,6 +49,7 @@ class JobSubmission:
     awaited_for: timedelta | None = None  # Set for a job that only a waiting request wants.
     batch_id: str | None = None
     path: str | None = None  # This is its path below the prefix that it was found in.
+    routing: Routing | None = None  # It is needed if the options ask for the model `auto`.
 
 
 class Jobs:
@@ -209,10 +212,11 @@ def _new_job(tx: Transaction, given: JobSubmission) -> LockedJob:
         export_path=printable(given.path or "") or export_path(given.source.url, given.id, name),
         size=size,
         model=given.model,
+        routing=given.routing if given.options.model == AUTO else None,
         # Short recordings go ahead because someone waits for them, which is not so for a batch's.
         short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
         options=given.options,
-        feature_level=feature_level(given.options),
+        feature_level=feature_level(given.options, given.model),
         language=given.options.language,
         awaited_until=None if given.awaited_for is None else tx.now + given.awaited_for,
     )

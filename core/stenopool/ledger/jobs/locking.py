@@ -24,6 +24,7 @@ from stenopool.ledger.queue.steps import add_steps, arrival_turn, is_kind, live_
 from stenopool.ledger.schema import jobs, steps
 from stenopool.ledger.stored_options import columns
 from stenopool.ledger.tenants import add_usage
+from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
 from stenopool.pipeline.features import parse_kind
@@ -44,6 +45,7 @@ class LockedJob:
     export_path: str
     size: int | None
     model: str
+    routing: Routing | None
     short: bool  # Short recordings and long ones take turns, so that a clip never waits for hours of audio.
     options: JobOptions
     feature_level: int

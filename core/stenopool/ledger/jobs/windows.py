@@ -11,7 +11,7 @@ from stenopool.ledger.database import Transaction
 from stenopool.ledger.jobs.locking import LockedJob
 from stenopool.ledger.queue.scheduling import next_window_turn
 from stenopool.ledger.queue.steps import add_steps, is_kind
-from stenopool.ledger.schema import steps
+from stenopool.ledger.schema import jobs, steps
 from stenopool.pipeline.block import Block
 from stenopool.pipeline.window import Window
 
@@ -48,6 +48,20 @@ def release_windows(tx: Transaction, job: LockedJob) -> None:
     """Let workers claim those of the job's held windows that have nothing more to wait for."""
     ready = steps.c.number.between(job.stitched_windows, _claimable_count(job) - 1)
     _release(tx, job, "transcribe", ready)
+
+
+def move_to_model(tx: Transaction, job: LockedJob, model: str) -> None:
+    """Give the job and its open steps to another model. Its windows wait again, with no attempt counted."""
+    is_open = (steps.c.job_id == job.id) & (steps.c.state != "done")
+    first_turn = tx.sql.scalar(sa.select(sa.func.min(steps.c.turn)).where(is_open, is_window_of(job.id))) or 0
+    turns_taken, job.model, job.next_turn = job.next_turn - first_turn, model, 0
+    front = next_window_turn(tx, job)  # Each model's lane counts its turns by itself.
+    job.next_turn = front + turns_taken
+    tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(model=model))
+    tx.sql.execute(steps.update().where(is_open).values(model=model))
+    fresh = {"state": "held", "worker": None, "lease_until": None, "attempts": 0, "backoffs": 0}
+    moved = steps.update().where(is_open, is_window_of(job.id))
+    tx.sql.execute(moved.values(turn=steps.c.turn - first_turn + front, **fresh))
 
 
 def is_far_ahead(job: LockedJob) -> bool:

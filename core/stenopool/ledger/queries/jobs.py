@@ -22,6 +22,7 @@ from stenopool.ledger.queries.sessions import segments_after
 from stenopool.ledger.schema import attempts, jobs
 from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.network.addresses import redacted
+from stenopool.settings import AUTO
 from stenopool.transcript import Transcript, joined_text
 
 _ATTEMPTS = sa.select(*(attempts.c[column.name] for column in fields(Attempt))).order_by(attempts.c.id.desc())
@@ -98,7 +99,13 @@ class JobQueries:
             found = segments_after(sql, row, 0)
         duration = duration_of(row) or max((segment.end for segment in found), default=0.0)
         return Transcript(
-            joined_text(found), row.language, duration, found, warnings_of(row), not is_transcribed(row)
+            joined_text(found),
+            row.language,
+            duration,
+            found,
+            warnings_of(row),
+            not is_transcribed(row),
+            row.model,
         )
 
     def attempts(self, job_id: str, limit: int) -> list[Attempt]:
@@ -115,6 +122,10 @@ class JobQueries:
         raise not_found("job", job_id)
 
 
+def _awaits_routing(row: AnyRow) -> bool:
+    return bool(row.routing and row.state in ACTIVE and not (row.language or row.options.multilingual))
+
+
 def _job(row: AnyRow) -> Job:
     return Job(
         **vars(progress_of(row)),
@@ -123,7 +134,7 @@ def _job(row: AnyRow) -> Job:
         batch_id=row.batch_id,
         name=row.name,
         source=redacted(row.source.url) if "://" in row.source.url else None,
-        model=row.model,
+        model=AUTO if _awaits_routing(row) else row.model,
         language=row.language,
         duration=duration_of(row),
         options=row.options.shown(),

@@ -9,7 +9,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 from stenopool.job import ROLES
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.schema import workers
-from stenopool.pipeline.features import FIRST_LEVEL, features_used
+from stenopool.pipeline.features import features_used
 from stenopool.pipeline.step_kinds import Role
 
 
@@ -18,14 +18,16 @@ def worker_columns(database: Database, table: sa.Table) -> list[sa.Label[Any]]:
 
     They are read with the job or the batch, so that a poll is one query.
     """
-    able = sa.exists().where(
-        workers.c.alive_until >= database.clock, workers.c.feature_level >= table.c.feature_level
-    )
+    alive = sa.exists().where(workers.c.alive_until >= database.clock)
+    able = alive.where(workers.c.feature_level >= table.c.feature_level)
     return [
-        able.where(
-            workers.c.model == table.c.model if role == "transcribe" else _has_role(database, role)
-        ).label(f"has_{role}_worker")
-        for role in ROLES
+        *(
+            able.where(
+                workers.c.model == table.c.model if role == "transcribe" else _has_role(database, role)
+            ).label(f"has_{role}_worker")
+            for role in ROLES
+        ),
+        alive.where(workers.c.feature_level < table.c.feature_level).label("has_older_worker"),
     ]
 
 
@@ -35,7 +37,7 @@ def missing_worker(row: AnyRow, needed: Iterable[Role]) -> str | None:
     if role is None:
         return None
     duty = f"serves the model {row.model}" if role == "transcribe" else f"has the {role} role"
-    if row.feature_level == FIRST_LEVEL:
+    if not row.has_older_worker:
         return f"No worker {duty}."
     options = ", ".join(feature.option for feature in features_used(row.options))
     return f"No worker that is new enough for {f'the option {options}' if options else 'its options'} {duty}."

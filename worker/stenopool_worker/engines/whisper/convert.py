@@ -1,23 +1,20 @@
 """This module converts a Whisper model from Transformers' format to CTranslate2's, without PyTorch."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 from ctranslate2.specs import WhisperSpec
-from numpy.typing import NDArray
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from stenopool.errors import StenopoolError
 from stenopool.models.languages import NAMES
+from stenopool_worker.engines.tensors import CheckpointTensors, Weights
 from stenopool_worker.engines.whisper.encoders import GRAPH_FILE
 from stenopool_worker.engines.whisper.graph import write_encoder
 from stenopool_worker.engines.whisper.tokenizer import token_id
-
-Weights = Mapping[str, NDArray[np.float32]]
 
 
 def convert(source: Path, target: Path, advance: Callable[[float], None]) -> None:
@@ -28,7 +25,7 @@ def convert(source: Path, target: Path, advance: Callable[[float], None]) -> Non
             "invalid_model", f"It is no Whisper model: its type is {config.get('model_type')}."
         )
     tokenizer = _tokenizer(source)
-    weights = dict(_tensors(source))
+    weights = CheckpointTensors(source)
     advance(0.2)
     write_encoder(weights, config["encoder_layers"], config["encoder_attention_heads"], target / GRAPH_FILE)
     advance(0.4)
@@ -67,21 +64,6 @@ def _tokenizer(source: Path) -> Tokenizer:
     return tokenizer
 
 
-def _tensors(source: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    shards = _json(source / "model.safetensors.index.json").get("weight_map", {"": "model.safetensors"})
-    for name in sorted(set(shards.values())):
-        if not (source / name).exists():
-            raise StenopoolError("invalid_model", f"It has no {name}. Save the model as safetensors.")
-        # Read raw, because NumPy has no bfloat16, which is a float32's upper half.
-        for key, tensor in safetensors.deserialize((source / name).read_bytes()):  # type: ignore[no-untyped-call]
-            values = np.frombuffer(
-                tensor["data"], {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}[tensor["dtype"]]
-            )
-            if tensor["dtype"] == "BF16":
-                values = (values.astype("<u4") << 16).view("<f4")
-            yield key.removeprefix("model."), values.reshape(tensor["shape"])
-
-
 def _fill_encoder(spec: Any, weights: Weights) -> None:
     _fill_linear(spec.conv1, weights, "encoder.conv1")
     _fill_linear(spec.conv2, weights, "encoder.conv2")
@@ -89,7 +71,7 @@ def _fill_encoder(spec: Any, weights: Weights) -> None:
 
 
 def _fill_decoder(spec: Any, weights: Weights) -> None:
-    spec.embeddings.weight = weights["decoder.embed_tokens.weight"]
+    spec.embeddings.weight = weights["decoder.embed_tokens.weight"].astype(np.float16)
     spec.projection.weight = weights.get("proj_out.weight", spec.embeddings.weight)
     _fill_stack(spec, weights, "decoder")
     for number, layer in enumerate(spec.layer):
@@ -120,7 +102,7 @@ def _fill_norm(spec: Any, weights: Weights, name: str) -> None:
 def _fill_linear(spec: Any, weights: Weights, *names: str) -> None:
     """Fill one layer with several projections of the same input. Whisper's key projection has no bias."""
     matrices = [weights[f"{name}.weight"] for name in names]
-    spec.weight = np.concatenate(matrices)
+    spec.weight = np.concatenate(matrices, dtype=np.float16)  # This halves what is held until it is saved.
     zeros = np.zeros(len(matrices[0]), matrices[0].dtype)
     spec.bias = np.concatenate([weights.get(f"{name}.bias", zeros) for name in names])
 

@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 import ctranslate2
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
+
+from stenopool_worker.engines.onnx_session import open_session
 
 GRAPH_FILE = "encoder.onnx"  # A graph with other inputs needs another name, as caches outlive releases.
 # Of a window's padding, one step in so many is computed, and all of those at its two edges.
@@ -31,10 +32,7 @@ class BuiltInEncoder:
 
 class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # Each core has a batch of its own.
-        onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
+        self._session = open_session(folder / GRAPH_FILE)
 
     def __call__(self, features: Sequence[NDArray[np.float32]]) -> list[NDArray[np.floating]]:
         # One at a time, so that a window's numbers do not depend on its batch.

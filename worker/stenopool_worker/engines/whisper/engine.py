@@ -11,13 +11,14 @@ from stenopool.options import JobOptions
 from stenopool_worker.engines.cache import CheckpointFormat, ModelCache, ProgressCallback
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
+from stenopool_worker.engines.tensors import WEIGHT_FILES
 from stenopool_worker.engines.whisper.gpu import free_gpu_bytes, windows_that_fit
 from stenopool_worker.engines.whisper.model import Model
 from stenopool_worker.engines.whisper.results import timed_results
 from stenopool_worker.engines.whisper.search import best_hypotheses
 
+_CPU_BATCH_SIZE = 8
 _SMALL_FILES = ("*.json", "merges.txt", "vocabulary.txt")
-_WEIGHT_FILES = ("model.bin", "model.safetensors", "model-*-of-*.safetensors")
 
 
 class WhisperEngine:
@@ -25,7 +26,9 @@ class WhisperEngine:
         self.device, self.replicas, self.threads = device.kind, device.replicas, device.threads
         self._name, self._model = name, Model(folder, device)
         weights_bytes = (folder / "model.bin").stat().st_size
-        self.inference_batch_size = device.batch_size or windows_that_fit(free_gpu_bytes(), weights_bytes)
+        self.inference_batch_size = device.batch_size or (
+            windows_that_fit(free_gpu_bytes(), weights_bytes) if device.kind == "cuda" else _CPU_BATCH_SIZE
+        )
         # The tokenizer may show that the model can do less than its name suggests.
         named = capabilities_of(name)
         languages = named.languages & self._model.tokenizer.languages
@@ -33,19 +36,27 @@ class WhisperEngine:
         self._capabilities = replace(named, languages=languages, translates=translates)
 
     def check_options(self, options: JobOptions) -> None:
-        self._capabilities.check(self._name, options, len(self._model.tokenizer.encode(options.hint)))
+        self._capabilities.check(self._name, options, lambda text: len(self._model.tokenizer.encode(text)))
+
+    def tokenizer_definition(self) -> str:
+        return self._model.tokenizer.definition
 
     def encode(self, windows: Sequence[WindowAudio]) -> None:
         self._model.encode(windows)
 
     def detect_language(self, windows: Sequence[WindowAudio]) -> str:
-        if len(self._capabilities.languages) == 1:
-            return "en"
+        return (
+            "en"
+            if len(self._capabilities.languages) == 1
+            else self.language_votes(windows).most_common(1)[0][0]
+        )
+
+    def language_votes(self, windows: Sequence[WindowAudio]) -> Counter[str]:
         votes: Counter[str] = Counter()
         for window, probabilities in zip(windows, self._model.languages(windows), strict=True):
             speech = sum(end - start for start, end in window.speech)
             votes.update({language: round(share * speech) for language, share in probabilities.items()})
-        return votes.most_common(1)[0][0]
+        return votes
 
     def transcribe(self, requests: Sequence[TranscriptionRequest]) -> list[EngineResult]:
         self.encode([request.window for request in requests])
@@ -57,7 +68,7 @@ def load(name: str, folder: Path, device: Device) -> WhisperEngine:
 
 
 def fetch(name: str, cache: ModelCache, on_progress: ProgressCallback) -> Path:
-    checkpoint = CheckpointFormat(_SMALL_FILES + _WEIGHT_FILES, _is_converted, _convert)
+    checkpoint = CheckpointFormat((*_SMALL_FILES, "model.bin", *WEIGHT_FILES), _is_converted, _convert)
     return cache.fetch(name, checkpoint, on_progress)
 
 

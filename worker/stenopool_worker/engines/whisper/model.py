@@ -1,18 +1,19 @@
 """This module runs the network on several windows at once, to encode, detect, generate and align."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import ctranslate2
 import numpy as np
 from faster_whisper.feature_extractor import FeatureExtractor
+from numpy.typing import NDArray
 
 from stenopool.options import Decoding
 from stenopool.pipeline.window import samples
 from stenopool_worker.engines.device import Device
-from stenopool_worker.engines.interface import EngineBroken, OutOfMemory, WindowAudio
+from stenopool_worker.engines.device_errors import device_errors
+from stenopool_worker.engines.interface import WindowAudio
 from stenopool_worker.engines.whisper.encoders import GRAPH_FILE, BuiltInEncoder, Encoder, OnnxEncoder
 from stenopool_worker.engines.whisper.tokenizer import SECONDS_PER_STEP, WhisperTokenizer
 
@@ -44,6 +45,11 @@ class Alignment:
     probabilities: list[float]
 
 
+def room_after(prompt: Sequence[int]) -> int:
+    """Return how many tokens CTranslate2 will generate after this prompt."""
+    return min(_POSITIONS // 2, _POSITIONS - len(prompt))
+
+
 class Model:
     def __init__(self, folder: Path, device: Device) -> None:
         self._whisper = ctranslate2.models.Whisper(
@@ -63,7 +69,7 @@ class Model:
         if new := [window for window in windows if window.encoding is None]:
             padded = (np.pad(window.audio, (0, _FULL_WINDOW - len(window.audio))) for window in new)
             features = [self._features(audio, padding=0) for audio in padded]
-            with _device_errors():
+            with device_errors():
                 encoded = self._encoder(features)
             for window, encoding in zip(new, encoded, strict=True):
                 window.encoding = encoding
@@ -71,7 +77,7 @@ class Model:
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
         if not self._whisper.is_multilingual:
             return [{"en": 1.0} for _ in windows]
-        with _device_errors():
+        with device_errors():
             found = self._whisper.detect_language(self._encodings(windows, halved=True))
         return [{token.strip("<|>"): probability for token, probability in ranked} for ranked in found]
 
@@ -80,7 +86,7 @@ class Model:
     ) -> list[Generated]:
         """Decode each window after its prompt. The prompts must all have the same length."""
         latest_first = 1.0 if decoding.max_initial_timestamp is None else decoding.max_initial_timestamp
-        with _device_errors():
+        with device_errors():
             results = self._whisper.generate(
                 self._encodings(windows, halved=search.halved),
                 prompts,
@@ -95,7 +101,7 @@ class Model:
                 return_scores=True,
                 return_no_speech_prob=True,
             )
-        room = min(_POSITIONS // 2, _POSITIONS - len(prompts[0]))
+        room = room_after(prompts[0])
         generated = []
         for result in results:
             tokens = result.sequences_ids[0]
@@ -109,6 +115,35 @@ class Model:
             )
         return generated
 
+    def score_ahead(
+        self, window: WindowAudio, prompt: list[int], text: list[int], decoding: Decoding, count: int
+    ) -> tuple[list[int], list[NDArray[np.float32]], float]:
+        """Decode so many tokens greedily after the text so far.
+
+        Return them, each step's log probabilities of the tokens in the table, and that of no speech.
+        """
+        length = len(text) + count  # CTranslate2 generates half of `max_length`, or what the prompt leaves.
+        with device_errors():
+            (result,) = self._whisper.generate(
+                self._encodings([window]),
+                [prompt + text],
+                beam_size=1,
+                max_length=min(length + max(length, len(prompt)), _POSITIONS),
+                suppress_blank=False,
+                suppress_tokens=self.tokenizer.suppressed(decoding),
+                return_logits_vocab=True,
+                return_no_speech_prob=True,
+            )
+            # The result begins with the given text.
+            logits = [
+                np.array(step.to_device(ctranslate2.Device.cpu)) for step in result.logits[0][len(text) :]
+            ]
+        steps = np.array(logits, np.float32).reshape(len(logits), -1)[:, : len(self.tokenizer.table.texts)]
+        steps[:, [t for t in self.tokenizer.suppressed(decoding) if t < steps.shape[1]]] = -np.inf
+        steps -= steps.max(axis=1, keepdims=True)
+        steps -= np.log(np.exp(steps).sum(axis=1, keepdims=True))
+        return result.sequences_ids[0][len(text) :], list(steps), result.no_speech_prob
+
     def align(
         self, windows: Sequence[WindowAudio], start: list[int], texts: Sequence[list[int]]
     ) -> list[Alignment | None]:
@@ -117,7 +152,7 @@ class Model:
         # A CPU gains nothing from a batch here, and would hold all of its attention weights at once.
         size = 1 if self._whisper.device == "cpu" else len(windows)
         for part in (slice(first, first + size) for first in range(0, len(windows), size)):
-            with _device_errors():
+            with device_errors():
                 results += self._whisper.align(
                     self._encodings(windows[part]), start, texts[part], frames[part]
                 )
@@ -137,17 +172,3 @@ class Model:
         return ctranslate2.StorageView.from_array(
             np.stack([(steps[::2] + steps[1::2]) / 2 for steps in whole] if halved else whole)
         )
-
-
-@contextmanager
-def _device_errors() -> Iterator[None]:
-    """Raise the engine's own errors for CTranslate2's, which differ only in their message."""
-    try:
-        yield
-    except RuntimeError as error:
-        message = str(error)
-        if "out of memory" in message or "ALLOC_FAILED" in message:
-            raise OutOfMemory(message) from error
-        if "cuda" in message.lower() or "cublas" in message.lower():
-            raise EngineBroken(message) from error
-        raise

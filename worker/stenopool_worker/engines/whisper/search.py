@@ -9,6 +9,7 @@ from stenopool.options import Decoding, JobOptions
 from stenopool.text.similarity import is_mostly_in, is_repetitive, sound_alike
 from stenopool_worker.audio.samples import Interval, total_seconds
 from stenopool_worker.engines.interface import TranscriptionRequest
+from stenopool_worker.engines.whisper.grammar import generate_in_grammar
 from stenopool_worker.engines.whisper.model import Generated, Model, Search
 
 _QUICK, _CAREFUL = Search(beam_size=3, halved=True), Search(beam_size=5)
@@ -49,7 +50,8 @@ def best_hypotheses(model: Model, requests: Sequence[TranscriptionRequest]) -> l
         return is_mostly_in(hypothesis.text, model.tokenizer.text(hypothesis.prompt))
 
     prompt = model.tokenizer.prompt
-    best = _search(model, [_PromptedRequest(r, prompt(r.options.hint, r.previous_tokens)) for r in requests])
+    prompted_requests = [_PromptedRequest(r, prompt(r.options.hint, r.previous_tokens)) for r in requests]
+    best = _search(model, [entry for entry in prompted_requests if not entry.request.options.grammar])
     doubtful = [h for h in best.values() if h.prompt and (h.faults or echoes_prompt(h))]
     for request, plain in _search(model, [_PromptedRequest(h.request, []) for h in doubtful]).items():
         prompted = best[request]
@@ -57,7 +59,7 @@ def best_hypotheses(model: Model, requests: Sequence[TranscriptionRequest]) -> l
         is_echo = echoes_prompt(prompted) and not sound_alike(plain.text, prompted.text)
         if is_echo or len(plain.faults) < len(prompted.faults):
             best[request] = plain
-    return [best[request] for request in requests]
+    return [best.get(entry.request) or _in_grammar(model, entry) for entry in prompted_requests]
 
 
 def uses_timestamp_tokens(options: JobOptions) -> bool:
@@ -66,7 +68,7 @@ def uses_timestamp_tokens(options: JobOptions) -> bool:
     They lose speech at a window's end, so they are used only if asked for, or where alignment cannot serve.
     """
     wanted = options.task == "translate" or options.decoding.max_initial_timestamp is not None
-    return wanted and options.timestamps != "none"
+    return wanted and options.timestamps != "none" and not options.grammar
 
 
 def is_silence(generated: Generated, speech: Sequence[Interval], decoding: Decoding) -> bool:
@@ -91,6 +93,16 @@ def _search(model: Model, prompted: Sequence[_PromptedRequest]) -> dict[Transcri
             for new in _generate(model, due, search) if due else []:
                 best[new.request] = _better(best.get(new.request, new), new, search)
     return best
+
+
+def _in_grammar(model: Model, entry: _PromptedRequest) -> Hypothesis:
+    request = entry.request
+    start = model.tokenizer.start(request.language, request.options.task, timestamps=False)
+    generated, fits = generate_in_grammar(model, request, entry.prompt + start)
+    if is_silence(generated, request.window.speech_seconds, request.options.decoding):
+        generated, fits = replace(generated, tokens=[]), True
+    faults = [] if fits else ["grammar_mismatch"]
+    return Hypothesis(request, entry.prompt, generated, model.tokenizer.text(generated.tokens), faults)
 
 
 def _searches(decoding: Decoding) -> list[Search]:

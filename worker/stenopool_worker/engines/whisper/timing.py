@@ -10,7 +10,7 @@ import numpy as np
 from stenopool.pipeline.results import TimedWord
 from stenopool_worker.audio.samples import Interval, overlap
 from stenopool_worker.engines.whisper.model import Alignment
-from stenopool_worker.engines.whisper.tokenizer import TokenizedWord
+from stenopool_worker.engines.words import TokenizedWord
 
 # Shorter pauses can lie inside a word.
 _PAUSE_SECONDS = 0.25

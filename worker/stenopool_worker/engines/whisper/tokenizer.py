@@ -1,10 +1,8 @@
 """This module turns prompts into Whisper's tokens, and its tokens into words and timestamps."""
 
-import codecs
-import re
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import tokenizers
@@ -12,7 +10,10 @@ from faster_whisper.tokenizer import Tokenizer
 
 from stenopool.errors import StenopoolError
 from stenopool.models.languages import NAMES
+from stenopool.models.prompts import encode_prompt
 from stenopool.options import MAX_PROMPT_TOKENS, Decoding
+from stenopool_worker.engines.token_table import TokenTable
+from stenopool_worker.engines.words import TokenizedWord, group_into_words
 
 SECONDS_PER_STEP = 0.02
 
@@ -20,20 +21,6 @@ SECONDS_PER_STEP = 0.02
 _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _HIDDEN = [byte for byte in range(256) if byte not in _VISIBLE]
 _BYTES = {chr(byte): byte for byte in _VISIBLE} | {chr(256 + n): byte for n, byte in enumerate(_HIDDEN)}
-
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han, with their punctuation.
-_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uff65\U00020000-\U0003ffff]"
-)
-_UNWANTED = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd]")
-_OPENING = "([{¿¡«“„‘「『（《〈【$£#"
-
-
-@dataclass(frozen=True)
-class TokenizedWord:
-    text: str
-    tokens: list[int]
-    spoken: int  # How many of the tokens come before its closing punctuation.
 
 
 @dataclass(frozen=True)
@@ -58,11 +45,7 @@ class WhisperTokenizer:
         self.languages = known if multilingual else frozenset({"en"})
 
     def encode(self, text: str) -> list[int]:
-        """Return the tokens of a user's text, which stays text even where it spells a special token."""
-        parts = re.split(r"(?<=<)(?=\|)", " " + text) if text else []
-        return [
-            token for part in parts for token in self._tokenizer.encode(part, add_special_tokens=False).ids
-        ]
+        return encode_prompt(self._tokenizer, text)
 
     def start(self, language: str, task: str, *, timestamps: bool) -> list[int]:
         names = ["startoftranscript", *([language, task] if self._multilingual else [])]
@@ -81,6 +64,7 @@ class WhisperTokenizer:
             *special,
             *decoding.suppress_tokens,
             *(self._non_speech if decoding.suppress_non_speech else []),
+            *(self.table.matching(decoding.suppress_regex) if decoding.suppress_regex else []),
         ]
 
     def text_tokens(self, tokens: Sequence[int]) -> list[int]:
@@ -109,27 +93,16 @@ class WhisperTokenizer:
         return len(tokens) > 1 and min(tokens[-2:]) >= self._first_timestamp
 
     def words(self, tokens: Sequence[int]) -> list[TokenizedWord]:
-        """Group the tokens into words. Every token lands in one, unless together they spell nothing."""
-        words: list[TokenizedWord] = []
-        for text, group in self._characters(tokens):
-            spoken = len(group) if _has_letters(text) else 0
-            if words and not _starts_word(words[-1].text, text):
-                last = words.pop()
-                spoken = len(last.tokens) + spoken if spoken else last.spoken
-                text, group = last.text + text, last.tokens + group
-            words.append(TokenizedWord(text, group, spoken))
-        return _with_marks_attached(words)
+        return group_into_words(tokens, self._bytes)
 
-    def _characters(self, tokens: Sequence[int]) -> Iterator[tuple[str, list[int]]]:
-        """Yield the shortest runs of tokens that end between characters, each with its text."""
-        decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
-        text, group = "", []
-        for position, token in enumerate(tokens, start=1):
-            text += decoder.decode(self._bytes(token))
-            group.append(token)
-            if not decoder.getstate()[0] or position == len(tokens):
-                yield re.sub(r"\s", " ", _UNWANTED.sub("", text)), group
-                text, group = "", []
+    @cached_property
+    def table(self) -> TokenTable:
+        """Return the spelling of the text tokens and of the end token, which comes right after them."""
+        return TokenTable([*map(self._bytes, range(self._end_of_text)), b""], self._end_of_text)
+
+    @property
+    def definition(self) -> str:
+        return str(self._tokenizer.to_str())
 
     def _bytes(self, token: int) -> bytes:
         return bytes(_BYTES[character] for character in self._tokenizer.id_to_token(token) or "")
@@ -142,31 +115,3 @@ def token_id(tokenizer: tokenizers.Tokenizer, token: str) -> int:
     if (found := tokenizer.token_to_id(token)) is None:
         raise StenopoolError("invalid_model", f"The model's tokenizer has no {token}.", "model")
     return found
-
-
-def _has_letters(text: str) -> bool:
-    return any(unicodedata.category(character)[0] in "LNM" for character in text)
-
-
-def _starts_word(before: str, text: str) -> bool:
-    if not text or not before.strip():
-        return False
-    if text[0] == " " or (text[0] in _OPENING and _UNSPACED.match(before[-1])):
-        return True
-    return text[0].isalnum() and _has_letters(before) and bool(_UNSPACED.search(before[-1] + text[0]))
-
-
-def _with_marks_attached(words: list[TokenizedWord]) -> list[TokenizedWord]:
-    """Join each mark that stands alone, as French sets them, to the word that it belongs to."""
-    attached: list[TokenizedWord] = []
-    for word in words:
-        last = attached[-1] if attached else None
-        closes = not word.spoken and not word.text.lstrip().startswith(tuple(_OPENING))
-        if last and (closes or not last.spoken):
-            spoken = len(last.tokens) + word.spoken if word.spoken else last.spoken
-            attached[-1] = TokenizedWord(last.text + word.text, last.tokens + word.tokens, spoken)
-        else:
-            attached.append(word)
-    return [
-        TokenizedWord(word.text.rstrip(), word.tokens, word.spoken) for word in attached if word.text.strip()
-    ]

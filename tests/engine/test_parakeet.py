@@ -1,0 +1,118 @@
+"""Parakeet transcribes through the same steps as Whisper, and the shared checks repair its faults."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from stenopool.formats import FORMATS, Style
+from stenopool.models.families import PARAKEET, family_of
+from stenopool.settings import Settings
+from stenopool_worker.engines.onnx_session import open_session
+from stenopool_worker.engines.parakeet.engine import ParakeetEngine
+from stenopool_worker.engines.parakeet.features import MelFeatures
+from stenopool_worker.engines.parakeet.files import ENCODER_FILES
+from stenopool_worker.engines.registry import fetch_model
+from tests.rig import media
+from tests.rig.local_server import codes, matches_text
+from tests.rig.media import lines, silence
+
+SPEECH = lines(1, 4)
+
+
+def test_words_have_times_and_every_format_has_them_without_invented_scores(parakeet_server):
+    transcript = parakeet_server.transcribe(silence(3) + SPEECH)
+    assert matches_text(transcript, SPEECH.text) and codes(transcript) == []
+    assert (transcript.language, transcript.model) == ("en", "parakeet")
+    spans = media.utterances()[1:4]
+    starts = [start - spans[0][0] + 3.3 for start, _, _ in spans]
+    assert [segment.start for segment in transcript.segments] == pytest.approx(starts, abs=0.25)
+    probabilities = [word.probability for segment in transcript.segments for word in segment.words]
+    assert 0 < min(probabilities) < 0.99 < max(probabilities) <= 1
+    rendered = {name: form.render(transcript, Style()) for name, form in FORMATS.items()}
+    assert all("lighthouse" in text for text in rendered.values())
+    segment = json.loads(rendered["verbose_json"])["segments"][0]
+    assert {segment[name] for name in ("avg_logprob", "no_speech_prob", "temperature")} == {None}
+
+
+@pytest.mark.parametrize(
+    ("options", "segments"),
+    [({"timestamps": "none"}, 1), ({"timestamps": "segment"}, 2), ({"single_segment": True}, 1)],
+)
+def test_the_options_for_segments_hold(parakeet_server, options, segments):
+    transcript = parakeet_server.transcribe(lines(1, 3), language="en", **options)
+    assert matches_text(transcript, lines(1, 3).text) and len(transcript.segments) == segments
+    assert bool(transcript.segments[0].words) == ("timestamps" not in options)
+
+
+def test_each_stretch_gets_its_language_with_multilingual(parakeet_server):
+    speech = lines(1, 2) + silence(1) + lines(0, 1, media.SPANISH_SAMPLE)
+    segments = parakeet_server.transcribe(speech, multilingual=True).segments
+    assert (segments[0].language, segments[-1].language) == ("en", "es")
+
+
+@pytest.mark.parametrize(
+    ("options", "after_english"),
+    [({}, False), ({"language": "en"}, False), ({}, True), ({"multilingual": True}, True)],
+)
+def test_a_language_that_it_does_not_know_fails_with_the_remedy(
+    parakeet_server, shared, options, after_english
+):
+    japanese = media.Speech(media.decoded(shared / "audio/languages/ja-0.ogg"))
+    job = parakeet_server.ended(
+        parakeet_server.submit(lines(1, 4) + japanese if after_english else japanese, **options)
+    )
+    assert job.error.code == "unsupported_option" and "Whisper model like small" in job.error.message
+    published = parakeet_server.ledger.job_queries.transcript(job.id).text
+    assert len(published) < len(lines(1, 4).text) + 10 if after_english else not published
+
+
+def test_skipped_speech_is_transcribed_again(parakeet_server, monkeypatch):
+    transcribe = ParakeetEngine.transcribe
+
+    def skipping(engine, requests):
+        return [
+            replace(result, word_groups=[result.words[:8] + result.words[-8:]])
+            if request.window.seconds > 15
+            else result
+            for request, result in zip(requests, transcribe(engine, requests), strict=True)
+        ]
+
+    monkeypatch.setattr(ParakeetEngine, "transcribe", skipping)
+    transcript = parakeet_server.transcribe(SPEECH, language="en")
+    assert matches_text(transcript, SPEECH.text) and codes(transcript) == []
+
+
+def test_a_short_utterance_after_silence_is_not_lost(parakeet_server, shared):
+    speech = media.Speech(media.decoded(shared / "audio/odd/clean.mp3")).between(2.6, 4.2)
+    assert "life" in parakeet_server.transcribe(silence(0.5) + speech, language="en").text.lower()
+
+
+def test_music_gives_no_words(parakeet_server):
+    transcript = parakeet_server.transcribe(lines(1, 2) + media.music(4) + lines(3, 4), language="en")
+    assert matches_text(transcript, f"{lines(1, 2).text} {lines(3, 4).text}", wer=3)
+
+
+def test_a_vocabulary_mends_a_name_and_a_thousand_other_terms_change_nothing(parakeet_server):
+    speech = lines(1, 2) + media.spoken("Please send the report to Mister Morland at Kwikmart tomorrow.")
+    plain = parakeet_server.transcribe(speech, language="en").text
+    syllables = ["ba", "der", "fi", "gon", "ko", "lim", "mu", "ras", "ti", "wen"]
+    others = [f"{a}{b}{c}".title() for a in syllables for b in syllables for c in syllables]
+    assert parakeet_server.transcribe(speech, language="en", vocabulary=others).text == plain
+    boosted = parakeet_server.transcribe(speech, language="en", vocabulary=[*others, "Morrland"]).text
+    assert "Morrland" in boosted and "Morrland" not in plain and boosted[:90] == plain[:90]
+
+
+def test_the_float16_graph_agrees_with_the_int8_one(parakeet):
+    features = {"features": MelFeatures(128)(lines(1, 2).between(0, 2).audio)[None, None]}
+    whole, half = (open_session(parakeet / name).run(None, features)[0] for name in ENCODER_FILES.values())
+    assert 0 < np.linalg.norm(whole - half) / np.linalg.norm(half) < 0.15
+
+
+def test_a_fine_tune_is_known_by_its_configuration_whatever_its_name(parakeet, base, tmp_path):
+    for name, folder in {"our-calls": parakeet, "parakeet": base}.items():
+        (tmp_path / name).symlink_to(folder)
+    assert family_of(str(tmp_path / "our-calls")) is PARAKEET
+    assert fetch_model(Settings(), str(tmp_path / "our-calls")) == parakeet
+    assert fetch_model(Settings(), str(tmp_path / "parakeet")) == base

@@ -1,0 +1,95 @@
+"""With `auto`, a job goes to the best model on offer that can do what it asks."""
+
+import pytest
+
+from stenopool.errors import StenopoolError
+from stenopool.models.families import capabilities_of
+from stenopool.models.routing import Routing
+from stenopool.options import parse_options
+from stenopool.pipeline.features import feature_level, without_features
+from stenopool.settings import Settings, read_settings
+
+OFFER = "tiny.en,small,parakeet,large-v3-turbo,medium"
+TERMS = [f"Term{number}" for number in range(1000)]
+
+
+def chosen(language, models=OFFER, model_by_language="", **options):
+    routing = Routing.of(Settings(models=models, model_by_language=model_by_language))
+    return routing.choose(parse_options(options), language)
+
+
+@pytest.mark.parametrize(
+    ("language", "how", "model"),
+    [
+        ("de", {}, "parakeet"),
+        ("ja", {}, "large-v3-turbo"),
+        ("de", {"task": "translate"}, "medium"),
+        ("de", {"prompt": "Guten Tag."}, "large-v3-turbo"),
+        ("de", {"decoding": {"beam_size": 2}}, "large-v3-turbo"),
+        ("de", {"vocabulary": TERMS}, "parakeet"),
+        (None, {}, "parakeet"),
+        (None, {"multilingual": True}, "large-v3-turbo"),
+        (None, {"models": "medium.en,base"}, "base"),
+        ("en", {"models": "medium.en,base"}, "medium.en"),
+        ("ja", {"models": "auto"}, "small"),
+        ("ja", {"models": "turbo,large-v3,large-v2"}, "large-v3"),
+        ("en", {"model_by_language": "English=tiny.en, ja = small"}, "tiny.en"),
+        ("en", {"model_by_language": "en=tiny.en", "task": "translate"}, "medium"),
+    ],
+)
+def test_the_language_and_the_options_choose_the_model(language, how, model):
+    assert chosen(language, **how) == model
+
+
+@pytest.mark.parametrize(
+    ("language", "how", "cause"),
+    [
+        ("ja", {"models": "parakeet"}, "cannot transcribe Japanese"),
+        ("de", {"models": "parakeet,turbo", "task": "translate"}, "cannot translate"),
+        ("ja", {"vocabulary": TERMS}, "of the 1,000 terms fit"),
+        ("de", {"model_by_language": "elvish=small"}, "STENOPOOL_MODEL_BY_LANGUAGE"),
+    ],
+)
+def test_if_no_model_can_do_it_the_cause_is_named(language, how, cause):
+    with pytest.raises(StenopoolError, match=cause):
+        chosen(language, **how)
+
+
+def test_a_route_without_a_model_is_refused(monkeypatch):
+    monkeypatch.setenv("STENOPOOL_MODEL_BY_LANGUAGE", "ja:small")
+    with pytest.raises(StenopoolError, match="such as ja=large-v3"):
+        read_settings()
+
+
+@pytest.mark.parametrize(
+    ("options", "param"),
+    [
+        ({"task": "translate"}, "task"),
+        ({"language": "ja"}, "language"),
+        ({"prompt": "Ahoy."}, "prompt"),
+        ({"no_context": False}, "no_context"),
+        ({"vocabulary": [*TERMS, *map(str.lower, TERMS), "more"]}, "vocabulary"),
+        ({"vocabulary": "Ada", "grammar": 'root ::= "Ada"'}, "vocabulary"),
+        ({"decoding": {"temperatures": [0, 0.5]}}, "decoding.temperatures"),
+        ({"decoding": {"suppress_tokens": [5]}}, "decoding.suppress_tokens"),
+    ],
+)
+def test_parakeet_refuses_what_it_would_ignore(options, param):
+    with pytest.raises(StenopoolError, match="; ") as refusal:
+        capabilities_of("acme/parakeet-calls").check("acme/parakeet-calls", parse_options(options))
+    assert (refusal.value.code, refusal.value.param) == ("unsupported_option", param)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"model": "auto"},
+        {"model": "parakeet"},
+        {"grammar": 'root ::= "a"'},
+        {"decoding": {"suppress_regex": "a"}},
+    ],
+)
+def test_older_workers_are_kept_from_the_new_options(fields):
+    options = parse_options(fields)
+    assert feature_level(options) == 2 and without_features(options) == parse_options({})
+    assert [feature_level(parse_options({}), default) for default in ("small", "parakeet")] == [1, 2]

@@ -1,0 +1,102 @@
+"""This module builds ONNX graphs from a checkpoint's weights, with linear layers in int8."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import DTypeLike, NDArray
+
+FUSED = "com.microsoft"  # ONNX Runtime's own operators are in this domain.
+
+Affine = tuple[NDArray[np.floating], NDArray[np.floating] | None]  # A weight, and its bias if it has one.
+TensorType = tuple[DTypeLike, Sequence[int | None]]
+
+_LAST_AXIS = np.array([-1])
+# Without VNNI, x86 adds two products in 16 bits. Larger weights would overflow there.
+_LARGEST_WEIGHT = 64
+# Hadamard's matrix of order 32, which spreads one column evenly over 32.
+_ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / np.sqrt(2)] * 5).astype(np.float32)
+_LARGEST_INLINE_BYTES = 2**16
+
+
+class GraphBuilder:
+    """Each method adds nodes, and returns the name of their output.
+
+    Large constants go straight to a file beside the graph's, so a model of any size takes little memory.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._weights_path = path, path.with_suffix(".weights")
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        return self.add_with_outputs(1, operator, *inputs, **attributes)[0]
+
+    def add_with_outputs(
+        self, count: int, operator: str, *inputs: str | NDArray[Any], **attributes: Any
+    ) -> list[str]:
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        outputs = [f"node{len(self._nodes)}.{number}" for number in range(count)]
+        self._nodes.append(onnx.helper.make_node(operator, names, outputs, **attributes))
+        return outputs
+
+    def split(self, x: str, count: int) -> list[str]:
+        return self.add_with_outputs(count, "Split", x, axis=-1, num_outputs=count)
+
+    def int8_linear(self, x: str, layers: Iterable[Affine]) -> list[str]:
+        """Add linear layers that share one input.
+
+        ONNX Runtime quantises a tensor with one scale, and a few of a Transformer's rows and columns are
+        huge. So the columns are mixed by a rotation, which the weights undo. Then each row is brought to the
+        same size, and scaled back after the product.
+        """
+        groups = self.add("MatMul", self.add("Reshape", x, np.array([-1, len(_ROTATION)])), _ROTATION)
+        x = self.add("Reshape", groups, self.add("Shape", x))
+        largest = self.add("ReduceMax", self.add("Abs", x), _LAST_AXIS)
+        size = self.add("Max", largest, np.array([1e-6], np.float32))
+        even, outputs = self.add("Div", x, size), []
+        for plain, bias in layers:
+            weight = (plain.reshape(-1, len(_ROTATION)) @ _ROTATION).reshape(plain.shape)
+            scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
+            whole = np.rint(weight.T / scales).astype(np.int8)
+            product = self.add(
+                "Mul", self.add("DynamicQuantizeMatMul", even, whole, scales, domain=FUSED), size
+            )
+            outputs.append(product if bias is None else self.add("Add", product, bias))
+        return outputs
+
+    def save(self, inputs: Mapping[str, TensorType], outputs: Mapping[str, TensorType]) -> None:
+        given, made = (
+            [
+                onnx.helper.make_tensor_value_info(
+                    name, onnx.helper.np_dtype_to_tensor_dtype(np.dtype(kind)), shape
+                )
+                for name, (kind, shape) in side.items()
+            ]
+            for side in (inputs, outputs)
+        )
+        graph = onnx.helper.make_graph(self._nodes, self._path.stem, given, made, self._constants)
+        versions = [onnx.helper.make_opsetid("", 18), onnx.helper.make_opsetid(FUSED, 1)]
+        onnx.save(onnx.helper.make_model(graph, opset_imports=versions, ir_version=9), self._path)
+
+    def _constant(self, value: NDArray[Any]) -> str:
+        name = f"constant{len(self._constants)}"
+        if value.nbytes <= _LARGEST_INLINE_BYTES:
+            self._constants.append(onnx.numpy_helper.from_array(value, name))
+            return name
+        with self._weights_path.open("ab") as file:
+            place = {"location": self._weights_path.name, "offset": file.tell(), "length": value.nbytes}
+            file.write(value.tobytes() + bytes(-value.nbytes % 4096))  # Whole pages can be mapped.
+        tensor = onnx.TensorProto(
+            name=name,
+            dims=value.shape,
+            data_type=onnx.helper.np_dtype_to_tensor_dtype(value.dtype),
+            data_location=onnx.TensorProto.EXTERNAL,
+            external_data=[onnx.StringStringEntryProto(key=key, value=str(v)) for key, v in place.items()],
+        )
+        self._constants.append(tensor)
+        return name

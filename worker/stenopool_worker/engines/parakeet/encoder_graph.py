@@ -1,0 +1,159 @@
+"""This module builds Parakeet's encoder as an ONNX graph: in int8 for a CPU, or in float16 for a GPU."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from stenopool.pipeline.window import samples
+from stenopool_worker.engines.onnx_graph import FUSED, Affine, GraphBuilder
+from stenopool_worker.engines.parakeet.features import HOP
+from stenopool_worker.engines.tensors import Weights
+
+_LONGEST_WINDOW = samples(30)
+_BATCH_NORM_EPSILON = 1e-5
+
+
+def write_encoder(
+    weights: Weights, config: dict[str, Any], path: Path, *, half: bool, advance: Callable[[float], None]
+) -> None:
+    """Write the graph. It takes one window's features, and gives the joint network's input for each frame."""
+    graph, layers = _Encoder(weights, config, path, half), config["num_hidden_layers"]
+    x = graph.subsampled(graph.cast("features", half))
+    if config["scale_input"]:
+        x = graph.add("Mul", x, graph.real(np.sqrt([config["hidden_size"]])))
+    frames = graph.add("Shape", x, start=1, end=2)
+    for number in range(layers):
+        name = f"encoder.layers.{number}"
+        x = graph.add("Add", x, graph.feed_forward(x, name, "feed_forward1"))
+        x = graph.add("Add", x, graph.attention(x, name, frames))
+        x = graph.add("Add", x, graph.convolution(x, name))
+        x = graph.norm(graph.add("Add", x, graph.feed_forward(x, name, "feed_forward2")), f"{name}.norm_out")
+        advance((number + 1) / layers)
+    output = graph.cast(graph.linear(x, "encoder_projector"), half=False)
+    graph.save(
+        {"features": (np.float32, [1, 1, None, config["num_mel_bins"]])},
+        {output: (np.float32, [1, None, None])},
+    )
+
+
+class _Encoder(GraphBuilder):
+    def __init__(self, weights: Weights, config: dict[str, Any], path: Path, half: bool) -> None:
+        super().__init__(path)
+        self._weights, self._half = weights, half
+        self._heads, self._subsampling = config["num_attention_heads"], config["subsampling_factor"]
+        self._max_frames = _LONGEST_WINDOW // HOP // self._subsampling + 1
+        # The distances run from the largest down, and one further, which makes the shift below a reshape.
+        distances = np.arange(self._max_frames - 1, -self._max_frames - 1, -1)
+        angles = np.outer(
+            distances, 10_000 ** -(np.arange(0, config["hidden_size"], 2) / config["hidden_size"])
+        )
+        self._positions = (
+            np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(len(distances), -1).astype(np.float32)
+        )
+
+    def real(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values.astype(np.float16 if self._half else np.float32)
+
+    def cast(self, x: str, half: bool) -> str:
+        return self.add("Cast", x, to=onnx.TensorProto.FLOAT16 if half else onnx.TensorProto.FLOAT)
+
+    def norm(self, x: str, name: str) -> str:
+        return self.add("LayerNormalization", x, *self._parameters(name))
+
+    def linear(self, x: str, name: str) -> str:
+        return self._linear(x, [self._affine(name)])[0]
+
+    def subsampled(self, x: str) -> str:
+        """Halve the frames and the bins with each convolution, and return a vector for each frame."""
+        name, halving = "encoder.subsampling", {"pads": [1] * 4, "strides": [2, 2]}
+        x = self.add("Relu", self.add("Conv", x, *self._parameters(f"{name}.layers.0"), **halving))
+        for number in range(2, 3 * (self._subsampling.bit_length() - 2), 3):
+            depthwise = self._parameters(f"{name}.layers.{number}")
+            x = self.add("Conv", x, *depthwise, group=len(depthwise[0]), **halving)
+            x = self.add("Relu", self.add("Conv", x, *self._parameters(f"{name}.layers.{number + 1}")))
+        x = self._reshaped(self.add("Transpose", x, perm=[0, 2, 1, 3]), 0, 0, -1)
+        return self.linear(x, f"{name}.linear")
+
+    def feed_forward(self, x: str, layer: str, name: str) -> str:
+        wide = self._silu(self.linear(self.norm(x, f"{layer}.norm_{name}"), f"{layer}.{name}.linear1"))
+        weight, bias = self._affine(f"{layer}.{name}.linear2")
+        return self._linear(wide, [(weight / 2, None if bias is None else bias / 2)])[0]  # Each counts half.
+
+    def attention(self, x: str, layer: str, frames: str) -> str:
+        name, normed = f"{layer}.self_attn", self.norm(x, f"{layer}.norm_self_att")
+        query, key, value = self._linear(normed, (self._affine(f"{name}.{part}_proj") for part in "qkv"))
+        for_content, for_position = (
+            self.add("Add", query, self.real(self._weights[f"{name}.bias_{letter}"].ravel()))
+            for letter in "uv"
+        )
+        bias = self._position_scores(for_position, name, frames)
+        attended = self.add(
+            "MultiHeadAttention", for_content, key, value, "", "", bias, num_heads=self._heads, domain=FUSED
+        )
+        return self.linear(attended, f"{name}.o_proj")
+
+    def convolution(self, x: str, layer: str) -> str:
+        name, normed = f"{layer}.conv", self.norm(x, f"{layer}.norm_conv")
+        weight, bias = self._affine(f"{name}.pointwise_conv1")
+        values, gates = self._linear(
+            normed, zip(np.split(weight, 2), [None] * 2 if bias is None else np.split(bias, 2), strict=True)
+        )
+        x = self.add("Transpose", self.add("Mul", values, self.add("Sigmoid", gates)), perm=[0, 2, 1])
+        # The batch norm is folded into the convolution. That has two dimensions, for which CPU kernels exist.
+        (kernel, bias), (gain, shift) = (
+            self._affine(f"{name}.depthwise_conv"),
+            self._parameters(f"{name}.norm"),
+        )
+        scale = gain / np.sqrt(self._weights[f"{name}.norm.running_var"] + _BATCH_NORM_EPSILON)
+        shift = shift + scale * ((0 if bias is None else bias) - self._weights[f"{name}.norm.running_mean"])
+        kernel, reach = self.real(kernel * scale[:, None])[:, None, None], kernel.shape[1] // 2
+        x = self.add(
+            "Conv",
+            self._reshaped(x, 0, 0, 1, -1),
+            kernel,
+            self.real(shift),
+            group=len(kernel),
+            pads=[0, reach] * 2,
+        )
+        x = self.add("Transpose", self._reshaped(x, 0, 0, -1), perm=[0, 2, 1])
+        return self.linear(self._silu(x), f"{name}.pointwise_conv2")
+
+    def _position_scores(self, query: str, name: str, frames: str) -> str:
+        """Return each head's score for the distance between each two frames.
+
+        The distances' projections depend on no audio, so they are stored for the longest window and sliced.
+        """
+        projected = self._weights[f"{name}.relative_k_proj.weight"] @ self._positions.T
+        by_head = projected.reshape(self._heads, -1, len(self._positions))
+        middle, one = np.array([self._max_frames]), np.array([1])
+        reach = self.add("Sub", middle, frames), self.add("Add", middle, frames)
+        keys = self.add("Slice", self.real(by_head / np.sqrt(by_head.shape[1])), *reach, np.array([2]))
+        query = self.add("Transpose", self._reshaped(query, 0, 0, self._heads, -1), perm=[0, 2, 1, 3])
+        scores = self._reshaped(self.add("MatMul", query, keys), 0, 0, -1)
+        # Reading the rows one shorter moves each by one, so that its columns become the other frames.
+        shifted = self.add("Slice", scores, self.add("Sub", frames, one), -one, np.array([2]))
+        rows = self.add("Reshape", shifted, self.add("Concat", np.array([0, 0]), frames, -one, axis=0))
+        return self.add("Slice", rows, np.array([0]), frames, np.array([3]))
+
+    def _affine(self, name: str) -> Affine:
+        weight = self._weights[f"{name}.weight"]
+        return weight.reshape(len(weight), -1), self._weights.get(f"{name}.bias")
+
+    def _parameters(self, name: str) -> list[NDArray[Any]]:
+        return [self.real(self._weights[f"{name}.{part}"]) for part in ("weight", "bias")]
+
+    def _linear(self, x: str, layers: Iterable[Affine]) -> list[str]:
+        if not self._half:
+            return self.int8_linear(x, layers)
+        products = ((self.add("MatMul", x, self.real(weight.T)), bias) for weight, bias in layers)
+        return [y if bias is None else self.add("Add", y, self.real(bias)) for y, bias in products]
+
+    def _silu(self, x: str) -> str:
+        return self.add("QuickGelu", x, alpha=1.0, domain=FUSED)
+
+    def _reshaped(self, x: str, *shape: int) -> str:
+        return self.add("Reshape", x, np.array(shape))

@@ -1,0 +1,101 @@
+"""This module is the Parakeet family's entry point: it fetches a model, and loads it as an engine."""
+
+from collections.abc import Sequence
+from math import exp
+from pathlib import Path
+from statistics import fmean
+
+from stenopool.models.families import PARAKEET
+from stenopool.options import JobOptions
+from stenopool.pipeline.results import TimedWord
+from stenopool_worker.engines.cache import CheckpointFormat, ModelCache, ProgressCallback
+from stenopool_worker.engines.device import Device
+from stenopool_worker.engines.grammar_search import follow_grammar
+from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
+from stenopool_worker.engines.parakeet.boosting import after_term, vocabulary_of
+from stenopool_worker.engines.parakeet.files import JOINT_FILE
+from stenopool_worker.engines.parakeet.model import Model
+from stenopool_worker.engines.parakeet.transducer import Emission, Transducer
+from stenopool_worker.engines.tensors import WEIGHT_FILES
+from stenopool_worker.engines.words import group_into_words
+
+# Windows run one by one, so an inference batch only saves trips to the ledger. Three vote on the language.
+_INFERENCE_BATCH_SIZE = 4
+_MAX_GRAMMAR_PATHS = 32
+
+
+class ParakeetEngine:
+    def __init__(self, name: str, folder: Path, device: Device) -> None:
+        self.device, self.replicas, self.threads = device.kind, device.replicas, device.threads
+        self.inference_batch_size = device.batch_size or _INFERENCE_BATCH_SIZE
+        self._name, self._model = name, Model(folder, device.kind)
+        self._special_tokens = [
+            n for n, text in enumerate(self._model.table.texts) if not text and n != self._model.blank
+        ]
+
+    def check_options(self, options: JobOptions) -> None:
+        PARAKEET.capabilities_of(self._name).check(self._name, options)
+
+    def encode(self, windows: Sequence[WindowAudio]) -> None:
+        """Encode nothing ahead, since the language vote may yet send the windows to another model."""
+
+    def transcribe(self, requests: Sequence[TranscriptionRequest]) -> list[EngineResult]:
+        return [self._transcribe(request.window, request.options) for request in requests]
+
+    def _transcribe(self, window: WindowAudio, options: JobOptions) -> EngineResult:
+        table, pattern = self._model.table, options.decoding.suppress_regex
+        forbidden = [*self._special_tokens, *(table.matching(pattern) if pattern else [])]
+        transducer = Transducer(self._model, self._model.encode(window.audio), forbidden)
+        if options.grammar:
+            path = follow_grammar(transducer, table, options.grammar, _MAX_GRAMMAR_PATHS)
+            pairs = zip(path.state.emissions, path.written, strict=True)
+            emissions = [emission._replace(token=token) for emission, token in pairs if token is not None]
+            codes = [] if path.fits else ["grammar_mismatch"]
+        else:
+            emissions = _decode(transducer, options.vocabulary)
+            is_unsure = (
+                emissions and fmean(e.log_prob for e in emissions) < options.decoding.log_prob_threshold
+            )
+            codes = ["low_confidence"] if is_unsure else []
+        return EngineResult([self._timed_words(emissions, window.seconds)], warning_codes=codes)
+
+    def _timed_words(self, emissions: Sequence[Emission], seconds: float) -> list[TimedWord]:
+        words, first, frame = [], 0, self._model.frame_seconds
+        for word in group_into_words([e.token for e in emissions], self._model.table.spellings.__getitem__):
+            spoken = emissions[first : first + (word.spoken or len(word.tokens))]
+            first += len(word.tokens)
+            stop = spoken[-1].frame + max(spoken[-1].duration, 1)
+            stop = min([stop, *(following.frame for following in emissions[first : first + 1])])
+            start, end = (round(min(number * frame, seconds), 3) for number in (spoken[0].frame, stop))
+            words.append(
+                TimedWord(
+                    word.text, word.tokens, start, end, round(fmean(exp(e.log_prob) for e in spoken), 4)
+                )
+            )
+        return words
+
+
+def _decode(transducer: Transducer, terms: tuple[str, ...]) -> list[Emission]:
+    """Take the model's best token at each step, unless a word that begins there can be one of the terms."""
+    state, texts, vocabulary = transducer.start, transducer.model.table.texts, vocabulary_of(terms)
+    while not transducer.is_at_end(state):
+        may_begin_term = terms and texts[state.best_token].startswith(" ")
+        state = (after_term(state, vocabulary) if may_begin_term else None) or state.greedy_next
+    return list(state.emissions)
+
+
+def load(name: str, folder: Path, device: Device) -> ParakeetEngine:
+    return ParakeetEngine(name, folder, device)
+
+
+def fetch(name: str, cache: ModelCache, on_progress: ProgressCallback) -> Path:
+    checkpoint = CheckpointFormat(
+        ("*.json", *WEIGHT_FILES), lambda folder: (folder / JOINT_FILE).exists(), _convert
+    )
+    return cache.fetch(name, checkpoint, on_progress)
+
+
+def _convert(source: Path, target: Path, on_progress: ProgressCallback) -> None:
+    from stenopool_worker.engines.parakeet.convert import convert  # It imports onnx, which is slow to load.
+
+    convert(source, target, on_progress)

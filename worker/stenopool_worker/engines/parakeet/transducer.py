@@ -1,0 +1,87 @@
+"""This module steps through a window's frames with Parakeet's decoder.
+
+At each step the model chooses a token or the blank, and the number of frames to move on by.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stenopool_worker.engines.parakeet.model import Floats, Model, Prediction
+
+_MAX_TOKENS_PAST_THE_END = 32  # A grammar may need more text than was spoken.
+
+
+class Emission(NamedTuple):
+    token: int
+    frame: int
+    duration: int
+    log_prob: float
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A state computes its scores only when they are asked for, since a search drops most states unseen."""
+
+    transducer: "Transducer"
+    frame: int
+    emissions: tuple[Emission, ...]
+    previous: Prediction
+    new_token: int | None  # The predictor has yet to read this token.
+    log_prob: float  # This is the sum over all steps so far, blanks included.
+
+    @cached_property
+    def prediction(self) -> Prediction:
+        model = self.transducer.model
+        return (
+            self.previous if self.new_token is None else model.predict(self.new_token, self.previous.memory)
+        )
+
+    @cached_property
+    def scores(self) -> tuple[Floats, int]:
+        frames = self.transducer.frames
+        log_probs, duration = self.transducer.model.join(
+            frames[min(self.frame, len(frames) - 1)], self.prediction
+        )
+        log_probs[self.transducer.forbidden] = -np.inf
+        if self.frame >= len(frames):  # Past the audio, only a grammar that is unfinished can want a token.
+            log_probs[self.transducer.model.blank] = 0
+        return log_probs, duration
+
+    @property
+    def best_token(self) -> int:
+        return int(self.scores[0].argmax())
+
+    @cached_property
+    def greedy_next(self) -> "State":
+        return self.transducer.advance(self, self.best_token)
+
+
+class Transducer:
+    def __init__(self, model: Model, frames: Floats, forbidden: Sequence[int]) -> None:
+        self.model, self.frames, self.forbidden = model, frames, np.array(forbidden, np.intp)
+        self.max_tokens = 2 * len(frames) + _MAX_TOKENS_PAST_THE_END
+
+    @property
+    def start(self) -> State:
+        return State(self, 0, (), self.model.first_prediction, None, 0)
+
+    def log_probs(self, state: State) -> Floats:
+        return state.scores[0]
+
+    def is_at_end(self, state: State) -> bool:
+        return state.frame >= len(self.frames)
+
+    def advance(self, state: State, token: int) -> State:
+        log_probs, duration = state.scores
+        total = state.log_prob + float(log_probs[token])
+        if token == self.model.blank:
+            return State(self, state.frame + max(duration, 1), state.emissions, state.prediction, None, total)
+        limit = self.model.max_tokens_in_a_frame
+        if len(state.emissions) >= limit - 1 and state.emissions[1 - limit].frame == state.frame:
+            duration = max(duration, 1)
+        emissions = (*state.emissions, Emission(token, state.frame, duration, float(log_probs[token])))
+        return State(self, state.frame + duration, emissions, state.prediction, token, total)

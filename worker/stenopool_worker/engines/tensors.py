@@ -1,0 +1,43 @@
+"""This module reads a checkpoint's tensors one at a time, so that converting never holds them all."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import ml_dtypes  # noqa: F401  # It teaches NumPy bfloat16.
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from stenopool.errors import StenopoolError
+
+WEIGHT_FILES = ("model.safetensors", "model-*-of-*.safetensors")
+
+Weights = Mapping[str, NDArray[np.float32]]
+
+
+class CheckpointTensors(Weights):
+    """This maps each name, without the prefix `model.`, to its tensor in float32."""
+
+    def __init__(self, folder: Path) -> None:
+        index = folder / "model.safetensors.index.json"
+        shards = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else WEIGHT_FILES[:1]
+        self._places: dict[str, tuple[Path, str]] = {}
+        for shard in sorted(set(shards)):
+            if not (folder / shard).exists():
+                raise StenopoolError("invalid_model", f"It has no {shard}. Save the model as safetensors.")
+            with safe_open(folder / shard, "np") as file:
+                keys = file.keys()
+            self._places |= {key.removeprefix("model."): (folder / shard, key) for key in keys}
+
+    def __getitem__(self, name: str) -> NDArray[np.float32]:
+        path, key = self._places[name]
+        # The file is opened for each tensor, because its mapped pages count as memory until it is closed.
+        with safe_open(path, "np") as file:
+            return np.asarray(file.get_tensor(key), np.float32)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
