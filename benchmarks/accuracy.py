@@ -27,9 +27,8 @@ def main() -> None:
             codes = Counter(warning["code"] for warning in transcript["warnings"])
             warnings = ", ".join(f"{count} {code}" for code, count in codes.items())
             rows.append([file.stem, transcript["language"], *_cells(score(file, transcript)), warnings])
-        print(
-            f"{contender}, {given.model}: {result.audio_seconds:.0f} s of audio in {result.seconds:.1f} s\n"
-        )
+        took = f"{result.seconds:.1f} s and {result.peak_bytes / 1e9:.2f} GB"
+        print(f"{contender}, {given.model}: {result.audio_seconds:.0f} s of audio in {took}\n")
         print_table(_HEADER, [*rows, ["**all**", "", *_cells(result.score), ""]])
 
 

@@ -30,7 +30,8 @@ An option is a field of [a submission](api.md#submit), a column of
 ## Job options
 
 {job}
-There is more on [models](usage.md#models), [exports](batches.md#export) and [webhooks](batches.md#webhooks).
+There is more on [models](models.md), [vocabularies and grammars](steering.md),
+[exports](batches.md#export) and [webhooks](batches.md#webhooks).
 
 ## Decoding
 
@@ -56,7 +57,7 @@ def pages() -> dict[str, str]:
 
 
 def _setting_default(field: FieldInfo) -> str:
-    if field.default_factory or field.default is None:
+    if field.default_factory or field.default in (None, {}):
         return ""
     return ",".join(field.default) if isinstance(field.default, list) else str(field.default)
 

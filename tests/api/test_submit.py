@@ -103,12 +103,13 @@ def test_json_as_an_editor_saves_it_is_read(client):
     assert client.post("/v1/jobs", files=FILE, data={"metadata": metadata}).json()["metadata"] == {"a": 1}
 
 
-@pytest.mark.parametrize(("route", "source"), [("jobs", "source"), ("batches", "sources")])
-def test_a_vocabulary_too_long_for_whisper_is_refused_with_the_number_that_fits(local_server, route, source):
+@pytest.mark.parametrize(
+    ("route", "file"), [("jobs", FILE), ("batches", {"file": ("list.txt", b"s3://a/b")})]
+)
+def test_a_vocabulary_too_long_for_whisper_is_refused_with_the_number_that_fits(local_server, route, file):
     """Each of these words takes several tokens, which only the worker's tokenizer can show."""
-    terms, address = [f"Zyxq{number}wvk" for number in range(60)], "https://example.com/a.mp3"
-    fields = {source: address if route == "jobs" else [address], "vocabulary": terms}
-    reply = local_server.api.post(f"/v1/{route}", json=fields)
+    terms = [f"Zyxq{number}wvk" for number in range(60)]
+    reply = local_server.api.post(f"/v1/{route}", files=file, data={"vocabulary": ",".join(terms)})
     assert refusal(reply) == (400, "prompt_too_long", "vocabulary")
     fitting = int(
         re.search(r"first (\d+) of the 60 terms fit.*parakeet", reply.json()["error"]["message"])[1]

@@ -91,6 +91,7 @@ def test_a_stale_size_loses_nothing(tmp_path, form, rate, declared):
     assert has_both(decoded := decode(path)) and decoded.codes == ["stale_header"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("second", ["same", "wav", "mp3"])
 @pytest.mark.parametrize("first", FORMS)
 def test_a_joined_file_is_decoded_whatever_its_format_and_rate(tmp_path, first, second):
@@ -106,6 +107,7 @@ def test_a_wav_from_a_pipe_does_not_swallow_the_next(tmp_path):
 
 
 # In a short file, FFmpeg lists the second stream from the start.
+@pytest.mark.slow
 @pytest.mark.parametrize("repeats", [1, 12])
 @pytest.mark.parametrize(("form", "rate"), [("ts", 16_000), ("ts", 48_000), ("mp2.ts", 44_100)])
 def test_a_broadcasts_audio_is_followed_to_another_stream_and_back(tmp_path, form, rate, repeats):
@@ -120,6 +122,7 @@ def test_a_broadcasts_audio_is_followed_to_another_stream_and_back(tmp_path, for
     assert decoded.codes == []
 
 
+@pytest.mark.slow
 def test_a_stream_that_joins_a_broadcast_late_is_reported(tmp_path):
     one = write(tmp_path / "one.ts", S, repeats=20)
     two = media.write_tracks(tmp_path / "two.ts", S + S + S, T + T, codec="aac")
@@ -127,6 +130,7 @@ def test_a_stream_that_joins_a_broadcast_late_is_reported(tmp_path):
     assert decoded.codes == ["undecoded_data"] and "track=all" in decoded.warnings[0].message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_bytes_that_are_no_audio_are_reported(tmp_path, form):
     decoded = decode(changed(make(tmp_path, form, S), lambda content: content + JUNK))

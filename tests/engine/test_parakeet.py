@@ -100,8 +100,8 @@ def test_a_vocabulary_mends_a_name_and_a_thousand_other_terms_change_nothing(par
     syllables = ["ba", "der", "fi", "gon", "ko", "lim", "mu", "ras", "ti", "wen"]
     others = [f"{a}{b}{c}".title() for a in syllables for b in syllables for c in syllables]
     assert parakeet_server.transcribe(speech, language="en", vocabulary=others).text == plain
-    boosted = parakeet_server.transcribe(speech, language="en", vocabulary=[*others, "Morrland"]).text
-    assert "Morrland" in boosted and "Morrland" not in plain and boosted[:90] == plain[:90]
+    boosted = parakeet_server.transcribe(speech, language="en", vocabulary=[*others, "Moreland"]).text
+    assert "Moreland" in boosted and "Moreland" not in plain and boosted[:90] == plain[:90]
 
 
 def test_the_float16_graph_agrees_with_the_int8_one(parakeet):

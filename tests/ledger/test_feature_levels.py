@@ -35,7 +35,8 @@ def test_every_option_that_the_release_lacks_is_a_feature():
     def added(model):
         return model.model_fields.keys() - released[model.__name__]["schema"]["properties"].keys()
 
-    nested = {name for name, model in {"decoding": Decoding, "output": Output}.items() if added(model)}
+    objects = {"decoding": Decoding, "output": Output}
+    nested = {f"{name}.{field}" for name, model in objects.items() for field in added(model)}
     assert added(JobOptions) | nested <= features
 
 

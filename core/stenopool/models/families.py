@@ -94,9 +94,10 @@ def family_of(model: str, model_type: str | None = None) -> ModelFamily:
 
 def declared_type(folder: Path) -> str | None:
     """Return the type in a model folder's configuration. Whoever loads the model reports a broken one."""
-    with suppress(OSError, ValueError, RuntimeError):
-        found = json.loads((folder.expanduser() / "config.json").read_bytes()).get("model_type")
-        return str(found) if found else None
+    with suppress(OSError, ValueError, RuntimeError, KeyError, TypeError):
+        config = json.loads((folder.expanduser() / "config.json").read_bytes())
+        # CTranslate2's format declares no type, but only Whisper's lists the tokens of languages.
+        return WHISPER.model_type if "lang_ids" in config else str(config["model_type"])
     return None
 
 

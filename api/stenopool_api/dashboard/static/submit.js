@@ -191,6 +191,11 @@ function optionCard(models) {
       h("label", "Export as", select("formats", formats)),
     ),
     h(
+      "label",
+      "Grammar",
+      h("textarea", { name: "grammar", rows: 1, spellcheck: "false", placeholder: 'root ::= "yes" | "no"' }),
+    ),
+    h(
       "datalist",
       { id: "languages" },
       LANGUAGES.split(" ").map((value) => h("option", { value })),

@@ -24,7 +24,7 @@ _SMALL_FILES = ("*.json", "merges.txt", "vocabulary.txt")
 class WhisperEngine:
     def __init__(self, name: str, folder: Path, device: Device) -> None:
         self.device, self.replicas, self.threads = device.kind, device.replicas, device.threads
-        self._name, self._model = name, Model(folder, device)
+        self._name, self._folder, self._model = name, folder, Model(folder, device)
         weights_bytes = (folder / "model.bin").stat().st_size
         self.inference_batch_size = device.batch_size or (
             windows_that_fit(free_gpu_bytes(), weights_bytes) if device.kind == "cuda" else _CPU_BATCH_SIZE
@@ -39,7 +39,7 @@ class WhisperEngine:
         self._capabilities.check(self._name, options, lambda text: len(self._model.tokenizer.encode(text)))
 
     def tokenizer_definition(self) -> str:
-        return self._model.tokenizer.definition
+        return (self._folder / "tokenizer.json").read_text("utf-8")
 
     def encode(self, windows: Sequence[WindowAudio]) -> None:
         self._model.encode(windows)

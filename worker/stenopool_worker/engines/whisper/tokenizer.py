@@ -100,10 +100,6 @@ class WhisperTokenizer:
         """Return the spelling of the text tokens and of the end token, which comes right after them."""
         return TokenTable([*map(self._bytes, range(self._end_of_text)), b""], self._end_of_text)
 
-    @property
-    def definition(self) -> str:
-        return str(self._tokenizer.to_str())
-
     def _bytes(self, token: int) -> bytes:
         return bytes(_BYTES[character] for character in self._tokenizer.id_to_token(token) or "")
 
