@@ -1,6 +1,6 @@
 apiVersion: v2
 name: stenopool
-description: Self-hosted batch transcription with Whisper, on GPUs that scale from zero
+description: Self-hosted batch transcription with Whisper and Parakeet, on GPUs that scale from zero
 type: application
 version: 0.1.0
 appVersion: 0.1.0

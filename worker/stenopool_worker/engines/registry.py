@@ -8,11 +8,18 @@ import numpy as np
 
 from stenopool.errors import StenopoolError
 from stenopool.models.families import ModelFamily, capabilities_of, family_of
+from stenopool.options import JobOptions
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.settings import Settings
 from stenopool_worker.engines.cache import ModelCache, ProgressCallback
 from stenopool_worker.engines.device import Device, choose_device
-from stenopool_worker.engines.interface import Engine, LanguageDetector, SpeechModel, WindowAudio
+from stenopool_worker.engines.interface import (
+    Engine,
+    LanguageDetector,
+    SpeechModel,
+    TranscriptionRequest,
+    WindowAudio,
+)
 from stenopool_worker.engines.language_detection import WithLanguageDetector
 
 
@@ -49,7 +56,9 @@ def warm_up(engine: Engine) -> None:
     """Run the model once. CUDA loads its libraries at first use, so a broken installation shows only then."""
     silence = [WindowAudio(np.zeros(SAMPLE_RATE, np.float32), [])]
     engine.encode(silence)
-    engine.detect_language(silence)
+    language = engine.detect_language(silence)
+    if silence[0].encoding is None:  # The engine encodes nothing ahead, so its own model has not run yet.
+        engine.transcribe([TranscriptionRequest(silence[0], JobOptions(), language)])
 
 
 def _family(settings: Settings, name: str) -> ModelFamily:

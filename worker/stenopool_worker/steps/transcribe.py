@@ -76,16 +76,15 @@ def _requests(
         try:
             if job.options.multilingual:
                 language = engine.detect_language([audio])
-            elif not (language := job.language or ""):
-                if job.id not in detected:
+            else:
+                if not job.language and job.id not in detected:
                     loaded = {
                         other.number: its_audio for other, its_audio in claimed if other.owner == job.id
                     }
                     detected[job.id] = _detect_job_language(context, engine, job, loaded)
-                language, model = detected[job.id]
+                language, model = (job.language, job.model) if job.language else detected[job.id]
                 if model != job.model:
                     continue
-            if not job.options.multilingual:
                 engine.check_options(job.options.model_copy(update={"language": language}))
         except StenopoolError as error:
             context.fail([claim], error)
