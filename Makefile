@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/stenopool transcribe samples/harbour.mp3 --model base --format srt
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(TESTS)
 
 test-quick: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --quiet -m "not slow"

@@ -26,10 +26,15 @@ hypothesis_settings.load_profile("seeded")
 
 _SLOW_FIXTURES = {"postgres", "redis", "s3", "seaweedfs", "base", "parakeet", "checkpoint", "release"}
 _SLOW_FOLDERS = {"cli", "dashboard", "deploy", "fleet"}
+_FIRST_FOLDERS = {
+    "compatibility",
+    "fleet",
+}  # Their files take longest, so they must not come last.
 
 
 def pytest_collection_modifyitems(items):
     """Mark the tests that need a server, a model or another process, for `make test-quick` to leave out."""
+    items.sort(key=lambda item: item.path.parent.name not in _FIRST_FOLDERS)
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         needs = {*item.fixturenames, *(value for value in parameters if isinstance(value, str))}
@@ -101,7 +106,7 @@ def parakeet(base):
         pytest.skip(error.message)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def parakeet_server(parakeet, tmp_path_factory):
     engine = load_engine(Settings(), "parakeet")
     with LocalServer(tmp_path_factory.mktemp("machine"), engine, model="parakeet") as server:

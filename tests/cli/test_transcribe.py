@@ -103,7 +103,7 @@ def test_a_full_disk_is_named_once_and_the_run_goes_on_when_there_is_room(tmp_pa
         (["--language", "Klingon"], {}, "not one of Whisper's languages"),
         (["--model", "huge"], {}, "none of tiny, base"),
         (["--model", "turbo", "--task", "translate"], {}, "cannot translate"),
-        (["--model", "base", "--prompt", "Xqzv " * 100], {}, "Shorten them"),
+        (["--model", "base", "--prompt", "Xqzv " * 100], {}, "Shorten the prompt"),
         (["--output-dir", media.SAMPLE], {}, "Cannot write"),
         ([], {"lease_seconds": "soon"}, "STENOPOOL_LEASE_SECONDS"),
     ],

@@ -76,7 +76,7 @@ def test_an_example_installs_and_upgrades_in_a_restricted_namespace_with_no_warn
     workloads = json.loads(quietly(cluster.run("kubectl", "get", "deployments,jobs", "-o", "json", *where)))[
         "items"
     ]
-    assert len(workloads) == 4 + (example == TWO)
+    assert len(workloads) == 4 + (example in (AUTO, TWO))
     for workload in workloads:
         quietly(admitted(cluster, workload, *where))
         assert workload["spec"]["template"]["spec"]["containers"][0]["securityContext"][
@@ -125,7 +125,11 @@ def test_a_wrong_value_fails_with_its_name(values, complaint):
 
 def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
     free = json.loads((CHART / "values.schema.json").read_text())["properties"]["settings"]["properties"]
-    resources = rendered(SPOT, pools=[{"name": "a", "model": "base", "gpu": True, "batchSize": 8}])
+    resources = rendered(
+        SPOT,
+        pools=[{"name": "a", "model": "base", "gpu": True, "batchSize": 8}],
+        auto={"modelByLanguage": {"ja": "base"}},
+    )
     api, pool = (
         resources["Deployment", f"stenopool-{name}"]["spec"]["template"]["spec"]["containers"][0]
         for name in ("api", "pool-a")

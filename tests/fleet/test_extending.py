@@ -45,8 +45,8 @@ def test_a_new_step_and_a_new_engine_run_on_a_fleet(extended, new_fleet, s3):
     assert fleet.api.transcript(counted) == plain and len(s3.keys(results)) == 1
     stored = s3.client.get_object(Bucket=fleet.storage, Key=f"stenopool/uploads/{counted}/word-count")
     assert int(stored["Body"].read()) == len(plain["text"].split()) > 5
-    done = "SELECT kind FROM steps WHERE job_id = %s AND kind IN ('count', 'export') ORDER BY done_at"
-    assert fleet.query(done, counted) == [("count",), ("export",)]
+    done = "SELECT kind FROM steps WHERE job_id = %s AND kind ~ '^(count|export)' ORDER BY done_at"
+    assert fleet.query(done, counted) == [("count/2",), ("export/2",)]  # A new family needs new workers.
     assert 'stenopool_oldest_wait_seconds{kind="count"}' in fleet.api.get("/metrics").text
     assert {segment["avg_logprob"] for segment in plain["segments"]} == {None}
     for option in ({"task": "translate"}, {"prompt": "Ahoy."}, {"decoding": {"beam_size": 2}}):

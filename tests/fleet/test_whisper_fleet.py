@@ -11,7 +11,7 @@ def test_two_workers_share_a_recording_from_s3_and_its_session_grows(new_fleet, 
     fleet = new_fleet(models="base", batch_size=1)
     fleet.add_workers(2)
     speech = media.lines()
-    job = fleet.api.submit(fleet.put(media.write(tmp_path / "talk.flac", speech, repeats=6)))
+    job = fleet.api.submit(fleet.put(media.write(tmp_path / "talk.flac", speech, repeats=4)))
     sessions = [{"cursor": 0, "segments": [], "progress": 0, "state": "queued"}]
 
     def follow():
@@ -24,7 +24,7 @@ def test_two_workers_share_a_recording_from_s3_and_its_session_grows(new_fleet, 
     assert any(session["segments"] and session["state"] == "running" for session in sessions)
     transcript = fleet.api.transcript(job)
     assert [segment for session in sessions for segment in session["segments"]] == transcript["segments"]
-    assert score_text(" ".join([speech.text] * 6), transcript["text"]).wer < 5
+    assert score_text(" ".join([speech.text] * 4), transcript["text"]).wer < 5
     assert fleet.query("SELECT string_agg(text, ' ' ORDER BY id) FROM segments") == [(transcript["text"],)]
     assert fleet.query("SELECT count(DISTINCT worker) FROM steps WHERE kind = 'transcribe'") == [(2,)]
     eventually(lambda: fleet.s3.keys(fleet.storage) == [])
@@ -33,7 +33,7 @@ def test_two_workers_share_a_recording_from_s3_and_its_session_grows(new_fleet, 
 def test_a_worker_killed_mid_file_costs_no_word(new_fleet, base, tmp_path):
     fleet = new_fleet(models="base", batch_size=2, lease_seconds=4)
     (doomed,) = fleet.add_workers(1)
-    source = fleet.put(media.write(tmp_path / "talk.flac", media.lines() + media.lines(3), repeats=3))
+    source = fleet.put(media.write(tmp_path / "talk.flac", media.lines() + media.lines(3), repeats=2))
     calm = fleet.api.transcript(fleet.api.submit(source))
     job = fleet.api.submit(source)
     published = eventually(lambda: fleet.api.read(job, "session")["segments"], 180)

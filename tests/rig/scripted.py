@@ -83,7 +83,7 @@ def _result(request):
         TimedWord(f" W{hashlib.sha256(digest + bytes([number])).hexdigest()[:8]}.", [number], start, end, 0.9)
         for number, (start, end) in enumerate(request.window.speech_seconds)
     ]
-    return EngineResult([words])
+    return EngineResult([words], covered=request.window.speech_seconds)
 
 
 def _without_fencing(tx, claims):

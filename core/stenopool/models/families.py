@@ -114,7 +114,7 @@ def rank_of(model: str) -> tuple[int, int]:
 
 
 def short_names() -> list[str]:
-    return [name for family in MODEL_FAMILIES for name in family.hub_ids]
+    return [name for family in reversed(MODEL_FAMILIES) for name in family.hub_ids]
 
 
 def hub_id(model: str) -> str:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import threading
 
 import structlog
@@ -30,6 +31,8 @@ def run_on_celery(worker: Worker, redis_url: str, grace_seconds: float) -> None:
             # Celery would wait without end for a hung thread or a frozen Redis, and tickets are expendable.
             os._exit(1 if worker.restart_cause else 0)
 
+    # The worker can take steps before Celery has set its own handler, which then sends the signal below.
+    signal.signal(signal.SIGTERM, lambda *_: worker.must_stop.set())
     signals.worker_shutting_down.connect(lambda **_: worker.must_stop.set(), weak=False)
     # Any receiver keeps Celery's hands off logging.
     signals.setup_logging.connect(lambda **_: None, weak=False)
