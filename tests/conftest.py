@@ -26,10 +26,8 @@ hypothesis_settings.load_profile("seeded")
 
 _SLOW_FIXTURES = {"postgres", "redis", "s3", "seaweedfs", "base", "parakeet", "checkpoint", "release"}
 _SLOW_FOLDERS = {"cli", "dashboard", "deploy", "fleet"}
-_FIRST_FOLDERS = {
-    "compatibility",
-    "fleet",
-}  # Their files take longest, so they must not come last.
+# These have the files that take longest, which must not come last and leave a core idle.
+_FIRST_FOLDERS = {"compatibility", "fleet"}
 
 
 def pytest_collection_modifyitems(items):

@@ -86,7 +86,7 @@ def test_an_example_installs_and_upgrades_in_a_restricted_namespace_with_no_warn
         "items"
     ]
     targets = [resources["Deployment", scaler["spec"]["scaleTargetRef"]["name"]] for scaler in scalers]
-    assert ["replicas" in target["spec"] for target in targets] == [False] * (example != CPU)
+    assert ["replicas" in target["spec"] for target in targets] == [False] * {AUTO: 2, CPU: 0}.get(example, 1)
 
 
 def test_the_cluster_does_refuse_what_is_wrong(cluster):
