@@ -21,6 +21,7 @@ from stenopool_worker.engines.registry import fetch_model
 from tests.rig.release import RELEASED_COMMIT, check_out
 
 PRODUCT, RELEASE = "stenopool", "release"
+_REFERENCES = (".txt", ".tsv", ".rttm", ".stm")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Run:
 def recordings(places: Iterable[Path]) -> list[Path]:
     """Return the files, and those in the folders, that have a reference beside them."""
     files = [file for place in places for file in (sorted(place.iterdir()) if place.is_dir() else [place])]
-    found = [f for f in files if f.suffix not in (".txt", ".tsv") and f.with_suffix(".txt").exists()]
+    found = [f for f in files if f.suffix not in _REFERENCES and f.with_suffix(".txt").exists()]
     return found or sys.exit("No recording there has a reference, NAME.txt, beside it.")
 
 
