@@ -13,6 +13,8 @@ from safetensors import SafetensorError
 from stenopool.errors import StenopoolError
 from stenopool.models.families import declared_type, hub_id
 
+WEIGHT_FILES = ("model.safetensors", "model-*-of-*.safetensors")
+
 # It is called with the share of a conversion that is done.
 ProgressCallback = Callable[[float], None]
 

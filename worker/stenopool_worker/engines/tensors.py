@@ -1,4 +1,7 @@
-"""This module reads a checkpoint's tensors one at a time, so that converting never holds them all."""
+"""This module reads a checkpoint's tensors one at a time, so that converting never holds them all.
+
+It takes a second to import, so only converters do.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -10,8 +13,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from stenopool.errors import StenopoolError
-
-WEIGHT_FILES = ("model.safetensors", "model-*-of-*.safetensors")
+from stenopool_worker.engines.cache import WEIGHT_FILES
 
 Weights = Mapping[str, NDArray[np.float32]]
 

@@ -8,7 +8,7 @@ from statistics import fmean
 from stenopool.models.families import PARAKEET
 from stenopool.options import JobOptions
 from stenopool.pipeline.results import TimedWord
-from stenopool_worker.engines.cache import CheckpointFormat, ModelCache, ProgressCallback
+from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache, ProgressCallback
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.grammar_search import follow_grammar
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
@@ -16,7 +16,6 @@ from stenopool_worker.engines.parakeet.boosting import after_term, vocabulary_of
 from stenopool_worker.engines.parakeet.files import JOINT_FILE
 from stenopool_worker.engines.parakeet.model import Model
 from stenopool_worker.engines.parakeet.transducer import Emission, Transducer
-from stenopool_worker.engines.tensors import WEIGHT_FILES
 from stenopool_worker.engines.words import group_into_words
 
 # Windows run one by one, so an inference batch only saves trips to the ledger. Three vote on the language.

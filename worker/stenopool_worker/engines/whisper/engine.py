@@ -8,10 +8,9 @@ from pathlib import Path
 from stenopool.errors import StenopoolError
 from stenopool.models.families import capabilities_of
 from stenopool.options import JobOptions
-from stenopool_worker.engines.cache import CheckpointFormat, ModelCache, ProgressCallback
+from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache, ProgressCallback
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
-from stenopool_worker.engines.tensors import WEIGHT_FILES
 from stenopool_worker.engines.whisper.gpu import free_gpu_bytes, windows_that_fit
 from stenopool_worker.engines.whisper.model import Model
 from stenopool_worker.engines.whisper.results import timed_results
