@@ -134,7 +134,7 @@ def lease(claim):
 @pytest.mark.slow
 def test_the_ledger_keeps_its_invariants(manual_worker):
     explore(
-        lambda: Workers(manual_worker), settings=hypothesis.settings(max_examples=25, stateful_step_count=30)
+        lambda: Workers(manual_worker), settings=hypothesis.settings(max_examples=40, stateful_step_count=30)
     )
 
 
