@@ -1,8 +1,10 @@
 """Every curl and Python example in the docs, on a fleet with real Whisper."""
 
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.rig import media
 from tests.rig.processes import environment
@@ -21,7 +23,9 @@ def examples():
                 yield ["bash", "-c"], STRICT + code
 
 
-def test_every_example_runs(base, new_fleet, s3):
+def test_every_example_runs(base, new_fleet, s3, tmp_path):
+    (tmp_path / "samples").symlink_to(REPOSITORY / "samples")
+    media.write(tmp_path / "command.wav", media.spoken("Turn on the lights."))
     s3.client.create_bucket(Bucket="recordings")
     s3.client.upload_file(media.SPANISH_SAMPLE, "recordings", "call.wav")
     s3.client.upload_file(media.SPANISH_SAMPLE, "recordings", "2026/call.wav")
@@ -29,12 +33,11 @@ def test_every_example_runs(base, new_fleet, s3):
     fleet = new_fleet(models="base", source_buckets="recordings", output_buckets="transcripts")
     fleet.add_workers(1)
     batch = fleet.api.post("/v1/batches", json={"sources": ["s3://recordings/call.wav"]}).json()["id"]
-    env, found = (
-        environment() | {"JOB": fleet.api.submit(media.SPANISH_SAMPLE), "BATCH": batch},
-        list(examples()),
-    )
+    env = environment(model="base") | {"JOB": fleet.api.submit(media.SPANISH_SAMPLE), "BATCH": batch}
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    found = list(examples())
     assert {command[0] for command, _ in found} == {"bash", sys.executable}
     for command, code in found:
         here = code.replace("localhost:8000", f"127.0.0.1:{fleet.api.base_url.port}")
-        done = subprocess.run([*command, here], env=env, cwd=REPOSITORY, capture_output=True, timeout=300)
+        done = subprocess.run([*command, here], env=env, cwd=tmp_path, capture_output=True, timeout=300)
         assert done.returncode == 0 and done.stdout, (code, done)
