@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-quick lint docs tools pins
+.PHONY: demo test test-quick test-cuda-extra lint docs tools pins
 
 demo: .venv/installed
 	$(BIN)/stenopool transcribe samples/harbour.mp3 --model base --format srt
@@ -12,6 +12,9 @@ test: .venv/installed-dev
 
 test-quick: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --quiet -m "not slow"
+
+test-cuda-extra: .venv/installed-dev
+	$(BIN)/pytest -m cuda_extra tests/cli/test_install.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -7,16 +7,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from benchmarks.scoring import Score, score
 from stenopool.settings import read_settings
-from stenopool_worker.engines.device import choose_device, usable_cores
+from stenopool_worker.engines.cuda.driver import Card, list_cards
+from stenopool_worker.engines.cuda.monitor import monitor_card
+from stenopool_worker.engines.device import usable_cores
 from stenopool_worker.engines.registry import fetch_model
 from tests.rig.release import RELEASED_COMMIT, check_out
 
@@ -66,34 +66,18 @@ def run(contender: str, files: Sequence[Path], model: str, *, words: bool, flags
             else [sys.executable]
         )
         places = [*map(str, files), "--output-dir", scratch]
-        with _gpu_samples() as samples:
+        with monitor_card(_first_card()) as use:
             seconds, peak = measured([*python, "-m", *command[:2], *places, *command[2:]], scratch)
         results = {file: json.loads(Path(scratch, f"{file.stem}.json").read_bytes()) for file in files}
-    return Run(seconds, peak, fmean(samples) if samples else None, results)
+    return Run(seconds, peak, use.busy_share, results)
 
 
-@contextmanager
-def _gpu_samples() -> Iterator[list[float]]:
-    """Yield a list that, after the block, has the GPU's busy share in each 100 ms. On a CPU it is empty."""
-    samples: list[float] = []
-    if choose_device().kind != "cuda":
-        yield samples
-        return
-    query = ["--id=0", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", "--loop-ms=100"]
-    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(["nvidia-smi", *query], stdout=log) as monitor:
-        try:
-            yield samples
-        finally:
-            monitor.terminate()
-        log.seek(0)
-        samples += [int(line) / 100 for line in log]
+def _first_card() -> Card | None:
+    return next(iter(list_cards()), None) if read_settings().device != "cpu" else None
 
 
 def hardware() -> str:
-    if choose_device().kind == "cuda":
-        query = ["--id=0", "--query-gpu=name", "--format=csv,noheader"]
-        return subprocess.check_output(["nvidia-smi", *query], text=True).strip()
-    return f"{usable_cores()} CPU cores ({platform.machine()})"
+    return card.name if (card := _first_card()) else f"{usable_cores()} CPU cores ({platform.machine()})"
 
 
 def measured(command: Sequence[str], home: str) -> tuple[float, int]:

@@ -9,7 +9,10 @@ from typing import Any
 from faster_whisper import BatchedInferencePipeline, WhisperModel
 from faster_whisper.feature_extractor import FeatureExtractor
 
-from stenopool_worker.engines.device import choose_device, usable_cores
+from stenopool.settings import read_settings
+from stenopool_worker.engines.cuda.driver import list_cards
+from stenopool_worker.engines.cuda.runtimes import prepare_ctranslate2
+from stenopool_worker.engines.device import usable_cores
 
 KINDS = {
     "sequential": "WhisperModel.transcribe at its defaults",
@@ -26,12 +29,14 @@ def main() -> None:
     parser.add_argument("--words", action="store_true")
     parser.add_argument("--output-dir", required=True, type=Path)
     given = parser.parse_args()
-    device, cores, tuned = choose_device(), usable_cores(), given.kind == "tuned"
-    replicas = cores if tuned and device.kind == "cpu" else 1
+    cores, tuned = usable_cores(), given.kind == "tuned"
+    if cards := list_cards() if read_settings().device != "cpu" else []:
+        prepare_ctranslate2(cards[0])
+    replicas = cores if tuned and not cards else 1
     model = WhisperModel(
         given.model,
-        device.kind,
-        compute_type=device.compute_type,
+        "cuda" if cards else "cpu",
+        compute_type="float16" if cards else "int8",
         cpu_threads=cores // replicas,
         num_workers=replicas,
     )

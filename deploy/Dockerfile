@@ -7,13 +7,12 @@ ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 COPY . /src
 RUN python3 -m venv /opt/stenopool && /opt/stenopool/bin/pip install --constraint /src/constraints.txt /src
 
-FROM installed AS cublas
-# All that CTranslate2 needs of CUDA. The driver comes from the host, through NVIDIA's container toolkit.
-RUN /opt/stenopool/bin/pip install --no-deps --target /opt/cuda nvidia-cublas-cu12==12.8.4.1
+FROM installed AS installed-cuda
+# The driver comes from the host, through NVIDIA's container toolkit.
+RUN /opt/stenopool/bin/pip install --constraint /src/constraints.txt --constraint /src/constraints-cuda.txt "/src[cuda]"
 
 FROM python:3.11-slim-bookworm AS runtime
 RUN useradd --uid 10001 --user-group --home-dir /tmp stenopool && install -d -o 10001 -g 10001 /models /data
-COPY --from=installed /opt/stenopool /opt/stenopool
 ENV PATH=/opt/stenopool/bin:$PATH STENOPOOL_MODEL_CACHE=/models STENOPOOL_HOME=/data
 USER 10001:10001
 EXPOSE 8000
@@ -21,8 +20,9 @@ ENTRYPOINT ["stenopool"]
 CMD ["serve", "--host", "0.0.0.0"]
 
 FROM runtime AS cuda
-COPY --from=cublas /opt/cuda /opt/cuda
+COPY --from=installed-cuda /opt/stenopool /opt/stenopool
 # Some clusters mount the driver under /usr/local/nvidia.
-ENV LD_LIBRARY_PATH=/opt/cuda/nvidia/cublas/lib:/usr/local/nvidia/lib64 NVIDIA_DRIVER_CAPABILITIES=compute,utility
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
 FROM runtime AS cpu
+COPY --from=installed /opt/stenopool /opt/stenopool

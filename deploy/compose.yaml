@@ -63,7 +63,7 @@ services:
     deploy:
       resources:
         reservations:
-          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+          devices: [{driver: nvidia, count: all, capabilities: [gpu]}]
 
   migrate:
     <<: *once

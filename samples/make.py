@@ -5,6 +5,7 @@ Piper's voice ljspeech, trained on Keith Ito's public-domain LJ Speech; Spanish 
 """
 
 import io
+import shutil
 import subprocess
 import wave
 from collections.abc import Callable
@@ -16,6 +17,8 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from piper import PiperVoice, SynthesisConfig
+
+from stenopool_cli.benchmark.sample import SAMPLE
 
 RATE = 22_050  # Of both voices.
 PAUSE_SECONDS = 0.6
@@ -58,3 +61,4 @@ def speak(text: Path, voice: Callable[[str], Audio]) -> None:
 if __name__ == "__main__":
     speak(Path(__file__).with_name("harbour.txt"), english)
     speak(Path(__file__).with_name("tiempo.txt"), spanish)
+    shutil.copy(Path(__file__).with_name("harbour.mp3"), SAMPLE)  # The package has a copy.

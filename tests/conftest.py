@@ -11,7 +11,7 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool_migrations import migrate
 from stenopool_worker.engines.registry import fetch_model, load_engine
-from tests.rig import media, servers
+from tests.rig import media, servers, simulated_card
 from tests.rig.local_server import LocalServer
 from tests.rig.manual_worker import ManualWorker
 from tests.rig.processes import Api, Fleet, environment
@@ -24,7 +24,17 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-_SLOW_FIXTURES = {"postgres", "redis", "s3", "seaweedfs", "base", "parakeet", "checkpoint", "release"}
+_SLOW_FIXTURES = {
+    "postgres",
+    "redis",
+    "s3",
+    "seaweedfs",
+    "base",
+    "parakeet",
+    "checkpoint",
+    "release",
+    "cuda_folder",
+}
 _SLOW_FOLDERS = {"cli", "dashboard", "deploy", "fleet"}
 # These have the files that take longest, which must not come last and leave a core idle.
 _FIRST_FOLDERS = {"compatibility", "fleet"}
@@ -109,6 +119,17 @@ def parakeet_server(parakeet, tmp_path_factory):
     engine = load_engine(Settings(), "parakeet")
     with LocalServer(tmp_path_factory.mktemp("machine"), engine, model="parakeet") as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def cuda_folder(tmp_path_factory):
+    return simulated_card.build(tmp_path_factory.mktemp("cuda"))
+
+
+@pytest.fixture
+def card(cuda_folder, monkeypatch):
+    """Give this process a simulated card."""
+    simulated_card.simulate_here(cuda_folder, monkeypatch)
 
 
 @pytest.fixture(scope="session")

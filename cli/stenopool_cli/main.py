@@ -11,7 +11,7 @@ import typer
 
 from stenopool.errors import StenopoolError
 from stenopool.settings import read_settings
-from stenopool_cli.commands import batches, jobs, keys, models, processes, transcribe
+from stenopool_cli.commands import batches, benchmark, jobs, keys, models, processes, transcribe
 from stenopool_cli.console.terminal import print_error
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(transcribe.transcribe)
 app.command()(processes.serve)
 app.command()(processes.worker)
 app.command()(processes.migrate)
+app.command()(benchmark.benchmark)
 
 
 @app.command()

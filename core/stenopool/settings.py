@@ -78,12 +78,14 @@ class Settings(BaseSettings):
         None, description="The server's first admin key, and the key that the client sends."
     )
     server: str | None = Field(None, description="The address that `--server` and the client default to.")
-    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if there is one.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="`auto` takes the GPUs if they work, and else the CPU. `cuda` fails instead."
+    )
     batch_size: int | None = Field(
         None,
         ge=1,
-        description="Windows in an inference batch. Unset: 4 for Parakeet. For Whisper, 8 on a CPU, "
-        "and what fits on a GPU, up to 32.",
+        description="Windows in an inference batch. Unset: on a CPU 8, or 4 for Parakeet; on a GPU what "
+        "fits, up to 32. A GPU takes at most 64.",
     )
     lease_seconds: float = Field(30, ge=1, description="How long a silent worker keeps its steps.")
     stall_seconds: float = Field(900, ge=1, description="A worker whose step stands still this long exits.")

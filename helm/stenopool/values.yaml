@@ -70,6 +70,7 @@ pools:
   - name: gpu
     model: large-v3-turbo
     gpu: true # One for each pod. Without it a pod uses as many cores as its CPU limit.
+    # runtimeClassName: nvidia # Set it where NVIDIA's runtime is not the default, as on k3s.
     replicas: 1
     scratch: 16Gi # A model is downloaded here before it is converted.
     resources:
@@ -77,7 +78,7 @@ pools:
       limits: {memory: 12Gi}
     # With this, KEDA sets the replicas:
     # autoscaling:
-    #   speed: 100          # Seconds of audio that one pod does in a second. Measure it.
+    #   speed: 100          # Seconds of audio that one pod does in a second. `stenopool benchmark` measures it.
     #   drainMinutes: 30    # Run enough pods to clear the backlog in this time.
     #   minReplicas: 0
     #   maxReplicas: 8

@@ -1,17 +1,35 @@
 """The package as users get it: installed outside the checkout."""
 
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
-from tests.rig import media
+from tests.rig import media, simulated_card
 from tests.rig.processes import Api, environment, stenopool
 from tests.rig.servers import REPOSITORY
+
+# It loads the libraries as the engines do, and then asks for each by name as the runtimes will.
+LOAD_LIBRARIES = """
+import ctypes, pathlib, re, subprocess, onnxruntime
+from stenopool_worker.engines.cuda import driver, runtimes
+(card,) = driver.list_cards()
+runtimes.prepare_ctranslate2(card)
+ctypes.CDLL("libcublas.so.12").cublasCreate_v2
+runtimes.prepare_onnx_runtime(card)
+provider = pathlib.Path(onnxruntime.__file__).parent / "capi/libonnxruntime_providers_cuda.so"
+for name in re.findall(r"NEEDED.*\\[(.+)]", subprocess.check_output(["readelf", "-d", provider], text=True)):
+    ctypes.CDLL(name)
+    print(name)
+for part in ("graph", "ops", "cnn", "heuristic", "engines_precompiled", "engines_runtime_compiled"):
+    ctypes.CDLL(next(provider.parents[2].glob(f"nvidia/cudnn/lib/libcudnn_{part}.so.9")))
+"""
 
 
 def run(*command, cwd=None):
@@ -19,11 +37,22 @@ def run(*command, cwd=None):
 
 
 def wheel(tmp_path):
+    """Build the source distribution, and the wheel from that."""
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", REPOSITORY)
     return next(tmp_path.glob("dist/*.whl"))
 
 
-def git_url(tmp_path):
+def pip_install(folder, *arguments):
+    venv.create(folder)
+    run(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "--no-compile", *arguments)
+
+
+@pytest.fixture
+def clip(tmp_path):
+    return media.write(tmp_path / "clip.wav", media.lines(0, 1))
+
+
+def test_serve_and_benchmark_work_from_a_git_address(base, tmp_path, clip):
     if not shutil.which("git"):
         pytest.skip("git is not installed")
     copy = shutil.copytree(
@@ -31,32 +60,40 @@ def git_url(tmp_path):
     )
     for action in (["init"], ["add", "."], ["commit", "-m", "All of it"]):
         run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *action, cwd=copy)
-    return f"git+{copy.as_uri()}"
-
-
-@pytest.mark.usefixtures("base")
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_transcribe_and_serve_work_outside_the_checkout(tmp_path, package):
-    venv.create(tmp_path / "env", with_pip=True)
-    python, command = tmp_path / "env/bin/python", [tmp_path / "env/bin/stenopool"]
     # The dependencies are borrowed. A path in a .pth file does not bring the editable install along.
-    own = Path(run(python, "-c", "import site; print(site.getsitepackages()[0])").strip())
+    own = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "env"}))
+    own.mkdir(parents=True)
     (own / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        "--ignore-installed",
-        "--no-deps",
-        "--no-build-isolation",
-        package(tmp_path),
-    )
+    flags = ["--ignore-installed", "--no-deps", "--no-build-isolation"]
+    pip_install(tmp_path / "env", *flags, f"git+{copy.as_uri()}")
+    python, command = tmp_path / "env/bin/python", [tmp_path / "env/bin/stenopool"]
     assert run(python, "-c", "import stenopool; print(stenopool.__file__)", cwd=tmp_path).startswith(str(own))
-    clip = media.write(tmp_path / "clip.wav", media.lines(0, 1))
-    assert (
-        "weekly report" in stenopool("transcribe", clip, command=command, cwd=tmp_path, models="base").stdout
-    )
+    installed = {str(file.relative_to(own)) for file in own.glob("stenopool*/**/*") if file.is_file()}
+    with ZipFile(wheel(tmp_path)) as archive:
+        assert {
+            name for name in installed ^ set(archive.namelist()) if not re.search("-info|pycache", name)
+        } == set()
+
     with Api(environment(home=tmp_path / "home", models="base"), tmp_path, command) as api:
         assert all(api.get(path).is_success for path in ("/", "/static/app.js"))
         assert "weekly report" in api.transcript(api.submit(clip))["text"]
+    quick = ["--batch-size", 1, "--seconds", 0]
+    done = stenopool("benchmark", *quick, command=command, cwd=tmp_path, models="base", device="cpu")
+    assert "× real time" in done.stdout and "STENOPOOL_BATCH_SIZE=1" in done.stdout, done.stderr
+
+
+@pytest.mark.cuda_extra
+def test_the_wheel_with_the_cuda_extra_has_every_library_and_works_on_a_cpu(
+    base, cuda_folder, tmp_path, clip, monkeypatch, request
+):
+    request.addfinalizer(lambda: shutil.rmtree(tmp_path / "env", ignore_errors=True))  # It takes 4 GB.
+    pins = [f"--constraint={REPOSITORY / name}" for name in ("constraints.txt", "constraints-cuda.txt")]
+    pip_install(tmp_path / "env", *pins, f"{wheel(tmp_path)}[cuda]")
+
+    simulated_card.list_cards_in_children(cuda_folder, monkeypatch)
+    assert "libcudnn.so.9" in run(tmp_path / "env/bin/python", "-c", LOAD_LIBRARIES, cwd=tmp_path)
+    # With all its libraries, CTranslate2 itself now finds that this driver can do nothing.
+    done = stenopool(
+        "transcribe", clip, command=[tmp_path / "env/bin/stenopool"], cwd=tmp_path, models="base"
+    )
+    assert "weekly report" in done.stdout and done.stderr.count("the CPU does the work. CUDA failed") == 1

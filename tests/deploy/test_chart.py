@@ -127,7 +127,7 @@ def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
     free = json.loads((CHART / "values.schema.json").read_text())["properties"]["settings"]["properties"]
     resources = rendered(
         SPOT,
-        pools=[{"name": "a", "model": "base", "gpu": True, "batchSize": 8}],
+        pools=[{"name": "a", "model": "base", "gpu": True, "batchSize": 8, "runtimeClassName": "nvidia"}],
         auto={"modelByLanguage": {"ja": "base"}},
     )
     api, pool = (
@@ -138,6 +138,10 @@ def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
         v["name"].removeprefix("STENOPOOL_"): v.get("value") for v in pool["env"] if "STENOPOOL" in v["name"]
     }
     assert {*given, *free} ^ set(map(str.upper, Settings.model_fields)) == {"HOME", "SERVER", "API_KEY"}
+    assert (
+        resources["Deployment", "stenopool-pool-a"]["spec"]["template"]["spec"]["runtimeClassName"]
+        == "nvidia"
+    )
     assert "STENOPOOL_API_KEY" in str(api["env"]) and given["MAX_SOURCE_BYTES"] == "20000000000"
     assert (pool["image"][-5:], pool["resources"], api["image"][-4:]) == (
         "-cuda",

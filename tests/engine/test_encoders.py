@@ -1,7 +1,6 @@
 import ctranslate2
 import numpy as np
 import pytest
-from faster_whisper.feature_extractor import FeatureExtractor
 
 from stenopool.pipeline.window import samples
 from stenopool_worker.engines.whisper.encoders import BuiltInEncoder, OnnxEncoder
@@ -12,12 +11,9 @@ from tests.rig import media
 def test_the_cpu_encoder_is_near_float32_as_ctranslate2s_own_int8_is(base, seconds, times_as_far):
     """A short window may stray further, since its padding is thinned."""
     audio = media.decoded(media.SAMPLE)[: samples(seconds)]
-    features = [FeatureExtractor()(np.pad(audio, (0, samples(30) - len(audio))), padding=0)]
-    exact, built_in = (
-        BuiltInEncoder(ctranslate2.models.Whisper(str(base), compute_type=kind))(features)[0]
-        for kind in ("float32", "int8")
-    )
-    (ours,) = OnnxEncoder(base)(features)
+    exact, built_in = (ctranslate2.models.Whisper(str(base), compute_type=k) for k in ("float32", "int8"))
+    (ours,) = OnnxEncoder(exact, base)([audio])
+    exact, built_in = (BuiltInEncoder(whisper)([audio])[0] for whisper in (exact, built_in))
     steps = round(seconds * 50)
 
     def error(encoding):

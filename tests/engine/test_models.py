@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+from ctranslate2.specs import WhisperSpec
 from huggingface_hub import snapshot_download
 
 from stenopool.errors import StenopoolError
@@ -13,7 +14,7 @@ from stenopool.settings import Settings
 from stenopool_worker.engines.cache import ModelCache
 from stenopool_worker.engines.device import usable_cores
 from stenopool_worker.engines.registry import fetch_model
-from stenopool_worker.engines.whisper.gpu import windows_that_fit
+from stenopool_worker.engines.whisper.convert import convert
 from tests.rig import media
 from tests.rig.processes import COMMAND, environment, stenopool
 
@@ -96,7 +97,17 @@ def test_cores_are_counted_as_the_container_has_them(tmp_path, monkeypatch, file
     assert usable_cores(tmp_path) == cores
 
 
-def test_a_gpus_batch_follows_its_free_memory():
-    large, base, gigabyte = 3_100_000_000, 145_000_000, 10**9
-    assert [windows_that_fit(free * gigabyte, large) for free in (0, 4, 12, 77)] == [1, 5, 16, 32]
-    assert windows_that_fit(4 * gigabyte, base) == 32
+def test_converting_reads_each_matrix_only_when_it_is_written(checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setattr("stenopool_worker.engines.whisper.convert.write_encoder", lambda *_: None)
+
+    def saving(spec, folder):
+        largest = max((v.array.size for v in spec.variables().values() if hasattr(v, "array")), default=0)
+        assert largest == 1500 * 512  # That is the encoder's positions, and no layer's weights.
+        save(spec, folder)
+
+    save = WhisperSpec.save
+    monkeypatch.setattr(WhisperSpec, "save", saving)
+    convert(checkpoint, tmp_path, lambda share: None)
+    # It is half of the float32 checkpoint, so the embeddings and the projection still share one copy.
+    size = (checkpoint / "model.safetensors").stat().st_size
+    assert (tmp_path / "model.bin").stat().st_size == pytest.approx(size / 2, rel=0.01)

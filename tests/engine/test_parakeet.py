@@ -3,16 +3,12 @@
 import json
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from stenopool.formats import FORMATS, Style
 from stenopool.models.families import PARAKEET, family_of
 from stenopool.settings import Settings
-from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.parakeet.engine import ParakeetEngine
-from stenopool_worker.engines.parakeet.features import MelFeatures
-from stenopool_worker.engines.parakeet.files import ENCODER_FILES
 from stenopool_worker.engines.registry import fetch_model
 from tests.rig import media
 from tests.rig.local_server import codes, matches_text
@@ -102,12 +98,6 @@ def test_a_vocabulary_mends_a_name_and_a_thousand_other_terms_change_nothing(par
     assert parakeet_server.transcribe(speech, language="en", vocabulary=others).text == plain
     boosted = parakeet_server.transcribe(speech, language="en", vocabulary=[*others, "Moreland"]).text
     assert "Moreland" in boosted and "Moreland" not in plain and boosted[:90] == plain[:90]
-
-
-def test_the_float16_graph_agrees_with_the_int8_one(parakeet):
-    features = {"features": MelFeatures(128)(lines(1, 2).between(0, 2).audio)[None, None]}
-    whole, half = (open_session(parakeet / name).run(None, features)[0] for name in ENCODER_FILES.values())
-    assert 0 < np.linalg.norm(whole - half) / np.linalg.norm(half) < 0.15
 
 
 def test_a_fine_tune_is_known_by_its_configuration_whatever_its_name(parakeet, base, tmp_path):

@@ -5,7 +5,7 @@ import secrets
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -13,6 +13,9 @@ import psutil
 import psycopg
 
 from stenopool.job import ACTIVE
+from stenopool.ledger import Ledger
+from stenopool.settings import Settings
+from stenopool_migrations import migrate
 from tests.rig.servers import REPOSITORY, S3, Postgres, Redis, eventually, free_port
 
 COMMAND = [sys.executable, "-m", "stenopool_cli"]
@@ -120,8 +123,12 @@ class Fleet:
             "source_buckets": self.sources,
             "models": "scripted",
         } | settings
-        migrated = stenopool("migrate", command=command, **self.settings)
-        assert migrated.returncode == 0, migrated.stderr
+        if command == COMMAND:  # This saves a process's start.
+            with closing(Ledger(Settings(database_url=self.settings["database_url"]))) as ledger:
+                migrate(ledger.database)
+        else:
+            migrated = stenopool("migrate", command=command, **self.settings)
+            assert migrated.returncode == 0, migrated.stderr
         self.api = Api(environment(**self.settings), folder, command)
 
     def __enter__(self):

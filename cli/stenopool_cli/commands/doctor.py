@@ -15,12 +15,18 @@ from stenopool.network.s3_urls import as_folder
 from stenopool.settings import Settings
 from stenopool.storage import open_storage
 from stenopool.storage.keys import WORK
+from stenopool_cli.benchmark.sample import is_sample_text, transcribe_sample
+from stenopool_cli.processes.child import call_in_child
 from stenopool_migrations import check_schema
 from stenopool_worker.engines.cache import ModelCache
+from stenopool_worker.engines.cuda.driver import Card, list_cards
+from stenopool_worker.engines.cuda.runtimes import compiles_at_first_use
+from stenopool_worker.engines.device import usable_cores
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
 _S3_REMEDY = "Check that the bucket exists, and AWS_ENDPOINT_URL and the credentials, which must allow {}."
-_CUDA_REMEDY = "For CUDA, install NVIDIA's driver and cuBLAS 12, and give the container a GPU."
+_CUDA_REMEDY = "Install NVIDIA's driver, and give a container its GPU. Or set STENOPOOL_DEVICE=cpu."
+_MODEL_REMEDY = "Check STENOPOOL_MODELS, or delete it from the cache and pull it again."
 
 
 class Finding(NamedTuple):
@@ -68,12 +74,19 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
         yield from (
             Check(name, partial(_bucket, folder), _S3_REMEDY.format("listing it")) for folder in folders
         )
-    yield Check("GPU", partial(_gpu, settings), f"{_CUDA_REMEDY} Or set STENOPOOL_DEVICE=cpu.")
+    yield Check("GPU", partial(_gpu, settings), _CUDA_REMEDY)
     if "GPU" not in failed:
-        remedy = f"Check STENOPOOL_MODELS, or delete it from the cache and pull it again. {_CUDA_REMEDY}"
-        yield from (
-            Check("Model", partial(_model, settings, name), remedy) for name in settings.offered_models
-        )
+        yield from _model_checks(settings)
+
+
+def _model_checks(settings: Settings) -> Iterator[Check]:
+    cards = _cards(settings)
+    for name in settings.offered_models:
+        if cards and ModelCache(settings.model_cache).has(name):
+            remedy = "CUDA_VISIBLE_DEVICES leaves a card out, and STENOPOOL_DEVICE=cpu leaves out all."
+            yield from (Check("Model", partial(_model_on_card, settings, name, c), remedy) for c in cards)
+        else:
+            yield Check("Model", partial(_model, settings, name), _MODEL_REMEDY)
 
 
 def _database(settings: Settings) -> Finding:
@@ -134,19 +147,37 @@ def _bucket(folder: str) -> Finding:
     return Finding("ok", f"{as_folder(folder)} can be listed.")
 
 
-def _gpu(settings: Settings) -> Finding:
-    from stenopool_worker.engines.device import choose_device
+def _cards(settings: Settings) -> list[Card]:
+    return [] if settings.device == "cpu" else list_cards()
 
-    device = choose_device(settings.device)
-    if device.kind == "cuda":
-        return Finding("ok", f"CUDA finds one, for {device.compute_type}.")
-    cores = f"Models run on {device.replicas} CPU cores."
+
+def _gpu(settings: Settings) -> Finding:
+    if cards := _cards(settings):
+        names = "; ".join(f"{card.number}: {card.name}, {card.memory_bytes / 1e9:.0f} GB" for card in cards)
+        compiles = " Its first start compiles the kernels, which takes a while." * compiles_at_first_use(
+            cards[0]
+        )
+        return Finding("ok", f"{names}.{compiles}")
+    if settings.device == "cuda":
+        return Finding("FAILED", "STENOPOOL_DEVICE is cuda, but CUDA finds no GPU.")
+    cores = f"Models run on {usable_cores()} CPU cores."
     return Finding("ok", cores) if settings.device == "cpu" else Finding("note", f"None is found. {cores}")
 
 
 def _model(settings: Settings, name: str) -> Finding:
-    from stenopool_cli.console.models import load_engine_with_progress
-
     if not ModelCache(settings.model_cache).has(name):
         return Finding("note", f"{name} is not in this machine's cache. `stenopool models pull` fetches it.")
-    return Finding("ok", f"{name} loads and runs on {load_engine_with_progress(settings, name).device}.")
+    return _heard(name, "the CPU", transcribe_sample(settings, name))
+
+
+def _model_on_card(settings: Settings, name: str, card: Card) -> Finding:
+    only_there = settings.model_copy(update={"device": "cuda"})
+    text = call_in_child(partial(transcribe_sample, only_there, name), card.number)
+    return _heard(name, f"GPU {card.number}", text)
+
+
+def _heard(name: str, place: str, text: str) -> Finding:
+    if is_sample_text(text):
+        return Finding("ok", f"{name} transcribes the sample on {place}.")
+    # A fine-tune for another language may rightly fail on English.
+    return Finding("note" if text else "FAILED", f'{name} runs on {place}, but hears "{text[:80]}".')

@@ -35,7 +35,7 @@ def configure_logs() -> None:
 
 
 def log_only_warnings() -> None:
-    """Print no log, but say once each cause that holds the work up while it is tried again."""
+    """Print no log, but give its notices, and say once each cause that holds the work up."""
     said: set[str] = set()
 
     def show(logger: object, level: str, event: EventDict) -> NoReturn:
@@ -43,6 +43,8 @@ def log_only_warnings() -> None:
         if level != "info" and cause and cause not in said:
             said.add(cause)
             print_message(f"warning: {cause} Trying again.", "yellow")
+        if notice := event.get("notice"):
+            print_message(f"warning: {notice}", "yellow")
         raise structlog.DropEvent
 
     structlog.configure([structlog.processors.format_exc_info, show])

@@ -23,7 +23,7 @@ def load_engine_with_progress(settings: Settings, name: str, *, warm: bool = Tru
 
     with _conversion_bar(name) as on_progress:
         engine = load_engine(settings, name, on_progress)
-    if warm:
+    if warm and engine.device != "cuda":  # On a card it has already run, to show that the card works.
         warm_up(engine)
     return engine
 

@@ -57,10 +57,13 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
     with ExitStack() as stack:
         if isinstance(tickets, LocalTickets):
             from stenopool_cli.console.models import load_engine_with_progress
+            from stenopool_cli.processes.card_workers import CardWorkers, work_on_one_machine
             from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 
             engines = {model: load_engine_with_progress(settings, model) for model in settings.offered_models}
             workers = stack.enter_context(run_workers_on_threads(settings, ledger, storage, tickets, engines))
+            for model, engine in engines.items():
+                stack.enter_context(CardWorkers(settings, model, engine, work_on_one_machine))
         for worker in workers:
             threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()
         listener = listen(host, port)

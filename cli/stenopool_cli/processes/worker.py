@@ -7,7 +7,9 @@ from stenopool.pipeline.step_kinds import Role
 from stenopool.pipeline.tickets import RedisTickets
 from stenopool.settings import AUTO, Settings
 from stenopool.storage import open_storage
+from stenopool_cli.console.logs import configure_logs
 from stenopool_cli.console.models import load_engine_with_progress
+from stenopool_cli.processes.card_workers import CardWorkers
 from stenopool_cli.processes.probes import Probes
 from stenopool_cli.processes.startup import open_ledger
 from stenopool_worker.engines.interface import Engine
@@ -38,4 +40,10 @@ def run_fleet_worker(
     engine = load(settings, model) if "transcribe" in roles else None
     worker = Worker(settings, ledger, open_storage(settings), roles, model, engine)
     probes.live, probes.ready = worker.is_live, worker.is_ready
-    run_on_celery(worker, settings.redis_url, settings.grace_seconds)
+    further = CardWorkers(settings, model, engine, _work_on_card)
+    run_on_celery(worker, settings.redis_url, settings.grace_seconds, beside_stop=further.stop)
+
+
+def _work_on_card(settings: Settings, model: str) -> None:
+    configure_logs()
+    run_fleet_worker(settings, ["transcribe"], model, wait=True)

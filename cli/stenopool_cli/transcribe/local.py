@@ -20,6 +20,7 @@ from stenopool.storage import open_storage
 from stenopool.transcript import Transcript
 from stenopool_cli.console.models import load_engine_with_progress
 from stenopool_cli.console.terminal import print_message
+from stenopool_cli.processes.card_workers import CardWorkers, work_on_one_machine
 from stenopool_cli.transcribe.follow import PlannedJob
 from stenopool_migrations import migrate
 from stenopool_worker.engines.interface import Engine
@@ -45,8 +46,9 @@ class LocalRunner:
 
     @contextmanager
     def running(self, folder: Path, plan: Sequence[PlannedJob]) -> Iterator[None]:
-        own = {"database_url": None, "storage_url": None, "retention_days": None}
+        own = {"database_url": None, "storage_url": None, "redis_url": None, "retention_days": None}
         settings = self._settings.model_copy(update=own | {"home": folder, "grace_seconds": 0})
+        self._run_settings = settings
         with closing(Ledger(settings, self._tickets)) as self._ledger, ExitStack() as self._stack:
             self._resume({planned.key for planned in plan})
             self._run_workers = partial(
@@ -66,6 +68,8 @@ class LocalRunner:
         (self._workers[model],) = self._stack.enter_context(
             self._run_workers({model: self._engine(model)}, roles)
         )
+        work = partial(work_on_one_machine, quiet=True)
+        self._stack.enter_context(CardWorkers(self._run_settings, model, self._engine(model), work))
 
     def _resume(self, wanted: set[str]) -> None:
         """Keep an interrupted run's jobs, except those of recordings that have changed or gone."""

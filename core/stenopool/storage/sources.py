@@ -69,7 +69,7 @@ def range_reader(source: Source, job_id: str, storage: Storage) -> RangeReader:
         from stenopool.storage.user_buckets import read_source
 
         return partial(read_source, source.url, source.version or "")
-    return partial(_read_file, source)
+    return partial(read_file, source)
 
 
 class SourceReader:
@@ -112,7 +112,7 @@ def _file_version(status: os.stat_result) -> str:
     return f"{status.st_size}-{status.st_mtime_ns}"
 
 
-def _read_file(source: Source, offset: int, size: int) -> bytes:
+def read_file(source: Source, offset: int, size: int) -> bytes:
     try:
         with file_path(source).open("rb") as file:
             if _file_version(os.fstat(file.fileno())) != source.version:

@@ -25,7 +25,7 @@ spec:
   {{- end }}
   automountServiceAccountToken: false
   enableServiceLinks: false # They would set variables that start with STENOPOOL_.
-  {{- with pick .own "nodeSelector" "tolerations" "affinity" "priorityClassName" }}{{ toYaml . | nindent 2 }}{{ end }}
+  {{- with pick .own "nodeSelector" "tolerations" "affinity" "priorityClassName" "runtimeClassName" }}{{ toYaml . | nindent 2 }}{{ end }}
   {{- with $v.image.pullSecrets }}
   imagePullSecrets:
     {{- range . }}

@@ -1,34 +1,34 @@
-"""This module chooses the device, the precision and the number of threads for an engine."""
+"""This module says where an engine runs, and with how many threads."""
 
 import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import ctranslate2
-
-from stenopool.errors import StenopoolError
+from stenopool_worker.engines.cuda.driver import Card
 
 
 @dataclass(frozen=True)
 class Device:
-    kind: str
-    compute_type: str
     replicas: int
     threads: int
     batch_size: int | None  # None leaves it to the engine.
+    card: Card | None = None
+
+    @property
+    def kind(self) -> str:
+        return "cuda" if self.card else "cpu"
 
 
-def choose_device(wanted: str = "auto", batch_size: int | None = None) -> Device:
-    if wanted != "cpu" and ctranslate2.get_cuda_device_count():
-        half = "float16" in ctranslate2.get_supported_compute_types("cuda")
-        # While one slot has the GPU, the others fetch, compute features and commit.
-        return Device("cuda", "float16" if half else "float32", replicas=1, threads=3, batch_size=batch_size)
-    if wanted == "cuda":
-        raise StenopoolError("no_gpu", "STENOPOOL_DEVICE is cuda, but CUDA finds no GPU.")
+def cpu_device(batch_size: int | None = None) -> Device:
     # A replica per core is faster than one replica on all cores, and the replicas share their weights.
-    cores = usable_cores()
-    return Device("cpu", "int8", replicas=cores, threads=cores, batch_size=batch_size)
+    return Device(replicas=usable_cores(), threads=usable_cores(), batch_size=batch_size)
+
+
+def gpu_device(card: Card, batch_size: int | None = None) -> Device:
+    # Aligning words holds a replica on the host, so a second keeps the card busy meanwhile. The third
+    # thread fetches, computes features or commits.
+    return Device(replicas=2, threads=3, batch_size=batch_size, card=card)
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:

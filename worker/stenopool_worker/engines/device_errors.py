@@ -1,23 +1,43 @@
-"""This module turns the errors of CTranslate2 and ONNX Runtime into the engines' own."""
+"""This module turns the errors of CTranslate2 and ONNX Runtime into the engines' own.
+
+Their types say nothing, so they are told apart by their messages.
+"""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
+from stenopool.errors import StenopoolError
 from stenopool_worker.engines.interface import EngineBroken, OutOfMemory
 
-_OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED|Failed to allocate memory")
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# CTranslate2 leaves a failed allocation as CUDA's last error. Thrust finds it in the next call, and clears it
+# by raising one of these. The device cannot really be invalid, since a process only ever uses its first.
+_STALE = re.compile("cudaErrorInvalidDevice:|cudaErrorMemoryAllocation")
+# Each of a card's threads may leave one such error behind.
+_STALE_RETRIES = 3
+_OUT_OF_MEMORY = re.compile(
+    "out of memory|ALLOC(ATION)?_FAILED|Failed to allocate memory|smaller than requested bytes|bad_alloc"
+)
 _DEVICE_FAULT = re.compile("cuda|cublas|cudnn", re.IGNORECASE)
 
 
-@contextmanager
-def device_errors() -> Iterator[None]:
-    """Tell the errors apart by their messages, since their types say nothing."""
-    try:
-        yield
-    except Exception as error:
-        if _OUT_OF_MEMORY.search(str(error)):
-            raise OutOfMemory(str(error)) from error
-        if _DEVICE_FAULT.search(str(error)):
-            raise EngineBroken(str(error)) from error
-        raise
+def call_on_device(function: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
+    """Call a runtime, and call it again if it only reports what an earlier call left behind."""
+    for _ in range(1 + _STALE_RETRIES):
+        try:
+            return function(*arguments, **keywords)
+        except (StenopoolError, OutOfMemory, EngineBroken):
+            raise
+        except Exception as error:
+            message = str(error)
+            if _STALE.search(message):
+                continue
+            if _OUT_OF_MEMORY.search(message):
+                raise OutOfMemory(message) from error
+            if _DEVICE_FAULT.search(message):
+                raise EngineBroken(message) from error
+            raise
+    raise OutOfMemory(message)

@@ -8,9 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, Self, runtime_checkable
 
-import numpy as np
-from numpy.typing import NDArray
-
 from stenopool.options import JobOptions
 from stenopool.pipeline.results import TimedWord
 from stenopool.pipeline.window import SAMPLE_RATE, Span
@@ -23,7 +20,7 @@ class WindowAudio:
 
     audio: Audio
     speech: list[Span]  # Speech was detected in these ranges of samples.
-    encoding: NDArray[np.floating] | None = None
+    encoding: object = None
 
     @property
     def seconds(self) -> float:

@@ -1,4 +1,4 @@
-"""This module builds ONNX graphs from a checkpoint's weights, with linear layers in int8."""
+"""This module builds ONNX graphs from a checkpoint's weights, with linear layers in int8 or in floats."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
@@ -46,6 +46,10 @@ class GraphBuilder:
 
     def split(self, x: str, count: int) -> list[str]:
         return self.add_with_outputs(count, "Split", x, axis=-1, num_outputs=count)
+
+    def float_linear(self, x: str, layers: Iterable[Affine], dtype: DTypeLike = np.float32) -> list[str]:
+        products = ((self.add("MatMul", x, weight.T.astype(dtype)), bias) for weight, bias in layers)
+        return [y if bias is None else self.add("Add", y, bias.astype(dtype)) for y, bias in products]
 
     def int8_linear(self, x: str, layers: Iterable[Affine]) -> list[str]:
         """Add linear layers that share one input.

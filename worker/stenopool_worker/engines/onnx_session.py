@@ -1,21 +1,30 @@
-"""This module opens ONNX graphs for engines that run one inference batch on each core."""
+"""This module opens ONNX graphs for engines that run one inference batch on each core, or on a card."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import onnxruntime
 
-from stenopool.errors import StenopoolError
+from stenopool_worker.engines.cuda.runtimes import GpuUnusable
 
-_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+PROVIDERS = {
+    "cpu": ("CPUExecutionProvider", {}),
+    # By default cuDNN times every algorithm for each new shape, and the arena doubles whenever it grows.
+    "cuda": (
+        "CUDAExecutionProvider",
+        {"cudnn_conv_algo_search": "HEURISTIC", "arena_extend_strategy": "kSameAsRequested"},
+    ),
+}
 
 
 def open_session(graph: Path, device: str = "cpu") -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     onnxruntime.disable_telemetry_events()
-    if _PROVIDERS[device] in onnxruntime.get_available_providers():
-        session = onnxruntime.InferenceSession(graph, options, [_PROVIDERS[device]])
-        if _PROVIDERS[device] in session.get_providers():  # Without its libraries, it takes the CPU instead.
-            return session
-    message = "ONNX Runtime cannot use the GPU. Install onnxruntime-gpu, or set STENOPOOL_DEVICE=cpu."
-    raise StenopoolError("no_gpu", message)
+    with redirect_stdout(sys.stderr):  # If CUDA fails to start, it prints that and takes the CPU.
+        session = onnxruntime.InferenceSession(graph, options, [PROVIDERS[device]])
+    session.disable_fallback()  # It would do the same after any error of a run.
+    if PROVIDERS[device][0] not in session.get_providers():
+        raise GpuUnusable("ONNX Runtime could not start CUDA. Its own message above has the cause.")
+    return session

@@ -1,10 +1,12 @@
 """This module finds the code of a model's family, and has it fetch and load the model."""
 
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
 import numpy as np
+import structlog
 
 from stenopool.errors import StenopoolError
 from stenopool.models.families import ModelFamily, capabilities_of, family_of
@@ -12,15 +14,28 @@ from stenopool.options import JobOptions
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.settings import Settings
 from stenopool_worker.engines.cache import ModelCache, ProgressCallback
-from stenopool_worker.engines.device import Device, choose_device
+from stenopool_worker.engines.cuda.batch_size import MAX_BATCH_SIZE
+from stenopool_worker.engines.cuda.driver import list_cards
+from stenopool_worker.engines.cuda.runtimes import GpuUnusable
+from stenopool_worker.engines.device import Device, cpu_device, gpu_device
+from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.interface import (
     Engine,
+    EngineBroken,
     LanguageDetector,
+    OutOfMemory,
     SpeechModel,
     TranscriptionRequest,
     WindowAudio,
 )
 from stenopool_worker.engines.language_detection import WithLanguageDetector
+
+_MEMORY_REMEDY = "Free the card's memory, choose another with CUDA_VISIBLE_DEVICES, or take a smaller model."
+_DRIVER_REMEDY = (
+    "Check with nvidia-smi that the driver works, and restart the machine if it was just upgraded."
+)
+
+log = structlog.get_logger()
 
 
 class EngineModule(Protocol):
@@ -43,13 +58,50 @@ def fetch_model(settings: Settings, name: str, on_progress: ProgressCallback = l
 
 
 def load_engine(settings: Settings, name: str, on_progress: ProgressCallback = lambda share: None) -> Engine:
-    """Load a model. The device is chosen first, so that a missing GPU is reported before a long download."""
-    device, family = choose_device(settings.device, settings.batch_size), _family(settings, name)
+    """Load a model onto the first card if the settings allow that and it works there, or else on the CPU."""
+    if settings.device != "cpu":
+        try:
+            if engine := _load_on_card(settings, name, on_progress):
+                return engine
+        except GpuUnusable as error:
+            if settings.device == "cuda":
+                raise
+            _warn_of_fallback(error.message)
+    return _load(settings, name, cpu_device(settings.batch_size), on_progress)
+
+
+def _load_on_card(settings: Settings, name: str, on_progress: ProgressCallback) -> Engine | None:
+    """Load the model and run it once. A missing GPU is reported before a long download."""
+    try:
+        if not (cards := list_cards()):
+            if settings.device == "cuda":
+                raise GpuUnusable("STENOPOOL_DEVICE is cuda, but CUDA finds no GPU.")
+            return None
+        engine = call_on_device(_load, settings, name, gpu_device(cards[0], settings.batch_size), on_progress)
+        warm_up(engine)
+    except (OutOfMemory, EngineBroken) as error:
+        remedy = _MEMORY_REMEDY if isinstance(error, OutOfMemory) else _DRIVER_REMEDY
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise GpuUnusable(f"{cause}. {remedy}") from error
+    if settings.batch_size and settings.batch_size > MAX_BATCH_SIZE:
+        message = f"STENOPOOL_BATCH_SIZE is taken as {MAX_BATCH_SIZE}, the most that is safe on a GPU."
+        log.warning("batch_size_bounded", notice=message)
+    return engine
+
+
+def _load(settings: Settings, name: str, device: Device, on_progress: ProgressCallback) -> Engine:
+    family = _family(settings, name)
     model = _module_of(family).load(name, fetch_model(settings, name, on_progress), device)
     if family.capabilities.detects_language:
         return cast(Engine, model)
-    detector = cast(LanguageDetector, load_engine(settings, _detector_name(settings)))
+    detector = cast(LanguageDetector, _load(settings, _detector_name(settings), device, on_progress))
     return WithLanguageDetector(model, family.capabilities_of(name).languages, detector)
+
+
+@cache
+def _warn_of_fallback(cause: str) -> None:
+    """Give the warning once, however many models have the same cause."""
+    log.warning("gpu_unusable", notice=f"The GPU cannot be used, so the CPU does the work. {cause}")
 
 
 def warm_up(engine: Engine) -> None:
@@ -57,7 +109,7 @@ def warm_up(engine: Engine) -> None:
     silence = [WindowAudio(np.zeros(SAMPLE_RATE, np.float32), [])]
     engine.encode(silence)
     language = engine.detect_language(silence)
-    if silence[0].encoding is None:  # The engine encodes nothing ahead, so its own model has not run yet.
+    if engine.device == "cuda" or silence[0].encoding is None:  # Otherwise the encoder has shown enough.
         engine.transcribe([TranscriptionRequest(silence[0], JobOptions(), language)])
 
 

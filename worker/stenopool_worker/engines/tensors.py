@@ -6,6 +6,7 @@ It takes a second to import, so only converters do.
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import ml_dtypes  # noqa: F401  # It teaches NumPy bfloat16.
 import numpy as np
@@ -15,6 +16,7 @@ from safetensors import safe_open
 from stenopool.errors import StenopoolError
 from stenopool_worker.engines.cache import WEIGHT_FILES
 
+Float = TypeVar("Float", np.float16, np.float32)
 Weights = Mapping[str, NDArray[np.float32]]
 
 
@@ -25,18 +27,29 @@ class CheckpointTensors(Weights):
         index = folder / "model.safetensors.index.json"
         shards = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else WEIGHT_FILES[:1]
         self._places: dict[str, tuple[Path, str]] = {}
+        self._shapes: dict[str, list[int]] = {}
         for shard in sorted(set(shards)):
             if not (folder / shard).exists():
                 raise StenopoolError("invalid_model", f"It has no {shard}. Save the model as safetensors.")
             with safe_open(folder / shard, "np") as file:
                 keys = file.keys()
+                self._shapes |= {key.removeprefix("model."): file.get_slice(key).get_shape() for key in keys}
             self._places |= {key.removeprefix("model."): (folder / shard, key) for key in keys}
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
+        return self.read(name, np.float32)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+    def shape(self, name: str) -> list[int]:
+        return self._shapes[name]
+
+    def read(self, name: str, dtype: type[Float]) -> NDArray[Float]:
         path, key = self._places[name]
         # The file is opened for each tensor, because its mapped pages count as memory until it is closed.
         with safe_open(path, "np") as file:
-            return np.asarray(file.get_tensor(key), np.float32)
+            return np.asarray(file.get_tensor(key), dtype)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._places)

@@ -57,4 +57,7 @@ def _in_parts(
     if options.multilingual:  # A change of language is a common cause of skipped speech.
         parts = [replace(part, language=engine.detect_language([part.window])) for part in parts]
     one_phrase = options.timestamps == "none" and not options.multilingual
-    return join_parts(recognize(engine, parts, splits_left), list(spoken), one_phrase=one_phrase)
+    size = engine.inference_batch_size
+    batches = (parts[first : first + size] for first in range(0, len(parts), size))
+    results = [result for batch in batches for result in recognize(engine, batch, splits_left)]
+    return join_parts(results, list(spoken), one_phrase=one_phrase)

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import threading
+from collections.abc import Callable
 
 import structlog
 from celery import signals
@@ -14,8 +15,10 @@ from stenopool_worker.runtime.worker import Worker
 log = structlog.get_logger()
 
 
-def run_on_celery(worker: Worker, redis_url: str, grace_seconds: float) -> None:
-    """Work until a signal or a fault, and then end the process."""
+def run_on_celery(
+    worker: Worker, redis_url: str, grace_seconds: float, beside_stop: Callable[[], None]
+) -> None:
+    """Work until a signal or a fault, and then end the process. `beside_stop` runs while the worker stops."""
     app = celery_app(redis_url)
 
     @app.task(name=TASK_NAME)
@@ -25,7 +28,9 @@ def run_on_celery(worker: Worker, redis_url: str, grace_seconds: float) -> None:
     def drain_and_exit() -> None:
         worker.must_stop.wait()
         try:
+            (other := threading.Thread(target=beside_stop)).start()
             worker.stop(grace_seconds)
+            other.join()
             log.info("worker_stopped", worker=worker.id, fault=worker.restart_cause)
         finally:
             # Celery would wait without end for a hung thread or a frozen Redis, and tickets are expendable.

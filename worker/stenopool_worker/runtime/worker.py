@@ -16,14 +16,17 @@ from structlog.contextvars import bind_contextvars, clear_contextvars
 from stenopool.errors import Unavailable
 from stenopool.ledger import Ledger
 from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
+from stenopool.ledger.queue.scheduling import ROTATING_RECORDINGS
 from stenopool.pipeline.step_kinds import STEP_KINDS, Role, StepKind, queue_name
 from stenopool.settings import Settings
 from stenopool.storage import Storage
+from stenopool_worker.engines.device import usable_cores
 from stenopool_worker.engines.interface import Engine, EngineBroken, PromptedEngine
 from stenopool_worker.metrics import EngineMetrics
 from stenopool_worker.runtime.active_claims import ActiveClaims
 from stenopool_worker.runtime.maintenance import GarbageCollector, LeaseReaper
 from stenopool_worker.steps.context import StepContext
+from stenopool_worker.steps.reduced_batch_size import restore_batch_size
 
 # This is far below Celery's visibility timeout, after which Redis would hand the same ticket out again.
 _MAX_DRAIN_SECONDS = 60
@@ -50,6 +53,12 @@ class Worker:
         kinds = [kind for kind in STEP_KINDS.values() if kind.role in roles]
         self.queues = {queue_name(kind.name, model): kind for kind in kinds}
         self.threads = {kind.name: kind.threads or (engine.threads if engine else 0) for kind in kinds}
+        if engine:
+            restore_batch_size(settings, model, engine)
+        if engine and engine.device == "cuda" and "prepare" in self.threads:  # A card outruns several cores.
+            self.threads["prepare"] = max(
+                self.threads["prepare"], min(usable_cores() // 2, ROTATING_RECORDINGS)
+            )
         self.must_stop = threading.Event()
         self.restart_cause: str | None = None  # This is set once the process has to be replaced.
         self._settings, self._ledger, self._storage = settings, ledger, storage

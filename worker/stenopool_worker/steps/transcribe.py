@@ -14,7 +14,9 @@ from stenopool.storage import Storage
 from stenopool_worker.audio.samples import from_pcm
 from stenopool_worker.engines.interface import Engine, OutOfMemory, TranscriptionRequest, WindowAudio
 from stenopool_worker.recognition.recognizer import recognize
+from stenopool_worker.stages import timed
 from stenopool_worker.steps.context import StepContext
+from stenopool_worker.steps.reduced_batch_size import reduce_batch_size
 
 _storage_threads = ThreadPoolExecutor(16, "storage")
 
@@ -24,16 +26,18 @@ _ClaimedAudio = list[tuple[Claim, WindowAudio]]
 def transcribe(context: StepContext) -> None:
     engine, metrics, started = context.engine, context.engine_metrics, time.monotonic()
     assert engine and metrics
-    if not (claimed := _load_audio(context, engine)):
+    with timed("fetch"):
+        claimed = _load_audio(context, engine)
+    if not claimed:
         return
     try:
-        with metrics.measure_busy(fill=len(claimed) / engine.inference_batch_size):
+        with metrics.measure_busy(fill=len(claimed) / engine.inference_batch_size), timed("words"):
             engine.encode([audio for _, audio in claimed])
             requests = _requests(context, engine, claimed)
             context.report_progress()
             results = recognize(engine, [request for _, request in requests])
     except OutOfMemory as error:
-        engine.inference_batch_size = max(min(engine.inference_batch_size, len(claimed) // 2), 1)
+        reduce_batch_size(context.settings, context.claims[0].job.model, engine, len(claimed))
         failure = StepFailure("out_of_memory", str(error), counted=len(claimed) == 1, backs_off=False)
         context.release(context.claims, failure)
         return
@@ -43,7 +47,8 @@ def transcribe(context: StepContext) -> None:
             context.fail([claim], refusal)
         else:
             by_claim.append((claim, result))
-    committed = context.retry_on_outage(lambda: context.ledger.commits.add_results(by_claim))
+    with timed("commit"):
+        committed = context.retry_on_outage(lambda: context.ledger.commits.add_results(by_claim))
     metrics.add_audio(committed.audio_seconds, started)
     for key in committed.unneeded_blocks:
         _storage_threads.submit(_delete_block, context.storage, key)

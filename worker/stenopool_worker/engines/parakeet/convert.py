@@ -6,9 +6,14 @@ from pathlib import Path
 
 from stenopool.errors import StenopoolError
 from stenopool_worker.engines.cache import ProgressCallback
-from stenopool_worker.engines.parakeet.decoder_graphs import write_joint, write_predictor
+from stenopool_worker.engines.parakeet.decoder_graphs import write_greedy_step, write_joint, write_predictor
 from stenopool_worker.engines.parakeet.encoder_graph import write_encoder
-from stenopool_worker.engines.parakeet.files import ENCODER_FILES, JOINT_FILE, PREDICTOR_FILE
+from stenopool_worker.engines.parakeet.files import (
+    ENCODER_FILES,
+    GREEDY_STEP_FILE,
+    JOINT_FILE,
+    PREDICTOR_FILE,
+)
 from stenopool_worker.engines.tensors import CheckpointTensors
 
 
@@ -26,6 +31,7 @@ def convert(source: Path, target: Path, advance: ProgressCallback) -> None:
     weights, encoder = CheckpointTensors(source), config["encoder_config"]
     write_predictor(weights, config, target / PREDICTOR_FILE)
     write_joint(weights, config, target / JOINT_FILE)
+    write_greedy_step(weights, config, target / GREEDY_STEP_FILE)
     write_encoder(
         weights, encoder, target / ENCODER_FILES["cpu"], half=False, advance=lambda share: advance(share / 2)
     )

@@ -1,42 +1,86 @@
-"""This module builds the two halves of Parakeet's decoder as int8 ONNX graphs, which each take one step."""
+"""This module builds Parakeet's decoder as ONNX graphs, which each take one step.
 
+Its two halves are in int8, for searches on a CPU. A card gets a whole greedy step as one float graph.
+"""
+
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from stenopool_worker.engines.onnx_graph import GraphBuilder
+from stenopool_worker.engines.onnx_graph import Affine, GraphBuilder, TensorType
 from stenopool_worker.engines.tensors import Weights
+
+_Linear = Callable[[str, Iterable[Affine]], list[str]]
+_INTEGERS, _FLOATS = (np.int64, [None]), (np.float32, [None])
 
 
 def write_predictor(weights: Weights, config: dict[str, Any], path: Path) -> None:
     """Write the LSTM. It takes the last token and its memory, and gives a prediction and its new memory."""
-    graph, layers, width = GraphBuilder(path), config["num_decoder_layers"], config["decoder_hidden_size"]
+    graph = GraphBuilder(path)
+    prediction, memory = _predictor(graph, graph.int8_linear, weights, config)
+    graph.save(
+        {"token": _INTEGERS, "memory": _memories(config)},
+        {prediction: _rows(config), memory: _memories(config)},
+    )
+
+
+def write_joint(weights: Weights, config: dict[str, Any], path: Path) -> None:
+    """Write the joint network. From a frame and a prediction, it scores the tokens and the durations."""
+    graph = GraphBuilder(path)
+    logits = _joint(graph, graph.int8_linear, weights, config, "prediction")
+    outputs = {graph.add("LogSoftmax", scores): (np.float32, [None, None]) for scores in logits}
+    graph.save({"frame": _rows(config), "prediction": _rows(config)}, outputs)
+
+
+def write_greedy_step(weights: Weights, config: dict[str, Any], path: Path) -> None:
+    """Write both halves and the choice of a token, so that only a few numbers leave the card.
+
+    It gives each row's best token, that token's log probability, its best duration, and its new memory.
+    """
+    graph = GraphBuilder(path)
+    prediction, memory = _predictor(graph, graph.float_linear, weights, config)
+    tokens, durations = _joint(graph, graph.float_linear, weights, config, prediction)
+    allowed = graph.add("Add", graph.add("LogSoftmax", tokens), "penalties")
+    graph.save(
+        {"token": _INTEGERS, "memory": _memories(config), "frame": _rows(config), "penalties": _FLOATS},
+        {
+            graph.add("ArgMax", allowed, axis=1, keepdims=0): _INTEGERS,
+            graph.add("ReduceMax", allowed, np.array([1]), keepdims=0): _FLOATS,
+            graph.add("ArgMax", durations, axis=1, keepdims=0): _INTEGERS,
+            memory: _memories(config),
+        },
+    )
+
+
+def _predictor(graph: GraphBuilder, linear: _Linear, weights: Weights, config: dict[str, Any]) -> list[str]:
     x = graph.add("Gather", weights["decoder.embedding.weight"], "token")
-    memory, remembered = graph.split("memory", 2 * layers), []
+    memory, remembered = graph.split("memory", 2 * config["num_decoder_layers"]), []
     for layer, (hidden, cell) in enumerate(zip(memory[::2], memory[1::2], strict=True)):
         weight = np.hstack([weights[f"decoder.lstm.weight_{side}_l{layer}"] for side in ("ih", "hh")])
         bias = weights[f"decoder.lstm.bias_ih_l{layer}"] + weights[f"decoder.lstm.bias_hh_l{layer}"]
-        (gates,) = graph.int8_linear(graph.add("Concat", x, hidden, axis=-1), [(weight, bias)])
+        (gates,) = linear(graph.add("Concat", x, hidden, axis=-1), [(weight, bias)])
         take, keep, new, show = graph.split(gates, 4)
         taken = graph.add("Mul", graph.add("Sigmoid", take), graph.add("Tanh", new))
         cell = graph.add("Add", graph.add("Mul", graph.add("Sigmoid", keep), cell), taken)
         x = graph.add("Mul", graph.add("Sigmoid", show), graph.add("Tanh", cell))
         remembered += [x, cell]
     projector = weights["decoder.decoder_projector.weight"], weights["decoder.decoder_projector.bias"]
-    (prediction,), rows = graph.int8_linear(x, [projector]), (np.float32, [None, 2 * layers * width])
-    graph.save(
-        {"token": (np.int64, [None]), "memory": rows},
-        {prediction: (np.float32, [None, width]), graph.add("Concat", *remembered, axis=-1): rows},
-    )
+    return [*linear(x, [projector]), graph.add("Concat", *remembered, axis=-1)]
 
 
-def write_joint(weights: Weights, config: dict[str, Any], path: Path) -> None:
-    """Write the joint network. From a frame and a prediction, it scores the tokens and the durations."""
-    graph, tokens = GraphBuilder(path), config["vocab_size"]
-    weight, bias = weights["joint.head.weight"], weights["joint.head.bias"]
-    x = graph.add("Relu", graph.add("Add", "frame", "prediction"))
-    logits = graph.int8_linear(x, [(weight[:tokens], bias[:tokens]), (weight[tokens:], bias[tokens:])])
-    rows = np.float32, [None, config["decoder_hidden_size"]]
-    outputs = {graph.add("LogSoftmax", scores): (np.float32, [None, None]) for scores in logits}
-    graph.save({"frame": rows, "prediction": rows}, outputs)
+def _joint(
+    graph: GraphBuilder, linear: _Linear, weights: Weights, config: dict[str, Any], prediction: str
+) -> list[str]:
+    weight, bias, tokens = weights["joint.head.weight"], weights["joint.head.bias"], config["vocab_size"]
+    x = graph.add("Relu", graph.add("Add", "frame", prediction))
+    return linear(x, [(weight[:tokens], bias[:tokens]), (weight[tokens:], bias[tokens:])])
+
+
+def _rows(config: dict[str, Any]) -> TensorType:
+    return np.float32, [None, config["decoder_hidden_size"]]
+
+
+def _memories(config: dict[str, Any]) -> TensorType:
+    return np.float32, [None, 2 * config["num_decoder_layers"] * config["decoder_hidden_size"]]

@@ -1,6 +1,7 @@
 """This module builds Parakeet's encoder as an ONNX graph: in int8 for a CPU, or in float16 for a GPU."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,23 @@ import onnx
 from numpy.typing import NDArray
 
 from stenopool.pipeline.window import samples
-from stenopool_worker.engines.onnx_graph import FUSED, Affine, GraphBuilder
+from stenopool_worker.engines.onnx_graph import FUSED, Affine, GraphBuilder, TensorType
 from stenopool_worker.engines.parakeet.features import HOP
 from stenopool_worker.engines.tensors import Weights
 
 _LONGEST_WINDOW = samples(30)
 _BATCH_NORM_EPSILON = 1e-5
+_PADDING_PENALTY = 10_000  # It leaves no attention, and still fits float16.
 
 
 def write_encoder(
     weights: Weights, config: dict[str, Any], path: Path, *, half: bool, advance: Callable[[float], None]
 ) -> None:
-    """Write the graph. It takes one window's features, and gives the joint network's input for each frame."""
+    """Write the graph, which turns features into the joint network's input for each frame.
+
+    The int8 graph takes one window. The float16 one takes several, padded to one length, with a mask that
+    is 1 for the frames of audio and 0 for the padding.
+    """
     graph, layers = _Encoder(weights, config, path, half), config["num_hidden_layers"]
     x = graph.subsampled(graph.cast("features", half))
     if config["scale_input"]:
@@ -34,16 +40,18 @@ def write_encoder(
         x = graph.norm(graph.add("Add", x, graph.feed_forward(x, name, "feed_forward2")), f"{name}.norm_out")
         advance((number + 1) / layers)
     output = graph.cast(graph.linear(x, "encoder_projector"), half=False)
-    graph.save(
-        {"features": (np.float32, [1, 1, None, config["num_mel_bins"]])},
-        {output: (np.float32, [1, None, None])},
-    )
+    windows = None if half else 1
+    inputs: dict[str, TensorType] = {"features": (np.float32, [windows, 1, None, config["num_mel_bins"]])}
+    if half:
+        inputs["mask"] = np.float16, [windows, 1, None, 1]
+    graph.save(inputs, {output: (np.float32, [windows, None, None])})
 
 
 class _Encoder(GraphBuilder):
     def __init__(self, weights: Weights, config: dict[str, Any], path: Path, half: bool) -> None:
         super().__init__(path)
         self._weights, self._half = weights, half
+        self._mask = "mask"  # It is halved along with the frames.
         self._heads, self._subsampling = config["num_attention_heads"], config["subsampling_factor"]
         self._max_frames = _LONGEST_WINDOW // HOP // self._subsampling + 1
         # The distances run from the largest down, and one further, which makes the shift below a reshape.
@@ -71,9 +79,11 @@ class _Encoder(GraphBuilder):
         """Halve the frames and the bins with each convolution, and return a vector for each frame."""
         name, halving = "encoder.subsampling", {"pads": [1] * 4, "strides": [2, 2]}
         x = self.add("Relu", self.add("Conv", x, *self._parameters(f"{name}.layers.0"), **halving))
+        self._halve_mask()
         for number in range(2, 3 * (self._subsampling.bit_length() - 2), 3):
             depthwise = self._parameters(f"{name}.layers.{number}")
-            x = self.add("Conv", x, *depthwise, group=len(depthwise[0]), **halving)
+            x = self.add("Conv", self._masked(x), *depthwise, group=len(depthwise[0]), **halving)
+            self._halve_mask()
             x = self.add("Relu", self.add("Conv", x, *self._parameters(f"{name}.layers.{number + 1}")))
         x = self._reshaped(self.add("Transpose", x, perm=[0, 2, 1, 3]), 0, 0, -1)
         return self.linear(x, f"{name}.linear")
@@ -91,6 +101,8 @@ class _Encoder(GraphBuilder):
             for letter in "uv"
         )
         bias = self._position_scores(for_position, name, frames)
+        if self._half:
+            bias = self.add("Add", bias, self._padding_scores)
         attended = self.add(
             "MultiHeadAttention", for_content, key, value, "", "", bias, num_heads=self._heads, domain=FUSED
         )
@@ -113,7 +125,7 @@ class _Encoder(GraphBuilder):
         kernel, reach = self.real(kernel * scale[:, None])[:, None, None], kernel.shape[1] // 2
         x = self.add(
             "Conv",
-            self._reshaped(x, 0, 0, 1, -1),
+            self._masked(self._reshaped(x, 0, 0, 1, -1), frames_last=True),
             kernel,
             self.real(shift),
             group=len(kernel),
@@ -139,6 +151,25 @@ class _Encoder(GraphBuilder):
         rows = self.add("Reshape", shifted, self.add("Concat", np.array([0, 0]), frames, -one, axis=0))
         return self.add("Slice", rows, np.array([0]), frames, np.array([3]))
 
+    def _halve_mask(self) -> None:
+        if self._half:
+            self._mask = self.add("Slice", self._mask, *(np.array([n]) for n in (0, _LONGEST_WINDOW, 2, 2)))
+
+    def _masked(self, x: str, *, frames_last: bool = False) -> str:
+        """Zero the padding, so that a convolution sees at a window's end what it would with no padding."""
+        if not self._half:
+            return x
+        return self.add("Mul", x, self._mask_by_last_axis if frames_last else self._mask)
+
+    @cached_property
+    def _mask_by_last_axis(self) -> str:
+        return self._reshaped(self._mask, 0, 1, 1, -1)
+
+    @cached_property
+    def _padding_scores(self) -> str:
+        absent = self.add("Sub", self._mask_by_last_axis, self.real(np.ones(1)))
+        return self.add("Mul", absent, self.real(np.array([_PADDING_PENALTY])))
+
     def _affine(self, name: str) -> Affine:
         weight = self._weights[f"{name}.weight"]
         return weight.reshape(len(weight), -1), self._weights.get(f"{name}.bias")
@@ -147,10 +178,7 @@ class _Encoder(GraphBuilder):
         return [self.real(self._weights[f"{name}.{part}"]) for part in ("weight", "bias")]
 
     def _linear(self, x: str, layers: Iterable[Affine]) -> list[str]:
-        if not self._half:
-            return self.int8_linear(x, layers)
-        products = ((self.add("MatMul", x, self.real(weight.T)), bias) for weight, bias in layers)
-        return [y if bias is None else self.add("Add", y, self.real(bias)) for y, bias in products]
+        return self.float_linear(x, layers, np.float16) if self._half else self.int8_linear(x, layers)
 
     def _silu(self, x: str) -> str:
         return self.add("QuickGelu", x, alpha=1.0, domain=FUSED)

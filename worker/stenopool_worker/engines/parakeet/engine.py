@@ -9,25 +9,37 @@ from stenopool.models.families import PARAKEET
 from stenopool.options import JobOptions
 from stenopool.pipeline.results import TimedWord
 from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache, ProgressCallback
+from stenopool_worker.engines.cuda.batch_size import gpu_batch_size
+from stenopool_worker.engines.cuda.driver import free_bytes
+from stenopool_worker.engines.cuda.runtimes import prepare_onnx_runtime
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.grammar_search import follow_grammar
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
 from stenopool_worker.engines.parakeet.boosting import after_term, vocabulary_of
 from stenopool_worker.engines.parakeet.files import JOINT_FILE
+from stenopool_worker.engines.parakeet.lockstep import LockstepDecoder
 from stenopool_worker.engines.parakeet.model import Model
 from stenopool_worker.engines.parakeet.transducer import Emission, Transducer
+from stenopool_worker.engines.spectrogram import Floats
 from stenopool_worker.engines.words import group_into_words
+from stenopool_worker.stages import timed
 
-# Windows run one by one, so an inference batch only saves trips to the ledger. Three vote on the language.
-_INFERENCE_BATCH_SIZE = 4
+# A CPU takes windows one by one, so a batch only saves trips to the ledger. Three vote on the language.
+_CPU_BATCH_SIZE = 4
+_WINDOW_BYTES = 200e6  # On a card, most of this is the first convolution's output and its copies.
 _MAX_GRAMMAR_PATHS = 32
 
 
 class ParakeetEngine:
     def __init__(self, name: str, folder: Path, device: Device) -> None:
         self.device, self.replicas, self.threads = device.kind, device.replicas, device.threads
-        self.inference_batch_size = device.batch_size or _INFERENCE_BATCH_SIZE
         self._name, self._model = name, Model(folder, device.kind)
+        self._lockstep = LockstepDecoder(self._model, folder) if device.card else None
+        self.inference_batch_size = (
+            gpu_batch_size(device.batch_size, free_bytes(), _WINDOW_BYTES)
+            if device.card
+            else device.batch_size or _CPU_BATCH_SIZE
+        )
         self._special_tokens = [
             n for n, text in enumerate(self._model.table.texts) if not text and n != self._model.blank
         ]
@@ -39,24 +51,50 @@ class ParakeetEngine:
         """Encode nothing ahead, since the language vote may yet send the windows to another model."""
 
     def transcribe(self, requests: Sequence[TranscriptionRequest]) -> list[EngineResult]:
-        return [self._transcribe(request.window, request.options) for request in requests]
+        frames = dict(zip(requests, self._model.encode([r.window.audio for r in requests]), strict=True))
+        with timed("decode"):
+            together = self._decode_in_lockstep(frames)
+        return [
+            self._result(request, together[request]) if request in together else self._search(request, own)
+            for request, own in frames.items()
+        ]
 
-    def _transcribe(self, window: WindowAudio, options: JobOptions) -> EngineResult:
-        table, pattern = self._model.table, options.decoding.suppress_regex
-        forbidden = [*self._special_tokens, *(table.matching(pattern) if pattern else [])]
-        transducer = Transducer(self._model, self._model.encode(window.audio), forbidden)
-        if options.grammar:
-            path = follow_grammar(transducer, table, options.grammar, _MAX_GRAMMAR_PATHS)
-            pairs = zip(path.state.emissions, path.written, strict=True)
-            emissions = [emission._replace(token=token) for emission, token in pairs if token is not None]
-            codes = [] if path.fits else ["grammar_mismatch"]
-        else:
-            emissions = _decode(transducer, options.vocabulary)
-            is_unsure = (
-                emissions and fmean(e.log_prob for e in emissions) < options.decoding.log_prob_threshold
-            )
-            codes = ["low_confidence"] if is_unsure else []
-        return EngineResult([self._timed_words(emissions, window.seconds)], warning_codes=codes)
+    def _decode_in_lockstep(
+        self, frames: dict[TranscriptionRequest, Floats]
+    ) -> dict[TranscriptionRequest, list[Emission]]:
+        """Decode on the card those windows that need no search for a vocabulary or a grammar."""
+        decoded: dict[TranscriptionRequest, list[Emission]] = {}
+        plain = [r for r in frames if not (r.options.vocabulary or r.options.grammar)]
+        for pattern in {request.options.decoding.suppress_regex for request in plain}:
+            group = [request for request in plain if request.options.decoding.suppress_regex == pattern]
+            if self._lockstep:
+                found = self._lockstep([frames[request] for request in group], self._forbidden(pattern))
+                decoded |= zip(group, found, strict=True)
+        return decoded
+
+    def _search(self, request: TranscriptionRequest, frames: Floats) -> EngineResult:
+        """Decode one window on the CPU."""
+        options = request.options
+        transducer = Transducer(self._model, frames, self._forbidden(options.decoding.suppress_regex))
+        if not options.grammar:
+            with timed("decode"):
+                emissions = _decode(transducer, options.vocabulary)
+            return self._result(request, emissions)
+        with timed("decode"):
+            path = follow_grammar(transducer, self._model.table, options.grammar, _MAX_GRAMMAR_PATHS)
+        pairs = zip(path.state.emissions, path.written, strict=True)
+        emissions = [emission._replace(token=token) for emission, token in pairs if token is not None]
+        words = self._timed_words(emissions, request.window.seconds)
+        return EngineResult([words], warning_codes=[] if path.fits else ["grammar_mismatch"])
+
+    def _forbidden(self, pattern: str | None) -> list[int]:
+        return [*self._special_tokens, *(self._model.table.matching(pattern) if pattern else [])]
+
+    def _result(self, request: TranscriptionRequest, emissions: Sequence[Emission]) -> EngineResult:
+        threshold = request.options.decoding.log_prob_threshold
+        is_unsure = emissions and fmean(emission.log_prob for emission in emissions) < threshold
+        words = self._timed_words(emissions, request.window.seconds)
+        return EngineResult([words], warning_codes=["low_confidence"] if is_unsure else [])
 
     def _timed_words(self, emissions: Sequence[Emission], seconds: float) -> list[TimedWord]:
         words, first, frame = [], 0, self._model.frame_seconds
@@ -84,6 +122,8 @@ def _decode(transducer: Transducer, terms: tuple[str, ...]) -> list[Emission]:
 
 
 def load(name: str, folder: Path, device: Device) -> ParakeetEngine:
+    if device.card:
+        prepare_onnx_runtime(device.card)
     return ParakeetEngine(name, folder, device)
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool_worker.audio.samples import Audio
+from stenopool_worker.engines.spectrogram import mel_power
 
 HOP = 160
 _FFT, _TAPER_LENGTH = 512, 400
@@ -23,5 +24,5 @@ class MelFeatures:
         audio = np.pad(audio, (0, max(2 * HOP - len(audio), 0)))  # A deviation needs two frames.
         emphasised = np.concatenate([audio[:1], audio[1:] - _PRE_EMPHASIS * audio[:-1]])
         frames = sliding_window_view(np.pad(emphasised, _FFT // 2), _FFT)[::HOP][: len(audio) // HOP]
-        mel = np.log(np.square(np.abs(np.fft.rfft(frames * _TAPER))) @ self._filters + 2**-24)
+        mel = np.log(mel_power(frames, _TAPER, self._filters) + 2**-24)
         return np.asarray((mel - mel.mean(axis=0)) / (mel.std(axis=0, ddof=1) + 1e-5), np.float32)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stenopool_worker.engines.parakeet.model import Floats, Model, Prediction
+from stenopool_worker.engines.parakeet.model import Model, Prediction
+from stenopool_worker.engines.spectrogram import Floats
 
 _MAX_TOKENS_PAST_THE_END = 32  # A grammar may need more text than was spoken.
 

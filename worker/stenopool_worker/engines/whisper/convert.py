@@ -11,9 +11,10 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from stenopool.errors import StenopoolError
 from stenopool.models.languages import NAMES
-from stenopool_worker.engines.tensors import CheckpointTensors, Weights
+from stenopool_worker.engines.tensors import CheckpointTensors
 from stenopool_worker.engines.whisper.encoders import GRAPH_FILE
 from stenopool_worker.engines.whisper.graph import write_encoder
+from stenopool_worker.engines.whisper.lazy_weights import LazyMatrix
 from stenopool_worker.engines.whisper.tokenizer import token_id
 
 
@@ -40,9 +41,8 @@ def convert(source: Path, target: Path, advance: Callable[[float], None]) -> Non
     _fill_decoder(spec.decoder, weights)
     _fill_config(spec, config | _json(source / "generation_config.json"), tokenizer)
     spec.validate()
-    advance(0.5)
     spec.optimize(quantization="float16")
-    advance(0.8)
+    advance(0.5)
     spec.save(str(target))
     tokenizer.save(str(target / "tokenizer.json"), pretty=False)
 
@@ -64,15 +64,16 @@ def _tokenizer(source: Path) -> Tokenizer:
     return tokenizer
 
 
-def _fill_encoder(spec: Any, weights: Weights) -> None:
+def _fill_encoder(spec: Any, weights: CheckpointTensors) -> None:
     _fill_linear(spec.conv1, weights, "encoder.conv1")
     _fill_linear(spec.conv2, weights, "encoder.conv2")
     _fill_stack(spec, weights, "encoder")
 
 
-def _fill_decoder(spec: Any, weights: Weights) -> None:
-    spec.embeddings.weight = weights["decoder.embed_tokens.weight"].astype(np.float16)
-    spec.projection.weight = weights.get("proj_out.weight", spec.embeddings.weight)
+def _fill_decoder(spec: Any, weights: CheckpointTensors) -> None:
+    spec.embeddings.weight = LazyMatrix(weights, ["decoder.embed_tokens.weight"])
+    has_own = "proj_out.weight" in weights
+    spec.projection.weight = LazyMatrix(weights, ["proj_out.weight"]) if has_own else spec.embeddings.weight
     _fill_stack(spec, weights, "decoder")
     for number, layer in enumerate(spec.layer):
         name = f"decoder.layers.{number}.encoder_attn"
@@ -82,7 +83,7 @@ def _fill_decoder(spec: Any, weights: Weights) -> None:
         _fill_linear(layer.attention.linear[2], weights, f"{name}.out_proj")
 
 
-def _fill_stack(spec: Any, weights: Weights, side: str) -> None:
+def _fill_stack(spec: Any, weights: CheckpointTensors, side: str) -> None:
     spec.position_encodings.encodings = weights[f"{side}.embed_positions.weight"]
     _fill_norm(spec.layer_norm, weights, f"{side}.layer_norm")
     for number, layer in enumerate(spec.layer):
@@ -95,15 +96,14 @@ def _fill_stack(spec: Any, weights: Weights, side: str) -> None:
         _fill_linear(layer.ffn.linear_1, weights, f"{name}.fc2")
 
 
-def _fill_norm(spec: Any, weights: Weights, name: str) -> None:
+def _fill_norm(spec: Any, weights: CheckpointTensors, name: str) -> None:
     spec.gamma, spec.beta = weights[f"{name}.weight"], weights[f"{name}.bias"]
 
 
-def _fill_linear(spec: Any, weights: Weights, *names: str) -> None:
+def _fill_linear(spec: Any, weights: CheckpointTensors, *names: str) -> None:
     """Fill one layer with several projections of the same input. Whisper's key projection has no bias."""
-    matrices = [weights[f"{name}.weight"] for name in names]
-    spec.weight = np.concatenate(matrices, dtype=np.float16)  # This halves what is held until it is saved.
-    zeros = np.zeros(len(matrices[0]), matrices[0].dtype)
+    spec.weight = LazyMatrix(weights, [f"{name}.weight" for name in names])
+    zeros = np.zeros(spec.weight.shape[0] // len(names), np.float32)
     spec.bias = np.concatenate([weights.get(f"{name}.bias", zeros) for name in names])
 
 

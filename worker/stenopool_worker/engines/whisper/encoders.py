@@ -1,4 +1,4 @@
-"""This module has two versions of the encoder, which turns mel features into the decoder's input."""
+"""An encoder turns windows into the decoder's input. This module has the two that run on a CPU."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,37 +6,60 @@ from typing import Any, Protocol
 
 import ctranslate2
 import numpy as np
+from faster_whisper.feature_extractor import FeatureExtractor
 from numpy.typing import NDArray
 
+from stenopool.pipeline.window import samples
+from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.onnx_session import open_session
+from stenopool_worker.stages import timed
 
+FRAME = 160  # A mel frame has so many samples, and the encoder gives one step for two frames.
+FULL_WINDOW = samples(30)
 GRAPH_FILE = "encoder.onnx"  # A graph with other inputs needs another name, as caches outlive releases.
 # Of a window's padding, one step in so many is computed, and all of those at its two edges.
 _THINNING, _STEPS_AFTER_SOUND, _STEPS_AT_END = 8, 50, 12
 
 
 class Encoder(Protocol):
-    def __call__(self, features: Sequence[NDArray[np.float32]]) -> list[NDArray[np.floating]]: ...
+    def __call__(self, windows: Sequence[Audio]) -> Sequence[Any]:
+        """Return an encoding of each window, which only `stack` can read."""
+
+    def stack(self, encodings: Sequence[Any], *, halved: bool) -> Any:
+        """Return the encodings as one of CTranslate2's arrays."""
 
 
-class BuiltInEncoder:
-    """This is CTranslate2's own encoder. It serves a GPU, and a model that came without an ONNX graph."""
-
+class _CpuEncoder:
     def __init__(self, whisper: Any) -> None:
         self._whisper = whisper
+        # A card has quicker features. These give the same bits in every release, so a mixed fleet agrees.
+        self._extract = FeatureExtractor(feature_size=whisper.n_mels)
 
-    def __call__(self, features: Sequence[NDArray[np.float32]]) -> list[NDArray[np.floating]]:
-        batch = ctranslate2.StorageView.from_array(np.stack(features))
-        return list(np.array(self._whisper.encode(batch, to_cpu=True)))
+    def _features(self, audio: Audio) -> NDArray[np.float32]:
+        with timed("features"):
+            return np.asarray(self._extract(np.pad(audio, (0, FULL_WINDOW - len(audio))), padding=0))
+
+    def stack(self, encodings: Sequence[NDArray[np.floating]], *, halved: bool) -> Any:
+        rows = [(steps[::2] + steps[1::2]) / 2 for steps in encodings] if halved else encodings
+        return ctranslate2.StorageView.from_array(np.stack(rows))
 
 
-class OnnxEncoder:
-    def __init__(self, folder: Path) -> None:
+class BuiltInEncoder(_CpuEncoder):
+    """This is CTranslate2's own encoder. It serves a model that came without an ONNX graph."""
+
+    def __call__(self, windows: Sequence[Audio]) -> list[NDArray[np.floating]]:
+        features = ctranslate2.StorageView.from_array(np.stack(list(map(self._features, windows))))
+        return list(np.array(self._whisper.encode(features)))
+
+
+class OnnxEncoder(_CpuEncoder):
+    def __init__(self, whisper: Any, folder: Path) -> None:
+        super().__init__(whisper)
         self._session = open_session(folder / GRAPH_FILE)
 
-    def __call__(self, features: Sequence[NDArray[np.float32]]) -> list[NDArray[np.floating]]:
+    def __call__(self, windows: Sequence[Audio]) -> list[NDArray[np.floating]]:
         # One at a time, so that a window's numbers do not depend on its batch.
-        inputs = ({"features": window[None]} | _thinned(window) for window in features)
+        inputs = ({"features": window[None]} | _thinned(window) for window in map(self._features, windows))
         return [self._session.run(None, given)[0][0] for given in inputs]
 
 

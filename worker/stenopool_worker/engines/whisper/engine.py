@@ -9,9 +9,11 @@ from stenopool.errors import StenopoolError
 from stenopool.models.families import capabilities_of
 from stenopool.options import JobOptions
 from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache, ProgressCallback
+from stenopool_worker.engines.cuda.batch_size import gpu_batch_size
+from stenopool_worker.engines.cuda.driver import free_bytes
+from stenopool_worker.engines.cuda.runtimes import prepare_ctranslate2
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
-from stenopool_worker.engines.whisper.gpu import free_gpu_bytes, windows_that_fit
 from stenopool_worker.engines.whisper.model import Model
 from stenopool_worker.engines.whisper.results import timed_results
 from stenopool_worker.engines.whisper.search import best_hypotheses
@@ -24,9 +26,10 @@ class WhisperEngine:
     def __init__(self, name: str, folder: Path, device: Device) -> None:
         self.device, self.replicas, self.threads = device.kind, device.replicas, device.threads
         self._name, self._folder, self._model = name, folder, Model(folder, device)
-        weights_bytes = (folder / "model.bin").stat().st_size
-        self.inference_batch_size = device.batch_size or (
-            windows_that_fit(free_gpu_bytes(), weights_bytes) if device.kind == "cuda" else _CPU_BATCH_SIZE
+        self.inference_batch_size = (
+            gpu_batch_size(device.batch_size, free_bytes(), device.replicas * _window_bytes(folder))
+            if device.card
+            else device.batch_size or _CPU_BATCH_SIZE
         )
         # The tokenizer may show that the model can do less than its name suggests.
         named = capabilities_of(name)
@@ -52,6 +55,8 @@ class WhisperEngine:
 
     def language_votes(self, windows: Sequence[WindowAudio]) -> Counter[str]:
         votes: Counter[str] = Counter()
+        for window in windows:  # The vote may have more windows than an inference batch has room for.
+            self.encode([window])
         for window, probabilities in zip(windows, self._model.languages(windows), strict=True):
             speech = sum(end - start for start, end in window.speech)
             votes.update({language: round(share * speech) for language, share in probabilities.items()})
@@ -63,12 +68,19 @@ class WhisperEngine:
 
 
 def load(name: str, folder: Path, device: Device) -> WhisperEngine:
+    if device.card:
+        prepare_ctranslate2(device.card)
     return WhisperEngine(name, folder, device)
 
 
 def fetch(name: str, cache: ModelCache, on_progress: ProgressCallback) -> Path:
     checkpoint = CheckpointFormat((*_SMALL_FILES, "model.bin", *WEIGHT_FILES), _is_converted, _convert)
     return cache.fetch(name, checkpoint, on_progress)
+
+
+def _window_bytes(folder: Path) -> float:
+    """Estimate a window's attention scores and five beams' caches: 90 MB for base, and 580 for large-v3."""
+    return 64e6 + (folder / "model.bin").stat().st_size / 6
 
 
 def _is_converted(folder: Path) -> bool:

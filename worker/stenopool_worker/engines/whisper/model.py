@@ -6,20 +6,19 @@ from pathlib import Path
 
 import ctranslate2
 import numpy as np
-from faster_whisper.feature_extractor import FeatureExtractor
 from numpy.typing import NDArray
 
 from stenopool.options import Decoding
-from stenopool.pipeline.window import samples
 from stenopool_worker.engines.device import Device
-from stenopool_worker.engines.device_errors import device_errors
+from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.interface import WindowAudio
-from stenopool_worker.engines.whisper.encoders import GRAPH_FILE, BuiltInEncoder, Encoder, OnnxEncoder
+from stenopool_worker.engines.whisper.cuda_encoder import CudaEncoder
+from stenopool_worker.engines.whisper.encoders import FRAME, GRAPH_FILE, BuiltInEncoder, Encoder, OnnxEncoder
 from stenopool_worker.engines.whisper.tokenizer import SECONDS_PER_STEP, WhisperTokenizer
+from stenopool_worker.stages import timed
 
 _POSITIONS = 448
-_FRAME = 160  # Samples in a mel frame; the encoder gives one step for two frames.
-_FULL_WINDOW = samples(30)
+_FIRST_WITH_FAST_FLOAT16 = 7, 0
 
 
 @dataclass(frozen=True)
@@ -55,30 +54,32 @@ class Model:
         self._whisper = ctranslate2.models.Whisper(
             str(folder),
             device.kind,
-            compute_type=device.compute_type,
+            compute_type=_compute_type(device),
             inter_threads=device.replicas,
             intra_threads=1,
         )
-        self._encoder: Encoder = BuiltInEncoder(self._whisper)
-        if device.kind == "cpu" and (folder / GRAPH_FILE).exists():
-            self._encoder = OnnxEncoder(folder)
-        self._features = FeatureExtractor(feature_size=self._whisper.n_mels)
+        self.is_on_card = bool(device.card)
+        self._encoder: Encoder
+        if device.card:
+            self._encoder = CudaEncoder(self._whisper)
+        elif (folder / GRAPH_FILE).exists():
+            self._encoder = OnnxEncoder(self._whisper, folder)
+        else:
+            self._encoder = BuiltInEncoder(self._whisper)
         self.tokenizer = WhisperTokenizer(folder, self._whisper.is_multilingual)
 
     def encode(self, windows: Sequence[WindowAudio]) -> None:
         if new := [window for window in windows if window.encoding is None]:
-            padded = (np.pad(window.audio, (0, _FULL_WINDOW - len(window.audio))) for window in new)
-            features = [self._features(audio, padding=0) for audio in padded]
-            with device_errors():
-                encoded = self._encoder(features)
+            with timed("encode"):
+                encoded = call_on_device(self._encoder, [window.audio for window in new])
             for window, encoding in zip(new, encoded, strict=True):
                 window.encoding = encoding
 
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
         if not self._whisper.is_multilingual:
             return [{"en": 1.0} for _ in windows]
-        with device_errors():
-            found = self._whisper.detect_language(self._encodings(windows, halved=True))
+        with timed("decode"):
+            found = call_on_device(self._whisper.detect_language, self._encodings(windows, halved=True))
         return [{token.strip("<|>"): probability for token, probability in ranked} for ranked in found]
 
     def generate(
@@ -86,8 +87,9 @@ class Model:
     ) -> list[Generated]:
         """Decode each window after its prompt. The prompts must all have the same length."""
         latest_first = 1.0 if decoding.max_initial_timestamp is None else decoding.max_initial_timestamp
-        with device_errors():
-            results = self._whisper.generate(
+        with timed("decode"):
+            results = call_on_device(
+                self._whisper.generate,
                 self._encodings(windows, halved=search.halved),
                 prompts,
                 beam_size=search.beam_size,
@@ -123,8 +125,9 @@ class Model:
         Return them, each step's log probabilities of the tokens in the table, and that of no speech.
         """
         length = len(text) + count  # CTranslate2 generates half of `max_length`, or what the prompt leaves.
-        with device_errors():
-            (result,) = self._whisper.generate(
+        with timed("decode"):
+            (result,) = call_on_device(
+                self._whisper.generate,
                 self._encodings([window]),
                 [prompt + text],
                 beam_size=1,
@@ -136,7 +139,8 @@ class Model:
             )
             # The result begins with the given text.
             logits = [
-                np.array(step.to_device(ctranslate2.Device.cpu)) for step in result.logits[0][len(text) :]
+                np.array(call_on_device(step.to_device, ctranslate2.Device.cpu))
+                for step in result.logits[0][len(text) :]
             ]
         steps = np.array(logits, np.float32).reshape(len(logits), -1)[:, : len(self.tokenizer.table.texts)]
         steps[:, [t for t in self.tokenizer.suppressed(decoding) if t < steps.shape[1]]] = -np.inf
@@ -148,13 +152,13 @@ class Model:
         self, windows: Sequence[WindowAudio], start: list[int], texts: Sequence[list[int]]
     ) -> list[Alignment | None]:
         """Align each text with its window, and give None for one that could not be aligned."""
-        frames, results = [len(window.audio) // _FRAME for window in windows], []
+        frames, results = [len(window.audio) // FRAME for window in windows], []
         # A CPU gains nothing from a batch here, and would hold all of its attention weights at once.
-        size = 1 if self._whisper.device == "cpu" else len(windows)
+        size = len(windows) if self.is_on_card else 1
         for part in (slice(first, first + size) for first in range(0, len(windows), size)):
-            with device_errors():
-                results += self._whisper.align(
-                    self._encodings(windows[part]), start, texts[part], frames[part]
+            with timed("align"):
+                results += call_on_device(
+                    self._whisper.align, self._encodings(windows[part]), start, texts[part], frames[part]
                 )
         alignments: list[Alignment | None] = []
         for result, text in zip(results, texts, strict=True):
@@ -168,7 +172,10 @@ class Model:
 
     def _encodings(self, windows: Sequence[WindowAudio], *, halved: bool = False) -> ctranslate2.StorageView:
         self.encode(windows)
-        whole = [window.encoding for window in windows if window.encoding is not None]
-        return ctranslate2.StorageView.from_array(
-            np.stack([(steps[::2] + steps[1::2]) / 2 for steps in whole] if halved else whole)
-        )
+        return self._encoder.stack([window.encoding for window in windows], halved=halved)
+
+
+def _compute_type(device: Device) -> str:
+    if not device.card:
+        return "int8"
+    return "float16" if device.card.capability >= _FIRST_WITH_FAST_FLOAT16 else "float32"

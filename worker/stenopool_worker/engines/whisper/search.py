@@ -88,7 +88,7 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> Iterable[list[T
 def _search(model: Model, prompted: Sequence[_PromptedRequest]) -> dict[TranscriptionRequest, Hypothesis]:
     best: dict[TranscriptionRequest, Hypothesis] = {}
     for group in grouped(prompted, _PromptedRequest.batching_key):
-        for search in _searches(group[0].request.options.decoding):
+        for search in _searches(model, group[0].request.options.decoding):
             due = [p for p in group if p.request not in best or _is_worth_retrying(best[p.request], search)]
             for new in _generate(model, due, search) if due else []:
                 best[new.request] = _better(best.get(new.request, new), new, search)
@@ -105,9 +105,11 @@ def _in_grammar(model: Model, entry: _PromptedRequest) -> Hypothesis:
     return Hypothesis(request, entry.prompt, generated, model.tokenizer.text(generated.tokens), faults)
 
 
-def _searches(decoding: Decoding) -> list[Search]:
+def _searches(model: Model, decoding: Decoding) -> list[Search]:
     """Return the searches to try in turn: beam searches at temperature 0, and sampling above it."""
-    beams = [Search(decoding.beam_size)] if decoding.beam_size else [_QUICK, _CAREFUL]
+    # A card decodes beams in parallel, so a second search would cost it more than the quick one saves.
+    default = [Search(_CAREFUL.beam_size)] if model.is_on_card else [_QUICK, _CAREFUL]
+    beams = [Search(decoding.beam_size)] if decoding.beam_size else default
     return [search for t in decoding.temperatures for search in ([Search(temperature=t)] if t else beams)]
 
 

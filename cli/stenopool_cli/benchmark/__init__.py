@@ -1,0 +1,1 @@
+"""This package carries out `stenopool benchmark`, which measures models on this machine."""

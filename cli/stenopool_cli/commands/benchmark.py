@@ -1,0 +1,59 @@
+"""This module defines `stenopool benchmark`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stenopool.errors import StenopoolError
+from stenopool.settings import read_settings
+from stenopool_cli.commands.server_commands import print_json
+
+
+def benchmark(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE]...", exists=True, help="Recordings or folders. Unset: a built-in sample."
+        ),
+    ] = None,
+    models: Annotated[
+        list[str] | None, typer.Option("--model", help="Repeatable. Unset: those of STENOPOOL_MODELS.")
+    ] = None,
+    batch_sizes: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--batch-size", min=1, max=256, help="Repeatable. Unset: 1, 4 and 8, or 8 to 64 on a GPU."
+        ),
+    ] = None,
+    seconds: Annotated[float, typer.Option(min=0, max=600, help="About how long each size is timed.")] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the same as one JSON object.")] = False,
+) -> None:
+    """Measure how fast models run on this machine, and which settings to use."""
+    from stenopool_cli.benchmark.measure import measure
+    from stenopool_cli.benchmark.report import new_report, print_header, print_measurement
+    from stenopool_cli.benchmark.sample import SAMPLE
+    from stenopool_cli.benchmark.workload import prepare_workload
+    from stenopool_cli.processes.child import call_in_child
+    from stenopool_cli.transcribe.inputs import gather
+
+    settings = read_settings()
+    files = [Path(entry.location) for entry in gather(list(map(str, sources or [])))]
+    if sources and not files:
+        raise StenopoolError("no_recordings", f"There are no recordings in {', '.join(map(str, sources))}.")
+    workload = prepare_workload(files or [SAMPLE])
+    report = new_report(files, workload.prepare_speed)
+    if not as_json:
+        print_header(report)
+    for model in settings.model_copy(
+        update={"models": models, "model_by_language": {}} if models else {}
+    ).offered_models:
+        # Each has a process of its own, so that its memory is not that of the model before it.
+        report.models.append(
+            call_in_child(partial(measure, settings, model, workload, batch_sizes or [], seconds))
+        )
+        if not as_json:
+            print_measurement(report.models[-1])
+    if as_json:
+        print_json([report])

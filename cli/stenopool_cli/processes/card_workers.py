@@ -1,0 +1,87 @@
+"""This module runs a worker process for each of a machine's cards after the first, which the caller uses."""
+
+import signal
+import subprocess
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Self
+
+import structlog
+
+from stenopool.errors import StenopoolError
+from stenopool.ledger import Ledger
+from stenopool.pipeline.tickets import LocalTickets
+from stenopool.settings import Settings
+from stenopool.storage import open_storage
+from stenopool_cli.console.logs import configure_logs, log_only_warnings
+from stenopool_cli.console.models import load_engine_with_progress
+from stenopool_cli.processes.child import result_of, start_child
+from stenopool_worker.engines.cuda.driver import list_cards
+from stenopool_worker.engines.interface import Engine
+from stenopool_worker.runtime.thread_driver import run_workers_on_threads
+
+_RESTART_SECONDS = 2
+
+log = structlog.get_logger()
+
+
+class CardWorkers:
+    """These are the processes of one model. Each is started again if it ends, unless its card cannot work."""
+
+    def __init__(
+        self, settings: Settings, model: str, engine: Engine | None, work: Callable[[Settings, str], None]
+    ) -> None:
+        """Start the processes if the caller's own engine is on a card, and there are further cards."""
+        own = settings.model_copy(update={"metrics_port": None})
+        own = own.model_copy(update={"device": "cuda"}) if settings.device == "auto" else own
+        self._work: Callable[[], None] = partial(work, own, model)
+        self._children: dict[int, subprocess.Popen[bytes]] = {}
+        self._stopping, self._starting = threading.Event(), threading.Lock()
+        cards = list_cards()[1:] if engine and engine.device == "cuda" else []
+        self._threads = [
+            threading.Thread(target=self._supervise, args=(card.number,), daemon=True) for card in cards
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        """Have each process finish its steps or hand them back, as any worker does on SIGTERM."""
+        with self._starting:
+            self._stopping.set()
+        for child in self._children.values():
+            child.terminate()
+        for thread in self._threads:
+            thread.join()
+
+    def _supervise(self, card: int) -> None:
+        while True:
+            with self._starting:
+                if self._stopping.is_set():
+                    return
+                child = self._children[card] = start_child(self._work, card)
+            try:
+                result_of(child)
+            except StenopoolError as error:
+                if error.code == "no_gpu":
+                    log.warning("gpu_unusable", notice=f"GPU {card} is left out. {error.message}")
+                    return
+                if not self._stopping.is_set():
+                    log.warning("card_worker_ended", message=f"GPU {card}: {error.message}")
+            self._stopping.wait(_RESTART_SECONDS)
+
+
+def work_on_one_machine(settings: Settings, model: str, *, quiet: bool = False) -> None:
+    (log_only_warnings if quiet else configure_logs)()
+    # No ticket crosses processes, so this worker's timer finds its work in the ledger.
+    engines, tickets = {model: load_engine_with_progress(settings, model)}, LocalTickets()
+    ledger, storage = Ledger(settings, tickets), open_storage(settings)
+    with run_workers_on_threads(settings, ledger, storage, tickets, engines, ["transcribe"]) as (worker,):
+        signal.signal(signal.SIGTERM, lambda *_: worker.must_stop.set())
+        worker.must_stop.wait()
