@@ -25,7 +25,7 @@ from stenopool_worker.engines.parakeet.files import ENCODER_FILES
 from stenopool_worker.engines.registry import load_engine
 from tests.rig import servers, simulated_card
 
-_DISTINCT_WINDOWS = 8
+_DISTINCT_WINDOWS = 4
 
 
 class RememberedWhisper:
@@ -112,7 +112,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", type=Path)
     parser.add_argument("--model", action="append", help="Unset: base and parakeet.")
-    parser.add_argument("--windows", type=int, default=640)
+    parser.add_argument("--windows", type=int, default=384)
     parser.add_argument("--rounds", type=int, default=3)
     given, rows = parser.parse_args(), []
     stored = prepare_workload([given.recording]).windows[:_DISTINCT_WINDOWS]
@@ -142,7 +142,7 @@ def main() -> None:
                 settings = Settings(home=tempfile.mkdtemp(dir=scratch), models=[model], **where)
                 return run_trial(settings, engine, stored, "en", count)
 
-            for count in (1, _DISTINCT_WINDOWS, given.windows // 4):  # These compute the answers.
+            for count in (1, _DISTINCT_WINDOWS):  # These compute the answers.
                 trial(count)
             for name, place in places.items():
                 trials = sorted(

@@ -104,6 +104,12 @@ def base():
 
 
 @pytest.fixture(scope="session")
+def tiny_en():
+    """Return the folder of the quickest real model, for tests of processes."""
+    return fetch_model(Settings(), "tiny.en")
+
+
+@pytest.fixture(scope="session")
 def parakeet(base):
     """Return the folder of Parakeet. It takes 2.5 GB, which not every mirror of the hub has."""
     try:

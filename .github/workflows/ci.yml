@@ -22,6 +22,14 @@ jobs:
           init-shell: none
       - run: bash .ci/run
 
+  cuda-extra:
+    runs-on: ubuntu-latest
+    container: python:3.11-bookworm
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - run: make test-cuda-extra
+
   images:
     runs-on: ubuntu-latest
     timeout-minutes: 30

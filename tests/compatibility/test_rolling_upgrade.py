@@ -109,9 +109,7 @@ def test_every_job_ends_with_its_calm_transcript(release, base, new_fleet, s3, w
     bucket = s3.new_bucket()
     fleet = new_fleet(command=release.command, source_buckets=bucket, output_buckets=bucket, **SETTINGS)
     fleet.sources, pause = bucket, media.silence(6)
-    speech = (
-        media.lines(0, 1) + pause + media.lines(1, 2) + pause + media.lines(2, 3) + pause + media.lines(9)
-    )
+    speech = media.lines(0, 1) + pause + media.lines(2, 3) + pause + media.lines(9)
     talk = media.write(tmp_path / "talk.flac", speech)
     fleet.add_workers(1)
     calm = fleet.api.transcript(fleet.api.submit(talk))

@@ -25,5 +25,8 @@ def total_seconds(intervals: Sequence[Interval]) -> float:
 
 def overlap(start: float, end: float, intervals: Sequence[Interval]) -> list[Interval]:
     """Return the parts of the intervals that lie between `start` and `end`."""
-    clipped = ((max(start, first), min(end, stop)) for first, stop in intervals)
-    return [(first, stop) for first, stop in clipped if first < stop]
+    return [
+        (max(start, first), min(end, stop))
+        for first, stop in intervals
+        if first < end and start < stop and first < stop and start < end
+    ]

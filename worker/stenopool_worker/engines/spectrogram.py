@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from stenopool_worker.engines.device import usable_cores
@@ -14,20 +15,54 @@ T = TypeVar("T")
 R = TypeVar("R")
 Floats = NDArray[np.float32]
 
+HOP, FRAME_LENGTH = 160, 400  # Every model here takes frames of 25 ms, 10 ms apart.
+
+_INNER = 16  # It divides the hop, the frame's length and every size of transform.
 _FRAMES_AT_ONCE = 256  # So many stay in a core's cache.
 
 _feature_threads = ThreadPoolExecutor(usable_cores(), "features")
 
 
-def mel_power(frames: Floats, taper: Floats, filters: Floats) -> Floats:
-    """Return each frame's power in each band. The filters are shaped (frequencies, bands)."""
-    power, size = np.empty((len(frames), filters.shape[1]), np.float32), 2 * (len(filters) - 1)
-    for part in (slice(first, first + _FRAMES_AT_ONCE) for first in range(0, len(frames), _FRAMES_AT_ONCE)):
-        # NumPy stays in single precision only when it scales the result, which is then twice as fast.
-        squares = np.square(np.fft.rfft(frames[part] * taper, size, norm="ortho").view(np.float32))
-        np.matmul(squares[:, ::2] + squares[:, 1::2], filters, out=power[part])
-    power *= size
-    return power
+class MelSpectrogram:
+    """This is a Fourier transform in two stages of small matrix products, as Cooley and Tukey split it.
+
+    It is about twice as fast as NumPy's, and its few large calls seldom have to wait for the GIL.
+    """
+
+    def __init__(self, taper: NDArray[np.floating], filters: NDArray[np.floating]) -> None:
+        """Take the weights of a frame's samples, and filters that are shaped (bands, frequencies)."""
+        size = 2 * (filters.shape[1] - 1)
+        outer, inner = size // _INNER, np.arange(_INNER)
+        # Sample `16a + b` and frequency `k + outer * j` meet in two stages. A real signal needs half the k.
+        k = np.arange(outer // 2 + 1)
+        first = np.exp(-2j * np.pi * np.outer(k, np.arange(FRAME_LENGTH // _INNER)) / outer)
+        first = first * taper.reshape(-1, _INNER).T[:, None]
+        self._first = np.stack([first.real, first.imag], axis=2).reshape(_INNER, 2 * len(k), -1).astype("f")
+        frequencies = k[:, None] + outer * inner
+        second = np.exp(-2j * np.pi * frequencies[..., None] * inner / size)
+        self._second = np.block([[second.real, -second.imag], [second.imag, second.real]]).astype("f")
+        bins, places = np.unique(np.minimum(frequencies, size - frequencies), return_index=True)
+        self._filters = np.zeros((len(filters), frequencies.size), np.float32)
+        self._filters[:, places] = filters[:, bins]
+
+    def __call__(self, audio: Floats) -> Floats:
+        """Return the power of each whole frame in each band, shaped (bands, frames)."""
+        count = max((len(audio) - FRAME_LENGTH) // HOP + 1, 0)
+        power = np.empty((len(self._filters), count), np.float32)
+        for first in range(0, count, _FRAMES_AT_ONCE):
+            part = audio[first * HOP : (first + _FRAMES_AT_ONCE - 1) * HOP + FRAME_LENGTH]
+            frames = np.ascontiguousarray(sliding_window_view(part, FRAME_LENGTH)[::HOP].T)
+            length = frames.shape[1]
+            halfway = np.empty((self._first.shape[1], _INNER, length), np.float32)
+            np.matmul(
+                self._first, frames.reshape(-1, _INNER, length).swapaxes(0, 1), out=halfway.swapaxes(0, 1)
+            )
+            spectrum = (self._second @ halfway.reshape(-1, 2 * _INNER, length)).reshape(
+                -1, 2, _INNER * length
+            )
+            squares = np.einsum("kcn,kcn->kn", spectrum, spectrum).reshape(-1, length)
+            np.matmul(self._filters, squares, out=power[:, first : first + length])
+        return power
 
 
 def on_all_cores(compute: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han, with their punctuation.
 _UNSPACED = re.compile(
@@ -42,12 +43,18 @@ def _characters(tokens: Sequence[int], spelling: Callable[[int], bytes]) -> Iter
         text += decoder.decode(spelling(token))
         group.append(token)
         if not decoder.getstate()[0] or position == len(tokens):
-            yield re.sub(r"\s", " ", _UNWANTED.sub("", text)), group
+            yield _cleaned(text), group
             text, group = "", []
 
 
+@lru_cache(maxsize=2**14)
 def _has_letters(text: str) -> bool:
     return any(unicodedata.category(character)[0] in "LNM" for character in text)
+
+
+@lru_cache(maxsize=2**14)
+def _cleaned(text: str) -> str:
+    return re.sub(r"\s", " ", _UNWANTED.sub("", text))
 
 
 def _starts_word(before: str, text: str) -> bool:

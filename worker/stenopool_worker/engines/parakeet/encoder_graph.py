@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stenopool.pipeline.window import samples
 from stenopool_worker.engines.onnx_graph import FUSED, Affine, GraphBuilder, TensorType
-from stenopool_worker.engines.parakeet.features import HOP
+from stenopool_worker.engines.spectrogram import HOP
 from stenopool_worker.engines.tensors import Weights
 
 _LONGEST_WINDOW = samples(30)

@@ -14,9 +14,9 @@ from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.onnx_session import open_session
-from stenopool_worker.engines.parakeet.features import HOP, MelFeatures
+from stenopool_worker.engines.parakeet.features import MelFeatures
 from stenopool_worker.engines.parakeet.files import ENCODER_FILES, JOINT_FILE, PREDICTOR_FILE
-from stenopool_worker.engines.spectrogram import Floats, on_all_cores
+from stenopool_worker.engines.spectrogram import HOP, Floats, on_all_cores
 from stenopool_worker.engines.token_table import TokenTable
 from stenopool_worker.stages import timed
 

@@ -8,17 +8,14 @@ from typing import Any
 import ctranslate2
 import numpy as np
 from faster_whisper.feature_extractor import FeatureExtractor
-from numpy.lib.stride_tricks import sliding_window_view
 
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.cuda.driver import DeviceBuffer
-from stenopool_worker.engines.spectrogram import Floats, mel_power, on_all_cores
+from stenopool_worker.engines.spectrogram import FRAME_LENGTH, Floats, MelSpectrogram, on_all_cores
 from stenopool_worker.engines.whisper.encoders import FRAME, FULL_WINDOW
 
-_FFT = 400
-_TAPER = np.hanning(_FFT + 1)[:-1].astype(np.float32)
-_SILENCE, _DYNAMIC_RANGE = -10, 8  # These are powers of ten.
+_SILENCE, _DYNAMIC_RANGE = 1e-10, 1e-8
 
 
 @dataclass(frozen=True)
@@ -32,9 +29,8 @@ class ResidentEncoding:
 class CudaEncoder:
     def __init__(self, whisper: Any) -> None:
         self._whisper = whisper
-        self._filters = FeatureExtractor.get_mel_filters(SAMPLE_RATE, _FFT, whisper.n_mels).T.astype(
-            np.float32
-        )
+        filters = FeatureExtractor.get_mel_filters(SAMPLE_RATE, FRAME_LENGTH, whisper.n_mels)
+        self._spectrogram = MelSpectrogram(np.hanning(FRAME_LENGTH + 1)[:-1], filters)
 
     def __call__(self, windows: Sequence[Audio]) -> list[ResidentEncoding]:
         features = np.empty((len(windows), self._whisper.n_mels, FULL_WINDOW // FRAME), np.float32)
@@ -44,12 +40,17 @@ class CudaEncoder:
 
     def write_features(self, audio: Audio, features: Floats) -> None:
         """Write the log-mel features of a padded window, and transform only the frames that hold audio."""
-        padded = np.pad(np.pad(audio, (0, _FFT)), (_FFT // 2, 0), "reflect")
-        frames = sliding_window_view(padded, _FFT)[::FRAME][: features.shape[1]]
-        levels = np.log10(np.maximum(mel_power(frames, _TAPER, self._filters), 10**_SILENCE))
-        floor = max(levels.max() - _DYNAMIC_RANGE, _SILENCE)
-        features[:, : len(levels)] = (np.maximum(levels, floor) / 4 + 1).T
-        features[:, len(levels) :] = floor / 4 + 1
+        padded = np.concatenate([audio, np.zeros(FRAME_LENGTH, np.float32)])
+        power = self._spectrogram(np.concatenate([padded[FRAME_LENGTH // 2 : 0 : -1], padded]))
+        power = power[:, : features.shape[1]]
+        floor = max(float(power.max()) * _DYNAMIC_RANGE, _SILENCE)
+        features[:, : power.shape[1]], features[:, power.shape[1] :] = (
+            np.maximum(power, floor, out=power),
+            floor,
+        )
+        np.log10(features, out=features)
+        features /= 4
+        features += 1
 
     def stack(self, encodings: Sequence[ResidentEncoding], *, halved: bool) -> Any:
         """Return the rows as one array on the card. They are never halved, which would need the host."""

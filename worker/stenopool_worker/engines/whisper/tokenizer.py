@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import tokenizers
@@ -37,7 +37,7 @@ class WhisperTokenizer:
 
     def __init__(self, folder: Path, multilingual: bool) -> None:
         self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._multilingual = multilingual
+        self._multilingual, self._bytes = multilingual, cache(self._spelling)
         self._end_of_text = self._id("endoftext")
         self._first_timestamp = self._id("notimestamps") + 1
         self._non_speech = list(Tokenizer(self._tokenizer, multilingual=False).non_speech_tokens)
@@ -100,7 +100,7 @@ class WhisperTokenizer:
         """Return the spelling of the text tokens and of the end token, which comes right after them."""
         return TokenTable([*map(self._bytes, range(self._end_of_text)), b""], self._end_of_text)
 
-    def _bytes(self, token: int) -> bytes:
+    def _spelling(self, token: int) -> bytes:
         return bytes(_BYTES[character] for character in self._tokenizer.id_to_token(token) or "")
 
     def _id(self, name: str) -> int:
