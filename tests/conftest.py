@@ -30,6 +30,7 @@ _SLOW_FIXTURES = {
     "s3",
     "seaweedfs",
     "base",
+    "tiny_en",
     "parakeet",
     "checkpoint",
     "release",
