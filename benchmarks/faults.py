@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks.contenders import print_table
 from tests.rig import media
-from tests.rig.faults import NoFaultCaused, ServiceFaults, WorkerFaults, kinds
+from tests.rig.faults import DIARIZE, NoFaultCaused, ServiceFaults, WorkerFaults, kinds
 from tests.rig.processes import Fleet, own_fleet
 from tests.rig.retrying_client import RetryingClient, TrackedJob
 from tests.rig.scripted import logged_batches
@@ -24,7 +24,8 @@ from tests.rig.servers import eventually
 
 SETTINGS = {"lease_seconds": 3, "stall_seconds": 15, "grace_seconds": 2}
 _WORKERS = 3
-_LONG = "long.wav"
+_LONG, _DIALOGUE = "long.wav", "dialogue.wav"
+_OPTIONS = {_DIALOGUE: {"speakers": "auto"}}
 # A commit under a lost lease counts its window a second time, even where its text happens to be the same.
 _UNBALANCED = (
     "SELECT count(*) FROM jobs WHERE unread_samples < 0 OR (state = 'succeeded' AND unread_samples > 0)"
@@ -42,11 +43,14 @@ class Outcome:
 
 
 class FaultRun:
-    def __init__(self, fleet: Fleet, seed: int, worker_flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self, fleet: Fleet, seed: int, worker_flags: Sequence[str] = (), *, speakers: bool = False
+    ) -> None:
         self._fleet, self._seed, self._client = fleet, seed, RetryingClient(fleet.api)
         self._batch_log = Path(fleet.folder, "batch_log")
         self._flags = ["--batch-seconds", "0.5", "--batch-log", str(self._batch_log), *worker_flags]
-        self._files = {file.name: file for file in _recordings(Path(fleet.folder))}
+        files = _recordings(Path(fleet.folder)) + ([_dialogue(Path(fleet.folder))] if speakers else [])
+        self._files = {file.name: file for file in files}
         self._sources = {name: fleet.put(file) for name, file in self._files.items()}
         self._faults: Counter[str] = Counter()
         self._copies = count()
@@ -55,14 +59,20 @@ class FaultRun:
         """Faults of workers and of services come at once, each in an order that the seed gives."""
         fleet, randoms = self._fleet, [Random(f"{self._seed} {track}") for track in range(2)]
         fleet.add_workers(_WORKERS, *self._flags)
-        calm_jobs = {name: fleet.api.submit(source) for name, source in self._sources.items()}
+        calm_jobs = {
+            name: fleet.api.submit(source, **_OPTIONS.get(name, {})) for name, source in self._sources.items()
+        }
         calm = {name: fleet.api.transcript(job)["segments"] for name, job in calm_jobs.items()}
         assert all(calm.values()), "Empty transcripts would be equal whatever happened."
+        if _DIALOGUE in calm:
+            assert {segment["speaker"] for segment in calm[_DIALOGUE]} == {"A", "B"}
         causes = [
-            WorkerFaults(fleet, randoms[0], lambda: self._submit(_LONG)),
+            WorkerFaults(
+                fleet, randoms[0], lambda kind: self._submit(_DIALOGUE if kind == DIARIZE else _LONG)
+            ),
             ServiceFaults(fleet, randoms[1], lambda: self._submit("clip.wav"), self._replaceable),
         ]
-        tracks = [[kind for kind in kinds(cause) if not only or kind.__name__ in only] for cause in causes]
+        tracks = [[kind for kind in kinds(cause) if self._is_wanted(kind.__name__, only)] for cause in causes]
         with self._in_background(self._replace_dead_workers), ThreadPoolExecutor() as pool:
             with self._in_background(self._client.poll):
                 shares = [round(faults * len(track) / sum(map(len, tracks))) for track in tracks]
@@ -78,6 +88,9 @@ class FaultRun:
             violations[message] += 1
         read = sum(batch["windows"] for batch in logged_batches(self._batch_log))
         return Outcome(len(self._client.jobs), self._faults, violations, attempts, windows, read)
+
+    def _is_wanted(self, fault: str, only: Sequence[str]) -> bool:
+        return fault in only if only else _DIALOGUE in self._files or "diarization" not in fault
 
     def _cause_faults(
         self, track: list[Callable[[], None]], random: Random, faults: int, jobs_each: int
@@ -95,10 +108,12 @@ class FaultRun:
                 faults -= 1
 
     def _submit(self, name: str, *, upload: bool = False) -> None:
+        options = _OPTIONS.get(name, {})
         if upload:
-            self._client.submit(TrackedJob(name), files={"file": (name, self._files[name].read_bytes())})
+            file = (name, self._files[name].read_bytes())
+            self._client.submit(TrackedJob(name), files={"file": file}, data=options)
         else:
-            self._client.submit(TrackedJob(name), json={"source": self._sources[name]})
+            self._client.submit(TrackedJob(name), json={"source": self._sources[name], **options})
 
     def _replaceable(self) -> str:
         key = f"copy-{next(self._copies)}.wav"
@@ -137,6 +152,11 @@ def _recordings(folder: Path) -> list[Path]:
     ]
 
 
+def _dialogue(folder: Path) -> Path:
+    reply = media.spoken("I have written all of that down. Please go on, and tell me what happened next.")
+    return media.write(folder / _DIALOGUE, media.lines(0, 3) + reply + media.lines(3, 5) + reply)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=200, help="At least so many.")
@@ -144,7 +164,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     with own_fleet(**SETTINGS) as fleet:
-        outcome = FaultRun(fleet, given.seed).run(given.jobs, given.faults)
+        outcome = FaultRun(fleet, given.seed, speakers=True).run(given.jobs, given.faults)
     twice = outcome.windows_read - outcome.windows
     print(f"{outcome.jobs} jobs, {outcome.faults.total()} faults, seed {given.seed}.")
     print(f"Windows read twice: {twice} of {outcome.windows}, or {twice / outcome.windows:.1%}.\n")

@@ -68,13 +68,13 @@ def score(recording: Path, transcript: dict[str, Any]) -> Score:
     ]
     heard = [word["word"] for _, word in words]
     if rows := rows_of(recording.with_suffix(".words.tsv")):
-        pairs = _pairs([row[-1] for row in rows], heard, "equal")
+        pairs = aligned_pairs([row[-1] for row in rows], heard, "equal")
         result.start_errors = [abs(words[j][1]["start"] - float(rows[i][0])) for i, j in pairs]
     if words and (rows := rows_of(recording.with_suffix(".utterances.tsv"))):
         said = [(word, float(row[0]), float(row[1])) for row in rows for word in row[-1].split()]
         spans: dict[int, list[float]] = {}
         # A misheard word still belongs to its utterance.
-        for i, j in _pairs([word for word, _, _ in said], heard, "equal", "substitute"):
+        for i, j in aligned_pairs([word for word, _, _ in said], heard, "equal", "substitute"):
             spans.setdefault(words[j][0], []).extend(said[i][1:])
         segments = transcript["segments"]
         result.outside = max(
@@ -89,8 +89,8 @@ def rows_of(path: Path) -> list[list[str]]:
     return [line.split("\t") for line in lines if line[:1].isdigit()]
 
 
-def _pairs(right: list[str], heard: list[str], *kinds: str) -> Iterator[tuple[int, int]]:
-    """The positions of the words that the two sides' alignment pairs in one of these ways."""
+def aligned_pairs(right: list[str], heard: list[str], *kinds: str) -> Iterator[tuple[int, int]]:
+    """Yield the positions of the words that the two sides' alignment pairs in one of these ways."""
     sides = (
         " ".join("".join(filter(str.isalnum, word.lower())) or "-" for word in side)
         for side in (right, heard)

@@ -43,7 +43,7 @@ services:
       STENOPOOL_API_KEY: ${STENOPOOL_API_KEY:-local-trial}
     ports: ["127.0.0.1:8000:8000"]
 
-  workers:
+  workers: # They also tell speakers apart, and keep those models in the same volume.
     <<: *lasting
     command: [worker, --wait, --role, prepare, --role, deliver]
 

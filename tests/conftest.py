@@ -11,6 +11,7 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool_migrations import migrate
 from stenopool_worker.engines.registry import fetch_model, load_engine
+from stenopool_worker.speakers.models import fetch_speaker_models
 from tests.rig import media, servers, simulated_card
 from tests.rig.local_server import LocalServer
 from tests.rig.manual_worker import ManualWorker
@@ -32,6 +33,7 @@ _SLOW_FIXTURES = {
     "base",
     "tiny_en",
     "parakeet",
+    "speaker_models",
     "checkpoint",
     "release",
     "cuda_folder",
@@ -121,6 +123,14 @@ def parakeet(base):
         pytest.skip(error.message)
 
 
+@pytest.fixture(scope="session")
+def speaker_models(shared):
+    """Pull the segmentation model. The tests' servers are given the embedding model as a file."""
+    if not media.EMBEDDING_MODEL.exists():
+        pytest.skip("../shared/models, with the embedding model, is absent")
+    return fetch_speaker_models(Settings(embedding_model=str(media.EMBEDDING_MODEL)))
+
+
 @pytest.fixture(scope="module")
 def parakeet_server(parakeet, tmp_path_factory):
     engine = load_engine(Settings(), "parakeet")
@@ -154,7 +164,10 @@ def local_server(engine, tmp_path_factory):
 def live_api(base, tmp_path_factory):
     """Run `stenopool serve` on one machine, with real Whisper and a key."""
     folder = tmp_path_factory.mktemp("served")
-    with Api(environment(home=folder / "home", models="base", api_key="sesame"), folder) as api:
+    env = environment(
+        home=folder / "home", models="base", api_key="sesame", embedding_model=media.EMBEDDING_MODEL
+    )
+    with Api(env, folder) as api:
         yield api
 
 

@@ -65,6 +65,8 @@ class _Fleet(Collector):
             for s, n in [("queued", e.queued_jobs), ("running", e.running_jobs)]
         }
         yield _gauge("backlog_audio_seconds", "Audio that is yet to be transcribed.", ["model"], left)
+        undiarized = {(): self._ledger.backlog.diarize_seconds()}
+        yield _gauge("diarize_backlog_audio_seconds", "Audio that is yet to be diarized.", [], undiarized)
         yield _gauge("jobs", "Jobs that have not ended.", ["model", "state"], active)
         longest = {(kind,): waits.get(kind, 0) for kind in KINDS}
         yield _gauge("oldest_wait_seconds", "How long the oldest ready step has waited.", ["kind"], longest)

@@ -1,30 +1,33 @@
 """This module defines the job options, once for the API, the command and the docs."""
 
-import codecs
 import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-import pydantic_core
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     JsonValue,
     StringConstraints,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
-from stenopool.errors import StenopoolError, printable
-from stenopool.formats import FormatName, Style
+from stenopool.errors import StenopoolError
+from stenopool.formats import SPEAKER_FORMATS, FormatName, Style
 from stenopool.models.languages import language_code, language_of_tag
 from stenopool.models.patterns import compile_pattern
 from stenopool.network.addresses import redacted
 from stenopool.network.s3_urls import as_folder
+from stenopool.parsing import speakers as speaker_parsing
+from stenopool.parsing.fields import Model as Model
+from stenopool.parsing.fields import from_text as from_text
+from stenopool.parsing.fields import json_object as json_object
+from stenopool.parsing.fields import parsed as parsed
 
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 32
@@ -34,14 +37,9 @@ MAX_PROMPT_TOKENS = 223
 MAX_GRAMMAR_CHARACTERS = 65_536
 
 _SEARCH_SETTINGS = {"beam_size", "temperatures", "length_penalty", "max_initial_timestamp"}
-_LISTS = ("vocabulary", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
-
-# A space can be part of a pattern, and an empty line counts in a grammar's line numbers.
-_VERBATIM = ("grammar", "suppress_regex")
 _VerbatimText = Annotated[str, StringConstraints(strip_whitespace=False)]
 
 Timestamps = Literal["word", "segment", "none"]
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class _Strict(BaseModel):
@@ -174,6 +172,19 @@ class JobOptions(_Strict):
         description="The audio track, by its number from 0 or by its language. `all` transcribes each track "
         "as a channel. Unset: the track that is tagged with `language`, or else the default one.",
     )
+    speakers: Annotated[int | str | None, BeforeValidator(speaker_parsing.speaker_count)] = Field(
+        None,
+        description="Say who speaks: `auto`, their number, or a range such as `2-5`. "
+        "Segments then come at the end.",
+    )
+    known_speakers: Annotated[dict[str, str], BeforeValidator(speaker_parsing.known_speakers)] = Field(
+        {},
+        repr=False,
+        description="Names, each with a sample of its voice, as in `Ada=ada.wav`. It implies `speakers`.",
+    )
+    channel_names: Annotated[tuple[str, ...], BeforeValidator(speaker_parsing.channel_names)] = Field(
+        (), description="With separate channels or tracks, the speaker of each, as in `agent,caller`."
+    )
     grammar: _VerbatimText | None = Field(
         None,
         description=f"A GBNF grammar of up to {MAX_GRAMMAR_CHARACTERS:,} characters, which each "
@@ -207,6 +218,33 @@ class JobOptions(_Strict):
     def has_channels(self) -> bool:
         """Say whether segments carry a channel, because channels or tracks are transcribed apart."""
         return self.channels == "separate" or self.track == "all"
+
+    @property
+    def diarizes(self) -> bool:
+        return bool(self.speakers or self.known_speakers)
+
+    @property
+    def needs_finalize(self) -> bool:
+        """Say whether segments can be published only once the whole recording is known."""
+        return self.diarizes
+
+    @property
+    def speaker_range(self) -> tuple[int, int]:
+        bounds = re.findall("[0-9]+", str(self.speakers)) or [1, speaker_parsing.MAX_SPEAKERS]
+        return int(bounds[0]), int(bounds[-1])
+
+    def channel_name(self, channel: int | None) -> str | None:
+        return None if channel is None else dict(enumerate(self.channel_names)).get(channel)
+
+    def check_formats(self, names: Sequence[FormatName]) -> None:
+        if not (self.diarizes or self.channel_names) and (needy := set(names) & set(SPEAKER_FORMATS)):
+            message = f"The format {min(needy)} says who speaks. Add speakers=auto, or channel_names."
+            raise StenopoolError("invalid_option", message, "speakers")
+
+    def without_samples(self) -> Self:
+        """Return the options with a hash in place of each voice sample that they hold."""
+        hashed = {name: speaker_parsing.stored_reference(s) for name, s in self.known_speakers.items()}
+        return self.model_copy(update={"known_speakers": hashed}) if hashed else self
 
     def shown(self) -> Self:
         """Return the options as replies give them, without the credentials in the webhook's address."""
@@ -275,6 +313,10 @@ class JobOptions(_Strict):
             raise ValueError("a segment has one channel; leave out single_segment or channels=separate")
         if self.single_segment and self.track == "all":
             raise ValueError("a segment has one track; leave out single_segment or track=all")
+        if self.single_segment and self.diarizes:
+            raise ValueError("a segment has one speaker; leave out single_segment or speakers")
+        if self.channel_names and not self.has_channels:
+            raise ValueError("channel_names needs channels=separate or track=all")
         if self.grammar and (
             steering := _SEARCH_SETTINGS & decoding.model_dump(exclude_defaults=True).keys()
         ):
@@ -325,46 +367,3 @@ def overridden(options: JobOptions, fields: Mapping[str, Any]) -> dict[str, Any]
 
 def parse_options(fields: Mapping[str, Any]) -> JobOptions:
     return parsed(JobOptions, fields)
-
-
-def parsed(model: type[Model], fields: Mapping[str, Any]) -> Model:
-    """Validate what a user gave, or raise an error that names the first wrong field."""
-    try:
-        return model.model_validate(fields)
-    except ValidationError as invalid:
-        first = invalid.errors()[0]
-        param = printable(".".join(map(str, first["loc"][:3])))[:100] or None
-        cause = "there is no such option" if first["type"] == "extra_forbidden" else first["msg"]
-        cause = printable(cause.removeprefix("Value error, "))[:300]
-        raise StenopoolError("invalid_option", f"{param}: {cause}" if param else cause, param) from None
-
-
-def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """Turn form fields or flags into the values that JSON would hold. An empty one is unset."""
-    values: dict[str, Any] = {}
-    for name, texts in fields.items():
-        last = texts[-1].strip() if texts else ""
-        if (name in ("decoding", "metadata") and last) or (name == "output" and last.startswith("{")):
-            values[name] = json_object(last.encode(errors="replace"), name)
-        elif name in ("include", "exclude", "sources"):  # These may hold commas.
-            values[name] = list(filter(None, map(str.strip, texts)))
-        elif name in _LISTS:
-            items = (
-                item.strip(' \t\r"') for text in texts for item in re.split("[,\n]", text.strip().strip("[]"))
-            )
-            values[name] = list(filter(None, items))
-        elif last:
-            values[name] = texts[-1] if name in _VERBATIM else last
-    return values
-
-
-def json_object(text: bytes, param: str | None = None, what: str | None = None) -> dict[str, Any]:
-    what = what or param or "The body"
-    try:
-        value = pydantic_core.from_json(text.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
-    except ValueError as error:
-        cause = str(error).replace("line 1 column", "column")  # A manifest counts its own lines.
-        raise StenopoolError("invalid_json", f"{what} is not JSON: {cause}.", param) from None
-    if not isinstance(value, dict):
-        raise StenopoolError("invalid_json", f"{what} must be a JSON object.", param)
-    return value

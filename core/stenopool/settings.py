@@ -64,6 +64,14 @@ class Settings(BaseSettings):
     language_detection_model: str = Field(
         "base", description="The Whisper model that detects the language for Parakeet."
     )
+    segmentation_model: str = Field(
+        "onnx-community/pyannote-segmentation-3.0",
+        description="Finds when each voice is active, for `speakers`: a hub id, a folder or an ONNX file.",
+    )
+    embedding_model: str = Field(
+        "csukuangfj/speaker-embedding-models",
+        description="Tells voices apart, for `speakers`. It is given likewise.",
+    )
     source_buckets: _CommaSeparated = Field(
         [], description="Comma-separated buckets, or `bucket/folder` prefixes, that jobs may read."
     )

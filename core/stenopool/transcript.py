@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 from statistics import fmean
+from typing import Annotated
+
+from pydantic import Field
 
 from stenopool.models.languages import UNSPACED
 
+_TURN_PAUSE_SECONDS = 0.5
 _CLOSERS = r"""[\s"'”’»)\]」』）]*$"""
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।։።]" + _CLOSERS)
 _CLAUSE_END = re.compile(r"[,;:，、；：،]" + _CLOSERS)
@@ -26,6 +30,7 @@ class Word:
     start: float
     end: float
     probability: float
+    speaker: Annotated[str | None, Field(exclude_if=lambda name: name is None)] = None  # It is the segment's.
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +50,7 @@ class Segment:
     no_speech_prob: float | None
     compression_ratio: float | None
     temperature: float | None
+    speaker: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +74,24 @@ class Track:
 
 
 @dataclass(frozen=True)
+class Speaker:
+    """A speaker's name is a letter, unless a sample or a channel gave it. Turns of two may overlap."""
+
+    name: str
+    talk_seconds: float
+    turns: list[tuple[float, float]]
+
+    @classmethod
+    def of(cls, name: str, spans: Iterable[tuple[float, float]]) -> "Speaker":
+        """Make the turns from times of speech, in any order. A brief pause does not end a turn."""
+        turns: list[tuple[float, float]] = []
+        for start, end in sorted(spans):
+            joins = turns and start - turns[-1][1] < _TURN_PAUSE_SECONDS
+            turns.append((turns[-1][0], max(turns.pop()[1], end)) if joins else (start, end))
+        return cls(name, round(sum(end - start for start, end in turns), 3), turns)
+
+
+@dataclass(frozen=True)
 class Transcript:
     text: str
     language: str | None
@@ -76,6 +100,22 @@ class Transcript:
     warnings: list[Notice]
     partial: bool = False
     model: str | None = None  # This model read it, also where the job asked for `auto`.
+    name: str | None = None  # This is the recording's.
+    speakers: list[Speaker] = field(default_factory=list)  # They are in the order of their first words.
+
+
+def speakers_of(segments: Iterable[Segment]) -> list[Speaker]:
+    """Return the speakers with their segments as their turns, for where no more is known of them."""
+    spans: dict[str, list[tuple[float, float]]] = {}
+    for segment in segments:
+        if segment.speaker:
+            spans.setdefault(segment.speaker, []).append((segment.start, segment.end))
+    return [Speaker.of(name, own) for name, own in spans.items()]
+
+
+def label_of(segment: Segment) -> str | None:
+    """Return what a reader is told of who speaks."""
+    return segment.speaker or (None if segment.channel is None else f"Channel {segment.channel}")
 
 
 def ends_sentence(text: str) -> bool:

@@ -58,12 +58,15 @@ api:
       nginx.ingress.kubernetes.io/proxy-send-timeout: "3600"
 
 # The roles prepare and deliver. They never scale to zero. Allow one for each GPU that is busy.
+# They also tell speakers apart, on as many cores as they may use.
 workers:
   replicas: 1
   scratch: 256Mi
   resources:
     requests: {cpu: "2", memory: 1Gi}
     limits: {memory: 3Gi}
+  # With this, KEDA sets the replicas from the audio that waits to be diarized. The keys are a pool's.
+  # autoscaling: {speed: 50, maxReplicas: 8}
 
 # The role transcribe. The pools' models are those on offer, and the first is the default.
 pools:
@@ -90,7 +93,8 @@ auto:
   modelByLanguage: {} # Your own choices, such as {en: large-v3-turbo}. Quote "no", which YAML reads as false.
 
 # The first pod to need a model converts it, and the others wait for that. Pods on several nodes need
-# ReadWriteMany. Disabled, each new pod downloads and converts for itself.
+# ReadWriteMany, and only then do the workers keep the models for speakers there too.
+# Disabled, each new pod downloads and converts for itself.
 modelCache:
   enabled: true
   existingClaim: ""

@@ -118,12 +118,11 @@ def test_a_file_past_25_mb_is_taken_and_silence_gives_no_text(official, tmp_path
 @pytest.mark.parametrize(
     ("fields", "param", "cause"),
     [
-        ({"response_format": "diarized_json"}, "response_format", "does not tell speakers apart"),
-        ({"known_speaker_names": ["agent"]}, "known_speaker_names", "does not tell speakers apart"),
+        ({"known_speaker_names": ["agent"]}, "known_speaker_references", "one for each"),
         ({"include": ["logprobs"]}, "include", "no log probabilities"),
         ({"chunking_strategy": {"type": "server_vad", "threshold": 0.9}}, "chunking_strategy", "no settings"),
         ({"timestamp_granularities": ["word"]}, "timestamp_granularities", "verbose_json"),
-        ({"stream": True, "response_format": "srt"}, "stream", "json or text"),
+        ({"stream": True, "response_format": "srt"}, "stream", "json, text or diarized_json"),
         ({"temperature": 7}, "temperature", "less than or equal to 1"),
         ({"languages": ["de", "xx"]}, "languages.1", "not one of Whisper's languages"),
         ({"model": "gpt-5"}, "model", "Choose from: base"),

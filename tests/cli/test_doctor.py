@@ -9,9 +9,11 @@ def verdicts(done):
 
 
 def test_a_sound_fleet_passes_and_is_told_of_its_missing_workers(base, idle_fleet):
-    done = stenopool("doctor", **idle_fleet.settings, device="cpu")
+    done = stenopool("doctor", **idle_fleet.settings, device="cpu", embedding_model="not/pulled")
     passed = dict.fromkeys(["Database", "Schema", "Redis", "Storage", "Sources", "GPU", "Model"], "ok")
-    assert (done.returncode, verdicts(done)) == (0, passed | {"Workers": "note"}), done.stdout
+    assert (done.returncode, verdicts(done)) == (0, passed | {"Workers": "note", "Speakers": "note"}), (
+        done.stdout
+    )
     assert idle_fleet.s3.keys(idle_fleet.storage) == []
 
 
@@ -36,3 +38,9 @@ def test_an_empty_database_and_a_missing_gpu(postgres, redis, monkeypatch):
     done = stenopool("doctor", database_url=postgres.new_database(), redis_url=redis.url, device="cuda")
     assert re.search(r"FAILED Schema.*\n +Run `stenopool migrate`", done.stdout)
     assert re.search(r"FAILED GPU.*\n.*STENOPOOL_DEVICE=cpu", done.stdout)
+
+
+def test_the_models_for_speakers_are_pulled_and_then_tried(speaker_models, tmp_path):
+    settings = {"model_cache": tmp_path, "embedding_model": speaker_models[1], "device": "cpu"}
+    assert stenopool("models", "pull", "speakers", **settings).returncode == 0
+    assert verdicts(stenopool("doctor", **settings))["Speakers"] == "ok"

@@ -14,7 +14,13 @@ MARKUP = "<img src=x onerror=alert(1)><b>a&amp;b.wav"
 @pytest.fixture(scope="module")
 def server(base, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dashboard")
-    with Api(environment(home=folder / "home", models="base", api_key="sesame", batch_size=1), folder) as api:
+    settings = {
+        "models": "base",
+        "api_key": "sesame",
+        "batch_size": 1,
+        "embedding_model": media.EMBEDDING_MODEL,
+    }
+    with Api(environment(home=folder / "home", **settings), folder) as api:
         yield api
 
 
@@ -116,6 +122,22 @@ def test_a_chosen_track_is_shown_and_played(page, server, tmp_path):
     assert audio(page, "src").endswith("wav") and audio(page, "duration") == pytest.approx(
         second.seconds, abs=0.2
     )
+
+
+def test_speakers_are_asked_for_and_shown_as_text(page, server, speaker_models, tmp_path):
+    left, right = media.lines(0, 1), media.lines(1, 2)
+    sign_in(page, server, "submit")
+    path = media.write(tmp_path / "call.wav", left, media.silence(left.seconds) + right)
+    page.get_by_label("Drop files here").set_input_files(path)
+    page.get_by_label("Channels").select_option("separate")
+    page.get_by_label("Channel names").fill("<b>Ada")
+    page.get_by_label("Speakers").fill("2")
+    press(page, "Transcribe")
+    expect(page.locator(".segment .channel").last).to_have_text("A")
+    expect(page.locator(".segment .channel").first).to_have_text("<b>Ada")
+    with page.expect_download() as download:
+        press(page, "RTTM")
+    assert " <b>Ada " in download.value.path().read_text()
 
 
 def test_the_player_plays_all_of_joined_files(page, server, tmp_path):

@@ -157,15 +157,10 @@ def test_each_alert_has_a_runbook_and_prometheus_reads_every_query(tmp_path):
         f"docs/runbooks.md#{name.lower()}" for name in sections
     ]
     panels = json.loads((CHART / "files/grafana.json").read_text())["panels"]
-    drawn = [
-        {
-            "record": f"panel{panel['id']}",
-            "expr": panel["targets"][0]["expr"].replace("$__rate_interval", "5m"),
-        }
-        for panel in panels
-    ]
+    queries = [t["expr"].replace("$__rate_interval", "5m") for panel in panels for t in panel["targets"]]
+    drawn = [{"record": f"query{number}", "expr": query} for number, query in enumerate(queries)]
     (tmp_path / "rules.json").write_text(json.dumps({"groups": [group, {"name": "panels", "rules": drawn}]}))
-    assert f"{len(sections) + len(panels)} rules found" in quietly(
+    assert f"{len(sections) + len(queries)} rules found" in quietly(
         tool("promtool", "check", "rules", tmp_path / "rules.json")
     )
 
@@ -214,3 +209,18 @@ def test_auto_is_the_default_and_each_pool_scales_on_its_own_model():
     assert [
         spec["triggers"][0]["metadata"]["url"].partition("=")[2] for spec in scalers
     ] == settings.offered_models
+
+
+@pytest.mark.parametrize(
+    ("mode", "volume"), [("ReadWriteMany", "persistentVolumeClaim"), ("ReadWriteOnce", "emptyDir")]
+)
+def test_the_workers_keep_the_models_for_speakers_and_scale_on_their_backlog(mode, volume):
+    scaling = {"speed": 50, "maxReplicas": 4, "minReplicas": 0}
+    resources = rendered(CPU, workers={"autoscaling": scaling}, modelCache={"accessMode": mode})
+    pod = resources["Deployment", "stenopool-workers"]["spec"]["template"]["spec"]
+    assert {"name": "STENOPOOL_MODEL_CACHE", "value": "/models"} in pod["containers"][0]["env"]
+    assert pod["volumes"][1].keys() == {"name", volume}
+    scaler = resources["ScaledObject", "stenopool-workers"]["spec"]
+    trigger = scaler["triggers"][0]["metadata"]
+    assert (scaler["scaleTargetRef"]["name"], scaler["minReplicaCount"]) == ("stenopool-workers", 1)
+    assert (trigger["valueLocation"], trigger["targetValue"]) == ("diarize_seconds", "90000")

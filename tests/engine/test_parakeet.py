@@ -26,7 +26,7 @@ def test_words_have_times_and_every_format_has_them_without_invented_scores(para
     assert [segment.start for segment in transcript.segments] == pytest.approx(starts, abs=0.25)
     probabilities = [word.probability for segment in transcript.segments for word in segment.words]
     assert 0 < min(probabilities) < 0.99 < max(probabilities) <= 1
-    rendered = {name: form.render(transcript, Style()) for name, form in FORMATS.items()}
+    rendered = {name: form.render(transcript, Style()) for name, form in FORMATS.items() if name != "rttm"}
     assert all("lighthouse" in text for text in rendered.values())
     segment = json.loads(rendered["verbose_json"])["segments"][0]
     assert {segment[name] for name in ("avg_logprob", "no_speech_prob", "temperature")} == {None}
@@ -106,3 +106,9 @@ def test_a_fine_tune_is_known_by_its_configuration_whatever_its_name(parakeet, b
     assert family_of(str(tmp_path / "our-calls")) is PARAKEET
     assert fetch_model(Settings(), str(tmp_path / "our-calls")) == parakeet
     assert fetch_model(Settings(), str(tmp_path / "parakeet")) == base
+
+
+def test_its_words_get_speakers(parakeet_server, speaker_models):
+    reply = media.spoken("I have written all of that down. Please go on, and tell me what happened next.")
+    transcript = parakeet_server.transcribe(lines(1, 3) + reply, language="en", speakers="auto")
+    assert matches_text(" ".join(s.text for s in transcript.segments if s.speaker == "B"), reply.text, wer=20)

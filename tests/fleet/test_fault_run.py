@@ -5,16 +5,20 @@ import sys
 import pytest
 
 from benchmarks.faults import SETTINGS, FaultRun
+from tests.rig.media import EMBEDDING_MODEL
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux", reason="it limits other processes, as only Linux can"
 )
 
 
-def test_every_kind_of_fault_leaves_every_transcript_as_in_a_calm_run(new_fleet):
-    outcome = FaultRun(new_fleet(**SETTINGS), seed=1).run(jobs=15, faults=15)
+def test_every_kind_of_fault_leaves_every_transcript_as_in_a_calm_run(new_fleet, request):
+    """Jobs with speakers, and their two kinds of fault, are among them wherever the embedding model is."""
+    speakers = EMBEDDING_MODEL.exists() and bool(request.getfixturevalue("speaker_models"))
+    fleet, kinds = new_fleet(**SETTINGS, embedding_model=EMBEDDING_MODEL), 17 if speakers else 15
+    outcome = FaultRun(fleet, seed=1, speakers=speakers).run(jobs=kinds, faults=kinds)
     assert not any(outcome.violations.values()), outcome
-    assert outcome.faults.total() == 15 and outcome.causes["lease_expired"]
+    assert outcome.faults.total() == kinds and outcome.causes["lease_expired"]
 
 
 def test_the_run_fails_without_fencing(new_fleet):

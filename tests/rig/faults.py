@@ -10,6 +10,7 @@ import httpx
 import psutil
 import psycopg
 
+from stenopool.pipeline.features import CURRENT_LEVEL, stored_kind
 from stenopool.pipeline.step_kinds import queue_name
 from stenopool.pipeline.tickets import TASK_NAME, celery_app
 from tests.rig.servers import eventually
@@ -17,6 +18,7 @@ from tests.rig.servers import eventually
 _LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND kind = %s AND attempts <= 2"
 _STILL = "SELECT 1 FROM steps WHERE id = %s AND token = %s AND state = 'leased'"
 _PATIENCE_SECONDS = 20
+DIARIZE = stored_kind("diarize", CURRENT_LEVEL)
 
 
 class NoFaultCaused(Exception):
@@ -24,7 +26,7 @@ class NoFaultCaused(Exception):
 
 
 class WorkerFaults:
-    """`feed` submits a long recording, for when no worker has anything in hand."""
+    """`feed` submits a recording that has steps of a kind, for when no worker holds one."""
 
     def __init__(self, fleet, random, feed):
         self._fleet, self._random, self._feed = fleet, random, feed
@@ -34,6 +36,12 @@ class WorkerFaults:
 
     def killed_in_transcription(self):
         self._caught("transcribe")[0].end()
+
+    def killed_in_diarization(self):
+        self._caught(DIARIZE)[0].end()
+
+    def frozen_in_diarization(self):
+        self._freeze(DIARIZE)
 
     def frozen_in_prepare(self):
         self._freeze("prepare")
@@ -66,6 +74,8 @@ class WorkerFaults:
 
     def _caught(self, kind):
         """Freeze a worker that holds a step of this kind, and return it with that step's id and token."""
+        if kind == DIARIZE:  # Few jobs have such steps.
+            self._feed(kind)
         for _ in range(3):
             until = time.monotonic() + _PATIENCE_SECONDS / 3
             while time.monotonic() < until:
@@ -78,7 +88,7 @@ class WorkerFaults:
                             return worker, lease
                         worker.resume()
                 time.sleep(0.02)
-            self._feed()
+            self._feed(kind)
         raise NoFaultCaused
 
     def _query(self, statement, *values):

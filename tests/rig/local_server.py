@@ -28,7 +28,9 @@ from tests.rig.servers import eventually
 class LocalServer(ExitStack):
     def __init__(self, home, engine, model="model", **changes):
         super().__init__()
-        self.settings = Settings(home=home, models=[model], **changes)
+        self.settings = Settings(
+            home=home, models=[model], **{"embedding_model": str(media.EMBEDDING_MODEL)} | changes
+        )
         self.tickets = LocalTickets()
         self.ledger, self.storage = Ledger(self.settings, self.tickets), open_storage(self.settings)
         migrate(self.ledger.database)
@@ -91,6 +93,7 @@ def assert_well_formed(transcript: Transcript):
     )
     for segment in (segment for segment in segments if segment.words):
         assert "".join(word.word for word in segment.words) == segment.text
+        assert {word.speaker for word in segment.words} == {segment.speaker}
         times = [
             segment.start,
             *(time for word in segment.words for time in (word.start, word.end)),

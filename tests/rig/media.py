@@ -16,6 +16,7 @@ from tests.rig.servers import REPOSITORY, program, skip_if_missing
 SAMPLE = REPOSITORY / "samples" / "harbour.mp3"
 SPANISH_SAMPLE = SAMPLE.with_stem("tiempo")
 SHARED = REPOSITORY.parent / "shared"
+EMBEDDING_MODEL = SHARED / "models" / "campplus.onnx"
 
 _CODECS = {".wav": "pcm_s16le", ".flac": "flac", ".mp3": "libmp3lame", ".ogg": "libopus", ".ac3": "ac3"}
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1(side)"}

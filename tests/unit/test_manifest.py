@@ -97,3 +97,9 @@ def test_a_column_named_like_a_later_option_is_still_kept_as_data():
         {"track": "German", "metadata": {"tracks": "2", "track": "German"}},
         {"track": None, "metadata": {"track": "Main stage"}},
     ]
+
+
+def test_a_speakers_column_is_the_option_only_where_it_holds_a_count():
+    counted, named = rows(f"source,speakers\n{TWO[:27]},2\n{TWO[:27]},Ada and Ben\n")
+    assert (counted.fields["speakers"], "speakers" in named.fields) == ("2", False)
+    assert named.fields["metadata"] == {"speakers": "Ada and Ben"}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from stenopool.options import JobOptions
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.pipeline.window import Window, samples
-from stenopool.text.stitch import Stitcher
+from stenopool.text.stitch import Stitcher, segment_of
 
 OVERLAP = 5
 
@@ -24,8 +24,8 @@ def heard(words, start, end, phrase_length=7):
 
 def stitched(entries, **options):
     stitch, chosen = Stitcher(), JobOptions(**options)
-    segments = [segment for window, result in entries for segment in stitch.add(window, result, chosen)[0]]
-    return segments + stitch.finish(chosen)
+    phrases = [phrase for window, result in entries for phrase in stitch.add(window, result, chosen)[0]]
+    return [segment_of(n, phrase, chosen) for n, phrase in enumerate(phrases + stitch.finish(), start=1)]
 
 
 def overlapping(words, misheard=lambda words, start, end: words):

@@ -44,7 +44,11 @@ class AdmissionPolicy:
             )
         if options.webhook_url:
             check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
+        for sample in options.known_speakers.values():
+            if sample.startswith("s3://"):
+                self._check_bucket(sample, "source", "known_speakers")
         if options.output:
+            options.check_formats(options.output.formats)
             options.output.check(options.output.formats)
             self._check_bucket(options.output.prefix, "output", "output")
         return options

@@ -76,7 +76,7 @@ async def _respond(policy: AdmissionPolicy, request: Request, task: Task, key: s
     job_id, form = await receive_upload(backend, request, submit)
     requested = parse_openai_fields(form.fields)
     if requested.stream:
-        response: Response = event_stream(_deltas(backend, job_id))
+        response: Response = event_stream(_deltas(backend, job_id, requested))
     else:
         async with aclosing(follow_segments(backend, job_id)) as coming:
             async for _ in coming:
@@ -89,16 +89,17 @@ async def _respond(policy: AdmissionPolicy, request: Request, task: Task, key: s
     return response
 
 
-async def _deltas(backend: Backend, job_id: str) -> AsyncIterator[bytes]:
+async def _deltas(backend: Backend, job_id: str, requested: OpenAiFields) -> AsyncIterator[bytes]:
     """Yield the text as it is published.
 
     The events have no ids, because after one the official client takes a keep-alive for an empty event.
     """
-    text = replies.TextDeltas()
+    text = replies.TextDeltas(diarized=requested.response_format == "diarized_json")
     try:
         async with aclosing(follow_segments(backend, job_id)) as coming:
             async for segments in coming:
-                yield b"".join(encode_event(text.delta(segment)) for segment in segments) or KEEP_ALIVE
+                events = (event for segment in segments for event in text.events(segment))
+                yield b"".join(map(encode_event, events)) or KEEP_ALIVE
         yield encode_event(text.done())
     except StenopoolError as error:
         yield encode_event(error_body(error))

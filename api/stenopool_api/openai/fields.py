@@ -19,11 +19,14 @@ Task = Literal["transcribe", "translate"]
 
 _Language = Annotated[str, AfterValidator(language_code)]
 _OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*transcribe[\w.-]*")
-_LISTS = ("timestamp_granularities", "keywords", "languages")
-_NO_SPEAKERS = "Stenopool does not tell speakers apart. Where each has a channel, send channels=separate."
+_LISTS = (
+    "timestamp_granularities",
+    "keywords",
+    "languages",
+    "known_speaker_names",
+    "known_speaker_references",
+)
 _UNSUPPORTED = {
-    "known_speaker_names": _NO_SPEAKERS,
-    "known_speaker_references": _NO_SPEAKERS,
     "include": "There are no log probabilities of single tokens. verbose_json has each segment's mean.",
     "chunking_strategy": "Audio is always cut in pauses, with no settings. Send `auto` or nothing.",
     "task": "The route says whether to transcribe or translate.",
@@ -35,11 +38,13 @@ _DEFAULT_CHUNKING = [("chunking_strategy", ["auto"]), ("chunking_strategy[type]"
 class OpenAiFields(BaseModel, frozen=True):
     """These are OpenAI's fields that are not job options, or not under the same name."""
 
-    response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
+    response_format: Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"] = "json"
     timestamp_granularities: tuple[Literal["word", "segment"], ...] = ()
     stream: bool = False
     temperature: float = Field(0, ge=0, le=1)
     keywords: tuple[str, ...] = ()
+    known_speaker_names: tuple[str, ...] = ()
+    known_speaker_references: tuple[str, ...] = Field((), description="A data URL for each name.")
     languages: tuple[_Language, ...] = Field(
         (), description="With several, each stretch of speech is detected."
     )
@@ -48,13 +53,13 @@ class OpenAiFields(BaseModel, frozen=True):
 def parse_openai_fields(form: Mapping[str, Sequence[str]]) -> OpenAiFields:
     given = from_text({name: form[name] for name in OpenAiFields.model_fields if name in form})
     given |= {name: [text.strip() for text in form[name] if text.strip()] for name in _LISTS if name in form}
-    if given.get("response_format") == "diarized_json":
-        raise _unsupported("response_format", f"diarized_json is not available. {_NO_SPEAKERS}")
     requested = parsed(OpenAiFields, given)
     if requested.timestamp_granularities and requested.response_format != "verbose_json":
         raise _unsupported("timestamp_granularities", "It needs response_format=verbose_json.")
-    if requested.stream and requested.response_format not in ("json", "text"):
-        raise _unsupported("stream", "A stream carries plain text, so response_format must be json or text.")
+    if requested.stream and requested.response_format not in ("json", "text", "diarized_json"):
+        raise _unsupported("stream", "A stream needs response_format to be json, text or diarized_json.")
+    if len(requested.known_speaker_names) != len(requested.known_speaker_references):
+        raise _unsupported("known_speaker_references", "Send one for each of known_speaker_names.")
     return requested
 
 
@@ -71,6 +76,11 @@ def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[s
     if requested.languages:
         several = len(set(requested.languages)) > 1
         fields |= {"multilingual": True} if several else {"language": requested.languages[0]}
+    if requested.known_speaker_names:
+        known = zip(requested.known_speaker_names, requested.known_speaker_references, strict=True)
+        fields["known_speakers"] = [*fields.get("known_speakers", []), *known]
+    if requested.response_format == "diarized_json" and not fields.get("channel_names"):
+        fields.setdefault("speakers", "auto")
     if requested.keywords:
         fields["vocabulary"] = [*fields.get("vocabulary", []), *requested.keywords]
     if requested.temperature:

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from typing_extensions import TypedDict
 
 from stenopool.formats import FORMATS, Style
-from stenopool.formats.tables import verbose
+from stenopool.formats.tables import diarized, diarized_segment, verbose
 from stenopool.transcript import Segment, Transcript, space_between
 from stenopool_api.openai.fields import OpenAiFields, Task
 
@@ -23,9 +23,11 @@ class Reply(TypedDict):
     """A reply has the text.
 
     With verbose_json it adds `language`, `duration`, and `segments`, `words` or both.
+    With diarized_json it adds `task`, `duration` and `segments`.
     """
 
     text: str
+    task: NotRequired[str]
     usage: NotRequired[Usage]
     languages: NotRequired[list[dict[str, str]]]
     language: NotRequired[str]
@@ -36,7 +38,7 @@ class Reply(TypedDict):
 
 def complete_response(transcript: Transcript, task: Task, requested: OpenAiFields) -> Response:
     name, headers = requested.response_format, {"X-Content-Type-Options": "nosniff"}
-    if name in ("json", "verbose_json"):
+    if name in ("json", "verbose_json", "diarized_json"):
         return JSONResponse(_json(transcript, task, requested))
     content = transcript.text + "\n" if name == "text" else FORMATS[name].render(transcript, Style())
     return Response(content, media_type=FORMATS[name].media_type, headers=headers)
@@ -47,6 +49,8 @@ def _json(transcript: Transcript, task: Task, requested: OpenAiFields) -> dict[s
     if requested.response_format == "json":
         heard = {"languages": _languages(segment.language for segment in transcript.segments)}
         return {"text": transcript.text} | (usage | heard if task == "transcribe" else {})
+    if requested.response_format == "diarized_json":
+        return diarized(transcript) | {"task": task} | usage
     body = verbose(transcript) | (usage if task == "transcribe" else {"language": "english"})
     for unwanted in {"segment", "word"} - set(requested.timestamp_granularities or ["segment"]):
         del body[f"{unwanted}s"]
@@ -54,16 +58,18 @@ def _json(transcript: Transcript, task: Task, requested: OpenAiFields) -> dict[s
 
 
 class TextDeltas:
-    def __init__(self) -> None:
+    def __init__(self, *, diarized: bool) -> None:
+        self._diarized = diarized
         self._deltas: list[str] = []
         self._languages: list[str] = []
         self._last: Segment | None = None
 
-    def delta(self, segment: Segment) -> dict[str, Any]:
+    def events(self, segment: Segment) -> list[dict[str, Any]]:
         self._deltas.append((space_between(self._last, segment) if self._last else "") + segment.text)
         self._languages.append(segment.language)
         self._last = segment
-        return {"type": "transcript.text.delta", "delta": self._deltas[-1]}
+        delta, whole = {"type": "transcript.text.delta", "delta": self._deltas[-1]}, diarized_segment(segment)
+        return [delta | {"segment_id": whole["id"]}, whole] if self._diarized else [delta]
 
     def done(self) -> dict[str, Any]:
         text = "".join(self._deltas)

@@ -1,5 +1,7 @@
 """This module reads JSON bodies within limits, and describes the bodies that routes parse themselves."""
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
 from anyio import to_thread
@@ -7,14 +9,17 @@ from fastapi import Request
 
 from stenopool.errors import TooLarge
 from stenopool.options import JobOptions, json_object
+from stenopool.parsing.speakers import MAX_SAMPLE_CHARACTERS
 
-MAX_FIELD_BYTES = 256 * 1024  # All of a request but its file or its list of sources.
+MAX_FIELD_BYTES = 256 * 1024  # All of a request but its file, its voice samples or its list of sources.
 # A value takes far more memory than its text, so they are counted before they are parsed.
 MAX_JSON_VALUES = 400_000
 FILE = {"type": "string", "format": "binary"}
 
 
-async def read_json(request: Request, max_bytes: int = MAX_FIELD_BYTES) -> dict[str, Any]:
+async def read_json(
+    request: Request, max_bytes: int = MAX_FIELD_BYTES + MAX_SAMPLE_CHARACTERS
+) -> dict[str, Any]:
     declared, body, values = request.headers.get("content-length", ""), bytearray(), 0
     check_body_bytes(int(declared) if declared.isdecimal() else 0, max_bytes)
     async for chunk in request.stream():
@@ -24,6 +29,12 @@ async def read_json(request: Request, max_bytes: int = MAX_FIELD_BYTES) -> dict[
         if values > MAX_JSON_VALUES:
             raise TooLarge("body_too_large", f"A body may have {MAX_JSON_VALUES:,} values. Send a manifest.")
     return await to_thread.run_sync(json_object, bytes(body))
+
+
+def check_field_bytes(fields: Mapping[str, Any]) -> None:
+    """Refuse fields that are too large. Voice samples have a limit of their own."""
+    others = {name: value for name, value in fields.items() if name != "known_speakers"}
+    check_body_bytes(len(json.dumps(others, ensure_ascii=False)))
 
 
 def check_body_bytes(size: int, limit: int = MAX_FIELD_BYTES) -> None:

@@ -18,7 +18,9 @@ _DELIMITERS = ",;\t|"
 _SOURCE_NAMES = ("source", "url", "uri")
 _OPTIONS = ("source", *JobOptions.model_fields, *Decoding.model_fields)
 # In a manifest for release 0.1.0, a column named like a later option held the user's own data.
-_LATER_OPTIONS = {"track", "grammar"}
+_LATER_OPTIONS = {"track", "grammar", "speakers", "known_speakers", "channel_names"}
+# These are the option where their cell holds this text, and are then no data.
+_SURE_SIGNS = {"grammar": "::=", "known_speakers": "="}
 _FIRST_OPTIONS = [name for name in _OPTIONS if name not in _LATER_OPTIONS]
 _CHOICES = ("task", "timestamps", "channels")
 _OWN = "metadata."
@@ -161,10 +163,10 @@ def _fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
         )
     own = {name.removeprefix(_OWN): cell for name, cell in given.items() if name.startswith(_OWN) and cell}
     for name in _LATER_OPTIONS & {name for name, cell in given.items() if cell}:
-        if name == "grammar" and "::=" in given[name]:
+        if _SURE_SIGNS.get(name, "\0") in given[name]:
             continue
         own.setdefault(name, given[name])
-        if name == "grammar" or not _is_valid_option(name, given[name]):
+        if name in _SURE_SIGNS or not _is_valid_option(name, given[name]):
             del given[name]
     texts = {name: [cell.lower() if name in _CHOICES else cell] for name, cell in given.items() if cell}
     decoding = from_text({name: texts[name] for name in Decoding.model_fields if name in texts})
@@ -175,7 +177,7 @@ def _fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
 
 def _is_valid_option(name: str, cell: str) -> bool:
     try:
-        parse_options(from_text({name: [cell]}))
+        parse_options(from_text({name: [cell]}) | {"channels": "separate"})
     except StenopoolError:
         return False
     return True

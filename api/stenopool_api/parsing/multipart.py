@@ -1,6 +1,7 @@
 """This module reads a multipart form as it arrives, so that its file goes straight to storage."""
 
 import hashlib
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,10 +12,12 @@ from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from stenopool.errors import StenopoolError
+from stenopool.errors import StenopoolError, TooLarge
+from stenopool.parsing.speakers import MAX_SAMPLE_BYTES, MAX_SAMPLE_CHARACTERS, as_data_url
 from stenopool_api.parsing.json_body import MAX_FIELD_BYTES, check_body_bytes
 
 _CHUNK_BYTES = 2**20
+_SAMPLE_FIELDS = ("known_speakers", "known_speaker_references")
 
 _Writer = AbstractContextManager[Callable[[bytes], object]]
 
@@ -27,17 +30,21 @@ class MultipartForm:
         self._writer, self._check_size = writer, check_size
         self._stack = ExitStack()
         self._values: defaultdict[str, list[bytearray]] = defaultdict(list)
-        self._field_bytes = 0
+        self._sample_files: list[tuple[str, bytearray]] = []
+        self._field_bytes = self._sample_bytes = 0
         self._headers = bytearray()
         self._take: Callable[[bytes], object] = self._take_header
         self._complete = False
 
     @property
     def fields(self) -> dict[str, list[str]]:
-        return {
+        fields = {
             name: [value.decode("utf-8-sig", "replace") for value in values]
             for name, values in self._values.items()
         }
+        for name, audio in self._sample_files:
+            fields.setdefault("known_speakers", []).append(json.dumps({name: as_data_url(bytes(audio))}))
+        return fields
 
     async def receive(self, request: Request) -> None:
         declared = request.headers.get("content-length", "")
@@ -93,10 +100,29 @@ class MultipartForm:
         name = parameters.get(b"name", b"").decode(errors="replace")
         if name == "file":
             self._begin_file(parameters.get(b"filename", b"").decode(errors="replace"))
+        elif name.startswith(_SAMPLE_FIELDS):
+            self._begin_sample(name.removesuffix("[]"), is_file=b"filename" in parameters)
         else:
             value = bytearray()
             self._values[name.removesuffix("[]")].append(value)
             self._take = lambda data: value.extend(self._count(data))
+
+    def _begin_sample(self, name: str, *, is_file: bool) -> None:
+        """Take voice samples as text or, in `known_speakers[NAME]`, as a file."""
+        value = bytearray()
+        if is_file and (named := re.fullmatch(r"known_speakers\[(.+)\]", name)):
+            self._sample_files.append((named[1], value))
+        else:
+            self._values[name].append(value)
+
+        def take(data: bytes) -> None:
+            self._sample_bytes += len(data)
+            if self._sample_bytes > MAX_SAMPLE_CHARACTERS:
+                message = f"The voice samples may have {MAX_SAMPLE_BYTES:,} bytes in all."
+                raise TooLarge("body_too_large", message, "known_speakers")
+            value.extend(data)
+
+        self._take = take
 
     def _begin_file(self, file_name: str) -> None:
         if self.file_name is not None:

@@ -37,6 +37,7 @@ class Backlog:
     audio_seconds: float
     drain_seconds: float | None  # At the speed that the workers have now. Only admins are told.
     models: list[ModelBacklog]
+    diarize_seconds: float = 0  # So much audio is yet to be diarized, whatever its model.
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def read_backlog(backend: BackendDep, caller: CallerDep, model: str | None = Non
     if not (found := [entry for entry in found if model in (None, entry.model)]):
         raise NotFound("unknown_model", "That model is not on offer.", "model")
     drain = None if caller.scope else _drain_seconds(found, backend.ledger.workers.alive())
-    return Backlog(round(sum(entry.audio_seconds for entry in found), 1), drain, found)
+    diarize = backend.ledger.backlog.diarize_seconds(caller.scope)
+    return Backlog(round(sum(entry.audio_seconds for entry in found), 1), drain, found, diarize)
 
 
 @router.get("/workers", dependencies=_ADMINS)

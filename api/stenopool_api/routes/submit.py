@@ -14,7 +14,7 @@ from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.options import from_text
 from stenopool.storage.sources import Source, check_size, pin_version
 from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
-from stenopool_api.parsing.json_body import FILE, read_json, request_body_schema
+from stenopool_api.parsing.json_body import FILE, check_field_bytes, read_json, request_body_schema
 from stenopool_api.parsing.multipart import MultipartForm
 from stenopool_api.uploads import IdempotencyKey, is_form, queue_job, receive_upload, submission_from_upload
 
@@ -50,6 +50,7 @@ def _submit_form(policy: AdmissionPolicy, key: str | None, job_id: str, form: Mu
 
 
 def _submit_source(policy: AdmissionPolicy, key: str | None, fields: dict[str, Any]) -> str:
+    check_field_bytes(fields)
     if "source" not in fields:
         raise StenopoolError("invalid_source", "Give a `source`, or upload a `file`.", "source")
     backend, tenant = policy.backend, policy.caller.tenant

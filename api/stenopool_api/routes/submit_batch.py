@@ -27,8 +27,8 @@ from stenopool.storage.keys import manifest_folder, manifest_key
 from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
 from stenopool_api.parsing.json_body import (
     FILE,
-    MAX_FIELD_BYTES,
     check_body_bytes,
+    check_field_bytes,
     read_json,
     request_body_schema,
 )
@@ -90,7 +90,7 @@ def _submit(
     prefix, sources = fields.pop("prefix", None), fields.pop("sources", None)
     if [prefix, sources, manifest].count(None) != 2:
         raise StenopoolError("invalid_batch", "Give one of `prefix`, `sources` and a manifest `file`.")
-    _check_field_bytes(fields)
+    check_field_bytes(fields)
     selection = parsed(
         Selection, {name: fields.pop(name) for name in Selection.model_fields if name in fields}
     )
@@ -121,10 +121,6 @@ def _submit(
     return backend.ledger.batch_queries.batch(batch_id)
 
 
-def _check_field_bytes(fields: dict[str, Any]) -> None:
-    check_body_bytes(len(json.dumps(fields, ensure_ascii=False)), MAX_FIELD_BYTES)
-
-
 def _rows_of_list(sources: object) -> tuple[str, Iterator[Row]]:
     if not isinstance(sources, list):
         raise StenopoolError("invalid_batch", "sources must be a list.", "sources")
@@ -138,7 +134,7 @@ def _create_from_rows(
 ) -> str:
     storage, digest, level = policy.backend.storage, hashlib.sha256(), FIRST_LEVEL
     with storage.writer(manifest_key(submission.id)) as write:
-        for line, row_level in _checked_rows(policy, submission.options, rows):
+        for line, row_level in _checked_rows(policy, submission.options.without_samples(), rows):
             level = max(level, row_level)
             digest.update(line)
             write(line)
@@ -168,7 +164,7 @@ def _checked_rows(
             source = policy.source(fields.pop("source", None))
             chosen = options
             if own := {name: value for name, value in fields.items() if value is not None}:
-                _check_field_bytes(own)
+                check_field_bytes(own)
                 chosen = policy.options(overridden(options, own))
             _check_exports(source, chosen, exported)
             line = json.dumps({"source": source} | own).encode() + b"\n"

@@ -15,13 +15,16 @@ from stenopool.network.s3_urls import as_folder
 from stenopool.settings import Settings
 from stenopool.storage import open_storage
 from stenopool.storage.keys import WORK
-from stenopool_cli.benchmark.sample import is_sample_text, transcribe_sample
+from stenopool_cli.benchmark.sample import SAMPLE, is_sample_text, transcribe_sample
+from stenopool_cli.benchmark.workload import prepare_workload
 from stenopool_cli.processes.child import call_in_child
 from stenopool_migrations import check_schema
+from stenopool_worker.audio.samples import from_pcm
 from stenopool_worker.engines.cache import ModelCache
 from stenopool_worker.engines.cuda.driver import Card, list_cards
 from stenopool_worker.engines.cuda.runtimes import compiles_at_first_use
 from stenopool_worker.engines.device import usable_cores
+from stenopool_worker.speakers.models import are_speaker_models_cached, load_diarizer
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
 _S3_REMEDY = "Check that the bucket exists, and AWS_ENDPOINT_URL and the credentials, which must allow {}."
@@ -77,6 +80,9 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
     yield Check("GPU", partial(_gpu, settings), _CUDA_REMEDY)
     if "GPU" not in failed:
         yield from _model_checks(settings)
+    yield Check(
+        "Speakers", partial(_speakers, settings), "Check STENOPOOL_SEGMENTATION_MODEL and _EMBEDDING_MODEL."
+    )
 
 
 def _model_checks(settings: Settings) -> Iterator[Check]:
@@ -174,6 +180,17 @@ def _model_on_card(settings: Settings, name: str, card: Card) -> Finding:
     only_there = settings.model_copy(update={"device": "cuda"})
     text = call_in_child(partial(transcribe_sample, only_there, name), card.number)
     return _heard(name, f"GPU {card.number}", text)
+
+
+def _speakers(settings: Settings) -> Finding:
+    if not are_speaker_models_cached(settings):
+        return Finding(
+            "note", "Their models are not here yet. `stenopool models pull speakers` fetches them."
+        )
+    window = prepare_workload([SAMPLE]).windows[0]
+    if any(u.embedding for u in load_diarizer(settings)(from_pcm(window.pcm), window.speech)):
+        return Finding("ok", "Their models find the sample's voice.")
+    return Finding("FAILED", "Their models find no voice in the sample.")
 
 
 def _heard(name: str, place: str, text: str) -> Finding:

@@ -8,6 +8,8 @@ from rich.filesize import decimal
 from stenopool.models.families import hub_id, short_names
 from stenopool.settings import read_settings
 
+_SPEAKERS = "speakers"  # It stands for the two models that tell speakers apart.
+
 app = typer.Typer(help="List the cached models, or pull one.")
 
 
@@ -31,11 +33,17 @@ def list_models() -> None:
 
 @app.command()
 def pull(
-    names: Annotated[list[str] | None, typer.Argument(help="Unset: those of STENOPOOL_MODELS.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Models, or `speakers`. Unset: those of STENOPOOL_MODELS.")
+    ] = None,
 ) -> None:
     """Download and convert models, so that using them needs no network."""
     from stenopool_cli.console.models import fetch_model_with_progress
+    from stenopool_worker.speakers.models import fetch_speaker_models
 
     settings = read_settings()
-    for name in settings.model_copy(update={"models": names or settings.models}).offered_models:
+    wanted = [name for name in names or settings.models if name != _SPEAKERS]
+    if _SPEAKERS in (names or []):
+        typer.echo("\n".join(map(str, fetch_speaker_models(settings))))
+    for name in settings.model_copy(update={"models": wanted}).offered_models if wanted else []:
         typer.echo(fetch_model_with_progress(settings, name))

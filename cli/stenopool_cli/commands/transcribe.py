@@ -9,6 +9,7 @@ import typer
 from stenopool.errors import StenopoolError
 from stenopool.formats import FormatName, Style
 from stenopool.options import Decoding, JobOptions, parse_options, parsed
+from stenopool.parsing.speakers import with_files_read
 from stenopool.selection import Selection
 from stenopool.settings import read_settings
 from stenopool_cli.console.flags import given, with_flags
@@ -54,6 +55,8 @@ def transcribe(
     fields, style = given(flags, JobOptions), parsed(Style, given(flags, Style))
     if (grammar := fields.get("grammar")) and "::=" not in grammar:
         fields["grammar"] = _read_grammar(grammar)
+    if "known_speakers" in fields:
+        fields["known_speakers"] = with_files_read(fields["known_speakers"])
     names = [cast(FormatName, str(name)) for name in dict.fromkeys(formats or [])]
     if isinstance(prefix := fields.get("output"), str):
         fields["output"] = {"prefix": prefix, "formats": names or ["json"], **style.model_dump()}
@@ -62,7 +65,8 @@ def transcribe(
         names = names or ["json", "text"]
     else:
         names = [] if options.output else names or ([] if live else ["text"])
-    style.check([*names, *(options.output.formats if options.output else ())])
+    style.check(every := [*names, *(options.output.formats if options.output else ())])
+    options.check_formats(every)
     log_only_warnings()
     settings, outputs = read_settings(), Outputs(names, style, output_dir, live)
     selection = parsed(Selection, given(flags, Selection))

@@ -41,7 +41,9 @@ def given(flags: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
 
 def _flag(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     word = name.replace("_", "-")
-    kind: Any = list[str] if get_origin(field.annotation) is tuple else str
+    kind: Any = (
+        list[str] if get_origin(field.annotation) is tuple or field.annotation == dict[str, str] else str
+    )
     spelling = f"--{word}"
     if field.annotation is bool:
         opposite = word.removeprefix("no-") if word.startswith("no-") else f"no-{word}"

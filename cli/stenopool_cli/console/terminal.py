@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from stenopool.errors import printable
-from stenopool.transcript import Notice, Segment
+from stenopool.transcript import Notice, Segment, label_of
 
 _LOG_PROGRESS_SECONDS = 30
 
@@ -63,8 +63,8 @@ def print_fields(facts: Iterable[tuple[str, str | None]]) -> None:
 
 
 def live_line(segment: Segment) -> str:
-    channel = "" if segment.channel is None else f"Channel {segment.channel}: "
-    return printable(f"[{format_duration(segment.start)}] {channel}{segment.text}")
+    label = f"{label_of(segment)}: " if label_of(segment) else ""
+    return printable(f"[{format_duration(segment.start)}] {label}{segment.text}")
 
 
 @contextmanager

@@ -40,6 +40,10 @@ class LocalRunner:
         self._routing = Routing.of(_with_parakeet(settings))
         self._model = self._routing.first_model(self.options, settings.models[0])
         capabilities_of(self._model).check(self._model, options)
+        if options.diarizes:  # A model that cannot be had should stop the run once, and not fail each job.
+            from stenopool_worker.speakers.models import load_diarizer
+
+            load_diarizer(settings)
         self._engines: dict[str, Engine] = {}
         self._engine(self._model).check_options(options)
         self._tickets = LocalTickets()

@@ -16,6 +16,7 @@ from pydantic_core import to_jsonable_python
 from stenopool.batch import Batch
 from stenopool.job import Job
 from stenopool.options import JobOptions
+from stenopool.parsing.speakers import with_files_read
 from stenopool.webhook import Webhook
 
 _CHUNK_BYTES = 2**20
@@ -32,6 +33,8 @@ def idempotency_header(idempotency_key: str | None) -> dict[str, str]:
 
 def as_fields(options: JobOptions | None, more: Mapping[str, Any]) -> dict[str, Any]:
     given = options.model_dump(mode="json", exclude_defaults=True) if options else {}
+    if more.get("known_speakers"):
+        more = {**more, "known_speakers": with_files_read(more["known_speakers"])}
     return given | {name: to_jsonable_python(value) for name, value in more.items() if value is not None}
 
 

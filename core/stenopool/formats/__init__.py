@@ -11,7 +11,8 @@ from stenopool.formats import subtitles, tables, text
 from stenopool.formats.cues import Layout
 from stenopool.transcript import Transcript
 
-FormatName = Literal["json", "text", "srt", "vtt", "tsv", "verbose_json"]
+FormatName = Literal["json", "text", "srt", "vtt", "tsv", "verbose_json", "rttm", "diarized_json"]
+SPEAKER_FORMATS: tuple[FormatName, ...] = ("rttm", "diarized_json")
 
 
 class Style(BaseModel, frozen=True):
@@ -53,4 +54,6 @@ FORMATS: dict[FormatName, Format] = {
     "vtt": Format("vtt", "text/vtt", lambda t, style: subtitles.vtt(t, style.layout)),
     "tsv": Format("tsv", "text/tab-separated-values", lambda t, _: tables.tsv(t)),
     "verbose_json": Format("verbose.json", "application/json", lambda t, _: tables.verbose_json(t)),
+    "rttm": Format("rttm", "text/plain", lambda t, _: tables.rttm(t)),
+    "diarized_json": Format("diarized.json", "application/json", lambda t, _: tables.diarized_json(t)),
 }

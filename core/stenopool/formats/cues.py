@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from math import ceil, inf
 
 from stenopool.formats.line_breaks import word_boundaries
-from stenopool.transcript import Segment, Transcript, ends_clause, ends_sentence, space_between
+from stenopool.transcript import Segment, Transcript, ends_clause, ends_sentence, label_of, space_between
 
 MIN_DURATION = 834  # Five sixths of a second.
 MAX_DURATION = 7000
@@ -40,6 +40,7 @@ class Cue:
     lines: list[str]
     channel: int | None
     label: str = ""  # The first line leaves room for it.
+    speaker: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,12 @@ class _Room:
 
 @dataclass
 class _Passage:
-    """A passage holds words of one channel and one script, with no long pause between them."""
+    """A passage holds words of one channel, speaker and script, with no long pause between them."""
 
     language: str
     width: int
     label: str
+    speaker: str | None
     words: list[_Word]
 
 
@@ -75,36 +77,56 @@ def cues(transcript: Transcript, layout: Layout) -> list[Cue]:
         channels[segment.channel].append(segment)
     found: list[Cue] = []
     for channel, segments in channels.items():
-        passages = _passages(segments, layout, labelled=len(channels) > 1)
-        spoken = [cue for passage in passages for cue in _cues_of(passage, channel, layout.lines)]
+        labelled = len(channels) > 1
+        spoken = [
+            cue
+            for passage in _passages(segments, layout, labelled=labelled)
+            for cue in _cues_of(passage, channel, layout.lines, label_each=labelled)
+        ]
         found += _timed(sorted(spoken, key=lambda cue: cue.start), round(transcript.duration * 1000))
     return sorted(found, key=lambda cue: cue.start)
 
 
-def _cues_of(passage: _Passage, channel: int | None, max_lines: int) -> Iterator[Cue]:
-    room = _Room(passage.width, max_lines, indent=len(passage.label))
-    for words in _cut(_whole_words(passage), room):
-        yield Cue(words[0].start, words[-1].end, _wrapped(words, room), channel, passage.label)
+def _cues_of(passage: _Passage, channel: int | None, max_lines: int, *, label_each: bool) -> Iterator[Cue]:
+    """Yield the cues. Where channels take turns, any cue may need its label, and elsewhere only the first."""
+    first = _Room(passage.width, max_lines, indent=len(passage.label))
+    later = first if label_each else replace(first, indent=0)
+    for number, words in enumerate(_cut(_whole_words(passage), first, later)):
+        room = later if number else first
+        label = passage.label if room.indent else ""
+        yield Cue(words[0].start, words[-1].end, _wrapped(words, room), channel, label, passage.speaker)
 
 
 def _passages(segments: list[Segment], layout: Layout, *, labelled: bool) -> list[_Passage]:
     passages: list[_Passage] = []
     for before, segment in zip([None, *segments], segments, strict=False):
-        width = layout.cjk_width if _CJK.search(segment.text) else layout.width
-        label = _label(segment.channel, width) if labelled else ""
+        width, speaker = layout.cjk_width if _CJK.search(segment.text) else layout.width, segment.speaker
+        label = _label(segment, width) if labelled or speaker else ""
         space = space_between(before, segment) if before else ""
         for word in _words(segment, space, max(width - len(label), 1)):
             last = passages[-1] if passages else None
-            if last and last.width == width and word.start - last.words[-1].end <= _PAUSE:
+            goes_on = last and last.speaker == speaker
+            if last and goes_on and last.width == width and word.start - last.words[-1].end <= _PAUSE:
                 last.words.append(word)
             else:
-                passages.append(_Passage(segment.language, width, label, [word]))
+                own = "" if goes_on and not labelled else label
+                passages.append(_Passage(segment.language, width, own, speaker, [word]))
     return passages
 
 
-def _label(channel: int | None, width: int) -> str:
-    full = f"Channel {channel}: "
-    return full if len(full) <= width / 2 else f"{channel}: "
+def _label(segment: Segment, width: int) -> str:
+    """Return the label, shortened so that it leaves at least half of the line."""
+    full = f"{label_of(segment)}: "
+    if len(full) <= width / 2:
+        return full
+    if not segment.speaker:
+        return f"{segment.channel}: "
+    room = max(width // 2 - 2, 1)
+    return (
+        f"{segment.speaker[: room - 1]}…: "
+        if 1 < room < len(segment.speaker)
+        else f"{segment.speaker[:room]}: "
+    )
 
 
 def _whole_words(passage: _Passage) -> list[_Word]:
@@ -139,13 +161,13 @@ def _words(segment: Segment, space: str, width: int) -> Iterator[_Word]:
         space = ""
 
 
-def _cut(words: list[_Word], room: _Room) -> list[list[_Word]]:
+def _cut(words: list[_Word], first_room: _Room, room: _Room) -> list[list[_Word]]:
     """Return the cheapest division into cues that fit, which is found from the last word backwards."""
     breaks = [_break_after(word) for word in words]
     best: dict[int, tuple[float, int]] = {len(words): (0, 0)}
     for first in reversed(range(len(words))):
         choices, inside = [], 0
-        for stop in _stops(words, first, room):
+        for stop in _stops(words, first, room if first else first_room):
             following = words[stop].start if stop < len(words) else inf
             pause = min(following - words[stop - 1].end, _PAUSE) / _PAUSE
             cost = _CUE_COST + inside + _CUT_COSTS[breaks[stop - 1]] * (1 - pause)

@@ -11,9 +11,10 @@ _SRT_MARKUP = re.compile(r"(?<=<)(?=[/\w])|(?<=\{)(?=\\)|(?<=--)(?=>)")
 
 
 def srt(transcript: Transcript, layout: Layout) -> str:
+    found = cues(transcript, layout)
     return "".join(
-        f"{number}\n{_timing(cue, ',')}\n" + _srt_text(cue) + "\n\n"
-        for number, cue in enumerate(cues(transcript, layout), start=1)
+        f"{number}\n{_timing(cue, ',')}\n" + _srt_text(cue, before) + "\n\n"
+        for number, (before, cue) in enumerate(zip([None, *found], found, strict=False), start=1)
     )
 
 
@@ -24,12 +25,16 @@ def vtt(transcript: Transcript, layout: Layout) -> str:
     )
 
 
-def _srt_text(cue: Cue) -> str:
+def _srt_text(cue: Cue, before: Cue | None) -> str:
     """Return the cue's text after its label, since SRT has no other way to say who speaks."""
-    return cue.label + _SRT_MARKUP.sub("\N{WORD JOINER}", "\n".join(cue.lines))
+    goes_on = cue.speaker and before and before.speaker == cue.speaker
+    return _SRT_MARKUP.sub("\N{WORD JOINER}", ("" if goes_on else cue.label) + "\n".join(cue.lines))
 
 
 def _voice(cue: Cue) -> str:
+    if cue.speaker:
+        # Two hyphens before the bracket would be taken for a cue's timing.
+        return f"<v {html.escape(cue.speaker, quote=False)}>".replace("-->", "-&#45;>")
     return "" if cue.channel is None else f"<v Channel {cue.channel}>"
 
 

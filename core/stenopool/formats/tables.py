@@ -1,23 +1,55 @@
 """This module writes the formats that list the segments for other programs."""
 
 import json
+from pathlib import PurePosixPath
 from typing import Any
 
 from stenopool.models.languages import NAMES
-from stenopool.transcript import Segment, Transcript, spaced_texts
+from stenopool.transcript import Segment, Transcript, label_of, spaced_texts
 
 _FRAMES_PER_SECOND = 100
 
 
 def tsv(transcript: Transcript) -> str:
     """Return a table with times in milliseconds, as Whisper's own command writes them."""
-    separate = any(segment.channel is not None for segment in transcript.segments)
-    rows = [["start", "end", "text", *["channel"] * separate]]
-    rows += [
-        [str(round(s.start * 1000)), str(round(s.end * 1000)), _cell(s.text), *[str(s.channel)] * separate]
-        for s in transcript.segments
-    ]
+    segments = transcript.segments
+    extras = [name for name in ("channel", "speaker") if any(getattr(s, name) is not None for s in segments)]
+    rows = [["start", "end", "text", *extras]]
+    for segment in segments:
+        values = ("" if (value := getattr(segment, name)) is None else str(value) for name in extras)
+        times = [str(round(seconds * 1000)) for seconds in (segment.start, segment.end)]
+        rows.append([*times, _cell(segment.text), *map(_cell, values)])
     return "".join("\t".join(row) + "\n" for row in rows)
+
+
+def rttm(transcript: Transcript) -> str:
+    """Return the speakers' turns as NIST's scoring tools read them. Spaces in a name become underscores."""
+    recording = "_".join(PurePosixPath(transcript.name or "recording").stem.split()) or "recording"
+    turns = sorted((*turn, "_".join(one.name.split())) for one in transcript.speakers for turn in one.turns)
+    return "".join(
+        f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} <NA> <NA> {name} <NA> <NA>\n"
+        for start, end, name in turns
+    )
+
+
+def diarized_json(transcript: Transcript) -> str:
+    return json.dumps(diarized(transcript), ensure_ascii=False) + "\n"
+
+
+def diarized(transcript: Transcript) -> dict[str, Any]:
+    """Return the shape of OpenAI's diarized_json."""
+    segments = list(map(diarized_segment, transcript.segments))
+    return {
+        "task": "transcribe",
+        "duration": transcript.duration,
+        "text": transcript.text,
+        "segments": segments,
+    }
+
+
+def diarized_segment(segment: Segment) -> dict[str, Any]:
+    own = {"start": segment.start, "end": segment.end, "speaker": label_of(segment), "text": segment.text}
+    return {"type": "transcript.text.segment", "id": f"seg_{segment.id}"} | own
 
 
 def spreadsheet_safe(text: str) -> str:
@@ -52,4 +84,5 @@ def verbose(transcript: Transcript) -> dict[str, Any]:
 def _verbose(segment: Segment, text: str) -> dict[str, Any]:
     shared = ("start", "end", "tokens", "temperature", "avg_logprob", "compression_ratio", "no_speech_prob")
     place = {"id": segment.id - 1, "seek": round(segment.start * _FRAMES_PER_SECOND), "text": text}
+    place |= {"speaker": segment.speaker} if segment.speaker else {}
     return place | {name: getattr(segment, name) for name in shared}

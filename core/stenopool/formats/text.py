@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Literal
 
-from stenopool.transcript import Segment, Transcript, ends_sentence, joined_text
+from stenopool.transcript import Segment, Transcript, ends_sentence, joined_text, label_of
 
 Normalization = Literal["basic", "basic_without_diacritics"]
 
@@ -18,7 +18,7 @@ _PLAIN_LETTERS = str.maketrans(
 
 
 def paragraphs(transcript: Transcript, normalization: Normalization | None) -> str:
-    """Return the paragraphs. Normalised text has no channel labels, which would be scored as words."""
+    """Return the paragraphs. Normalised text has no labels, which would be scored as words."""
     groups: list[list[Segment]] = []
     for segment in transcript.segments:
         if not groups or _starts_paragraph(groups[-1], segment):
@@ -40,7 +40,7 @@ def normalized(text: str, normalization: Normalization) -> str:
 
 def _starts_paragraph(paragraph: list[Segment], segment: Segment) -> bool:
     last = paragraph[-1]
-    if (segment.channel, segment.language) != (last.channel, last.language):
+    if (segment.channel, segment.speaker, segment.language) != (last.channel, last.speaker, last.language):
         return True
     pause, length = segment.start - last.end, sum(len(earlier.text) for earlier in paragraph)
     tolerance = 1 if ends_sentence(last.text) else 3
@@ -48,4 +48,4 @@ def _starts_paragraph(paragraph: list[Segment], segment: Segment) -> bool:
 
 
 def _label(segment: Segment) -> str:
-    return "" if segment.channel is None else f"Channel {segment.channel}: "
+    return f"{label}: " if (label := label_of(segment)) else ""

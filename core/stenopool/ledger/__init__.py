@@ -4,6 +4,7 @@ from stenopool.ledger.batches.lifecycle import Batches
 from stenopool.ledger.batches.listing import Listing
 from stenopool.ledger.database import Database
 from stenopool.ledger.jobs.commits import Commits
+from stenopool.ledger.jobs.finalizing import Finalizing
 from stenopool.ledger.jobs.lifecycle import Jobs
 from stenopool.ledger.jobs.playback import Playback
 from stenopool.ledger.outbox import Outbox
@@ -27,6 +28,7 @@ class Ledger:
         self.jobs = Jobs(self.database)
         self.leases = Leases(self.database, settings.lease_seconds, settings.prepare_ahead)
         self.commits = Commits(self.database)
+        self.finalizing = Finalizing(self.database)
         self.sessions = Sessions(self.database)
         self.job_queries = JobQueries(self.database)
         self.backlog = Backlog(self.database)

@@ -15,13 +15,14 @@ from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
 from stenopool.pipeline.features import FIRST_LEVEL
-from stenopool.pipeline.results import WindowResult
+from stenopool.pipeline.results import Phrase, WindowResult
+from stenopool.pipeline.voices import WindowVoices
 from stenopool.pipeline.window import Window
 from stenopool.selection import Selection
 from stenopool.storage.sources import Source
 from stenopool.tenant import Limits
 from stenopool.text.stitch import Stitcher
-from stenopool.transcript import Notice, Word
+from stenopool.transcript import Notice, Speaker, Word
 from stenopool.webhook import Delivery
 
 
@@ -35,6 +36,13 @@ def _job_id(**settings: Any) -> sa.Column[Any]:
 
 def _owner(name: str, table: str) -> sa.Column[Any]:
     return sa.Column(name, sa.Text, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"))
+
+
+def _numbered(name: str, *columns: sa.Column[Any]) -> sa.Table:
+    """Return a table whose rows are numbered within their job."""
+    return sa.Table(
+        name, metadata, _job_id(primary_key=True), _required("id", sa.Integer, primary_key=True), *columns
+    )
 
 
 def _partial_index(name: str, *columns: str, where: str) -> sa.Index:
@@ -148,6 +156,8 @@ jobs = sa.Table(
     _required("prepared", sa.Boolean),
     _required("expected_samples", sa.BigInteger),
     _required("unread_samples", sa.BigInteger, key="pending_samples"),  # In windows that are not done.
+    sa.Column("undiarized_samples", sa.BigInteger),  # The same for diarizing, if the job has speakers.
+    sa.Column("finalized_phrases", sa.Integer),  # So many are published. It is null once all are.
     _required("stitched", sa.Integer, key="stitched_windows"),
     _required("stitch", Json(Stitcher), key="stitcher"),
     _required("next_turn", sa.BigInteger),
@@ -261,6 +271,23 @@ segments = sa.Table(
     sa.Column("no_speech_prob", sa.Double),
     sa.Column("compression_ratio", sa.Double),
     sa.Column("temperature", sa.Double),
+    sa.Column("speaker", sa.Text),
+)
+
+speakers = _numbered("speakers", _required("speaker", Json(Speaker)))
+
+# The rows of these three are deleted when their job has been finalized, or their batch has succeeded.
+phrases = _numbered("phrases", _required("phrase", Json(Phrase)))
+voices = _numbered("voices", _required("voices", Json(WindowVoices)))
+voice_samples = sa.Table(
+    "voice_samples",
+    metadata,
+    _owner("job_id", "jobs"),
+    _owner("batch_id", "batches"),
+    _required("reference", sa.Text),  # The options have this in the sample's place.
+    _required("audio", sa.LargeBinary),
+    sa.Index("voice_samples_by_job", "job_id"),
+    sa.Index("voice_samples_by_batch", "batch_id"),
 )
 
 attempts = sa.Table(

@@ -14,6 +14,7 @@ from stenopool.settings import AUTO
 
 FIRST_LEVEL = 1
 CURRENT_LEVEL = 2
+_FIRST_FORMATS = {"json", "text", "srt", "vtt", "tsv", "verbose_json"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ FEATURES = [
     Feature(
         "model", 2, lambda o: o.model is not None and (o.model == AUTO or family_of(o.model) is not WHISPER)
     ),
+    Feature("speakers", 2, lambda options: options.speakers is not None),
+    Feature("known_speakers", 2, lambda options: bool(options.known_speakers)),
+    Feature("channel_names", 2, lambda options: bool(options.channel_names)),
+    Feature("output.formats", 2, lambda o: bool(o.output and set(o.output.formats) - _FIRST_FORMATS)),
     Feature("grammar", 2, lambda options: options.grammar is not None),
     Feature("decoding.suppress_regex", 2, lambda options: options.decoding.suppress_regex is not None),
 ]

@@ -17,7 +17,7 @@ class StepKind:
     role: Role
     # Each kind has threads of its own in a worker, so a slow server holds up only steps of its kind.
     # None means that the step runs on an engine, which chooses the number, and has a queue for each model.
-    threads: int | None
+    threads: int | Literal["each core"] | None
     # The function that does the work. Only a worker that has the role imports it.
     handler: str
     _: KW_ONLY
@@ -44,6 +44,15 @@ _TABLE = [
     StepKind("prepare", "prepare", 2, f"{_STEPS}.prepare:prepare", may_crash=True),
     StepKind("convert", "prepare", 1, f"{_STEPS}.convert:convert", on_last_failure="hold", may_crash=True),
     StepKind("transcribe", "transcribe", None, f"{_STEPS}.transcribe:transcribe", may_crash=True),
+    StepKind("diarize", "prepare", "each core", f"{_STEPS}.diarize:diarize", may_crash=True),
+    StepKind(
+        "finalize",
+        "prepare",
+        2,
+        f"{_STEPS}.finalize:finalize",
+        may_crash=True,
+        after_transcript=lambda o: o.needs_finalize,
+    ),
     StepKind("export", "deliver", 4, f"{_STEPS}.export:export", after_transcript=lambda o: bool(o.output)),
     StepKind(
         "notify", "deliver", 8, f"{_STEPS}.notify:notify", on_last_failure="retry", belongs_to="webhooks"

@@ -1,6 +1,6 @@
 """This module defines the window, which is the unit of work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import Field
@@ -33,6 +33,7 @@ class Window:
     block: str = ""  # The storage key of its audio, which begins at byte `offset`.
     offset: int = 0
     ends_block: bool = False
+    gains: list[float] = field(default_factory=list)  # If any was raised, each span of speech was by so much.
 
     @property
     def length(self) -> int:

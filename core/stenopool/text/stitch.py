@@ -1,6 +1,6 @@
-"""This module turns the results of a job's windows, taken in order, into numbered segments.
+"""This module turns the results of a job's windows, taken in order, into phrases that are final.
 
-Where two windows overlap, it keeps each word once. It gives out a segment only when no later window can
+Where two windows overlap, it keeps each word once. It gives out a phrase only when no later window can
 change it.
 """
 
@@ -25,15 +25,15 @@ MAX_WARNINGS = 500
 class Stitcher:
     """A stitcher holds what a job carries from one window to the next. The ledger stores it with the job."""
 
-    published: int = 0  # So many segments have been given out.
+    published: int = 0  # So many phrases have been given out.
     warned: int = 0  # So many warnings have been seen.
     pending: list[Phrase] = field(default_factory=list)  # A later window may overlap or precede these.
     context: dict[int, list[int]] = field(default_factory=dict)  # Each channel's latest tokens.
 
     def add(
         self, window: Window, result: WindowResult, options: JobOptions
-    ) -> tuple[list[Segment], list[Notice]]:
-        """Take the next window's result, and return the segments that are now final and the new warnings."""
+    ) -> tuple[list[Phrase], list[Notice]]:
+        """Take the next window's result, and return the phrases that are now final and the new warnings."""
         result = result.shifted(window.start / SAMPLE_RATE)
         earlier = [phrase for phrase in self.pending if phrase.channel == window.channel]
         others = [phrase for phrase in self.pending if phrase.channel != window.channel]
@@ -42,11 +42,12 @@ class Stitcher:
         self.pending = sorted(others + own, key=lambda phrase: phrase.start)
         if not options.no_context:
             self._remember_context(window, result)
-        return self._publish(window.next_start / SAMPLE_RATE, options), self._limit_warnings(result.warnings)
+        return self._release(window.next_start / SAMPLE_RATE), self._limit_warnings(result.warnings)
 
-    def finish(self, options: JobOptions) -> list[Segment]:
-        """Return the segments that were still held back, once the last window has been added."""
-        return self._publish(inf, options)
+    def finish(self) -> list[Phrase]:
+        """Return the phrases that were still held back, once the last window has been added."""
+        self.context = {}
+        return self._release(inf)
 
     def _limit_warnings(self, warnings: list[Notice]) -> list[Notice]:
         listed = []
@@ -65,12 +66,12 @@ class Stitcher:
         kept = [] if result.warnings else self.context.get(channel, []) + tokens
         self.context[channel] = kept[-MAX_PROMPT_TOKENS:]
 
-    def _publish(self, next_start: float, options: JobOptions) -> list[Segment]:
-        segments = []
+    def _release(self, next_start: float) -> list[Phrase]:
+        phrases = []
         while self.pending and self.pending[0].end <= next_start:
-            self.published += 1
-            segments.append(_segment(self.published, self.pending.pop(0), options))
-        return segments
+            phrases.append(self.pending.pop(0))
+        self.published += len(phrases)
+        return phrases
 
 
 def _best_join(left: Sequence[TimedWord], right: Sequence[TimedWord]) -> tuple[int, int] | None:
@@ -136,7 +137,8 @@ def _not_before(time: float, phrase: Phrase) -> Phrase:
     return replace(phrase, words=words)
 
 
-def _segment(number: int, phrase: Phrase, options: JobOptions) -> Segment:
+def segment_of(number: int, phrase: Phrase, options: JobOptions, speaker: str | None = None) -> Segment:
+    speaker = speaker or options.channel_name(phrase.channel)
     words = [replace(phrase.words[0], text=phrase.words[0].text.lstrip()), *phrase.words[1:]]
     timed = words if options.timestamps == "word" else []
     return Segment(
@@ -146,10 +148,11 @@ def _segment(number: int, phrase: Phrase, options: JobOptions) -> Segment:
         text="".join(word.text for word in words),
         language=phrase.language,
         channel=phrase.channel,
-        words=[Word(w.text, round(w.start, 3), round(w.end, 3), w.probability) for w in timed],
+        words=[Word(w.text, round(w.start, 3), round(w.end, 3), w.probability, speaker) for w in timed],
         tokens=[token for word in words for token in word.tokens],
         avg_logprob=phrase.avg_logprob,
         no_speech_prob=phrase.no_speech_prob,
         compression_ratio=phrase.compression_ratio,
         temperature=phrase.temperature,
+        speaker=speaker,
     )

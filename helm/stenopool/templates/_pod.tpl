@@ -4,6 +4,7 @@ A pod with one container. It takes a dict:
   component  its label
   own        its section of the values
   args, env  the command's arguments, and YAML for its environment
+  models     whether its model cache is `shared` or its `own`, if it has one
 */}}
 {{- define "stenopool.pod" -}}
 {{- $v := .root.Values -}}
@@ -68,17 +69,17 @@ spec:
       {{- end }}
       volumeMounts:
         - {name: scratch, mountPath: /tmp}
-        {{- if .own.model }}
+        {{- if .models }}
         - {name: models, mountPath: /models}
         {{- end }}
   volumes:
     - name: scratch
       emptyDir: {sizeLimit: {{ .own.scratch | default "16Gi" }}}
-    {{- if and .own.model $v.modelCache.enabled }}
+    {{- if eq (.models | default "") "shared" }}
     - name: models
       persistentVolumeClaim:
         claimName: {{ $v.modelCache.existingClaim | default (printf "%s-models" (include "stenopool.name" .root)) }}
-    {{- else if .own.model }}
+    {{- else if .models }}
     - name: models
       emptyDir: {}
     {{- end }}

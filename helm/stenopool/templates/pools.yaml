@@ -18,6 +18,7 @@
 {{- $pod := dict "root" $ "component" (printf "pool-%s" .name) "own" . }}
 {{- $_ := set $pod "args" (list "worker" "--wait" "--role" "transcribe" "--model" .model) }}
 {{- $_ = set $pod "env" (include "stenopool.poolEnv" $pod) }}
+{{- $_ = set $pod "models" (ternary "shared" "own" $.Values.modelCache.enabled) }}
 {{- /* A pod that is replaced loses no work, and there may be no GPU to spare for a surge. */}}
 {{- $_ = set $pod "strategy" (dict "type" "RollingUpdate" "rollingUpdate" (dict "maxSurge" 0 "maxUnavailable" "50%")) }}
 ---

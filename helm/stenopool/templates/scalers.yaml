@@ -1,20 +1,29 @@
 {{- $name := include "stenopool.name" . }}
+{{- $targets := list (dict "name" "workers" "deployment" "workers" "own" .Values.workers "query" "" "value" "diarize_seconds" "fewest" 1) }}
+{{- range .Values.pools }}
+{{- $query := printf "?model=%s" (urlquery .model) }}
+{{- $targets = append $targets (dict "name" .name "deployment" (printf "pool-%s" .name) "own" . "query" $query "value" "audio_seconds" "fewest" 0) }}
+{{- if and (eq .name "workers") .autoscaling $.Values.workers.autoscaling }}
+{{- fail "The pool that is named workers needs another name, since the workers scale too." }}
+{{- end }}
+{{- end }}
 {{- $any := false }}
-{{- range $pool := .Values.pools }}
-{{- with .autoscaling }}
+{{- range $target := $targets }}
+{{- with .own.autoscaling }}
 {{- $any = true }}
-{{- if gt (dig "minReplicas" 0 . | int) (int .maxReplicas) }}
-{{- fail (printf "The pool %s has a minReplicas above its maxReplicas." $pool.name) }}
+{{- $fewest := dig "minReplicas" 0 . | max $target.fewest }}
+{{- if gt $fewest (int64 .maxReplicas) }}
+{{- fail (printf "The autoscaling of %s has a minReplicas above its maxReplicas." $target.name) }}
 {{- end }}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
-  name: {{ $name }}-{{ $pool.name }}
+  name: {{ $name }}-{{ $target.name }}
   labels: {{- include "stenopool.labels" $ | nindent 4 }}
 spec:
-  scaleTargetRef: {name: {{ $name }}-pool-{{ $pool.name }}}
-  minReplicaCount: {{ dig "minReplicas" 0 . }}
+  scaleTargetRef: {name: {{ $name }}-{{ $target.deployment }}}
+  minReplicaCount: {{ $fewest }}
   maxReplicaCount: {{ .maxReplicas }}
   pollingInterval: 15
   cooldownPeriod: {{ dig "cooldownSeconds" 300 . | int }}
@@ -24,8 +33,8 @@ spec:
       metricType: AverageValue
       authenticationRef: {name: {{ $name }}}
       metadata:
-        url: "http://{{ $name }}.{{ $.Release.Namespace }}.svc:{{ $.Values.api.service.port }}/v1/backlog?model={{ urlquery $pool.model }}"
-        valueLocation: audio_seconds
+        url: "http://{{ $name }}.{{ $.Release.Namespace }}.svc:{{ $.Values.api.service.port }}/v1/backlog{{ $target.query }}"
+        valueLocation: {{ $target.value }}
         # What one pod gets through in the time to drain.
         targetValue: {{ mulf .speed (dig "drainMinutes" 30 .) 60 | ceil | int64 | quote }}
         activationTargetValue: "0"

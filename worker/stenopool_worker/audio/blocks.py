@@ -10,7 +10,7 @@ from stenopool.pipeline.window import Window, samples
 from stenopool_worker.audio.bleed import without_bleed
 from stenopool_worker.audio.recording import RecordingDecoder
 from stenopool_worker.audio.samples import Audio, to_pcm
-from stenopool_worker.audio.speech import find_speech, has_sound, raise_quiet_speech
+from stenopool_worker.audio.speech import find_speech, has_sound, quiet_speech_gains, with_gains
 from stenopool_worker.audio.windows import cut_windows
 
 # The first block is short so that transcription starts soon, yet is enough to detect the language.
@@ -59,12 +59,10 @@ class BlockReader:
             )
             cursors.append(following)
             for window in windows:
-                pcm = to_pcm(
-                    raise_quiet_speech(
-                        audio[channel, window.start - first : window.end - first], window.speech
-                    )
-                )
-                found.append((replace(window, channel=channel if self._separate else None), pcm))
+                own = audio[channel, window.start - first : window.end - first]
+                gains = quiet_speech_gains(own, window.speech)
+                placed = replace(window, channel=channel if self._separate else None, gains=gains)
+                found.append((placed, to_pcm(with_gains(own, window.speech, gains))))
         found.sort(key=lambda entry: entry[0].start)
         is_audible = checkpoint.has_sound or any(map(has_sound, audio))
         reached = Checkpoint(checkpoint.windows + len(found), known, cursors, self.decoder.tracks, is_audible)

@@ -6,6 +6,7 @@ from importlib.metadata import distribution
 import numpy as np
 import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from stenopool.pipeline.window import Span, samples
 from stenopool_worker.audio.samples import Audio
@@ -41,13 +42,26 @@ def find_speech(audio: Audio) -> list[Span]:
     return [(start, min(end, len(audio))) for start, end in _spans(_probabilities(frames * gains[:, None]))]
 
 
-def raise_quiet_speech(audio: Audio, speech: list[Span]) -> Audio:
-    """Return the audio with its quiet speech raised, since Whisper passes over that beside loud speech."""
+def quiet_speech_gains(audio: Audio, speech: list[Span]) -> list[float]:
+    """Return by how much to raise each span, or nothing if none is quiet.
+
+    Whisper passes over quiet speech beside loud speech.
+    """
     gains = [_gain(audio[start:end]) for start, end in speech]
-    if max(gains, default=1) == 1:
-        return audio
-    curve = np.interp(np.arange(len(audio)), np.ravel(speech), np.repeat(gains, 2))
-    return np.asarray(audio * curve, np.float32)
+    return gains if max(gains, default=1) > 1 else []
+
+
+def with_gains(audio: Audio, speech: list[Span], gains: list[float]) -> Audio:
+    return np.asarray(audio * _curve(audio, speech, gains), np.float32) if gains else audio
+
+
+def with_one_gain(audio: Audio, speech: list[Span], gains: list[float]) -> Audio:
+    """Undo all but the least gain. A gain that changes raises background sounds, which pass for voices."""
+    return np.asarray(audio * min(gains) / _curve(audio, speech, gains), np.float32) if gains else audio
+
+
+def _curve(audio: Audio, speech: list[Span], gains: list[float]) -> NDArray[np.float64]:
+    return np.asarray(np.interp(np.arange(len(audio)), np.ravel(speech), np.repeat(gains, 2)))
 
 
 def _gain(audio: Audio) -> float:

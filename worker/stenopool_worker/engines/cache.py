@@ -26,6 +26,7 @@ class CheckpointFormat:
     file_patterns: Sequence[str]
     is_converted: Callable[[Path], bool]  # Users may bring a model that needs no conversion.
     convert: Callable[[Path, Path, ProgressCallback], None]  # It reads one folder and fills another.
+    revision: str | None = None
 
 
 class ModelCache:
@@ -62,7 +63,7 @@ class ModelCache:
                     _fill(
                         entry,
                         name,
-                        folder or _download(name, checkpoint.file_patterns),
+                        folder or _download(name, checkpoint.file_patterns, checkpoint.revision),
                         checkpoint,
                         on_progress,
                     )
@@ -108,12 +109,12 @@ def _folder_key(folder: Path, checkpoint: CheckpointFormat) -> str:
     return f"{folder.name}-{hashlib.sha256(ascii(stamps).encode()).hexdigest()[:12]}"
 
 
-def _download(name: str, patterns: Sequence[str]) -> Path:
+def _download(name: str, patterns: Sequence[str], revision: str | None = None) -> Path:
     from huggingface_hub import snapshot_download
 
     repository = hub_id(name)
     try:
-        return Path(snapshot_download(repository, allow_patterns=list(patterns)))
+        return Path(snapshot_download(repository, allow_patterns=list(patterns), revision=revision))
     except Exception as error:  # The hub's client raises its own errors, its HTTP library's and the system's.
         cause = str(error).strip().partition("\n")[0]
         message = f"{repository} is not in the model cache, and could not be downloaded: {cause}"

@@ -42,7 +42,7 @@ class TranscriptionRequest:
     options: JobOptions
     language: str
     previous_tokens: list[int] = field(default_factory=list)  # These are given if the job wants context.
-    overlaps: bool = False  # Stitching then needs word times, even if the job wants none.
+    needs_times: bool = False  # Stitching or finalizing needs word times, even if the job wants none.
 
 
 class Scores(NamedTuple):

@@ -52,13 +52,9 @@ class Worker:
         self.roles = list(dict.fromkeys(roles))
         kinds = [kind for kind in STEP_KINDS.values() if kind.role in roles]
         self.queues = {queue_name(kind.name, model): kind for kind in kinds}
-        self.threads = {kind.name: kind.threads or (engine.threads if engine else 0) for kind in kinds}
+        self.threads = {kind.name: _thread_count(kind, engine) for kind in kinds}
         if engine:
             restore_batch_size(settings, model, engine)
-        if engine and engine.device == "cuda" and "prepare" in self.threads:  # A card outruns several cores.
-            self.threads["prepare"] = max(
-                self.threads["prepare"], min(usable_cores() // 2, ROTATING_RECORDINGS)
-            )
         self.must_stop = threading.Event()
         self.restart_cause: str | None = None  # This is set once the process has to be replaced.
         self._settings, self._ledger, self._storage = settings, ledger, storage
@@ -202,3 +198,13 @@ class Worker:
                 self._stopped.wait(seconds)
 
         threading.Thread(target=repeat, daemon=True).start()
+
+
+def _thread_count(kind: StepKind, engine: Engine | None) -> int:
+    if kind.threads is None:
+        return engine.threads if engine else 0
+    if kind.threads == "each core":
+        return usable_cores()
+    if kind.name == "prepare" and engine and engine.device == "cuda":  # A card outruns several cores.
+        return max(kind.threads, min(usable_cores() // 2, ROTATING_RECORDINGS))
+    return kind.threads

@@ -79,8 +79,8 @@ def _store_audio(context: StepContext, job: JobSnapshot, decoded: DecodedBlock) 
     This needs no lease, since a worker that has lost its own could only store the same bytes again.
     """
     key = f"{work_folder(job.id, job.run)}{job.checkpoint.windows}.pcm"
-    # A retry passes over the blocks that are already published.
-    if decoded.windows and decoded.checkpoint.windows > job.stitched_windows:
+    # A retry passes over the blocks that are already stitched, unless they may have yet to be diarized.
+    if decoded.windows and (decoded.checkpoint.windows > job.stitched_windows or job.options.diarizes):
         with context.storage.writer(key) as write:
             write(b"".join(decoded.pcm))
     windows, offset = [], 0

@@ -1,24 +1,19 @@
 """The transcribe step turns an inference batch of windows, from one job or several, into text."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
-from stenopool.errors import NotFound, StenopoolError, Unavailable
+from stenopool.errors import NotFound, StenopoolError
 from stenopool.ledger.queue.claim import Claim, JobSnapshot
 from stenopool.ledger.queue.failures import StepFailure
 from stenopool.pipeline.results import WindowResult
-from stenopool.pipeline.window import BYTES_PER_SAMPLE, SAMPLE_RATE, Window
+from stenopool.pipeline.window import SAMPLE_RATE, Window
 from stenopool.settings import AUTO
-from stenopool.storage import Storage
-from stenopool_worker.audio.samples import from_pcm
 from stenopool_worker.engines.interface import Engine, OutOfMemory, TranscriptionRequest, WindowAudio
 from stenopool_worker.recognition.recognizer import recognize
 from stenopool_worker.stages import timed
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.reduced_batch_size import reduce_batch_size
-
-_storage_threads = ThreadPoolExecutor(16, "storage")
+from stenopool_worker.steps.window_audio import delete_blocks, read_audio, storage_threads
 
 _ClaimedAudio = list[tuple[Claim, WindowAudio]]
 
@@ -50,13 +45,12 @@ def transcribe(context: StepContext) -> None:
     with timed("commit"):
         committed = context.retry_on_outage(lambda: context.ledger.commits.add_results(by_claim))
     metrics.add_audio(committed.audio_seconds, started)
-    for key in committed.unneeded_blocks:
-        _storage_threads.submit(_delete_block, context.storage, key)
+    delete_blocks(context.storage, committed.unneeded_blocks)
 
 
 def _load_audio(context: StepContext, engine: Engine) -> _ClaimedAudio:
     """Read the windows' audio in parallel. A claim whose audio or options are at fault fails alone."""
-    reads = [_storage_threads.submit(_read_audio, context.storage, _window(c)) for c in context.claims]
+    reads = [storage_threads.submit(read_audio, context.storage, _window(c)) for c in context.claims]
     claimed = []
     for claim, read in zip(context.claims, reads, strict=True):
         try:
@@ -95,9 +89,8 @@ def _requests(
             context.fail([claim], error)
             continue
         previous = job.previous_tokens.get(window.channel or 0, [])
-        requests.append(
-            (claim, TranscriptionRequest(audio, job.options, language, previous, window.cuts_speech))
-        )
+        needs_times = window.cuts_speech or job.options.needs_finalize
+        requests.append((claim, TranscriptionRequest(audio, job.options, language, previous, needs_times)))
     return requests
 
 
@@ -109,7 +102,7 @@ def _detect_job_language(
     if not (first_windows := context.retry_on_outage(lambda: commits.language_windows(job.id))):
         raise NotFound("job_not_found", "The job ended while its windows were being transcribed.")
     try:
-        audio = [loaded.get(n) or _read_audio(context.storage, w) for n, w in enumerate(first_windows)]
+        audio = [loaded.get(n) or read_audio(context.storage, w) for n, w in enumerate(first_windows)]
     except NotFound:  # Only the audio of published windows is gone, so the ledger has the language by now.
         audio = list(loaded.values())
     language = engine.detect_language(audio)
@@ -135,13 +128,3 @@ def _unknown_language_error(claim: Claim, result: WindowResult) -> StenopoolErro
 def _window(claim: Claim) -> Window:
     assert claim.window
     return claim.window
-
-
-def _read_audio(storage: Storage, window: Window) -> WindowAudio:
-    pcm = storage.read(window.block, window.offset, window.length * BYTES_PER_SAMPLE)
-    return WindowAudio(from_pcm(pcm), window.speech)
-
-
-def _delete_block(storage: Storage, key: str) -> None:
-    with suppress(Unavailable):  # The clean step removes whatever is left.
-        storage.delete(key)

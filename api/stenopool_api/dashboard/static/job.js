@@ -103,7 +103,10 @@ function downloads(job) {
       download(`jobs/${job.id}/transcript`, { format }, `${stem}.${extension}`),
     );
   const title = job.state === "succeeded" ? "Download" : "Download what there is";
-  return job.duration !== null && card(title, h("div.buttons", Object.entries(FORMATS).map(one)));
+  const { speakers, known_speakers, channel_names } = job.options;
+  const hasSpeakers = speakers || Object.keys(known_speakers).length || channel_names.length;
+  const formats = Object.entries({ ...FORMATS, ...(hasSpeakers && { rttm: "rttm" }) });
+  return job.duration !== null && card(title, h("div.buttons", formats.map(one)));
 }
 
 function troubles(job, attempts, seek) {

@@ -176,6 +176,8 @@ function optionCard(models) {
       h("label", "Language", h("input", { name: "language", list: "languages", placeholder: "Detected" })),
       h("label", "Task", select("task", { transcribe: "Transcribe", translate: "Translate to English" })),
       h("label", "Channels", select("channels", { mix: "Mixed", separate: "Each by itself" })),
+      h("label", "Channel names", h("input", { name: "channel_names", placeholder: "Agent, Caller" })),
+      h("label", "Speakers", h("input", { name: "speakers", placeholder: "auto, 2 or 2-5" })),
       h("label", "Audio track", h("input", { name: "track", placeholder: "0, 1, German or all" })),
       h("label", "Names and terms", h("input", { name: "vocabulary", placeholder: "Ada, Kubernetes" })),
       h(

@@ -19,6 +19,7 @@ export class Transcript {
   #spoken = [];
   #scrolledAt = 0;
   #translated = false;
+  #speakers = []; // In the order in which they were drawn, which gives each a colour.
   #text = h("div.text", { tabindex: 0, role: "region", "aria-label": "Transcript" });
   #status = h("p.soft.status");
   #finder = h("div.find");
@@ -111,12 +112,18 @@ export class Transcript {
     const [first, rows] = [Number(passage.dataset.first), this.#drawn.get(passage) ?? []];
     const fresh = this.#segments
       .slice(first + rows.length, first + PASSAGE)
-      .map((segment) => segmentRow(segment, this.#translated));
+      .map((segment) => segmentRow(segment, this.#translated, this.#label(segment)));
     this.#drawn.set(passage, rows);
     passage.append(...fresh);
     rows.push(...fresh);
     if (fresh.length && this.#pattern) this.#paint(passage);
     return rows;
+  }
+
+  #label({ speaker, channel }) {
+    if (!speaker) return channel !== null && h("span.channel", { class: `c${channel % 6}` }, `Channel ${channel}`);
+    if (!this.#speakers.includes(speaker)) this.#speakers.push(speaker);
+    return h("bdi.channel", { class: `c${(channel ?? this.#speakers.indexOf(speaker)) % 6}` }, speaker);
   }
 
   /** Within its own box, which `scrollIntoView` would not keep to. */
@@ -178,7 +185,7 @@ export class Transcript {
   }
 }
 
-function segmentRow({ start, text, words, language, channel }, translated) {
+function segmentRow({ start, text, words, language }, translated, label) {
   const word = ({ word: spelling, start, probability }) => {
     const doubt = probability < DOUBTFUL_BELOW && {
       class: "doubtful",
@@ -193,7 +200,7 @@ function segmentRow({ start, text, words, language, channel }, translated) {
   return h(
     "div.segment",
     h("button.time", { "data-start": start, "aria-label": `Play from ${clock(start)}` }, clock(start)),
-    channel !== null && h("span.channel", { class: `c${channel % 6}` }, `Channel ${channel}`),
+    label,
     // By language first, since such a sentence may well begin with a Latin name.
     h(
       "p",

@@ -25,6 +25,7 @@ from stenopool.ledger.queue.steps import add_steps, arrival_turn, new_step
 from stenopool.ledger.schema import batches, jobs
 from stenopool.ledger.stored_options import columns, option_values
 from stenopool.ledger.tenants import Tenants
+from stenopool.ledger.voice_samples import add_samples
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.features import FIRST_LEVEL, feature_level
@@ -57,13 +58,14 @@ class Batches:
         """Create the batch and return its id, or that of an earlier batch with the same idempotency key."""
         given = dict(vars(submission))
         level = max(feature_level(submission.options, submission.model), given.pop("rows_feature_level"))
-        given |= option_values(given.pop("options"), level)
+        given |= option_values(given.pop("options").without_samples(), level)
         name = printable(submission.name[:_MAX_NAME_CHARACTERS])
         new = {"name": name, "state": "queued", "counts": BatchCounts()}
         new |= {"cursor": "", "listed": False, "stopped": False}
         try:
             with self._database.writing() as tx:
                 tx.sql.execute(batches.insert(), given | new | {"created_at": tx.now})
+                add_samples(tx, "batch_id", {submission.id: submission.options})
                 step = new_step("list", submission.tenant, arrival_turn(tx.now), tx.now, level)
                 add_steps(tx, [step | {"batch_id": submission.id}])
         except sa.exc.IntegrityError:

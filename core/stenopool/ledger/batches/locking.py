@@ -14,6 +14,7 @@ from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.queue.steps import requeue
 from stenopool.ledger.schema import batches, steps
 from stenopool.ledger.stored_options import columns
+from stenopool.ledger.voice_samples import delete_samples
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.selection import Selection
@@ -162,6 +163,8 @@ def save_batch(tx: Transaction, batch: LockedBatch) -> None:
         batch.state, batch.finished_at = "running" if batch.started_at else "queued", None
     elif batch.state in ACTIVE:
         batch.state, batch.finished_at, batch.pace = _outcome(batch), tx.now, None
+        if batch.state == "succeeded" and batch.options.known_speakers:  # Any other may yet be retried.
+            delete_samples(tx, "batch_id", batch.id)
         if url := batch.options.webhook_url:
             add_webhook(tx, batch.tenant, url, batch.state, batch.id, batch.view(tx.now))
     tx.sql.execute(_SAVE, {"batch": batch.id} | {name: getattr(batch, name) for name in _CHANGING})

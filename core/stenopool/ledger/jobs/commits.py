@@ -6,12 +6,10 @@ claim still holds the lease. So a commit may safely be sent twice, or by a worke
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs.locking import (
     LockedJob,
@@ -20,9 +18,12 @@ from stenopool.ledger.jobs.locking import (
     lock_jobs,
     save_jobs,
 )
+from stenopool.ledger.jobs.publishing import add_phrases, add_warnings, warnings_of
 from stenopool.ledger.jobs.windows import (
     LANGUAGE_DETECTION_WINDOWS,
     add_windows,
+    blocks_ending_in,
+    first_undiarized,
     is_far_ahead,
     is_window_of,
     move_to_model,
@@ -32,24 +33,24 @@ from stenopool.ledger.jobs.windows import (
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.scheduling import FETCHED_TURN, next_block_turn
 from stenopool.ledger.queue.steps import add_steps, mark_done, requeue
-from stenopool.ledger.schema import jobs, segments, steps
+from stenopool.ledger.schema import jobs, steps, voices
 from stenopool.network.addresses import is_web_url
 from stenopool.pipeline.block import Block
-from stenopool.pipeline.results import WindowResult
+from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool.pipeline.step_kinds import STEP_KINDS
+from stenopool.pipeline.voices import WindowVoices
 from stenopool.pipeline.window import SAMPLE_RATE, Window
 from stenopool.storage.sources import Source
-from stenopool.transcript import Notice, Segment
+from stenopool.transcript import Notice
 
 _MAX_PROGRESS_BEFORE_SUCCESS = 0.99
 _PACE_SECONDS = 60  # The ETA comes from the progress made in the last one or two such periods.
 
-_SEGMENT_FIELDS = [column.name for column in fields(Segment)]
+_DIARIZE_SHARE = 0.3  # Of the progress of a job with speakers.
 _UPDATE_STEP = steps.update().where(steps.c.id == sa.bindparam("step"))
 _EARLY_RESULTS = sa.select(*steps.c["job_id", "number", "window", "result"]).where(
     steps.c.job_id.in_(sa.bindparam("ids", expanding=True)), steps.c.result.is_not(None)
 )
-_insert_segments = BulkInsert(segments)
 
 _ResultsByNumber = dict[int, tuple[Window, WindowResult]]
 
@@ -96,12 +97,12 @@ class Commits:
             job = locked[claim.owner]
             add_windows(tx, job, block)
             _queue_next_block(tx, job, claim)
-            _add_warnings(tx, job, block.warnings)
+            add_warnings(tx, job, block.warnings)
             if source != claim.job.source:
                 _set_source(tx, job, source)
             if is_web_url(source.url):
                 tx.gave_work("fetch")  # Downloads pause while too many wait to be prepared.
-            _publish(tx, [job], [])
+            _publish(tx, [job], {})
             return CommitResult(accepted=1)
 
     def language_windows(self, job_id: str) -> list[Window]:
@@ -145,12 +146,30 @@ class Commits:
                 job.pace = job.pace or [(claim.claimed_at.timestamp(), job.progress)]
                 committed.audio_seconds += claim.window.length / SAMPLE_RATE
             changed = [locked[job_id] for job_id in new_results]
-            segment_rows, committed.unneeded_blocks = _stitch(tx, changed, new_results)
+            new_phrases, committed.unneeded_blocks = _stitch(tx, changed, new_results)
             mark_done(tx, live)
             if early := [claim for claim in live if claim.number >= locked[claim.owner].stitched_windows]:
                 tx.sql.execute(_UPDATE_STEP, [{"step": c.step, "result": by_step[c.step]} for c in early])
-            _publish(tx, changed, segment_rows)
+            _publish(tx, changed, new_phrases)
             return committed
+
+    def add_voices(self, claim: Claim, found: WindowVoices) -> CommitResult:
+        """Finish diarizing a window."""
+        with self._database.writing() as tx:
+            locked, live = lock_claimed_jobs(tx, [claim])
+            if not live:
+                return CommitResult()
+            job = locked[claim.owner]
+            assert claim.window and job.undiarized_samples
+            before = first_undiarized(tx, job)
+            tx.sql.execute(voices.insert(), {"job_id": job.id, "id": claim.number, "voices": found})
+            mark_done(tx, live)
+            job.undiarized_samples -= claim.window.length
+            job.pace = job.pace or [(claim.claimed_at.timestamp(), job.progress)]
+            unneeded = blocks_ending_in(tx, job, before, min(first_undiarized(tx, job), job.stitched_windows))
+            tx.gave_work("prepare")  # Preparing pauses while too many windows wait.
+            _publish(tx, [job], {})
+            return CommitResult(accepted=1, unneeded_blocks=unneeded)
 
     def finish_step(self, claim: Claim) -> None:
         """Finish a step that leaves nothing in the ledger, and move its job on if the job waited for it."""
@@ -173,12 +192,13 @@ def _queue_next_block(tx: Transaction, job: LockedJob, claim: Claim) -> None:
 
 def _stitch(
     tx: Transaction, changed: Sequence[LockedJob], new_results: Mapping[str, _ResultsByNumber]
-) -> tuple[list[dict[str, Any]], list[str]]:
+) -> tuple[dict[str, list[Phrase]], list[str]]:
     """Stitch each job's results for as long as the next window has one.
 
-    Return the rows of the new segments, and the keys of the blocks whose last window is now stitched.
+    Return each job's new phrases, and the keys of the blocks whose audio no step needs any more.
     """
-    segment_rows, unneeded_blocks = [], []
+    new_phrases: dict[str, list[Phrase]] = defaultdict(list)
+    unneeded_blocks = []
     advancing = [job for job in changed if job.stitched_windows in new_results[job.id]]
     early_results = _early_results(tx, advancing)
     for job in advancing:
@@ -186,19 +206,21 @@ def _stitch(
         first, warnings = job.stitched_windows, []
         while job.stitched_windows in results:
             window, result = results[job.stitched_windows]
-            new_segments, new_warnings = job.stitcher.add(window, result, job.options)
-            segment_rows += _segment_rows(job, new_segments)
+            final, new_warnings = job.stitcher.add(window, result, job.options)
+            new_phrases[job.id] += final
             warnings += new_warnings
-            if window.ends_block:
+            if window.ends_block and (
+                not job.options.diarizes or job.stitched_windows < first_undiarized(tx, job)
+            ):
                 unneeded_blocks.append(window.block)
             job.stitched_windows += 1
         if early_results[job.id]:
             used = steps.c.number.between(first, job.stitched_windows - 1) & steps.c.result.is_not(None)
             tx.sql.execute(steps.update().where(is_window_of(job.id), used).values(result=None))
-        _add_warnings(tx, job, warnings)
+        add_warnings(tx, job, warnings)
         if not job.options.no_context:
             release_next_in_order(tx, job)
-    return segment_rows, unneeded_blocks
+    return new_phrases, unneeded_blocks
 
 
 def _early_results(tx: Transaction, advancing: Sequence[LockedJob]) -> dict[str, _ResultsByNumber]:
@@ -209,55 +231,40 @@ def _early_results(tx: Transaction, advancing: Sequence[LockedJob]) -> dict[str,
     return found
 
 
-def _segment_rows(job: LockedJob, new_segments: list[Segment]) -> list[dict[str, Any]]:
-    if new_segments and job.language is None:  # A multilingual job is listed under its first language.
-        job.language = new_segments[0].language
-    return [{"job_id": job.id} | {name: getattr(s, name) for name in _SEGMENT_FIELDS} for s in new_segments]
-
-
-def _publish(tx: Transaction, changed: Sequence[LockedJob], segment_rows: list[dict[str, Any]]) -> None:
-    """Insert the segments, save the jobs with their progress, and move on those that are transcribed."""
+def _publish(tx: Transaction, changed: Sequence[LockedJob], new_phrases: dict[str, list[Phrase]]) -> None:
+    """Add the phrases, save the jobs with their progress, and move on those whose windows are all done."""
     for job in changed:
         job.progress = max(job.progress, _progress(job))
         if job.pace and tx.now.timestamp() - job.pace[-1][0] > _PACE_SECONDS:
             job.pace = [job.pace[-1], (tx.now.timestamp(), job.progress)]
-    transcribed = [job for job in changed if job.transcribed]
+    transcribed = [job for job in changed if job.windows_done]
     for job in transcribed:
-        segment_rows += _segment_rows(job, job.stitcher.finish(job.options))
+        new_phrases[job.id] = new_phrases.get(job.id, []) + job.stitcher.finish()
         if not job.stitcher.published:
             job.language = None  # Nothing was said, in any language.
             _warn_of_no_words(tx, job)
-    _insert_segments(tx.sql, segment_rows)
+    add_phrases(tx, changed, new_phrases)
     continue_after_transcript(tx, transcribed)
     save_jobs(tx, changed)
 
 
 def _warn_of_no_words(tx: Transaction, job: LockedJob) -> None:
     """Warn that a recording with sound gave no words, unless a warning already says that it has speech."""
-    if job.checkpoint.has_sound and all(w.code != "speech_without_words" for w in _warnings(tx, job)):
+    if job.checkpoint.has_sound and all(w.code != "speech_without_words" for w in warnings_of(tx, job)):
         message = "The recording is not silent, but no words were found. It may hold only music or noise."
-        _add_warnings(
+        add_warnings(
             tx, job, [Notice("no_words", message, 0, round(job.checkpoint.decoded / SAMPLE_RATE, 3))]
         )
 
 
 def _progress(job: LockedJob) -> float:
     cursors = job.checkpoint.cursors
-    done = (sum(cursor.start for cursor in cursors) - job.pending_samples) / max(len(cursors), 1)
+    pending: float = job.pending_samples
+    if job.undiarized_samples is not None:
+        pending += _DIARIZE_SHARE * (job.undiarized_samples - pending)
+    done = (sum(cursor.start for cursor in cursors) - pending) / max(len(cursors), 1)
     return min(done / max(job.expected_samples, 1), _MAX_PROGRESS_BEFORE_SUCCESS)
 
 
 def _set_source(tx: Transaction, job: LockedJob, source: Source) -> None:
     tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(source=source))
-
-
-def _warnings(tx: Transaction, job: LockedJob) -> list[Notice]:
-    return list(tx.sql.execute(sa.select(jobs.c.warnings).where(jobs.c.id == job.id)).scalar_one())
-
-
-def _add_warnings(tx: Transaction, job: LockedJob, new: Sequence[Notice]) -> None:
-    if not new:
-        return
-    known = _warnings(tx, job)
-    # The list is only appended to, so that a stream of events can count its entries.
-    tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(warnings=[*dict.fromkeys([*known, *new])]))

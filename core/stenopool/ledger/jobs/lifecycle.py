@@ -22,6 +22,7 @@ from stenopool.ledger.queue.scheduling import SHORT_SOURCE_BYTES
 from stenopool.ledger.queue.steps import add_steps, arrival_turn
 from stenopool.ledger.schema import batches, expired, jobs
 from stenopool.ledger.stored_options import option_values
+from stenopool.ledger.voice_samples import add_samples
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
@@ -178,24 +179,27 @@ def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[L
         for job, submission in zip(new, submissions, strict=True)
     ]
     _add_jobs(tx.sql, rows)
+    add_samples(tx, "job_id", {submission.id: submission.options for submission in submissions})
     _queue_first_steps(tx, new, {submission.id: submission.source for submission in submissions})
     return new
 
 
 def restart_jobs(tx: Transaction, ended: Sequence[LockedJob]) -> None:
-    """Queue ended jobs again. One whose transcript is whole goes on from the step after it.
+    """Queue ended jobs again. One whose windows are all done goes on from the step after them.
 
     Any other is prepared again, since its working audio is gone, but keeps the windows that are done.
     """
+    unfinished = [job for job in ended if not job.windows_done]
+    finished = [job for job in ended if job.windows_done]
     for job in ended:
         job.state, job.error_code, job.error_message, job.finished_at = "queued", None, None, None
         job.run += 1
-        if not job.transcribed:
-            job.checkpoint, job.prepared, job.pending_samples = Checkpoint(), False, 0
+    for job in unfinished:
+        job.checkpoint, job.prepared, job.pending_samples = Checkpoint(), False, 0
+        job.undiarized_samples = 0 if job.options.diarizes else None
     sources = sa.select(jobs.c.id, jobs.c.source).where(jobs.c.id.in_([job.id for job in ended]))
-    unfinished = [job for job in ended if not job.transcribed]
     _queue_first_steps(tx, unfinished, dict(tx.sql.execute(sources).all()))
-    continue_after_transcript(tx, [job for job in ended if job.transcribed])
+    continue_after_transcript(tx, finished)
 
 
 def _has_key(table: sa.Table, tenant: str, key: str) -> sa.ColumnElement[bool]:
@@ -215,9 +219,11 @@ def _new_job(tx: Transaction, given: JobSubmission) -> LockedJob:
         routing=given.routing if given.options.model == AUTO else None,
         # Short recordings go ahead because someone waits for them, which is not so for a batch's.
         short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
-        options=given.options,
+        options=given.options.without_samples(),
         feature_level=feature_level(given.options, given.model),
         language=given.options.language,
+        undiarized_samples=0 if given.options.diarizes else None,
+        finalized_phrases=0 if given.options.needs_finalize else None,
         awaited_until=None if given.awaited_for is None else tx.now + given.awaited_for,
     )
 

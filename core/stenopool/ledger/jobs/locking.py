@@ -59,6 +59,8 @@ class LockedJob:
     prepared: bool = False
     expected_samples: int = 0
     pending_samples: int = 0
+    undiarized_samples: int | None = None
+    finalized_phrases: int | None = None
     stitched_windows: int = 0
     stitcher: Stitcher = field(default_factory=Stitcher)
     next_turn: int = 0
@@ -82,6 +84,10 @@ class LockedJob:
     @property
     def transcribed(self) -> bool:
         return self.prepared and self.stitched_windows >= self.checkpoint.windows
+
+    @property
+    def windows_done(self) -> bool:
+        return self.transcribed and not self.undiarized_samples
 
     @property
     def active(self) -> bool:

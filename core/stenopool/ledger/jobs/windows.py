@@ -10,7 +10,7 @@ from stenopool.errors import StenopoolError
 from stenopool.ledger.database import Transaction
 from stenopool.ledger.jobs.locking import LockedJob
 from stenopool.ledger.queue.scheduling import next_window_turn
-from stenopool.ledger.queue.steps import add_steps, is_kind
+from stenopool.ledger.queue.steps import add_steps, arrival_turn, is_kind
 from stenopool.ledger.schema import jobs, steps
 from stenopool.pipeline.block import Block
 from stenopool.pipeline.window import Window
@@ -20,15 +20,16 @@ LANGUAGE_DETECTION_WINDOWS = 3
 _MAX_AHEAD_WITH_CONTEXT = 16
 
 
-def is_window_of(job_id: str) -> sa.ColumnElement[bool]:
-    return sa.and_(steps.c.job_id == job_id, is_kind("transcribe"))
+def is_window_of(job_id: str, kind: str = "transcribe") -> sa.ColumnElement[bool]:
+    return sa.and_(steps.c.job_id == job_id, is_kind(kind))
 
 
 def add_windows(tx: Transaction, job: LockedJob, block: Block) -> None:
-    """Add a transcribe step for each of the block's windows, and move the job's checkpoint past it."""
+    """Add the steps of each of the block's windows, and move the job's checkpoint past it."""
     numbered = dict(enumerate(block.windows, start=job.checkpoint.windows))
-    if job.run:
-        _drop_finished_windows(tx, job, numbered)
+    if job.options.diarizes:
+        _add_diarize_steps(tx, job, _unfinished(tx, job, "diarize", numbered))
+    numbered = _unfinished(tx, job, "transcribe", numbered)
     turn = next_window_turn(tx, job)
     job.checkpoint, job.prepared, job.expected_samples = block.checkpoint, block.last, block.expected
     rows = []
@@ -48,6 +49,21 @@ def release_windows(tx: Transaction, job: LockedJob) -> None:
     """Let workers claim those of the job's held windows that have nothing more to wait for."""
     ready = steps.c.number.between(job.stitched_windows, _claimable_count(job) - 1)
     _release(tx, job, "transcribe", ready)
+
+
+def first_undiarized(tx: Transaction, job: LockedJob) -> int:
+    """Return the number of the first window whose audio is still needed for diarizing."""
+    first = sa.select(steps.c.number).where(is_window_of(job.id, "diarize"), steps.c.state != "done")
+    found = tx.sql.scalar(first.order_by(steps.c.number).limit(1)) if job.undiarized_samples else None
+    return job.checkpoint.windows if found is None else int(found)
+
+
+def blocks_ending_in(tx: Transaction, job: LockedJob, first: int, stop: int) -> list[str]:
+    """Return the keys of the blocks whose last window is among these, of a job that is diarized."""
+    among = sa.select(steps.c.window).where(
+        is_window_of(job.id, "diarize"), steps.c.number.between(first, stop - 1)
+    )
+    return [window.block for window in tx.sql.scalars(among) if window.ends_block] if first < stop else []
 
 
 def move_to_model(tx: Transaction, job: LockedJob, model: str) -> None:
@@ -91,13 +107,28 @@ def _claimable_count(job: LockedJob) -> int:
     return count if job.options.no_context else min(count, job.stitched_windows + 1)
 
 
-def _drop_finished_windows(tx: Transaction, job: LockedJob, numbered: dict[int, Window]) -> None:
-    """Remove the windows that an earlier run finished, since a retry cuts the whole recording again."""
-    done = sa.select(steps.c.number, steps.c.window).where(is_window_of(job.id), steps.c.number.in_(numbered))
-    for number, old in tx.sql.execute(done):
+def _add_diarize_steps(tx: Transaction, job: LockedJob, numbered: dict[int, Window]) -> None:
+    """Add the steps, which wait for neither the language nor each other."""
+    turns = enumerate(numbered.items(), start=arrival_turn(tx.now))
+    add_steps(
+        tx, [job.new_step("diarize", n, turn, tx.now) | {"window": window} for turn, (n, window) in turns]
+    )
+    job.undiarized_samples = (job.undiarized_samples or 0) + sum(
+        window.length for window in numbered.values()
+    )
+
+
+def _unfinished(tx: Transaction, job: LockedJob, kind: str, windows: dict[int, Window]) -> dict[int, Window]:
+    """Leave out the windows that an earlier run finished, since a retry cuts the whole recording again."""
+    numbered = dict(windows)
+    done = sa.select(*steps.c["number", "window"]).where(
+        is_window_of(job.id, kind), steps.c.number.in_(windows)
+    )
+    for number, old in tx.sql.execute(done) if job.run else []:
         new = numbered.pop(number)
         if (new.start, new.end, new.channel) != (old.start, old.end, old.channel):
             message = (
                 "This release cuts the recording in other places than the first run did. Submit it again."
             )
             raise StenopoolError("cannot_resume", message)
+    return numbered

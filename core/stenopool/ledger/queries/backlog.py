@@ -28,6 +28,12 @@ _OF_JOBS = (
     .where(IS_ACTIVE)
     .group_by(jobs.c.model)
 )
+_UNDIARIZED = sa.select(
+    sa.func.sum(
+        sa.cast(jobs.c.undiarized_samples, sa.Double) / SAMPLE_RATE
+        + sa.case((jobs.c.prepared, 0), else_=_SECONDS)
+    )
+).where(IS_ACTIVE)
 _LISTING = (
     sa.select(batches.c.model, sa.func.count())
     .where(
@@ -64,6 +70,12 @@ class Backlog:
             )
             for model, (left, active, running) in found.items()
         ]
+
+    def diarize_seconds(self, scope: str | None = None) -> float:
+        """Return about how much audio is yet to be diarized."""
+        with self._database.reading() as sql:
+            seconds = sql.scalar(_UNDIARIZED.where(jobs.c.tenant == scope) if scope else _UNDIARIZED)
+        return round(float(seconds or 0), 1)
 
     def longest_waits(self) -> dict[str, float]:
         """Return, for each kind that has steps ready, the seconds since the first became so."""

@@ -19,11 +19,11 @@ from stenopool.ledger.queries.progress import (
     warnings_of,
 )
 from stenopool.ledger.queries.sessions import segments_after
-from stenopool.ledger.schema import attempts, jobs
+from stenopool.ledger.schema import attempts, jobs, speakers
 from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.network.addresses import redacted
 from stenopool.settings import AUTO
-from stenopool.transcript import Transcript, joined_text
+from stenopool.transcript import Transcript, joined_text, speakers_of
 
 _ATTEMPTS = sa.select(*(attempts.c[column.name] for column in fields(Attempt))).order_by(attempts.c.id.desc())
 _OWNER = sa.select(jobs.c.tenant).where(jobs.c.id == sa.bindparam("job"))
@@ -97,6 +97,8 @@ class JobQueries:
         check_level_is_known(row)
         with self._database.reading() as sql:
             found = segments_after(sql, row, 0)
+            stored = sa.select(speakers.c.speaker).where(speakers.c.job_id == job_id).order_by(speakers.c.id)
+            heard = list(sql.scalars(stored)) if row.options.diarizes else []
         duration = duration_of(row) or max((segment.end for segment in found), default=0.0)
         return Transcript(
             joined_text(found),
@@ -106,6 +108,8 @@ class JobQueries:
             warnings_of(row),
             not is_transcribed(row),
             row.model,
+            row.name,
+            heard or speakers_of(found),
         )
 
     def attempts(self, job_id: str, limit: int) -> list[Attempt]:

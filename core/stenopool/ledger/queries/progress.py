@@ -3,7 +3,7 @@
 from stenopool.job import ACTIVE, WAITING_ITS_TURN, Failure, Progress, Stage
 from stenopool.ledger.database import AnyRow
 from stenopool.ledger.queries.missing_workers import missing_worker
-from stenopool.pipeline.step_kinds import kinds_after_transcript
+from stenopool.pipeline.step_kinds import Role, kinds_after_transcript
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.storage.exports import export_urls
 from stenopool.transcript import Notice
@@ -11,6 +11,10 @@ from stenopool.transcript import Notice
 
 def is_transcribed(row: AnyRow) -> bool:
     """Say whether the job's transcript is whole, even if the job has steps left after it."""
+    return _is_stitched(row) and row.finalized_phrases is None
+
+
+def _is_stitched(row: AnyRow) -> bool:
     return bool(row.prepared and row.stitched_windows >= row.checkpoint.windows)
 
 
@@ -54,8 +58,9 @@ def _eta(row: AnyRow) -> float | None:
 def _waiting_for(row: AnyRow) -> str | None:
     if row.state not in ACTIVE:
         return None
+    needed: list[Role] = [] if _is_stitched(row) else ["transcribe"]
     if is_transcribed(row):
-        needed = [kind.role for kind in kinds_after_transcript(row.options)]
-    else:
-        needed = ["transcribe"] if row.prepared else ["transcribe", "prepare"]
+        needed += [kind.role for kind in kinds_after_transcript(row.options) if kind.name != "finalize"]
+    elif not row.prepared or row.finalized_phrases is not None:
+        needed += ["prepare"]
     return missing_worker(row, needed) or (WAITING_ITS_TURN if row.state == "queued" else None)

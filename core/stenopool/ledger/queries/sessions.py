@@ -25,6 +25,7 @@ _PUBLISHED = sa.select(sa.func.coalesce(sa.func.max(segments.c.id), 0)).where(se
 _JOB_COLUMNS = [
     *columns(jobs, "id", "state", "model", "options", "language", "error_code", "error_message", "warnings"),
     *jobs.c["checkpoint", "prepared", "stitched_windows", "progress", "pace", "feature_level"],
+    jobs.c.finalized_phrases,
     _PUBLISHED.scalar_subquery().label("published"),
 ]
 _SEGMENTS = (
@@ -39,7 +40,15 @@ _CLAIMED_WINDOWS = (
     .order_by(steps.c.number)
 )
 _CHANGING = jobs.c[
-    "id", "state", "run", "language", "progress", "stitched_windows", "pending_samples", "prepared"
+    "id",
+    "state",
+    "run",
+    "language",
+    "progress",
+    "stitched_windows",
+    "pending_samples",
+    "prepared",
+    "finalized_phrases",
 ]
 # One parameter, where IN would have the driver parse a new statement of hundreds for each poll.
 _AMONG_ON_POSTGRES = jobs.c.id == sa.any_(sa.bindparam("ids", type_=sa.ARRAY(sa.Text)))

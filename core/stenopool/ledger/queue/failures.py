@@ -18,6 +18,7 @@ from stenopool.pipeline.features import parse_kind
 from stenopool.pipeline.step_kinds import STEP_KINDS
 
 MAX_BACK_OFF_SECONDS = 60
+_OF_WINDOWS = ("transcribe", "diarize")
 
 _UPDATE_STEP = steps.update().where(steps.c.id == sa.bindparam("step"))
 
@@ -74,7 +75,7 @@ def _attempt(tx: Transaction, row: AnyRow, failure: StepFailure) -> dict[str, An
     return {
         "job_id": row.job_id,
         "kind": kind,
-        "window": row.number if kind == "transcribe" else None,
+        "window": row.number if kind in _OF_WINDOWS else None,
         "worker": row.worker,
         "cause": failure.cause,
         "message": printable(failure.message),
@@ -101,6 +102,6 @@ def _error_if_last(row: AnyRow, failure: StepFailure) -> Failure | None:
         return Failure(failure.cause, failure.message)
     if failure.counted and row.attempts >= MAX_ATTEMPTS:
         kind, _ = parse_kind(row.kind)
-        step = f"Window {row.number}" if kind == "transcribe" else f"The {kind} step"
+        step = f"Window {row.number}" if kind in _OF_WINDOWS else f"The {kind} step"
         return Failure(failure.exhausted, f"{step} failed {row.attempts} times. Last: {failure.message}")
     return None

@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from stenopool.ledger.database import AnyRow, Transaction
 from stenopool.ledger.jobs.locking import LockedJob
 from stenopool.ledger.schema import IS_WAITING, steps
-from stenopool.pipeline.features import parse_kind, stored_kind, stored_kinds
+from stenopool.pipeline.features import FIRST_LEVEL, parse_kind, stored_kind, stored_kinds
 
 # A recording this small is one block or so: two minutes of 16 kHz WAV, four of common MP3.
 SHORT_SOURCE_BYTES = 4_000_000
@@ -156,8 +156,10 @@ def inference_batch(picked: list[AnyRow], limit: int, replicas: int) -> list[Any
 
 
 def _count_waiting_windows(sql: sa.Connection, level: int, model: str, limit: int) -> int:
-    wanted = {"kind": stored_kind("transcribe", level), "model": model, "limit": limit}
-    return sql.execute(_WAITING_WINDOWS, wanted).scalar_one()
+    """Count the windows that wait for the slower of their steps, since each keeps its audio in storage."""
+    kinds = ["transcribe", *["diarize"] * (level > FIRST_LEVEL)]
+    each = ({"kind": stored_kind(kind, level), "model": model, "limit": limit} for kind in kinds)
+    return max(sql.execute(_WAITING_WINDOWS, wanted).scalar_one() for wanted in each)
 
 
 def _lanes(sql: sa.Connection, kind: str, model: str | None) -> Iterator[tuple[Lane, datetime]]:

@@ -36,7 +36,7 @@ def _needs_alignment(hypothesis: Hypothesis) -> bool:
     request = hypothesis.request
     speech = total_seconds(request.window.speech_seconds) - _HESITATION_SECONDS
     sparse = len(hypothesis.generated.tokens) < _SPARSE_TOKENS_PER_SECOND * speech
-    return request.options.timestamps != "none" or request.overlaps or sparse
+    return request.options.timestamps != "none" or request.needs_times or sparse
 
 
 def _result(tokenizer: WhisperTokenizer, hypothesis: Hypothesis, alignment: Alignment | None) -> EngineResult:

@@ -1,0 +1,88 @@
+"""This module gives a finalize step what it needs of the whole recording, and commits what it makes of that.
+
+Phrases are read and published a page at a time, so no transaction grows with the recording.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from stenopool.ledger.database import Database
+from stenopool.ledger.jobs.locking import continue_after_transcript, lock_claimed_jobs, save_jobs
+from stenopool.ledger.jobs.publishing import add_segments, add_warnings
+from stenopool.ledger.queue.claim import Claim
+from stenopool.ledger.queue.steps import mark_done
+from stenopool.ledger.schema import jobs, phrases, segments, speakers, voices
+from stenopool.ledger.voice_samples import delete_samples, read_samples
+from stenopool.pipeline.results import Phrase
+from stenopool.pipeline.voices import WindowVoices
+from stenopool.text.stitch import segment_of
+from stenopool.transcript import Notice, Speaker
+
+PAGE = 500
+
+
+class Finalizing:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def voice_samples(self, job_id: str) -> dict[str, bytes]:
+        with self._database.reading() as sql:
+            return read_samples(sql, job_id)
+
+    def voices(self, job_id: str) -> Iterator[WindowVoices]:
+        return (found for page in self._pages(voices.c.voices, job_id, -1) for _, found in page)
+
+    def phrases(self, job_id: str) -> Iterator[Phrase]:
+        return (phrase for page in self._pages(phrases.c.phrase, job_id, 0) for _, phrase in page)
+
+    def unpublished_pages(self, job_id: str) -> Iterator[tuple[int, list[Phrase]]]:
+        """Yield the pages that no earlier attempt published, each with its last phrase's number."""
+        with self._database.reading() as sql:
+            published = sql.scalar(sa.select(jobs.c.finalized_phrases).where(jobs.c.id == job_id))
+        for page in self._pages(phrases.c.phrase, job_id, published or 0):
+            yield page[-1][0], [phrase for _, phrase in page]
+
+    def publish(self, claim: Claim, last_phrase: int, labelled: Sequence[tuple[Phrase, str | None]]) -> bool:
+        """Publish what a page became, each part with its speaker, and say whether the claim still holds."""
+        with self._database.writing() as tx:
+            locked, live = lock_claimed_jobs(tx, [claim])
+            if live and ((job := locked[claim.owner]).finalized_phrases or 0) < last_phrase:
+                last = tx.sql.scalar(sa.select(sa.func.max(segments.c.id)).where(segments.c.job_id == job.id))
+                numbered = enumerate(labelled, start=(last or 0) + 1)
+                add_segments(tx, ((job.id, segment_of(n, p, job.options, name)) for n, (p, name) in numbered))
+                job.finalized_phrases = last_phrase
+                save_jobs(tx, [job])
+            return bool(live)
+
+    def finish(self, claim: Claim, found: Sequence[Speaker], warnings: Sequence[Notice]) -> None:
+        """Record the speakers, delete all that was kept for this step, and move the job on."""
+        with self._database.writing() as tx:
+            locked, live = lock_claimed_jobs(tx, [claim])
+            if not live:
+                return
+            job = locked[claim.owner]
+            for number, speaker in enumerate(found):
+                tx.sql.execute(speakers.insert(), {"job_id": job.id, "id": number, "speaker": speaker})
+            for table in (phrases, voices):
+                tx.sql.execute(table.delete().where(table.c.job_id == job.id))
+            delete_samples(tx, "job_id", job.id)
+            add_warnings(tx, job, warnings)
+            job.finalized_phrases = None
+            mark_done(tx, live)
+            continue_after_transcript(tx, [job])
+            save_jobs(tx, [job])
+
+    def _pages(
+        self, column: sa.ColumnElement[Any], job_id: str, after: int
+    ) -> Iterator[list[tuple[int, Any]]]:
+        table = column.table
+        query = sa.select(table.c.id, column).where(table.c.job_id == job_id).order_by(table.c.id).limit(PAGE)
+        while True:
+            with self._database.reading() as sql:
+                page = [(number, value) for number, value in sql.execute(query.where(table.c.id > after))]
+            if not page:
+                return
+            yield page
+            after = page[-1][0]

@@ -1,0 +1,1 @@
+"""This package turns what users type or send into the values of options."""

@@ -1,0 +1,78 @@
+"""This module turns form fields, flags and JSON into values, and a model's complaint into our own error."""
+
+import codecs
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import pydantic_core
+from pydantic import BaseModel, ValidationError
+
+from stenopool.errors import StenopoolError, printable
+from stenopool.parsing.speakers import named_samples
+
+_LISTS = ("vocabulary", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
+# A space can be part of a pattern, and an empty line counts in a grammar's line numbers.
+_VERBATIM = ("grammar", "suppress_regex")
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def parsed(model: type[Model], fields: Mapping[str, Any]) -> Model:
+    """Validate what a user gave, or raise an error that names the first wrong field."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        param = printable(".".join(map(str, first["loc"][:3])))[:100] or None
+        cause = "there is no such option" if first["type"] == "extra_forbidden" else first["msg"]
+        cause = printable(cause.removeprefix("Value error, "))[:300]
+        raise StenopoolError("invalid_option", f"{param}: {cause}" if param else cause, param) from None
+
+
+def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """Turn form fields or flags into the values that JSON would hold. An empty one is unset."""
+    values: dict[str, Any] = {}
+    for name, texts in fields.items():
+        last = texts[-1].strip() if texts else ""
+        if (name in ("decoding", "metadata") and last) or (name == "output" and last.startswith("{")):
+            values[name] = json_object(last.encode(errors="replace"), name)
+        elif name == "known_speakers":
+            values[name] = _pairs(texts, name)
+        elif name == "channel_names":  # An empty name keeps its place.
+            values[name] = ",".join(texts)
+        elif name in ("include", "exclude", "sources"):  # These may hold commas.
+            values[name] = list(filter(None, map(str.strip, texts)))
+        elif name in _LISTS:
+            items = (
+                item.strip(' \t\r"') for text in texts for item in re.split("[,\n]", text.strip().strip("[]"))
+            )
+            values[name] = list(filter(None, items))
+        elif last:
+            values[name] = texts[-1] if name in _VERBATIM else last
+    return values
+
+
+def json_object(text: bytes, param: str | None = None, what: str | None = None) -> dict[str, Any]:
+    what = what or param or "The body"
+    try:
+        value = pydantic_core.from_json(text.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+    except ValueError as error:
+        cause = str(error).replace("line 1 column", "column")  # A manifest counts its own lines.
+        raise StenopoolError("invalid_json", f"{what} is not JSON: {cause}.", param) from None
+    if not isinstance(value, dict):
+        raise StenopoolError("invalid_json", f"{what} must be a JSON object.", param)
+    return value
+
+
+def _pairs(texts: Sequence[str], param: str) -> list[tuple[str, Any]]:
+    """Return the pairs of texts that are each a JSON object or `NAME=VALUE`, and keep a repeated name."""
+    return [
+        pair
+        for text in map(str.strip, texts)
+        for pair in (
+            json_object(text.encode(errors="replace"), param).items()
+            if text.startswith("{")
+            else named_samples(text)
+        )
+    ]

@@ -1,0 +1,58 @@
+"""Clustering, on embeddings that are made up so that the right answer is known."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from stenopool.pipeline.voices import Utterance, WindowVoices
+from stenopool_worker.speakers import clustering
+from stenopool_worker.speakers.embedding import unit
+from stenopool_worker.speakers.recording import voices_of_recording
+
+SECONDS = 3.0
+
+
+def recording(people, utterances, channel=None):
+    """Return windows in which the people speak in turn, with as much noise as real embeddings have."""
+    random = np.random.default_rng(channel or 0)
+    centres = unit(random.normal(size=(people, 192)))
+    noisy = unit(centres[np.arange(utterances) % people] + 0.55 * unit(random.normal(size=(utterances, 192))))
+    made = [
+        Utterance(n * SECONDS, (n + 1) * SECONDS, n % people, SECONDS, vector.astype("<f2").tobytes())
+        for n, vector in enumerate(noisy)
+    ]
+    return [
+        WindowVoices(first // 10, channel, made[first : first + 10]) for first in range(0, utterances, 10)
+    ]
+
+
+def people_of(voice, people):
+    return {round(start / SECONDS) % people for start, _ in voice.spans}
+
+
+@pytest.mark.parametrize("people", [1, 2, 7, 30])
+def test_each_person_is_one_voice(people):
+    voices = voices_of_recording(recording(people, 10 * people), 1, 100)
+    assert sorted(sorted(people_of(voice, people)) for voice in voices) == [[n] for n in range(people)]
+
+
+@pytest.mark.parametrize(("asked", "found"), [(2, 2), (3, 3), (5, 3)])
+def test_a_count_merges_voices_but_splits_nobody(asked, found):
+    voices = voices_of_recording(recording(3, 60), asked, asked)
+    assert (len(voices), sum(len(people_of(voice, 3)) for voice in voices)) == (found, 3)
+
+
+def test_channels_are_never_merged():
+    voices = voices_of_recording(recording(1, 10, channel=0) + recording(1, 10, channel=1), 1, 1)
+    assert [voice.channel for voice in voices] == [0, 1]
+
+
+def test_no_matrix_of_all_the_utterances_is_made(monkeypatch):
+    monkeypatch.setattr(clustering, "BLOCK", 100)
+    windows = recording(4, utterances := 2000)
+    tracemalloc.start()
+    voices = voices_of_recording(windows, 1, 100)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(voices) == 4 and peak < utterances**2 * 4 / 2

@@ -1,0 +1,126 @@
+"""This module finds the voices among a channel's utterances.
+
+Likely pairs are merged, a block of utterances at a time, so memory does not grow with the square of their
+number. Then each voice is tried in two halves, since merging from below can join two that are much alike.
+"""
+
+from math import inf
+
+import numpy as np
+
+from stenopool_worker.engines.spectrogram import Floats
+from stenopool_worker.speakers.embedding import unit
+from stenopool_worker.speakers.voiceprints import Indices, Voiceprints
+
+BLOCK = 1000
+SHORTEST_SEED_SECONDS = 0.7  # A shorter utterance is given to a voice, but does not help to find one.
+# Halves of one voice were seen to have a likeness from 0.93 up, and two voices on one line up to 0.85.
+_SAME_VOICE = 0.9
+_CHANCE_SECONDS = 0.15  # Little speech differs by chance, so the limit falls by this over its seconds.
+# Less speech than this is a laugh or a cough. A long recording has more of those, so it needs more.
+_FEWEST_SECONDS, _ENOUGH_SECONDS, _SMALLEST_SHARE = 2.0, 8.0, 0.01
+# To reach a given count, voices may be this much more alike, and have this little speech.
+_HINT_LIKENESS, _HINT_SECONDS = 0.03, 1.0
+_MAX_VOICES = 100
+_ROUNDS = 3
+
+
+def find_voices(utterances: Voiceprints) -> Voiceprints:
+    """Return the voices that the utterances themselves show. There is at least one."""
+    seeds = _seeds(utterances)
+    voices = seeds[:0]
+    for first in range(0, len(seeds), BLOCK):
+        voices = _merged(Voiceprints.joined([voices, seeds[first : first + BLOCK]]))
+        voices = voices[np.argsort(-voices.seconds, kind="stable")[:BLOCK]]
+    fewest = float(np.clip(_SMALLEST_SHARE * seeds.seconds.sum(), _FEWEST_SECONDS, _ENOUGH_SECONDS))
+    voices = _refined(seeds, _large(voices, fewest))
+    for _ in range(_MAX_VOICES - len(voices)):
+        margin, split = _best_split(seeds, voices, fewest)
+        if margin >= 0 or len(merged := _merged(split)) <= len(voices):
+            break
+        voices = merged
+    return _large(_merged(voices), fewest)[:_MAX_VOICES]
+
+
+def with_one_more(utterances: Voiceprints, voices: Voiceprints) -> tuple[float, Voiceprints | None]:
+    """Return how doubtful one more voice would be, and the voices with it unless it would split a person."""
+    margin, split = _best_split(_seeds(utterances), voices, _HINT_SECONDS)
+    return (margin, split) if margin < _HINT_LIKENESS else (inf, None)
+
+
+def with_one_fewer(utterances: Voiceprints, voices: Voiceprints) -> tuple[float, Voiceprints | None]:
+    """Return how doubtful it would be to merge the likeliest pair, and the voices after that."""
+    if len(voices) < 2:
+        return inf, None
+    # As in Ward's method, the cost grows with the speech that would be misplaced.
+    costs = (1 - voices.likeness(voices)) * _shared_seconds(voices, voices)
+    np.fill_diagonal(costs, inf)
+    kept, dropped = np.unravel_index(costs.argmin(), costs.shape)
+    labels = np.where(np.arange(len(voices)) == dropped, kept, np.arange(len(voices)))
+    return float(costs.min()), _refined(_seeds(utterances), voices.grouped(labels))
+
+
+def _seeds(utterances: Voiceprints) -> Voiceprints:
+    return utterances[utterances.seconds >= min(SHORTEST_SEED_SECONDS, utterances.seconds.max())]
+
+
+def _large(voices: Voiceprints, fewest_seconds: float) -> Voiceprints:
+    return voices[voices.seconds >= min(fewest_seconds, voices.seconds.max())]
+
+
+def _shared_seconds(voices: Voiceprints, others: Voiceprints) -> Floats:
+    return np.asarray(1 / (1 / voices.seconds[:, None] + 1 / others.seconds))
+
+
+def _margins(voices: Voiceprints, others: Voiceprints) -> Floats:
+    """Return by how much each pair is more alike than two voices can be."""
+    return voices.likeness(others) - _SAME_VOICE + _CHANCE_SECONDS / _shared_seconds(voices, others)
+
+
+def _merged(voices: Voiceprints) -> Voiceprints:
+    """Merge the most alike pair for as long as there is one that passes for one voice."""
+
+    def scores_of(some: Voiceprints) -> Floats:
+        return np.where((_margins(some, voices) > 0) & is_left, some.likeness(voices), -inf)
+
+    voices, is_left = voices[np.arange(len(voices))], np.ones(len(voices), bool)
+    scores = scores_of(voices)
+    np.fill_diagonal(scores, -inf)
+    while scores[pair := np.unravel_index(scores.argmax(), scores.shape)] > -inf:
+        kept, dropped = map(int, pair)
+        voices.absorb(kept, dropped)
+        is_left[dropped] = False
+        scores[kept] = scores[:, kept] = scores_of(voices[[kept]])[0]
+        scores[dropped] = scores[:, dropped] = scores[kept, kept] = -inf
+    return voices[is_left]
+
+
+def _nearest(seeds: Voiceprints, voices: Voiceprints) -> Indices:
+    return np.asarray((seeds.vectors @ unit(voices.vectors).T).argmax(axis=1))
+
+
+def _refined(seeds: Voiceprints, voices: Voiceprints) -> Voiceprints:
+    for _ in range(_ROUNDS):
+        voices = seeds.grouped(_nearest(seeds, voices))
+    return voices
+
+
+def _best_split(seeds: Voiceprints, voices: Voiceprints, fewest_seconds: float) -> tuple[float, Voiceprints]:
+    """Return the lowest margin between the halves of any voice, and the voices with that one halved."""
+    labels, best_margin, best = _nearest(seeds, voices), inf, voices
+    for number in range(len(voices)):
+        if len(own := seeds[labels == number]) < 2:
+            continue
+        # The halves begin on either side of the direction in which the utterances differ most.
+        spread = own.vectors - np.outer(own.norms, own.vectors.sum(axis=0) / own.norms.sum())
+        direction = np.linalg.eigh(spread.T @ spread)[1][:, -1]
+        halves = _refined(own, own.grouped((spread @ direction > 0).astype(np.intp)))
+        if len(halves) == 2 and halves.seconds.min() >= fewest_seconds:
+            margin = float(_margins(halves, halves)[0, 1])
+            if margin < best_margin:
+                best_margin, best = (
+                    margin,
+                    Voiceprints.joined([voices[np.arange(len(voices)) != number], halves]),
+                )
+    refined = _refined(seeds, best)
+    return (best_margin, refined) if len(refined) > len(voices) else (inf, voices)

@@ -1,0 +1,77 @@
+"""This module finds the voices of a whole recording, and when each of them speaks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stenopool.pipeline.voices import WindowVoices
+from stenopool_worker.audio.samples import Interval
+from stenopool_worker.speakers.assignment import assign_utterances
+from stenopool_worker.speakers.clustering import find_voices, with_one_fewer, with_one_more
+from stenopool_worker.speakers.voiceprints import Voiceprints
+
+# Different people on telephone lines reached 0.88, and a wrong name is worse than a letter.
+_KNOWN_LIKENESS = 0.89
+
+Channel = int | None
+_Change = Callable[[Voiceprints, Voiceprints], tuple[float, Voiceprints | None]]
+
+
+@dataclass(eq=False)
+class Voice:
+    """A voice belongs to one channel, since separate channels carry different people."""
+
+    channel: Channel
+    voiceprint: Voiceprints | None = None
+    spans: list[Interval] = field(default_factory=list)
+    known_name: str | None = None
+
+
+def voices_of_recording(windows: Sequence[WindowVoices], fewest: int, most: int) -> list[Voice]:
+    """Return the voices, as many as asked unless that would split a person or join two channels."""
+    by_channel: dict[Channel, list[WindowVoices]] = defaultdict(list)
+    for window in windows:
+        if window.utterances:
+            by_channel[window.channel].append(window)
+    embedded = {c: [u for w in own for u in w.utterances if u.embedding] for c, own in by_channel.items()}
+    utterances = {channel: Voiceprints.of(own) for channel, own in embedded.items() if own}
+    found = {channel: find_voices(own) for channel, own in utterances.items()}
+
+    def change(how: _Change) -> bool:
+        options = {channel: how(utterances[channel], voices) for channel, voices in found.items()}
+        channel = min(options, key=lambda channel: options[channel][0], default=None)
+        if not options or (changed := options[channel][1]) is None:
+            return False
+        found[channel] = changed
+        return True
+
+    while sum(map(len, found.values())) < fewest and change(with_one_more):
+        pass
+    while sum(map(len, found.values())) > most and change(with_one_fewer):
+        pass
+    return [v for channel, voices in found.items() for v in _with_spans(channel, voices, by_channel[channel])]
+
+
+def name_known_voices(voices: Sequence[Voice], known: Mapping[str, Voiceprints]) -> None:
+    """Give each name to at most one voice, the likeliest pairs first."""
+    pairs = [
+        (float(voice.voiceprint.likeness(sample)[0, 0]), name, voice)
+        for voice in voices
+        for name, sample in known.items()
+        if voice.voiceprint
+    ]
+    for likeness, name, voice in sorted(pairs, key=lambda pair: -pair[0]):
+        if likeness >= _KNOWN_LIKENESS and not voice.known_name and all(v.known_name != name for v in voices):
+            voice.known_name = name
+
+
+def _with_spans(channel: Channel, voiceprints: Voiceprints, windows: Sequence[WindowVoices]) -> list[Voice]:
+    voices = [Voice(channel, voiceprints[np.array([n])]) for n in range(len(voiceprints))]
+    for window in windows:
+        for utterance, n in zip(
+            window.utterances, assign_utterances(window.utterances, voiceprints), strict=True
+        ):
+            voices[n].spans.append((utterance.start, utterance.end))
+    return voices
