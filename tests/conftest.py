@@ -1,5 +1,5 @@
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import structlog
@@ -31,6 +31,7 @@ _SLOW_FIXTURES = {
     "s3",
     "seaweedfs",
     "base",
+    "tiny",
     "tiny_en",
     "parakeet",
     "speaker_models",
@@ -107,16 +108,16 @@ def base():
 
 
 @pytest.fixture(scope="session")
-def tiny_en():
+def tiny():
     """Return the folder of the quickest real model, for tests of processes."""
-    return fetch_model(Settings(), "tiny.en")
+    return fetch_model(Settings(), "tiny")
 
 
-@pytest.fixture(scope="session")
-def parakeet(base):
-    """Return the folder of Parakeet. It takes 2.5 GB, which not every mirror of the hub has."""
+@contextmanager
+def _skip_if_not_on_hub():
+    """Every mirror of the hub has whisper-tiny and whisper-base, but not every one has the other models."""
     try:
-        return fetch_model(Settings(), "parakeet")
+        yield
     except StenopoolError as error:
         if error.code != "model_unavailable":
             raise
@@ -124,11 +125,24 @@ def parakeet(base):
 
 
 @pytest.fixture(scope="session")
+def tiny_en():
+    with _skip_if_not_on_hub():
+        return fetch_model(Settings(), "tiny.en")
+
+
+@pytest.fixture(scope="session")
+def parakeet(base):
+    with _skip_if_not_on_hub():
+        return fetch_model(Settings(), "parakeet")
+
+
+@pytest.fixture(scope="session")
 def speaker_models(shared):
     """Pull the segmentation model. The tests' servers are given the embedding model as a file."""
     if not media.EMBEDDING_MODEL.exists():
         pytest.skip("../shared/models, with the embedding model, is absent")
-    return fetch_speaker_models(Settings(embedding_model=str(media.EMBEDDING_MODEL)))
+    with _skip_if_not_on_hub():
+        return fetch_speaker_models(Settings(embedding_model=str(media.EMBEDDING_MODEL)))
 
 
 @pytest.fixture(scope="module")

@@ -34,7 +34,7 @@ def test_the_first_words_after_music_are_kept(local_server, tmp_path, seconds, g
 
 
 @pytest.fixture(scope="module")
-def tiny_server(base, tmp_path_factory):
+def tiny_server(tiny_en, tmp_path_factory):
     with LocalServer(tmp_path_factory.mktemp("tiny"), load_engine(Settings(), "tiny.en")) as server:
         yield server
 

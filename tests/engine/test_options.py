@@ -4,7 +4,6 @@ from itertools import groupby
 
 import pytest
 
-from stenopool.errors import StenopoolError
 from stenopool.settings import Settings
 from stenopool_worker.engines.registry import load_engine
 from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
@@ -187,14 +186,8 @@ def test_max_initial_timestamp_bounds_the_first_timestamp(local_server, monkeypa
     assert matches_text(free, A.text) and early.segments[0].avg_logprob != free.segments[0].avg_logprob
 
 
-@pytest.mark.slow
-def test_an_english_only_model_works_and_refuses_what_its_name_does_not_show(tmp_path):
-    try:
-        engine = load_engine(Settings(), "tiny.en")
-    except StenopoolError as error:
-        if error.code != "model_unavailable":
-            raise
-        pytest.skip("tiny.en cannot be downloaded here")
+def test_an_english_only_model_works_and_refuses_what_its_name_does_not_show(tiny_en, tmp_path):
+    engine = load_engine(Settings(), "tiny.en")
     with LocalServer(tmp_path, engine) as local_server:
         assert matches_text(local_server.transcribe(A), A.text)
         for options in ({"language": "de"}, {"task": "translate"}, {"multilingual": True}):

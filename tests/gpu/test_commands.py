@@ -32,34 +32,34 @@ def cards_of(process):
     [({}, r"libcublasLt.so.12 cannot be loaded.*\[cuda\]"), ({"status": 803}, "combination.*nvidia-smi")],
 )
 def test_a_card_that_cannot_work_gives_one_warning_with_auto(
-    tiny_en, cuda_folder, monkeypatch, clip, driver, remedy
+    tiny, cuda_folder, monkeypatch, clip, driver, remedy
 ):
     simulated_card.list_cards_in_children(cuda_folder, monkeypatch, **driver)
-    done = stenopool("transcribe", clip, models="tiny.en")
+    done = stenopool("transcribe", clip, models="tiny")
     assert done.returncode == 0 and "weekly report" in done.stdout
     (warning,) = re.findall("warning: .*", done.stderr)
     assert re.search(f"the CPU does the work.*{remedy}", warning)
 
 
-def test_it_fails_with_cuda_and_doctor_tries_each_card(tiny_en, cuda_folder, monkeypatch, clip):
+def test_it_fails_with_cuda_and_doctor_tries_each_card(tiny, cuda_folder, monkeypatch, clip):
     simulated_card.list_cards_in_children(cuda_folder, monkeypatch, version=12040, cards=2)
-    done = stenopool("transcribe", clip, models="tiny.en", device="cuda")
+    done = stenopool("transcribe", clip, models="tiny", device="cuda")
     assert done.returncode == 1 and "driver 570 or later" in done.stderr and not done.stdout
-    done = stenopool("doctor", models="tiny.en")
+    done = stenopool("doctor", models="tiny")
     assert done.returncode == 1 and len(re.findall("FAILED Model.*driver 570", done.stdout)) == 2
 
 
-def test_doctor_transcribes_on_each_card(tiny_en, cuda_folder, monkeypatch):
+def test_doctor_transcribes_on_each_card(tiny, cuda_folder, monkeypatch):
     simulated_card.simulate_in_children(cuda_folder, monkeypatch, cards=2)
-    done = stenopool("doctor", models="tiny.en")
+    done = stenopool("doctor", models="tiny")
     assert done.returncode == 0 and re.findall(r"transcribes the sample on GPU (\d)", done.stdout) == [
         "0",
         "1",
     ]
 
 
-def test_a_worker_uses_every_card_and_replaces_a_cards_process(tiny_en, cuda_folder, new_fleet, monkeypatch):
-    fleet = new_fleet(models="tiny.en", lease_seconds=4)
+def test_a_worker_uses_every_card_and_replaces_a_cards_process(tiny, cuda_folder, new_fleet, monkeypatch):
+    fleet = new_fleet(models="tiny", lease_seconds=4)
     simulated_card.simulate_in_children(cuda_folder, monkeypatch)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-a,GPU-b")
 
@@ -77,11 +77,11 @@ def test_a_worker_uses_every_card_and_replaces_a_cards_process(tiny_en, cuda_fol
 
 
 def test_a_local_run_shares_a_recording_among_cards_and_leaves_no_process(
-    tiny_en, cuda_folder, monkeypatch, tmp_path
+    tiny, cuda_folder, monkeypatch, tmp_path
 ):
     simulated_card.simulate_in_children(cuda_folder, monkeypatch, cards=2)
     talk = media.write(tmp_path / "talk.wav", media.lines(0, 1) + media.silence(6), repeats=60)
-    env = environment(home=tmp_path, models="tiny.en", batch_size=1)
+    env = environment(home=tmp_path, models="tiny", batch_size=1)
 
     def workers_with_results():
         with sqlite3.connect(f"file:{next(tmp_path.glob('runs/*/*.sqlite'))}?mode=ro", uri=True) as ledger:
@@ -95,10 +95,10 @@ def test_a_local_run_shares_a_recording_among_cards_and_leaves_no_process(
 
 
 def test_the_benchmark_checks_a_card_against_the_cpu_and_then_measures_it(
-    tiny_en, cuda_folder, monkeypatch, clip
+    tiny, cuda_folder, monkeypatch, clip
 ):
     simulated_card.simulate_in_children(cuda_folder, monkeypatch)
-    done = stenopool("benchmark", clip, "--model", "tiny.en", "--batch-size", 1, "--seconds", 0, "--json")
+    done = stenopool("benchmark", clip, "--model", "tiny", "--batch-size", 1, "--seconds", 0, "--json")
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)
     ((model,), (trial,)) = report["models"], report["models"][0]["trials"]

@@ -56,3 +56,10 @@ def test_no_matrix_of_all_the_utterances_is_made(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(voices) == 4 and peak < utterances**2 * 4 / 2
+
+
+def test_a_few_utterances_that_each_hold_two_voices_make_no_third():
+    windows = recording(2, 400)
+    pairs = [[np.frombuffer(u.embedding, "<f2") for u in window.utterances[:2]] for window in windows[:6]]
+    mixed = [Utterance(0, SECONDS, 0, SECONDS, unit(a + b).astype("<f2").tobytes()) for a, b in pairs]
+    assert len(voices_of_recording([*windows, WindowVoices(40, None, mixed)], 1, 100)) == 2

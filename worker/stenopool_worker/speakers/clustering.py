@@ -21,6 +21,8 @@ _CHANCE_SECONDS = 0.15  # Little speech differs by chance, so the limit falls by
 _FEWEST_SECONDS, _ENOUGH_SECONDS, _SMALLEST_SHARE = 2.0, 8.0, 0.01
 # To reach a given count, voices may be this much more alike, and have this little speech.
 _HINT_LIKENESS, _HINT_SECONDS = 0.03, 1.0
+# A voice is no person's if it is this like the mean of two others, and has only this share of their speech.
+_BLEND_LIKENESS, _BLEND_SHARE = 0.93, 0.1
 _MAX_VOICES = 100
 _ROUNDS = 3
 
@@ -39,7 +41,7 @@ def find_voices(utterances: Voiceprints) -> Voiceprints:
         if margin >= 0 or len(merged := _merged(split)) <= len(voices):
             break
         voices = merged
-    return _large(_merged(voices), fewest)[:_MAX_VOICES]
+    return _without_blends(_large(_merged(voices), fewest)[:_MAX_VOICES])
 
 
 def with_one_more(utterances: Voiceprints, voices: Voiceprints) -> tuple[float, Voiceprints | None]:
@@ -66,6 +68,15 @@ def _seeds(utterances: Voiceprints) -> Voiceprints:
 
 def _large(voices: Voiceprints, fewest_seconds: float) -> Voiceprints:
     return voices[voices.seconds >= min(fewest_seconds, voices.seconds.max())]
+
+
+def _without_blends(voices: Voiceprints) -> Voiceprints:
+    """Leave out what is made of utterances in which the segmentation missed a change between two voices."""
+    likeness = voices.likeness(voices)
+    to_means = (likeness[:, :, None] + likeness[:, None, :]) / np.sqrt(np.maximum(2 + 2 * likeness, 1))
+    is_larger = voices.seconds[:, None] < _BLEND_SHARE * voices.seconds
+    pairs = is_larger[:, :, None] & is_larger[:, None, :] & ~np.eye(len(voices), dtype=bool)
+    return voices[~(pairs & (to_means >= _BLEND_LIKENESS)).any(axis=(1, 2))]
 
 
 def _shared_seconds(voices: Voiceprints, others: Voiceprints) -> Floats:
