@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -111,11 +112,25 @@ def _folder_key(folder: Path, checkpoint: CheckpointFormat) -> str:
 
 def _download(name: str, patterns: Sequence[str], revision: str | None = None) -> Path:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
 
     repository = hub_id(name)
     try:
-        return Path(snapshot_download(repository, allow_patterns=list(patterns), revision=revision))
+        try:
+            return Path(snapshot_download(repository, allow_patterns=list(patterns), revision=revision))
+        except LocalEntryNotFoundError:
+            return _download_each_file(repository, patterns, revision)
     except Exception as error:  # The hub's client raises its own errors, its HTTP library's and the system's.
         cause = str(error).strip().partition("\n")[0]
         message = f"{repository} is not in the model cache, and could not be downloaded: {cause}"
         raise StenopoolError("model_unavailable", message, "model") from error
+
+
+def _download_each_file(repository: str, patterns: Sequence[str], revision: str | None) -> Path:
+    """Download from a mirror that serves a branch, but cannot list the commit that it names for it."""
+    from huggingface_hub import hf_hub_download, list_repo_files, snapshot_download
+
+    for file in list_repo_files(repository, revision=revision):
+        if any(fnmatch(file, pattern) for pattern in patterns):
+            hf_hub_download(repository, file, revision=revision)
+    return Path(snapshot_download(repository, revision=revision, local_files_only=True))
