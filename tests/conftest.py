@@ -11,6 +11,7 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool_migrations import migrate
 from stenopool_worker.engines.registry import fetch_model, load_engine
+from stenopool_worker.redaction.entity_model import load_entity_tagger
 from stenopool_worker.speakers.models import fetch_speaker_models
 from tests.rig import media, servers, simulated_card
 from tests.rig.local_server import LocalServer
@@ -35,6 +36,7 @@ _SLOW_FIXTURES = {
     "tiny_en",
     "parakeet",
     "speaker_models",
+    "entity_tagger",
     "checkpoint",
     "release",
     "cuda_folder",
@@ -143,6 +145,12 @@ def speaker_models(shared):
         pytest.skip("../shared/models, with the embedding model, is absent")
     with _skip_if_not_on_hub():
         return fetch_speaker_models(Settings(embedding_model=str(media.EMBEDDING_MODEL)))
+
+
+@pytest.fixture(scope="session")
+def entity_tagger():
+    with _skip_if_not_on_hub():
+        return load_entity_tagger(Settings())
 
 
 @pytest.fixture(scope="module")

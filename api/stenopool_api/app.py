@@ -15,7 +15,17 @@ from stenopool_api.backend import Backend
 from stenopool_api.metrics import CountReplies, with_fleet
 from stenopool_api.openai import audio, models
 from stenopool_api.prompt_tokens import PromptTokens
-from stenopool_api.routes import batches, fleet, jobs, playback, sessions, submit, submit_batch, webhooks
+from stenopool_api.routes import (
+    batches,
+    edits,
+    fleet,
+    jobs,
+    playback,
+    sessions,
+    submit,
+    submit_batch,
+    webhooks,
+)
 from stenopool_api.streaming.watcher import JobWatcher
 
 _KEEP_ALIVE_SECONDS = 10
@@ -32,7 +42,7 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage) -> FastAPI:
     )
     app.state.authenticator = Authenticator(settings, ledger.tenants)
     error_responses.install(app)
-    for part in (sessions, submit, jobs, submit_batch, batches, webhooks, audio, models, fleet):
+    for part in (sessions, submit, jobs, edits, submit_batch, batches, webhooks, audio, models, fleet):
         app.include_router(
             part.router, prefix="/v1", dependencies=[Depends(identify)], responses=error_responses.RESPONSES
         )

@@ -11,7 +11,7 @@ import typer
 
 from stenopool.errors import StenopoolError
 from stenopool.settings import read_settings
-from stenopool_cli.commands import batches, benchmark, jobs, keys, models, processes, transcribe
+from stenopool_cli.commands import batches, benchmark, edits, jobs, keys, models, processes, transcribe
 from stenopool_cli.console.terminal import print_error
 
 app = typer.Typer(
@@ -38,6 +38,7 @@ def doctor() -> None:
 
 app.add_typer(models.app, name="models")
 app.add_typer(jobs.app, name="jobs")
+app.add_typer(edits.app, name="edit")
 app.add_typer(batches.app, name="batches")
 app.add_typer(keys.keys, name="keys")
 app.add_typer(keys.tenants, name="tenants")

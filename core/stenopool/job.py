@@ -67,6 +67,8 @@ class Job:
     finished_at: datetime | None
     # They are known once a worker has opened the recording.
     tracks: list[Track] = field(default_factory=list)
+    revision: int = 0  # This is the transcript's latest.
+    exported_revision: int | None = None  # The exports hold this one.
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ from stenopool.parsing.fields import Model as Model
 from stenopool.parsing.fields import from_text as from_text
 from stenopool.parsing.fields import json_object as json_object
 from stenopool.parsing.fields import parsed as parsed
+from stenopool.parsing.redaction import HIDDEN, RedactionKind, redaction_kinds, redaction_terms
+from stenopool.parsing.spelling import spelling_rules
 
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 32
@@ -109,6 +111,7 @@ class Output(Style, frozen=True, extra="forbid", str_strip_whitespace=True):
 
     prefix: str = Field(description="s3://bucket/folder/")
     formats: tuple[FormatName, ...] = Field(("json",), min_length=1)
+    redacted_audio: bool = Field(False, description="Also export the recording with its secrets silent.")
 
     @field_validator("prefix")
     @classmethod
@@ -185,6 +188,23 @@ class JobOptions(_Strict):
     channel_names: Annotated[tuple[str, ...], BeforeValidator(speaker_parsing.channel_names)] = Field(
         (), description="With separate channels or tracks, the speaker of each, as in `agent,caller`."
     )
+    redact: Annotated[tuple[RedactionKind, ...], BeforeValidator(redaction_kinds)] = Field(
+        (),
+        description="Remove these from the text and the audio: `all`, or some of `name`, `phone`, `card`, "
+        "`account`, `email`, `address` and `number`. Segments then come at the end.",
+    )
+    redact_terms: Annotated[tuple[str, ...], BeforeValidator(redaction_terms)] = Field(
+        (),
+        repr=False,
+        description="Further words and phrases to remove, as a list or with commas. "
+        "The command also takes the name of a file.",
+    )
+    spelling: Annotated[dict[str, str], BeforeValidator(spelling_rules)] = Field(
+        {},
+        repr=False,
+        description="What is heard and what to write for it, as a JSON object, as two columns, or as in "
+        "`steno pool=Stenopool`. The command also takes the name of a file.",
+    )
     grammar: _VerbatimText | None = Field(
         None,
         description=f"A GBNF grammar of up to {MAX_GRAMMAR_CHARACTERS:,} characters, which each "
@@ -224,9 +244,13 @@ class JobOptions(_Strict):
         return bool(self.speakers or self.known_speakers)
 
     @property
+    def redacts(self) -> bool:
+        return bool(self.redact or self.redact_terms)
+
+    @property
     def needs_finalize(self) -> bool:
         """Say whether segments can be published only once the whole recording is known."""
-        return self.diarizes
+        return self.diarizes or self.redacts
 
     @property
     def speaker_range(self) -> tuple[int, int]:
@@ -241,15 +265,10 @@ class JobOptions(_Strict):
             message = f"The format {min(needy)} says who speaks. Add speakers=auto, or channel_names."
             raise StenopoolError("invalid_option", message, "speakers")
 
-    def without_samples(self) -> Self:
-        """Return the options with a hash in place of each voice sample that they hold."""
-        hashed = {name: speaker_parsing.stored_reference(s) for name, s in self.known_speakers.items()}
-        return self.model_copy(update={"known_speakers": hashed}) if hashed else self
-
     def shown(self) -> Self:
-        """Return the options as replies give them, without the credentials in the webhook's address."""
-        url = self.webhook_url
-        return self.model_copy(update={"webhook_url": redacted(url)}) if url else self
+        """Return the options as replies give them, without the terms and the webhook's credentials."""
+        url, terms = self.webhook_url and redacted(self.webhook_url), self.redact_terms and (HIDDEN,)
+        return self.model_copy(update={"webhook_url": url, "redact_terms": terms}) if url or terms else self
 
     def fingerprint(self, *of: object, ignoring: Sequence[str] = ()) -> str:
         """Hash the options with these values. Defaults are left out, so a new option changes no hash."""
@@ -315,6 +334,8 @@ class JobOptions(_Strict):
             raise ValueError("a segment has one track; leave out single_segment or track=all")
         if self.single_segment and self.diarizes:
             raise ValueError("a segment has one speaker; leave out single_segment or speakers")
+        if self.output and self.output.redacted_audio and not self.redacts:
+            raise ValueError("redacted_audio needs redact or redact_terms")
         if self.channel_names and not self.has_channels:
             raise ValueError("channel_names needs channels=separate or track=all")
         if self.grammar and (

@@ -72,6 +72,13 @@ class Settings(BaseSettings):
         "csukuangfj/speaker-embedding-models",
         description="Tells voices apart, for `speakers`. It is given likewise.",
     )
+    entity_model: str = Field(
+        "dslim/bert-base-NER",
+        description="Finds names, for `redact`: the hub id or the folder of a BERT model, or an ONNX file.",
+    )
+    entity_languages: _CommaSeparated = Field(
+        ["en"], description="Comma-separated codes of the languages in which the entity model finds names."
+    )
     source_buckets: _CommaSeparated = Field(
         [], description="Comma-separated buckets, or `bucket/folder` prefixes, that jobs may read."
     )

@@ -41,7 +41,7 @@ class Tenant:
     limits: Limits | None
     queued_jobs: int
     audio_hours: float  # Transcribed since the tenant was made, whether or not the jobs still exist.
-    webhook_secret: str
+    webhook_secret: str  # A read-only key is told an empty one.
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Key:
     ending: str  # Enough to recognise the key by, and too little to use.
     created_at: datetime
     revoked_at: datetime | None
+    read_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Caller:
 
     tenant: str = ADMIN
     limits: Limits | None = None
+    key_id: str | None = None  # STENOPOOL_API_KEY has none.
+    read_only: bool = False
 
     @property
     def scope(self) -> str | None:

@@ -44,7 +44,7 @@ class Segment:
     language: str
     channel: int | None
     words: list[Word]
-    tokens: list[int]
+    tokens: list[int]  # Words that were redacted or respelled have none, and an edited segment has none.
     # These are Whisper's scores for the segment's window. An engine that has no such scores gives None.
     avg_logprob: float | None
     no_speech_prob: float | None
@@ -59,6 +59,15 @@ class Notice:
 
     code: str
     message: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
+class Redaction:
+    """A redaction says where words were removed. Its kind is one of `redact`'s, or `term` or `edit`."""
+
+    kind: str
     start: float
     end: float
 
@@ -102,6 +111,8 @@ class Transcript:
     model: str | None = None  # This model read it, also where the job asked for `auto`.
     name: str | None = None  # This is the recording's.
     speakers: list[Speaker] = field(default_factory=list)  # They are in the order of their first words.
+    revision: int = 0  # So many lists of edits have been applied to what was published.
+    redactions: list[Redaction] = field(default_factory=list)
 
 
 def speakers_of(segments: Iterable[Segment]) -> list[Speaker]:
@@ -149,7 +160,7 @@ def as_one_segment(segments: Sequence[Segment]) -> Segment:
     for left, right in pairwise(segments):
         words += [replace(word, word=space_between(left, right) + word.word) for word in right.words[:1]]
         words += right.words[1:]
-    weights = [len(segment.tokens) for segment in segments]
+    weights = [len(segment.tokens) or 1 for segment in segments]
     mean = partial(fmean, weights=weights)
     return replace(
         segments[0],

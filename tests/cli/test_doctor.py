@@ -44,3 +44,10 @@ def test_the_models_for_speakers_are_pulled_and_then_tried(speaker_models, tmp_p
     settings = {"model_cache": tmp_path, "embedding_model": speaker_models[1], "device": "cpu"}
     assert stenopool("models", "pull", "speakers", **settings).returncode == 0
     assert verdicts(stenopool("doctor", **settings))["Speakers"] == "ok"
+
+
+def test_the_model_for_names_is_pulled_and_then_tried(entity_tagger, tmp_path):
+    graph = stenopool("models", "pull", "entities").stdout.strip()
+    assert (
+        verdicts(stenopool("doctor", model_cache=tmp_path, entity_model=graph, device="cpu"))["Names"] == "ok"
+    )

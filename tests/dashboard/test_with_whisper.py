@@ -140,6 +140,23 @@ def test_speakers_are_asked_for_and_shown_as_text(page, server, speaker_models, 
     assert " <b>Ada " in download.value.path().read_text()
 
 
+def test_a_redacted_job_is_played_and_shown_as_it_was_last_edited(page, server, tmp_path):
+    sign_in(page, server, "submit")
+    page.get_by_label("Drop files here").set_input_files(
+        media.write(tmp_path / "talk.wav", media.lines(0, 1))
+    )
+    page.get_by_label("Further words to remove").fill("weekly")
+    page.get_by_label("Spelling").fill("report=bulletin")
+    press(page, "Transcribe")
+    expect(page.locator(".segment").first).to_contain_text("[REDACTED] bulletin")
+    eventually(lambda: audio(page, "readyState"))
+    edit = {"op": "replace", "find": "bulletin", "with": "<b>news"}
+    server.post(f"/v1/jobs/{page.url.rpartition('/')[2]}/edits", json={"revision": 0, "edits": [edit]})
+    page.reload()
+    expect(page.locator(".segment")).to_contain_text(["[REDACTED] <b>news"])
+    expect(page.get_by_text("bulletin")).to_have_count(0)
+
+
 def test_the_player_plays_all_of_joined_files(page, server, tmp_path):
     parts = [media.write(tmp_path / f"{line}.wav", media.lines(line, line + 1)) for line in (0, 1)]
     job = server.ended(server.submit(media.joined(tmp_path / "joined.wav", *parts)))

@@ -3,11 +3,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import httpx2
 import numpy as np
 import pytest
 import safetensors.numpy
 from ctranslate2.specs import WhisperSpec
-from huggingface_hub import snapshot_download
+from huggingface_hub import HfApi, snapshot_download
 
 from stenopool.errors import StenopoolError
 from stenopool.settings import Settings
@@ -111,3 +112,16 @@ def test_converting_reads_each_matrix_only_when_it_is_written(checkpoint, tmp_pa
     # It is half of the float32 checkpoint, so the embeddings and the projection still share one copy.
     size = (checkpoint / "model.safetensors").stat().st_size
     assert (tmp_path / "model.bin").stat().st_size == pytest.approx(size / 2, rel=0.01)
+
+
+def test_a_mirror_that_cannot_list_a_commit_still_serves_the_model(checkpoint, tmp_path, monkeypatch):
+    list_tree = HfApi.list_repo_tree
+
+    def only_branches(self, repo_id, *, revision=None, **how):
+        if revision:
+            raise httpx2.ConnectError("It has no such commit.")
+        return list_tree(self, repo_id, **how)
+
+    monkeypatch.setattr(HfApi, "list_repo_tree", only_branches)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    assert ModelCache(tmp_path / "cache").model_type("openai/whisper-base") == "whisper"

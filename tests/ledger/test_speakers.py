@@ -1,7 +1,7 @@
 import pytest
 
 from stenopool.ledger.jobs import finalizing
-from stenopool.ledger.schema import phrases, voice_samples, voices
+from stenopool.ledger.schema import attachments, phrases, voices
 from stenopool.parsing.speakers import as_data_url
 from stenopool.pipeline.voices import Utterance, WindowVoices
 from stenopool.transcript import Speaker
@@ -16,6 +16,10 @@ def diarize(worker, count=1):
         found = WindowVoices(claim.number, None, [Utterance(0, 1, 0, 1, b"\xff\x00")])
         unneeded += worker.ledger.commits.add_voices(claim, found).unneeded_blocks
     return unneeded
+
+
+def samples(ledger, job_id):
+    return list(ledger.finalizing.voice_samples(ledger.job_queries.job(job_id)).values())
 
 
 def publish(ledger, claim, pages=100):
@@ -45,14 +49,14 @@ def test_progress_and_the_backlog_count_diarizing_and_only_the_end_publishes(man
     )
     assert diarize(manual_worker, 3) == [] and manual_worker.claim("finalize") == []
     assert diarize(manual_worker) == ["0.pcm"] and manual_worker.texts(job) == []
-    assert list(ledger.finalizing.voice_samples(job).values()) == [b"a voice"]
+    assert samples(ledger, job) == [b"a voice"]
     assert [found.utterances[0].embedding for found in ledger.finalizing.voices(job)] == [b"\xff\x00"] * 4
     assert ledger.job_queries.transcript(job).partial
     finalize(manual_worker)
     transcript = ledger.job_queries.transcript(job)
     assert (transcript.text, transcript.partial, transcript.speakers[0].name) == ("w0 w1 w2 w3", False, "A")
     assert ledger.job_queries.job(job).state == "succeeded"
-    assert [manual_worker.count(table) for table in (voices, voice_samples, phrases)] == [0, 0, 0]
+    assert [manual_worker.count(table) for table in (voices, attachments, phrases)] == [0, 0, 0]
 
 
 def test_a_lost_finalize_step_goes_on_after_its_last_page(manual_worker, ledger, monkeypatch):
@@ -80,7 +84,7 @@ def test_a_retry_keeps_the_finished_steps_of_both_kinds(manual_worker, ledger):
     manual_worker.add_block(*manual_worker.claim("prepare"), 3, 3)
     assert manual_worker.claim() == [] and ledger.backlog.diarize_seconds() == 20
     diarize(manual_worker, 2)
-    assert ledger.finalizing.voice_samples(job)
+    assert samples(ledger, job)
     finalize(manual_worker)
     assert manual_worker.texts(job) == ["w0", "w1", "w2"]
 
@@ -89,6 +93,6 @@ def test_voices_and_samples_go_with_their_job_and_no_other_job_reaches_them(manu
     job = manual_worker.prepared(2, **KNOWN)
     diarize(manual_worker)
     other = manual_worker.submit(known_speakers=ledger.job_queries.job(job).options.known_speakers)
-    assert ledger.finalizing.voice_samples(other) == {} and manual_worker.count(voices) == 1
+    assert samples(ledger, other) == [] and manual_worker.count(voices) == 1
     ledger.jobs.delete(job)
-    assert [manual_worker.count(table) for table in (voices, voice_samples)] == [0, 0]
+    assert [manual_worker.count(table) for table in (voices, attachments)] == [0, 0]

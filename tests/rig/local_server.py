@@ -81,13 +81,15 @@ class LocalServer(ExitStack):
     def transcribe(self, recording, **options):
         job = self.ended(self.submit(recording, **options))
         assert job.error is None
-        return assert_well_formed(self.ledger.job_queries.transcript(job.id))
+        is_rewritten = job.options.redacts or bool(job.options.spelling)
+        return assert_well_formed(self.ledger.job_queries.transcript(job.id), is_rewritten)
 
 
-def assert_well_formed(transcript: Transcript):
-    """Assert what holds for every transcript, and return the transcript."""
+def assert_well_formed(transcript: Transcript, is_rewritten=False):
+    """Assert what holds for every transcript, and return it. Only rewritten text may lack its tokens."""
     segments = transcript.segments
-    assert all(0 <= s.start <= s.end <= transcript.duration and s.text and s.tokens for s in segments)
+    assert all(0 <= s.start <= s.end <= transcript.duration and s.text for s in segments)
+    assert is_rewritten or all(segment.tokens for segment in segments)
     assert all(
         a.start <= b.start and (a.end <= b.start or a.channel != b.channel) for a, b in pairwise(segments)
     )

@@ -8,7 +8,7 @@ import pytest
 from openai.types import audio
 
 from benchmarks.speaker_scoring import misplaced, reference_words, transcript_words, words_of
-from stenopool.ledger.schema import voice_samples
+from stenopool.ledger.schema import attachments
 from stenopool.parsing.speakers import as_data_url
 from tests.rig import media
 from tests.rig.local_server import LocalServer, codes
@@ -104,7 +104,7 @@ def test_a_batch_shares_its_samples_exports_the_names_and_then_deletes_the_sampl
     with LocalServer(tmp_path, ScriptedEngine(), source_buckets=[bucket], output_buckets=[bucket]) as server:
         batch = server.post("/v1/batches", prefix=f"s3://{bucket}/in/", known_speakers=known, output=output)
         assert batch["state"] == "succeeded" and known["Ada"][-99:] not in json.dumps(batch)
-        assert ManualWorker(server.ledger).count(voice_samples) == 0
+        assert ManualWorker(server.ledger).count(attachments) == 0
     for key in ("out/a.flac.rttm", "out/b.flac.rttm"):
         lines = s3.client.get_object(Bucket=bucket, Key=key)["Body"].read().decode().splitlines()
         assert list(dict.fromkeys(line.split()[7] for line in lines)) == ["Ada", "Cal"]

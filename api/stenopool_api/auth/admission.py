@@ -9,10 +9,12 @@ from anyio import to_thread
 from fastapi import Depends
 
 from stenopool.errors import Forbidden, StenopoolError, TooMany
+from stenopool.ledger.attachments import missing_attachment
 from stenopool.models.families import capabilities_of
 from stenopool.network.addresses import check_url, is_web_url
 from stenopool.network.s3_urls import as_folder, check_s3_url, split_url, within
 from stenopool.options import JobOptions, parse_options
+from stenopool.parsing.redaction import HIDDEN
 from stenopool.settings import AUTO
 from stenopool.storage.keys import reserved_folders
 from stenopool.tenant import Caller
@@ -42,6 +44,8 @@ class AdmissionPolicy:
             raise Forbidden(
                 "priority_not_allowed", f"This tenant's highest priority is {highest}.", "priority"
             )
+        if HIDDEN in options.redact_terms:  # They were copied from a reply, and nothing would be removed.
+            raise missing_attachment("redact_terms")
         if options.webhook_url:
             check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
         for sample in options.known_speakers.values():

@@ -38,7 +38,11 @@ class Authenticator:
 
 
 async def identify(request: Request, bearer: _Bearer) -> Caller:
-    return await _authenticator(request).caller(request, bearer.credentials if bearer else "")
+    """Return the caller. Every route that changes something has another method than GET."""
+    caller = await _authenticator(request).caller(request, bearer.credentials if bearer else "")
+    if caller.read_only and request.method not in ("GET", "HEAD"):
+        raise Forbidden("read_only_key", "This key may read and listen, but not change anything.")
+    return caller
 
 
 async def _identify_for_playback(request: Request, bearer: _Bearer) -> Caller:

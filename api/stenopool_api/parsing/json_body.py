@@ -11,7 +11,8 @@ from stenopool.errors import TooLarge
 from stenopool.options import JobOptions, json_object
 from stenopool.parsing.speakers import MAX_SAMPLE_CHARACTERS
 
-MAX_FIELD_BYTES = 256 * 1024  # All of a request but its file, its voice samples or its list of sources.
+MAX_FIELD_BYTES = 256 * 1024  # All of a request but its file, its voice samples and its long lists.
+LIST_FIELDS = ("spelling", "redact_terms")
 # A value takes far more memory than its text, so they are counted before they are parsed.
 MAX_JSON_VALUES = 400_000
 FILE = {"type": "string", "format": "binary"}
@@ -32,8 +33,8 @@ async def read_json(
 
 
 def check_field_bytes(fields: Mapping[str, Any]) -> None:
-    """Refuse fields that are too large. Voice samples have a limit of their own."""
-    others = {name: value for name, value in fields.items() if name != "known_speakers"}
+    """Refuse fields that are too large. Voice samples, terms and rules have limits of their own."""
+    others = {name: value for name, value in fields.items() if name not in ("known_speakers", *LIST_FIELDS)}
     check_body_bytes(len(json.dumps(others, ensure_ascii=False)))
 
 

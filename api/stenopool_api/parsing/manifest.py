@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TextIO
 
 from stenopool.errors import StenopoolError, TooLarge
 from stenopool.options import Decoding, JobOptions, from_text, json_object, parse_options
+from stenopool.parsing.redaction import KINDS
 
 MAX_LINE_CHARACTERS = 65_536
 _LINES_BEFORE_HEADER = 20
@@ -18,10 +19,12 @@ _DELIMITERS = ",;\t|"
 _SOURCE_NAMES = ("source", "url", "uri")
 _OPTIONS = ("source", *JobOptions.model_fields, *Decoding.model_fields)
 # In a manifest for release 0.1.0, a column named like a later option held the user's own data.
-_LATER_OPTIONS = {"track", "grammar", "speakers", "known_speakers", "channel_names"}
+_LATER_OPTIONS = {"track", "grammar", "speakers", "known_speakers", "channel_names", "redact", "spelling"}
 # These are the option where their cell holds this text, and are then no data.
-_SURE_SIGNS = {"grammar": "::=", "known_speakers": "="}
-_FIRST_OPTIONS = [name for name in _OPTIONS if name not in _LATER_OPTIONS]
+_SURE_SIGNS = {"grammar": "::=", "known_speakers": "=", "spelling": "[={]"}
+# A slip in `redact` must not pass for data, or the recording would go unredacted.
+_MEANT_TO_REDACT = (*KINDS, "all", "pii", "pci", "phi", "ssn", "dob")
+_FIRST_OPTIONS = [name for name in _OPTIONS if name not in (*_LATER_OPTIONS, "redact_terms")]
 _CHOICES = ("task", "timestamps", "channels")
 _OWN = "metadata."
 _PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
@@ -163,7 +166,9 @@ def _fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
         )
     own = {name.removeprefix(_OWN): cell for name, cell in given.items() if name.startswith(_OWN) and cell}
     for name in _LATER_OPTIONS & {name for name, cell in given.items() if cell}:
-        if _SURE_SIGNS.get(name, "\0") in given[name]:
+        if re.search(_SURE_SIGNS.get(name, "\0"), given[name]) or (
+            name == "redact" and _names_kind(given[name])
+        ):
             continue
         own.setdefault(name, given[name])
         if name in _SURE_SIGNS or not _is_valid_option(name, given[name]):
@@ -173,6 +178,11 @@ def _fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
     fields = from_text({name: texts[name] for name in ("source", *JobOptions.model_fields) if name in texts})
     more = {"metadata": own, "decoding": decoding}
     return fields | {name: fields.get(name, {}) | extra for name, extra in more.items() if extra}
+
+
+def _names_kind(cell: str) -> bool:
+    words = re.findall("[a-z]+", cell.lower())
+    return any(difflib.get_close_matches(word, _MEANT_TO_REDACT, n=1, cutoff=0.75) for word in words)
 
 
 def _is_valid_option(name: str, cell: str) -> bool:

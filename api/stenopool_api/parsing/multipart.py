@@ -13,8 +13,9 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from stenopool.errors import StenopoolError, TooLarge
+from stenopool.parsing.phrases import MAX_LIST_BYTES
 from stenopool.parsing.speakers import MAX_SAMPLE_BYTES, MAX_SAMPLE_CHARACTERS, as_data_url
-from stenopool_api.parsing.json_body import MAX_FIELD_BYTES, check_body_bytes
+from stenopool_api.parsing.json_body import LIST_FIELDS, MAX_FIELD_BYTES, check_body_bytes
 
 _CHUNK_BYTES = 2**20
 _SAMPLE_FIELDS = ("known_speakers", "known_speaker_references")
@@ -31,7 +32,7 @@ class MultipartForm:
         self._stack = ExitStack()
         self._values: defaultdict[str, list[bytearray]] = defaultdict(list)
         self._sample_files: list[tuple[str, bytearray]] = []
-        self._field_bytes = self._sample_bytes = 0
+        self._field_bytes = self._sample_bytes = self._list_bytes = 0
         self._headers = bytearray()
         self._take: Callable[[bytes], object] = self._take_header
         self._complete = False
@@ -105,7 +106,8 @@ class MultipartForm:
         else:
             value = bytearray()
             self._values[name.removesuffix("[]")].append(value)
-            self._take = lambda data: value.extend(self._count(data))
+            count = self._count_list if name.removesuffix("[]") in LIST_FIELDS else self._count
+            self._take = lambda data: value.extend(count(data))
 
     def _begin_sample(self, name: str, *, is_file: bool) -> None:
         """Take voice samples as text or, in `known_speakers[NAME]`, as a file."""
@@ -141,6 +143,11 @@ class MultipartForm:
     def _count(self, data: bytes) -> bytes:
         self._field_bytes += len(data)
         check_body_bytes(self._field_bytes)
+        return data
+
+    def _count_list(self, data: bytes) -> bytes:
+        self._list_bytes += len(data)
+        check_body_bytes(self._list_bytes, len(LIST_FIELDS) * MAX_LIST_BYTES)
         return data
 
     def _end(self) -> None:

@@ -1,6 +1,6 @@
 """This module has the routes for the fleet's state, the caller's tenant, and the probes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Annotated
 
@@ -48,7 +48,8 @@ class Health:
 @router.get("/tenant")
 def read_tenant(backend: BackendDep, caller: CallerDep) -> Tenant:
     """Get the key's own tenant, with its limits, its use, and the secret that signs its webhooks."""
-    return backend.ledger.tenants.all(caller.tenant)[0]
+    tenant = backend.ledger.tenants.all(caller.tenant)[0]
+    return replace(tenant, webhook_secret="") if caller.read_only else tenant
 
 
 @router.get("/backlog")

@@ -39,6 +39,7 @@ _Text = Annotated[str | None, Field(max_length=1024)]
 
 class TranscriptQuery(Style, frozen=True):
     format: FormatName = "json"
+    revision: int | None = Field(None, ge=0, description="0 is what was published. Unset: the latest.")
 
 
 @router.get("/jobs")
@@ -83,8 +84,9 @@ def read_transcript(
 ) -> Response:
     """Get the transcript. Until it is whole, this is what is published, with `Stenopool-Partial: true`."""
     query.check([query.format])
-    transcript, chosen = backend.ledger.job_queries.transcript(job_id), FORMATS[query.format]
+    transcript, chosen = backend.ledger.job_queries.transcript(job_id, query.revision), FORMATS[query.format]
     headers = {"Stenopool-Partial": str(transcript.partial).lower(), "X-Content-Type-Options": "nosniff"}
+    headers["Stenopool-Revision"] = str(transcript.revision)
     return Response(chosen.render(transcript, query), media_type=chosen.media_type, headers=headers)
 
 

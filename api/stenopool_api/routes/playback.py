@@ -1,10 +1,8 @@
-"""This module serves a job's recording to a player, as it is or as a worker has converted it."""
+"""This module serves a job's recording to a player, as it is or as a worker has converted or redacted it."""
 
 import mimetypes
 import re
-import struct
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain
 from typing import Annotated, Any, Literal
 
@@ -13,9 +11,9 @@ from fastapi import APIRouter, Header, Response
 from fastapi.responses import StreamingResponse
 
 from stenopool.errors import OutOfRange
-from stenopool.pipeline.window import SAMPLE_RATE
-from stenopool.storage.keys import playback_key
+from stenopool.ledger.jobs.playback import RedactedRecording
 from stenopool.storage.sources import RangeReader, range_reader
+from stenopool.storage.wav import playback_wav, redacted_wav
 from stenopool_api.auth.identity import PlaybackCallerDep
 from stenopool_api.backend import Backend, BackendDep
 from stenopool_api.error_responses import RESPONSES
@@ -24,14 +22,17 @@ from stenopool_api.routes.jobs import own_job
 router = APIRouter(prefix="/jobs/{job_id}", tags=["jobs"], responses=RESPONSES)
 
 _CHUNK_BYTES = 2**20
-_MU_LAW = 7  # WAV's number for it.
 _ANY: dict[str, Any] = {"content": {"*/*": {}}}
 
 
 @router.get(
     "/audio",
     response_class=Response,
-    responses={200: _ANY, 206: _ANY, 202: {"description": "It is being converted. Ask again shortly."}},
+    responses={
+        200: _ANY,
+        206: _ANY,
+        202: {"description": "It is being converted or redacted. Ask again shortly."},
+    },
 )
 async def play(
     backend: BackendDep,
@@ -40,7 +41,7 @@ async def play(
     format: Literal["original", "wav"] = "original",
     wanted: Annotated[str, Header(alias="range")] = "",
 ) -> Response:
-    """Get the recording, or one byte range of it.
+    """Get the recording, or one byte range of it. A redacted one is only ever a WAV with its secrets silent.
 
     A player sends no header, so the cookie `stenopool_key` may hold the key.
     """
@@ -49,16 +50,24 @@ async def play(
 
 
 def _play(backend: Backend, job_id: str, as_wav: bool, wanted: str) -> Response:
-    name, source, converted_bytes = backend.ledger.playback.recording(job_id)
-    if not as_wav:
-        return _range_response(
-            range_reader(source, job_id, backend.storage), source.size or 0, wanted, _media_type(name)
-        )
-    if converted_bytes is None:
-        backend.ledger.playback.request(job_id)
-        return Response(status_code=202, headers={"Retry-After": "1", "Cache-Control": "no-store"})
-    header, samples = _wav_header(converted_bytes), partial(backend.storage.read, playback_key(job_id))
-    return _range_response(_with_header(header, samples), len(header) + converted_bytes, wanted, "audio/wav")
+    recording = backend.ledger.playback.recording(job_id)
+    if isinstance(recording, RedactedRecording):
+        if not recording.audio:
+            return _not_yet(backend, job_id, "silence")
+        wav = redacted_wav(backend.storage, job_id, recording.audio)
+    elif not as_wav:
+        fetch = range_reader(recording.source, job_id, backend.storage)
+        return _range_response(fetch, recording.source.size or 0, wanted, _media_type(recording.name))
+    elif recording.converted_bytes is None:
+        return _not_yet(backend, job_id, "convert")
+    else:
+        wav = playback_wav(backend.storage, job_id, recording.converted_bytes)
+    return _range_response(wav.read, wav.size, wanted, "audio/wav")
+
+
+def _not_yet(backend: Backend, job_id: str, kind: Literal["convert", "silence"]) -> Response:
+    backend.ledger.playback.request(job_id, kind)
+    return Response(status_code=202, headers={"Retry-After": "1", "Cache-Control": "no-store"})
 
 
 def _media_type(name: str) -> str:
@@ -69,20 +78,6 @@ def _media_type(name: str) -> str:
         if guess.startswith(("audio/", "video/")) and "mpegurl" not in guess
         else "application/octet-stream"
     )
-
-
-def _wav_header(size: int) -> bytes:
-    size, shape = min(size, 2**32 - 64), (_MU_LAW, 1, SAMPLE_RATE, SAMPLE_RATE, 1, 8, 0)
-    return struct.pack("<4sI4s4sIHHIIHHH4sI", b"RIFF", size + 38, b"WAVE", b"fmt ", 18, *shape, b"data", size)
-
-
-def _with_header(header: bytes, rest: RangeReader) -> RangeReader:
-    def fetch(offset: int, size: int) -> bytes:
-        start = header[offset : offset + size]
-        more = size - len(start)
-        return start + (rest(max(offset - len(header), 0), more) if more else b"")
-
-    return fetch
 
 
 def _range_response(fetch: RangeReader, size: int, wanted: str, media_type: str) -> Response:

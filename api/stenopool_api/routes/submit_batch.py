@@ -21,6 +21,7 @@ from stenopool.errors import StenopoolError, TooLarge
 from stenopool.ids import new_id
 from stenopool.ledger.batches.lifecycle import BatchSubmission
 from stenopool.options import IMMATERIAL, JobOptions, from_text, overridden, parsed
+from stenopool.pipeline.attachments import without_attachments
 from stenopool.pipeline.features import FIRST_LEVEL, feature_level
 from stenopool.selection import Selection
 from stenopool.storage.keys import manifest_folder, manifest_key
@@ -134,7 +135,7 @@ def _create_from_rows(
 ) -> str:
     storage, digest, level = policy.backend.storage, hashlib.sha256(), FIRST_LEVEL
     with storage.writer(manifest_key(submission.id)) as write:
-        for line, row_level in _checked_rows(policy, submission.options.without_samples(), rows):
+        for line, row_level in _checked_rows(policy, without_attachments(submission.options), rows):
             level = max(level, row_level)
             digest.update(line)
             write(line)

@@ -24,6 +24,7 @@ from stenopool_worker.engines.cache import ModelCache
 from stenopool_worker.engines.cuda.driver import Card, list_cards
 from stenopool_worker.engines.cuda.runtimes import compiles_at_first_use
 from stenopool_worker.engines.device import usable_cores
+from stenopool_worker.redaction.entity_model import is_entity_model_cached, load_entity_tagger
 from stenopool_worker.speakers.models import are_speaker_models_cached, load_diarizer
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
@@ -83,6 +84,7 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
     yield Check(
         "Speakers", partial(_speakers, settings), "Check STENOPOOL_SEGMENTATION_MODEL and _EMBEDDING_MODEL."
     )
+    yield Check("Names", partial(_names, settings), "Check STENOPOOL_ENTITY_MODEL.")
 
 
 def _model_checks(settings: Settings) -> Iterator[Check]:
@@ -191,6 +193,15 @@ def _speakers(settings: Settings) -> Finding:
     if any(u.embedding for u in load_diarizer(settings)(from_pcm(window.pcm), window.speech)):
         return Finding("ok", "Their models find the sample's voice.")
     return Finding("FAILED", "Their models find no voice in the sample.")
+
+
+def _names(settings: Settings) -> Finding:
+    if not is_entity_model_cached(settings):
+        return Finding("note", "Their model is not here yet. `stenopool models pull entities` fetches it.")
+    text = " Yesterday Maria Garcia signed the report.\n"
+    if load_entity_tagger(settings).people(text, [(0, len(text))], lambda: None):
+        return Finding("ok", "Their model finds the name in a sentence.")
+    return Finding("FAILED", "Their model finds no name in a sentence that has one.")
 
 
 def _heard(name: str, place: str, text: str) -> Finding:

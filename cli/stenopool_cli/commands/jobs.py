@@ -1,15 +1,19 @@
 """This module defines `stenopool jobs`, which works on a server's jobs."""
 
+import sys
 from collections.abc import Iterator
 from itertools import islice
-from typing import Annotated, cast
+from pathlib import Path
+from typing import Annotated, Any, cast
 
 import typer
 
 from stenopool.errors import printable
+from stenopool.formats import FormatName, Style
 from stenopool.job import Attempt, Job, JobFailed, JobState, Progress
 from stenopool.transcript import Notice, Segment
 from stenopool_cli.commands.server_commands import (
+    FormatChoice,
     Id,
     Ids,
     Json,
@@ -22,6 +26,8 @@ from stenopool_cli.commands.server_commands import (
     percent,
     print_json,
 )
+from stenopool_cli.console.files import save_file
+from stenopool_cli.console.flags import given, with_flags
 from stenopool_cli.console.terminal import (
     format_duration,
     format_time,
@@ -101,6 +107,36 @@ def watch(context: typer.Context, job_id: Id, server: Server = None) -> None:
 
 
 @app.command()
+@with_flags({"Layout": Style})
+def transcript(
+    context: typer.Context,
+    job_id: Id,
+    chosen: Annotated[
+        FormatChoice | None, typer.Option("--format", "-f", case_sensitive=False, help="Unset: text.")
+    ] = None,
+    revision: Annotated[int | None, typer.Option(min=0, help="Unset: the latest.")] = None,
+    server: Server = None,
+    **flags: Any,
+) -> None:
+    """Print a job's transcript."""
+    name = cast(FormatName, str(chosen or "text"))
+    content = client_of(context, server).transcript(job_id, name, revision=revision, **given(flags, Style))
+    sys.stdout.buffer.write(content.encode())
+
+
+@app.command()
+def audio(context: typer.Context, job_id: Id, file: Path, server: Server = None) -> None:
+    """Save a job's recording. A redacted job's is a WAV with its secrets silent."""
+    save_file(file, client_of(context, server).audio(job_id))
+
+
+@app.command()
+def export(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
+    """Have the latest revision of jobs written to their output again."""
+    each(job_ids, client_of(context, server).export, "queued for export")
+
+
+@app.command()
 def cancel(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
     """Stop jobs, and keep what they have published."""
     each(job_ids, client_of(context, server).cancel, "cancelled")
@@ -131,6 +167,7 @@ def _fields(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None
         "Model": job.model,
         "Language": job.language,
         "Audio": _length(job),
+        "Revision": _revision(job),
         "Options": None if options == "{}" else options,
         "Submitted": format_time(job.created_at),
         "Ended": format_time(job.finished_at),
@@ -149,6 +186,15 @@ def _fields(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None
         yield "Warning", f"at {format_duration(notice.start)}: {notice.message} ({notice.code})"
     for attempt in attempts:
         yield "Attempt", f"{attempt.kind} on {attempt.worker}: {attempt.message} ({attempt.cause})"
+
+
+def _revision(job: Job) -> str | None:
+    is_behind = job.exported_revision not in (None, job.revision)
+    return (
+        f"{job.revision}{f', and the exports hold {job.exported_revision}' * is_behind}"
+        if job.revision
+        else None
+    )
 
 
 def _length(job: Job) -> str | None:

@@ -34,12 +34,15 @@ def create_key(
     tenant: Annotated[str | None, typer.Option(help="Whose key it is. A new name makes a tenant.")] = None,
     admin: Annotated[bool, typer.Option("--admin", help="A key that sees every tenant's work.")] = False,
     label: Annotated[str, typer.Option(help="What it is for.")] = "",
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="It may read and listen, but change nothing.")
+    ] = False,
 ) -> None:
     """Print a new key. Only its hash is kept, so it is shown this once."""
     name = _plain(tenant or "")
     if admin == bool(name) or name == ADMIN:
         raise StenopoolError("invalid_tenant", "Give either --tenant with a team's name, or --admin.")
-    key_id, secret = _tenants().create_key(name or ADMIN, label)
+    key_id, secret = _tenants().create_key(name or ADMIN, label, read_only=read_only)
     print_message(f"Created {key_id} for {name or ADMIN}. It will not be shown again:")
     typer.echo(secret)
 
@@ -51,7 +54,7 @@ def list_keys() -> None:
         [
             key.id,
             key.tenant,
-            f"…{key.ending}",
+            f"…{key.ending}{' (read-only)' * key.read_only}",
             format_time(key.created_at),
             format_time(key.revoked_at),
             key.label,

@@ -9,6 +9,7 @@ from stenopool.models.families import hub_id, short_names
 from stenopool.settings import read_settings
 
 _SPEAKERS = "speakers"  # It stands for the two models that tell speakers apart.
+_ENTITIES = "entities"  # It stands for the model that finds names.
 
 app = typer.Typer(help="List the cached models, or pull one.")
 
@@ -34,16 +35,20 @@ def list_models() -> None:
 @app.command()
 def pull(
     names: Annotated[
-        list[str] | None, typer.Argument(help="Models, or `speakers`. Unset: those of STENOPOOL_MODELS.")
+        list[str] | None,
+        typer.Argument(help="Models, `speakers` or `entities`. Unset: those of STENOPOOL_MODELS."),
     ] = None,
 ) -> None:
     """Download and convert models, so that using them needs no network."""
     from stenopool_cli.console.models import fetch_model_with_progress
+    from stenopool_worker.redaction.entity_model import fetch_entity_model
     from stenopool_worker.speakers.models import fetch_speaker_models
 
     settings = read_settings()
-    wanted = [name for name in names or settings.models if name != _SPEAKERS]
+    wanted = [name for name in names or settings.models if name not in (_SPEAKERS, _ENTITIES)]
     if _SPEAKERS in (names or []):
         typer.echo("\n".join(map(str, fetch_speaker_models(settings))))
+    if _ENTITIES in (names or []):
+        typer.echo(fetch_entity_model(settings))
     for name in settings.model_copy(update={"models": wanted}).offered_models if wanted else []:
         typer.echo(fetch_model_with_progress(settings, name))

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from rich.text import Text
 
 from stenopool.errors import Conflict, NotFound
+from stenopool.formats import FormatName
 from stenopool.job import JobState
 from stenopool.settings import read_settings
 from stenopool_cli.console.terminal import print_error
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from stenopool.client import Client
 
 StateChoice = StrEnum("StateChoice", get_args(JobState))  # type: ignore[misc]
+FormatChoice = StrEnum("FormatChoice", get_args(FormatName))  # type: ignore[misc]
 State = Annotated[StateChoice | None, typer.Option(case_sensitive=False)]
 Limit = Annotated[int, typer.Option(min=1, max=10**9)]
 Server = Annotated[str | None, typer.Option(help="Unset: STENOPOOL_SERVER, or port 8000 of this machine.")]

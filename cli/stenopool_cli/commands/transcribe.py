@@ -1,21 +1,23 @@
 """This module defines `stenopool transcribe` and its flags."""
 
-from enum import StrEnum
+import os
+import re
 from pathlib import Path
-from typing import Annotated, Any, cast, get_args
+from typing import Annotated, Any, cast
 
 import typer
 
 from stenopool.errors import StenopoolError
 from stenopool.formats import FormatName, Style
 from stenopool.options import Decoding, JobOptions, parse_options, parsed
+from stenopool.parsing.phrases import read_list
 from stenopool.parsing.speakers import with_files_read
+from stenopool.parsing.spelling import with_spelling_files_read
 from stenopool.selection import Selection
 from stenopool.settings import read_settings
+from stenopool_cli.commands.server_commands import FormatChoice
 from stenopool_cli.console.flags import given, with_flags
 from stenopool_cli.console.logs import log_only_warnings
-
-FormatChoice = StrEnum("FormatChoice", get_args(FormatName))  # type: ignore[misc]
 
 
 @with_flags({"Job options": JobOptions, "Selection": Selection, "Decoding": Decoding, "Layout": Style})
@@ -39,6 +41,9 @@ def transcribe(
     output_dir: Annotated[
         Path | None, typer.Option("--output-dir", "-o", help="Unset: standard output.")
     ] = None,
+    redacted_audio: Annotated[
+        bool, typer.Option("--redacted-audio", help="Also write NAME.redacted.wav, with the secrets silent.")
+    ] = False,
     live: Annotated[bool, typer.Option("--live", help="Print segments as they come.")] = False,
     server: Annotated[
         str | None, typer.Option(help="A server to do the work. Unset: STENOPOOL_SERVER, or this machine.")
@@ -53,14 +58,17 @@ def transcribe(
     if not everything:
         raise typer.BadParameter("Give a recording, or --manifest.")
     fields, style = given(flags, JobOptions), parsed(Style, given(flags, Style))
-    if (grammar := fields.get("grammar")) and "::=" not in grammar:
-        fields["grammar"] = _read_grammar(grammar)
-    if "known_speakers" in fields:
-        fields["known_speakers"] = with_files_read(fields["known_speakers"])
+    _read_files(fields)
     names = [cast(FormatName, str(name)) for name in dict.fromkeys(formats or [])]
     if isinstance(prefix := fields.get("output"), str):
         fields["output"] = {"prefix": prefix, "formats": names or ["json"], **style.model_dump()}
+    if redacted_audio and "output" in fields:
+        fields["output"] |= {"redacted_audio": True}
     options = parse_options(fields | {"decoding": fields.get("decoding", {}) | given(flags, Decoding)})
+    if redacted_audio and not (options.redacts and (output_dir or options.output)):
+        raise typer.BadParameter(
+            "--redacted-audio needs --redact or --redact-terms, and --output-dir or --output."
+        )
     if output_dir:
         names = names or ["json", "text"]
     else:
@@ -68,10 +76,31 @@ def transcribe(
     style.check(every := [*names, *(options.output.formats if options.output else ())])
     options.check_formats(every)
     log_only_warnings()
-    settings, outputs = read_settings(), Outputs(names, style, output_dir, live)
+    settings, outputs = (
+        read_settings(),
+        Outputs(names, style, output_dir, live, redacted_audio and bool(output_dir)),
+    )
     selection = parsed(Selection, given(flags, Selection))
     if not transcribe_all(settings, server or settings.server, everything, options, selection, outputs):
         raise typer.Exit(1)
+
+
+def _read_files(fields: dict[str, Any]) -> None:
+    """Replace the names of files among the options by what the files hold."""
+    if (grammar := fields.get("grammar")) and "::=" not in grammar:
+        fields["grammar"] = _read_grammar(grammar)
+    if "known_speakers" in fields:
+        fields["known_speakers"] = with_files_read(fields["known_speakers"])
+    if "spelling" in fields:
+        fields["spelling"] = with_spelling_files_read(fields["spelling"])
+    if "redact_terms" in fields:
+        fields["redact_terms"] = list(map(_terms_or_file, fields["redact_terms"]))
+
+
+def _terms_or_file(text: str) -> str:
+    """Read what is or looks like a file's name, since a mistyped one would remove nothing as a term."""
+    names_file = os.path.isfile(text) or re.fullmatch(r"(?i)[^,]*\.(txt|csv|tsv)", text)  # noqa: PTH113
+    return read_list(text, "redact_terms") if names_file else text
 
 
 def _read_grammar(name: str) -> str:

@@ -140,7 +140,10 @@ class _Collector:
             for warning in transcript.warnings:
                 print_warning(entry.source, warning)
             with paused(bar, unless=bool(self._outputs.folder)):
-                self._outputs.write(Input(entry.source, path, stem=stem), transcript)
+                self._outputs.write(own := Input(entry.source, path, stem=stem), transcript)
+            # A manifest's row may have turned redaction off, and its audio would then be the original.
+            if self._outputs.redacted_audio and self._client.job(entry.job_id).options.redacts:
+                self._outputs.write_audio(own, self._client.audio(entry.job_id))
         elif entry.skipped == "unchanged" and self._outputs.formats:
             raise NotFound("job_not_found", "It was done before, and its transcript has expired. Use --redo.")
 

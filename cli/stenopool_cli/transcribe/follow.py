@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +55,8 @@ class Runner(Protocol):
     def session(self, job_id: str, after: int) -> Session: ...
 
     def transcript(self, job_id: str) -> Transcript: ...
+
+    def redacted_audio(self, job_id: str) -> Iterator[bytes]: ...
 
 
 def print_failure(entry: Input, error: StenopoolError) -> None:
@@ -124,5 +126,7 @@ class JobFollower:
             print_warning(planned.entry.name, warning)
         with paused(bar, unless=bool(self._outputs.folder)):
             self._outputs.write(planned.entry, transcript)
+        if self._outputs.redacted_audio:
+            self._outputs.write_audio(planned.entry, self._runner.redacted_audio(job.id))
         self.succeeded += 1
         self.audio_seconds += transcript.duration

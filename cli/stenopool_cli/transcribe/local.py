@@ -11,12 +11,14 @@ from stenopool.ids import new_id
 from stenopool.job import ROLES, Job, Role, Session
 from stenopool.ledger import Ledger
 from stenopool.ledger.jobs.lifecycle import JobSubmission
+from stenopool.ledger.jobs.playback import RedactedRecording
 from stenopool.models.families import PARAKEET, capabilities_of, family_of
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.tickets import LocalTickets
 from stenopool.settings import AUTO, Settings
 from stenopool.storage import open_storage
+from stenopool.storage.wav import redacted_wav
 from stenopool.transcript import Transcript
 from stenopool_cli.console.models import load_engine_with_progress
 from stenopool_cli.console.terminal import print_message
@@ -24,6 +26,7 @@ from stenopool_cli.processes.card_workers import CardWorkers, work_on_one_machin
 from stenopool_cli.transcribe.follow import PlannedJob
 from stenopool_migrations import migrate
 from stenopool_worker.engines.interface import Engine
+from stenopool_worker.redaction.languages import language_error
 from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 from stenopool_worker.runtime.worker import Worker
 
@@ -44,6 +47,12 @@ class LocalRunner:
             from stenopool_worker.speakers.models import load_diarizer
 
             load_diarizer(settings)
+        if error := language_error(options, options.language, settings):
+            raise error
+        if "name" in options.redact:
+            from stenopool_worker.redaction.entity_model import fetch_entity_model
+
+            fetch_entity_model(settings)
         self._engines: dict[str, Engine] = {}
         self._engine(self._model).check_options(options)
         self._tickets = LocalTickets()
@@ -110,6 +119,11 @@ class LocalRunner:
 
     def transcript(self, job_id: str) -> Transcript:
         return self._ledger.job_queries.transcript(job_id)
+
+    def redacted_audio(self, job_id: str) -> Iterator[bytes]:
+        recording = self._ledger.playback.recording(job_id)
+        assert isinstance(recording, RedactedRecording) and recording.audio
+        return redacted_wav(open_storage(self._run_settings), job_id, recording.audio).chunks()
 
 
 def _with_parakeet(settings: Settings) -> Settings:

@@ -1,16 +1,16 @@
 """This module writes the command's results to a folder or to standard output."""
 
-import os
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stenopool.errors import StenopoolError, printable
+from stenopool.errors import printable
 from stenopool.formats import FORMATS, FormatName, Style
+from stenopool.storage.exports import REDACTED_AUDIO_EXTENSION
 from stenopool.transcript import Segment, Transcript
+from stenopool_cli.console.files import save_file, writing
 from stenopool_cli.console.terminal import live_line
 from stenopool_cli.transcribe.inputs import Input, OutputNames
 
@@ -21,6 +21,7 @@ class Outputs:
     style: Style
     folder: Path | None
     live: bool
+    redacted_audio: bool = False
     several: bool = False
     stems: OutputNames = field(
         default_factory=OutputNames
@@ -29,7 +30,7 @@ class Outputs:
     def check(self) -> None:
         """Make sure that the folder can be written to, before any work is done."""
         if self.folder:
-            with _writing(self.folder):
+            with writing(self.folder):
                 self.folder.mkdir(parents=True, exist_ok=True)
                 tempfile.TemporaryFile(dir=self.folder).close()
 
@@ -45,7 +46,7 @@ class Outputs:
             file_name = f"{entry.stem}.{FORMATS[name].extension}"
             content = FORMATS[name].render(transcript, self.style)
             if self.folder:
-                _save(self.folder / file_name, content)
+                save_file(self.folder / file_name, [content.encode()])
             else:
                 headed = self.several or len(self.formats) > 1
                 sys.stdout.buffer.write(
@@ -53,22 +54,6 @@ class Outputs:
                 )
                 sys.stdout.buffer.flush()
 
-
-def _save(path: Path, content: str) -> None:
-    """Write the file so that it appears whole or not at all."""
-    temporary = path.with_name(f".stenopool-{os.getpid()}.part")
-    with _writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            temporary.write_bytes(content.encode())
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StenopoolError("cannot_write", f"Cannot write {path}: {error.strerror}.") from None
+    def write_audio(self, entry: Input, chunks: Iterable[bytes]) -> None:
+        assert self.folder
+        save_file(self.folder / f"{entry.stem}.{REDACTED_AUDIO_EXTENSION}", chunks)

@@ -106,3 +106,6 @@ class RemoteRunner:
 
     def transcript(self, job_id: str) -> Transcript:
         return self._client.transcript(job_id)
+
+    def redacted_audio(self, job_id: str) -> Iterator[bytes]:
+        return self._client.audio(job_id)

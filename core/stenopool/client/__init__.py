@@ -5,19 +5,20 @@ Every call is safe to repeat, and is repeated through an outage.
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from math import inf
 from typing import Any, BinaryIO, Self, overload
 
 from stenopool.batch import Batch
 from stenopool.client.batches import Batches
-from stenopool.client.connection import Connection, read
+from stenopool.client.connection import Connection, error_of, read
 from stenopool.client.requests import as_fields, as_form, idempotency_header, path_of, rewindable
+from stenopool.edits import Edit, EditRequest, NewRevision, Revision, RevisionList
 from stenopool.errors import Conflict, printable
 from stenopool.events import PAYLOADS, Event
 from stenopool.formats import FormatName
 from stenopool.job import MAX_IDS, Attempt, AttemptList, Job, JobFailed, JobList, JobState, Progress, Session
-from stenopool.options import JobOptions
+from stenopool.options import JobOptions, parsed
 from stenopool.tenant import Tenant
 from stenopool.transcript import Segment, Transcript
 from stenopool.webhook import Webhook, WebhookList, WebhookState
@@ -110,20 +111,65 @@ class Client:
         raise TimeoutError(f"The job has not ended after {timeout} s.")
 
     @overload
-    def transcript(self, job: Job | str, *, partial: bool = False) -> Transcript: ...
+    def transcript(
+        self, job: Job | str, *, partial: bool = False, revision: int | None = None
+    ) -> Transcript: ...
     @overload
     def transcript(
-        self, job: Job | str, format: FormatName, *, partial: bool = False, **layout: Any
+        self,
+        job: Job | str,
+        format: FormatName,
+        *,
+        partial: bool = False,
+        revision: int | None = None,
+        **layout: Any,
     ) -> str: ...
     def transcript(
-        self, job: Job | str, format: FormatName | None = None, *, partial: bool = False, **layout: Any
+        self,
+        job: Job | str,
+        format: FormatName | None = None,
+        *,
+        partial: bool = False,
+        revision: int | None = None,
+        **layout: Any,
     ) -> Transcript | str:
         """Return the transcript, as text if a format is given. One that is not yet whole needs `partial`."""
-        params = {"format": format or "json"} | layout
+        params = {"format": format or "json"} | layout | ({} if revision is None else {"revision": revision})
         reply = self._connection.send("GET", _path(job, "/transcript"), params=params)
         if reply.headers.get("stenopool-partial") == "true" and not partial:
             raise Conflict("job_not_finished", "The job has not succeeded. Wait, or ask with partial=True.")
         return reply.text if format else read(Transcript, reply.content)
+
+    def edit(
+        self, job: Job | str, edits: Iterable[Edit | Mapping[str, Any]], revision: int | None = None
+    ) -> int:
+        """Apply all the edits or none, and return the new revision.
+
+        Give the revision that you read, and Conflict is raised if someone has edited since. Without it,
+        the edits go to the latest.
+        """
+        revision = self.job(job).revision if revision is None else revision
+        given = parsed(EditRequest, {"revision": revision, "edits": list(edits)}, "invalid_edit").model_dump()
+        reply = self._connection.send("POST", _path(job, "/edits"), json=given, done_before=409)
+        if reply.is_success:
+            return read(NewRevision, reply.content).revision
+        # The first try got no answer. The log shows whether it made the next revision.
+        if (made := next(self.revisions(job, after=revision), None)) and made.edits == given["edits"]:
+            return made.revision
+        raise error_of(reply)
+
+    def revisions(self, job: Job | str, *, after: int = 0) -> Iterator[Revision]:
+        """Yield the transcript's revisions, oldest first."""
+        for page in self._connection.pages(RevisionList, _path(job, "/revisions"), cursor=after):
+            yield from page.data
+
+    def export(self, job: Job | str) -> Job:
+        """Have the latest revision written to the job's output. `exported_revision` says when it is there."""
+        return read(Job, self._connection.send("POST", _path(job, "/export")).content)
+
+    def audio(self, job: Job | str) -> Iterator[bytes]:
+        """Yield the recording in parts. A redacted job's is a WAV with its secrets silent."""
+        return self._connection.ranges(_path(job, "/audio"))
 
     def job(self, job: Job | str) -> Job:
         return read(Job, self._connection.send("GET", _path(job)).content)

@@ -11,12 +11,14 @@ import httpx
 from httpx_sse import ServerSentEvent, connect_sse
 from pydantic import TypeAdapter, ValidationError
 
-from stenopool.errors import StenopoolError, Unavailable
+from stenopool.errors import Conflict, StenopoolError, Unavailable
 
 _RETRYABLE_STATUSES = (408, 429, 502, 503, 504)
 _ERRORS = {kind.status: kind for kind in StenopoolError.__subclasses__() if "status" in vars(kind)}
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.2, 5
 _PAGE = 100
+_RANGE_BYTES = 8 * 2**20
+_PREPARING_SECONDS = 600
 
 
 class _Page(Protocol):
@@ -101,6 +103,22 @@ class Connection:
                 return
             params["cursor"] = page.next_cursor
 
+    def ranges(self, path: str) -> Iterator[bytes]:
+        """Yield a file range by range, so that a break costs little. It waits while the server makes it."""
+        offset, size, backoff = 0, 1, Backoff(max(self.retry_seconds, _PREPARING_SECONDS))
+        while offset < size:
+            reply = self.send("GET", path, headers={"Range": f"bytes={offset}-{offset + _RANGE_BYTES - 1}"})
+            if reply.status_code == 202:
+                backoff.pause_or_raise(
+                    Unavailable("audio_not_ready", "No worker has prepared the audio yet.")
+                )
+                continue
+            whole = int(reply.headers.get("content-range", "").rpartition("/")[2] or len(reply.content))
+            if offset and whole != size:
+                raise Conflict("audio_changed", "The recording was redacted meanwhile. Fetch it again.")
+            offset, size = offset + len(reply.content), whole
+            yield reply.content
+
     def events(self, path: str, params: dict[str, int], deadline: float) -> Iterator[ServerSentEvent]:
         """Yield each server-sent event until the deadline, and resume the stream after any break."""
         backoff = Backoff(self.retry_seconds)
@@ -143,7 +161,7 @@ def _base_url(url: str) -> httpx.URL:
     raise StenopoolError("invalid_server", "A server's address looks like http://host:8000.")
 
 
-def _pause_or_raise(reply: httpx.Response, backoff: Backoff) -> None:
+def error_of(reply: httpx.Response) -> StenopoolError:
     kind = (
         Unavailable
         if reply.status_code in _RETRYABLE_STATUSES
@@ -151,10 +169,13 @@ def _pause_or_raise(reply: httpx.Response, backoff: Backoff) -> None:
     )
     try:
         problem = reply.json()["error"]
-        error = kind(problem["code"], problem["message"], problem["param"])
+        return kind(problem["code"], problem["message"], problem["param"])
     except (ValueError, KeyError, TypeError):  # A proxy's own page.
-        error = kind("invalid_reply", f"The server answered {reply.status_code} {reply.reason_phrase}.")
-    if kind is not Unavailable:
+        return kind("invalid_reply", f"The server answered {reply.status_code} {reply.reason_phrase}.")
+
+
+def _pause_or_raise(reply: httpx.Response, backoff: Backoff) -> None:
+    if not isinstance(error := error_of(reply), Unavailable):
         raise error
     asked = reply.headers.get("retry-after", "")
     backoff.pause_or_raise(error, at_least=int(asked) if asked.isdecimal() else 0)

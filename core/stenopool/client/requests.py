@@ -16,7 +16,9 @@ from pydantic_core import to_jsonable_python
 from stenopool.batch import Batch
 from stenopool.job import Job
 from stenopool.options import JobOptions
+from stenopool.parsing.phrases import read_list
 from stenopool.parsing.speakers import with_files_read
+from stenopool.parsing.spelling import with_spelling_files_read
 from stenopool.webhook import Webhook
 
 _CHUNK_BYTES = 2**20
@@ -35,10 +37,18 @@ def as_fields(options: JobOptions | None, more: Mapping[str, Any]) -> dict[str, 
     given = options.model_dump(mode="json", exclude_defaults=True) if options else {}
     if more.get("known_speakers"):
         more = {**more, "known_speakers": with_files_read(more["known_speakers"])}
+    if more.get("spelling"):
+        more = {**more, "spelling": with_spelling_files_read(more["spelling"])}
+    if isinstance(terms := more.get("redact_terms"), os.PathLike):
+        more = {**more, "redact_terms": read_list(terms, "redact_terms")}
     return given | {name: to_jsonable_python(value) for name, value in more.items() if value is not None}
 
 
 def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(
+        terms := fields.get("redact_terms"), list
+    ):  # Thousands of parts would pass the form's limit.
+        fields = {**fields, "redact_terms": "\n".join(map(str, terms))}
     return {
         name: value if isinstance(value, str | list) else json.dumps(value) for name, value in fields.items()
     }

@@ -3,10 +3,12 @@
 from stenopool.ledger.batches.lifecycle import Batches
 from stenopool.ledger.batches.listing import Listing
 from stenopool.ledger.database import Database
+from stenopool.ledger.edits.log import EditLog
 from stenopool.ledger.jobs.commits import Commits
 from stenopool.ledger.jobs.finalizing import Finalizing
 from stenopool.ledger.jobs.lifecycle import Jobs
 from stenopool.ledger.jobs.playback import Playback
+from stenopool.ledger.jobs.redactions import Redactions
 from stenopool.ledger.outbox import Outbox
 from stenopool.ledger.queries.backlog import Backlog
 from stenopool.ledger.queries.batches import BatchQueries
@@ -29,6 +31,8 @@ class Ledger:
         self.leases = Leases(self.database, settings.lease_seconds, settings.prepare_ahead)
         self.commits = Commits(self.database)
         self.finalizing = Finalizing(self.database)
+        self.redactions = Redactions(self.database)
+        self.edits = EditLog(self.database)
         self.sessions = Sessions(self.database)
         self.job_queries = JobQueries(self.database)
         self.backlog = Backlog(self.database)

@@ -7,6 +7,7 @@ name in the code.
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import JsonValue
 
 from stenopool.job import Failure
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction
@@ -15,12 +16,14 @@ from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
 from stenopool.pipeline.features import FIRST_LEVEL
+from stenopool.pipeline.redactions import RedactedAudio, RedactedSpan
 from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool.pipeline.voices import WindowVoices
 from stenopool.pipeline.window import Window
 from stenopool.selection import Selection
 from stenopool.storage.sources import Source
 from stenopool.tenant import Limits
+from stenopool.text.speaker_names import SpeakerNames
 from stenopool.text.stitch import Stitcher
 from stenopool.transcript import Notice, Speaker, Word
 from stenopool.webhook import Delivery
@@ -165,6 +168,9 @@ jobs = sa.Table(
     _required("metered_seconds", sa.Double),  # What its tenant has been charged.
     _required("pace", Json(list[tuple[float, float]])),  # Up to two recent marks: Unix time and progress.
     sa.Column("playback_bytes", sa.BigInteger),  # Once it has been converted for a browser.
+    sa.Column("redacted_audio", Json(RedactedAudio)),
+    _required("revision", sa.Integer, server_default="0"),
+    _required("exported_revision", sa.Integer, server_default="0"),
     sa.Column("awaited_until", UtcDateTime),  # If set, the job is cancelled then.
     _required("created_at", UtcDateTime),
     sa.Column("started_at", UtcDateTime),
@@ -255,39 +261,60 @@ steps = sa.Table(
     sqlite_autoincrement=True,  # A reused id could revive a stale claim.
 )
 
-segments = sa.Table(
-    "segments",
-    metadata,
-    _job_id(primary_key=True),
-    _required("id", sa.Integer, primary_key=True),
-    _required("start", sa.Double),
-    _required("end", sa.Double),
-    _required("text", sa.Text),
-    _required("language", sa.Text),
-    sa.Column("channel", sa.Integer),
-    _required("words", Json(list[Word])),
-    _required("tokens", Json(list[int])),
-    sa.Column("avg_logprob", sa.Double),
-    sa.Column("no_speech_prob", sa.Double),
-    sa.Column("compression_ratio", sa.Double),
-    sa.Column("temperature", sa.Double),
-    sa.Column("speaker", sa.Text),
+
+def _segment_columns() -> list[sa.Column[Any]]:
+    return [
+        _required("start", sa.Double),
+        _required("end", sa.Double),
+        _required("text", sa.Text),
+        _required("language", sa.Text),
+        sa.Column("channel", sa.Integer),
+        _required("words", Json(list[Word])),
+        _required("tokens", Json(list[int])),
+        sa.Column("avg_logprob", sa.Double),
+        sa.Column("no_speech_prob", sa.Double),
+        sa.Column("compression_ratio", sa.Double),
+        sa.Column("temperature", sa.Double),
+        sa.Column("speaker", sa.Text),
+    ]
+
+
+segments = _numbered("segments", *_segment_columns())
+
+# A row stands for the published segment of its id, from its revision until the one that superseded it.
+edited_segments = _numbered(
+    "edited_segments",
+    _required("revision", sa.Integer, primary_key=True),
+    _required("superseded_in", sa.Integer),
+    *_segment_columns(),
 )
+sa.Index("edited_segments_in_force", *edited_segments.c["job_id", "superseded_in", "id"])
+
+revisions = _numbered(
+    "revisions",
+    sa.Column("key_id", sa.Text),
+    _required("created_at", UtcDateTime),
+    _required("edits", Json(list[dict[str, JsonValue]])),
+    _required("changed_segments", sa.Integer),
+    _required("speaker_names", Json(SpeakerNames)),
+)
+
+redactions = _numbered("redactions", _required("span", Json(RedactedSpan)))
 
 speakers = _numbered("speakers", _required("speaker", Json(Speaker)))
 
 # The rows of these three are deleted when their job has been finalized, or their batch has succeeded.
 phrases = _numbered("phrases", _required("phrase", Json(Phrase)))
 voices = _numbered("voices", _required("voices", Json(WindowVoices)))
-voice_samples = sa.Table(
-    "voice_samples",
+attachments = sa.Table(
+    "attachments",
     metadata,
     _owner("job_id", "jobs"),
     _owner("batch_id", "batches"),
-    _required("reference", sa.Text),  # The options have this in the sample's place.
-    _required("audio", sa.LargeBinary),
-    sa.Index("voice_samples_by_job", "job_id"),
-    sa.Index("voice_samples_by_batch", "batch_id"),
+    _required("reference", sa.Text),  # The options have this in the attachment's place.
+    _required("content", sa.LargeBinary),
+    sa.Index("attachments_by_job", "job_id"),
+    sa.Index("attachments_by_batch", "batch_id"),
 )
 
 attempts = sa.Table(

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import re
 import secrets
-from dataclasses import fields
 
 import sqlalchemy as sa
 
@@ -14,11 +13,16 @@ from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.schema import IS_ACTIVE, batches, jobs, keys, tenants
 from stenopool.tenant import ADMIN, TENANT_PATTERN, Caller, Key, Limits, Tenant
 
-_KEYS = sa.select(*(keys.c[column.name] for column in fields(Key))).order_by(keys.c.id)
+# A read-only key is marked in its digest, so that a release that knows no such keys takes it for none.
+_READ_ONLY = "read-only:"
+_IS_READ_ONLY = keys.c.digest.startswith(_READ_ONLY).label("read_only")
+_KEYS = sa.select(
+    *keys.c["id", "tenant", "label", "ending", "created_at", "revoked_at"], _IS_READ_ONLY
+).order_by(keys.c.id)
 _CALLER = (
-    sa.select(tenants.c.name, tenants.c.limits)
+    sa.select(tenants.c.name, tenants.c.limits, keys.c.id, _IS_READ_ONLY)
     .join(keys)
-    .where(keys.c.digest == sa.bindparam("digest"), keys.c.revoked_at.is_(None))
+    .where(keys.c.digest.in_(sa.bindparam("digests", expanding=True)), keys.c.revoked_at.is_(None))
 )
 _ANY_KEY = sa.select(keys.c.id).limit(1)
 
@@ -27,13 +31,13 @@ class Tenants:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create_key(self, tenant: str, label: str = "") -> tuple[str, str]:
+    def create_key(self, tenant: str, label: str = "", *, read_only: bool = False) -> tuple[str, str]:
         """Return a new key's id and the key itself, which is not kept. An unknown tenant is created."""
         key_id, secret = new_id("key"), f"steno_{secrets.token_urlsafe(32)}"
         with self._database.writing() as tx:
             _ensure(tx, tenant)
             row = {"id": key_id, "tenant": tenant, "label": printable(label), "created_at": tx.now}
-            tx.sql.execute(keys.insert(), row | {"digest": _digest(secret), "ending": secret[-4:]})
+            tx.sql.execute(keys.insert(), row | {"digest": _digest(secret, read_only), "ending": secret[-4:]})
         return key_id, secret
 
     def revoke_key(self, key_id: str) -> None:
@@ -45,7 +49,7 @@ class Tenants:
 
     def all_keys(self) -> list[Key]:
         with self._database.reading() as sql:
-            return [Key(*row) for row in sql.execute(_KEYS)]
+            return [Key(**row._asdict()) for row in sql.execute(_KEYS)]
 
     def any_key(self) -> bool:
         """Say whether there is a key.
@@ -57,7 +61,7 @@ class Tenants:
 
     def caller(self, secret: str) -> Caller | None:
         with self._database.reading() as sql:
-            row = sql.execute(_CALLER, {"digest": _digest(secret)}).first()
+            row = sql.execute(_CALLER, {"digests": [_digest(secret, False), _digest(secret, True)]}).first()
         return Caller(*row) if row else None
 
     def set_limits(self, name: str, limits: Limits) -> None:
@@ -132,6 +136,6 @@ def _secret() -> str:
     return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
 
 
-def _digest(secret: str) -> str:
+def _digest(secret: str, read_only: bool) -> str:
     """Hash a key. It is 256 random bits, so it needs no salt and no slow hash."""
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+    return (_READ_ONLY if read_only else "") + hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -18,7 +18,7 @@ _VERBATIM = ("grammar", "suppress_regex")
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def parsed(model: type[Model], fields: Mapping[str, Any]) -> Model:
+def parsed(model: type[Model], fields: Mapping[str, Any], code: str = "invalid_option") -> Model:
     """Validate what a user gave, or raise an error that names the first wrong field."""
     try:
         return model.model_validate(fields)
@@ -27,7 +27,7 @@ def parsed(model: type[Model], fields: Mapping[str, Any]) -> Model:
         param = printable(".".join(map(str, first["loc"][:3])))[:100] or None
         cause = "there is no such option" if first["type"] == "extra_forbidden" else first["msg"]
         cause = printable(cause.removeprefix("Value error, "))[:300]
-        raise StenopoolError("invalid_option", f"{param}: {cause}" if param else cause, param) from None
+        raise StenopoolError(code, f"{param}: {cause}" if param else cause, param) from None
 
 
 def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
@@ -39,9 +39,11 @@ def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
             values[name] = json_object(last.encode(errors="replace"), name)
         elif name == "known_speakers":
             values[name] = _pairs(texts, name)
+        elif name == "spelling":  # Each is a whole table, whose empty lines count in its line numbers.
+            values[name] = [text for text in texts if text.strip()]
         elif name == "channel_names":  # An empty name keeps its place.
             values[name] = ",".join(texts)
-        elif name in ("include", "exclude", "sources"):  # These may hold commas.
+        elif name in ("include", "exclude", "sources", "redact", "redact_terms"):  # These may hold commas.
             values[name] = list(filter(None, map(str.strip, texts)))
         elif name in _LISTS:
             items = (

@@ -1,7 +1,6 @@
 """This module reads the options for speakers: their number, their names and the samples of their voices."""
 
 import base64
-import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -9,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from stenopool.errors import StenopoolError, printable
+from stenopool.parsing.references import PREFIX, is_reference, reference_to
 
 MAX_SPEAKERS, MAX_KNOWN_SPEAKERS, MAX_CHANNELS = 100, 32, 16
 MAX_NAME_CHARACTERS = 64
 MAX_SAMPLE_BYTES = 10**7  # All of a request's samples together may have so many.
 MAX_SAMPLE_CHARACTERS = MAX_SAMPLE_BYTES * 4 // 3 + 4096  # That is in data URLs.
-# Once the ledger has a sample, the options hold only this and its hash.
-STORED = "sha256:"
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
 # A comma also stands in a data URL, and base64 may end in the sign that follows a name.
@@ -96,11 +94,11 @@ def inline_audio(sample: str) -> bytes | None:
 
 def stored_reference(sample: str) -> str:
     """Return what the options keep of a sample."""
-    return STORED + hashlib.sha256(sample.encode()).hexdigest()[:32] if _DATA_URL.match(sample) else sample
+    return reference_to(sample) if _DATA_URL.match(sample) else sample
 
 
 def _read_file(name: str, sample: Any) -> Any:
-    if not isinstance(sample, str | os.PathLike) or re.match(rf"(?i)\w+://|data:|{STORED}|$", str(sample)):
+    if not isinstance(sample, str | os.PathLike) or re.match(rf"(?i)\w+://|data:|{PREFIX}|$", str(sample)):
         return as_data_url(sample) if isinstance(sample, bytes) else sample
     try:
         with Path(sample).expanduser().open("rb") as file:
@@ -114,7 +112,7 @@ def _sample(name: str, given: Any) -> str:
     if isinstance(given, os.PathLike | bytes):  # JSON has neither, so only a program's own paths are read.
         given = _read_file(name, given)
     sample = given.strip() if isinstance(given, str) else ""
-    if re.fullmatch(rf"(?i:s3)://[^/]+/.*[^/]|{STORED}[0-9a-f]{{32}}", sample):
+    if re.fullmatch("(?i:s3)://[^/]+/.*[^/]", sample) or is_reference(sample):
         return sample[:2].lower() + sample[2:]
     try:
         if inline_audio(sample):

@@ -14,6 +14,7 @@ from stenopool.settings import AUTO
 
 FIRST_LEVEL = 1
 CURRENT_LEVEL = 2
+EDITED_LEVEL = 2  # An edit raises its job to this, since an older worker would export it unedited.
 _FIRST_FORMATS = {"json", "text", "srt", "vtt", "tsv", "verbose_json"}
 
 
@@ -34,6 +35,10 @@ FEATURES = [
     Feature("speakers", 2, lambda options: options.speakers is not None),
     Feature("known_speakers", 2, lambda options: bool(options.known_speakers)),
     Feature("channel_names", 2, lambda options: bool(options.channel_names)),
+    Feature("redact", 2, lambda options: bool(options.redact)),
+    Feature("redact_terms", 2, lambda options: bool(options.redact_terms)),
+    Feature("spelling", 2, lambda options: bool(options.spelling)),
+    Feature("output.redacted_audio", 2, lambda o: bool(o.output and o.output.redacted_audio)),
     Feature("output.formats", 2, lambda o: bool(o.output and set(o.output.formats) - _FIRST_FORMATS)),
     Feature("grammar", 2, lambda options: options.grammar is not None),
     Feature("decoding.suppress_regex", 2, lambda options: options.decoding.suppress_regex is not None),

@@ -22,6 +22,7 @@ class StepKind:
     handler: str
     _: KW_ONLY
     # `fail_job` ends the job. `hold` sets the step aside, and such a step also outlives the end of its job.
+    # A step that is queued after its job has ended is held too, since it cannot fail the job any more.
     # With `retry` the ledger never gives up, and the handler decides when to.
     on_last_failure: Literal["fail_job", "hold", "retry"] = "fail_job"
     belongs_to: Literal["jobs", "batches", "webhooks"] = "jobs"
@@ -52,6 +53,14 @@ _TABLE = [
         f"{_STEPS}.finalize:finalize",
         may_crash=True,
         after_transcript=lambda o: o.needs_finalize,
+    ),
+    StepKind(
+        "silence",
+        "prepare",
+        2,
+        f"{_STEPS}.silence:silence",
+        may_crash=True,
+        after_transcript=lambda o: o.redacts,
     ),
     StepKind("export", "deliver", 4, f"{_STEPS}.export:export", after_transcript=lambda o: bool(o.output)),
     StepKind(

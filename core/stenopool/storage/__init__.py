@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from stenopool.settings import Settings
-from stenopool.storage.keys import UPLOADS, WORK
+from stenopool.storage.keys import REDACTED, UPLOADS, WORK
 
 
 class Storage(Protocol):
@@ -37,5 +37,5 @@ def open_storage(settings: Settings) -> Storage:
 
 
 def delete_job_objects(storage: Storage, job_id: str) -> None:
-    for area in (UPLOADS, WORK):
+    for area in (UPLOADS, REDACTED, WORK):
         storage.delete_folder(f"{area}{job_id}/")

@@ -4,19 +4,25 @@ import hashlib
 from urllib.parse import unquote, urlsplit
 
 from stenopool.errors import printable
-from stenopool.formats import FORMATS, FormatName
+from stenopool.formats import FORMATS
 from stenopool.network.addresses import is_web_url, redacted
 from stenopool.options import Output
 from stenopool.selection import safe_relative_path
 
+REDACTED_AUDIO_EXTENSION = "redacted.wav"
 _LONGEST_WEB_PATH_BYTES = 512  # Half of what a key may have.
 
 
-def export_urls(output: Output | None, path: str) -> dict[FormatName, str]:
-    """Return each format's address. The path keeps its extension, so call.wav and call.mp3 never meet."""
+def export_urls(output: Output | None, path: str) -> list[str]:
+    """Return each format's address, and then the redacted audio's.
+
+    The path keeps its extension, so call.wav and call.mp3 never meet.
+    """
     if not output:
-        return {}
-    return {name: f"{output.prefix}{path}.{FORMATS[name].extension}" for name in output.formats}
+        return []
+    extensions = [FORMATS[name].extension for name in output.formats]
+    extensions += [REDACTED_AUDIO_EXTENSION] if output.redacted_audio else []
+    return [f"{output.prefix}{path}.{extension}" for extension in extensions]
 
 
 def export_path(source_url: str, job_id: str, name: str) -> str:

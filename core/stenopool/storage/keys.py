@@ -5,6 +5,7 @@ from stenopool.settings import Settings
 UPLOADS = "uploads/"
 WORK = "work/"
 MANIFESTS = "manifests/"
+REDACTED = f"{UPLOADS}redacted/"  # This is outside each job's own folder, so that all of that can be deleted.
 
 
 def reserved_folders(settings: Settings) -> list[str]:
@@ -23,6 +24,14 @@ def upload_key(job_id: str, version: str | None = None) -> str:
 
 def playback_key(job_id: str) -> str:
     return f"{UPLOADS}{job_id}/playback"
+
+
+def redacted_folder(job_id: str, version: str) -> str:
+    return f"{REDACTED}{job_id}/{version}/"
+
+
+def redacted_key(job_id: str, version: str) -> str:
+    return f"{redacted_folder(job_id, version)}audio"
 
 
 def manifest_folder(batch_id: str) -> str:

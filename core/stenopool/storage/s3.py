@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import boto3
 from botocore.config import Config
@@ -51,14 +51,8 @@ class S3Storage:
 
     @contextmanager
     def writer(self, key: str) -> Iterator[Callable[[bytes], object]]:
-        upload = _Upload(self._s3, self._bucket, self._prefix + key)
-        try:
-            with outages():
-                yield upload.write
-                upload.finish()
-        except BaseException:
-            upload.abort()
-            raise
+        with outages(), Upload(self._s3, self._bucket, self._prefix + key) as upload:
+            yield upload.write
 
     def read(self, key: str, offset: int, size: int) -> bytes:
         with outages():
@@ -97,23 +91,35 @@ class S3Storage:
             yield from ((upload["Key"], upload["UploadId"]) for upload in page.get("Uploads", []))
 
 
-class _Upload:
-    """An upload sends a small object in one request, and a large one in parts."""
+class Upload:
+    """An upload sends a small object in one request, and a large one in parts. It ends with its block."""
 
-    def __init__(self, s3: "S3Client", bucket: str, key: str) -> None:
-        self._s3, self._bucket, self._key = s3, bucket, key
+    def __init__(self, s3: "S3Client", bucket: str, key: str, **properties: Any) -> None:
+        self._s3, self._bucket, self._key, self._properties = s3, bucket, key, properties
         self._buffer = bytearray()
         self._id: str | None = None
         self._parts: list[CompletedPartTypeDef] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        with ExitStack() as unless_finished:
+            unless_finished.callback(self._abort)
+            if error_type is None:
+                self._finish()
+                unless_finished.pop_all()
 
     def write(self, data: bytes) -> None:
         self._buffer += data
         if len(self._buffer) >= _PART_BYTES:
             self._send_part()
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
         if self._id is None:
-            self._s3.put_object(Bucket=self._bucket, Key=self._key, Body=bytes(self._buffer))
+            self._s3.put_object(
+                Bucket=self._bucket, Key=self._key, Body=bytes(self._buffer), **self._properties
+            )
             return
         if self._buffer:
             self._send_part()
@@ -121,14 +127,17 @@ class _Upload:
             Bucket=self._bucket, Key=self._key, UploadId=self._id, MultipartUpload={"Parts": self._parts}
         )
 
-    def abort(self) -> None:
+    def _abort(self) -> None:
         if self._id:
             with suppress(BotoCoreError, ClientError):  # The search for orphans will find it.
                 self._s3.abort_multipart_upload(Bucket=self._bucket, Key=self._key, UploadId=self._id)
 
     def _send_part(self) -> None:
         self._id = (
-            self._id or self._s3.create_multipart_upload(Bucket=self._bucket, Key=self._key)["UploadId"]
+            self._id
+            or self._s3.create_multipart_upload(Bucket=self._bucket, Key=self._key, **self._properties)[
+                "UploadId"
+            ]
         )
         number = len(self._parts) + 1
         reply = self._s3.upload_part(

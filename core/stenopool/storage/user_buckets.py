@@ -3,7 +3,7 @@
 A refusal here concerns one job or batch, and is final. From Stenopool's own bucket it would be an outage.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,7 +11,7 @@ from botocore.exceptions import ClientError, ParamValidationError
 
 from stenopool.errors import Forbidden, StenopoolError
 from stenopool.network.s3_urls import split_url
-from stenopool.storage.s3 import byte_range, client, outages
+from stenopool.storage.s3 import Upload, byte_range, client, outages
 
 if TYPE_CHECKING:
     from mypy_boto3_s3.type_defs import HeadObjectOutputTypeDef
@@ -54,7 +54,7 @@ def read_source(url: str, etag: str, offset: int, size: int) -> bytes:
         return reply["Body"].read()
 
 
-def write_export(url: str, content: bytes, media_type: str, job_id: str) -> None:
+def write_export(url: str, chunks: Iterable[bytes], media_type: str, job_id: str) -> None:
     """Write an export. It replaces only an earlier export, so never a source or someone's own subtitles."""
     bucket, key = split_url(url)
     with _refusals(lambda _, cause: StenopoolError("export_failed", f"S3 refuses to store {url}: {cause}")):
@@ -63,9 +63,9 @@ def write_export(url: str, content: bytes, media_type: str, job_id: str) -> None
                 f"{url} exists and is no export of Stenopool's, so it is left alone. Move it, and retry."
             )
             raise StenopoolError("export_failed", message)
-        client().put_object(
-            Bucket=bucket, Key=key, Body=content, ContentType=media_type, Metadata={_EXPORT_MARK: job_id}
-        )
+        with Upload(client(), bucket, key, ContentType=media_type, Metadata={_EXPORT_MARK: job_id}) as upload:
+            for chunk in chunks:
+                upload.write(chunk)
 
 
 def _head(bucket: str, key: str) -> "HeadObjectOutputTypeDef":

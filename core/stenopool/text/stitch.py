@@ -7,13 +7,14 @@ change it.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import product, takewhile
 from math import inf
 
 from stenopool.options import MAX_PROMPT_TOKENS, JobOptions
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.pipeline.window import SAMPLE_RATE, Window
 from stenopool.text.similarity import letters
+from stenopool.text.spelling import Spelling
 from stenopool.transcript import Notice, Segment, Word
 
 # How far outside an overlap a word may seem to lie and still be in it.
@@ -31,7 +32,7 @@ class Stitcher:
     context: dict[int, list[int]] = field(default_factory=dict)  # Each channel's latest tokens.
 
     def add(
-        self, window: Window, result: WindowResult, options: JobOptions
+        self, window: Window, result: WindowResult, options: JobOptions, spelling: Spelling | None = None
     ) -> tuple[list[Phrase], list[Notice]]:
         """Take the next window's result, and return the phrases that are now final and the new warnings."""
         result = result.shifted(window.start / SAMPLE_RATE)
@@ -42,12 +43,12 @@ class Stitcher:
         self.pending = sorted(others + own, key=lambda phrase: phrase.start)
         if not options.no_context:
             self._remember_context(window, result)
-        return self._release(window.next_start / SAMPLE_RATE), self._limit_warnings(result.warnings)
+        return self._release(window.next_start / SAMPLE_RATE, spelling), self._limit_warnings(result.warnings)
 
-    def finish(self) -> list[Phrase]:
+    def finish(self, spelling: Spelling | None = None) -> list[Phrase]:
         """Return the phrases that were still held back, once the last window has been added."""
         self.context = {}
-        return self._release(inf)
+        return self._release(inf, spelling)
 
     def _limit_warnings(self, warnings: list[Notice]) -> list[Notice]:
         listed = []
@@ -66,10 +67,16 @@ class Stitcher:
         kept = [] if result.warnings else self.context.get(channel, []) + tokens
         self.context[channel] = kept[-MAX_PROMPT_TOKENS:]
 
-    def _release(self, next_start: float) -> list[Phrase]:
-        phrases = []
-        while self.pending and self.pending[0].end <= next_start:
-            phrases.append(self.pending.pop(0))
+    def _release(self, next_start: float, spelling: Spelling | None) -> list[Phrase]:
+        count = len(list(takewhile(lambda phrase: phrase.end <= next_start, self.pending)))
+        # A phrase also waits while the words after it could complete a spelling rule.
+        while spelling and count:
+            following = min([next_start, *(phrase.start for phrase in self.pending[count:])])
+            if not spelling.may_match_across_end(self.pending[:count], following):
+                break
+            count -= 1
+        phrases, self.pending = self.pending[:count], self.pending[count:]
+        phrases = spelling.of_phrases(phrases) if spelling else phrases
         self.published += len(phrases)
         return phrases
 

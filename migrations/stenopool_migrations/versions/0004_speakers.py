@@ -20,14 +20,14 @@ def upgrade() -> None:
         job_id = _owner("job_id", "jobs", primary_key=True)
         op.create_table(table, job_id, sa.Column("id", sa.Integer, primary_key=True), *columns)
     op.create_table(
-        "voice_samples",
+        "attachments",
         _owner("job_id", "jobs"),
         _owner("batch_id", "batches"),
         sa.Column("reference", sa.Text, nullable=False),
-        sa.Column("audio", sa.LargeBinary, nullable=False),
+        sa.Column("content", sa.LargeBinary, nullable=False),
     )
-    op.create_index("voice_samples_by_job", "voice_samples", ["job_id"])
-    op.create_index("voice_samples_by_batch", "voice_samples", ["batch_id"])
+    op.create_index("attachments_by_job", "attachments", ["job_id"])
+    op.create_index("attachments_by_batch", "attachments", ["batch_id"])
 
 
 def _owner(name: str, table: str, *, primary_key: bool = False) -> sa.Column[str]:

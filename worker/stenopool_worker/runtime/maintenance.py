@@ -12,7 +12,7 @@ import structlog
 from stenopool.ids import Noun, age_seconds, id_pattern
 from stenopool.ledger import Ledger
 from stenopool.storage import Storage, delete_job_objects
-from stenopool.storage.keys import MANIFESTS, UPLOADS, WORK, manifest_folder, work_folder
+from stenopool.storage.keys import MANIFESTS, REDACTED, UPLOADS, WORK, manifest_folder, work_folder
 from stenopool_worker.metrics import LOST_LEASES, record_job_failures
 
 # An upload has no job until it is complete, so a younger one may still be arriving.
@@ -62,7 +62,8 @@ class GarbageCollector:
             self._ledger.batches.delete_emptied(retention)
         if time.monotonic() >= self._search_at:
             self._ledger.workers.drop_old_throughput()
-            self._remove_uploads_without_job()
+            for area in (UPLOADS, REDACTED):
+                self._remove_audio_without_job(area)
             self._remove_listed_manifests()
             for job_id in self._folders(WORK, "job"):
                 self._remove_working_audio(job_id)
@@ -77,8 +78,8 @@ class GarbageCollector:
             if not (batch := self._ledger.batches.read(batch_id)) or batch.listed:
                 self._storage.delete_folder(manifest_folder(batch_id))
 
-    def _remove_uploads_without_job(self) -> None:
-        old = self._folders(UPLOADS, "job", UPLOAD_GRACE_SECONDS)
+    def _remove_audio_without_job(self, area: str) -> None:
+        old = self._folders(area, "job", UPLOAD_GRACE_SECONDS)
         while job_ids := list(islice(old, _AT_ONCE)):
             for job_id in job_ids - self._ledger.jobs.live_runs(job_ids).keys():
                 delete_job_objects(self._storage, job_id)

@@ -1,7 +1,8 @@
 """This module defines what a step's handler works with, and how an error becomes a retry or a failure."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from traceback import format_tb
 from typing import TypeVar
 
 import structlog
@@ -55,13 +56,18 @@ class StepContext:
         """Log the error and give the claims back. The kind of error decides whether they run again."""
         failure = _failure_for(error)
         unexpected = not isinstance(error, StenopoolError | Unreachable)
+        details: dict[str, object] = {"exc_info": unexpected and error}
+        if unexpected and any(claim.snapshot and claim.job.options.redacts for claim in self.claims):
+            # An error may quote the text that it was raised on, so only its type and its place are told.
+            failure = replace(failure, message=f"{type(error).__name__}. Its text may be private.")
+            details = {"exception": "".join(format_tb(error.__traceback__))}
         # A final error is the job's own, and its owner reads it there.
         (log.info if failure.final else log.warning)(
             "step_failed",
             jobs=sorted({claim.owner for claim in claims if claim.snapshot}),
             cause=failure.cause,
             message=failure.message,
-            exc_info=unexpected and error,
+            **details,
         )
         self.release(claims, failure)
 

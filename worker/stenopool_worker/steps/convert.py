@@ -4,7 +4,6 @@ from contextlib import closing
 
 import numpy as np
 
-from stenopool.storage import delete_job_objects
 from stenopool.storage.keys import playback_key
 from stenopool.storage.sources import pin_version
 from stenopool_worker.audio.samples import Audio
@@ -26,9 +25,8 @@ def convert(context: StepContext) -> None:
             write(mu_law(chunk.sum(axis=0)))
             size += chunk.shape[1]
             context.report_progress()
-    context.retry_on_outage(lambda: context.ledger.playback.converted(claim, size))
-    if not context.ledger.jobs.live_runs([job.id]):  # It was deleted meanwhile.
-        delete_job_objects(context.storage, job.id)
+    if not context.retry_on_outage(lambda: context.ledger.playback.converted(claim, size)):
+        context.storage.delete(playback_key(job.id))
 
 
 def mu_law(audio: Audio) -> bytes:

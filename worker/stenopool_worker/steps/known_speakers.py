@@ -13,7 +13,7 @@ from stenopool_worker.steps.context import StepContext
 
 def known_voiceprints(context: StepContext) -> dict[str, Voiceprints]:
     job, voiceprints = context.claim.job, {}
-    stored = context.ledger.finalizing.voice_samples(job.id) if job.options.known_speakers else {}
+    stored = context.ledger.finalizing.voice_samples(job) if job.options.known_speakers else {}
     for name, reference in job.options.known_speakers.items():
         file = _in_memory(stored[reference]) if reference in stored else _in_s3(context, name, reference)
         voiceprints[name] = voiceprint_of_sample(load_diarizer(context.settings), name, file)

@@ -10,6 +10,7 @@ from stenopool.pipeline.window import SAMPLE_RATE, Window
 from stenopool.settings import AUTO
 from stenopool_worker.engines.interface import Engine, OutOfMemory, TranscriptionRequest, WindowAudio
 from stenopool_worker.recognition.recognizer import recognize
+from stenopool_worker.redaction.languages import language_error
 from stenopool_worker.stages import timed
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.reduced_batch_size import reduce_batch_size
@@ -38,7 +39,7 @@ def transcribe(context: StepContext) -> None:
         return
     by_claim = []
     for (claim, _), result in zip(requests, results, strict=True):
-        if refusal := _unknown_language_error(claim, result):
+        if refusal := _unknown_language_error(claim, result) or _redaction_error(context, claim, result):
             context.fail([claim], refusal)
         else:
             by_claim.append((claim, result))
@@ -123,6 +124,14 @@ def _unknown_language_error(claim: Claim, result: WindowResult) -> StenopoolErro
         "Use a Whisper model like small, with multilingual if the language changes."
     )
     return StenopoolError("unsupported_option", message, "model")
+
+
+def _redaction_error(context: StepContext, claim: Claim, result: WindowResult) -> StenopoolError | None:
+    """Judge by the words, so that noise that is taken for another language fails no job."""
+    errors = (
+        language_error(claim.job.options, phrase.language, context.settings) for phrase in result.phrases
+    )
+    return next(filter(None, errors), None) if claim.job.options.redact else None
 
 
 def _window(claim: Claim) -> Window:

@@ -64,7 +64,7 @@ export function jobPage(page) {
     );
   };
   const take = (name, data) => {
-    if (name === "segment") transcript.add(data);
+    if (name === "segment") state.isEdited || transcript.add(data);
     else if (name.startsWith("window_")) timeline.add(data, name === "window_end");
     else if (name === "progress") Object.assign(state.job, data);
     else if (name === "done") refresh();
@@ -85,7 +85,11 @@ export function jobPage(page) {
       get(`jobs/${job.id}/attempts`, { limit: 500 }),
       job.options.webhook_url ? get("webhooks", { job: job.id, limit: 5 }) : { data: [] },
     ]);
+    // The events give what was published, so an edited transcript is fetched whole.
+    const edited = !state.job && job.revision > 0 && (await get(`jobs/${job.id}/transcript`));
     if (page.signal.aborted) return;
+    if (edited) edited.segments.forEach((segment) => transcript.add(segment));
+    state.isEdited ||= Boolean(edited);
     if (!state.job)
       page.main.append(head, timeline.element, h("div.reading", player.element, transcript.element, aside));
     Object.assign(state, { job, attempts: attempts.data, webhooks: webhooks.data });

@@ -48,9 +48,10 @@ export class Player {
     });
   }
 
-  /** A recording is offered once a worker has opened it, which shows that it exists and is media. */
+  /** A recording is offered once a worker has opened it, which shows that it is media, or redacted it. */
   offer(job) {
-    if (job.duration === null) return;
+    const redacts = job.options.redact.length || job.options.redact_terms.length;
+    if (job.duration === null || (redacts && job.state !== "succeeded")) return;
     if (job.state === "succeeded") this.#seconds = job.duration;
     this.element.hidden = false;
     // A browser makes its own choice among several tracks.

@@ -180,6 +180,12 @@ function optionCard(models) {
       h("label", "Speakers", h("input", { name: "speakers", placeholder: "auto, 2 or 2-5" })),
       h("label", "Audio track", h("input", { name: "track", placeholder: "0, 1, German or all" })),
       h("label", "Names and terms", h("input", { name: "vocabulary", placeholder: "Ada, Kubernetes" })),
+      h("label", "Redact", h("input", { name: "redact", placeholder: "all, or name, phone, card" })),
+      h(
+        "label",
+        "Further words to remove",
+        h("input", { name: "redact_terms", autocomplete: "off", placeholder: "Project Heron" }),
+      ),
       h(
         "label",
         "Priority",
@@ -191,6 +197,11 @@ function optionCard(models) {
         h("input", { name: "prefix", spellcheck: "false", placeholder: "s3://transcripts/" }),
       ),
       h("label", "Export as", select("formats", formats)),
+    ),
+    h(
+      "label",
+      "Spelling",
+      h("textarea", { name: "spelling", rows: 1, spellcheck: "false", placeholder: "steno pool=Stenopool" }),
     ),
     h(
       "label",

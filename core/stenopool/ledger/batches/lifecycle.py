@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from stenopool.errors import Conflict, printable
 from stenopool.ids import not_found
 from stenopool.job import ACTIVE
+from stenopool.ledger.attachments import add_attachments
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction
 from stenopool.ledger.batches.locking import (
     BATCH_FIELDS,
@@ -25,9 +26,9 @@ from stenopool.ledger.queue.steps import add_steps, arrival_turn, new_step
 from stenopool.ledger.schema import batches, jobs
 from stenopool.ledger.stored_options import columns, option_values
 from stenopool.ledger.tenants import Tenants
-from stenopool.ledger.voice_samples import add_samples
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
+from stenopool.pipeline.attachments import split_attachments
 from stenopool.pipeline.features import FIRST_LEVEL, feature_level
 from stenopool.selection import Selection
 
@@ -58,14 +59,15 @@ class Batches:
         """Create the batch and return its id, or that of an earlier batch with the same idempotency key."""
         given = dict(vars(submission))
         level = max(feature_level(submission.options, submission.model), given.pop("rows_feature_level"))
-        given |= option_values(given.pop("options").without_samples(), level)
+        options, attached = split_attachments(given.pop("options"))
+        given |= option_values(options, level)
         name = printable(submission.name[:_MAX_NAME_CHARACTERS])
         new = {"name": name, "state": "queued", "counts": BatchCounts()}
         new |= {"cursor": "", "listed": False, "stopped": False}
         try:
             with self._database.writing() as tx:
                 tx.sql.execute(batches.insert(), given | new | {"created_at": tx.now})
-                add_samples(tx, "batch_id", {submission.id: submission.options})
+                add_attachments(tx, "batch_id", submission.id, attached)
                 step = new_step("list", submission.tenant, arrival_turn(tx.now), tx.now, level)
                 add_steps(tx, [step | {"batch_id": submission.id}])
         except sa.exc.IntegrityError:
@@ -164,8 +166,14 @@ class Batches:
 def _apply(tx: Transaction, bulk_action: BulkAction, page: list[LockedJob]) -> list[str]:
     if bulk_action.action == "delete":
         to_delete = jobs.delete().where(jobs.c.id.in_([job.id for job in page]))
-        gone = tx.sql.execute(to_delete.returning(*jobs.c["id", "source", "playback_bytes"]))
-        return [row.id for row in gone if row.playback_bytes or not row.source.url.startswith("s3://")]
+        gone = tx.sql.execute(
+            to_delete.returning(*jobs.c["id", "source", "playback_bytes", "redacted_audio"])
+        )
+        return [
+            row.id
+            for row in gone
+            if row.playback_bytes or row.redacted_audio or not row.source.url.startswith("s3://")
+        ]
     due = [job for job in page if job.state in bulk_action.states]
     if bulk_action.action == "cancel":
         end_jobs(tx, due, "cancelled")

@@ -8,15 +8,16 @@ import sqlalchemy as sa
 
 from stenopool.batch import Batch, BatchStage
 from stenopool.job import ACTIVE, Failure, JobState
+from stenopool.ledger.attachments import delete_attachments
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction, JobSummary
 from stenopool.ledger.database import Transaction
 from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.queue.steps import requeue
 from stenopool.ledger.schema import batches, steps
 from stenopool.ledger.stored_options import columns
-from stenopool.ledger.voice_samples import delete_samples
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
+from stenopool.pipeline.attachments import has_attachments
 from stenopool.selection import Selection
 
 QUOTA_REACHED = "Its tenant has as many jobs queued as it may."
@@ -163,8 +164,8 @@ def save_batch(tx: Transaction, batch: LockedBatch) -> None:
         batch.state, batch.finished_at = "running" if batch.started_at else "queued", None
     elif batch.state in ACTIVE:
         batch.state, batch.finished_at, batch.pace = _outcome(batch), tx.now, None
-        if batch.state == "succeeded" and batch.options.known_speakers:  # Any other may yet be retried.
-            delete_samples(tx, "batch_id", batch.id)
+        if batch.state == "succeeded" and has_attachments(batch.options):  # Any other may yet be retried.
+            delete_attachments(tx, "batch_id", [batch.id])
         if url := batch.options.webhook_url:
             add_webhook(tx, batch.tenant, url, batch.state, batch.id, batch.view(tx.now))
     tx.sql.execute(_SAVE, {"batch": batch.id} | {name: getattr(batch, name) for name in _CHANGING})

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from stenopool.ledger.attachments import spelling_of
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs.locking import (
     LockedJob,
@@ -95,6 +96,7 @@ class Commits:
             if not live:
                 return CommitResult()
             job = locked[claim.owner]
+            spelling_of(tx.sql, job.id, job.options)  # Missing rules fail this step, and no other job's.
             add_windows(tx, job, block)
             _queue_next_block(tx, job, claim)
             add_warnings(tx, job, block.warnings)
@@ -171,12 +173,15 @@ class Commits:
             _publish(tx, [job], {})
             return CommitResult(accepted=1, unneeded_blocks=unneeded)
 
-    def finish_step(self, claim: Claim) -> None:
-        """Finish a step that leaves nothing in the ledger, and move its job on if the job waited for it."""
+    def finish_step(self, claim: Claim, *, exported_revision: int | None = None) -> None:
+        """Finish a step, and move its job on if the job waited for it."""
         with self._database.writing() as tx:
             locked, live = lock_claimed_jobs(tx, [claim])
             mark_done(tx, live)
-            if live and STEP_KINDS[claim.kind].after_transcript:
+            if live and exported_revision:
+                exported = jobs.update().values(exported_revision=exported_revision)
+                tx.sql.execute(exported.where(jobs.c.id == claim.owner))
+            if live and STEP_KINDS[claim.kind].after_transcript and locked[claim.owner].active:
                 continue_after_transcript(tx, list(locked.values()))
                 save_jobs(tx, locked.values())
 
@@ -203,10 +208,10 @@ def _stitch(
     early_results = _early_results(tx, advancing)
     for job in advancing:
         results = early_results[job.id] | new_results[job.id]
-        first, warnings = job.stitched_windows, []
+        first, warnings, spelling = job.stitched_windows, [], spelling_of(tx.sql, job.id, job.options)
         while job.stitched_windows in results:
             window, result = results[job.stitched_windows]
-            final, new_warnings = job.stitcher.add(window, result, job.options)
+            final, new_warnings = job.stitcher.add(window, result, job.options, spelling)
             new_phrases[job.id] += final
             warnings += new_warnings
             if window.ends_block and (
@@ -239,7 +244,8 @@ def _publish(tx: Transaction, changed: Sequence[LockedJob], new_phrases: dict[st
             job.pace = [job.pace[-1], (tx.now.timestamp(), job.progress)]
     transcribed = [job for job in changed if job.windows_done]
     for job in transcribed:
-        new_phrases[job.id] = new_phrases.get(job.id, []) + job.stitcher.finish()
+        last = job.stitcher.finish(spelling_of(tx.sql, job.id, job.options))
+        new_phrases[job.id] = new_phrases.get(job.id, []) + last
         if not job.stitcher.published:
             job.language = None  # Nothing was said, in any language.
             _warn_of_no_words(tx, job)

@@ -8,13 +8,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from stenopool.ledger.attachments import delete_attachments, read_attachments, read_phrases, spelling_of
 from stenopool.ledger.database import Database
 from stenopool.ledger.jobs.locking import continue_after_transcript, lock_claimed_jobs, save_jobs
 from stenopool.ledger.jobs.publishing import add_segments, add_warnings
-from stenopool.ledger.queue.claim import Claim
+from stenopool.ledger.jobs.redactions import add_spans
+from stenopool.ledger.queue.claim import Claim, JobSnapshot
 from stenopool.ledger.queue.steps import mark_done
 from stenopool.ledger.schema import jobs, phrases, segments, speakers, voices
-from stenopool.ledger.voice_samples import delete_samples, read_samples
+from stenopool.pipeline.redactions import RedactedSpan
 from stenopool.pipeline.results import Phrase
 from stenopool.pipeline.voices import WindowVoices
 from stenopool.text.stitch import segment_of
@@ -27,9 +29,16 @@ class Finalizing:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def voice_samples(self, job_id: str) -> dict[str, bytes]:
+    def voice_samples(self, job: JobSnapshot) -> dict[str, bytes]:
         with self._database.reading() as sql:
-            return read_samples(sql, job_id)
+            return read_attachments(sql, job.id, list(job.options.known_speakers.values()))
+
+    def redact_terms(self, job: JobSnapshot) -> list[str]:
+        """Return the terms as they were given, and also as the job's spelling rules write them."""
+        with self._database.reading() as sql:
+            terms = list(read_phrases(sql, job.id, job.options.redact_terms, "redact_terms"))
+            spelling = spelling_of(sql, job.id, job.options) if terms else None
+        return [*terms, *filter(None, map(spelling.of_text, terms))] if spelling else terms
 
     def voices(self, job_id: str) -> Iterator[WindowVoices]:
         return (found for page in self._pages(voices.c.voices, job_id, -1) for _, found in page)
@@ -43,6 +52,12 @@ class Finalizing:
             published = sql.scalar(sa.select(jobs.c.finalized_phrases).where(jobs.c.id == job_id))
         for page in self._pages(phrases.c.phrase, job_id, published or 0):
             yield page[-1][0], [phrase for _, phrase in page]
+
+    def add_redactions(self, claim: Claim, spans: Sequence[RedactedSpan]) -> None:
+        """Record the spans before their text is published, so that the audio hides all that any text does."""
+        with self._database.writing() as tx:
+            if lock_claimed_jobs(tx, [claim])[1]:
+                add_spans(tx, claim.owner, spans)
 
     def publish(self, claim: Claim, last_phrase: int, labelled: Sequence[tuple[Phrase, str | None]]) -> bool:
         """Publish what a page became, each part with its speaker, and say whether the claim still holds."""
@@ -67,7 +82,7 @@ class Finalizing:
                 tx.sql.execute(speakers.insert(), {"job_id": job.id, "id": number, "speaker": speaker})
             for table in (phrases, voices):
                 tx.sql.execute(table.delete().where(table.c.job_id == job.id))
-            delete_samples(tx, "job_id", job.id)
+            delete_attachments(tx, "job_id", [job.id])
             add_warnings(tx, job, warnings)
             job.finalized_phrases = None
             mark_done(tx, live)

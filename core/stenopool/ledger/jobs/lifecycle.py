@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from stenopool.errors import Conflict, printable
 from stenopool.job import ACTIVE
+from stenopool.ledger.attachments import add_attachments
 from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs.locking import (
@@ -22,9 +23,9 @@ from stenopool.ledger.queue.scheduling import SHORT_SOURCE_BYTES
 from stenopool.ledger.queue.steps import add_steps, arrival_turn
 from stenopool.ledger.schema import batches, expired, jobs
 from stenopool.ledger.stored_options import option_values
-from stenopool.ledger.voice_samples import add_samples
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
+from stenopool.pipeline.attachments import split_attachments
 from stenopool.pipeline.block import Checkpoint
 from stenopool.pipeline.features import feature_level
 from stenopool.settings import AUTO
@@ -170,7 +171,8 @@ def find_by_idempotency_key(
 
 def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[LockedJob]:
     """Insert the jobs, each with its first step."""
-    new = [_new_job(tx, submission) for submission in submissions]
+    split = {submission.id: split_attachments(submission.options) for submission in submissions}
+    new = [_new_job(tx, submission, split[submission.id][0]) for submission in submissions]
     rows = [
         {column.name: getattr(job, column.name) for column in fields(job) if column.name != "options"}
         | option_values(job.options, job.feature_level)
@@ -179,7 +181,8 @@ def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[L
         for job, submission in zip(new, submissions, strict=True)
     ]
     _add_jobs(tx.sql, rows)
-    add_samples(tx, "job_id", {submission.id: submission.options for submission in submissions})
+    for job_id, (_, contents) in split.items():
+        add_attachments(tx, "job_id", job_id, contents)
     _queue_first_steps(tx, new, {submission.id: submission.source for submission in submissions})
     return new
 
@@ -206,7 +209,7 @@ def _has_key(table: sa.Table, tenant: str, key: str) -> sa.ColumnElement[bool]:
     return (table.c.tenant == tenant) & (table.c.idempotency_key == key)
 
 
-def _new_job(tx: Transaction, given: JobSubmission) -> LockedJob:
+def _new_job(tx: Transaction, given: JobSubmission, stored_options: JobOptions) -> LockedJob:
     size, name = given.source.size, printable(given.name[:_MAX_NAME_CHARACTERS])
     return LockedJob(
         id=given.id,
@@ -219,7 +222,7 @@ def _new_job(tx: Transaction, given: JobSubmission) -> LockedJob:
         routing=given.routing if given.options.model == AUTO else None,
         # Short recordings go ahead because someone waits for them, which is not so for a batch's.
         short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
-        options=given.options.without_samples(),
+        options=stored_options,
         feature_level=feature_level(given.options, given.model),
         language=given.options.language,
         undiarized_samples=0 if given.options.diarizes else None,

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from stenopool.errors import printable
 from stenopool.ids import not_found
 from stenopool.job import ACTIVE, Failure, JobState
+from stenopool.ledger.attachments import delete_attachments
 from stenopool.ledger.batches.counts import JobSummary, progress_weight
 from stenopool.ledger.batches.locking import update_batch_counts
 from stenopool.ledger.database import Transaction
@@ -26,6 +27,7 @@ from stenopool.ledger.stored_options import columns
 from stenopool.ledger.tenants import add_usage
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
+from stenopool.pipeline.attachments import has_attachments
 from stenopool.pipeline.block import Checkpoint
 from stenopool.pipeline.features import parse_kind
 from stenopool.pipeline.step_kinds import STEP_KINDS, kinds_after_transcript
@@ -164,7 +166,9 @@ def end_jobs(
         job.progress = 1 if state == "succeeded" else job.progress
         if failure:
             job.error_code, job.error_message = failure.code, printable(failure.message)
-    if state != "succeeded":
+    if state == "succeeded":  # Any other may yet be retried.
+        delete_attachments(tx, "job_id", [job.id for job in ending if has_attachments(job.options)])
+    else:
         theirs = steps.c.job_id.in_([job.id for job in ending])
         tx.sql.execute(steps.delete().where(theirs, steps.c.state != "done", ~_OUTLIVES_ITS_JOB))
     # A job that never started has no working audio.
@@ -186,6 +190,12 @@ def continue_after_transcript(tx: Transaction, transcribed: Sequence[LockedJob])
     end_jobs(tx, complete, "succeeded")
 
 
+def queue_again(tx: Transaction, job: LockedJob, kind: str) -> None:
+    """Queue a step of a job that has succeeded, in place of any earlier one, whose claim is then void."""
+    tx.sql.execute(steps.delete().where(steps.c.job_id == job.id, is_kind(kind)))
+    add_steps(tx, [job.new_step(kind, job.run, arrival_turn(tx.now), tx.now)])
+
+
 def _next_kind_after_transcript(tx: Transaction, job: LockedJob) -> str | None:
     if not (wanted := [kind.name for kind in kinds_after_transcript(job.options)]):
         return None
@@ -205,5 +215,5 @@ def _webhook_data(job: LockedJob) -> dict[str, object]:
         "duration": round(job.saved.audio_seconds, 3) if job.prepared else None,
         "metadata": job.options.metadata,
         "error": job.saved.failure,
-        "exports": list(export_urls(job.options.output, job.export_path).values()),
+        "exports": export_urls(job.options.output, job.export_path),
     }

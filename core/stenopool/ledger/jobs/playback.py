@@ -1,4 +1,7 @@
-"""This module queues and records the conversion of a recording for playback, in whatever state its job is."""
+"""This module says which copy of a job's recording may be played, and queues the step that makes it."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 import sqlalchemy as sa
 
@@ -6,53 +9,78 @@ from stenopool.errors import Conflict
 from stenopool.ids import not_found
 from stenopool.ledger.database import Database
 from stenopool.ledger.jobs.locking import lock_claimed_jobs, lock_job_or_raise
+from stenopool.ledger.jobs.redactions import SPAN_COUNT
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.steps import add_steps, arrival_turn, is_kind, mark_done
 from stenopool.ledger.schema import attempts, jobs, steps
-from stenopool.ledger.stored_options import check_level_is_known
+from stenopool.ledger.stored_options import check_level_is_known, columns
+from stenopool.pipeline.redactions import RedactedAudio
 from stenopool.storage.sources import Source
+
+_RECORDING = sa.select(
+    *columns(jobs, "name", "source", "state", "options", "feature_level", "expected_samples"),
+    *jobs.c["playback_bytes", "redacted_audio"],
+    SPAN_COUNT.label("spans"),
+).where(jobs.c.id == sa.bindparam("job"))
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    source: Source
+    converted_bytes: int | None  # It is known once the recording has been converted for a browser.
+
+
+@dataclass(frozen=True)
+class RedactedRecording:
+    """This has no source, so that no caller can play the original by mistake."""
+
+    audio: RedactedAudio | None  # There is none while the latest redactions are being silenced.
 
 
 class Playback:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def recording(self, job_id: str) -> tuple[str, Source, int | None]:
-        """Return the recording's name, its source, and the size of its conversion if that is ready."""
-        query = sa.select(
-            *jobs.c["name", "source", "playback_bytes", "expected_samples", "feature_level"]
-        ).where(jobs.c.id == job_id)
+    def recording(self, job_id: str) -> Recording | RedactedRecording:
         with self._database.reading() as sql:
-            if not (row := sql.execute(query).first()):
+            if not (row := sql.execute(_RECORDING, {"job": job_id}).first()):
                 raise not_found("job", job_id)
         check_level_is_known(row)
+        if row.options.redacts or row.spans:
+            if row.redacted_audio and row.redacted_audio.spans == row.spans:
+                return RedactedRecording(row.redacted_audio)
+            if row.state != "succeeded":
+                raise Conflict("audio_not_ready", "The recording can be played once it has been redacted.")
+            return RedactedRecording(None)
         if not row.expected_samples:  # Or a job would be a way to read any page or object that a worker can.
             raise Conflict(
                 "audio_not_ready", "A recording can be played once a worker has found audio in it."
             )
-        return row.name, row.source, row.playback_bytes
+        return Recording(row.name, row.source, row.playback_bytes)
 
-    def request(self, job_id: str) -> None:
-        """Queue the conversion. One that failed is reported once, and the next request tries again."""
-        its_step = (steps.c.job_id == job_id) & is_kind("convert")
+    def request(self, job_id: str, kind: Literal["convert", "silence"] = "convert") -> None:
+        """Queue the step that makes a copy. A failure is reported once, and the next request tries again."""
+        its_step = (steps.c.job_id == job_id) & is_kind(kind)
         with self._database.writing() as tx:
-            job, state = (
-                lock_job_or_raise(tx, job_id),
-                tx.sql.scalar(sa.select(steps.c.state).where(its_step)),
-            )
+            job = lock_job_or_raise(tx, job_id)
+            if kind == "convert" and tx.sql.execute(_RECORDING, {"job": job_id}).one().spans:
+                return  # An edit has just redacted it.
+            state = tx.sql.scalar(sa.select(steps.c.state).where(its_step))
             if state is None:
-                add_steps(tx, [job.new_step("convert", 0, arrival_turn(tx.now), tx.now)])
+                add_steps(tx, [job.new_step(kind, 0, arrival_turn(tx.now), tx.now)])
             if state != "held":
                 return
             tx.sql.execute(steps.delete().where(its_step))
-            last = sa.select(attempts.c.message).where(
-                attempts.c.job_id == job_id, attempts.c.kind == "convert"
-            )
+            last = sa.select(attempts.c.message).where(attempts.c.job_id == job_id, attempts.c.kind == kind)
             cause = tx.sql.scalar(last.order_by(attempts.c.id.desc()).limit(1))
         raise Conflict("cannot_convert", str(cause))
 
-    def converted(self, claim: Claim, size: int) -> None:
+    def converted(self, claim: Claim, size: int) -> bool:
+        """Record the conversion, and say whether it is wanted. A redacted or deleted job wants none."""
         with self._database.writing() as tx:
             if live := lock_claimed_jobs(tx, [claim])[1]:
                 mark_done(tx, live)
                 tx.sql.execute(jobs.update().where(jobs.c.id == claim.owner).values(playback_bytes=size))
+            row = tx.sql.execute(_RECORDING, {"job": claim.owner}).first()
+            return bool(row and not row.spans)

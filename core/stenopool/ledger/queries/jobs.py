@@ -5,10 +5,12 @@ from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
-from stenopool.errors import printable
+from stenopool.errors import NotFound, printable
 from stenopool.ids import not_found
 from stenopool.job import ACTIVE, Attempt, Cause, Job, JobState
 from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.edits.stored_revision import StoredRevision
+from stenopool.ledger.jobs.redactions import read_spans
 from stenopool.ledger.queries.missing_workers import worker_columns
 from stenopool.ledger.queries.progress import (
     duration_of,
@@ -23,7 +25,7 @@ from stenopool.ledger.schema import attempts, jobs, speakers
 from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.network.addresses import redacted
 from stenopool.settings import AUTO
-from stenopool.transcript import Transcript, joined_text, speakers_of
+from stenopool.transcript import Redaction, Transcript, joined_text
 
 _ATTEMPTS = sa.select(*(attempts.c[column.name] for column in fields(Attempt))).order_by(attempts.c.id.desc())
 _OWNER = sa.select(jobs.c.tenant).where(jobs.c.id == sa.bindparam("job"))
@@ -92,24 +94,32 @@ class JobQueries:
             active = sa.select(jobs.c.id, jobs.c.progress).where(jobs.c.state.in_(ACTIVE))
             return dict(sql.execute(active).all())
 
-    def transcript(self, job_id: str) -> Transcript:
+    def transcript(self, job_id: str, revision: int | None = None) -> Transcript:
+        """Return this revision of the transcript, or else the latest."""
         row = self._row(job_id)
         check_level_is_known(row)
+        if (number := row.revision if revision is None else revision) > row.revision:
+            raise NotFound("revision_not_found", f"The latest revision is {row.revision}.", "revision")
         with self._database.reading() as sql:
-            found = segments_after(sql, row, 0)
-            stored = sa.select(speakers.c.speaker).where(speakers.c.job_id == job_id).order_by(speakers.c.id)
-            heard = list(sql.scalars(stored)) if row.options.diarizes else []
-        duration = duration_of(row) or max((segment.end for segment in found), default=0.0)
+            stored = StoredRevision(sql, job_id, number, row.options.single_segment)
+            names = stored.speaker_names()
+            labelled = stored.segments() if number else segments_after(sql, row, 0)
+            heard = sa.select(speakers.c.speaker).where(speakers.c.job_id == job_id).order_by(speakers.c.id)
+            diarized = list(sql.scalars(heard)) if row.options.diarizes else []
+            spans = read_spans(sql, job_id) if row.options.redacts or row.revision else []
+        found = [names.named(segment) for segment in labelled if segment.text] if number else labelled
         return Transcript(
             joined_text(found),
             row.language,
-            duration,
+            duration_of(row) or max((segment.end for segment in found), default=0.0),
             found,
             warnings_of(row),
             not is_transcribed(row),
             row.model,
             row.name,
-            heard or speakers_of(found),
+            names.speakers(diarized, found),
+            number,
+            [Redaction(span.kind, span.start, span.end) for span in spans],
         )
 
     def attempts(self, job_id: str, limit: int) -> list[Attempt]:
@@ -150,4 +160,6 @@ def _job(row: AnyRow) -> Job:
         started_at=row.started_at,
         finished_at=row.finished_at,
         tracks=row.checkpoint.tracks,
+        revision=row.revision,
+        exported_revision=row.exported_revision if row.state == "succeeded" and row.options.output else None,
     )

@@ -23,7 +23,7 @@ def duration_of(row: AnyRow) -> float | None:
 
 
 def exports_of(row: AnyRow) -> list[str]:
-    return list(export_urls(row.options.output, row.export_path).values())
+    return export_urls(row.options.output, row.export_path)
 
 
 def progress_of(row: AnyRow) -> Progress:

@@ -25,7 +25,7 @@ _PUBLISHED = sa.select(sa.func.coalesce(sa.func.max(segments.c.id), 0)).where(se
 _JOB_COLUMNS = [
     *columns(jobs, "id", "state", "model", "options", "language", "error_code", "error_message", "warnings"),
     *jobs.c["checkpoint", "prepared", "stitched_windows", "progress", "pace", "feature_level"],
-    jobs.c.finalized_phrases,
+    *jobs.c["finalized_phrases", "revision"],
     _PUBLISHED.scalar_subquery().label("published"),
 ]
 _SEGMENTS = (
@@ -91,7 +91,9 @@ class Sessions:
             job = self._read_job(sql, job_id)
             progress = progress_of(job)
             payloads = replace(progress, eta_seconds=None), job.language, len(job.warnings), job.published
-            tag = hashlib.sha256(repr((after, job.error_message, payloads)).encode()).hexdigest()[:20]
+            tag = hashlib.sha256(
+                repr((after, job.error_message, job.revision, payloads)).encode()
+            ).hexdigest()[:20]
             if tag in known:
                 return tag, None
             new = segments_after(sql, job, after, job.published)

@@ -59,9 +59,9 @@ def record_failure(
         # A kind of a later release is unknown here, so its own workers get to judge it.
         kind, error = STEP_KINDS.get(parse_kind(row.kind)[0]), _error_if_last(row, failure)
         outcome = kind.on_last_failure if kind and error else "retry"
-        if outcome == "hold":
+        if outcome == "hold" or (outcome == "fail_job" and not locked[row.job_id].active):
             tx.sql.execute(_UPDATE_STEP, {"step": row.id, "state": "held"})
-        elif outcome == "fail_job" and locked[row.job_id].active:
+        elif outcome == "fail_job":
             end_jobs(tx, [locked[row.job_id]], "failed", error)
             failed.append(locked[row.job_id])
         elif outcome == "retry" and not failure.backs_off:

@@ -1,0 +1,1 @@
+"""This package applies edits to transcripts, and reads any of their revisions."""

@@ -1,0 +1,107 @@
+"""This module erases words from all that the ledger holds of a job: each revision, and the log of edits."""
+
+from collections.abc import Iterable, Sequence, Set
+from itertools import chain
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import JsonValue
+
+from stenopool.ledger.database import Transaction
+from stenopool.ledger.edits.stored_revision import NOT_SUPERSEDED, SEGMENT_FIELDS
+from stenopool.ledger.schema import edited_segments, revisions, segments
+from stenopool.pipeline.redactions import MARGIN_SECONDS, RedactedSpan
+from stenopool.pipeline.results import TimedWord
+from stenopool.text.matching import find_tokens, folded, token_keys
+from stenopool.text.placeholders import PLACEHOLDER, placeholder
+from stenopool.text.segment_edits import with_erased, words_among, words_between
+from stenopool.transcript import Segment
+
+_TYPED_FIELDS = ("find", "with", "text")
+
+_Version = tuple[Segment, int]  # A segment, and the revision that wrote it.
+
+
+def erase(tx: Transaction, job_id: str, start: float, end: float) -> RedactedSpan:
+    """Erase the words between the times, and return their span. The caller has locked the job."""
+    versions, latest = _versions_near(tx, job_id, start, end)
+    inside = [words_between(segment, start, end) for segment, _ in versions]
+    kept = (with_erased(segment, words_between(segment, start, end)) for segment in latest.values())
+    gone = _keys(chain(*inside)) - {key for segment in kept for key in token_keys(segment.text)}
+    # An edit may have moved a word, so an earlier revision can have it, or what it corrected, elsewhere.
+    places = {(word.start, word.end) for segment, _ in versions for word in words_among(segment, gone)}
+    places = {(first, last) for first, last in places if last <= start or end <= first}
+    erased: list[TimedWord] = []
+    for (segment, revision), words in zip(versions, inside, strict=True):
+        words += words_among(segment, gone)
+        if segment is not latest[segment.id]:
+            words += [word for place in places for word in words_between(segment, *place)]
+        if (changed := with_erased(segment, words)) is not segment:
+            _overwrite(tx, job_id, changed, revision)
+        erased += words
+    _erase_from_log(tx, job_id, _keys(erased))
+    times = [start, end, *(time for word in erased for time in (word.start, word.end))]
+    first, last = min(times), max(times)
+    return RedactedSpan(first, last, "edit", max(first - MARGIN_SECONDS, 0), last + MARGIN_SECONDS)
+
+
+def _keys(words: Iterable[TimedWord]) -> set[str]:
+    return {key for word in words for key in token_keys(PLACEHOLDER.sub(" ", word.text))}
+
+
+def _versions_near(
+    tx: Transaction, job_id: str, start: float, end: float
+) -> tuple[list[_Version], dict[int, Segment]]:
+    """Return every version of each segment that has ever reached between the times, and the latest ones."""
+    ids = sa.union(
+        *(
+            sa.select(table.c.id).where(table.c.job_id == job_id, table.c.start <= end, table.c.end >= start)
+            for table in (segments, edited_segments)
+        )
+    )
+
+    def rows(table: sa.Table, *more: str) -> Sequence[Any]:
+        query = sa.select(*table.c[*SEGMENT_FIELDS, *more]).where(
+            table.c.job_id == job_id, table.c.id.in_(ids)
+        )
+        return tx.sql.execute(query).all()
+
+    versions = [(Segment(*row), 0) for row in rows(segments)]
+    latest = {segment.id: segment for segment, _ in versions}
+    for *own, revision, superseded_in in rows(edited_segments, "revision", "superseded_in"):
+        versions.append((segment := Segment(*own), revision))
+        if superseded_in == NOT_SUPERSEDED:
+            latest[segment.id] = segment
+    return versions, latest
+
+
+def _overwrite(tx: Transaction, job_id: str, segment: Segment, revision: int) -> None:
+    table = edited_segments if revision else segments
+    update = table.update().filter_by(
+        job_id=job_id, id=segment.id, **{"revision": revision} if revision else {}
+    )
+    tx.sql.execute(update.values(text=segment.text, words=segment.words, tokens=[]))
+
+
+def _erase_from_log(tx: Transaction, job_id: str, keys: Set[str]) -> None:
+    as_text = sa.type_coerce(revisions.c.edits, sa.Text)  # Searching that is far quicker than parsing it.
+    log = tx.sql.execute(sa.select(revisions.c.id, as_text).filter_by(job_id=job_id)).all()
+    for number in (number for number, text in log if _mentions(folded(text), keys)):
+        entry = (revisions.c.job_id == job_id) & (revisions.c.id == number)
+        edits = tx.sql.execute(sa.select(revisions.c.edits).where(entry)).scalar_one()
+        if (erased := [_without(edit, keys) for edit in edits]) != edits:
+            tx.sql.execute(revisions.update().where(entry).values(edits=erased))
+
+
+def _mentions(text: str, keys: Set[str]) -> bool:
+    return any(key in text for key in keys)
+
+
+def _without(edit: dict[str, JsonValue], keys: Set[str]) -> dict[str, JsonValue]:
+    def erased(text: str) -> str:
+        for token in reversed(find_tokens(text)):
+            if folded(token[0]) in keys:
+                text = text[: token.start()] + placeholder("edit") + text[token.end() :]
+        return text
+
+    return {name: erased(str(value)) if name in _TYPED_FIELDS else value for name, value in edit.items()}

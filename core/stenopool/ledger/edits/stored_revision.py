@@ -1,0 +1,78 @@
+"""This module reads a transcript as it stood in one revision.
+
+Each revision stores the segments that it changed. So reading one replays no log, and costs no more after a
+thousand others.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from typing import Any
+
+import sqlalchemy as sa
+
+from stenopool.edits import MAX_NUMBER
+from stenopool.ledger.schema import edited_segments, revisions, segments
+from stenopool.text.speaker_names import SpeakerNames
+from stenopool.transcript import Segment, as_one_segment
+
+NOT_SUPERSEDED = MAX_NUMBER + 1
+SEGMENT_FIELDS = [column.name for column in fields(Segment)]
+
+
+@dataclass(frozen=True)
+class StoredRevision:
+    sql: sa.Connection
+    job_id: str
+    number: int
+    single_segment: bool  # Then all that was published is shown, and edited, as segment 1.
+
+    def segments(self, ids: Collection[int] | None = None) -> list[Segment]:
+        """Return the segments with their speakers' labels. One that an edit removed has no text."""
+        if self.single_segment:
+            return self._single() if ids is None or 1 in ids else []
+        return sorted((Segment(*row) for row in self._rows(SEGMENT_FIELDS, ids)), key=lambda s: s.id)
+
+    def speaker_labels(self) -> set[str]:
+        if self.single_segment:
+            return {segment.speaker for segment in self._single() if segment.speaker}
+        pairs = self._rows(["speaker", "channel"], distinct=True)
+        return {name or f"Channel {channel}" for name, channel in pairs if name or channel is not None}
+
+    def speaker_names(self) -> SpeakerNames:
+        query = sa.select(revisions.c.speaker_names).filter_by(job_id=self.job_id, id=self.number)
+        return (self.number and self.sql.scalar(query)) or SpeakerNames()
+
+    def ids_changed_later(self) -> set[int]:
+        edited = edited_segments.c
+        later = (
+            edited.job_id == self.job_id,
+            edited.superseded_in == NOT_SUPERSEDED,
+            edited.revision > self.number,
+        )
+        return set(self.sql.scalars(sa.select(edited.id).where(*later)))
+
+    def _single(self) -> list[Segment]:
+        if edited := self.sql.execute(self._edited(SEGMENT_FIELDS)).first():
+            return [Segment(*edited)]
+        published = self.sql.execute(self._published(SEGMENT_FIELDS).order_by(segments.c.id)).all()
+        return [as_one_segment([Segment(*row) for row in published])] if published else []
+
+    def _rows(self, names: list[str], ids: Collection[int] | None = None, *, distinct: bool = False) -> Any:
+        published, edited = self._published(names), self._edited(names)
+        if ids is not None:
+            published, edited = (
+                published.where(segments.c.id.in_(ids)),
+                edited.where(edited_segments.c.id.in_(ids)),
+            )
+        if not self.number:
+            return self.sql.execute(published.distinct() if distinct else published)
+        unedited = published.where(segments.c.id.not_in(edited.with_only_columns(edited_segments.c.id)))
+        return self.sql.execute((sa.union if distinct else sa.union_all)(unedited, edited))
+
+    def _published(self, names: list[str]) -> sa.Select[*tuple[Any, ...]]:
+        return sa.select(*segments.c[*names]).where(segments.c.job_id == self.job_id)
+
+    def _edited(self, names: list[str]) -> sa.Select[*tuple[Any, ...]]:
+        edited = edited_segments.c
+        in_force = edited.revision <= self.number, edited.superseded_in > self.number
+        return sa.select(*edited[*names]).where(edited.job_id == self.job_id, *in_force)

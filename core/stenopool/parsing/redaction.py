@@ -1,0 +1,40 @@
+"""This module reads the options that say what to redact."""
+
+import os
+import re
+from typing import Any, Literal, get_args
+
+from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word, read_list
+
+RedactionKind = Literal["name", "phone", "card", "account", "email", "address", "number"]
+KINDS: tuple[RedactionKind, ...] = get_args(RedactionKind)
+HIDDEN = "(hidden)"  # Replies show this in place of the terms, which are secrets themselves.
+
+_EVERY, _NONE = {"all", "true", "yes"}, {"none", "false", "no"}
+
+
+def redaction_kinds(given: Any) -> tuple[str, ...]:
+    text = ",".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
+    names = set(re.findall(r"""[^\s,;|"'\[\]\ufeff]+""", text.lower()))
+    if names <= _NONE:
+        return ()
+    kinds = {re.sub("(?<=ss)es$|(?<!s)s$|-", "", name) for name in names - _EVERY}
+    if unknown := kinds - set(KINDS):
+        raise ValueError(f"there is no kind {min(unknown)[:40]}. Give all, or some of {', '.join(KINDS)}")
+    return tuple(kind for kind in KINDS if kind in kinds or names & _EVERY)
+
+
+def redaction_terms(given: Any) -> tuple[str, ...]:
+    if isinstance(given, os.PathLike):  # JSON has no paths, so only a program's own are read.
+        given = read_list(given, "redact_terms")
+    entries = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(entry, str) for entry in entries):
+        raise ValueError("it must be a list of words and phrases")
+    text = "\n".join(entries)
+    check_list_size(0, len(text))
+    cells = (clean_phrase(cell).strip(' "[]') for cell in re.split("[,;\t\r\n，、；]", text))
+    terms = tuple(dict.fromkeys(filter(None, cells)))
+    check_list_size(len(terms), 0)
+    if not all(map(has_word, terms)):
+        raise ValueError("a term needs a letter or a digit")
+    return terms

@@ -1,0 +1,49 @@
+"""Attachments are the parts of the options that are large or private: voice samples, terms and rules.
+
+The stored options hold only a reference to each, so that no reply and no claim carries one.
+"""
+
+import json
+from collections.abc import Iterable
+
+from stenopool.options import JobOptions
+from stenopool.parsing.references import is_reference, reference_to
+from stenopool.parsing.speakers import inline_audio, stored_reference
+
+_MAX_INLINE_RULES = 20
+
+
+def split_attachments(options: JobOptions) -> tuple[JobOptions, dict[str, bytes]]:
+    """Return the options with references in place of their attachments, and those by their references."""
+    contents: dict[str, bytes] = {}
+    changes: dict[str, object] = {}
+
+    def attach(value: object) -> str:
+        text = json.dumps(value)
+        contents[reference := reference_to(text)] = text.encode()
+        return reference
+
+    if samples := options.known_speakers:
+        changes["known_speakers"] = {name: stored_reference(sample) for name, sample in samples.items()}
+        contents |= {stored_reference(s): audio for s in samples.values() if (audio := inline_audio(s))}
+    if options.redact_terms and not reference_in(options.redact_terms):
+        changes["redact_terms"] = (attach(options.redact_terms),)
+    # Rules often spell names, so a job that redacts shows none.
+    if len(options.spelling) > (0 if options.redacts else _MAX_INLINE_RULES) and not reference_in(
+        options.spelling
+    ):
+        changes["spelling"] = {attach(options.spelling): ""}
+    return options.model_copy(update=changes) if changes else options, contents
+
+
+def without_attachments(options: JobOptions) -> JobOptions:
+    return split_attachments(options)[0]
+
+
+def reference_in(phrases: Iterable[str]) -> str | None:
+    """Return the reference that stands for these terms or rules, if they are attached."""
+    return next(filter(is_reference, phrases), None)
+
+
+def has_attachments(options: JobOptions) -> bool:
+    return bool(options.known_speakers or options.redact_terms or reference_in(options.spelling))

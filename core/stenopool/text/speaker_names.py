@@ -1,0 +1,47 @@
+"""This module keeps the speakers' names apart from the segments, so that renaming one rewrites none."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from stenopool.transcript import Segment, Speaker, Word, label_of, speakers_of
+
+
+@dataclass(frozen=True)
+class SpeakerNames:
+    """A segment is stored with a label, which is its speaker's name unless `names` has another."""
+
+    names: dict[str, str] = field(default_factory=dict)
+    reassigned: bool = False  # An edit has given a segment to another speaker.
+
+    def renamed(self, old: str, new: str, labels: Set[str]) -> Self:
+        own = {label: new for label in labels if self.names.get(label, label) == old}
+        return replace(self, names=self.names | own)
+
+    def label_for(self, name: str) -> tuple[Self, str]:
+        """Return a label that is shown as this name, and the names with which that is so."""
+        label = next((label for label, shown in self.names.items() if shown == name), name)
+        names = self.names
+        if names.get(label, label) != name:  # Whoever had this name was renamed, and still has the label.
+            label = f"{name}\t{len(names)}"  # No name holds a tab.
+            names = names | {label: name}
+        return replace(self, names=names, reassigned=True), label
+
+    def named(self, segment: Segment) -> Segment:
+        name = self.names.get(label_of(segment) or "")
+        return with_speaker(segment, name) if name else segment
+
+    def speakers(self, diarized: Sequence[Speaker], named: Iterable[Segment]) -> list[Speaker]:
+        """Return the speakers with the turns that were heard, unless an edit has contradicted those."""
+        if self.reassigned or not diarized:
+            return speakers_of(named)
+        turns: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
+        for speaker in diarized:
+            turns[self.names.get(speaker.name, speaker.name)] += speaker.turns
+        return [Speaker.of(name, own) for name, own in turns.items()]
+
+
+def with_speaker(segment: Segment, speaker: str) -> Segment:
+    words = [Word(word.word, word.start, word.end, word.probability, speaker) for word in segment.words]
+    return replace(segment, speaker=speaker, words=words)

@@ -1,0 +1,162 @@
+"""Each case is written as models write such speech. A bar divides segments."""
+
+import pytest
+
+from stenopool.options import parse_options
+from stenopool_worker.audio.silencing import Silence, silenced
+from stenopool_worker.redaction.numbers import passes_luhn
+from stenopool_worker.redaction.redactor import Redactor
+from tests.rig.written import phrases, text_of
+
+WITHOUT_NAMES = "phone,card,account,email,address,number"
+
+
+def redacted(text, kinds=WITHOUT_NAMES, terms=(), tagger=None):
+    heard = phrases(*text.split(" | "))
+    redactor = Redactor(heard, parse_options({"redact": kinds}), terms, tagger)
+    return " | ".join(text_of(redactor(phrase)) for phrase in heard)
+
+
+@pytest.mark.parametrize(
+    ("heard", "written"),
+    [
+        ("It is 4111 1111 1111 1111.", "It is [CARD]."),
+        ("It is 4111-1111-1111-1112, I think.", "It is [CARD], I think."),
+        ("It is 4,111,111,111,111,111.", "It is [CARD]."),
+        ("Four triple one, double two oh oh. | Nine nine oh one, forty two sixteen.", "[CARD]. | [CARD]."),
+        (
+            "4111 | Mm-hmm. | 2222 | Okay, got it. | 3333 | Uh-huh. | 4444.",
+            "[CARD] | Mm-hmm. | [CARD] | Okay, got it. | [CARD] | Uh-huh. | [CARD].",
+        ),
+        (
+            "1:4111 2222 | 0:And what comes after that, please? | 1:3333 4444",
+            "[CARD] | And what comes after that, please? | [CARD]",
+        ),
+        ("for one one one two two fine two three three three three four four four to", "[CARD]"),
+        ("The security code? | 123.", "The security code? | [CARD]."),
+        ("My card ends in 1984.", "My card ends in [CARD]."),
+        ("Seven. | 002 3 | 44.", "[PHONE]. | [PHONE] | [PHONE]."),
+        ("Dial one eight hundred five five five one two one two now.", "Dial [PHONE] now."),
+        ("Try (715) 139-0787 or +49 30 7946 0958 12.", "Try [PHONE] or [PHONE]."),
+        ("1:715-139-0787 | 0:So that was 139, then 0787?", "[PHONE] | So that was [PHONE], then [PHONE]?"),
+        ("Your account number? | 7151390787.", "Your account number? | [ACCOUNT]."),
+        ("The IBAN is GB29 NWBK 6016 1331 9268 19.", "The IBAN is [ACCOUNT]."),
+        ("My PIN is twenty nineteen.", "My PIN is [NUMBER]."),
+        ("The reference is 48213.", "The reference is [NUMBER]."),
+        ("Write to ada.l@example.org, please.", "Write to [EMAIL], please."),
+        ("It's ada dot lovelace 12 at mail dot example dot co dot uk. Thanks.", "It's [EMAIL]. Thanks."),
+        ("It is Ada Lovelace at gmail.com.", "It is [EMAIL]."),
+        ("My email is a d a underscore l. | At example dot com.", "My email is [EMAIL]. | [EMAIL]."),
+        ("My email is adaatexample.com.", "My email is [EMAIL]."),
+        ("Please use ada.lovelaceatexample.com.", "Please use [EMAIL]."),
+        (
+            "It is 552 Main Street, Harper Valley, California 41912. Can you send it?",
+            "It is [ADDRESS]. Can you send it?",
+        ),
+        (
+            "Five five two main street. | Okay. | harper valley four one nine one two. | Did you say 41912?",
+            "[ADDRESS]. | Okay. | [ADDRESS]. | Did you say [ADDRESS]?",
+        ),
+        ("We are at 350 5th Avenue, apartment 4B, and we stay.", "We are at [ADDRESS], and we stay."),
+        (
+            "I live on Baker Street. The post code is NW1 6XE.",
+            "I live on [ADDRESS]. The post code is [ADDRESS].",
+        ),
+        ("Use P.O. Box 12 for that.", "Use [ADDRESS] for that."),
+    ],
+)
+def test_a_secret_is_found_however_it_is_spoken(heard, written):
+    assert redacted(heard) == written
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The amount is $1,350.75, or one hundred and thirty five dollars a month.",
+        "We are open from 9.30 am to 5 pm, and from nine thirty to 10:45 on the 21st.",
+        "In 1999 and 2004 we had 5,000 visitors, between 100 and 200 a day, 15% more.",
+        "Oh, one or two of them, ten to 15 at most, and two thousand in all.",
+        "Visit us at example.com, weatherwatch.org or on Wall Street, a two hour drive away.",
+    ],
+)
+def test_sums_times_years_and_web_sites_stay(text):
+    assert redacted(text) == text
+
+
+def test_only_the_kinds_that_are_named_go_and_number_takes_any_that_is_left():
+    text = "Phone number? | 715-139-0787. | Card number? | 4111 1111 1111 1111."
+    assert redacted(text, "card") == "Phone number? | 715-139-0787. | Card number? | [CARD]."
+    assert redacted(text, "phone") == "Phone number? | [PHONE]. | Card number? | 4111 1111 1111 1111."
+    assert redacted(text, "number") == "Phone number? | [NUMBER]. | Card number? | [NUMBER]."
+
+
+def test_the_checksum_tells_a_card_from_an_account():
+    assert passes_luhn("4111111111111111") and not passes_luhn("4111111111111112")
+    assert redacted("Account number 4111111111111111.") == "Account number [CARD]."
+    assert redacted("Account number 4111111111111112.") == "Account number [ACCOUNT]."
+    assert redacted("Account number 4111111111111112.", "card") == "Account number [CARD]."
+
+
+@pytest.mark.parametrize(
+    ("heard", "written"),
+    [
+        (
+            "Yesterday Bill Okafor rang. | Did okafor pay the bill? | That is Bill's job.",
+            "Yesterday [NAME] rang. | Did [NAME] pay the bill? | That is [NAME]'s job.",
+        ),
+        (
+            "my name is priya and i need help. | Thanks, Priya.",
+            "my name is [NAME] and i need help. | Thanks, [NAME].",
+        ),
+        ("That is N-O-V-A-K. | So novak it is.", "That is [NAME]. | So [NAME] it is."),
+        ("It's H as in hotel, A, double D. | Mm-hmm. | A, D.", "It's [NAME]. | Mm-hmm. | [NAME]."),
+        ("It is Tenarker spelled T-A.", "It is [NAME] spelled [NAME]."),
+        ("Spell it? | Lima echo echo.", "Spell it? | [NAME]."),
+        (
+            "I flew from London to the U.S.A. for Microsoft.",
+            "I flew from London to the U.S.A. for Microsoft.",
+        ),
+    ],
+)
+def test_a_name_that_is_found_once_goes_everywhere(entity_tagger, heard, written):
+    assert redacted(heard, "name", tagger=entity_tagger) == written
+
+
+def test_a_name_is_found_at_the_end_of_a_segment_too_long_for_the_model(entity_tagger):
+    text = "and then we walked " * 150 + "to see Maria Garcia."
+    assert redacted(text, "name", tagger=entity_tagger).endswith("we walked to see [NAME].")
+
+
+def test_terms_go_in_any_case_and_spacing_across_segments_and_scripts():
+    terms = ["Project Heron", "heron bay", "Blue Bird", "Zoë", "ACME", "東京"]
+    heard = "The project. | Heron Bay has a BLUEBIRD, zoe, Acme's acmes. | 東 京 は"
+    written = "The [REDACTED]. | [REDACTED] has a [REDACTED]'s acmes. | [REDACTED] は"
+    assert redacted(heard, "", terms) == written
+
+
+def test_a_span_covers_the_pauses_inside_its_secret_and_no_token_of_it_is_kept():
+    heard = phrases("Call 715", "Okay.", "139 0787 now please")
+    redactor = Redactor(heard, parse_options({"redact": "phone"}), [], None)
+    (span,) = redactor.spans
+    assert (span.kind, span.start, span.end, span.silent_start, span.silent_end) == (
+        "phone",
+        0.25,
+        2.25,
+        0,
+        2.5,
+    )
+    assert [word.tokens for word in redactor(heard[2]).words] == [[], [7], [7]]
+
+
+def test_the_silence_beside_a_number_reaches_the_next_word_of_its_channel():
+    heard = phrases("1:It is 798-31-5928.") + phrases("0:Thanks.", "1:Yes.", start=4)
+    (span,) = Redactor(heard, parse_options({"redact": "number"}), [], None).spans
+    assert (span.end, span.silent_end, span.channel) == (0.75, 4.75, 1)
+
+
+@pytest.mark.parametrize("size", [7, 1000, 128_000])
+def test_silence_is_exact_wherever_the_chunks_end(size):
+    pcm = b"\x01" * 128_000
+    chunks = (pcm[at : at + size] for at in range(0, len(pcm), size))
+    result = b"".join(silenced(chunks, 2, [Silence(1.5, 9, channel=1), Silence(0.25, 1), Silence(0.5, 0.75)]))
+    assert result == b"\x01" * 16_000 + bytes(48_000) + b"\x01" * 32_000 + b"\x01\x01\0\0" * 8000

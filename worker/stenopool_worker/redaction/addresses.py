@@ -1,0 +1,88 @@
+"""This module finds street addresses, with the flat, the town and the postal code that follow them."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from stenopool_worker.redaction import english
+from stenopool_worker.redaction.context import Context, has_cue
+from stenopool_worker.redaction.recording_text import Finding, Range, RecordingText
+
+_STREET_TYPE = re.compile(
+    rf"\b(?:{'|'.join(english.STREET_TYPES | english.ORDINARY_STREET_TYPES)})\b", re.IGNORECASE
+)
+_WITHOUT_STREET_TYPE = re.compile(
+    r"(?i:\bp\.? ?o\.? box\b|\bpost office box\b)"
+    r"|\b[A-Z]{1,2}\d[A-Z\d]?,? ?\d ?[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b"  # British and Canadian codes.
+    r"|(?:(?<=address is )|(?<=\blive at ))(?<!mail address is )\d{1,6}\b"
+)
+_MAX_STREET_WORDS, _MAX_TOWN_WORDS = 4, 4
+_MAX_PAUSE_SECONDS = 8
+_POSTAL_CODE_DIGITS = 5
+
+
+def find_addresses(recording: RecordingText, context: Context) -> Iterator[Finding]:
+    for match in _STREET_TYPE.finditer(recording.text):
+        if street := _street(recording, match, announced=context.suggests("address", match.start())):
+            yield Finding("address", [*street, *_rest(recording, match.end())])
+    for match in _WITHOUT_STREET_TYPE.finditer(recording.text):
+        yield Finding("address", [match.span(), *_rest(recording, match.end())])
+
+
+def _street(recording: RecordingText, street_type: re.Match[str], *, announced: bool) -> list[Range]:
+    """Return the house number and the street's name. Only an announced address may lack the number."""
+    is_proper = street_type[0][0].isupper()
+    if street_type[0].lower() in english.ORDINARY_STREET_TYPES and not (is_proper or announced):
+        return []
+    before = recording.words_before(street_type.start())
+    name = list(takewhile(_may_name_place, before[:_MAX_STREET_WORDS]))
+    run = takewhile(
+        lambda token: _is_digits(token) or _is_filler(token) or len(token[0]) == 1, before[len(name) :]
+    )
+    house = list(filter(_is_digits, run))
+    if name and house:
+        return [(name[-1].start(), street_type.end()), *(token.span() for token in house)]
+    if len(house) > 1 and is_proper:  # The street's name is a number too.
+        return [street_type.span(), *(token.span() for token in house)]
+    name = list(takewhile(lambda token: token[0][0].isupper(), name))
+    return [(name[-1].start(), street_type.end())] if name and announced and is_proper else []
+
+
+def _rest(recording: RecordingText, offset: int) -> Iterator[Range]:
+    """Yield the words after a street that go on with the address, up to the end of its postal code."""
+    tokens, digits = recording.words_after(offset), 0
+    for number, token in enumerate(tokens):
+        word = english.plain(token[0])
+        is_digits = _is_digits(token)
+        if recording.pause_between(offset, token.start()) > _MAX_PAUSE_SECONDS or (
+            digits >= _POSTAL_CODE_DIGITS and not is_digits
+        ):
+            return
+        if _is_filler(token) or word == "in":
+            continue
+        is_attached = token.start() == offset
+        is_place = _may_name_place(token) and (token[0][0].isupper() or _leads_to_code(tokens[number:]))
+        if not (is_digits or is_attached or is_place or word in english.ADDRESS_PARTS):
+            return
+        digits = (digits + (len(word) if word.isdecimal() else 1)) if is_digits else 0
+        offset = token.end()
+        yield token.span()
+
+
+def _leads_to_code(tokens: list[re.Match[str]]) -> bool:
+    town = list(takewhile(_may_name_place, tokens[:_MAX_TOWN_WORDS]))
+    code = list(takewhile(_is_digits, tokens[len(town) :]))
+    return sum(len(token[0]) if token[0].isdecimal() else 1 for token in code) >= _POSTAL_CODE_DIGITS
+
+
+def _may_name_place(token: re.Match[str]) -> bool:
+    word = english.plain(token[0])
+    return not _is_digits(token) and (word not in english.COMMON or word == "first") and not has_cue(word)
+
+
+def _is_digits(token: re.Match[str]) -> bool:
+    return token[0].isdecimal() or token[0].lower() in english.NUMBER_WORDS
+
+
+def _is_filler(token: re.Match[str]) -> bool:
+    return english.plain(token[0]) in english.FILLERS
