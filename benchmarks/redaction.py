@@ -23,7 +23,7 @@ from tests.rig.panel import panel, readers
 
 _CALLS = sorted((media.SHARED / "audio/calls").glob("*.ogg"))
 _COLUMNS = ["Secrets", "Heard", "Left in the text", "Found in the audio", "Other words removed"]
-_TIMED_ROUNDS = 3
+_TIMED_ROUNDS = 5
 
 
 def calls(given: argparse.Namespace, scratch: Path) -> None:
@@ -66,9 +66,9 @@ def ordinary(given: argparse.Namespace, scratch: Path) -> None:
 
 def speed(given: argparse.Namespace, scratch: Path) -> None:
     """Time whole runs in turns. The books are dense with words and names, so they are the worse case."""
-    books = media.write(scratch / "books.mp3", panel(readers(), 900)[0])
+    books = media.write(scratch / "books.mp3", panel(readers(), 600)[0])
     rows = []
-    for name, files in {"The calls": _CALLS, "15 minutes of books": [books]}.items():
+    for name, files in {"The calls": _CALLS, "10 minutes of books": [books]}.items():
         rounds = [
             [_transcribe(files, scratch, "base", *flags)[1] for flags in ([], ["--redact", "all"])]
             for _ in range(_TIMED_ROUNDS)

@@ -58,7 +58,7 @@ api:
       nginx.ingress.kubernetes.io/proxy-send-timeout: "3600"
 
 # The roles prepare and deliver. They never scale to zero. Allow one for each GPU that is busy.
-# They also tell speakers apart, on as many cores as they may use.
+# They also tell speakers apart and redact, on as many cores as they may use.
 workers:
   replicas: 1
   scratch: 256Mi
@@ -93,7 +93,7 @@ auto:
   modelByLanguage: {} # Your own choices, such as {en: large-v3-turbo}. Quote "no", which YAML reads as false.
 
 # The first pod to need a model converts it, and the others wait for that. Pods on several nodes need
-# ReadWriteMany, and only then do the workers keep the models for speakers there too.
+# ReadWriteMany, and only then do the workers keep the models for speakers and names there too.
 # Disabled, each new pod downloads and converts for itself.
 modelCache:
   enabled: true

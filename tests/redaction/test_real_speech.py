@@ -137,5 +137,7 @@ def test_an_edit_erases_words_from_an_upload_its_copies_and_the_exports(engine, 
             return [file.name for file in (tmp_path / "home/storage").rglob("*") if file.is_file()]
 
         eventually(lambda: stored() == ["audio"], errors=FileNotFoundError)
+        heard = b" ".join(word["word"].strip().encode() for word in words[words.index(erased[0]) - 1 :][:2])
+        assert not [file for file in (tmp_path / "home").glob("ledger*") if heard in file.read_bytes()]
         server.api.delete(f"/v1/jobs/{job['id']}")
         assert stored() == []

@@ -80,6 +80,12 @@ class Database:
             sql.commit()
         self.wake(tx.queues)
 
+    def drop_deleted_data(self) -> None:
+        """Empty SQLite's write-ahead log, which keeps deleted text. Postgres has its vacuum for that."""
+        if self.is_sqlite:
+            with self._one_writer, _connected(self.engine) as sql:
+                sql.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def wake(self, queues: Iterable[str]) -> None:
         """Send a ticket to each of these queues. No ticket is sent from anywhere else."""
         if self._tickets is not None:

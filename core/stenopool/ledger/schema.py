@@ -7,7 +7,6 @@ name in the code.
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import JsonValue
 
 from stenopool.job import Failure
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction
@@ -294,7 +293,7 @@ revisions = _numbered(
     "revisions",
     sa.Column("key_id", sa.Text),
     _required("created_at", UtcDateTime),
-    _required("edits", Json(list[dict[str, JsonValue]])),
+    _required("edits", Json(list[dict[str, Any]])),
     _required("changed_segments", sa.Integer),
     _required("speaker_names", Json(SpeakerNames)),
 )

@@ -83,6 +83,7 @@ class TrackDecoder:
         self.timeline.warn("undecoded_data", message, seconds)
 
     def _mixed(self, chunk: Audio) -> Audio:
+        chunk = np.ascontiguousarray(chunk)  # A mean over interleaved channels is slow.
         if len(chunk) == 2 and chunk.shape[1] >= _SHORTEST_PHASE_CHECK:
             self._is_inverted = _opposed(chunk[0], chunk[1])
         if not self._is_inverted:

@@ -38,8 +38,8 @@ class Demuxer:
         """Yield the track's packets. After an error, reading goes on if `on_error` returns True."""
         start = stop = self._source.start
         for packet in self._all_packets(on_error):
-            if packet.pts is not None and packet.time_base:
-                ends = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+            if packet.pts is not None and (unit := packet.time_base):
+                ends = (packet.pts + (packet.duration or 0)) * unit.numerator / unit.denominator
                 self.latest_timestamp = max(self.latest_timestamp, ends)
             position = None if packet.pos is None else self._source.start + packet.pos
             if position is not None:

@@ -31,6 +31,7 @@ def silence(context: StepContext) -> None:
         context.ledger.redactions,
     )
     storage.delete(playback_key(job.id))  # This goes even if the source has gone, and no copy can be made.
+    context.ledger.database.drop_deleted_data()
     wanted = redactions.to_silence(job.id)
     current = wanted.latest_copy
     if not current or current.spans != len(wanted.spans):

@@ -1,6 +1,6 @@
 """This module erases words from all that the ledger holds of a job: each revision, and the log of edits."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 from itertools import chain
 from typing import Any
 
@@ -18,6 +18,7 @@ from stenopool.text.segment_edits import with_erased, words_among, words_between
 from stenopool.transcript import Segment
 
 _TYPED_FIELDS = ("find", "with", "text")
+_LOG = sa.select(*revisions.c["id", "edits"]).where(revisions.c.job_id == sa.bindparam("job"))
 
 _Version = tuple[Segment, int]  # A segment, and the revision that wrote it.
 
@@ -39,7 +40,7 @@ def erase(tx: Transaction, job_id: str, start: float, end: float) -> RedactedSpa
         if (changed := with_erased(segment, words)) is not segment:
             _overwrite(tx, job_id, changed, revision)
         erased += words
-    _erase_from_log(tx, job_id, _keys(erased))
+    _erase_from_log(tx, job_id, latest.keys(), _keys(erased))
     times = [start, end, *(time for word in erased for time in (word.start, word.end))]
     first, last = min(times), max(times)
     return RedactedSpan(first, last, "edit", max(first - MARGIN_SECONDS, 0), last + MARGIN_SECONDS)
@@ -83,18 +84,15 @@ def _overwrite(tx: Transaction, job_id: str, segment: Segment, revision: int) ->
     tx.sql.execute(update.values(text=segment.text, words=segment.words, tokens=[]))
 
 
-def _erase_from_log(tx: Transaction, job_id: str, keys: Set[str]) -> None:
-    as_text = sa.type_coerce(revisions.c.edits, sa.Text)  # Searching that is far quicker than parsing it.
-    log = tx.sql.execute(sa.select(revisions.c.id, as_text).filter_by(job_id=job_id)).all()
-    for number in (number for number, text in log if _mentions(folded(text), keys)):
-        entry = (revisions.c.job_id == job_id) & (revisions.c.id == number)
-        edits = tx.sql.execute(sa.select(revisions.c.edits).where(entry)).scalar_one()
-        if (erased := [_without(edit, keys) for edit in edits]) != edits:
-            tx.sql.execute(revisions.update().where(entry).values(edits=erased))
-
-
-def _mentions(text: str, keys: Set[str]) -> bool:
-    return any(key in text for key in keys)
+def _erase_from_log(tx: Transaction, job_id: str, segment_ids: Collection[int], keys: Set[str]) -> None:
+    """Erase the words from what was typed for these segments, and from every replacement."""
+    for number, edits in tx.sql.execute(_LOG, {"job": job_id}).all():
+        erased = [
+            _without(edit, keys) if "find" in edit or edit.get("segment") in segment_ids else edit
+            for edit in edits
+        ]
+        if erased != edits:
+            tx.sql.execute(revisions.update().filter_by(job_id=job_id, id=number).values(edits=erased))
 
 
 def _without(edit: dict[str, JsonValue], keys: Set[str]) -> dict[str, JsonValue]:

@@ -13,7 +13,7 @@ from stenopool.ledger.edits.draft import Draft
 from stenopool.ledger.edits.erasure import erase
 from stenopool.ledger.edits.stored_revision import NOT_SUPERSEDED, SEGMENT_FIELDS, StoredRevision
 from stenopool.ledger.jobs.locking import LockedJob, lock_job_or_raise, queue_again
-from stenopool.ledger.jobs.redactions import add_spans, read_spans
+from stenopool.ledger.jobs.redactions import add_spans
 from stenopool.ledger.queue.steps import is_kind
 from stenopool.ledger.schema import edited_segments, jobs, revisions, steps
 from stenopool.ledger.stored_options import check_level_is_known, columns
@@ -63,8 +63,7 @@ class EditLog:
             tx.sql.execute(revisions.insert(), entry | {"speaker_names": draft.speaker_names})
             if draft.redactions:
                 spans = [erase(tx, job_id, edit.start, min(edit.end, duration)) for edit in draft.redactions]
-                if set(spans) - set(read_spans(tx.sql, job_id)):
-                    add_spans(tx, job_id, spans)
+                if add_spans(tx, job_id, spans):
                     tx.sql.execute(steps.delete().where(steps.c.job_id == job_id, is_kind("convert")))
                     queue_again(tx, job, "silence")
                 if job.options.output:  # The earlier exports hold the words.

@@ -57,8 +57,9 @@ def read_spans(sql: sa.Connection, job_id: str) -> list[RedactedSpan]:
     return sorted(sql.scalars(sa.select(redactions.c.span).where(redactions.c.job_id == job_id)))
 
 
-def add_spans(tx: Transaction, job_id: str, spans: Iterable[RedactedSpan]) -> None:
-    """Add those of the spans that the job does not have yet. The caller has locked the job."""
+def add_spans(tx: Transaction, job_id: str, spans: Iterable[RedactedSpan]) -> bool:
+    """Add those of the spans that the locked job does not have yet, and say whether there were any."""
     known = read_spans(tx.sql, job_id)
-    new = enumerate(sorted(set(spans) - set(known)), start=len(known) + 1)
+    new = list(enumerate(sorted(set(spans) - set(known)), start=len(known) + 1))
     _insert(tx.sql, [{"job_id": job_id, "id": number, "span": span} for number, span in new])
+    return bool(new)
