@@ -118,6 +118,29 @@ def test_a_secret_that_was_corrected_or_moved_is_erased_from_the_log_and_from_wh
     assert ledger.job_queries.transcript(job_id).redactions[0].start == 1.25
 
 
+def test_a_word_is_erased_from_the_segment_that_it_came_from_and_with_all_that_it_replaced(
+    manual_worker, ledger
+):
+    job_id = finished_job(manual_worker, "ask for Moreno", "then zebulan quix and [MORENO]")
+    moves = [SetText(segment=1, text="ask for"), SetText(segment=2, text="Moreno Zebulonquix and [MORENO]")]
+    ledger.edits.append(job_id, 0, moves)
+    ledger.edits.append(job_id, 1, [Redact(start=11, end=11.3), Redact(start=12, end=12.2)])
+    assert ledger.job_queries.transcript(job_id).text == "ask for [REDACTED] and [REDACTED]"
+    assert ledger.job_queries.transcript(job_id, 0).text == "ask for [REDACTED] [REDACTED] and [REDACTED]"
+    spans = [(span.start, span.end) for span in ledger.job_queries.transcript(job_id).redactions]
+    assert spans == [(1.5, 1.75), (11, 11.75), (12, 12.25)]
+
+
+@pytest.mark.parametrize(("task", "silence"), [("transcribe", (1.25, 11)), ("translate", (0, 2.75))])
+def test_an_edit_silences_the_pause_after_a_number_and_a_translations_whole_segment(
+    manual_worker, ledger, task, silence
+):
+    job_id = finished_job(manual_worker, "it is 798-31-5928.", "thanks", task=task)
+    ledger.edits.append(job_id, 0, [Redact(start=1.5, end=1.75)])
+    (span,) = ledger.redactions.to_silence(job_id).spans
+    assert (span.silent_start, span.silent_end) == silence
+
+
 @pytest.mark.parametrize("options", [{"timestamps": "segment"}, {"single_segment": True}])
 def test_a_transcript_without_words_or_in_one_segment_is_edited_too(manual_worker, ledger, options):
     job_id = finished_job(manual_worker, "ant bee", "cow secret", **options)

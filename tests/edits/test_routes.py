@@ -75,7 +75,10 @@ def test_one_wrong_edit_refuses_its_whole_list(client, manual_worker, wrong, cau
 
 def test_text_cannot_grow_without_bound_and_a_running_job_is_not_edited(client, manual_worker):
     doubling = [{"op": "replace", "find": "bee", "with": "bee bee bee"}] * 50
-    assert "10,000 characters" in edit(client, finished_job(manual_worker, "bee"), 0, *doubling).text
+    long = {"op": "replace", "find": "bee", "with": "bee " * 45}
+    assert "10,000 characters" in edit(client, finished_job(manual_worker, "bee " * 60), 0, long).text
+    single = finished_job(manual_worker, "bee", single_segment=True)
+    assert "far longer" in edit(client, single, 0, *doubling).text
     assert refusal(edit(client, manual_worker.prepared(1), 0, REPLACE))[:2] == (409, "job_not_finished")
 
 

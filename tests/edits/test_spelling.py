@@ -25,6 +25,7 @@ def typed(text):
     "text",
     [
         json.dumps(RULES),
+        '{"steno pool": "Stenopool", "Zoe": "Zoë, Inc.", "zoe": "Zoë, Inc."}',
         'steno pool,Stenopool\nZoe,"Zoë, Inc."',
         "\ufeffsep=;\r\nHeard;Written;\r\n\r\n steno  pool ;Stenopool;\r\n;;\r\nZoe;Zoë, Inc.;\r\n",
         "From\tTo\rsteno pool\tStenopool\rZoe\tZoe\u0308, Inc.\rSTENO POOL\tStenopool",
@@ -33,6 +34,10 @@ def typed(text):
 )
 def test_rules_are_read_as_people_type_and_save_them(text):
     assert typed(text) == RULES
+
+
+def test_a_comma_in_a_typed_rule_is_no_delimiter():
+    assert typed("acme=Acme, Inc.") == {"acme": "Acme, Inc."}
 
 
 @pytest.mark.parametrize(
@@ -62,7 +67,7 @@ def test_a_wrong_rule_is_refused_with_its_line(text, cause):
         ({"don": "Donald", "5": "five", "c": "see"}, "don't pay 1.5 for C++", "don't pay 1.5 for C++"),
         ({"new york": "NY", "new york times": "NYT", "NYT": "x"}, "New York Times, new York.", "NYT, NY."),
         ({"Dr.": "Doctor", "ink": "Inc."}, "Dr. Who of Acme ink.", "Doctor Who of Acme Inc."),
-        ({"um": ""}, "So, um, yes", "So, yes"),
+        ({"um": ""}, "So, um, yes, um. Next", "So, yes. Next"),
         ({"acme": "ACME", "कि": "x"}, "l'Acme का कि", "l'ACME का x"),
         ({"a": "\\1 $& <b>"}, "a", "\\1 $& <b>"),
     ],

@@ -1,5 +1,7 @@
 """Each case is written as models write such speech. A bar divides segments."""
 
+import re
+
 import pytest
 
 from stenopool.options import parse_options
@@ -62,6 +64,26 @@ def redacted(text, kinds=WITHOUT_NAMES, terms=(), tagger=None):
             "I live on Baker Street. The post code is NW1 6XE.",
             "I live on [ADDRESS]. The post code is [ADDRESS].",
         ),
+        ("Call 555-1234 day or night.", "Call [PHONE] day or night."),
+        ("My PIN is 4821 pound.", "My PIN is [NUMBER] pound."),
+        ("The account's last four digits? | 1984.", "The account's last four digits? | [ACCOUNT]."),
+        ("And the three digits on the back? | 737.", "And the three digits on the back? | [CARD]."),
+        ("My account number is AB12CD34.", "My account number is [ACCOUNT]."),
+        (
+            "My number is 415. | Let me think what it is. | 555 2671.",
+            "My number is [PHONE]. | Let me think what it is. | [PHONE].",
+        ),
+        ("It is sarah jones | Mm-hmm. | 84 at gmail.com", "It is [EMAIL] | Mm-hmm. | [EMAIL]"),
+        (
+            "It is sarah, that's all lowercase, at first national dot tech.",
+            "It is [EMAIL], that's all lowercase, [EMAIL].",
+        ),
+        ("It is sarahatgmail.com.", "It is [EMAIL]."),
+        (
+            "It's 123 West 42nd Street, or 55 Price Road, or 42 Broadway.",
+            "It's [ADDRESS], or [ADDRESS], or [ADDRESS].",
+        ),
+        ("My postcode is S W one A, one A A.", "My postcode is [ADDRESS]."),
         ("Use P.O. Box 12 for that.", "Use [ADDRESS] for that."),
     ],
 )
@@ -75,6 +97,10 @@ def test_a_secret_is_found_however_it_is_spoken(heard, written):
         "The amount is $1,350.75, or one hundred and thirty five dollars a month.",
         "We are open from 9.30 am to 5 pm, and from nine thirty to 10:45 on the 21st.",
         "In 1999 and 2004 we had 5,000 visitors, between 100 and 200 a day, 15% more.",
+        "In 1914, 1915, 1916 and 1917. | From 2019-2020.",
+        "On 12/05/2024. | On March 15, 2024, at ten forty five.",
+        "I worked at Yahoo. | It is available at example.com. | Oh, oh, oh, oh no, it costs 1250.",
+        "It was one big road trip on a two lane highway.",
         "Oh, one or two of them, ten to 15 at most, and two thousand in all.",
         "Visit us at example.com, weatherwatch.org or on Wall Street, a two hour drive away.",
     ],
@@ -88,6 +114,19 @@ def test_only_the_kinds_that_are_named_go_and_number_takes_any_that_is_left():
     assert redacted(text, "card") == "Phone number? | 715-139-0787. | Card number? | [CARD]."
     assert redacted(text, "phone") == "Phone number? | [PHONE]. | Card number? | 4111 1111 1111 1111."
     assert redacted(text, "number") == "Phone number? | [NUMBER]. | Card number? | [NUMBER]."
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("card", "My phone number is 415-555-2671. | 4111 1111 1111 1111."),
+        ("card", "Your phone number? | 4111 1111 1111 1111, 09 27."),
+        ("phone", "Your account number? | I don't know it, but try 415-555-2671."),
+        ("phone", "It is 415-555-2671, 94107."),
+    ],
+)
+def test_a_number_goes_although_it_answers_another_question_or_runs_into_the_next(kind, text):
+    assert not re.search("2671|1111", redacted(text, kind))
 
 
 def test_the_checksum_tells_a_card_from_an_account():
@@ -111,6 +150,11 @@ def test_the_checksum_tells_a_card_from_an_account():
         ("That is N-O-V-A-K. | So novak it is.", "That is [NAME]. | So [NAME] it is."),
         ("It's H as in hotel, A, double D. | Mm-hmm. | A, D.", "It's [NAME]. | Mm-hmm. | [NAME]."),
         ("It is Tenarker spelled T-A.", "It is [NAME] spelled [NAME]."),
+        ("This is José O'Brien. | So jose, or o'brien.", "This is [NAME]. | So [NAME], or [NAME]."),
+        (
+            "The name is spelled N as in Nancy. | Right. | G as in George.",
+            "The name is spelled [NAME]. | Right. | [NAME].",
+        ),
         ("Spell it? | Lima echo echo.", "Spell it? | [NAME]."),
         (
             "I flew from London to the U.S.A. for Microsoft.",

@@ -38,6 +38,13 @@ def test_terms_are_read_as_people_type_and_save_them(text):
     assert typed(redact_terms=text).redact_terms == ("Heron", "Blue Bird")
 
 
+def test_a_term_keeps_its_comma_in_a_list_in_quotation_marks_and_in_a_sum():
+    terms = ("Acme, Inc.", "$1,250,000", "Zoë")
+    assert parse_options({"redact_terms": list(terms)}).redact_terms == terms
+    assert typed(redact_terms=json.dumps(terms)).redact_terms == terms
+    assert typed(redact_terms='"Acme, Inc.", $1,250,000,Zoë').redact_terms == terms
+
+
 def test_terms_and_rules_are_in_no_reply_and_what_stands_for_them_is_refused(client, ledger):
     fields = {"redact_terms": "Heron", "spelling": "herron=Heron", "webhook_url": "https://hooks.example/"}
     job = client.post("/v1/jobs", files=FILE, data=fields).json()

@@ -11,6 +11,7 @@ from stenopool.errors import StenopoolError
 from stenopool.formats import FormatName, Style
 from stenopool.options import Decoding, JobOptions, parse_options, parsed
 from stenopool.parsing.phrases import read_list
+from stenopool.parsing.redaction import split_terms
 from stenopool.parsing.speakers import with_files_read
 from stenopool.parsing.spelling import with_spelling_files_read
 from stenopool.selection import Selection
@@ -94,13 +95,13 @@ def _read_files(fields: dict[str, Any]) -> None:
     if "spelling" in fields:
         fields["spelling"] = with_spelling_files_read(fields["spelling"])
     if "redact_terms" in fields:
-        fields["redact_terms"] = list(map(_terms_or_file, fields["redact_terms"]))
+        fields["redact_terms"] = [term for text in fields["redact_terms"] for term in _term_or_file(text)]
 
 
-def _terms_or_file(text: str) -> str:
+def _term_or_file(text: str) -> list[str]:
     """Read what is or looks like a file's name, since a mistyped one would remove nothing as a term."""
     names_file = os.path.isfile(text) or re.fullmatch(r"(?i)[^,]*\.(txt|csv|tsv)", text)  # noqa: PTH113
-    return read_list(text, "redact_terms") if names_file else text
+    return split_terms(read_list(text, "redact_terms")) if names_file else [text]
 
 
 def _read_grammar(name: str) -> str:

@@ -45,10 +45,8 @@ def as_fields(options: JobOptions | None, more: Mapping[str, Any]) -> dict[str, 
 
 
 def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:
-    if isinstance(
-        terms := fields.get("redact_terms"), list
-    ):  # Thousands of parts would pass the form's limit.
-        fields = {**fields, "redact_terms": "\n".join(map(str, terms))}
+    if isinstance(terms := fields.get("redact_terms"), list):
+        fields = {**fields, "redact_terms": json.dumps(terms)}  # Thousands of parts would pass the limit.
     return {
         name: value if isinstance(value, str | list) else json.dumps(value) for name, value in fields.items()
     }

@@ -9,6 +9,7 @@ import pydantic_core
 from pydantic import BaseModel, ValidationError
 
 from stenopool.errors import StenopoolError, printable
+from stenopool.parsing.redaction import split_terms
 from stenopool.parsing.speakers import named_samples
 
 _LISTS = ("vocabulary", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
@@ -39,11 +40,13 @@ def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
             values[name] = json_object(last.encode(errors="replace"), name)
         elif name == "known_speakers":
             values[name] = _pairs(texts, name)
+        elif name == "redact_terms":
+            values[name] = [term for text in texts for term in split_terms(text)]
         elif name == "spelling":  # Each is a whole table, whose empty lines count in its line numbers.
             values[name] = [text for text in texts if text.strip()]
         elif name == "channel_names":  # An empty name keeps its place.
             values[name] = ",".join(texts)
-        elif name in ("include", "exclude", "sources", "redact", "redact_terms"):  # These may hold commas.
+        elif name in ("include", "exclude", "sources", "redact"):  # These may hold commas.
             values[name] = list(filter(None, map(str.strip, texts)))
         elif name in _LISTS:
             items = (

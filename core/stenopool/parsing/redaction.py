@@ -1,7 +1,9 @@
 """This module reads the options that say what to redact."""
 
+import json
 import os
 import re
+from contextlib import suppress
 from typing import Any, Literal, get_args
 
 from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word, read_list
@@ -10,6 +12,7 @@ RedactionKind = Literal["name", "phone", "card", "account", "email", "address", 
 KINDS: tuple[RedactionKind, ...] = get_args(RedactionKind)
 HIDDEN = "(hidden)"  # Replies show this in place of the terms, which are secrets themselves.
 
+_TERM = re.compile(r' *"[^"\n]*"|(?:[^,;\t\r\n，、；]|(?<=\d),(?=\d{3}\b))+')
 _EVERY, _NONE = {"all", "true", "yes"}, {"none", "false", "no"}
 
 
@@ -24,17 +27,23 @@ def redaction_kinds(given: Any) -> tuple[str, ...]:
     return tuple(kind for kind in KINDS if kind in kinds or names & _EVERY)
 
 
+def split_terms(text: str) -> list[str]:
+    """Split a JSON list, or text with a term on each line or between commas. A quoted term may hold those."""
+    text = text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}").strip()
+    if re.match(r'\[\s*"', text):
+        with suppress(ValueError):
+            return list(map(str, json.loads(text)))
+    return [term for found in _TERM.findall(text) if (term := found.strip(' "[]'))]
+
+
 def redaction_terms(given: Any) -> tuple[str, ...]:
     if isinstance(given, os.PathLike):  # JSON has no paths, so only a program's own are read.
         given = read_list(given, "redact_terms")
-    entries = given if isinstance(given, list | tuple) else [given]
-    if not all(isinstance(entry, str) for entry in entries):
+    entries = split_terms(given) if isinstance(given, str) else given
+    if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):
         raise ValueError("it must be a list of words and phrases")
-    text = "\n".join(entries)
-    check_list_size(0, len(text))
-    cells = (clean_phrase(cell).strip(' "[]') for cell in re.split("[,;\t\r\n，、；]", text))
-    terms = tuple(dict.fromkeys(filter(None, cells)))
-    check_list_size(len(terms), 0)
+    check_list_size(len(entries), sum(map(len, entries)))
+    terms = tuple(dict.fromkeys(filter(None, map(clean_phrase, entries))))
     if not all(map(has_word, terms)):
         raise ValueError("a term needs a letter or a digit")
     return terms

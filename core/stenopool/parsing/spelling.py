@@ -12,7 +12,7 @@ import pydantic_core
 
 from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word, one_line, read_list
 
-_DELIMITERS = "\t;,=|"
+_DELIMITERS = "\t=;,|"  # Of two that fit equally well, the earlier is taken.
 _SAMPLE_ROWS = 50
 _HEADINGS = {
     *("heard", "from", "find", "wrong", "misheard", "spoken", "original", "source", "old", "incorrect"),

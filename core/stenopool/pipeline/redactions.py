@@ -1,9 +1,18 @@
-"""This module defines what the ledger keeps of a job's redactions, and of its redacted audio."""
+"""This module defines how much of a redacted job's audio is silenced, and what the ledger keeps of that."""
 
+import re
 from dataclasses import dataclass
 
 # A model's word times are a little off, so the silence is wider by this much on either side.
 MARGIN_SECONDS = 0.25
+# Sound in a pause beside a secret may be a part of it that the model gave no time. A number that is written
+# as one word, such as 798-31-5928, may have the times of its first digits only.
+REACH_SECONDS, REACH_BESIDE_CODE_SECONDS = 0.75, 10.0
+PLAIN_WORD = re.compile(r"\W*[^\W\d_]{2,}(?:['’]\w+)?\W*")
+# A translation's words do not lie on the speech that they render, so its segments are silenced whole.
+TRANSLATION_MARGIN_SECONDS = 1.0
+# Where these warn, speech is missing from the text or lies elsewhere than its words, so it may hold a secret.
+UNCHECKED_SPEECH = {"speech_without_words", "unsupported_language", "grammar_mismatch", "alignment_failed"}
 EVERY_CHANNEL = -1
 
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from stenopool.parsing.redaction import KINDS
 from stenopool.pipeline.results import TimedWord
 
-PLACEHOLDER = re.compile(r"\[[A-Z]+\]")
+PLACEHOLDER = re.compile(rf"\[(?:REDACTED|{'|'.join(KINDS).upper()})\]")
 _OPENING = re.compile(r"""\s*["“„‘«¿¡「『]*""")
 _CLOSING = re.compile(r"""(?:['’]s)?[.,;:!?…"”’»」』。、，；：！？]{0,4}$""")
 

@@ -10,6 +10,7 @@ from stenopool.parsing.phrases import has_word
 from stenopool.pipeline.results import Phrase, TimedWord
 from stenopool.text.matching import Match, PhraseMatcher, find_tokens
 from stenopool.text.timing import in_place_of
+from stenopool.transcript import ends_sentence
 
 MAX_PAUSE_SECONDS = 5.0  # No rule matches across a longer one.
 
@@ -51,6 +52,8 @@ class Spelling:
                 written = _with_replacements(text, offsets[first], offsets[stop], matches)
                 is_gone = not has_word(written) and not any(match.phrase for match in matches)
                 new = [] if is_gone else in_place_of(words[first:stop], re.sub(" +", " ", written).rstrip())
+                if is_gone and (own := spelled[owners[first]]) and ends_sentence(written):
+                    own[-1] = replace(own[-1], text=own[-1].text.rstrip(",;:.!?") + written.strip())
                 for number, word in enumerate(new):
                     spelled[owners[first + number if len(new) == stop - first else first]].append(word)
             done = stop

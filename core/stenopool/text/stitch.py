@@ -11,6 +11,7 @@ from itertools import product, takewhile
 from math import inf
 
 from stenopool.options import MAX_PROMPT_TOKENS, JobOptions
+from stenopool.pipeline.redactions import UNCHECKED_SPEECH
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.pipeline.window import SAMPLE_RATE, Window
 from stenopool.text.similarity import letters
@@ -43,18 +44,21 @@ class Stitcher:
         self.pending = sorted(others + own, key=lambda phrase: phrase.start)
         if not options.no_context:
             self._remember_context(window, result)
-        return self._release(window.next_start / SAMPLE_RATE, spelling), self._limit_warnings(result.warnings)
+        return self._release(window.next_start / SAMPLE_RATE, spelling), self._limit_warnings(
+            result.warnings, options
+        )
 
     def finish(self, spelling: Spelling | None = None) -> list[Phrase]:
         """Return the phrases that were still held back, once the last window has been added."""
         self.context = {}
         return self._release(inf, spelling)
 
-    def _limit_warnings(self, warnings: list[Notice]) -> list[Notice]:
+    def _limit_warnings(self, warnings: list[Notice], options: JobOptions) -> list[Notice]:
         listed = []
         for notice in warnings:
-            self.warned += 1
-            if self.warned <= MAX_WARNINGS:
+            is_needed = options.redacts and notice.code in UNCHECKED_SPEECH  # The audio is silenced there.
+            self.warned += not is_needed
+            if self.warned <= MAX_WARNINGS or is_needed:
                 listed.append(notice)
             elif self.warned == MAX_WARNINGS + 1:
                 listed.append(replace(notice, code="more_warnings", message="Later warnings are not listed."))

@@ -11,12 +11,15 @@ from stenopool_worker.redaction.recording_text import Finding, Range, RecordingT
 _STREET_TYPE = re.compile(
     rf"\b(?:{'|'.join(english.STREET_TYPES | english.ORDINARY_STREET_TYPES)})\b", re.IGNORECASE
 )
+_NUMBER_WORD = "|".join(english.NUMBER_WORDS)
+_ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)\b")
 _WITHOUT_STREET_TYPE = re.compile(
     r"(?i:\bp\.? ?o\.? box\b|\bpost office box\b)"
     r"|\b[A-Z]{1,2}\d[A-Z\d]?,? ?\d ?[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b"  # British and Canadian codes.
-    r"|(?:(?<=address is )|(?<=\blive at ))(?<!mail address is )\d{1,6}\b"
+    rf"|(?:(?<=address is )|(?<=\blive at ))(?<!mail address is )(?:\d{{1,6}}|{_NUMBER_WORD})\b"
+    rf"|(?<=code is )(?:(?:[A-Z]|\d|{_NUMBER_WORD})\b[ ,.-]{{1,2}}){{4,7}}[A-Z]\b"
 )
-_MAX_STREET_WORDS, _MAX_TOWN_WORDS = 4, 4
+_MAX_STREET_WORDS, _MAX_TOWN_WORDS = 5, 4
 _MAX_PAUSE_SECONDS = 8
 _POSTAL_CODE_DIGITS = 5
 
@@ -35,14 +38,20 @@ def _street(recording: RecordingText, street_type: re.Match[str], *, announced: 
     if street_type[0].lower() in english.ORDINARY_STREET_TYPES and not (is_proper or announced):
         return []
     before = recording.words_before(street_type.start())
-    name = list(takewhile(_may_name_place, before[:_MAX_STREET_WORDS]))
+
+    def may_name_street(token: re.Match[str]) -> bool:
+        is_capitalised = is_proper and token[0][0].isupper() and not _is_digits(token)
+        return is_capitalised or _may_name_place(token) or bool(_ORDINAL.match(recording.text, token.start()))
+
+    name = list(takewhile(may_name_street, before[:_MAX_STREET_WORDS]))
     run = takewhile(
         lambda token: _is_digits(token) or _is_filler(token) or len(token[0]) == 1, before[len(name) :]
     )
     house = list(filter(_is_digits, run))
-    if name and house:
+    is_long = len(house) > 1 or any(token[0].isdecimal() and len(token[0]) > 1 for token in house)
+    if name and house and (is_proper or announced or is_long):  # "A two lane highway" is none.
         return [(name[-1].start(), street_type.end()), *(token.span() for token in house)]
-    if len(house) > 1 and is_proper:  # The street's name is a number too.
+    if is_long and is_proper:  # The street's name is a number too, or follows its type.
         return [street_type.span(), *(token.span() for token in house)]
     name = list(takewhile(lambda token: token[0][0].isupper(), name))
     return [(name[-1].start(), street_type.end())] if name and announced and is_proper else []
@@ -58,7 +67,7 @@ def _rest(recording: RecordingText, offset: int) -> Iterator[Range]:
             digits >= _POSTAL_CODE_DIGITS and not is_digits
         ):
             return
-        if _is_filler(token) or word == "in":
+        if _is_filler(token) or word in ("in", "of", "the"):
             continue
         is_attached = token.start() == offset
         is_place = _may_name_place(token) and (token[0][0].isupper() or _leads_to_code(tokens[number:]))

@@ -10,7 +10,7 @@ _CONTEXT_SECONDS = 20
 # The first group of each is a phrase that announces the kind. The second only makes it likely.
 _PATTERNS = {
     "card": (
-        r"(?:card|visa|master ?card|amex) number|security code|cv[vc]2?|expir(?:y|ation|es)",
+        r"(?:card|visa|master ?card|amex) number|security code|cv[vc]2?|expir(?:y|ation|es)|on the back",
         "cards?|visa|master ?card|amex|american express",
     ),
     "account": (
@@ -18,16 +18,17 @@ _PATTERNS = {
         "accounts?",
     ),
     "phone": (
-        r"(?:(?:tele|cell)?phone|mobile|cell|fax|contact|callback) number|area code|extension",
-        r"(?:tele|cell)?phone|mobile|fax|(?:my|your) number|"
-        r"(?:call|reach|text|ring) (?:me|us|you|him|her|back)",
+        r"(?:(?:tele|cell)?phone|mobile|cell|fax|contact|callback) number|area code|extension"
+        r"|(?:my|your) number",
+        r"(?:tele|cell)?phone|mobile|fax|(?:call|reach|text|ring) (?:me|us|you|him|her|back)",
     ),
     "email": (r"e-?mail(?: address)?", "e-?mails"),
     "address": (r"zip(?: code)?|post(?:al)? ?code", r"address|(?:live[sd]?|living) (?:at|on)"),
     "number": (
-        r"social security(?: number)?|ssn|pin|pass(?:code|word)|(?:passport|licen[sc]e) number|date of birth",
+        r"social security|your social|ssn|pin|pass(?:code|word)|(?:passport|licen[sc]e) number|date of birth",
         "code|born",
     ),
+    "ending": (r"last (?:four|4)|(?:ends|ending) (?:in|with)", "digits"),
     "name": (r"(?:sur)?name|spell(?:ed|ing|s)?", "spelt"),
     "amount": ("amount|balance|price|costs?|total", "pay"),
 }

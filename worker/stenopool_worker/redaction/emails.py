@@ -1,55 +1,91 @@
 """This module finds e-mail addresses, whether they are written with their signs or as they are spoken."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from stenopool_worker.redaction import english
 from stenopool_worker.redaction.context import Context
-from stenopool_worker.redaction.recording_text import Finding, RecordingText
+from stenopool_worker.redaction.recording_text import Finding, Range, RecordingText
 
-_PROVIDERS = "g ?mail|yahoo|hotmail|outlook|icloud|aol|proton ?mail"
-_ENDINGS = "com|org|net|edu|gov|info|biz|io|ai|app|dev|co|uk|us|ca|au|nz|ie|in|eu|de|fr|es|it|nl|me"
+_PROVIDERS = "g ?mail|yahoo|hotmail|outlook|icloud|aol|proton ?mail|comcast|verizon"
+_ENDINGS = "com|org|net|edu|gov|info|biz|io|ai|app|dev|tech|[a-z]{2}"
 _DOMAIN_END = re.compile(
-    rf"(?:(?:[.,]? dot |(?<=\w)\.|\. (?=com\b|org\b))(?:{_ENDINGS})\b)+"
+    rf"(?:[.,]? dot [a-z]{{2,8}}\b|(?<=\w\w)\.(?:{_ENDINGS})\b|\. (?:com|org|net)\b)+"
     rf"|(?<=@)\w[\w.-]*|(?<=\bat )(?:{_PROVIDERS})\b",
     re.IGNORECASE,
 )
 _WITH_AT = re.compile(r"\w{2,}at\w{3,}")
+_ENDS_IN_PROVIDER = re.compile(f"(?:{_PROVIDERS})$")
+_BEFORE_WEB_SITE = re.compile(r"\w{3,}(?:ed|ing|able)|works?|looks?|online|(?:web)?site")
 _SIGNS = {"dot", "period", "point", "underscore", "dash", "hyphen", "plus"}
+_REMARKS = english.BACKCHANNELS | {"all", "word", "that's", "lowercase", "lower", "case", "no", "spaces"}
 _MAX_PLAIN_WORDS = 4  # On each side of the "at". Signs, letters and digits are not counted.
+
+_Token = re.Match[str]
 
 
 def find_emails(recording: RecordingText, context: Context) -> Iterator[Finding]:
     for match in _DOMAIN_END.finditer(recording.text):
-        announced = context.suggests("email", match.start())
-        if (start := _start_of_address(recording, match.start(), announced=announced)) is not None:
-            yield Finding("email", [(start, match.end())])
+        announced, before = context.suggests("email", match.start()), recording.words_before(match.start())
+        domain = _domain(recording.text, before, match.start())
+        if domain is not None:
+            start = before[domain - 1].start() if domain else match.start()
+            mailbox = _mailbox(recording.text, before[domain:], start)
+            if mailbox and (announced or not _is_web_site(recording.text, mailbox, start)):
+                yield Finding("email", [*mailbox, (start, match.end())])
+            elif domain and _is_joined_to_provider(before[domain - 1][0].lower()):
+                yield Finding("email", [(start, match.end())])
+        elif announced and (whole := _mailbox(recording.text, before, match.start())):
+            yield Finding("email", [*whole, match.span()])  # The "at" was misheard.
 
 
-def _start_of_address(recording: RecordingText, offset: int, *, announced: bool) -> int | None:
-    """Go back over the domain, the "at" and the mailbox. A web site has no mailbox, and gives None."""
-    text, start, plain_words, follows_sign = recording.text, offset, 0, False
-    has_at = has_mailbox = False
-    for token in recording.words_before(offset):
-        word, between = english.plain(token[0]), text[token.end() : start]
+def _domain(text: str, before: Sequence[_Token], end: int) -> int | None:
+    """Return how many of the words before a domain's end lead back to its "at", or None if there is none."""
+    plain_words = 0
+    for count, token in enumerate(before):
+        word = english.plain(token[0])
+        if "@" in text[token.end() : end]:
+            return count
+        # A model may run the "at" into its neighbours, as in "ada.lovelaceatexample.com".
+        is_joined = _WITH_AT.fullmatch(word) and text[token.start() - 1] == "."
+        if word == "at" or is_joined or _is_joined_to_provider(word):
+            return count + 1
+        plain_words, end = plain_words + (not _is_piece(word)), token.start()
+        if word == "www" or plain_words > _MAX_PLAIN_WORDS:
+            break
+    return None
+
+
+def _mailbox(text: str, before: Sequence[_Token], end: int) -> list[Range]:
+    """Return the words that spell a mailbox. A listener's "mm-hm" or an "all one word" may follow them."""
+    found: list[Range] = []
+    plain_words, follows_sign, in_remark = 0, False, False
+    for token in before:
+        word, between, end = english.plain(token[0]), text[token.end() : end], token.start()
         if word == "www":
-            return None
-        if "@" in between or (word == "at" and not has_at):
-            has_at, plain_words = True, 0
-            if "@" not in between:
-                start = token.start()
-                continue
-        is_piece = word in _SIGNS or word in english.NUMBER_WORDS or word.isdecimal() or len(word) == 1
-        if " " in between and not (is_piece or follows_sign):
-            is_first = has_at and not has_mailbox
-            if (
-                word in english.COMMON
-                or plain_words == _MAX_PLAIN_WORDS
-                or (between[0] in "?!:" and not is_first)
-            ):
+            return []
+        stands_apart = " " in between and not (_is_piece(word) or follows_sign)
+        if in_remark := (stands_apart or in_remark) and word in _REMARKS and not plain_words:
+            continue
+        if stands_apart:
+            if word in english.COMMON or plain_words == _MAX_PLAIN_WORDS or (found and between[0] in "?!:"):
                 break
             plain_words += 1
-        start, follows_sign, has_mailbox = token.start(), word in _SIGNS, has_at
-        if not has_at and _WITH_AT.fullmatch(word):  # As in "ada.lovelaceatexample.com".
-            has_at = has_mailbox = text[start - 1] == "." or bool(re.search(f"(?:{_PROVIDERS})$", word))
-    return start if has_mailbox or (announced and start < offset) else None
+        found.append(token.span())
+        follows_sign = word in _SIGNS
+    return found
+
+
+def _is_web_site(text: str, mailbox: Sequence[Range], domain_start: int) -> bool:
+    """Say whether this reads like "available at example.com"."""
+    start, end = mailbox[0]
+    is_alone = text[start - 1] == " " and text[end:domain_start] == " "
+    return is_alone and bool(_BEFORE_WEB_SITE.fullmatch(text, start, end))
+
+
+def _is_joined_to_provider(word: str) -> bool:
+    return bool(_WITH_AT.fullmatch(word) and _ENDS_IN_PROVIDER.search(word))
+
+
+def _is_piece(word: str) -> bool:
+    return word in _SIGNS or word in english.NUMBER_WORDS or word.isdecimal() or len(word) == 1

@@ -17,11 +17,15 @@ NUMBER_WORDS = frozenset({*DIGITS, *TEENS, *TENS, *SCALES, *REPEATS})
 # A model may write these for a digit.
 HOMOPHONES = _words("for fore to too won ate tree free sex")
 
+# A listener says these while the other party goes on.
+BACKCHANNELS = _words(
+    "mm hmm mhm mmhmm mmm hm uh huh um umm er erm ah eh okay ok yes yeah yep yup right alright gotcha"
+)
 # Either party may say these in the middle of a number or an address.
-FILLERS = _words(
+FILLERS = BACKCHANNELS | _words(
     """
-    mm hmm mhm mmhmm mmm hm uh huh um umm er erm ah eh okay ok yes yeah yep yup right alright all sure got it
-    gotcha and then dash hyphen space slash sorry go on ahead thanks thank you that's it's is next so please
+    all sure got it and then dash hyphen space slash sorry go on ahead thanks thank you that's it's is next so
+    please
     """
 )
 
@@ -43,19 +47,22 @@ COMMON = FILLERS | _words(
     until up upon us very wait was wasn't we we'd we'll we're we've welcome well were what what's whatever
     when where where's whether which while who who's whose why with within without won't wonderful would
     wouldn't wow wrong yesterday yet you'd you'll you're you've your yours
-    contact send try use write
+    contact send try use write written
     """
 )
 
 STREET_TYPES = _words(
     """
     street st avenue ave road rd boulevard blvd lane ln terrace crescent parkway pkwy highway hwy plaza alley
-    mews esplanade turnpike
+    mews esplanade turnpike broadway camino
     """
 )
 # These are street types only with a capital, or after a word such as "address".
 ORDINARY_STREET_TYPES = _words(
-    "drive dr way court ct place pl close circle square row trail walk grove gardens park hill loop"
+    """
+    drive dr way court ct place pl close circle square row trail walk grove gardens park hill loop ridge
+    heights
+    """
 )
 ADDRESS_PARTS = _words(
     """

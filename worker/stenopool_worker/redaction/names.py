@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 
-from stenopool.text.matching import PhraseMatcher
+from stenopool.text.matching import LoosePhraseMatcher
 from stenopool_worker.redaction import english
 from stenopool_worker.redaction.context import Context
 from stenopool_worker.redaction.recording_text import WORD, Finding, Range, RecordingText
 
 _INTRODUCTION = re.compile(
     r"\b(?i:(?:my|his|her) (?:first |last |full |middle |maiden |family |sur)?name"
-    r"(?: is|['’]s)[,.]?(?: u[hm],?)*)"
+    r"(?: is|['’]s)[,.]?(?: (?:u[hm]|it.s),?)*)"
     r"|(?P<title>\b(?:Mr|Mrs|Ms|Miss|Mister|Dr)\b)"
 )
 _ALPHABET = (
@@ -23,7 +23,7 @@ _LETTER = re.compile(
     rf"|(?P<code>{_ALPHABET})\b)",
     re.IGNORECASE,
 )
-_BETWEEN_LETTERS = re.compile(r"(?:[ ,.-]|mm|hmm|mhm|uh|huh|um|okay|yes|yeah)*", re.IGNORECASE)
+_BETWEEN_LETTERS = re.compile(rf"(?:[ ,.-]|\b(?:{'|'.join(english.BACKCHANNELS)}|got it)\b)*", re.IGNORECASE)
 _SAID_AND_SPELLED = re.compile(r"\b([A-Z]\w+)[,.]? (?i:(?:that.s |it.s )?spel(?:led|t)),? $")
 _MIN_LETTERS, _MIN_ANNOUNCED_LETTERS = 4, 3  # "U.S.A." is no name.
 _MAX_NAME_WORDS = 3
@@ -50,11 +50,12 @@ def find_names(
     parts = {
         part
         for part in parts
-        if len(part) > 1 and part.isalpha() and english.plain(part) not in english.COMMON
+        if len(part) > 1 and part[0].isalpha() and english.plain(part) not in english.COMMON
     }
-    for start, end, _ in PhraseMatcher(parts | {name for name in names if " " in name}).find(text):
-        # Where someone is called Bill, "pay a bill" still stays.
-        if not (text[start:end].islower() and is_ordinary_word(text[start:end])):
+    for start, end, name in LoosePhraseMatcher(parts | {name for name in names if " " in name}).find(text):
+        # Where people are called Bill and Justin, "pay a bill" and "just in" still stay.
+        found = text[start:end]
+        if not (found.islower() and (is_ordinary_word(found) or found.count(" ") > name.count(" "))):
             yield Finding("name", [(start, end)])
 
 
@@ -82,9 +83,9 @@ def _spelled(recording: RecordingText, context: Context) -> Iterator[tuple[list[
             runs.append([letter])
     for run in runs:
         word = "".join((m["letter"] or m["code"][0]) * (2 if m["twice"] else 1) for m in run)
-        is_hyphenated = recording.text[run[0].end()] == "-"
+        is_plainly_spelled = recording.text[run[0].end()] == "-" or " as in " in run[0][0]
         fewest = (
-            _MIN_ANNOUNCED_LETTERS - is_hyphenated
+            _MIN_ANNOUNCED_LETTERS - is_plainly_spelled
             if context.suggests("name", run[0].start())
             else _MIN_LETTERS
         )

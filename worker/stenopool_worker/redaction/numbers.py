@@ -19,12 +19,11 @@ def find_numbers(
     answered: set[Cue] = set()
     for number in numbers:
         cues = [cue for cue in context.cues_before(number.start) if cue.kind not in ("name", "email")]
+        # An announcement is about the next whole number. After that it only makes its kind likely.
         announced = next((cue for cue in cues if cue.is_announcement), None)
-        # An announcement is about the next number. After that it only makes its kind likely.
-        is_answer = announced is not None and announced not in answered
-        cue = announced if is_answer and announced and announced.kind != "amount" else next(iter(cues), None)
+        is_answer = bool(announced and announced.kind != "amount" and announced not in answered)
         has_plus = "+" in recording.text[max(number.start - 2, 0) : number.start]
-        possible = _possible_kinds(number, cue, is_answer=is_answer and cue == announced, has_plus=has_plus)
+        possible = _possible_kinds(number, cues, is_answer=is_answer, has_plus=has_plus)
         if announced and len(number.digits) >= _MIN_PHONE_DIGITS:
             answered.add(announced)
         if kind := next((kind for kind in possible if kind in kinds), None):
@@ -57,33 +56,45 @@ def passes_luhn(digits: str) -> bool:
     return sum(value // 10 + value % 10 for value in values) % 10 == 0
 
 
-def _possible_kinds(number: SpokenNumber, cue: Cue | None, *, is_answer: bool, has_plus: bool) -> list[str]:
-    """Return the kinds that the number may be, the likeliest first. A job removes it if it names any."""
-    digits, by_shape = number.digits, _kinds_by_shape(number, has_plus)
-    by_cue = [cue.kind] if cue and cue.kind in _NUMERIC_KINDS else []
-    if is_answer and by_cue and len(digits) >= _MIN_PART_DIGITS:
-        is_card = "card" in by_shape and passes_luhn(digits) and len(digits) <= 19
-        # One misheard digit spoils the checksum, so a card's usual length is enough.
-        maybe_card = ["card"] if len(digits) in (15, 16) else []
-        return ["card", *by_cue, "number"] if is_card else [*by_cue, *maybe_card, "number"]
+def _possible_kinds(
+    number: SpokenNumber, cues: Sequence[Cue], *, is_answer: bool, has_plus: bool
+) -> list[str]:
+    """Return the kinds that the number may be, the likeliest first. A job removes it if it names any.
+
+    The context only ever adds a kind, since people do not always answer what they were asked.
+    """
+    digits, by_cue = number.digits, _kinds_by_cue(cues, is_answer)
+    if number.has_unit:
+        return [*by_cue, "number"] if is_answer and len(digits) >= _MIN_CODE_DIGITS else []
+    by_shape = _kinds_by_shape(number, has_plus)
+    if is_answer and len(digits) >= _MIN_PART_DIGITS:
+        return [*(["card"] if _is_valid_card(digits) else []), *by_cue, *by_shape, "number"]
     if by_shape:
         return [*(kind for kind in by_cue if kind in by_shape), *by_shape, *by_cue, "number"]
     longest = max(len(group.digits) for group in number.groups) if number.is_loose else len(digits)
-    if longest < _MIN_CODE_DIGITS or (not by_cue and all(group.is_quantity for group in number.groups)):
-        return []
-    return [*by_cue, "number"]
+    is_quantity = (cues and cues[0].kind == "amount") or all(group.is_quantity for group in number.groups)
+    return [] if longest < _MIN_CODE_DIGITS or (is_quantity and not by_cue) else [*by_cue, "number"]
+
+
+def _kinds_by_cue(cues: Sequence[Cue], is_answer: bool) -> list[str]:
+    """Return the latest cue's kind, and that of an announcement that is still open."""
+    named = [cue.kind for cue in (*cues[:1], *[cue for cue in cues if cue.is_announcement][:is_answer])]
+    if "ending" in named:  # These are the last digits of whatever was spoken of before.
+        named = [cue.kind for cue in cues] + ["card", "account"]
+    return [kind for kind in named if kind in _NUMERIC_KINDS]
 
 
 def _kinds_by_shape(number: SpokenNumber, has_plus: bool) -> list[str]:
-    length = len(number.digits)
-    is_quantities = all(group.is_quantity for group in number.groups) and (
-        number.is_loose or len(number.groups) == 1
-    )
-    if length < _MIN_PHONE_DIGITS or is_quantities:
+    digits, length = number.digits, len(number.digits)
+    if length < _MIN_PHONE_DIGITS or all(group.is_quantity for group in number.groups):
         return []
-    if length <= 15 and (has_plus or number.digits.startswith("00")):
-        return ["phone", "account"]
-    if length >= _MIN_CARD_DIGITS:
-        # In mixed audio, a number that is read back group by group has twice its length.
-        return ["card", "account", *(["phone"] if length in (12, 14, 20, 22) else [])]
-    return ["phone", "account"] if length in (7, 10, 11) else ["account", "phone"]
+    if length < _MIN_CARD_DIGITS:
+        return ["phone", "account"] if has_plus or length in (7, 10, 11) else ["account", "phone"]
+    if has_plus or digits.startswith("00"):
+        return ["phone", "account", "card"]
+    # One misheard digit spoils the checksum, so the usual length is enough. Any other may be several numbers.
+    return ["card", "account"] if length == 16 or _is_valid_card(digits) else ["card", "account", "phone"]
+
+
+def _is_valid_card(digits: str) -> bool:
+    return 13 <= len(digits) <= 19 and digits[0] in "23456" and passes_luhn(digits)

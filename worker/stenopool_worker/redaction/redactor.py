@@ -1,11 +1,18 @@
 """This module searches a whole recording for what its job redacts, and then redacts its phrases."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from stenopool.options import JobOptions
-from stenopool.pipeline.redactions import EVERY_CHANNEL, MARGIN_SECONDS, RedactedSpan
+from stenopool.pipeline.redactions import (
+    EVERY_CHANNEL,
+    MARGIN_SECONDS,
+    PLAIN_WORD,
+    REACH_BESIDE_CODE_SECONDS,
+    REACH_SECONDS,
+    TRANSLATION_MARGIN_SECONDS,
+    RedactedSpan,
+)
 from stenopool.pipeline.results import Phrase, TimedWord
 from stenopool.text.matching import LoosePhraseMatcher
 from stenopool.text.placeholders import with_placeholders
@@ -17,12 +24,6 @@ from stenopool_worker.redaction.names import find_names
 from stenopool_worker.redaction.numbers import find_numbers, find_repeated_numbers
 from stenopool_worker.redaction.recording_text import Finding, RecordingText
 from stenopool_worker.redaction.spoken_numbers import spoken_numbers
-
-# Sound in a pause beside a secret may be a part of it that the model gave no time. A number that is written
-# as one word, such as 798-31-5928, may have the times of its first digits only.
-_REACH_SECONDS, _REACH_BESIDE_CODE_SECONDS = 0.75, 10.0
-
-_PLAIN_WORD = re.compile(r"\W*[^\W\d_]{2,}(?:['’]\w+)?\W*")
 
 _WordKey = tuple[int | None, float, float, str]
 
@@ -103,12 +104,14 @@ class Redactor:
     def _span(self, first: int, last: int, kind: str) -> RedactedSpan:
         words = self._recording.words[first : last + 1]
         start, end, channel = words[0].word.start, max(word.end for word, _ in words), words[0].phrase.channel
-        is_plain = kind in ("name", "term") and all(_PLAIN_WORD.fullmatch(word.text) for word, _ in words)
-        reach = _REACH_SECONDS if is_plain else _REACH_BESIDE_CODE_SECONDS
+        is_plain = kind in ("name", "term") and all(PLAIN_WORD.fullmatch(word.text) for word, _ in words)
+        reach = REACH_SECONDS if is_plain else REACH_BESIDE_CODE_SECONDS
         silent = start - self._margin(first - 1, reach), end + self._margin(last, reach)
-        # A translation's words do not lie on the speech that they render.
         if self._options.task == "translate":
-            silent = min(silent[0], words[0].phrase.start - 1), max(silent[1], words[-1].phrase.end + 1)
+            silent = (
+                min(silent[0], words[0].phrase.start - TRANSLATION_MARGIN_SECONDS),
+                max(silent[1], words[-1].phrase.end + TRANSLATION_MARGIN_SECONDS),
+            )
             channel = None
         start, end, silent_start, silent_end = (round(max(time, 0), 3) for time in (start, end, *silent))
         return RedactedSpan(

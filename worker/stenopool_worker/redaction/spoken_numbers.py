@@ -10,7 +10,7 @@ from stenopool_worker.redaction.recording_text import WORD, Range, RecordingText
 
 _MAX_FILLERS = 8
 _MAX_OTHER_WORDS = 3  # Between two parts, each of which is then at least a group of three digits.
-_MAX_MEASURE_DIGITS = 7
+_MIN_CODE_DIGITS, _MAX_MEASURE_DIGITS = 4, 7
 _SENTENCE_BREAK = re.compile(r"[.?!] |[$£€+]")
 _UNIT = re.compile(
     r"%|(?:st|nd|rd|th|s)\b| ?(?:[ap]\.?m\b(?! I)|o'clock)|[ -](?:percent|dollar|buck|cent|euro|pound|"
@@ -18,7 +18,11 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _WRITTEN_QUANTITY = re.compile(r"\d{1,3}(,\d{3}){1,2}(\.\d+)?|\d{1,4}[.:]\d{1,2}")
-_YEAR_OR_ROUND = re.compile(r"(1[5-9]|20)\d\d|[1-9]\d?00+")
+_YEAR = r"(?:1[5-9]|20)\d\d"
+_DATE_OR_YEARS = re.compile(rf"(?:\d\d?(?:[/.-]\d\d?[/.-]|,? ))?{_YEAR}(?:[-–, ]+{_YEAR})*")
+_SPOKEN_TIME = re.compile(r"(?:ten|eleven|twelve) (?:(?:twen|thir|for|fif)ty(?: five)?|fifteen|ten)")
+_CODE_LETTERS = re.compile(r"[A-Za-z]{1,4}|(?:[ ,.-]+[A-Za-z]\b(?: as in \w+)?)+[ ,.-]+")
+_YEAR_OR_ROUND = re.compile(rf"{_YEAR}|[1-9]\d?00+")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Group:
     end: int
     digits: str
     is_quantity: bool  # It looks like a year, a time or a sum, and not like part of a code.
+    has_unit: bool
 
 
 @dataclass
@@ -44,17 +49,25 @@ class SpokenNumber:
         return "".join(group.digits for group in self.groups)
 
     @property
+    def has_unit(self) -> bool:
+        return self.groups[0].has_unit
+
+    @property
     def start(self) -> int:
         return self.groups[0].start
 
 
 def spoken_numbers(recording: RecordingText) -> Iterator[SpokenNumber]:
-    """Yield every number, apart from those with a currency or a unit."""
+    """Yield every number, apart from sums with a currency's sign."""
     number: SpokenNumber | None = None
     for group in _groups(recording.text):
         between = recording.text[number.groups[-1].end : group.start] if number else "\n"
-        others = _words_to_bridge(number.groups[-1], between, group) if number else None
-        if number and others is not None:
+        may_join = number and not (number.has_unit or group.has_unit)
+        others = _words_to_bridge(number.groups[-1], between, group) if number and may_join else None
+        if number and may_join and _CODE_LETTERS.fullmatch(between) and not between.islower():
+            number.ranges.append((number.groups[-1].end, group.start))
+            number.groups.append(group)
+        elif number and others is not None:
             if len(others) == 1:  # A lone word among digits is probably one of them.
                 number.ranges.append(
                     (number.groups[-1].end + others[0].start(), number.groups[-1].end + others[0].end())
@@ -119,10 +132,17 @@ def _group(text: str, run: Sequence[re.Match[str]]) -> Iterator[Group]:
         len(digits) <= _MAX_MEASURE_DIGITS or digits.endswith("000")
     )
     is_written = bool(_WRITTEN_QUANTITY.fullmatch(text, start, end))
-    has_unit = text[start - 1] in "$£€" or _UNIT.match(text, end)
-    if not (has_unit and (is_sum or is_written or len(digits) <= _MAX_MEASURE_DIGITS)):
-        is_round = len(words) <= 3 and _YEAR_OR_ROUND.fullmatch(digits)
-        yield Group(start, end, digits, bool(is_sum or is_written or is_round))
+    may_measure = is_sum or is_written or (len(digits) <= _MAX_MEASURE_DIGITS and "-" not in text[start:end])
+    if may_measure and text[start - 1] in "$£€":
+        return
+    is_usual = (
+        _DATE_OR_YEARS.fullmatch(text, start, end)
+        or _SPOKEN_TIME.fullmatch(" ".join(words))
+        or (len(words) <= 3 and _YEAR_OR_ROUND.fullmatch(digits))
+        or set(words) == {"oh"}
+    )
+    has_unit = (may_measure or len(digits) < _MIN_CODE_DIGITS) and _UNIT.match(text, end)
+    yield Group(start, end, digits, bool(is_sum or is_written or is_usual), bool(has_unit))
 
 
 def _digits(words: Sequence[str]) -> str:

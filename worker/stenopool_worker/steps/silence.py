@@ -10,7 +10,7 @@ from itertools import chain
 
 from stenopool.errors import NotFound
 from stenopool.ledger.jobs.redactions import AudioToSilence
-from stenopool.pipeline.redactions import MARGIN_SECONDS, RedactedAudio
+from stenopool.pipeline.redactions import MARGIN_SECONDS, UNCHECKED_SPEECH, RedactedAudio
 from stenopool.storage.keys import REDACTED, UPLOADS, playback_key, redacted_folder, redacted_key, work_folder
 from stenopool.storage.sources import pin_version
 from stenopool.storage.wav import redacted_wav
@@ -18,9 +18,6 @@ from stenopool_worker.audio.samples import to_pcm
 from stenopool_worker.audio.silencing import Silence, silenced
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.decoding import open_decoder
-
-# Where these warn, speech is missing from the text or lies elsewhere than its words, so it may hold a secret.
-_UNCHECKED_SPEECH = {"speech_without_words", "unsupported_language", "grammar_mismatch", "alignment_failed"}
 
 
 def silence(context: StepContext) -> None:
@@ -70,7 +67,7 @@ def _store(
     silences = [Silence(span.silent_start, span.silent_end, span.channel) for span in wanted.spans]
     silences += [Silence(span.start - MARGIN_SECONDS, span.end + MARGIN_SECONDS) for span in wanted.spans]
     if claim.job.options.redacts:
-        silences += [Silence(w.start, w.end) for w in wanted.warnings if w.code in _UNCHECKED_SPEECH]
+        silences += [Silence(w.start, w.end) for w in wanted.warnings if w.code in UNCHECKED_SPEECH]
     # Each claim has a version of its own, so that a stale worker cannot replace a later copy.
     version = f"{claim.step:019}-{claim.token:09}"
     with context.storage.writer(redacted_key(claim.job.id, version)) as write:

@@ -15,11 +15,13 @@ from stenopool.edits import (
 )
 from stenopool.errors import StenopoolError
 from stenopool.ledger.edits.stored_revision import StoredRevision
+from stenopool.text.matching import folded, token_keys
 from stenopool.text.segment_edits import with_replaced, with_text
 from stenopool.text.speaker_names import with_speaker
 from stenopool.transcript import Segment
 
-_MAX_SINGLE_SEGMENT_CHARACTERS = 10**7
+_MAX_CHARACTERS_PER_SECOND = 100  # One speaker reaches about 20.
+_MAX_REWRITTEN_CHARACTERS = 10**7
 _MAX_LISTED_IDS = 500  # For more, all the segments are read.
 
 
@@ -32,7 +34,7 @@ class Draft:
         self._base, self._duration, self._timed = base, duration, timed
         self._stored: dict[int, Segment] = {}
         self._edited: dict[int, Segment] = {}
-        self._has_all = False
+        self._has_all, self._rewritten = False, 0
         self._labels: set[str] | None = None
 
     @property
@@ -65,17 +67,34 @@ class Draft:
             case Redact():
                 if edit.start >= self._duration:
                     raise _Refused(f"The recording ends at {self._duration} s.")
+                if self._base.single_segment and not self._timed:
+                    raise _Refused("A single segment without word times could only be erased whole.")
                 self.redactions.append(edit)
             case Revert():
                 self._revert(edit)
 
     def _replace(self, edit: Replace) -> None:
         self._read(None)
-        limit = _MAX_SINGLE_SEGMENT_CHARACTERS if self._base.single_segment else MAX_SEGMENT_CHARACTERS
-        for segment in with_replaced((self._stored | self._edited).values(), edit.find, edit.with_):
-            if len(segment.text) > limit:
-                raise _Refused(f"Segment {segment.id} would have more than {limit:,} characters.")
+        current = (self._stored | self._edited).values()
+        self._check_cost(edit, [segment.text for segment in current])
+        for segment in with_replaced(current, edit.find, edit.with_):
+            if len(segment.text) > MAX_SEGMENT_CHARACTERS and not self._base.single_segment:
+                raise _Refused(
+                    f"Segment {segment.id} would have more than {MAX_SEGMENT_CHARACTERS:,} characters."
+                )
             self._edited[segment.id] = segment
+
+    def _check_cost(self, edit: Replace, texts: list[str]) -> None:
+        """Refuse, before any word is made, what would fill the memory or hold a thread for minutes."""
+        key = max(token_keys(edit.find), key=len)
+        counts = [folded(text).count(key) for text in texts]
+        growth = sum(counts) * max(len(edit.with_) - len(edit.find), 0)
+        self._rewritten += growth + sum(len(text) for text, count in zip(texts, counts, strict=True) if count)
+        room = _MAX_CHARACTERS_PER_SECOND * self._duration + 2 * MAX_SEGMENT_CHARACTERS
+        if growth and growth + sum(map(len, texts)) > room:
+            raise _Refused("The text would be far longer than anything that the recording can hold.")
+        if self._rewritten > _MAX_REWRITTEN_CHARACTERS:
+            raise _Refused(f"A list may search {_MAX_REWRITTEN_CHARACTERS:,} characters. Send it in parts.")
 
     def _rename(self, edit: RenameSpeaker) -> None:
         self._labels = self._base.speaker_labels() if self._labels is None else self._labels

@@ -10,40 +10,72 @@ from pydantic import JsonValue
 from stenopool.ledger.database import Transaction
 from stenopool.ledger.edits.stored_revision import NOT_SUPERSEDED, SEGMENT_FIELDS
 from stenopool.ledger.schema import edited_segments, revisions, segments
-from stenopool.pipeline.redactions import MARGIN_SECONDS, RedactedSpan
+from stenopool.pipeline.redactions import (
+    EVERY_CHANNEL,
+    MARGIN_SECONDS,
+    PLAIN_WORD,
+    REACH_BESIDE_CODE_SECONDS,
+    TRANSLATION_MARGIN_SECONDS,
+    RedactedSpan,
+)
 from stenopool.pipeline.results import TimedWord
 from stenopool.text.matching import find_tokens, folded, token_keys
 from stenopool.text.placeholders import PLACEHOLDER, placeholder
 from stenopool.text.segment_edits import with_erased, words_among, words_between
 from stenopool.transcript import Segment
 
+_NEAR_SECONDS = 15  # A word that an edit has moved to another segment is looked for so far away.
 _TYPED_FIELDS = ("find", "with", "text")
 _LOG = sa.select(*revisions.c["id", "edits"]).where(revisions.c.job_id == sa.bindparam("job"))
 
 _Version = tuple[Segment, int]  # A segment, and the revision that wrote it.
 
 
-def erase(tx: Transaction, job_id: str, start: float, end: float) -> RedactedSpan:
-    """Erase the words between the times, and return their span. The caller has locked the job."""
-    versions, latest = _versions_near(tx, job_id, start, end)
-    inside = [words_between(segment, start, end) for segment, _ in versions]
-    kept = (with_erased(segment, words_between(segment, start, end)) for segment in latest.values())
+def erase(tx: Transaction, job_id: str, start: float, end: float, *, translated: bool) -> list[RedactedSpan]:
+    """Erase the words between the times, and return the spans to silence. The caller has locked the job."""
+    versions, latest = _versions_near(tx, job_id, start - _NEAR_SECONDS, end + _NEAR_SECONDS)
+    shown = [word for segment in latest.values() for word in words_between(segment, start, end)]
+    start, end = min([start, *(word.start for word in shown)]), max([end, *(word.end for word in shown)])
+    # On another channel, the latest revision loses only the words that were asked for.
+    inside = [
+        [w for w in words_between(segment, start, end) if segment is not latest[segment.id] or w in shown]
+        for segment, _ in versions
+    ]
+    kept = (with_erased(segment, shown) for segment in latest.values())
     gone = _keys(chain(*inside)) - {key for segment in kept for key in token_keys(segment.text)}
     # An edit may have moved a word, so an earlier revision can have it, or what it corrected, elsewhere.
     places = {(word.start, word.end) for segment, _ in versions for word in words_among(segment, gone)}
     places = {(first, last) for first, last in places if last <= start or end <= first}
     erased: list[TimedWord] = []
     for (segment, revision), words in zip(versions, inside, strict=True):
-        words += words_among(segment, gone)
+        words = words + words_among(segment, gone)
         if segment is not latest[segment.id]:
             words += [word for place in places for word in words_between(segment, *place)]
         if (changed := with_erased(segment, words)) is not segment:
             _overwrite(tx, job_id, changed, revision)
         erased += words
     _erase_from_log(tx, job_id, latest.keys(), _keys(erased))
-    times = [start, end, *(time for word in erased for time in (word.start, word.end))]
-    first, last = min(times), max(times)
-    return RedactedSpan(first, last, "edit", max(first - MARGIN_SECONDS, 0), last + MARGIN_SECONDS)
+    times = [start, end, *(time for word in chain(*inside) for time in (word.start, word.end))]
+    is_code = not all(PLAIN_WORD.fullmatch(word.text) for word in chain(*inside))
+    main = _span(min(times), max(times), latest.values(), is_code=is_code, translated=translated)
+    return [main, *(_span(*place, latest.values(), is_code=False, translated=translated) for place in places)]
+
+
+def _span(
+    start: float, end: float, near: Collection[Segment], *, is_code: bool, translated: bool
+) -> RedactedSpan:
+    first, last, channel = start - MARGIN_SECONDS, end + MARGIN_SECONDS, EVERY_CHANNEL
+    touched = [segment for segment in near if segment.start < end and start < segment.end]
+    if translated:
+        first = min([start, *(segment.start for segment in touched)]) - TRANSLATION_MARGIN_SECONDS
+        last = max([end, *(segment.end for segment in touched)]) + TRANSLATION_MARGIN_SECONDS
+    elif is_code:
+        channels = {segment.channel for segment in touched}
+        own = (segment for segment in near if segment.channel in channels)
+        later = (t for s in own for t in (s.start, *(word.start for word in s.words)) if t >= end)
+        last = max(last, min([end + REACH_BESIDE_CODE_SECONDS, *later]))
+        channel = only if len(channels) == 1 and (only := channels.pop()) is not None else EVERY_CHANNEL
+    return RedactedSpan(start, end, "edit", max(first, 0), last, channel)
 
 
 def _keys(words: Iterable[TimedWord]) -> set[str]:

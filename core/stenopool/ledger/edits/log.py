@@ -62,7 +62,12 @@ class EditLog:
             entry |= {"edits": [edit.model_dump() for edit in edits], "changed_segments": len(changed)}
             tx.sql.execute(revisions.insert(), entry | {"speaker_names": draft.speaker_names})
             if draft.redactions:
-                spans = [erase(tx, job_id, edit.start, min(edit.end, duration)) for edit in draft.redactions]
+                translated = job.options.task == "translate"
+                spans = [
+                    span
+                    for edit in draft.redactions
+                    for span in erase(tx, job_id, edit.start, min(edit.end, duration), translated=translated)
+                ]
                 if add_spans(tx, job_id, spans):
                     tx.sql.execute(steps.delete().where(steps.c.job_id == job_id, is_kind("convert")))
                     queue_again(tx, job, "silence")
