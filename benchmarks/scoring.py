@@ -1,6 +1,5 @@
 """This module scores transcripts against their references."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,13 +8,11 @@ from typing import Any, Self
 
 import jiwer
 from whisper_normalizer.basic import BasicTextNormalizer
-from whisper_normalizer.english import EnglishTextNormalizer
 
 from stenopool.models.languages import UNSPACED
+from stenopool_cli.evaluate.scoring import english_words
 
-_ENGLISH, _BASIC = EnglishTextNormalizer(), BasicTextNormalizer()
-# Whisper's normalizer leaves these spellings apart, although nobody can hear a difference.
-_SPELLINGS = {r"\b(ok|o k)\b": "okay", r"\balright\b": "all right"}
+_BASIC = BasicTextNormalizer()
 
 
 @dataclass
@@ -42,15 +39,8 @@ class Score:
 
 def scored_words(text: str, language: str | None = "en") -> list[str]:
     """Return the words after Whisper's normalizer. Scripts without spaces are scored by character."""
-    plain = _english(text) if language in ("en", None) else _BASIC(text)
+    plain = " ".join(english_words(text)) if language in ("en", None) else _BASIC(text)
     return list("".join(plain.split())) if language in UNSPACED else plain.split()
-
-
-def _english(text: str) -> str:
-    plain = _ENGLISH(text)
-    for pattern, spelling in _SPELLINGS.items():
-        plain = re.sub(pattern, spelling, plain)
-    return plain
 
 
 def score_text(reference: str, text: str, language: str | None = "en") -> Score:

@@ -14,6 +14,7 @@ from stenopool_api.auth.identity import Authenticator, identify
 from stenopool_api.backend import Backend
 from stenopool_api.metrics import CountReplies, with_fleet
 from stenopool_api.openai import audio, models
+from stenopool_api.parsing.query_parameters import QueryCheck
 from stenopool_api.prompt_tokens import PromptTokens
 from stenopool_api.routes import (
     batches,
@@ -21,6 +22,7 @@ from stenopool_api.routes import (
     fleet,
     jobs,
     playback,
+    search,
     sessions,
     submit,
     submit_batch,
@@ -42,11 +44,16 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage) -> FastAPI:
     )
     app.state.authenticator = Authenticator(settings, ledger.tenants)
     error_responses.install(app)
-    for part in (sessions, submit, jobs, edits, submit_batch, batches, webhooks, audio, models, fleet):
+    parts = (sessions, submit, jobs, edits, search, submit_batch, batches, webhooks, audio, models, fleet)
+    check_query = Depends(QueryCheck([playback.router, *(part.router for part in parts)]))
+    for part in parts:
         app.include_router(
-            part.router, prefix="/v1", dependencies=[Depends(identify)], responses=error_responses.RESPONSES
+            part.router,
+            prefix="/v1",
+            dependencies=[Depends(identify), check_query],
+            responses=error_responses.RESPONSES,
         )
     app.include_router(fleet.probes, responses=error_responses.RESPONSES)
-    app.include_router(playback.router, prefix="/v1")
+    app.include_router(playback.router, prefix="/v1", dependencies=[check_query])
     dashboard.install(app)
     return app

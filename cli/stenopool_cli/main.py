@@ -6,12 +6,26 @@ Each command imports what it needs as it runs, so that help is instant and the A
 import os
 import sys
 from contextlib import suppress
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
 from stenopool.errors import StenopoolError
 from stenopool.settings import read_settings
-from stenopool_cli.commands import batches, benchmark, edits, jobs, keys, models, processes, transcribe
+from stenopool_cli.commands import (
+    batches,
+    benchmark,
+    edits,
+    evaluate,
+    jobs,
+    keys,
+    models,
+    processes,
+    render,
+    search,
+    transcribe,
+)
 from stenopool_cli.console.terminal import print_error
 
 app = typer.Typer(
@@ -21,10 +35,28 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(transcribe.transcribe)
+app.command()(render.render)
+app.command()(search.search)
+app.command()(evaluate.evaluate)
 app.command()(processes.serve)
 app.command()(processes.worker)
 app.command()(processes.migrate)
 app.command()(benchmark.benchmark)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"stenopool {version('stenopool')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()

@@ -75,7 +75,7 @@ def _values(schema: dict[str, Any]) -> str:
     if "enum" in schema:
         return ", ".join(f"`{value}`" for value in schema["enum"])
     if "minimum" in schema and "maximum" in schema:
-        return f"{schema['minimum']:g} to {schema['maximum']:g}"
+        return f"{schema['minimum']:,.10g} to {schema['maximum']:,.10g}"
     names = {"string": "text", "boolean": "true or false", "array": "a list", "object": "an object"}
     return names.get(schema.get("type", "object"), "a number")
 

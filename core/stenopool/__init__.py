@@ -1,5 +1,6 @@
 """This package holds the client, and what the API, the workers and the command have in common."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from stenopool.batch import Batch, BatchFailed
@@ -7,16 +8,20 @@ from stenopool.errors import StenopoolError
 from stenopool.events import Event
 from stenopool.job import Job, JobFailed, Progress, Session
 from stenopool.options import JobOptions
+from stenopool.search import Hit
 from stenopool.transcript import Segment, Transcript
 
 if TYPE_CHECKING:
     from stenopool.client import Client
+    from stenopool.saved import load_transcript
+    from stenopool_worker.local.transcriber import Transcriber, transcribe
 
 __all__ = [
     "Batch",
     "BatchFailed",
     "Client",
     "Event",
+    "Hit",
     "Job",
     "JobFailed",
     "JobOptions",
@@ -24,14 +29,23 @@ __all__ = [
     "Segment",
     "Session",
     "StenopoolError",
+    "Transcriber",
     "Transcript",
+    "load_transcript",
+    "transcribe",
 ]
 
+_LAZY = {
+    "Client": "stenopool.client",
+    "load_transcript": "stenopool.saved",
+    "Transcriber": "stenopool_worker.local.transcriber",
+    "transcribe": "stenopool_worker.local.transcriber",
+}
 
-def __getattr__(name: str) -> "type[Client]":
-    """Import the client on first use, so that a program that needs none starts sooner."""
-    if name != "Client":
-        raise AttributeError(f"module 'stenopool' has no attribute {name!r}")
-    from stenopool.client import Client
+if not TYPE_CHECKING:  # Otherwise a type checker would accept any name.
 
-    return Client
+    def __getattr__(name: str) -> object:
+        """Import these on first use, so that `import stenopool` loads no runtime and no HTTP library."""
+        if name not in _LAZY:
+            raise AttributeError(f"module 'stenopool' has no attribute {name!r}")
+        return getattr(import_module(_LAZY[name]), name)

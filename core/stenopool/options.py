@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from stenopool.errors import StenopoolError
-from stenopool.formats import SPEAKER_FORMATS, FormatName, Style
+from stenopool.formats import PARQUET_IS_A_TABLE, SPEAKER_FORMATS, FormatName, Style
 from stenopool.models.languages import language_code, language_of_tag
 from stenopool.models.patterns import compile_pattern
 from stenopool.network.addresses import redacted
@@ -30,6 +30,7 @@ from stenopool.parsing.fields import json_object as json_object
 from stenopool.parsing.fields import parsed as parsed
 from stenopool.parsing.redaction import HIDDEN, RedactionKind, redaction_kinds, redaction_terms
 from stenopool.parsing.spelling import spelling_rules
+from stenopool.parsing.times import MAX_SECONDS, Seconds
 
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 32
@@ -125,7 +126,11 @@ class Output(Style, frozen=True, extra="forbid", str_strip_whitespace=True):
     @field_validator("formats", mode="before")
     @classmethod
     def _as_names(cls, given: Any) -> Any:
-        return tuple(dict.fromkeys(term.lower() for term in _terms(given))) if _is_text(given) else given
+        if not _is_text(given):
+            return given
+        if "parquet" in (names := tuple(dict.fromkeys(term.lower() for term in _terms(given)))):
+            raise ValueError(PARQUET_IS_A_TABLE)
+        return names
 
 
 class JobOptions(_Strict):
@@ -175,6 +180,14 @@ class JobOptions(_Strict):
         description="The audio track, by its number from 0 or by its language. `all` transcribes each track "
         "as a channel. Unset: the track that is tagged with `language`, or else the default one.",
     )
+    start: Seconds = Field(
+        0,
+        ge=0,
+        le=MAX_SECONDS,
+        description="Transcribe only from here: seconds, or a time such as `1:02:03.5`. "
+        "Times stay on the media's clock.",
+    )
+    end: Seconds | None = Field(None, gt=0, le=MAX_SECONDS, description="Transcribe only up to here.")
     speakers: Annotated[int | str | None, BeforeValidator(speaker_parsing.speaker_count)] = Field(
         None,
         description="Say who speaks: `auto`, their number, or a range such as `2-5`. "
@@ -235,6 +248,12 @@ class JobOptions(_Strict):
         return f"{terms} {self.prompt or ''}".strip()
 
     @property
+    def part_suffix(self) -> str:
+        """Return what a file's name gets so that two parts of one recording differ, as in `.90-120.5`."""
+        start, end = (f"{time:.3f}".rstrip("0").rstrip(".") for time in (self.start, self.end or 0))
+        return f".{start}-{end if self.end else 'end'}" if self.start or self.end else ""
+
+    @property
     def has_channels(self) -> bool:
         """Say whether segments carry a channel, because channels or tracks are transcribed apart."""
         return self.channels == "separate" or self.track == "all"
@@ -260,7 +279,7 @@ class JobOptions(_Strict):
     def channel_name(self, channel: int | None) -> str | None:
         return None if channel is None else dict(enumerate(self.channel_names)).get(channel)
 
-    def check_formats(self, names: Sequence[FormatName]) -> None:
+    def check_formats(self, names: Sequence[str]) -> None:
         if not (self.diarizes or self.channel_names) and (needy := set(names) & set(SPEAKER_FORMATS)):
             message = f"The format {min(needy)} says who speaks. Add speakers=auto, or channel_names."
             raise StenopoolError("invalid_option", message, "speakers")
@@ -326,6 +345,8 @@ class JobOptions(_Strict):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         decoding = self.decoding
+        if self.end is not None and self.end <= self.start:
+            raise ValueError(f"end ({self.end:g} s) must come after start ({self.start:g} s)")
         if self.multilingual and self.language:
             raise ValueError("multilingual detects each language itself; leave out language or multilingual")
         if self.single_segment and self.channels == "separate":

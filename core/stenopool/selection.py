@@ -1,5 +1,6 @@
 """This module decides which files of a folder or an S3 prefix are recordings to transcribe."""
 
+import os
 import re
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -23,7 +24,7 @@ class Selection(BaseModel):
 
     include: _Patterns = Field((), description="In a folder or prefix, only names like these: `*.wav`.")
     exclude: _Patterns = Field((), description="Leave out names like these: `drafts/*`.")
-    redo: bool = Field(False, description="Also do the objects of a prefix that an earlier batch has done.")
+    redo: bool = Field(False, description="Also transcribe what an earlier batch or run has done.")
 
     @field_validator("include", "exclude", mode="before")
     @classmethod
@@ -46,6 +47,12 @@ def _matches(file: PurePosixPath, patterns: tuple[str, ...]) -> bool:
     """Match the path or its last part, in any case. The form with a slash lets `**/` match at the top too."""
     names = [name.lower() for name in (str(file), f"/{file}", file.name)]
     return any(fnmatchcase(name, pattern.lower()) for pattern in patterns for name in names)
+
+
+def with_part(name: str, part_suffix: str) -> str:
+    """Put a part's times before the name's extension, so that its outputs are named after them."""
+    stem, extension = os.path.splitext(name)  # noqa: PTH122
+    return stem + part_suffix + (extension or ".audio" * bool(part_suffix))
 
 
 def safe_relative_path(path: str) -> PurePosixPath:

@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
+from math import exp
 from statistics import fmean
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal, overload
 
-from pydantic import Field
+from pydantic import Field, JsonValue, computed_field
 
 from stenopool.models.languages import UNSPACED
+
+if TYPE_CHECKING:
+    from stenopool.formats import TextFormatName
 
 _TURN_PAUSE_SECONDS = 0.5
 _CLOSERS = r"""[\s"'”’»)\]」』）]*$"""
@@ -51,6 +55,14 @@ class Segment:
     compression_ratio: float | None
     temperature: float | None
     speaker: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def confidence(self) -> float | None:
+        """The mean probability of the words or, in a segment without words, that of its window's tokens."""
+        if self.words:
+            return round(fmean(word.probability for word in self.words), 4)
+        return None if self.avg_logprob is None else round(exp(min(self.avg_logprob, 0)), 4)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +125,19 @@ class Transcript:
     speakers: list[Speaker] = field(default_factory=list)  # They are in the order of their first words.
     revision: int = 0  # So many lists of edits have been applied to what was published.
     redactions: list[Redaction] = field(default_factory=list)
+    job_id: str | None = None
+    source: str | None = None  # This is an address or a local path. An upload has none.
+    metadata: dict[str, JsonValue] = field(default_factory=dict)
+
+    @overload
+    def render(self, format: Literal["docx"], **layout: Any) -> bytes: ...
+    @overload
+    def render(self, format: "TextFormatName" = "text", **layout: Any) -> str: ...
+    def render(self, format: str = "text", **layout: Any) -> str | bytes:
+        """Return the transcript in a format, such as `srt`. `layout` takes options such as `line_width`."""
+        from stenopool.formats import render
+
+        return render(self, format, layout)
 
 
 def speakers_of(segments: Iterable[Segment]) -> list[Speaker]:

@@ -46,11 +46,12 @@ def test_every_route_gives_nothing_without_a_key_or_with_another_tenants(client_
         url, named = path.format(name="base", **ids), any(f"{{{name}}}" in path for name in ids)
         for shown in ("", "Bearer steno_wrong", "Basic c2FsZXM6"):
             assert other.request(method, url, headers={"Authorization": shown}).status_code == 401, path
-        for query in ({}, {"id": job}, {"job": job}, {"batch": batch}, {"name": "talk"}):
+        for query in ({}, {"id": job}, {"job": job}, {"batch": batch}, {"name": "talk"}, {"q": "w0"}):
             reply = other.request(method, url, params=query)
             told = reply.text.replace(url.split("/")[3], "") if named else reply.text
             assert not [secret for secret in telling if secret in told], path
-            assert reply.status_code == 404 or not named, path
+            is_misplaced = query and "this route takes" in reply.text  # That is said of any id alike.
+            assert reply.status_code == 404 or is_misplaced or not named, path
         if method == "get" and named:  # The same request does give something to those who may ask.
             assert owner.get(url).status_code == admin.get(url).status_code == 200, path
     assert before == [owner.get(path).text for path in ("/v1/jobs", "/v1/batches", "/v1/webhooks")]

@@ -9,11 +9,11 @@ def verdicts(done):
 
 
 def test_a_sound_fleet_passes_and_is_told_of_its_missing_workers(base, idle_fleet):
-    done = stenopool("doctor", **idle_fleet.settings, device="cpu", embedding_model="not/pulled")
+    unpulled = {"embedding_model": "not/pulled", "entity_model": "not/pulled"}
+    done = stenopool("doctor", **idle_fleet.settings, **unpulled, device="cpu")
     passed = dict.fromkeys(["Database", "Schema", "Redis", "Storage", "Sources", "GPU", "Model"], "ok")
-    assert (done.returncode, verdicts(done)) == (0, passed | {"Workers": "note", "Speakers": "note"}), (
-        done.stdout
-    )
+    noted = dict.fromkeys(["Workers", "Speakers", "Names"], "note")
+    assert (done.returncode, verdicts(done)) == (0, passed | noted), done.stdout
     assert idle_fleet.s3.keys(idle_fleet.storage) == []
 
 

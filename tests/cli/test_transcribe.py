@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from benchmarks.scoring import score_text
+from stenopool_cli.transcribe.output_folder import RECORD_NAME
 from tests.rig import media
 from tests.rig.faults import full_disk
 from tests.rig.processes import COMMAND, Process, environment, stenopool
@@ -17,7 +18,8 @@ pytestmark = pytest.mark.usefixtures("base")
 
 
 def files_in(folder):
-    return sorted(str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file())
+    files = (file for file in folder.rglob("*") if file.is_file() and file.name != RECORD_NAME)
+    return sorted(str(file.relative_to(folder)) for file in files)
 
 
 def test_one_result_goes_to_standard_output_and_nothing_stays_in_home(tmp_path):

@@ -69,7 +69,10 @@ def describe_openapi(api):
 
 
 def describe_chart(folder):
-    schema = json.loads((folder / "values.schema.json").read_bytes())
+    text = (folder / "values.schema.json").read_text()
+    definitions = json.loads(text)["definitions"]
+    # A reference is followed, so that moving a part into the definitions is no loss.
+    schema = json.loads(text, object_hook=lambda o: definitions.get(o.get("$ref", "").split("/")[-1], {}) | o)
     defaults = yaml.safe_load((folder / "values.yaml").read_bytes())
     return {"schema": describe_schema(schema, is_input=True), "defaults": defaults}
 

@@ -74,7 +74,7 @@ class Load:
             time.sleep(0.3)
 
     def _job_of_batch(self, source):
-        batch = self.client.batches.submit(sources=[{"source": source, "metadata": {"row": 1}}])
+        batch = self.client.batches.submit(sources=[{"source": source, "metadata": {"row": 1}}], redo=True)
         return eventually(lambda: next(self.client.jobs(batch=batch), None), 120).id
 
 

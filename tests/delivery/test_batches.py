@@ -1,5 +1,7 @@
 """Listing and export, against an S3 server."""
 
+import json
+
 import pytest
 from botocore.stub import Stubber
 
@@ -88,3 +90,34 @@ def test_a_bare_400_is_final_or_not_by_its_real_cause(s3, code, kind):
         stub.add_client_error("get_object", code)
         describe_source("s3://calls/encrypted.wav")
     assert refused.value.code == kind
+
+
+def test_a_manifest_or_a_new_export_format_transcribes_nothing_twice(server, s3, bucket, clip):
+    def submit(case=1, **fields):
+        parts = [
+            {"source": f"s3://{bucket}/a.m4a", "metadata": {"case": case}} | p for p in ({}, {"end": 2.5})
+        ]
+        batch = server.post("/v1/batches", sources=parts, **fields)
+        assert batch["state"] == "succeeded", batch
+        return batch["total"], batch["skipped"]["unchanged"], f"/v1/batches/{batch['id']}"
+
+    def exported(name):
+        return s3.client.get_object(Bucket=bucket, Key=f"out/{bucket}/{name}")["Body"].read()
+
+    s3.client.put_object(Bucket=bucket, Key="a.m4a", Body=clip)
+    output = {"prefix": f"s3://{bucket}/out/", "formats": ["json"]}
+    assert [submit(output=output)[:2], submit(output=output)[:2]] == [(2, 0), (0, 2)]
+    *counts, place = submit(case=2, output=output | {"formats": ["srt", "docx"]})
+    assert (
+        counts == [0, 2] and b"bridge" in exported("a.m4a.srt") and exported("a.m4a.0-2.5.docx")[:2] == b"PK"
+    )
+    whole = server.api.get(f"{place}/entries").json()["data"][0]
+    assert (whole["metadata"], whole["exports"][0]) == ({"case": 2}, f"{output['prefix']}{bucket}/a.m4a.srt")
+    assert {json.loads(row)["metadata"] for row in server.api.get(f"{place}/transcripts").iter_lines()} == {
+        '{"case":2}'
+    }
+    erase = {"revision": 0, "edits": [{"op": "redact", "start": 0, "end": whole["duration"]}]}
+    server.api.post(f"/v1/jobs/{whole['job_id']}/edits", json=erase).raise_for_status()
+    eventually(lambda: b"bridge" not in exported("a.m4a.srt") + exported("a.m4a.json"))
+    s3.client.put_object(Bucket=bucket, Key="a.m4a", Body=clip + bytes(8))
+    assert submit(output=output)[:2] == (2, 0)

@@ -27,7 +27,7 @@ def described(ledger):
         return {
             name: [sorted(map(as_text, part(name))) for part in parts]
             for name in found.get_table_names()
-            if name != "alembic_version"
+            if name != "alembic_version" and not name.startswith("passage_index")  # FTS5 makes these.
         }
 
 

@@ -4,9 +4,9 @@ import json
 import pytest
 
 from stenopool.errors import StenopoolError
+from stenopool.manifest import read_rows
 from stenopool.options import from_text, parse_options
 from stenopool.parsing.redaction import KINDS
-from stenopool_api.parsing.manifest import read_rows
 from tests.rig.replies import refusal
 from tests.rig.written import whole_database
 

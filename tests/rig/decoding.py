@@ -8,6 +8,7 @@ import numpy as np
 from stenopool.pipeline.window import SAMPLE_RATE, samples
 from stenopool.storage.sources import SourceReader
 from stenopool_worker.audio.media_file import ByteRange, MediaFile, open_container
+from stenopool_worker.audio.parts import WHOLE
 from stenopool_worker.audio.recording import RecordingDecoder
 from stenopool_worker.audio.tracks import choose_tracks
 
@@ -38,13 +39,13 @@ class Decoded:
         return int(likeness.argmax()) * _STEP / SAMPLE_RATE if likeness.max() > 0.85 else None
 
 
-def decode(path, track=None, language=None, mix=True):
+def decode(path, track=None, language=None, mix=True, part=WHOLE):
     content = path.read_bytes()
     reader = SourceReader(lambda offset, size: content[offset : offset + size], len(content))
     file = MediaFile(reader, len(content), path.suffix)
     with open_container(ByteRange(file)) as container:
         tracks = choose_tracks(container, track, language)
-    with closing(RecordingDecoder(file, tracks, mix=mix, max_hours=1)) as decoder:
+    with closing(RecordingDecoder(file, tracks, part, mix=mix, max_hours=1)) as decoder:
         audio = np.concatenate(list(decoder.chunks()) or [np.zeros((1, 0), np.float32)], axis=1)
         return Decoded(audio, decoder.warnings + decoder.left_out_speech(lambda: None))
 

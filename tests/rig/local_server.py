@@ -1,6 +1,5 @@
 """This module runs the API and a worker inside the test's process, so that a model is loaded once."""
 
-import threading
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import pairwise
@@ -34,12 +33,10 @@ class LocalServer(ExitStack):
         self.tickets = LocalTickets()
         self.ledger, self.storage = Ledger(self.settings, self.tickets), open_storage(self.settings)
         migrate(self.ledger.database)
-        engines, before = {model: engine}, set(threading.enumerate())
-        self.callback(self._join)
+        self.callback(lambda: self.worker.join())
         (self.worker,) = self.enter_context(
-            run_workers_on_threads(self.settings, self.ledger, self.storage, self.tickets, engines)
+            run_workers_on_threads(self.settings, self.ledger, self.storage, self.tickets, {model: engine})
         )
-        self._threads = set(threading.enumerate()) - before
 
     @cached_property
     def api(self):
@@ -53,11 +50,6 @@ class LocalServer(ExitStack):
 
     def wait_until_ended(self, place):
         return eventually(lambda: (now := self.api.get(place).json())["state"] not in ACTIVE and now, 300)
-
-    def _join(self):
-        """A thread that drops the model while Python exits would abort the test run."""
-        for thread in self._threads:
-            thread.join(5)
 
     def submit(self, recording, **options):
         """Submit a file, or speech to make one of, and return the job's id."""

@@ -1,9 +1,14 @@
 """This module makes phrases and finished jobs from written text, where a test needs no audio."""
 
+from itertools import cycle
+
 import sqlalchemy as sa
 
 from stenopool.ledger.schema import metadata
+from stenopool.options import JobOptions
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
+from stenopool.text.stitch import segment_of
+from stenopool.transcript import Transcript, joined_text, speakers_of
 
 WORD_SECONDS = 0.25
 
@@ -25,6 +30,17 @@ def phrases(*lines, start=0.0):
 
 def text_of(phrase):
     return "".join(word.text for word in phrase.words).strip()
+
+
+def transcript_of(*lines):
+    """Return a transcript in which Ada and Ben say these lines in turn, from 1:01 on."""
+    said = zip(phrases(*lines, start=61), cycle(["Ada", "Ben"]))
+    segments = [
+        segment_of(n, phrase, JobOptions(), speaker) for n, (phrase, speaker) in enumerate(said, start=1)
+    ]
+    return Transcript(
+        joined_text(segments), "en", 99, segments, [], name="a.wav", speakers=speakers_of(segments)
+    )
 
 
 def finished_job(worker, *lines, **options):

@@ -28,7 +28,9 @@ def test_the_picture_of_the_schema_has_every_table():
     assert [table for table in metadata.tables if f" {table} " not in picture] == []
 
 
-@pytest.mark.parametrize("page", [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))], ids=lambda p: p.name
+)
 def test_every_link_leads_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (file or page.name)

@@ -1,10 +1,12 @@
+import gzip
 import io
+import json
 
 import pytest
 
 from stenopool.errors import StenopoolError
+from stenopool.manifest import read_manifest, read_rows
 from stenopool.selection import Selection
-from stenopool_api.parsing.manifest import read_rows
 
 ONE, TWO = "s3://calls/Grüße, 1.wav", "https://files.example/b.mp3?x=1,2"
 CLEAN = f'source,language,priority,case no\n"{ONE}",de,5,007\n"{TWO}",,,\n'
@@ -103,3 +105,92 @@ def test_a_speakers_column_is_the_option_only_where_it_holds_a_count():
     counted, named = rows(f"source,speakers\n{TWO[:27]},2\n{TWO[:27]},Ada and Ben\n")
     assert (counted.fields["speakers"], "speakers" in named.fields) == ("2", False)
     assert named.fields["metadata"] == {"speakers": "Ada and Ben"}
+
+
+def lines(*objects):
+    return "".join(json.dumps(entry) + "\n" for entry in objects)
+
+
+def recording(*sources, **more):
+    files = [{"type": "file", "channels": channels, "source": path} for path, channels in sources]
+    return {"id": "r1", "sources": files, "sampling_rate": 16_000, "duration": 60.0} | more
+
+
+def cut(of, channel=0):
+    said = [{"id": "s", "start": 0, "duration": 2, "text": "Hello", "speaker": 7}, {"text": "there"}]
+    return {
+        "id": "c1",
+        "start": 1.1,
+        "duration": 2.2,
+        "channel": channel,
+        "supervisions": said,
+        "recording": of,
+    }
+
+
+def test_an_offset_and_a_duration_are_a_part_but_a_duration_alone_cuts_nothing():
+    nemo = lines(
+        {
+            "audio_filepath": "a.wav",
+            "offset": 1.1,
+            "duration": 2.2,
+            "text": "Hi",
+            "speaker": 3,
+            "source": "web",
+        },
+        {"audio_filepath": "b.wav", "duration": 9.9, "language": "de", "beam_size": 2},
+    )
+    data = {"offset": 1.1, "duration": 2.2, "text": "Hi", "speaker": 3, "source": "web"}
+    assert [row.fields for row in rows(nemo)] == [
+        {"source": "a.wav", "start": 1.1, "end": 3.3, "metadata": data},
+        {"source": "b.wav", "language": "de", "decoding": {"beam_size": 2}, "metadata": {"duration": 9.9}},
+    ]
+    table = rows(
+        "Path;Offset;Duration;End\na.wav;1,5;2;\nb.wav;;9;\nc.wav;UTC+2;9;0:30\nd.wav;;;2026-01-01\n"
+    )
+    assert [(row.fields.get("start"), row.fields.get("end")) for row in table] == [
+        (1.5, 3.5),
+        (None, None),
+        (None, "0:30"),
+        (None, None),
+    ]
+
+
+def test_lhotses_recordings_and_cuts():
+    mono, apart = recording(("a.wav", [0])), recording(("l.wav", [0]), ("r.wav", [1]))
+    whole, part, right, stereo = (
+        row.fields
+        for row in rows(lines(mono, cut(mono), cut(apart, 1), cut(recording(("s.wav", [0, 1])), 1)))
+    )
+    assert whole == {"source": "a.wav", "metadata": {"id": "r1", "duration": 60}}
+    data = {"id": "c1", "channel": 0, "text": "Hello there", "speaker": "7"}
+    assert part == {"source": "a.wav", "start": 1.1, "end": 3.3, "metadata": data}
+    assert (right["source"], "channels" in right, stereo["channels"]) == ("r.wav", False, "separate")
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"source": ONE, "redacts": "all"}, "no option redacts. Write redact, or metadata.redacts"),
+        ({"audio_filepath": "a.wav", "offset": "soon"}, "offset must be seconds"),
+        ({"wav": "a.wav"}, "no `source`, no `audio_filepath`"),
+        ({"id": "s", "recording_id": "r1", "start": 0}, "supervisions name no audio"),
+        (recording(("l.wav", [0]), ("r.wav", [1])), "lie in 2 files"),
+        (cut(recording(("a.wav", [0]), transforms=[{"name": "Speed"}])), "transformed"),
+        (recording(sources=[{"type": "command", "channels": [0], "source": "sox a |"}]), "type command"),
+        ({"recording": 7}, "start: Field required"),
+    ],
+    ids=range(8),
+)
+def test_a_json_row_that_cannot_be_followed_says_why(row, cause):
+    with pytest.raises(StenopoolError, match=f"Line 1: .*{cause}"):
+        rows(lines(row))
+
+
+def test_a_packed_manifest_is_read_and_a_cut_or_endless_one_is_refused(monkeypatch):
+    packed = gzip.compress(CLEAN.encode())
+    assert [row.fields for row in read_manifest(io.BytesIO(packed), "a.csv.GZ")] == ROWS
+    monkeypatch.setattr("stenopool.manifest._MAX_LINES", 99)
+    for content, cause in {packed[:-9]: "cannot be unpacked", gzip.compress(b"\n" * 100): "99 lines"}.items():
+        with pytest.raises(StenopoolError, match=cause):
+            list(read_manifest(io.BytesIO(content), "a.gz"))

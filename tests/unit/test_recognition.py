@@ -18,6 +18,8 @@ WORDS = ["One.", "Two.", "Three.", "Four."]
 class NumberEngine:
     """It names the level of each stretch of speech. In a window with all four, it passes them to `spoil`."""
 
+    inference_batch_size = 4
+
     def __init__(self, spoil):
         self._spoil = spoil
 
@@ -83,6 +85,8 @@ def test_a_long_run_of_one_word_or_digit_gets_a_warning(text, codes):
 
 class FixedEngine:
     """It gives these words for a window that is no longer than this."""
+
+    inference_batch_size = 4
 
     def __init__(self, words, longest=30):
         self._words, self._longest = words, longest

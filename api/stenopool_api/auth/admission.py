@@ -68,7 +68,8 @@ class AdmissionPolicy:
             check_url(url, self.backend.settings.allow_hosts, "source")
         elif not url.startswith("s3://") or not split_url(url)[1] or url.endswith("/"):
             message = (
-                "A source is s3://bucket/key or an http(s) address. Upload a file; give a folder as a prefix."
+                "A source is s3://bucket/key or an http(s) address. A server reads no path: upload the "
+                "file, as the command does for a manifest's paths. Give a folder as a prefix."
             )
             raise StenopoolError("invalid_source", message, "source")
         else:

@@ -12,9 +12,10 @@ from fastapi.responses import StreamingResponse
 
 from stenopool.batch import Batch, BatchList, Entry, EntryList
 from stenopool.errors import Unavailable
+from stenopool.formats.segment_table import MEDIA_TYPES, TableFormat, jsonl, table
 from stenopool.formats.tables import spreadsheet_safe
 from stenopool.ids import check_id
-from stenopool.job import JobState
+from stenopool.job import ACTIVE, JobState
 from stenopool.storage import delete_job_objects
 from stenopool.storage.keys import manifest_folder
 from stenopool_api.auth.identity import CallerDep
@@ -70,6 +71,23 @@ def download_report(backend: BackendDep, batch: _Own) -> StreamingResponse:
     """Download all the entries as CSV."""
     headers = {"Content-Disposition": f'attachment; filename="{batch.id}.csv"'}
     return StreamingResponse(_report(backend, batch.id), media_type="text/csv", headers=headers)
+
+
+@router.get(
+    "/{batch_id}/transcripts",
+    response_class=StreamingResponse,
+    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
+)
+def download_transcripts(
+    backend: BackendDep, batch: _Own, format: TableFormat = "jsonl"
+) -> StreamingResponse:
+    """Download one table with the latest segments of every entry whose job has succeeded."""
+    rows = (jsonl(transcript).encode() for transcript in backend.ledger.batch_queries.transcripts(batch.id))
+    headers = {
+        "Content-Disposition": f'attachment; filename="{batch.id}.{format}"',
+        "Stenopool-Partial": str(batch.state in ACTIVE).lower(),
+    }
+    return StreamingResponse(table(format, rows), media_type=MEDIA_TYPES[format], headers=headers)
 
 
 @router.post("/{batch_id}/cancel")

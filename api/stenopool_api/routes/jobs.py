@@ -17,7 +17,7 @@ from stenopool.transcript import Transcript
 from stenopool_api.auth.admission import PolicyDep
 from stenopool_api.auth.identity import CallerDep
 from stenopool_api.backend import BackendDep
-from stenopool_api.routes.paging import AnyBatchId, AnyJobId, Limit, paged
+from stenopool_api.routes.paging import AnyBatchId, AnyJobId, CreatedAfter, CreatedBefore, Limit, paged
 
 router = APIRouter(tags=["jobs"])
 
@@ -55,9 +55,11 @@ def list_jobs(
     ids: Annotated[
         tuple[_Id, ...], Query(alias="id", max_length=MAX_IDS, description="Only these jobs.")
     ] = (),
+    created_after: CreatedAfter = None,
+    created_before: CreatedBefore = None,
 ) -> JobList:
     """List the jobs, newest first."""
-    job_filter = JobFilter(caller.scope, state, batch, error, name, ids)
+    job_filter = JobFilter(caller.scope, state, batch, error, name, ids, created_after, created_before)
     return JobList(*paged(backend.ledger.job_queries.page(limit + 1, cursor, job_filter), limit))
 
 

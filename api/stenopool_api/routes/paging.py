@@ -6,12 +6,15 @@ from typing import Annotated, Protocol, TypeVar
 from fastapi import Query
 
 from stenopool.ids import id_pattern
+from stenopool.parsing.times import Moment
 
 MAX_PAGE = 500
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
 AnyJobId = Annotated[str | None, Query(pattern=id_pattern("job"))]
 AnyBatchId = Annotated[str | None, Query(pattern=id_pattern("batch"))]
+CreatedAfter = Annotated[Moment | None, Query(description="Only jobs submitted at this time or later.")]
+CreatedBefore = Annotated[Moment | None, Query(description="Only jobs submitted before this time.")]
 
 
 class _Identified(Protocol):

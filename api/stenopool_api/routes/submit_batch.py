@@ -4,22 +4,23 @@ Every row is checked before any is queued.
 """
 
 import hashlib
-import io
 import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
 from stenopool.batch import Batch
-from stenopool.errors import StenopoolError, TooLarge
+from stenopool.errors import StenopoolError
 from stenopool.ids import new_id
 from stenopool.ledger.batches.lifecycle import BatchSubmission
+from stenopool.manifest import check_manifest_bytes, check_row_count, read_manifest
+from stenopool.manifest.rows import Row, errors_prefixed_with
 from stenopool.options import IMMATERIAL, JobOptions, from_text, overridden, parsed
 from stenopool.pipeline.attachments import without_attachments
 from stenopool.pipeline.features import FIRST_LEVEL, feature_level
@@ -33,15 +34,12 @@ from stenopool_api.parsing.json_body import (
     read_json,
     request_body_schema,
 )
-from stenopool_api.parsing.manifest import Row, errors_prefixed_with, read_rows
 from stenopool_api.parsing.multipart import MultipartForm
 from stenopool_api.uploads import IdempotencyKey, create_or_discard, is_form
 
 router = APIRouter(prefix="/batches", tags=["batches"])
 
 MAX_JSON_BYTES = 16 * 2**20
-MAX_MANIFEST_BYTES = 256 * 2**20
-MAX_ROWS = 250_000
 
 _OWN_FIELDS = Selection.model_json_schema()["properties"] | {
     "prefix": {"type": "string", "description": "s3://bucket/folder/"},
@@ -62,24 +60,15 @@ async def submit_batch(
     await policy.check_queue_limit(key)
     if is_form(request):
         with tempfile.TemporaryFile() as file:
-            form = MultipartForm(nullcontext(file.write), _check_manifest_bytes)
+            form = MultipartForm(nullcontext(file.write), check_manifest_bytes)
             await form.receive(request)
-            manifest = (form.file_name, _rows_of_file(file)) if form.file_name else None
+            file.seek(0)
+            manifest = (form.file_name, read_manifest(file, form.file_name)) if form.file_name else None
             batch = await to_thread.run_sync(_submit, policy, key, from_text(form.fields), manifest)
     else:
         batch = await to_thread.run_sync(_submit, policy, key, await read_json(request, MAX_JSON_BYTES), None)
     response.headers["Location"] = f"/v1/batches/{batch.id}"
     return batch
-
-
-def _check_manifest_bytes(size: int) -> None:
-    if size > MAX_MANIFEST_BYTES:
-        raise TooLarge("manifest_too_large", f"A manifest may have {MAX_MANIFEST_BYTES:,} bytes.", "file")
-
-
-def _rows_of_file(file: IO[bytes]) -> Iterator[Row]:
-    file.seek(0)
-    yield from read_rows(io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape", newline=""))
 
 
 def _submit(
@@ -157,10 +146,7 @@ def _checked_rows(
     """Yield each row as the line to store, with the feature level of its options."""
     count, exported = 0, dict[int, int]()
     for count, (place, fields) in enumerate(rows, start=1):
-        if count > MAX_ROWS:
-            raise TooLarge(
-                "manifest_too_large", f"A batch may have {MAX_ROWS:,} rows. A prefix has no limit."
-            )
+        check_row_count(count)
         with errors_prefixed_with(place):
             source = policy.source(fields.pop("source", None))
             chosen = options
@@ -183,7 +169,7 @@ def _check_exports(source: str, options: JobOptions, exported: dict[int, int]) -
     if not options.output:
         return
     content = hash(options.fingerprint(ignoring=(*IMMATERIAL, "webhook_url", "output")))
-    if exported.setdefault(hash((options.output.prefix, source)), content) != content:
+    if exported.setdefault(hash((options.output.prefix, source, options.part_suffix)), content) != content:
         message = (
             "An earlier row exports this source there with other options. Give one an output of its own."
         )

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Iterator
 from itertools import islice
-from typing import cast
+from pathlib import Path
+from typing import Annotated, cast
 
 import typer
 
@@ -85,6 +86,18 @@ def show(context: typer.Context, batch_id: Id, as_json: Json = False, server: Se
 def report(context: typer.Context, batch_id: Id, server: Server = None) -> None:
     """Print what became of each recording, as CSV."""
     sys.stdout.buffer.write(client_of(context, server).batches.report(batch_id).encode("utf-8-sig"))
+
+
+@app.command()
+def transcripts(
+    context: typer.Context,
+    batch_id: Id,
+    file: Annotated[Path, typer.Argument(help="It is Parquet if it ends in .parquet, and else JSON Lines.")],
+    partial: Annotated[bool, typer.Option("--partial", help="Take what a running batch has so far.")] = False,
+    server: Server = None,
+) -> None:
+    """Save the segments of a whole batch as one table."""
+    client_of(context, server).batches.transcripts(batch_id, file, partial=partial)
 
 
 @app.command()

@@ -9,10 +9,14 @@ from typing import Annotated, Any, cast
 import typer
 
 from stenopool.errors import printable
+from stenopool.files import save_file
 from stenopool.formats import FormatName, Style
 from stenopool.job import Attempt, Job, JobFailed, JobState, Progress
 from stenopool.transcript import Notice, Segment
+from stenopool_cli.commands.output_flags import check_printable
 from stenopool_cli.commands.server_commands import (
+    CreatedAfter,
+    CreatedBefore,
     FormatChoice,
     Id,
     Ids,
@@ -26,7 +30,6 @@ from stenopool_cli.commands.server_commands import (
     percent,
     print_json,
 )
-from stenopool_cli.console.files import save_file
 from stenopool_cli.console.flags import given, with_flags
 from stenopool_cli.console.terminal import (
     format_duration,
@@ -55,13 +58,18 @@ def list_jobs(
     state: State = None,
     batch: Annotated[str | None, typer.Option(help="Only the jobs of this batch.")] = None,
     name: Annotated[str | None, typer.Option(help="Only those with this in their name.")] = None,
+    created_after: CreatedAfter = None,
+    created_before: CreatedBefore = None,
     limit: Limit = 50,
     as_json: Json = False,
     server: Server = None,
 ) -> None:
     """List the newest jobs."""
     chosen = cast(JobState | None, state and str(state))
-    found = islice(client_of(context, server).jobs(state=chosen, batch=batch, name=name), limit)
+    jobs = client_of(context, server).jobs(
+        state=chosen, batch=batch, name=name, created_after=created_after, created_before=created_before
+    )
+    found = islice(jobs, limit)
     if as_json:
         print_json(found)
         return
@@ -69,7 +77,8 @@ def list_jobs(
         [j.id, coloured(j.state), percent(j.progress), _length(j) or "", format_time(j.created_at), j.name]
         for j in found
     ]
-    nothing = "There are no such jobs." if state or batch or name else "There are no jobs."
+    is_filtered = state or batch or name or created_after or created_before
+    nothing = "There are no such jobs." if is_filtered else "There are no jobs."
     print_table(["Id", "State", "Done", "Audio", "Submitted", "Name"], rows, nothing)
 
 
@@ -120,8 +129,9 @@ def transcript(
 ) -> None:
     """Print a job's transcript."""
     name = cast(FormatName, str(chosen or "text"))
+    check_printable([name], several=False)
     content = client_of(context, server).transcript(job_id, name, revision=revision, **given(flags, Style))
-    sys.stdout.buffer.write(content.encode())
+    sys.stdout.buffer.write(content.encode() if isinstance(content, str) else content)
 
 
 @app.command()

@@ -33,18 +33,20 @@ def serve(
 
 def worker(
     roles: Annotated[list[RoleChoice] | None, typer.Option("--role", help="Repeatable. Unset: all.")] = None,
-    model: Annotated[str | None, typer.Option(help="Unset: the first of STENOPOOL_MODELS.")] = None,
+    model: Annotated[list[str] | None, typer.Option(help="Unset: the first of STENOPOOL_MODELS.")] = None,
     wait: _Wait = False,
 ) -> None:
     """Run one of the fleet's Celery workers."""
     from stenopool_cli.processes.worker import run_fleet_worker
 
+    if len(set(model or [])) > 1:
+        raise typer.BadParameter("A worker serves one model. Start another worker for each further --model.")
     configure_logs()
     settings = read_settings()
     run_fleet_worker(
         settings,
         [cast(Role, str(role)) for role in roles or ROLES],
-        model or settings.offered_models[0],
+        (model and model[0]) or settings.offered_models[0],
         wait=wait,
     )
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, get_args
 
@@ -18,6 +19,15 @@ from stenopool_cli.console.terminal import print_error
 if TYPE_CHECKING:
     from stenopool.client import Client
 
+
+def _moment(text: str) -> datetime:
+    """Read a date as the command prints it, which is in local time unless it names a zone."""
+    try:
+        return datetime.fromisoformat(text.strip()).astimezone()
+    except (ValueError, OverflowError):
+        raise typer.BadParameter("give a date such as 2026-03-01, or 2026-03-01T14:30.") from None
+
+
 StateChoice = StrEnum("StateChoice", get_args(JobState))  # type: ignore[misc]
 FormatChoice = StrEnum("FormatChoice", get_args(FormatName))  # type: ignore[misc]
 State = Annotated[StateChoice | None, typer.Option(case_sensitive=False)]
@@ -26,6 +36,12 @@ Server = Annotated[str | None, typer.Option(help="Unset: STENOPOOL_SERVER, or po
 Id = Annotated[str, typer.Argument(metavar="ID")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
 Json = Annotated[bool, typer.Option("--json", help="As the API gives it, one to a line.")]
+CreatedAfter = Annotated[
+    datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Only jobs submitted then or later.")
+]
+CreatedBefore = Annotated[
+    datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Only jobs submitted before then.")
+]
 _COLOURS = {"running": "cyan", "succeeded": "green", "failed": "red", "cancelled": "yellow"}
 
 

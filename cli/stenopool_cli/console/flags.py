@@ -41,9 +41,9 @@ def given(flags: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
 
 def _flag(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     word = name.replace("_", "-")
-    kind: Any = (
-        list[str] if get_origin(field.annotation) is tuple or field.annotation == dict[str, str] else str
-    )
+    is_list = get_origin(field.annotation) is tuple or field.annotation == dict[str, str]
+    # Every `--model` is collected, so that a second one is not silently dropped.
+    kind: Any = list[str] if is_list or name == "model" else str
     spelling = f"--{word}"
     if field.annotation is bool:
         opposite = word.removeprefix("no-") if word.startswith("no-") else f"no-{word}"

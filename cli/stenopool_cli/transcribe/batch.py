@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -47,7 +48,7 @@ def transcribe_batch(
 ) -> bool:
     """Transcribe a prefix or a manifest, and return True if every recording succeeded."""
     started, chosen = time.monotonic(), selection.model_dump(exclude_defaults=True)
-    outputs.check()
+    outputs.several = True
     with (
         connect_with_retries(settings, server) as client,
         suppress(_Unfinished),
@@ -59,7 +60,7 @@ def transcribe_batch(
         if batch.state == "cancelled" or batch.counts["failed"]:
             batch = client.batches.retry(batch)
         print_message(f"Following {batch.id}.")
-        collector = _Collector(client, replace(outputs, several=True))
+        collector = _Collector(client, outputs)
         try:
             batch = _follow(client, batch, collector)
         except KeyboardInterrupt:
@@ -98,7 +99,7 @@ def _print_summary(batch: Batch, seconds: float) -> None:
     print_message(f"Transcribed {count}: {audio} of audio in {spent}.")
     if skipped := format_counts(cast(dict[str, int], batch.skipped)):
         print_message(f"Skipped: {skipped}.")
-    if batch.options.output and batch.counts["succeeded"]:
+    if batch.options.output and (batch.counts["succeeded"] or batch.skipped["unchanged"]):
         print_message(f"Exported to {batch.options.output.prefix}")
     if batch.counts["failed"]:
         print_message("Run the same command to try only the failures again.")
@@ -135,16 +136,19 @@ class _Collector:
         if entry.state in ("failed", "cancelled"):
             error = entry.error or CANCELLED
             self._report_failure(entry, StenopoolError(error.code, error.message))
-        elif entry.job_id and self._outputs.formats:
-            transcript = self._client.transcript(entry.job_id)
+        elif entry.job_id and self._outputs.wants_transcripts:
+            job = self._client.job(entry.job_id)
+            transcript = replace(self._client.transcript(job), metadata=entry.metadata)
             for warning in transcript.warnings:
                 print_warning(entry.source, warning)
-            with paused(bar, unless=bool(self._outputs.folder)):
-                self._outputs.write(own := Input(entry.source, path, stem=stem), transcript)
-            # A manifest's row may have turned redaction off, and its audio would then be the original.
-            if self._outputs.redacted_audio and self._client.job(entry.job_id).options.redacts:
-                self._outputs.write_audio(own, self._client.audio(entry.job_id))
-        elif entry.skipped == "unchanged" and self._outputs.formats:
+            options = job.options.model_copy(update={"metadata": entry.metadata})
+            own, key = (
+                Input(entry.source, path, stem=stem, options=options),
+                f"{job.id}-{transcript.revision}",
+            )
+            with paused(bar, unless=not self._outputs.prints):
+                self._outputs.write(own, key, transcript, partial(self._client.audio, job))
+        elif entry.skipped == "unchanged" and self._outputs.wants_transcripts:
             raise NotFound("job_not_found", "It was done before, and its transcript has expired. Use --redo.")
 
     def _report_failure(self, entry: Entry, error: StenopoolError) -> None:

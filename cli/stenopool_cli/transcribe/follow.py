@@ -4,7 +4,9 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil
 from pathlib import Path
 from typing import Protocol
 
@@ -12,7 +14,6 @@ from rich.progress import Progress
 
 from stenopool.errors import NotFound, StenopoolError, Unavailable
 from stenopool.job import Job, JobFailed, Session
-from stenopool.options import JobOptions
 from stenopool.storage.sources import Source
 from stenopool.transcript import Transcript
 from stenopool_cli.console.terminal import ProgressDisplay, paused, print_error, print_warning
@@ -20,6 +21,7 @@ from stenopool_cli.transcribe.inputs import Input
 from stenopool_cli.transcribe.outputs import Outputs
 
 _SUBMIT_SECONDS = 1  # Between two looks at the jobs.
+_BYTES_A_SECOND = 16_000
 
 
 @dataclass(eq=False)
@@ -27,6 +29,9 @@ class PlannedJob:
     entry: Input
     source: Source
     key: str  # It finds the job again after an interruption.
+    transcript_key: (
+        str | None
+    )  # It finds the outputs of an earlier run, unless the recording's version is unknown.
     job_id: str = ""
     share: float = 0
     shown: int = 0  # Segments that have been printed live.
@@ -34,14 +39,14 @@ class PlannedJob:
     @property
     def weight(self) -> int:
         """Return the recording's size, which stands in for its duration until it is opened."""
-        return self.source.size or 1
+        options, size = self.entry.options, self.source.size or 1
+        return min(size, ceil((options.end - options.start) * _BYTES_A_SECOND)) if options.end else size
 
 
 class Runner(Protocol):
     """A runner runs the jobs, on this machine or on a server."""
 
     jobs_at_once: int
-    options: JobOptions
 
     def running(self, folder: Path, plan: Sequence[PlannedJob]) -> AbstractContextManager[None]: ...
 
@@ -88,7 +93,8 @@ class JobFollower:
                 planned.job_id = self._runner.submit(planned)
                 self._active.append(planned)
             except StenopoolError as error:
-                if isinstance(error, Unavailable) or error.param not in (None, "source", "file"):
+                is_its_own = planned.entry.is_row or error.param in (None, "source", "file")
+                if isinstance(error, Unavailable) or not is_its_own:
                     raise  # It would be the same for every recording.
                 self._ended_weight += planned.weight
                 print_failure(planned.entry, error)
@@ -121,12 +127,14 @@ class JobFollower:
     def _report(self, planned: PlannedJob, bar: Progress) -> None:
         if (job := self._runner.job(planned.job_id)).state != "succeeded":
             raise JobFailed(job)
-        transcript = self._runner.transcript(job.id)
+        entry = planned.entry
+        transcript = replace(self._runner.transcript(job.id), source=entry.source)
         for warning in transcript.warnings:
-            print_warning(planned.entry.name, warning)
-        with paused(bar, unless=bool(self._outputs.folder)):
-            self._outputs.write(planned.entry, transcript)
-        if self._outputs.redacted_audio:
-            self._outputs.write_audio(planned.entry, self._runner.redacted_audio(job.id))
+            print_warning(entry.name, warning)
+        with paused(bar, unless=not self._outputs.prints):
+            audio = partial(self._runner.redacted_audio, job.id)
+            self._outputs.write(entry, planned.transcript_key, transcript, audio)
+        if planned.transcript_key:
+            self._outputs.keep(entry, planned.transcript_key, transcript)
         self.succeeded += 1
-        self.audio_seconds += transcript.duration
+        self.audio_seconds += transcript.duration - entry.options.start

@@ -2,16 +2,20 @@
 
 import os
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
-from stenopool.network.addresses import is_web_url
+from stenopool.errors import StenopoolError, printable
+from stenopool.manifest import read_manifest
+from stenopool.manifest.rows import Row, errors_prefixed_with
+from stenopool.network.addresses import is_web_url, redacted
 from stenopool.network.s3_urls import as_folder, split_url
-from stenopool.selection import Selection, safe_relative_path
+from stenopool.options import JobOptions, overridden, parse_options
+from stenopool.selection import Selection, safe_relative_path, with_part
 
 STANDARD_INPUT = "-"
 
@@ -22,6 +26,8 @@ class Input:
     path: PurePosixPath  # Its end names the output.
     depth: int = 1  # So many parts of the path are in that name.
     stem: str = ""
+    options: JobOptions = field(default_factory=JobOptions)
+    is_row: bool = False  # A manifest's row may have options of its own, and its part is in its stem.
 
     @property
     def is_stream(self) -> bool:
@@ -30,7 +36,22 @@ class Input:
     @property
     def name(self) -> str:
         """Return the name for messages. An address is not shown whole, since it may hold a password."""
-        return self.path.name if self.is_stream else self.location
+        return (self.path.name if self.is_stream else self.location) + self.part_suffix
+
+    @property
+    def file_name(self) -> str:
+        return self.path.name
+
+    @property
+    def part_suffix(self) -> str:
+        return self.options.part_suffix if self.is_row else ""
+
+    @property
+    def source(self) -> str | None:
+        """Return the location as a transcript shows it."""
+        if self.location == STANDARD_INPUT:
+            return None
+        return printable(redacted(self.location) if self.is_stream else self.location)
 
 
 def is_prefix(source: str) -> bool:
@@ -44,6 +65,41 @@ def gather(sources: Sequence[str], selection: Selection = Selection()) -> list[I
         for entry in _expand(source, selection):
             found.setdefault(entry.location if "://" in entry.location else entry.path, entry)
     return _named(list(found.values()))
+
+
+def read_rows(manifest: Path) -> list[Row]:
+    try:
+        with manifest.open("rb") as file:
+            return list(read_manifest(file, manifest.name, paths=True))
+    except OSError as error:
+        raise StenopoolError("source_not_found", f"{manifest}: {error.strerror}.") from None
+
+
+def has_paths(rows: Sequence[Row]) -> bool:
+    return any("://" not in str(row.fields.get("source") or "://") for row in rows)
+
+
+def from_rows(rows: Sequence[Row], folder: Path, options: JobOptions) -> list[Input]:
+    """Return a recording for each row. A relative path starts at the manifest, or else from here."""
+    inputs = []
+    for place, fields in rows:
+        own = {name: value for name, value in fields.items() if value is not None}
+        with errors_prefixed_with(place):
+            location = _row_location(own.pop("source", None), folder)
+            chosen = parse_options(overridden(options, own)) if own else options
+        inputs += [replace(entry, options=chosen, is_row=True) for entry in _expand(location, Selection())]
+    return _named(inputs)
+
+
+def _row_location(source: object, folder: Path) -> str:
+    if not isinstance(source, str) or not (location := source.strip()) or "\0" in location:
+        raise StenopoolError("invalid_source", "It has no source.", "source")
+    scheme, marker, rest = location.partition("://")
+    if marker:
+        return unquote(rest) if scheme.lower() == "file" else scheme.lower() + marker + rest
+    path = os.path.expanduser(location)  # noqa: PTH111
+    is_elsewhere = os.path.exists(path) and not os.path.exists(folder / path)  # noqa: PTH110
+    return os.path.join("." if is_elsewhere else folder, path).removeprefix("./") if path != "-" else "./-"  # noqa: PTH118
 
 
 def _expand(source: str, selection: Selection) -> Iterator[Input]:
@@ -81,16 +137,21 @@ class OutputNames:
     """This hands out output names one by one, so that no two are alike, even in another case."""
 
     def __init__(self) -> None:
-        self._taken: set[str] = set()
+        self._taken: dict[str, int] = {}
+        self._numbers: dict[PurePosixPath, Iterator[int]] = defaultdict(lambda: count(2))
 
     def take(self, path: PurePosixPath) -> str:
         return self.first_free(path.with_suffix(""), path)
 
     def first_free(self, *wanted: PurePosixPath) -> str:
-        names = chain(map(str, wanted), (f"{wanted[0]}-{n}" for n in count(2)))
-        stem = next(name for name in names if _folded(name) not in self._taken)
-        self._taken.add(_folded(stem))
+        names = chain(map(str, wanted), (f"{wanted[0]}-{n}" for n in self._numbers[wanted[0]]))
+        stem = next(name for name in names if folded_name(name) not in self._taken)
+        self._taken[folded_name(stem)] = len(self._taken)
         return stem
+
+    def position(self, stem: str) -> int:
+        """Return how many names were handed out before this one."""
+        return self._taken[folded_name(stem)]
 
 
 def _named(inputs: list[Input]) -> list[Input]:
@@ -100,24 +161,24 @@ def _named(inputs: list[Input]) -> list[Input]:
     """
 
     def tail(entry: Input, depth: int) -> PurePosixPath:
-        return PurePosixPath(*entry.path.parts[-depth:])
+        return PurePosixPath(*entry.path.parts[-depth:-1], with_part(entry.path.name, entry.part_suffix))
 
     candidates: list[Callable[[Input], PurePosixPath]] = [
         lambda entry: tail(entry, entry.depth).with_suffix(""),
         lambda entry: tail(entry, entry.depth),
         lambda entry: tail(entry, entry.depth + 1).with_suffix(""),
     ]
-    counts = [Counter(_folded(candidate(entry)) for entry in inputs) for candidate in candidates]
+    counts = [Counter(folded_name(candidate(entry)) for entry in inputs) for candidate in candidates]
     named, stems = [], OutputNames()
     for entry in inputs:
         free = (
             name
             for name, seen in zip((c(entry) for c in candidates), counts, strict=True)
-            if seen[_folded(name)] == 1
+            if seen[folded_name(name)] == 1
         )
         named.append(replace(entry, stem=stems.first_free(next(free, candidates[0](entry)))))
     return named
 
 
-def _folded(name: object) -> str:
+def folded_name(name: object) -> str:
     return unicodedata.normalize("NFC", str(name)).casefold()

@@ -10,7 +10,6 @@ from pathlib import Path
 from stenopool.client import Client
 from stenopool.errors import StenopoolError
 from stenopool.job import ACTIVE, MAX_IDS, WAITING_ITS_TURN, Job, Session
-from stenopool.options import JobOptions
 from stenopool.settings import Settings
 from stenopool.storage.sources import file_path
 from stenopool.transcript import Transcript
@@ -65,12 +64,8 @@ class WaitReporter:
 class RemoteRunner:
     jobs_at_once = MAX_IDS
 
-    def __init__(self, settings: Settings, server: str, options: JobOptions) -> None:
-        self.options, self._client, self._waits = (
-            options,
-            connect_with_retries(settings, server),
-            WaitReporter(),
-        )
+    def __init__(self, settings: Settings, server: str) -> None:
+        self._client, self._waits = connect_with_retries(settings, server), WaitReporter()
 
     @contextmanager
     def running(self, folder: Path, plan: Sequence[PlannedJob]) -> Iterator[None]:
@@ -80,11 +75,9 @@ class RemoteRunner:
 
     def submit(self, planned: PlannedJob) -> str:
         url, key = planned.source.url, hashlib.sha256(self._token + ascii(planned.key).encode()).hexdigest()
-        recording = url if url.startswith("s3://") else file_path(planned.source)
+        recording, entry = url if url.startswith("s3://") else file_path(planned.source), planned.entry
         try:
-            job = self._client.submit(
-                recording, self.options, name=planned.entry.path.name, idempotency_key=key
-            )
+            job = self._client.submit(recording, entry.options, name=entry.file_name, idempotency_key=key)
         except OSError as error:
             raise StenopoolError("source_forbidden", f"{error.strerror}.") from None
         if job.state == "cancelled":

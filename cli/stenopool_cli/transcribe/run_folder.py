@@ -1,13 +1,11 @@
 """This module gives a run a folder for its ledger and storage, which is kept until the run ends."""
 
-import hashlib
 import os
 import shutil
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,11 +13,11 @@ from filelock import FileLock, Timeout
 from stenopool.errors import StenopoolError
 from stenopool.network.addresses import is_web_url
 from stenopool.options import JobOptions
-from stenopool.storage.sources import Source, check_size, file_source, pin_version
+from stenopool.storage.sources import Source, file_source, pin_version
+from stenopool.storage.spool import download_chunks, read_chunks, spool
 from stenopool_cli.transcribe.inputs import STANDARD_INPUT, Input
 
 _ABANDONED_AFTER_SECONDS = 30 * 24 * 3600
-_CHUNK_BYTES = 2**20
 
 
 @contextmanager
@@ -46,7 +44,7 @@ def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: o
         try:
             yield folder
         except BaseException:
-            if any(map(_is_pipe, sources)):
+            if any(map(_is_pipe, sources)) or os.listdir(folder) == ["lock"]:  # noqa: PTH208
                 shutil.rmtree(folder, ignore_errors=True)
             raise
     shutil.rmtree(folder)
@@ -55,7 +53,8 @@ def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: o
 def source_of(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
     """Return the recording's source, and a key that stays the same as long as the recording does."""
     if entry.is_stream or _is_pipe(entry.location):
-        return _spooled(entry, folder, max_bytes)
+        copy = spool(_chunks(entry.location, max_bytes), folder, max_bytes)
+        return file_source(copy), copy.name
     source = (
         pin_version(Source(entry.location))
         if entry.location.startswith("s3://")
@@ -68,32 +67,9 @@ def _is_pipe(location: str) -> bool:
     return location == STANDARD_INPUT or Path(location).is_fifo()
 
 
-def _spooled(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
-    """Copy a pipe or a download to the run's folder, because some formats can only be read by seeking."""
-    temporary, digest = folder / "incoming", hashlib.sha256()
-    try:
-        with temporary.open("wb") as file:
-            for chunk in _chunks(entry.location, max_bytes):
-                digest.update(chunk)
-                file.write(chunk)
-                check_size(file.tell(), max_bytes)
-    except OSError as error:
-        raise StenopoolError("source_not_found", f"It could not be copied: {error.strerror}.") from None
-    copy = folder / digest.hexdigest()
-    if not copy.exists():
-        temporary.rename(copy)
-    return file_source(copy), copy.name
-
-
 def _chunks(location: str, max_bytes: int) -> Iterator[bytes]:
     if is_web_url(location):
-        from stenopool.network.http import LocalHttpClient, Unreachable
-        from stenopool.storage.download import download
-
-        try:
-            yield from download(LocalHttpClient(), location, max_bytes)
-        except Unreachable as error:
-            raise StenopoolError("source_unreachable", str(error)) from None
+        yield from download_chunks(location, max_bytes)
         return
     with sys.stdin.buffer if location == STANDARD_INPUT else Path(location).open("rb") as pipe:
-        yield from iter(partial(pipe.read, _CHUNK_BYTES), b"")
+        yield from read_chunks(pipe)

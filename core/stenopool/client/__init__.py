@@ -5,9 +5,11 @@ Every call is safe to repeat, and is repeated through an outage.
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from math import inf
-from typing import Any, BinaryIO, Self, overload
+from typing import Any, BinaryIO, Literal, Self, overload
 
 from stenopool.batch import Batch
 from stenopool.client.batches import Batches
@@ -16,9 +18,10 @@ from stenopool.client.requests import as_fields, as_form, idempotency_header, pa
 from stenopool.edits import Edit, EditRequest, NewRevision, Revision, RevisionList
 from stenopool.errors import Conflict, printable
 from stenopool.events import PAYLOADS, Event
-from stenopool.formats import FormatName
+from stenopool.formats import FormatName, TextFormatName
 from stenopool.job import MAX_IDS, Attempt, AttemptList, Job, JobFailed, JobList, JobState, Progress, Session
 from stenopool.options import JobOptions, parsed
+from stenopool.search import Hit, HitList
 from stenopool.tenant import Tenant
 from stenopool.transcript import Segment, Transcript
 from stenopool.webhook import Webhook, WebhookList, WebhookState
@@ -118,7 +121,17 @@ class Client:
     def transcript(
         self,
         job: Job | str,
-        format: FormatName,
+        format: Literal["docx"],
+        *,
+        partial: bool = False,
+        revision: int | None = None,
+        **layout: Any,
+    ) -> bytes: ...
+    @overload
+    def transcript(
+        self,
+        job: Job | str,
+        format: TextFormatName,
         *,
         partial: bool = False,
         revision: int | None = None,
@@ -132,13 +145,33 @@ class Client:
         partial: bool = False,
         revision: int | None = None,
         **layout: Any,
-    ) -> Transcript | str:
-        """Return the transcript, as text if a format is given. One that is not yet whole needs `partial`."""
+    ) -> Transcript | str | bytes:
+        """Return the transcript, rendered if a format is given. One that is not yet whole needs `partial`."""
         params = {"format": format or "json"} | layout | ({} if revision is None else {"revision": revision})
         reply = self._connection.send("GET", _path(job, "/transcript"), params=params)
         if reply.headers.get("stenopool-partial") == "true" and not partial:
             raise Conflict("job_not_finished", "The job has not succeeded. Wait, or ask with partial=True.")
-        return reply.text if format else read(Transcript, reply.content)
+        if not format:
+            return read(Transcript, reply.content)
+        return reply.content if format == "docx" else reply.text
+
+    def search(
+        self,
+        query: str,
+        *,
+        batch: Batch | str | None = None,
+        speaker: str | None = None,
+        created_after: date | str | None = None,
+        created_before: date | str | None = None,
+    ) -> Iterator[Hit]:
+        """Yield the segments that have all the words, "quoted phrases" and prefixes*, newest job first."""
+        chosen = {"batch": _id_of(batch), "speaker": speaker} | _period(created_after, created_before)
+        for number, page in enumerate(
+            self._connection.pages(HitList, "search", q=printable(query), **chosen)
+        ):
+            if not (number or page.complete):
+                warnings.warn("Some transcripts are not indexed yet, so hits may be missing.", stacklevel=2)
+            yield from page.data
 
     def edit(
         self, job: Job | str, edits: Iterable[Edit | Mapping[str, Any]], revision: int | None = None
@@ -182,9 +215,12 @@ class Client:
         batch: Batch | str | None = None,
         name: str | None = None,
         error: str | None = None,
+        created_after: date | str | None = None,
+        created_before: date | str | None = None,
     ) -> Iterator[Job]:
         """Yield the jobs, newest first. With `ids`, yield those of them that exist."""
         chosen = {"state": state, "batch": _id_of(batch), "name": name, "error": error}
+        chosen |= _period(created_after, created_before)
         for group in [[]] if ids is None else [ids[n : n + MAX_IDS] for n in range(0, len(ids), MAX_IDS)]:
             for page in self._connection.pages(JobList, "jobs", id=list(group), **chosen):
                 yield from page.data
@@ -235,6 +271,11 @@ class Client:
 
 def _path(job: Job | str, part: str = "") -> str:
     return path_of("jobs", job, part)
+
+
+def _period(after: date | str | None, before: date | str | None) -> dict[str, str | None]:
+    bounds = {"created_after": after, "created_before": before}
+    return {name: when.isoformat() if isinstance(when, date) else when for name, when in bounds.items()}
 
 
 def _id_of(thing: Job | Batch | str | None) -> str | None:

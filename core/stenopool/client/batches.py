@@ -13,7 +13,9 @@ from pydantic_core import to_jsonable_python
 from stenopool.batch import Batch, BatchFailed, BatchList, Entry, EntryList
 from stenopool.client.connection import Connection, read
 from stenopool.client.requests import as_fields, as_form, idempotency_header, path_of, rewindable, spooled
-from stenopool.errors import StenopoolError, printable
+from stenopool.errors import Conflict, StenopoolError, printable
+from stenopool.files import replacing
+from stenopool.formats.segment_table import TableFormat
 from stenopool.job import ACTIVE, JobState
 from stenopool.options import JobOptions
 
@@ -92,6 +94,25 @@ class Batches:
         if to is not None:
             Path(to).write_bytes(reply.content)
         return reply.content.decode("utf-8-sig")
+
+    def transcripts(
+        self,
+        batch: Batch | str,
+        to: os.PathLike[str] | str,
+        format: TableFormat | None = None,
+        *,
+        partial: bool = False,
+    ) -> Path:
+        """Save the batch's segments as one table, in the format of the file's extension unless one is given.
+
+        A batch that has not ended needs `partial`.
+        """
+        if not partial and self.get(batch).state in ACTIVE:
+            raise Conflict("batch_not_finished", "The batch has not ended. Wait, or ask for a partial table.")
+        params = {"format": format or ("parquet" if Path(to).suffix.lower() == ".parquet" else "jsonl")}
+        with replacing(Path(to)) as file:
+            self._connection.download(path_of("batches", batch, "/transcripts"), params, file)
+        return Path(to)
 
     def cancel(self, batch: Batch | str) -> Batch:
         return read(Batch, self._connection.send("POST", path_of("batches", batch, "/cancel")).content)

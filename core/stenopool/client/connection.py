@@ -2,10 +2,10 @@
 
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Any, Protocol, TypeVar
+from typing import Any, BinaryIO, Protocol, TypeVar
 
 import httpx
 from httpx_sse import ServerSentEvent, connect_sse
@@ -118,6 +118,22 @@ class Connection:
                 raise Conflict("audio_changed", "The recording was redacted meanwhile. Fetch it again.")
             offset, size = offset + len(reply.content), whole
             yield reply.content
+
+    def download(self, path: str, params: Mapping[str, str], file: BinaryIO) -> None:
+        """Write a streamed reply to an empty file, and begin again if it breaks off."""
+        backoff = Backoff(self.retry_seconds)
+        while True:
+            try:
+                with self._http.stream("GET", path, params=params) as reply:
+                    if reply.is_success:
+                        file.writelines(reply.iter_bytes())
+                        return
+                    reply.read()
+                _pause_or_raise(reply, backoff)
+            except httpx.TransportError as error:
+                backoff.pause_or_raise(self._unreachable(error))
+                file.seek(0)
+                file.truncate()
 
     def events(self, path: str, params: dict[str, int], deadline: float) -> Iterator[ServerSentEvent]:
         """Yield each server-sent event until the deadline, and resume the stream after any break."""

@@ -1,18 +1,36 @@
 """This package renders the formats from stored segments, so that any of them can be had at any time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from stenopool.errors import StenopoolError
-from stenopool.formats import subtitles, tables, text
+from stenopool.formats import segment_table, subtitles, tables, text, word_document
 from stenopool.formats.cues import Layout
+from stenopool.formats.timecodes import shifted
+from stenopool.parsing.fields import parsed
+from stenopool.parsing.times import MAX_SECONDS, Seconds
 from stenopool.transcript import Transcript
 
-FormatName = Literal["json", "text", "srt", "vtt", "tsv", "verbose_json", "rttm", "diarized_json"]
+TextFormatName = Literal[
+    "json", "text", "srt", "vtt", "tsv", "verbose_json", "rttm", "diarized_json", "jsonl"
+]
+FormatName = Literal[TextFormatName, "docx"]
 SPEAKER_FORMATS: tuple[FormatName, ...] = ("rttm", "diarized_json")
+PARQUET_IS_A_TABLE = (
+    "parquet is one table of many recordings. A batch's `transcripts` route gives it, and so does the "
+    "command with --output-dir"
+)
+
+# Each of these options of a style changes only these formats.
+_FORMATS_OF_OPTION: dict[str, tuple[FormatName, ...]] = {
+    "normalize": ("text",),
+    "show_times": ("text", "docx"),
+    "highlight_words": ("srt", "vtt"),
+    "timecode_offset": ("srt", "vtt", "text", "docx"),
+}
 
 
 class Style(BaseModel, frozen=True):
@@ -26,34 +44,92 @@ class Style(BaseModel, frozen=True):
         description="For the format `text` only. `basic` gives lower case without punctuation, and "
         "`basic_without_diacritics` also drops accents. Both keep the vowel marks of Indic scripts.",
     )
+    show_times: bool = Field(
+        False, description="In `text`, begin each paragraph with its time. `docx` always has them."
+    )
+    highlight_words: bool = Field(False, description="In subtitles, underline each word while it is spoken.")
+    timecode_offset: Seconds = Field(
+        0,
+        ge=-MAX_SECONDS,
+        le=MAX_SECONDS,
+        description="Add this to the times in subtitles, `text` and `docx`: seconds, or a time such as "
+        "`10:00:00`. It may be negative.",
+    )
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.line_width, self.cjk_line_width, self.max_lines)
+        return Layout(self.line_width, self.cjk_line_width, self.max_lines, self.highlight_words)
 
-    def check(self, names: Sequence[FormatName]) -> None:
-        if self.normalize and "text" not in names:
-            raise StenopoolError("invalid_option", "normalize applies only to the format text.", "normalize")
+    def check(self, names: Sequence[str]) -> None:
+        """Refuse an option that none of these formats would follow."""
+        for option, formats in _FORMATS_OF_OPTION.items():
+            if getattr(self, option) and not set(names) & set(formats):
+                which = f"format{'s' * (len(formats) > 1)} {', '.join(formats)}"
+                raise StenopoolError("invalid_option", f"{option} applies only to the {which}.", option)
+
+
+class _StyleAlone(Style, frozen=True, extra="forbid"):
+    """A style passes over unknown fields, since queries extend it. This one refuses them."""
 
 
 @dataclass(frozen=True)
 class Format:
     extension: str
     media_type: str
-    render: Callable[[Transcript, Style], str]
+    render: Callable[[Transcript, Style], str | bytes]
+    joins: bool = False  # The renderings of several recordings, one after another, are still valid.
+    is_binary: bool = False
+
+    @property
+    def content_type(self) -> str:
+        return self.media_type if self.is_binary else f"{self.media_type.partition(';')[0]}; charset=utf-8"
+
+    def content(self, transcript: Transcript, style: Style) -> bytes:
+        rendered = self.render(transcript, style)
+        return rendered.encode() if isinstance(rendered, str) else rendered
+
+
+def _text(transcript: Transcript, style: Style) -> str:
+    timed = shifted(transcript, style.timecode_offset)
+    return text.paragraphs(timed, style.normalize, with_times=style.show_times)
+
+
+def _srt(transcript: Transcript, style: Style) -> str:
+    return subtitles.srt(shifted(transcript, style.timecode_offset), style.layout)
+
+
+def _vtt(transcript: Transcript, style: Style) -> str:
+    return subtitles.vtt(shifted(transcript, style.timecode_offset), style.layout)
+
+
+def _docx(transcript: Transcript, style: Style) -> bytes:
+    return word_document.docx(transcript, style.timecode_offset)
 
 
 _TRANSCRIPT = TypeAdapter(Transcript)
+_JSON = "application/json"
 
 FORMATS: dict[FormatName, Format] = {
-    "json": Format("json", "application/json", lambda t, _: _TRANSCRIPT.dump_json(t).decode() + "\n"),
-    "text": Format("txt", "text/plain", lambda t, style: text.paragraphs(t, style.normalize)),
-    "srt": Format(
-        "srt", "application/x-subrip; charset=utf-8", lambda t, style: subtitles.srt(t, style.layout)
-    ),
-    "vtt": Format("vtt", "text/vtt", lambda t, style: subtitles.vtt(t, style.layout)),
+    "json": Format("json", _JSON, lambda t, _: _TRANSCRIPT.dump_json(t).decode() + "\n", joins=True),
+    "text": Format("txt", "text/plain", _text),
+    "srt": Format("srt", "application/x-subrip; charset=utf-8", _srt),
+    "vtt": Format("vtt", "text/vtt", _vtt),
     "tsv": Format("tsv", "text/tab-separated-values", lambda t, _: tables.tsv(t)),
-    "verbose_json": Format("verbose.json", "application/json", lambda t, _: tables.verbose_json(t)),
-    "rttm": Format("rttm", "text/plain", lambda t, _: tables.rttm(t)),
-    "diarized_json": Format("diarized.json", "application/json", lambda t, _: tables.diarized_json(t)),
+    "verbose_json": Format("verbose.json", _JSON, lambda t, _: tables.verbose_json(t), joins=True),
+    "rttm": Format("rttm", "text/plain", lambda t, _: tables.rttm(t), joins=True),
+    "diarized_json": Format("diarized.json", _JSON, lambda t, _: tables.diarized_json(t), joins=True),
+    "jsonl": Format(
+        "jsonl", segment_table.MEDIA_TYPES["jsonl"], lambda t, _: segment_table.jsonl(t), joins=True
+    ),
+    "docx": Format("docx", word_document.MEDIA_TYPE, _docx, is_binary=True),
 }
+
+
+def render(transcript: Transcript, name: str, layout: Mapping[str, Any]) -> str | bytes:
+    """Render a transcript from a format's name and layout options as a program gave them."""
+    if name not in FORMATS:
+        cause = PARQUET_IS_A_TABLE if name == "parquet" else f"choose from {', '.join(FORMATS)}"
+        raise StenopoolError("invalid_option", f"format: {cause}.", "format")
+    style = parsed(_StyleAlone, layout)
+    style.check([name])
+    return FORMATS[name].render(transcript, style)

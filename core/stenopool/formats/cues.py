@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from math import ceil, inf
@@ -31,6 +31,14 @@ class Layout:
     width: int
     cjk_width: int
     lines: int
+    highlights: bool = False
+
+
+@dataclass(frozen=True)
+class _Word:
+    text: str
+    start: int
+    end: int
 
 
 @dataclass(frozen=True)
@@ -41,13 +49,7 @@ class Cue:
     channel: int | None
     label: str = ""  # The first line leaves room for it.
     speaker: str | None = None
-
-
-@dataclass(frozen=True)
-class _Word:
-    text: str
-    start: int
-    end: int
+    words: Sequence[_Word] = ()
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ def _cues_of(passage: _Passage, channel: int | None, max_lines: int, *, label_ea
     for number, words in enumerate(_cut(_whole_words(passage), first, later)):
         room = later if number else first
         label = passage.label if room.indent else ""
-        yield Cue(words[0].start, words[-1].end, _wrapped(words, room), channel, label, passage.speaker)
+        lines = _wrapped(words, room)
+        yield Cue(words[0].start, words[-1].end, lines, channel, label, passage.speaker, words)
 
 
 def _passages(segments: list[Segment], layout: Layout, *, labelled: bool) -> list[_Passage]:

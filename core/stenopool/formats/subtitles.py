@@ -2,44 +2,80 @@
 
 import html
 import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 from stenopool.formats.cues import Cue, Layout, cues
+from stenopool.formats.timecodes import clock_time
 from stenopool.transcript import Transcript
 
 # SRT has no escapes. An invisible word joiner keeps players from reading a tag or a timing line.
 _SRT_MARKUP = re.compile(r"(?<=<)(?=[/\w])|(?<=\{)(?=\\)|(?<=--)(?=>)")
+_escape_srt = partial(_SRT_MARKUP.sub, "\N{WORD JOINER}")
+_escape_vtt = partial(html.escape, quote=False)
+
+
+class _Shown(NamedTuple):
+    """This is a cue's text, with its markup, as it stands on the screen between two times."""
+
+    start: int
+    end: int
+    text: str
 
 
 def srt(transcript: Transcript, layout: Layout) -> str:
     found = cues(transcript, layout)
+    shown = [
+        entry
+        for before, cue in zip([None, *found], found, strict=False)
+        for entry in _shown(cue, _srt_label(cue, before), layout, _escape_srt)
+    ]
     return "".join(
-        f"{number}\n{_timing(cue, ',')}\n" + _srt_text(cue, before) + "\n\n"
-        for number, (before, cue) in enumerate(zip([None, *found], found, strict=False), start=1)
+        f"{number}\n{_timing(entry, ',')}\n{entry.text}\n\n"
+        for number, entry in enumerate(sorted(shown, key=lambda entry: entry.start), start=1)
     )
 
 
 def vtt(transcript: Transcript, layout: Layout) -> str:
-    return "WEBVTT\n\n" + "".join(
-        f"{_timing(cue, '.')}\n{_voice(cue)}" + html.escape("\n".join(cue.lines), quote=False) + "\n\n"
+    shown = [
+        entry._replace(text=_voice(cue) + entry.text)
         for cue in cues(transcript, layout)
+        for entry in _shown(cue, "", layout, _escape_vtt)
+    ]
+    return "WEBVTT\n\n" + "".join(
+        f"{_timing(entry, '.')}\n{entry.text}\n\n" for entry in sorted(shown, key=lambda entry: entry.start)
     )
 
 
-def _srt_text(cue: Cue, before: Cue | None) -> str:
-    """Return the cue's text after its label, since SRT has no other way to say who speaks."""
-    goes_on = cue.speaker and before and before.speaker == cue.speaker
-    return _SRT_MARKUP.sub("\N{WORD JOINER}", ("" if goes_on else cue.label) + "\n".join(cue.lines))
+def _shown(cue: Cue, label: str, layout: Layout, escape: Callable[[str], str]) -> Iterator[_Shown]:
+    """Yield the cue once or, with highlights, once for each word. A word is underlined until the next."""
+    text = label + "\n".join(cue.lines)
+    if not layout.highlights:
+        yield _Shown(cue.start, cue.end, escape(text))
+        return
+    start, stop = cue.start, len(label)
+    for word, end in zip(cue.words, [*(word.start for word in cue.words[1:]), cue.end], strict=True):
+        first = text.index(word.text.strip(), stop)
+        stop, end = first + len(word.text.strip()), min(end, cue.end)
+        if end > start:
+            marked = f"{escape(text[:first])}<u>{escape(text[first:stop])}</u>{escape(text[stop:])}"
+            yield _Shown(start, end, marked)
+            start = end
+
+
+def _srt_label(cue: Cue, before: Cue | None) -> str:
+    """Return what stands before the cue's text, since SRT has no other way to say who speaks."""
+    return "" if cue.speaker and before and before.speaker == cue.speaker else cue.label
 
 
 def _voice(cue: Cue) -> str:
     if cue.speaker:
         # Two hyphens before the bracket would be taken for a cue's timing.
-        return f"<v {html.escape(cue.speaker, quote=False)}>".replace("-->", "-&#45;>")
+        return f"<v {_escape_vtt(cue.speaker)}>".replace("-->", "-&#45;>")
     return "" if cue.channel is None else f"<v Channel {cue.channel}>"
 
 
-def _timing(cue: Cue, decimal_mark: str) -> str:
-    return " --> ".join(
-        f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{decimal_mark}{ms % 1000:03}"
-        for ms in (cue.start, cue.end)
-    )
+def _timing(entry: _Shown, decimal_mark: str) -> str:
+    times = (f"{clock_time(ms // 1000)}{decimal_mark}{ms % 1000:03}" for ms in (entry.start, entry.end))
+    return " --> ".join(times)

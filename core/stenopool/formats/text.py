@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import Literal
 
+from stenopool.formats.timecodes import clock_time
 from stenopool.transcript import Segment, Transcript, ends_sentence, joined_text, label_of
 
 Normalization = Literal["basic", "basic_without_diacritics"]
@@ -17,25 +18,35 @@ _PLAIN_LETTERS = str.maketrans(
 )
 
 
-def paragraphs(transcript: Transcript, normalization: Normalization | None) -> str:
+def paragraphs(transcript: Transcript, normalization: Normalization | None, *, with_times: bool) -> str:
     """Return the paragraphs. Normalised text has no labels, which would be scored as words."""
+    written = []
+    for group in group_paragraphs(transcript.segments):
+        time, text = f"[{clock_time(group[0].start)}] " if with_times else "", joined_text(group)
+        written.append(time + (normalized(text, normalization) if normalization else _label(group[0]) + text))
+    return "\n".join(paragraph + "\n" for paragraph in written)
+
+
+def group_paragraphs(segments: list[Segment]) -> list[list[Segment]]:
     groups: list[list[Segment]] = []
-    for segment in transcript.segments:
+    for segment in segments:
         if not groups or _starts_paragraph(groups[-1], segment):
             groups.append([])
         groups[-1].append(segment)
-    if normalization:
-        return "\n".join(normalized(joined_text(group), normalization) + "\n" for group in groups)
-    return "\n".join(_label(group[0]) + joined_text(group) + "\n" for group in groups)
+    return groups
 
 
 def normalized(text: str, normalization: Normalization) -> str:
     lower = unicodedata.normalize("NFKC", text).lower()
     words = "".join(" " if unicodedata.category(character)[0] in "PS" else character for character in lower)
     if normalization == "basic_without_diacritics":
-        bare = _DIACRITICS.sub("", unicodedata.normalize("NFD", words))
-        words = unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+        words = without_diacritics(words)
     return " ".join(words.split())
+
+
+def without_diacritics(lower_case: str) -> str:
+    bare = _DIACRITICS.sub("", unicodedata.normalize("NFD", lower_case))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def _starts_paragraph(paragraph: list[Segment], segment: Segment) -> bool:

@@ -5,6 +5,7 @@ from stenopool.ledger.batches.listing import Listing
 from stenopool.ledger.database import Database
 from stenopool.ledger.edits.log import EditLog
 from stenopool.ledger.jobs.commits import Commits
+from stenopool.ledger.jobs.exports import Exports
 from stenopool.ledger.jobs.finalizing import Finalizing
 from stenopool.ledger.jobs.lifecycle import Jobs
 from stenopool.ledger.jobs.playback import Playback
@@ -15,6 +16,8 @@ from stenopool.ledger.queries.batches import BatchQueries
 from stenopool.ledger.queries.jobs import JobQueries
 from stenopool.ledger.queries.sessions import Sessions
 from stenopool.ledger.queue.leases import Leases
+from stenopool.ledger.search.indexing import Indexing
+from stenopool.ledger.search.searching import Searching
 from stenopool.ledger.tenants import Tenants
 from stenopool.ledger.tokenizers import Tokenizers
 from stenopool.ledger.workers import Workers
@@ -33,6 +36,9 @@ class Ledger:
         self.finalizing = Finalizing(self.database)
         self.redactions = Redactions(self.database)
         self.edits = EditLog(self.database)
+        self.exports = Exports(self.database)
+        self.indexing = Indexing(self.database)
+        self.searching = Searching(self.database)
         self.sessions = Sessions(self.database)
         self.job_queries = JobQueries(self.database)
         self.backlog = Backlog(self.database)

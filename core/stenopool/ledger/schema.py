@@ -7,6 +7,7 @@ name in the code.
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import TSVECTOR
 
 from stenopool.job import Failure
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction
@@ -19,7 +20,9 @@ from stenopool.pipeline.redactions import RedactedAudio, RedactedSpan
 from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool.pipeline.voices import WindowVoices
 from stenopool.pipeline.window import Window
+from stenopool.search.passages import Passage
 from stenopool.selection import Selection
+from stenopool.storage.exports import ExportFile
 from stenopool.storage.sources import Source
 from stenopool.tenant import Limits
 from stenopool.text.speaker_names import SpeakerNames
@@ -127,6 +130,9 @@ entries = sa.Table(
     _required("path", sa.Text),
     sa.Column("skipped", sa.Text),
     sa.Column("job_id", sa.Text),  # No foreign key, since an entry outlives its job.
+    # An entry that shows an earlier batch's job has these in place of that job's own.
+    sa.Column("own_metadata", Json(dict[str, Any])),
+    sa.Column("own_exports", Json(list[str])),
 )
 
 # Of the prefixes' objects whose jobs succeeded and were then removed by retention.
@@ -148,6 +154,7 @@ jobs = sa.Table(
     _required("short", sa.Boolean),
     sa.Column("idempotency_key", sa.Text),
     sa.Column("fingerprint", sa.Text),
+    sa.Column("transcript_fingerprint", sa.Text),  # It is set if the fingerprint also covers an output.
     _required("state", sa.Text),
     sa.Column("error_code", sa.Text),
     sa.Column("error_message", sa.Text),
@@ -170,6 +177,8 @@ jobs = sa.Table(
     sa.Column("redacted_audio", Json(RedactedAudio)),
     _required("revision", sa.Integer, server_default="0"),
     _required("exported_revision", sa.Integer, server_default="0"),
+    _required("indexed_revision", sa.Integer, server_default="-1"),
+    sa.Column("further_exports", Json(list[ExportFile])),
     sa.Column("awaited_until", UtcDateTime),  # If set, the job is cancelled then.
     _required("created_at", UtcDateTime),
     sa.Column("started_at", UtcDateTime),
@@ -186,6 +195,12 @@ jobs = sa.Table(
     _partial_index("jobs_by_batch", "batch_id", "id", where="batch_id IS NOT NULL"),
     _partial_index("jobs_running", "batch_id", where="state = 'running'"),
     _partial_index("jobs_by_fingerprint", "fingerprint", where="batch_id IS NOT NULL"),
+    _partial_index(
+        "jobs_by_transcript", "transcript_fingerprint", where="transcript_fingerprint IS NOT NULL"
+    ),
+    _partial_index(
+        "jobs_unindexed", "tenant", "id", where="state = 'succeeded' AND indexed_revision != revision"
+    ),
     _partial_index("jobs_awaited", "awaited_until", where="awaited_until IS NOT NULL"),
 )
 
@@ -302,6 +317,20 @@ redactions = _numbered("redactions", _required("span", Json(RedactedSpan)))
 
 speakers = _numbered("speakers", _required("speaker", Json(Speaker)))
 
+# The search index. SQLite has the FTS5 table `passage_index` over it, which only the migration describes.
+passages = sa.Table(
+    "passages",
+    metadata,
+    _required("id", _Serial, primary_key=True),
+    _job_id(),
+    _required("last_segment", sa.Integer),
+    _required("lexemes", TSVECTOR().with_variant(sa.Text, "sqlite")),
+    _required("passage", Json(Passage)),
+    sa.UniqueConstraint("job_id", "last_segment", name="passages_in_order"),
+    sa.Index("passages_by_lexeme", "lexemes", postgresql_using="gin").ddl_if(dialect="postgresql"),
+    sqlite_autoincrement=True,  # A reused id could give a running search another tenant's passage.
+)
+
 # The rows of these three are deleted when their job has been finalized, or their batch has succeeded.
 phrases = _numbered("phrases", _required("phrase", Json(Phrase)))
 voices = _numbered("voices", _required("voices", Json(WindowVoices)))
@@ -373,6 +402,9 @@ schema_compatibility = sa.Table(
 # These use literals, because a partial index serves only a condition that the planner can see.
 IS_WAITING = steps.c.state == sa.literal_column("'waiting'")
 IS_RUNNING = jobs.c.state == sa.literal_column("'running'")
+IS_UNINDEXED = (jobs.c.state == sa.literal_column("'succeeded'")) & (
+    jobs.c.indexed_revision != jobs.c.revision
+)
 IS_ACTIVE = jobs.c.finished_at.is_(None)
 IS_LEASED = steps.c.state == sa.literal_column("'leased'")
 # Any other bulk action opens its batch again.

@@ -38,6 +38,9 @@ def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
         last = texts[-1].strip() if texts else ""
         if (name in ("decoding", "metadata") and last) or (name == "output" and last.startswith("{")):
             values[name] = json_object(last.encode(errors="replace"), name)
+        elif name == "model" and len(set(filter(None, map(str.strip, texts)))) > 1:
+            message = "model: give one. To compare several, use `stenopool evaluate`."
+            raise StenopoolError("invalid_option", message, name)
         elif name == "known_speakers":
             values[name] = _pairs(texts, name)
         elif name == "redact_terms":

@@ -34,4 +34,4 @@ class Block:
     warnings: list[Notice]
     checkpoint: Checkpoint
     last: bool
-    expected: int  # The best guess at the recording's length, in samples.
+    expected: int  # The best guess at the number of samples between the job's start and its end.

@@ -15,6 +15,7 @@ from stenopool.settings import AUTO
 FIRST_LEVEL = 1
 CURRENT_LEVEL = 2
 EDITED_LEVEL = 2  # An edit raises its job to this, since an older worker would export it unedited.
+FURTHER_EXPORTS_LEVEL = 2  # An older worker would export only to the job's own output.
 _FIRST_FORMATS = {"json", "text", "srt", "vtt", "tsv", "verbose_json"}
 
 
@@ -40,6 +41,11 @@ FEATURES = [
     Feature("spelling", 2, lambda options: bool(options.spelling)),
     Feature("output.redacted_audio", 2, lambda o: bool(o.output and o.output.redacted_audio)),
     Feature("output.formats", 2, lambda o: bool(o.output and set(o.output.formats) - _FIRST_FORMATS)),
+    Feature("output.show_times", 2, lambda o: bool(o.output and o.output.show_times)),
+    Feature("output.highlight_words", 2, lambda o: bool(o.output and o.output.highlight_words)),
+    Feature("output.timecode_offset", 2, lambda o: bool(o.output and o.output.timecode_offset)),
+    Feature("start", 2, lambda options: options.start > 0),
+    Feature("end", 2, lambda options: options.end is not None),
     Feature("grammar", 2, lambda options: options.grammar is not None),
     Feature("decoding.suppress_regex", 2, lambda options: options.decoding.suppress_regex is not None),
 ]

@@ -1,10 +1,11 @@
 """This module names the files that a job's transcript is exported to."""
 
 import hashlib
+from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from stenopool.errors import printable
-from stenopool.formats import FORMATS
+from stenopool.formats import FORMATS, FormatName, Style
 from stenopool.network.addresses import is_web_url, redacted
 from stenopool.options import Output
 from stenopool.selection import safe_relative_path
@@ -13,16 +14,28 @@ REDACTED_AUDIO_EXTENSION = "redacted.wav"
 _LONGEST_WEB_PATH_BYTES = 512  # Half of what a key may have.
 
 
-def export_urls(output: Output | None, path: str) -> list[str]:
-    """Return each format's address, and then the redacted audio's.
+@dataclass(frozen=True)
+class ExportFile:
+    url: str
+    format: FormatName | None  # None stands for the redacted audio.
+    style: Style
+
+
+def export_files(output: Output | None, path: str) -> list[ExportFile]:
+    """Return each format's file, and then the redacted audio's.
 
     The path keeps its extension, so call.wav and call.mp3 never meet.
     """
     if not output:
         return []
-    extensions = [FORMATS[name].extension for name in output.formats]
-    extensions += [REDACTED_AUDIO_EXTENSION] if output.redacted_audio else []
-    return [f"{output.prefix}{path}.{extension}" for extension in extensions]
+    stem, style = output.prefix + path, Style(**output.model_dump(include=set(Style.model_fields)))
+    files = [ExportFile(f"{stem}.{FORMATS[name].extension}", name, style) for name in output.formats]
+    audio = ExportFile(f"{stem}.{REDACTED_AUDIO_EXTENSION}", None, Style())
+    return [*files, audio] if output.redacted_audio else files
+
+
+def export_urls(output: Output | None, path: str) -> list[str]:
+    return [file.url for file in export_files(output, path)]
 
 
 def export_path(source_url: str, job_id: str, name: str) -> str:

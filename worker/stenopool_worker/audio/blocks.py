@@ -36,23 +36,23 @@ class BlockReader:
         self._separate, self._short_windows = separate, short_windows
         self._chunks = decoder.chunks()
         self._buffer: list[Audio] = []
-        self._buffer_start = self._buffer_end = 0
+        self._part_start = self._buffer_start = self._buffer_end = decoder.part.first
 
     def can_resume(self, checkpoint: Checkpoint) -> bool:
-        return self._buffer_start <= _first_needed(checkpoint)
+        return self._buffer_start <= self._first_needed(checkpoint)
 
     def next_block(self, checkpoint: Checkpoint, report_progress: Callable[[], None]) -> DecodedBlock:
         """Decode the block after the checkpoint and cut it into windows.
 
         `report_progress` is called as decoding moves on, which takes a while on the way to a late checkpoint.
         """
-        first = _first_needed(checkpoint)
-        wanted = checkpoint.decoded + (_BLOCK if checkpoint.decoded else _FIRST_BLOCK)
+        first = self._first_needed(checkpoint)
+        wanted = checkpoint.decoded + _BLOCK if checkpoint.decoded else first + _FIRST_BLOCK
         audio = without_bleed(self._audio(first, wanted, report_progress))
         known = first + audio.shape[1]
         found: list[tuple[Window, bytes]] = []
         cursors = []
-        for channel, cursor in enumerate(checkpoint.cursors or [ChannelCursor()] * len(audio)):
+        for channel, cursor in enumerate(checkpoint.cursors or [ChannelCursor(first, first)] * len(audio)):
             speech = [(first + start, first + end) for start, end in find_speech(audio[channel])]
             windows, following = cut_windows(
                 speech, cursor, known, last=known < wanted, short_windows=self._short_windows
@@ -66,7 +66,7 @@ class BlockReader:
         found.sort(key=lambda entry: entry[0].start)
         is_audible = checkpoint.has_sound or any(map(has_sound, audio))
         reached = Checkpoint(checkpoint.windows + len(found), known, cursors, self.decoder.tracks, is_audible)
-        self._drop_before(_first_needed(reached))
+        self._drop_before(self._first_needed(reached))
         windows = _with_next_starts([window for window, _ in found], min(cursor.start for cursor in cursors))
         return DecodedBlock(windows, [pcm for _, pcm in found], reached, last=known < wanted)
 
@@ -84,9 +84,9 @@ class BlockReader:
         while self._buffer and self._buffer_start + self._buffer[0].shape[1] <= sample:
             self._buffer_start += self._buffer.pop(0).shape[1]
 
-
-def _first_needed(checkpoint: Checkpoint) -> int:
-    return max(min((cursor.start for cursor in checkpoint.cursors), default=0) - _LEAD_IN, 0)
+    def _first_needed(self, checkpoint: Checkpoint) -> int:
+        earliest = min((cursor.start for cursor in checkpoint.cursors), default=0)
+        return max(earliest - _LEAD_IN, self._part_start)
 
 
 def _with_next_starts(windows: list[Window], next_block: int) -> list[Window]:

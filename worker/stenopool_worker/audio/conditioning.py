@@ -27,7 +27,7 @@ _SILENT_PEAK = 1e-12
 class Conditioner:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
-        self._position = 0
+        self._position = samples(timeline.seconds)
         self._divisor = 1.0
         self._offsets: Audio | None = None  # Once an offset is found, this holds the latest of each channel.
         self._loudest = 0.0

@@ -7,6 +7,7 @@ import numpy as np
 from stenopool.pipeline.window import SAMPLE_RATE, samples
 from stenopool_worker.audio.conditioning import Conditioner
 from stenopool_worker.audio.media_file import ByteRange, MediaFile, audio_streams, unreadable
+from stenopool_worker.audio.parts import Part
 from stenopool_worker.audio.resampler import Resampler
 from stenopool_worker.audio.samples import Audio
 from stenopool_worker.audio.sections import BROADCAST_FORMATS, Section, SectionStart
@@ -15,18 +16,31 @@ from stenopool_worker.audio.timeline import Timeline
 # In less time than this, the low notes of ordinary stereo can be in opposite phase.
 _SHORTEST_PHASE_CHECK = samples(0.25)
 _BROADCAST_PROBES = 10
+_PRE_ROLL_SECONDS = 1  # After a seek, a codec needs some frames before its output is right.
 
 
 class TrackDecoder:
     def __init__(
-        self, file: MediaFile, number: int, *, mix: bool, max_hours: float, other_streams: Set[int]
+        self,
+        file: MediaFile,
+        number: int,
+        part: Part,
+        *,
+        mix: bool,
+        max_hours: float,
+        other_streams: Set[int],
     ) -> None:
         """Open the track with this number. `other_streams` holds the ids of streams that are read apart."""
         self.timeline = Timeline(max_hours)
         self._file, self._number, self._mix, self._other_streams = file, number, mix, other_streams
         self._section = Section(file, SectionStart(), number, self.timeline, other_streams)
         self.stream_ids = {self._section.track.id}  # A broadcast's track may move through several streams.
-        self._is_inverted = False
+        self._part, self._is_inverted = part, False
+        earlier = part.first / SAMPLE_RATE - _PRE_ROLL_SECONDS
+        # Past the declared length may come another file, which only decoding from the beginning finds.
+        if 0 < earlier < self._section.declared_seconds and not self._section.seek(earlier):
+            self.close()
+            self._section = Section(file, SectionStart(), number, self.timeline, other_streams)
 
     def close(self) -> None:
         self._section.container.close()
@@ -40,9 +54,10 @@ class TrackDecoder:
 
     def chunks(self) -> Iterator[Audio]:
         """Yield arrays shaped (channels, samples). The same file always gives the same arrays."""
-        conditioner = Conditioner(self.timeline)
-        for chunk in map(conditioner.correct, self._resampled()):
-            yield self._mixed(chunk) if self._mix and len(chunk) > 1 else chunk
+        conditioner, position = Conditioner(self.timeline), samples(self.timeline.seconds)
+        chunks = map(conditioner.correct, self._resampled())
+        mixed = (self._mixed(chunk) if self._mix and len(chunk) > 1 else chunk for chunk in chunks)
+        yield from self._part.cut_from(mixed, position)
 
     def _resampled(self) -> Iterator[Audio]:
         resampler, first = Resampler(), self._section.container

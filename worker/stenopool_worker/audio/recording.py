@@ -12,6 +12,7 @@ from stenopool.pipeline.window import SAMPLE_RATE, samples
 from stenopool.transcript import Notice, Track
 from stenopool_worker.audio.decode import TrackDecoder
 from stenopool_worker.audio.media_file import ByteRange, MediaFile, open_container
+from stenopool_worker.audio.parts import WHOLE, Part
 from stenopool_worker.audio.samples import Audio
 from stenopool_worker.audio.speech import find_speech
 from stenopool_worker.audio.tracks import describe
@@ -23,12 +24,14 @@ _SHORTEST_SPEECH = samples(0.25)  # A shorter stretch may be a note or a knock.
 
 
 class RecordingDecoder:
-    def __init__(self, file: MediaFile, tracks: Sequence[Track], *, mix: bool, max_hours: float) -> None:
+    def __init__(
+        self, file: MediaFile, tracks: Sequence[Track], part: Part = WHOLE, *, mix: bool, max_hours: float
+    ) -> None:
         """Open the tracks that are marked as transcribed. With `mix`, each gives one channel.
 
         Each track reads the file by itself, so memory stays small however the tracks are interleaved.
         """
-        self.tracks = list(tracks)
+        self.tracks, self.part = list(tracks), part
         self._file, self._max_hours = file, max_hours
         chosen = [track for track in tracks if track.transcribed]
         _check_channels(len(chosen))
@@ -46,7 +49,7 @@ class RecordingDecoder:
         return [
             replace(warning, message=f"In {describe(track)}: {warning.message}") if named else warning
             for track, decoder in self._decoders.items()
-            for warning in decoder.timeline.warnings
+            for warning in filter(self.part.is_concerned_by, decoder.timeline.warnings)
         ]
 
     def expected_seconds(self) -> float:
@@ -77,9 +80,8 @@ class RecordingDecoder:
                 for number, audio in enumerate(_equal_chunks(decoder.chunks(), _SEARCHED_AT_ONCE)):
                     report_progress()
                     if spans := [s for s in find_speech(audio[0]) if s[1] - s[0] >= _SHORTEST_SPEECH]:
-                        start, end = (
-                            round((number * _SEARCHED_AT_ONCE + s) / SAMPLE_RATE, 3) for s in spans[0]
-                        )
+                        first = self.part.first + number * _SEARCHED_AT_ONCE
+                        start, end = (round((first + sample) / SAMPLE_RATE, 3) for sample in spans[0])
                         message = (
                             f"{name} has speech that was not transcribed. "
                             f"Use track={track.number} for that track, or track=all for every one."
@@ -94,7 +96,9 @@ class RecordingDecoder:
     def _open(self, track: Track, mix: bool, other_streams: Set[int]) -> TrackDecoder:
         # A copy of the reader keeps its own cached range, so tracks do not evict each other's.
         file, hours = replace(self._file, reader=copy(self._file.reader)), self._max_hours
-        return TrackDecoder(file, track.number, mix=mix, max_hours=hours, other_streams=other_streams)
+        return TrackDecoder(
+            file, track.number, self.part, mix=mix, max_hours=hours, other_streams=other_streams
+        )
 
 
 def _stream_ids(file: MediaFile) -> list[int]:

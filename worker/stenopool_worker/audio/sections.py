@@ -15,6 +15,7 @@ import av
 from stenopool_worker.audio import file_structure
 from stenopool_worker.audio.demuxer import FRAMING_BYTES, Demuxer, LocatedPacket
 from stenopool_worker.audio.media_file import ByteRange, MediaFile, audio_streams, open_container, unreadable
+from stenopool_worker.audio.parts import seek
 from stenopool_worker.audio.timeline import Timeline
 from stenopool_worker.audio.tracks import default_track
 
@@ -70,6 +71,17 @@ class Section:
     @property
     def declared_seconds(self) -> float:
         return (self.container.duration or 0) / av.time_base
+
+    def seek(self, seconds: float) -> bool:
+        """Move to about this time and set the timeline. After False, the section has to be opened again."""
+        self._first = next(self._demuxer.packets(self.track, lambda: False), None)
+        timestamp = self._timeline.origin + seconds
+        found = self._first and seek(self._file, self.container, self.track, timestamp, self._first.start)
+        self.source.check()
+        if found:
+            self._timeline.seconds = found[0] - self._timeline.origin
+            self._last_position = self._demuxer.end = found[1]
+        return bool(found)
 
     def frames(self) -> Iterator[av.AudioFrame]:
         """Yield the track's frames, warn of whatever is left undecoded, and set `following`."""

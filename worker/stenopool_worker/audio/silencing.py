@@ -9,6 +9,8 @@ import numpy as np
 from stenopool.pipeline.redactions import EVERY_CHANNEL
 from stenopool.pipeline.window import BYTES_PER_SAMPLE, SAMPLE_RATE
 
+_SILENT_CHUNK = 10 * SAMPLE_RATE
+
 
 class Silence(NamedTuple):
     start: float
@@ -32,3 +34,9 @@ def silenced(chunks: Iterable[bytes], channels: int, silences: Iterable[Silence]
         offset += len(frames)
         begun = [silence for silence in begun if silence.end * SAMPLE_RATE > offset]
         yield frames.tobytes()
+
+
+def silent_pcm(length: int, channels: int) -> Iterator[bytes]:
+    """Yield so many samples of silence, a few seconds at a time."""
+    for left in range(length, 0, -_SILENT_CHUNK):
+        yield bytes(min(left, _SILENT_CHUNK) * channels * BYTES_PER_SAMPLE)

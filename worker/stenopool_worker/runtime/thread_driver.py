@@ -1,8 +1,8 @@
 """This driver runs workers on one machine, on threads that take their tickets from within the process."""
 
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from stenopool.job import ROLES, Role
 from stenopool.ledger import Ledger
@@ -23,6 +23,8 @@ def run_workers_on_threads(
     tickets: LocalTickets,
     engines: Mapping[str, Engine],
     roles: Sequence[Role] = tuple(ROLES),
+    *,
+    indexes: bool = True,
 ) -> Iterator[list[Worker]]:
     """Run a worker for each model until the block ends. The first takes these roles."""
     workers = [
@@ -30,7 +32,8 @@ def run_workers_on_threads(
         for position, (model, engine) in enumerate(engines.items())
     ]
     for worker in workers:
-        _start(worker, tickets)
+        worker.start(indexes=indexes)
+        _answer_tickets(worker, tickets)
     try:
         yield workers
     finally:
@@ -39,13 +42,12 @@ def run_workers_on_threads(
             worker.stop(settings.grace_seconds)
 
 
-def _start(worker: Worker, tickets: LocalTickets) -> None:
-    def answer_tickets(queue: str) -> None:
+def _answer_tickets(worker: Worker, tickets: LocalTickets) -> None:
+    def answer(queue: str) -> None:
         while not worker.must_stop.is_set():
             if tickets.take(queue, _CHECK_FOR_STOP_SECONDS):
                 worker.drain_queue(queue)
 
-    worker.start()
     for queue, kind in worker.queues.items():
         for _ in range(worker.threads[kind.name]):
-            threading.Thread(target=answer_tickets, args=(queue,), name=kind.name, daemon=True).start()
+            worker.run_on_thread(partial(answer, queue), kind.name)

@@ -32,6 +32,7 @@ from stenopool_worker.steps.reduced_batch_size import restore_batch_size
 _MAX_DRAIN_SECONDS = 60
 _RESEND_TICKETS_SECONDS = 1
 _COLLECT_GARBAGE_SECONDS = 10
+INDEX_SECONDS, INDEX_PAUSE_SECONDS = 1, 1  # Indexing takes at most half of one core.
 _WATCHDOG_LATE_SECONDS = 60
 _STALLED = StepFailure("stalled", "The step made no progress, so its worker exited.", backs_off=False)
 
@@ -66,6 +67,7 @@ class Worker:
         self._idle_threads = {name: threading.Semaphore(count) for name, count in self.threads.items()}
         self._active_claims = ActiveClaims()
         self._stopped = threading.Event()
+        self._running: list[threading.Thread] = []
         self._watchdog_ran_at: float | None = None
         self._reported_audio_seconds = 0.0
 
@@ -114,8 +116,11 @@ class Worker:
     def _model_for(self, kind: StepKind) -> str | None:
         return self._model if kind.uses_engine else None
 
-    def start(self) -> None:
-        """Start the timers. Every worker runs every one, so the fleet has no single process to keep alive."""
+    def start(self, *, indexes: bool = True) -> None:
+        """Start the timers. Every worker runs every one, so the fleet has no single process to keep alive.
+
+        A ledger that nobody can search needs no `indexes`.
+        """
         with suppress(Unavailable):
             self._heartbeat()
             if isinstance(self._engine, PromptedEngine):
@@ -128,6 +133,17 @@ class Worker:
         if "deliver" in self.roles:
             collector = GarbageCollector(self._ledger, self._storage, self._settings.retention_days)
             self._every(_COLLECT_GARBAGE_SECONDS, collector)
+        if "deliver" in self.roles and indexes:
+            self._every(INDEX_PAUSE_SECONDS, partial(self._ledger.indexing.catch_up, INDEX_SECONDS))
+
+    def run_on_thread(self, work: Callable[[], None], name: str | None = None) -> None:
+        self._running.append(threading.Thread(target=work, name=name, daemon=True))
+        self._running[-1].start()
+
+    def join(self) -> None:
+        """Wait for the threads of a worker that has stopped. One that is in a model at exit aborts Python."""
+        for thread in self._running:
+            thread.join()
 
     def stop(self, grace_seconds: float) -> None:
         """Finish the running steps or, when time is up, hand them back at no cost in attempts."""
@@ -185,7 +201,7 @@ class Worker:
         if limit and psutil.Process().memory_info().rss > limit:
             self.request_restart("memory_limit")
 
-    def _every(self, seconds: float, task: Callable[[], None]) -> None:
+    def _every(self, seconds: float, task: Callable[[], object]) -> None:
         def repeat() -> None:
             bind_contextvars(worker=self.id)
             while not self._stopped.is_set():
@@ -197,7 +213,7 @@ class Worker:
                     log.exception("upkeep_failed")
                 self._stopped.wait(seconds)
 
-        threading.Thread(target=repeat, daemon=True).start()
+        self.run_on_thread(repeat)
 
 
 def _thread_count(kind: StepKind, engine: Engine | None) -> int:

@@ -4,15 +4,24 @@ from pathlib import PurePosixPath
 
 from stenopool.ledger.queue.claim import JobSnapshot
 from stenopool.network.s3_urls import check_s3_url
+from stenopool.options import JobOptions
+from stenopool.pipeline.window import samples
 from stenopool.storage.sources import Source, SourceReader, check_size, range_reader
 from stenopool.transcript import Track
 from stenopool_worker.audio.media_file import ByteRange, MediaFile, open_container
+from stenopool_worker.audio.parts import WHOLE, Part
 from stenopool_worker.audio.recording import RecordingDecoder
 from stenopool_worker.audio.tracks import choose_tracks
 from stenopool_worker.steps.context import StepContext
 
 
-def open_decoder(context: StepContext, job: JobSnapshot, source: Source, *, mix: bool) -> RecordingDecoder:
+def part_of(options: JobOptions) -> Part:
+    return Part(samples(options.start), WHOLE.stop if options.end is None else samples(options.end))
+
+
+def open_decoder(
+    context: StepContext, job: JobSnapshot, source: Source, part: Part = WHOLE, *, mix: bool
+) -> RecordingDecoder:
     if source.url.startswith("s3://"):  # A listing may find keys that the API would refuse.
         check_s3_url(source.url, "source")
     size = source.size or 0
@@ -21,7 +30,7 @@ def open_decoder(context: StepContext, job: JobSnapshot, source: Source, *, mix:
     fetch = range_reader(source, job.id, context.storage)
     file = MediaFile(SourceReader(fetch, size), size, suffix)
     tracks = job.checkpoint.tracks or _choose_tracks(file, job)
-    return RecordingDecoder(file, tracks, mix=mix, max_hours=context.settings.max_duration_hours)
+    return RecordingDecoder(file, tracks, part, mix=mix, max_hours=context.settings.max_duration_hours)
 
 
 def _choose_tracks(file: MediaFile, job: JobSnapshot) -> list[Track]:

@@ -1,44 +1,58 @@
 """The export step writes a transcript's latest revision to the user's bucket, and perhaps its audio."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from stenopool.formats import FORMATS
-from stenopool.job import Job
 from stenopool.ledger.jobs.playback import RedactedRecording
+from stenopool.storage.exports import ExportFile
 from stenopool.storage.wav import redacted_wav
 from stenopool_worker.steps.context import StepContext
 
 
 def export(context: StepContext) -> None:
     claim, ledger = context.claim, context.ledger
-    exported: int | None = None
-    job = ledger.job_queries.job(claim.owner)
-    # Nothing fences a write to S3, so a worker that an edit has overtaken writes the newer revision too.
-    while exported != job.revision:
-        exported, is_whole = job.revision, _write_files(context, job)
-        job = ledger.job_queries.job(claim.owner)
-    exported = exported if is_whole else None
+    exported = _write_latest(context, claim.owner, ledger.exports.files(claim.owner))
     context.retry_on_outage(lambda: ledger.commits.finish_step(claim, exported_revision=exported))
 
 
-def _write_files(context: StepContext, job: Job) -> bool:
+def export_missing(context: StepContext, job_id: str, wanted: Sequence[ExportFile]) -> None:
+    """Write those of these files that a finished job has not yet been exported to, and record them."""
+    exports = context.ledger.exports
+    written = exports.files(job_id) if wanted else []
+    if missing := [file for file in wanted if file not in written]:
+        revision = _write_latest(context, job_id, missing)
+        exports.add(job_id, missing)
+        if revision != exports.revision(job_id):  # That edit's own export did not know of these files.
+            context.ledger.edits.export_again(job_id)
+
+
+def _write_latest(context: StepContext, job_id: str, files: Sequence[ExportFile]) -> int | None:
+    """Write the files and return their revision, or None if the audio is still being silenced."""
+    exported, is_whole = None, False
+    # Nothing fences a write to S3, so a worker that an edit has overtaken writes the newer revision too.
+    while exported != (revision := context.ledger.exports.revision(job_id)):
+        exported, is_whole = revision, _write_files(context, job_id, revision, files)
+    return exported if is_whole else None
+
+
+def _write_files(context: StepContext, job_id: str, revision: int, files: Sequence[ExportFile]) -> bool:
     """Write the files, and say whether that was all. Audio that is being silenced is exported after that."""
     from stenopool.storage.user_buckets import write_export
 
-    output, transcript = job.options.output, context.ledger.job_queries.transcript(job.id, job.revision)
-    assert output
-    for name, url in zip(output.formats, job.exports, strict=False):
-        media_type = f"{FORMATS[name].media_type.partition(';')[0]}; charset=utf-8"
-        write_export(url, [FORMATS[name].render(transcript, output).encode()], media_type, job.id)
+    transcript, is_whole = context.ledger.job_queries.transcript(job_id, revision), True
+    for file in files:
+        if file.format:
+            chosen = FORMATS[file.format]
+            write_export(file.url, [chosen.content(transcript, file.style)], chosen.content_type, job_id)
+        else:
+            recording = context.ledger.playback.recording(job_id)
+            assert isinstance(recording, RedactedRecording)
+            is_whole = is_whole and recording.audio is not None
+            if recording.audio:
+                chunks = redacted_wav(context.storage, job_id, recording.audio).chunks()
+                write_export(file.url, _reporting_progress(context, chunks), "audio/wav", job_id)
         context.report_progress()
-    if not output.redacted_audio:
-        return True
-    recording = context.ledger.playback.recording(job.id)
-    assert isinstance(recording, RedactedRecording)
-    if recording.audio:
-        chunks = redacted_wav(context.storage, job.id, recording.audio).chunks()
-        write_export(job.exports[-1], _reporting_progress(context, chunks), "audio/wav", job.id)
-    return recording.audio is not None
+    return is_whole
 
 
 def _reporting_progress(context: StepContext, chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,12 +1,15 @@
 """The list step turns a page of a batch's sources into jobs, or does a page of its bulk action."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice, takewhile
+from typing import TypeVar
 
-from stenopool.errors import StenopoolError, Unavailable
+from stenopool.errors import NotFound, StenopoolError, Unavailable
 from stenopool.ids import new_id
 from stenopool.job import Failure
 from stenopool.ledger.batches.listing import ListedSource
@@ -15,14 +18,20 @@ from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.ledger.queue.claim import MAX_ATTEMPTS, Claim
 from stenopool.network.s3_urls import within
 from stenopool.options import IMMATERIAL, JobOptions, overridden, parse_options
+from stenopool.selection import with_part
 from stenopool.storage import delete_job_objects
+from stenopool.storage.exports import export_files
 from stenopool.storage.keys import manifest_folder, manifest_key, reserved_folders
-from stenopool.storage.sources import Source
+from stenopool.storage.sources import Source, pin_version
 from stenopool_worker.steps.context import StepContext
+from stenopool_worker.steps.export import export_missing
 
 PAGE = 1000  # S3's own.
 _MANIFEST_READ_BYTES = 2**20
+_REQUESTS_AT_ONCE = 8
 
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 _Page = tuple[list[ListedSource], str | None]
 
 
@@ -55,6 +64,8 @@ def _list_page(context: StepContext, claim: Claim, batch: LockedBatch) -> None:
     page, cursor = (_prefix_page if batch.prefix else _manifest_page)(
         context, batch, min(remaining_quota or PAGE, PAGE)
     )
+    if not batch.selection.redo:
+        page = _with_earlier_jobs(context, batch, page)
     added = context.retry_on_outage(lambda: context.ledger.listing.add_page(claim, page, cursor))
     if added and not batch.prefix and cursor is None:
         with suppress(Unavailable):  # The garbage collector removes the manifest then.
@@ -70,13 +81,8 @@ def _prefix_page(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
     page = []
     for url, size, etag in (entry for entry in listed if not within(entry.url, reserved)):
         path = url.removeprefix(batch.prefix)
-        identity = batch.tenant, url, size, etag, options.model or batch.model, options.output and path
         outcome = batch.selection.skips(path, size) or _submission(
-            batch,
-            Source(url, size, etag),
-            options,
-            path,
-            options.fingerprint(*identity, ignoring=(*IMMATERIAL, "model")),
+            batch, Source(url, size, etag), options, path
         )
         page.append(ListedSource(url, path, outcome))
     return page, cursor
@@ -87,31 +93,68 @@ def _manifest_page(context: StepContext, batch: LockedBatch, limit: int) -> _Pag
 
     An empty line ends the rows, so no read starts past the end.
     """
-    offset, page = int(batch.cursor or 0), list[ListedSource]()
-    for line in _whole_lines(context.storage.read(manifest_key(batch.id), offset, _MANIFEST_READ_BYTES)):
-        if line == b"\n":
-            return page, None
-        if len(page) == limit:
-            break
-        row = json.loads(line)
-        source = Source(row.pop("source"))
+    offset, rows = int(batch.cursor or 0), []
+    chunk = context.storage.read(manifest_key(batch.id), offset, _MANIFEST_READ_BYTES)
+    lines = chunk.split(b"\n")[:-1]
+    for line in islice(takewhile(bool, lines), limit):
+        rows.append(json.loads(line))
+        offset += len(line) + 1
+    urls = list({row["source"] for row in rows})
+    sources = dict(zip(urls, _in_parallel(context, _with_version, urls), strict=True))
+    page = []
+    for row in rows:
+        source = sources[row.pop("source")]
         job = _submission(batch, source, parse_options(overridden(batch.options, row)))
-        page.append(ListedSource(source.url, source.name, job))
-        offset += len(line)
-    return page, str(offset)
+        page.append(ListedSource(source.url, with_part(source.name, job.options.part_suffix), job))
+    return page, None if lines[len(rows) : len(rows) + 1] == [b""] else str(offset)
 
 
-def _whole_lines(chunk: bytes) -> Iterator[bytes]:
-    return (line + b"\n" for line in chunk.split(b"\n")[:-1])
+def _with_version(url: str) -> Source:
+    """Ask S3 for an object's size and ETag. If it does not tell, the job's own step will find out why."""
+    with suppress(StenopoolError):
+        if url.startswith("s3://"):
+            return pin_version(Source(url))
+    return Source(url)
+
+
+def _with_earlier_jobs(
+    context: StepContext, batch: LockedBatch, page: list[ListedSource]
+) -> list[ListedSource]:
+    """Find the transcripts that exist already, and export them as this batch wants them."""
+    wanted = [found.outcome for found in page if isinstance(found.outcome, JobSubmission)]
+    earlier = context.ledger.listing.same_transcripts(batch.id, wanted)
+
+    def reuse(found: ListedSource) -> ListedSource:
+        if isinstance(job := found.outcome, JobSubmission) and job.id in earlier:
+            with suppress(NotFound):  # It was deleted just now, so the recording is transcribed again.
+                export_missing(context, earlier[job.id], export_files(job.options.output, job.export_path))
+                return replace(found, earlier_job=earlier[job.id])
+        return found
+
+    return _in_parallel(context, reuse, page) if earlier else page
+
+
+def _in_parallel(context: StepContext, work: Callable[[_Item], _Result], items: list[_Item]) -> list[_Result]:
+    results = []
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        for result in pool.map(work, items):
+            results.append(result)
+            context.report_progress()
+    return results
 
 
 def _submission(
-    batch: LockedBatch,
-    source: Source,
-    options: JobOptions,
-    path: str | None = None,
-    digest: str | None = None,
+    batch: LockedBatch, source: Source, options: JobOptions, path: str | None = None
 ) -> JobSubmission:
     model = batch.routing.first_model(options, batch.model) if batch.routing else options.model or batch.model
-    job = JobSubmission(new_id("job"), source.name, source, model, options, batch.tenant, fingerprint=digest)
-    return replace(job, batch_id=batch.id, path=path, routing=batch.routing)
+    job = JobSubmission(new_id("job"), source.name, source, model, options, batch.tenant)
+    job = replace(job, batch_id=batch.id, path=path, routing=batch.routing)
+    if source.version is None:  # Nothing would show that the recording has changed.
+        return job
+    identity = batch.tenant, source.url, source.size, source.version, options.model or batch.model
+    ignoring = (*IMMATERIAL, "model")
+    of_transcript = options.fingerprint(*identity, None, ignoring=(*ignoring, "output"))
+    if not options.output:
+        return replace(job, fingerprint=of_transcript)
+    whole = options.fingerprint(*identity, path, ignoring=ignoring)
+    return replace(job, fingerprint=whole, transcript_fingerprint=of_transcript)

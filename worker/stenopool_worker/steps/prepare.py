@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from stenopool.errors import StenopoolError
 from stenopool.ledger.queue.claim import JobSnapshot
 from stenopool.pipeline.block import Block
 from stenopool.pipeline.window import Window, samples
@@ -15,7 +16,7 @@ from stenopool.storage.sources import Source, pin_version
 from stenopool.transcript import Notice
 from stenopool_worker.audio.blocks import BlockReader, DecodedBlock
 from stenopool_worker.steps.context import StepContext
-from stenopool_worker.steps.decoding import open_decoder
+from stenopool_worker.steps.decoding import open_decoder, part_of
 
 _MAX_OPEN_RECORDINGS = 32
 
@@ -53,6 +54,10 @@ def prepare(context: StepContext) -> None:
     source = pin_version(job.source)
     reader = _open_recordings.take(job) or _open(context, job, source)
     decoded = _decoding_threads.submit(reader.next_block, job.checkpoint, context.report_progress).result()
+    if job.options.start and decoded.checkpoint.decoded == reader.decoder.part.first:
+        reader.decoder.close()
+        message = f"The recording ends before the start that was asked for, {job.options.start:g} s."
+        raise StenopoolError("start_past_end", message, "start")
     warnings = reader.decoder.warnings
     if decoded.last and job.options.track is None:  # Whoever names a track means to leave the others out.
         warnings += _decoding_threads.submit(reader.decoder.left_out_speech, context.report_progress).result()
@@ -69,7 +74,7 @@ def prepare(context: StepContext) -> None:
 
 def _open(context: StepContext, job: JobSnapshot, source: Source) -> BlockReader:
     options = job.options
-    decoder = open_decoder(context, job, source, mix=options.channels == "mix")
+    decoder = open_decoder(context, job, source, part_of(options), mix=options.channels == "mix")
     return BlockReader(decoder, separate=options.has_channels, short_windows=options.multilingual)
 
 
@@ -93,6 +98,6 @@ def _store_audio(context: StepContext, job: JobSnapshot, decoded: DecodedBlock) 
 def _block(
     windows: list[Window], warnings: list[Notice], decoded: DecodedBlock, reader: BlockReader
 ) -> Block:
-    so_far = decoded.checkpoint.decoded
-    expected = so_far if decoded.last else max(so_far, samples(reader.decoder.expected_seconds()))
-    return Block(windows, warnings, decoded.checkpoint, decoded.last, expected)
+    so_far, part = decoded.checkpoint.decoded, reader.decoder.part
+    end = so_far if decoded.last else max(so_far, samples(reader.decoder.expected_seconds()))
+    return Block(windows, warnings, decoded.checkpoint, decoded.last, min(end, part.stop) - part.first)

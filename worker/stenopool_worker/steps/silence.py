@@ -14,10 +14,11 @@ from stenopool.pipeline.redactions import MARGIN_SECONDS, UNCHECKED_SPEECH, Reda
 from stenopool.storage.keys import REDACTED, UPLOADS, playback_key, redacted_folder, redacted_key, work_folder
 from stenopool.storage.sources import pin_version
 from stenopool.storage.wav import redacted_wav
+from stenopool_worker.audio.parts import WHOLE
 from stenopool_worker.audio.samples import to_pcm
-from stenopool_worker.audio.silencing import Silence, silenced
+from stenopool_worker.audio.silencing import Silence, silenced, silent_pcm
 from stenopool_worker.steps.context import StepContext
-from stenopool_worker.steps.decoding import open_decoder
+from stenopool_worker.steps.decoding import open_decoder, part_of
 
 
 def silence(context: StepContext) -> None:
@@ -28,6 +29,8 @@ def silence(context: StepContext) -> None:
         context.ledger.redactions,
     )
     storage.delete(playback_key(job.id))  # This goes even if the source has gone, and no copy can be made.
+    if context.ledger.job_queries.job(job.id).revision:  # Only an edit can erase words that were indexed.
+        context.ledger.indexing.drop_erased_words()
     context.ledger.database.drop_deleted_data()
     wanted = redactions.to_silence(job.id)
     current = wanted.latest_copy
@@ -52,12 +55,14 @@ def _store_copy(context: StepContext, wanted: AudioToSilence) -> RedactedAudio:
     if earlier := wanted.latest_copy:
         wav = replace(redacted_wav(context.storage, job.id, earlier), header=b"")
         return _store(context, wanted, wav.chunks(), earlier.channels)
-    mix = job.options.channels == "mix"
-    with closing(open_decoder(context, job, pin_version(job.source), mix=mix)) as decoder:
+    # Nothing outside of a job's part was searched for secrets, so that is left silent.
+    part, mix = part_of(job.options) if job.options.redacts else WHOLE, job.options.channels == "mix"
+    with closing(open_decoder(context, job, pin_version(job.source), part, mix=mix)) as decoder:
         chunks = decoder.chunks()
         if (first := next(chunks, None)) is None:
             raise NotFound("source_changed", "The recording has no audio any more.")
-        return _store(context, wanted, (to_pcm(chunk.T) for chunk in chain([first], chunks)), len(first))
+        pcm = (to_pcm(chunk.T) for chunk in chain([first], chunks))
+        return _store(context, wanted, chain(silent_pcm(part.first, len(first)), pcm), len(first))
 
 
 def _store(

@@ -60,6 +60,11 @@ export function batchPage(page) {
       get("jobs", { batch: batch.id, limit: 10, state: batch.counts.running ? "running" : null }),
       batch.options.webhook_url ? get("webhooks", { batch: batch.id, limit: 5 }) : { data: [] },
     ]);
+    const table =
+      batch.counts.succeeded + batch.skipped.unchanged > 0 &&
+      button("Download table", () =>
+        download(`batches/${batch.id}/transcripts`, { format: "parquet" }, `${batch.id}.parquet`),
+      );
     const report = button("Download report", () =>
       download(`batches/${batch.id}/report`, {}, `${batch.id}.csv`),
     );
@@ -70,7 +75,7 @@ export function batchPage(page) {
       h(
         "div.heading",
         h("h1", named(batch.name), badge(batch)),
-        h("div.buttons", report, steering("batches", batch, changed)),
+        h("div.buttons", report, table, steering("batches", batch, changed)),
       ),
       notice(batch),
       h("section.card.whole", progress(batch)),

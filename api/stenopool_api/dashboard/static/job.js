@@ -9,13 +9,14 @@ import { clock, language, moment, spaced } from "./words.js";
 
 const FORMATS = {
   text: "txt",
+  docx: "docx",
   srt: "srt",
   vtt: "vtt",
   tsv: "tsv",
   json: "json",
   verbose_json: "verbose.json",
 };
-const LABELS = { text: "Text", verbose_json: "Verbose" };
+const LABELS = { text: "Text", docx: "Word", verbose_json: "Verbose" };
 const DRAW_MS = 150;
 
 export function jobPage(page) {

@@ -3,7 +3,7 @@ import { h, show } from "./dom.js";
 import { link, named } from "./parts.js";
 import { bytes } from "./words.js";
 
-const MANIFEST = /\.(csv|tsv|jsonl|txt)$/i;
+const MANIFEST = /\.(csv|tsv|jsonl|txt)(\.gz)?$/i;
 const PREFIX = /^s3:\/\/[^/]+(\/|\/.*\/)?$/i;
 const LANGUAGES =
   "Arabic Chinese Dutch English French German Hindi Italian Japanese Korean Polish Portuguese Russian Spanish Turkish Ukrainian";
@@ -165,7 +165,8 @@ function optionCard(models) {
     json: "JSON",
     srt: "SRT",
     text: "Text",
-    "json,text,srt,vtt,tsv": "Every format",
+    docx: "Word",
+    "json,text,srt,vtt,tsv,docx": "All of these, WebVTT and TSV",
   };
   return h(
     "section.card",
@@ -179,6 +180,8 @@ function optionCard(models) {
       h("label", "Channel names", h("input", { name: "channel_names", placeholder: "Agent, Caller" })),
       h("label", "Speakers", h("input", { name: "speakers", placeholder: "auto, 2 or 2-5" })),
       h("label", "Audio track", h("input", { name: "track", placeholder: "0, 1, German or all" })),
+      h("label", "From", h("input", { name: "start", placeholder: "0:00:00" })),
+      h("label", "Up to", h("input", { name: "end", placeholder: "The end" })),
       h("label", "Names and terms", h("input", { name: "vocabulary", placeholder: "Ada, Kubernetes" })),
       h("label", "Redact", h("input", { name: "redact", placeholder: "all, or name, phone, card" })),
       h(

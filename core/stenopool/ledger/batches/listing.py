@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from stenopool.errors import printable
 from stenopool.job import Failure
-from stenopool.ledger.batches.locking import QUOTA_REACHED, lock_batch, pause, save_with_step
+from stenopool.ledger.batches.locking import QUOTA_REACHED, LockedBatch, lock_batch, pause, save_with_step
 from stenopool.ledger.bulk import BulkInsert, rows_of
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs.lifecycle import JobSubmission, insert_jobs
@@ -19,7 +19,9 @@ from stenopool.ledger.queue.steps import live_claims
 from stenopool.ledger.schema import IS_DELETED, batches, entries, expired, jobs
 from stenopool.ledger.tenants import lock_tenant
 from stenopool.network.addresses import redacted
+from stenopool.pipeline.features import CURRENT_LEVEL
 from stenopool.selection import Skip
+from stenopool.storage.exports import export_urls
 
 _add_entries = BulkInsert(entries)
 
@@ -31,11 +33,29 @@ class ListedSource:
     url: str
     path: str
     outcome: JobSubmission | Skip
+    earlier_job: str | None = None  # It has made the same transcript, which is exported as this one would be.
 
 
 class Listing:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    def same_transcripts(self, batch_id: str, wanted: Sequence[JobSubmission]) -> dict[str, str]:
+        """Map these jobs' ids to earlier batches' jobs that made the same transcript, for any output."""
+        digests = {
+            job.id: digest for job in wanted if (digest := job.transcript_fingerprint or job.fingerprint)
+        }
+        with self._database.reading() as sql:
+            each = rows_of(sql, list(set(digests.values())))
+            done = sa.select(jobs.c.id).join(batches).limit(1)
+            done = done.where(jobs.c.state == "succeeded", jobs.c.batch_id != batch_id, ~IS_DELETED)
+            done = done.where(jobs.c.feature_level <= CURRENT_LEVEL)
+            alike = (
+                done.where(column == each).scalar_subquery()
+                for column in jobs.c["transcript_fingerprint", "fingerprint"]
+            )
+            found = dict(sql.execute(sa.select(each, sa.func.coalesce(*alike))).all())
+        return {job_id: earlier for job_id, digest in digests.items() if (earlier := found[digest])}
 
     def add_page(self, claim: Claim, page: Sequence[ListedSource], cursor: str | None) -> bool:
         """Add a page, which is the last if it has no cursor, and say whether it was added."""
@@ -43,7 +63,7 @@ class Listing:
             if not live_claims(tx, [claim]):
                 return False
             batch = lock_batch(tx, claim.owner)
-            done = {} if batch.selection.redo else _done_before(tx, batch.tenant, page)
+            done = {} if batch.selection.redo else _done_before(tx, batch, page)
             if done is None:
                 pause(tx, batch, claim.step, "An earlier batch is still at work on some of the same objects.")
                 return False
@@ -55,9 +75,8 @@ class Listing:
                 elif isinstance(found.outcome, JobSubmission):
                     new.append(found.outcome)
                 shown = {"source": printable(redacted(found.url)), "path": printable(found.path)}
-                rows.append(
-                    {"batch_id": batch.id, "number": number, "skipped": skipped, "job_id": job_id} | shown
-                )
+                place = {"batch_id": batch.id, "number": number, "skipped": skipped, "job_id": job_id}
+                rows.append(place | shown | _own_values(found.outcome if skipped else None))
             for job in insert_jobs(tx, new):
                 batch.counts.count(job.summary)
             _add_entries(tx.sql, rows)
@@ -83,34 +102,45 @@ class Listing:
 def _skip_or_job_id(found: ListedSource, done: dict[str, str | None]) -> tuple[Skip | None, str | None]:
     if not isinstance(found.outcome, JobSubmission):
         return found.outcome, None
+    if found.earlier_job:
+        return "unchanged", found.earlier_job
     if (fingerprint := found.outcome.fingerprint) in done:
         return "unchanged", done[fingerprint or ""]
     return None, found.outcome.id
 
 
-def _done_before(tx: Transaction, tenant: str, page: Sequence[ListedSource]) -> dict[str, str | None] | None:
+def _own_values(unneeded: JobSubmission | Skip | None) -> dict[str, object]:
+    """Return what an entry that shows an earlier job keeps of the job that it would have had."""
+    if not isinstance(unneeded, JobSubmission):
+        return {"own_metadata": None, "own_exports": None}
+    exports = export_urls(unneeded.options.output, unneeded.export_path)
+    return {"own_metadata": unneeded.options.metadata, "own_exports": exports}
+
+
+def _done_before(
+    tx: Transaction, batch: LockedBatch, page: Sequence[ListedSource]
+) -> dict[str, str | None] | None:
     """Map each fingerprint that was done before to its job, or to None if retention has removed that.
 
     Return None instead of a map while such a job may yet fail, be cancelled or be deleted.
     """
-    wanted = [
-        f.outcome.fingerprint for f in page if isinstance(f.outcome, JobSubmission) and f.outcome.fingerprint
-    ]
+    new = (found.outcome for found in page if not found.earlier_job)
+    wanted = [job.fingerprint for job in new if isinstance(job, JobSubmission) and job.fingerprint]
     if not wanted:
         return {}
-    lock_tenant(tx, tenant)  # Two batches of one prefix may be listed at once.
+    lock_tenant(tx, batch.tenant)  # Two batches of one prefix may be listed at once.
     # Asked one by one. Given IN with a thousand values, Postgres would rather scan a table of 100,000.
     each = rows_of(tx.sql, wanted)
     earlier = (
         sa.select(jobs.c.state + " " + jobs.c.id)
-        .where(jobs.c.fingerprint == each, jobs.c.batch_id.is_not(None))
+        .where(jobs.c.fingerprint == each, jobs.c.batch_id != batch.id)
         .where(jobs.c.state.not_in(["failed", "cancelled"]))
         .order_by(jobs.c.state != "succeeded")
     )
     gone = sa.select(expired.c.fingerprint).where(expired.c.fingerprint == each)
     rows = tx.sql.execute(sa.select(each, earlier.limit(1).scalar_subquery(), gone.scalar_subquery())).all()
     found = {fingerprint: job.split() for fingerprint, job, _ in rows if job}
-    deleting = sa.select(batches.c.id).where(batches.c.tenant == tenant, IS_DELETED).limit(1)
+    deleting = sa.select(batches.c.id).where(batches.c.tenant == batch.tenant, IS_DELETED).limit(1)
     if found and (any(state != "succeeded" for state, _ in found.values()) or tx.sql.scalar(deleting)):
         return None
     remembered = dict.fromkeys(fingerprint for fingerprint, _, kept in rows if kept)

@@ -12,18 +12,19 @@ from stenopool.ledger.database import AnyRow, Database, Transaction
 from stenopool.ledger.edits.draft import Draft
 from stenopool.ledger.edits.erasure import erase
 from stenopool.ledger.edits.stored_revision import NOT_SUPERSEDED, SEGMENT_FIELDS, StoredRevision
-from stenopool.ledger.jobs.locking import LockedJob, lock_job_or_raise, queue_again
+from stenopool.ledger.jobs.locking import lock_job_or_raise, queue_again, raise_level
 from stenopool.ledger.jobs.redactions import add_spans
 from stenopool.ledger.queue.steps import is_kind
 from stenopool.ledger.schema import edited_segments, jobs, revisions, steps
+from stenopool.ledger.search.indexing import drop_passages
 from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.pipeline.features import EDITED_LEVEL
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.transcript import Segment
 
-_JOB = sa.select(*columns(jobs, "state", "revision", "options", "expected_samples", "feature_level")).where(
-    jobs.c.id == sa.bindparam("job")
-)
+_JOB = sa.select(
+    *columns(jobs, "state", "revision", "options", "expected_samples", "feature_level", "further_exports")
+).where(jobs.c.id == sa.bindparam("job"))
 _LOG = sa.select(*revisions.c["id", "key_id", "created_at", "edits", "changed_segments"]).order_by(
     revisions.c.id
 )
@@ -48,20 +49,21 @@ class EditLog:
         with self._database.reading() as sql:
             row = _editable_job(sql, job_id, revision)
             base = StoredRevision(sql, job_id, revision, row.options.single_segment)
-            duration = round(row.expected_samples / SAMPLE_RATE, 3)
+            duration = round(row.options.start + row.expected_samples / SAMPLE_RATE, 3)
             draft = Draft(base, duration, timed=row.options.timestamps == "word")
             draft.apply(edits)
         changed, new = draft.changed_segments, revision + 1
         with self._database.writing() as tx:
             job = lock_job_or_raise(tx, job_id)
-            _editable_job(tx.sql, job_id, revision)
-            _raise_level(tx, job)
+            row = _editable_job(tx.sql, job_id, revision)
+            raise_level(tx, job, EDITED_LEVEL)
             tx.sql.execute(jobs.update().where(jobs.c.id == job_id).values(revision=new))
             _add_segments(tx, job_id, changed, new)
             entry = {"job_id": job_id, "id": new, "key_id": key_id, "created_at": tx.now}
             entry |= {"edits": [edit.model_dump() for edit in edits], "changed_segments": len(changed)}
             tx.sql.execute(revisions.insert(), entry | {"speaker_names": draft.speaker_names})
             if draft.redactions:
+                drop_passages(tx, job_id)
                 translated = job.options.task == "translate"
                 spans = [
                     span
@@ -71,7 +73,7 @@ class EditLog:
                 if add_spans(tx, job_id, spans):
                     tx.sql.execute(steps.delete().where(steps.c.job_id == job_id, is_kind("convert")))
                     queue_again(tx, job, "silence")
-                if job.options.output:  # The earlier exports hold the words.
+                if _has_exports(row):  # They hold the words.
                     queue_again(tx, job, "export")
         return new
 
@@ -85,7 +87,7 @@ class EditLog:
     def export_again(self, job_id: str) -> None:
         with self._database.writing() as tx:
             job = lock_job_or_raise(tx, job_id)
-            if not _succeeded_job(tx.sql, job_id).options.output:
+            if not _has_exports(_succeeded_job(tx.sql, job_id)):
                 raise Conflict("job_has_no_output", "The job was submitted without an `output`.")
             queue_again(tx, job, "export")
 
@@ -110,10 +112,8 @@ def _editable_job(sql: sa.Connection, job_id: str, revision: int) -> AnyRow:
     return row
 
 
-def _raise_level(tx: Transaction, job: LockedJob) -> None:
-    if job.feature_level < EDITED_LEVEL:
-        job.feature_level = EDITED_LEVEL
-        tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(feature_level=EDITED_LEVEL))
+def _has_exports(job: AnyRow) -> bool:
+    return bool(job.options.output or job.further_exports)
 
 
 def _add_segments(tx: Transaction, job_id: str, changed: Sequence[Segment], revision: int) -> None:

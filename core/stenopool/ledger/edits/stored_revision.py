@@ -32,6 +32,16 @@ class StoredRevision:
             return self._single() if ids is None or 1 in ids else []
         return sorted((Segment(*row) for row in self._rows(SEGMENT_FIELDS, ids)), key=lambda s: s.id)
 
+    def shown_segments(self, *, with_words: bool = True) -> list[Segment]:
+        """Return the segments that readers get. Words and tokens take most of the time to read."""
+        if with_words or self.single_segment:
+            labelled = self.segments()
+        else:
+            rows = sorted(self._rows([name for name in SEGMENT_FIELDS if name not in ("words", "tokens")]))
+            labelled = [Segment(**row._asdict(), words=[], tokens=[]) for row in rows]
+        names = self.speaker_names()
+        return [names.named(segment) for segment in labelled if segment.text]
+
     def speaker_labels(self) -> set[str]:
         if self.single_segment:
             return {segment.speaker for segment in self._single() if segment.speaker}

@@ -40,7 +40,7 @@ from stenopool.pipeline.block import Block
 from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool.pipeline.step_kinds import STEP_KINDS
 from stenopool.pipeline.voices import WindowVoices
-from stenopool.pipeline.window import SAMPLE_RATE, Window
+from stenopool.pipeline.window import SAMPLE_RATE, Window, samples
 from stenopool.storage.sources import Source
 from stenopool.transcript import Notice
 
@@ -258,9 +258,8 @@ def _warn_of_no_words(tx: Transaction, job: LockedJob) -> None:
     """Warn that a recording with sound gave no words, unless a warning already says that it has speech."""
     if job.checkpoint.has_sound and all(w.code != "speech_without_words" for w in warnings_of(tx, job)):
         message = "The recording is not silent, but no words were found. It may hold only music or noise."
-        add_warnings(
-            tx, job, [Notice("no_words", message, 0, round(job.checkpoint.decoded / SAMPLE_RATE, 3))]
-        )
+        end = round(job.checkpoint.decoded / SAMPLE_RATE, 3)
+        add_warnings(tx, job, [Notice("no_words", message, job.options.start, end)])
 
 
 def _progress(job: LockedJob) -> float:
@@ -268,7 +267,8 @@ def _progress(job: LockedJob) -> float:
     pending: float = job.pending_samples
     if job.undiarized_samples is not None:
         pending += _DIARIZE_SHARE * (job.undiarized_samples - pending)
-    done = (sum(cursor.start for cursor in cursors) - pending) / max(len(cursors), 1)
+    first = samples(job.options.start)
+    done = (sum(cursor.start - first for cursor in cursors) - pending) / max(len(cursors), 1)
     return min(done / max(job.expected_samples, 1), _MAX_PROGRESS_BEFORE_SUCCESS)
 
 

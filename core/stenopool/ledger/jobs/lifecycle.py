@@ -35,6 +35,7 @@ from stenopool.tenant import ADMIN
 
 _MAX_NAME_CHARACTERS = 1024
 _ABANDONED_AT_ONCE = 500
+_STORED_AS_GIVEN = ("source", "idempotency_key", "fingerprint", "transcript_fingerprint")
 _add_jobs = BulkInsert(jobs)
 
 
@@ -51,7 +52,18 @@ class JobSubmission:
     awaited_for: timedelta | None = None  # Set for a job that only a waiting request wants.
     batch_id: str | None = None
     path: str | None = None  # This is its path below the prefix that it was found in.
+    # If a batch's job has an output, this is the fingerprint that it would have without one.
+    transcript_fingerprint: str | None = None
     routing: Routing | None = None  # It is needed if the options ask for the model `auto`.
+
+    @property
+    def stored_name(self) -> str:
+        return printable(self.name[:_MAX_NAME_CHARACTERS])
+
+    @property
+    def export_path(self) -> str:
+        whole = printable(self.path or "") or export_path(self.source.url, self.id, self.stored_name)
+        return whole + self.options.part_suffix
 
 
 class Jobs:
@@ -176,7 +188,7 @@ def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[L
     rows = [
         {column.name: getattr(job, column.name) for column in fields(job) if column.name != "options"}
         | option_values(job.options, job.feature_level)
-        | {name: getattr(submission, name) for name in ("source", "idempotency_key", "fingerprint")}
+        | {name: getattr(submission, name) for name in _STORED_AS_GIVEN}
         | {"warnings": [], "created_at": tx.now}
         for job, submission in zip(new, submissions, strict=True)
     ]
@@ -210,13 +222,13 @@ def _has_key(table: sa.Table, tenant: str, key: str) -> sa.ColumnElement[bool]:
 
 
 def _new_job(tx: Transaction, given: JobSubmission, stored_options: JobOptions) -> LockedJob:
-    size, name = given.source.size, printable(given.name[:_MAX_NAME_CHARACTERS])
+    size = given.source.size
     return LockedJob(
         id=given.id,
         tenant=given.tenant,
         batch_id=given.batch_id,
-        name=name,
-        export_path=printable(given.path or "") or export_path(given.source.url, given.id, name),
+        name=given.stored_name,
+        export_path=given.export_path,
         size=size,
         model=given.model,
         routing=given.routing if given.options.model == AUTO else None,

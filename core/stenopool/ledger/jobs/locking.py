@@ -196,6 +196,13 @@ def queue_again(tx: Transaction, job: LockedJob, kind: str) -> None:
     add_steps(tx, [job.new_step(kind, job.run, arrival_turn(tx.now), tx.now)])
 
 
+def raise_level(tx: Transaction, job: LockedJob, level: int) -> None:
+    """Keep the job's later steps from workers below this feature level."""
+    if job.feature_level < level:
+        job.feature_level = level
+        tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(feature_level=level))
+
+
 def _next_kind_after_transcript(tx: Transaction, job: LockedJob) -> str | None:
     if not (wanted := [kind.name for kind in kinds_after_transcript(job.options)]):
         return None
@@ -212,7 +219,7 @@ def _webhook_data(job: LockedJob) -> dict[str, object]:
     """Return some fields of the job under the API's names. No transcript leaves in a webhook."""
     plain = {name: getattr(job, name) for name in ("id", "tenant", "batch_id", "name", "state", "language")}
     return plain | {
-        "duration": round(job.saved.audio_seconds, 3) if job.prepared else None,
+        "duration": round(job.options.start + job.saved.audio_seconds, 3) if job.prepared else None,
         "metadata": job.options.metadata,
         "error": job.saved.failure,
         "exports": export_urls(job.options.output, job.export_path),

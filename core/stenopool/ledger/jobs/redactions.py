@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from stenopool.ids import not_found
 from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import Database, Transaction
+from stenopool.ledger.jobs.exports import files_of
 from stenopool.ledger.jobs.locking import lock_claimed_jobs, queue_again
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.schema import jobs, redactions
@@ -47,7 +48,7 @@ class Redactions:
             if live:
                 job = locked[claim.owner]
                 tx.sql.execute(jobs.update().where(its_job).values(redacted_audio=audio, playback_bytes=None))
-                if not job.active and job.options.output and job.options.output.redacted_audio:
+                if not job.active and any(file.format is None for file in files_of(tx.sql, job.id)):
                     queue_again(tx, job, "export")
             current: RedactedAudio | None = tx.sql.scalar(sa.select(jobs.c.redacted_audio).where(its_job))
             return current

@@ -1,9 +1,13 @@
 """This module reads batches for users. Nothing here reads more rows for a larger batch."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import JsonValue
 
 from stenopool.batch import Batch, Entry
 from stenopool.ids import not_found
@@ -11,11 +15,13 @@ from stenopool.job import ACTIVE, JobState
 from stenopool.ledger.batches.counts import progress_weight
 from stenopool.ledger.batches.locking import BATCH_FIELDS, LockedBatch
 from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.edits.stored_revision import StoredRevision
 from stenopool.ledger.queries.missing_workers import missing_worker, worker_columns
-from stenopool.ledger.queries.progress import duration_of, exports_of, failure_of
+from stenopool.ledger.queries.progress import duration_of, exports_of, failure_of, warnings_of
 from stenopool.ledger.schema import IS_DELETED, IS_RUNNING, batches, entries, jobs
-from stenopool.ledger.stored_options import columns
+from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.pipeline.step_kinds import Role, kinds_after_transcript
+from stenopool.transcript import Transcript, joined_text
 
 # Prepare stays a bounded distance ahead, so few jobs run at once.
 _RUNNING = sa.select(*jobs.c["batch_id", "size", "progress"]).where(
@@ -23,13 +29,15 @@ _RUNNING = sa.select(*jobs.c["batch_id", "size", "progress"]).where(
 )
 _ENTRIES = (
     sa.select(
-        *entries.c["number", "source", "path", "skipped", "job_id"],
+        *entries.c["number", "source", "path", "skipped", "job_id", "own_metadata", "own_exports"],
         *columns(jobs, "state", "language", "warnings", "error_code", "error_message", "options"),
-        *jobs.c["prepared", "expected_samples", "export_path"],
+        *jobs.c["prepared", "expected_samples", "export_path", "further_exports"],
     )
     .outerjoin(jobs, jobs.c.id == entries.c.job_id)
     .order_by(entries.c.number)
 )
+_OF_TRANSCRIPT = jobs.c["name", "model", "revision", "feature_level"]
+_ENTRIES_AT_ONCE = 500
 
 
 class BatchQueries:
@@ -57,11 +65,32 @@ class BatchQueries:
 
     def entries(self, batch_id: str, after: int, limit: int) -> list[Entry]:
         """Return a batch's entries in the order of its listing."""
-        page = _ENTRIES.where(
-            entries.c.batch_id == batch_id, entries.c.number.between(after + 1, after + limit)
-        )
+        page = _ENTRIES.where(*_entries_after(batch_id, after, limit))
         with self._database.reading() as sql:
             return list(map(_entry, sql.execute(page)))
+
+    def transcripts(self, batch_id: str) -> Iterator[Transcript]:
+        """Yield the text of each entry whose job has succeeded, in the order of the listing.
+
+        Only one transcript is in memory at a time, and no connection is held between two.
+        """
+        for after in count(0, _ENTRIES_AT_ONCE):
+            page = _ENTRIES.add_columns(*_OF_TRANSCRIPT).where(
+                *_entries_after(batch_id, after, _ENTRIES_AT_ONCE)
+            )
+            with self._database.reading() as sql:
+                rows = sql.execute(page).all()
+            yield from (self._transcript(row) for row in rows if row.state == "succeeded")
+            if len(rows) < _ENTRIES_AT_ONCE:
+                return
+
+    def _transcript(self, row: AnyRow) -> Transcript:
+        check_level_is_known(row)
+        with self._database.reading() as sql:
+            found = StoredRevision(sql, row.job_id, row.revision, row.options.single_segment).shown_segments()
+        text = Transcript(joined_text(found), row.language, duration_of(row) or 0, found, warnings_of(row))
+        of_job = {name: getattr(row, name) for name in ("job_id", "source", "name", "model", "revision")}
+        return replace(text, metadata=_metadata(row), **of_job)
 
     def _read(self, query: sa.Select[*tuple[Any, ...]], scope: str | None) -> list[Batch]:
         under_way: defaultdict[str, float] = defaultdict(float)
@@ -82,6 +111,15 @@ def _waiting_for(batch: LockedBatch, row: AnyRow) -> str | None:
     return missing_worker(row, needed) or batch.paused_for
 
 
+def _entries_after(batch_id: str, after: int, limit: int) -> list[sa.ColumnElement[bool]]:
+    return [entries.c.batch_id == batch_id, entries.c.number.between(after + 1, after + limit)]
+
+
+def _metadata(row: AnyRow) -> dict[str, JsonValue]:
+    metadata: dict[str, JsonValue] = row.options.metadata if row.own_metadata is None else row.own_metadata
+    return metadata
+
+
 def _entry(row: AnyRow) -> Entry:
     if row.state is None:
         return Entry(
@@ -98,6 +136,6 @@ def _entry(row: AnyRow) -> Entry:
         language=row.language,
         warnings=len(row.warnings),
         error=failure_of(row),
-        exports=exports_of(row),
-        metadata=row.options.metadata,
+        exports=exports_of(row) if row.own_exports is None else row.own_exports,
+        metadata=_metadata(row),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -18,12 +19,12 @@ from stenopool.ledger.queries.progress import (
     failure_of,
     is_transcribed,
     progress_of,
+    source_of,
     warnings_of,
 )
 from stenopool.ledger.queries.sessions import segments_after
-from stenopool.ledger.schema import attempts, jobs, speakers
+from stenopool.ledger.schema import attempts, entries, jobs, speakers
 from stenopool.ledger.stored_options import check_level_is_known, columns
-from stenopool.network.addresses import redacted
 from stenopool.settings import AUTO
 from stenopool.transcript import Redaction, Transcript, joined_text
 
@@ -41,6 +42,27 @@ class JobFilter:
     error_code: str | None = None
     name: str | None = None  # A part of it, in any case.
     ids: Sequence[str] = ()
+    created_after: datetime | None = None  # This moment is included.
+    created_before: datetime | None = None
+    listed_in: str | None = None  # This batch has the job as its own, or shows it for an unchanged entry.
+
+    def conditions(self) -> list[sa.ColumnElement[bool]]:
+        equal = {name: getattr(self, name) for name in ("tenant", "state", "batch_id", "error_code")}
+        wanted = [jobs.c[name] == printable(value) for name, value in equal.items() if value]
+        if self.error_code:
+            wanted.append(jobs.c.state == "failed")  # For the sake of its index.
+        if self.ids:
+            wanted.append(jobs.c.id.in_(self.ids))
+        if self.listed_in:
+            listed = sa.select(entries.c.job_id).where(entries.c.batch_id == self.listed_in)
+            wanted.append(jobs.c.id.in_(listed))
+        if self.name:
+            wanted.append(jobs.c.name.icontains(printable(self.name), autoescape=True))
+        if self.created_after:
+            wanted.append(jobs.c.created_at >= self.created_after)
+        if self.created_before:
+            wanted.append(jobs.c.created_at < self.created_before)
+        return wanted
 
 
 _ALL = JobFilter()
@@ -65,16 +87,9 @@ class JobQueries:
 
     def page(self, limit: int, before: str | None = None, job_filter: JobFilter = _ALL) -> list[Job]:
         """Return jobs, newest first."""
-        equal = {name: getattr(job_filter, name) for name in ("tenant", "state", "batch_id", "error_code")}
-        wanted = [jobs.c[name] == printable(value) for name, value in equal.items() if value]
-        if job_filter.error_code:
-            wanted.append(jobs.c.state == "failed")  # For the sake of its index.
+        wanted = job_filter.conditions()
         if before:
             wanted.append(jobs.c.id < before)
-        if job_filter.ids:
-            wanted.append(jobs.c.id.in_(job_filter.ids))
-        if job_filter.name:
-            wanted.append(jobs.c.name.icontains(printable(job_filter.name), autoescape=True))
         with self._database.reading() as sql:
             return list(
                 map(_job, sql.execute(self._all.where(*wanted).order_by(jobs.c.id.desc()).limit(limit)))
@@ -103,11 +118,10 @@ class JobQueries:
         with self._database.reading() as sql:
             stored = StoredRevision(sql, job_id, number, row.options.single_segment)
             names = stored.speaker_names()
-            labelled = stored.segments() if number else segments_after(sql, row, 0)
+            found = stored.shown_segments() if number else segments_after(sql, row, 0)
             heard = sa.select(speakers.c.speaker).where(speakers.c.job_id == job_id).order_by(speakers.c.id)
             diarized = list(sql.scalars(heard)) if row.options.diarizes else []
             spans = read_spans(sql, job_id) if row.options.redacts or row.revision else []
-        found = [names.named(segment) for segment in labelled if segment.text] if number else labelled
         return Transcript(
             joined_text(found),
             row.language,
@@ -120,6 +134,9 @@ class JobQueries:
             names.speakers(diarized, found),
             number,
             [Redaction(span.kind, span.start, span.end) for span in spans],
+            row.id,
+            source_of(row),
+            row.options.metadata,
         )
 
     def attempts(self, job_id: str, limit: int) -> list[Attempt]:
@@ -147,7 +164,7 @@ def _job(row: AnyRow) -> Job:
         tenant=row.tenant,
         batch_id=row.batch_id,
         name=row.name,
-        source=redacted(row.source.url) if "://" in row.source.url else None,
+        source=source_of(row),
         model=AUTO if _awaits_routing(row) else row.model,
         language=row.language,
         duration=duration_of(row),
@@ -161,5 +178,5 @@ def _job(row: AnyRow) -> Job:
         finished_at=row.finished_at,
         tracks=row.checkpoint.tracks,
         revision=row.revision,
-        exported_revision=row.exported_revision if row.state == "succeeded" and row.options.output else None,
+        exported_revision=row.exported_revision if row.state == "succeeded" and exports_of(row) else None,
     )

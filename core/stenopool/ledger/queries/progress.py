@@ -3,9 +3,10 @@
 from stenopool.job import ACTIVE, WAITING_ITS_TURN, Failure, Progress, Stage
 from stenopool.ledger.database import AnyRow
 from stenopool.ledger.queries.missing_workers import missing_worker
+from stenopool.network.addresses import redacted
 from stenopool.pipeline.step_kinds import Role, kinds_after_transcript
 from stenopool.pipeline.window import SAMPLE_RATE
-from stenopool.storage.exports import export_urls
+from stenopool.storage.exports import ExportFile, export_files
 from stenopool.transcript import Notice
 
 
@@ -19,11 +20,23 @@ def _is_stitched(row: AnyRow) -> bool:
 
 
 def duration_of(row: AnyRow) -> float | None:
-    return round(row.expected_samples / SAMPLE_RATE, 3) if row.prepared or row.expected_samples else None
+    """Return the time at which the job's audio ends, which is its length unless the job has a `start`."""
+    is_known = row.prepared or row.expected_samples
+    return round(float(row.options.start + row.expected_samples / SAMPLE_RATE), 3) if is_known else None
 
 
 def exports_of(row: AnyRow) -> list[str]:
-    return export_urls(row.options.output, row.export_path)
+    return [file.url for file in export_files_of(row)]
+
+
+def export_files_of(row: AnyRow) -> list[ExportFile]:
+    """Return the files of the job's own output, and those that later batches have asked of its transcript."""
+    files = [*export_files(row.options.output, row.export_path), *(row.further_exports or [])]
+    return list({file.url: file for file in files}.values())
+
+
+def source_of(row: AnyRow) -> str | None:
+    return redacted(row.source.url) if "://" in row.source.url else None
 
 
 def progress_of(row: AnyRow) -> Progress:

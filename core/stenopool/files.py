@@ -1,21 +1,28 @@
-"""This module writes the files that a command saves for its user."""
+"""This module writes the files that the command and the client save for their user."""
 
-import os
+import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from stenopool.errors import StenopoolError
 
 
 def save_file(path: Path, chunks: Iterable[bytes]) -> None:
-    """Write the file so that it appears whole or not at all."""
-    temporary = path.parent / f".stenopool-{os.getpid()}.part"
+    with replacing(path) as file:
+        file.writelines(chunks)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the path's place if the block succeeds, so it appears whole or not at all."""
+    temporary = path.parent / f".stenopool-{secrets.token_hex(8)}.part"
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with temporary.open("wb") as file:
-                file.writelines(chunks)
+                yield file
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)

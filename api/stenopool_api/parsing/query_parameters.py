@@ -1,0 +1,46 @@
+"""This module refuses a query parameter that looks as if it had an effect, but has none on its route.
+
+Any other unknown one passes, since browsers and proxies add their own to get past caches.
+"""
+
+from collections.abc import Iterable
+
+from fastapi import APIRouter, Request
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.params import Header, Path
+from fastapi.routing import APIRoute
+
+from stenopool.errors import StenopoolError
+from stenopool.options import Decoding, JobOptions
+from stenopool.selection import Selection
+
+_BODY_FIELDS = {*JobOptions.model_fields, *Decoding.model_fields, *Selection.model_fields}
+
+
+class QueryCheck:
+    def __init__(self, routers: Iterable[APIRouter]) -> None:
+        routes = [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
+        self._taken = {route.endpoint: _parameters(route) for route in routes}
+        self._of_any_route = set().union(*self._taken.values())
+
+    async def __call__(self, request: Request) -> None:
+        taken = self._taken[request.scope["endpoint"]]
+        for given in request.query_params.keys() - taken:
+            name = given.strip().lower().replace("-", "_").removesuffix("[]").removeprefix("decoding.")
+            if name in _BODY_FIELDS - self._of_any_route or (
+                name in _BODY_FIELDS and request.method == "POST"
+            ):
+                cause = (
+                    "it is an option, and belongs in the body of the request that submits a job or a batch"
+                )
+            elif name in self._of_any_route:
+                cause = f"this route takes {', '.join(sorted(taken)) or 'no parameters'}"
+            else:
+                continue
+            raise StenopoolError("invalid_parameter", f"{name}: {cause}.", name)
+
+
+def _parameters(route: APIRoute) -> set[str]:
+    # The fields of a model that stands for the whole query are not marked as `Query` themselves.
+    fields = get_flat_params(route.dependant)
+    return {field.alias for field in fields if not isinstance(field.field_info, Path | Header)}

@@ -1,0 +1,1 @@
+"""This package scores transcripts against references, for `stenopool evaluate`."""

@@ -1,0 +1,61 @@
+"""This module finds the reference text of a recording or of a saved transcript."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from pydantic import JsonValue
+
+from stenopool.errors import StenopoolError
+from stenopool_cli.transcribe.inputs import folded_name
+from stenopool_cli.transcribe.saved_files import files_in, stem_of
+
+_METADATA_KEYS = ("text", "reference", "sentence")
+
+
+class References:
+    def __init__(self, folder: Path | None) -> None:
+        """References lie in this folder. Without one, they are in the metadata or beside the recordings."""
+        self._folder = folder
+        self._by_stem = (
+            {folded_name(stem_of(f, folder)): f for f in files_in(folder, ".txt")} if folder else {}
+        )
+        self._by_name = defaultdict(list)
+        for file in self._by_stem.values():
+            self._by_name[folded_name(file.stem)].append(file)
+
+    def find(self, stem: PurePosixPath, source: str | None, metadata: Mapping[str, JsonValue]) -> str | None:
+        if self._folder:
+            file = self._in_folder(stem)
+        elif texts := [text for key in _METADATA_KEYS if isinstance(text := metadata.get(key), str)]:
+            return texts[0]
+        else:
+            file = _beside(source) if source and "://" not in source else None
+        return read_text(file) if file else None
+
+    def _in_folder(self, stem: PurePosixPath) -> Path | None:
+        """Match the path, with or without a recording's extension, or else a name that only one file has."""
+        for wanted in (stem, stem.with_suffix("")):
+            if file := self._by_stem.get(folded_name(wanted)):
+                return file
+        named = self._by_name[folded_name(stem)]
+        return named[0] if len(named) == 1 else None
+
+
+def read_text(file: Path) -> str:
+    try:
+        text = file.read_text("utf-8-sig")
+    except OSError as error:
+        raise StenopoolError("source_not_found", f"{file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise StenopoolError("invalid_reference", f"{file}: it is not UTF-8 text. Save it as that.")
+    return text
+
+
+def _beside(recording: str) -> Path | None:
+    stem = os.path.splitext(recording)[0]  # noqa: PTH122
+    names = (f"{name}.{extension}" for name in (stem, recording) for extension in ("txt", "TXT"))
+    return next((Path(name) for name in names if os.path.isfile(name)), None)  # noqa: PTH113

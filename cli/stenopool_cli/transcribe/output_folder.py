@@ -1,0 +1,69 @@
+"""This module remembers what the command wrote to a folder, so it repeats no work and overwrites no edit.
+
+The record is a hidden file with a line for each file that was written. It holds hashes, and no text.
+"""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from stenopool.files import replacing, writing
+
+RECORD_NAME = ".stenopool-written"
+
+
+class Origin(NamedTuple):
+    """An origin says what a file was made from."""
+
+    transcript: str | None  # This covers the recording and its options. None says that they are not known.
+    layout: str = ""
+
+
+class OutputFolder:
+    def __init__(self, path: Path) -> None:
+        """Make sure that the folder can be written to, before any work is done, and read its record."""
+        self.path, self._record = path, path / RECORD_NAME
+        self._origins: dict[str, dict[str, Origin]] = {}  # By a file's name, and then by its content's hash.
+        with writing(path):
+            path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path).close()
+            for line in self._record.read_bytes().splitlines() if self._record.exists() else []:
+                with suppress(ValueError, TypeError):  # A crash may have cut a line short.
+                    name, digest, *origin = json.loads(line)
+                    self._note(name, digest, Origin(*origin))
+
+    def origin(self, name: str) -> Origin | None:
+        """Return what the file was made from, or None if it is not there as it was written."""
+        with writing(file := self.path / name):
+            if name not in self._origins or not file.is_file():
+                return None
+            with file.open("rb") as content:
+                return self._origins[name].get(hashlib.file_digest(content, "sha256").hexdigest())
+
+    def last_origin(self, name: str) -> Origin | None:
+        """Return what the file was last written from, whatever has become of it since."""
+        return next(reversed(self._origins.get(name, {}).values()), None)
+
+    def has_content(self, name: str) -> bool:
+        with writing(file := self.path / name):
+            return file.is_file() and file.stat().st_size > 0
+
+    def write(self, name: str, chunks: Iterable[bytes], origin: Origin) -> None:
+        """Record the file before it takes the old one's place, so that a crash leaves neither one unknown."""
+        digest = hashlib.sha256()
+        with replacing(self.path / name) as file:
+            for chunk in chunks:
+                digest.update(chunk)
+                file.write(chunk)
+            with self._record.open("a") as record:
+                record.write("\n" + json.dumps([name, digest.hexdigest(), *origin]))
+        self._note(name, digest.hexdigest(), origin)
+
+    def _note(self, name: str, digest: str, origin: Origin) -> None:
+        versions = self._origins.setdefault(name, {})
+        versions.pop(digest, None)
+        versions[digest] = origin

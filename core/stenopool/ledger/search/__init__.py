@@ -1,0 +1,1 @@
+"""This package keeps the search index, and answers queries from it."""

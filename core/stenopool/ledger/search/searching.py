@@ -1,0 +1,145 @@
+"""This module answers a query from the index, with the newest job first and each job's hits in order.
+
+An inverted index is quick for a rare word, but has to list every passage with a common one before it can sort
+them. So on Postgres the newest passages are first tested one by one, which fills a common word's page at
+once, and the inverted index is used only once that finds little.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import TSQUERY
+
+from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.queries.jobs import JobFilter
+from stenopool.ledger.schema import jobs, passages
+from stenopool.pipeline.features import CURRENT_LEVEL
+from stenopool.search import Hit
+from stenopool.search.lexemes import OVERSIZED, Lexeme, query_lexemes, tenant_lexeme
+from stenopool.search.query import Query
+
+_TESTED_AT_ONCE = 1000
+_FEWEST_TO_GO_ON_TESTING = 3
+_CANDIDATES_AT_ONCE = 1000
+_READ_AT_ONCE = 64
+_MAX_SECONDS = 2
+
+_INDEX = sa.table("passage_index", sa.column("rowid"), sa.column("passage_index"))
+_CONTENT = sa.select(passages.c.id, passages.c.passage, jobs.c.name).join(jobs)
+
+_Select = sa.Select[*tuple[Any, ...]]
+
+
+class Position(NamedTuple):
+    """A search goes on after this segment of this job."""
+
+    job_id: str
+    segment_id: int
+
+
+@dataclass(frozen=True)
+class SearchPage:
+    hits: list[Hit]
+    next_position: Position | None
+
+
+class Searching:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def page(self, query: Query, job_filter: JobFilter, limit: int, after: Position | None) -> SearchPage:
+        """Return the next hits. If they take long to find, return fewer, with the position to go on from."""
+        hits: list[Hit] = []
+        until = time.monotonic() + _MAX_SECONDS
+        with self._database.reading() as sql:
+            for candidates, reached in self._candidates(sql, query, job_filter, after):
+                for hit in _hits(sql, query, candidates, after):
+                    if len(hits) == limit:
+                        return SearchPage(hits, Position(str(hits[-1].job_id), hits[-1].segment_id))
+                    hits.append(hit)
+                if time.monotonic() > until:
+                    return SearchPage(hits, reached)
+        return SearchPage(hits, None)
+
+    def _candidates(
+        self, sql: sa.Connection, query: Query, job_filter: JobFilter, after: Position | None
+    ) -> Iterator[tuple[Sequence[AnyRow], Position]]:
+        """Yield groups of the passages that have the query's lexemes, each with the position after it."""
+        lexemes, tenant = query_lexemes(query), job_filter.tenant
+        if self._database.is_sqlite:
+            found = sa.select(_INDEX.c.rowid).where(
+                _INDEX.c.passage_index.op("MATCH")(_fts5(lexemes, tenant))
+            )
+            indexed: sa.FromClause = sa.select(*_place(passages)).where(passages.c.id.in_(found)).subquery()
+        else:
+            matches = passages.c.lexemes.op("@@")(sa.cast(_tsquery(lexemes, tenant), TSQUERY))
+            while True:
+                newest = _in_order(passages, job_filter, after).add_columns(matches.label("matches"))
+                if not (tested := sql.execute(newest.limit(_TESTED_AT_ONCE)).all()):
+                    return
+                matching, after = [row for row in tested if row.matches], _position(tested[-1])
+                yield from _in_groups(matching)
+                if len(tested) < _TESTED_AT_ONCE:
+                    return
+                yield [], after
+                if len(matching) < _FEWEST_TO_GO_ON_TESTING:
+                    break
+            # Left to itself, the planner might go on testing every passage in order.
+            indexed = sa.select(*_place(passages)).where(matches).cte().prefix_with("MATERIALIZED")
+        while rows := sql.execute(_in_order(indexed, job_filter, after).limit(_CANDIDATES_AT_ONCE)).all():
+            yield from _in_groups(rows)
+            if len(rows) < _CANDIDATES_AT_ONCE:
+                return
+            after = _position(rows[-1])
+
+
+def _place(table: sa.FromClause) -> list[sa.ColumnElement[Any]]:
+    return [table.c.id, table.c.job_id, table.c.last_segment]
+
+
+def _in_order(table: sa.FromClause, job_filter: JobFilter, after: Position | None) -> _Select:
+    is_current = jobs.c.indexed_revision == jobs.c.revision, jobs.c.feature_level <= CURRENT_LEVEL
+    query = sa.select(*_place(table)).join_from(jobs, table, table.c.job_id == jobs.c.id)
+    query = query.where(*is_current, *job_filter.conditions()).order_by(
+        jobs.c.id.desc(), table.c.last_segment
+    )
+    if not after:
+        return query
+    is_later = (jobs.c.id < after.job_id) | (table.c.last_segment > after.segment_id)
+    return query.where(jobs.c.id <= after.job_id, is_later)
+
+
+def _position(passage: AnyRow) -> Position:
+    return Position(passage.job_id, passage.last_segment)
+
+
+def _in_groups(rows: Sequence[AnyRow]) -> Iterator[tuple[Sequence[AnyRow], Position]]:
+    for first in range(0, len(rows), _READ_AT_ONCE):
+        group = rows[first : first + _READ_AT_ONCE]
+        yield group, _position(group[-1])
+
+
+def _hits(
+    sql: sa.Connection, query: Query, candidates: Sequence[AnyRow], after: Position | None
+) -> Iterator[Hit]:
+    wanted = _CONTENT.where(passages.c.id.in_([candidate.id for candidate in candidates]))
+    content = {row.id: row for row in sql.execute(wanted)} if candidates else {}
+    for candidate in candidates:
+        if row := content.get(candidate.id):  # Its job may have been edited or deleted since.
+            passed = after.segment_id if after and after.job_id == candidate.job_id else 0
+            for segment in row.passage.find(query):
+                if segment.id > passed:
+                    yield segment.as_hit(candidate.job_id, row.name)
+
+
+def _tsquery(lexemes: list[Lexeme], tenant: str | None) -> str:
+    every = " & ".join(f"'{text}'{':*' * is_prefix}" for text, is_prefix in lexemes)
+    return f"({OVERSIZED} | {every})" + (f" & {tenant_lexeme(tenant)}" if tenant else "")
+
+
+def _fts5(lexemes: list[Lexeme], tenant: str | None) -> str:
+    every = " AND ".join(f'"{text}"{"*" * is_prefix}' for text, is_prefix in lexemes)
+    return f"({OVERSIZED} OR {every})" + (f" AND {tenant_lexeme(tenant)}" if tenant else "")

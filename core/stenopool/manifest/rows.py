@@ -1,0 +1,67 @@
+"""This module holds what the forms of a manifest share: a row, and the rules for the names of its fields."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from stenopool.errors import StenopoolError
+from stenopool.options import Decoding, JobOptions
+from stenopool.parsing.times import as_seconds
+
+DELIMITERS = ",;\t|"
+PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+SOURCE_NAMES = ("source", "url", "uri", "audio_filepath", "path")
+OPTIONS = ("source", *JobOptions.model_fields, *Decoding.model_fields)
+OWN = "metadata."
+# Datasets have these, so they are no slips for `speakers` and the like.
+_USUAL_DATA = ("speaker", "channel", "timestamp", "sources")
+
+
+class Row(NamedTuple):
+    place: str  # As in "Line 7".
+    fields: dict[str, Any]
+
+
+@contextmanager
+def errors_prefixed_with(place: str) -> Iterator[None]:
+    try:
+        yield
+    except StenopoolError as error:
+        raise type(error)(error.code, f"{place}: {error.message}", error.param) from None
+
+
+def plain_name(heading: str) -> str:
+    return re.sub(r"[\s-]+", "_", heading.strip(PADDING).lower())
+
+
+def check_is_no_slip(name: str, options: Collection[str]) -> None:
+    """Refuse a name that is nearly an option's, since that option would silently have no effect."""
+    if name not in _USUAL_DATA and (close := difflib.get_close_matches(name, options, n=1, cutoff=0.85)):
+        raise invalid(f"there is no option {name}. Write {close[0]}, or {OWN}{name} to keep it as data.")
+
+
+def part_fields(data: Mapping[str, Any]) -> dict[str, float]:
+    """Return the `start` and the `end` that a row's `offset` and `duration` stand for.
+
+    A duration alone only describes the recording, and is often rounded, so it cuts nothing off.
+    """
+    if data.get("offset") is None:
+        return {}
+    start, length = (_seconds(data, name) for name in ("offset", "duration"))
+    return {"start": start, "end": round(start + length, 6)} if length else {"start": start}
+
+
+def invalid(message: str) -> StenopoolError:
+    return StenopoolError("invalid_manifest", message, "file")
+
+
+def _seconds(data: Mapping[str, Any], name: str) -> float:
+    try:
+        seconds = float(as_seconds(data.get(name) or 0))
+    except (TypeError, ValueError, OverflowError):
+        seconds = -1
+    if seconds < 0:
+        raise invalid(f"{name} must be seconds from 0. Write {OWN}{name} to keep it as data.")
+    return seconds

@@ -1,0 +1,133 @@
+"""This module reads a manifest that is a table, as spreadsheets save it."""
+
+import csv
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from stenopool.errors import StenopoolError
+from stenopool.manifest.rows import (
+    DELIMITERS,
+    OPTIONS,
+    OWN,
+    PADDING,
+    SOURCE_NAMES,
+    Row,
+    check_is_no_slip,
+    errors_prefixed_with,
+    invalid,
+    part_fields,
+    plain_name,
+)
+from stenopool.options import Decoding, JobOptions, from_text, parse_options
+from stenopool.parsing.redaction import KINDS
+
+# In a manifest for release 0.1.0, a column named like a later option held the user's own data.
+_LATER_OPTIONS = {
+    "track",
+    "grammar",
+    "speakers",
+    "known_speakers",
+    "channel_names",
+    "redact",
+    "spelling",
+    "start",
+    "end",
+}
+# These are the option where their cell holds this text, and are then no data.
+_SURE_SIGNS = {"grammar": "::=", "known_speakers": "=", "spelling": "[={]"}
+# A slip in `redact` must not pass for data, or the recording would go unredacted.
+_MEANT_TO_REDACT = (*KINDS, "all", "pii", "pci", "phi", "ssn", "dob")
+_FIRST_OPTIONS = [name for name in OPTIONS if name not in (*_LATER_OPTIONS, "redact_terms")]
+_CHOICES = ("task", "timestamps", "channels")
+_PART_COLUMNS = ("offset", "duration")
+
+
+def header_delimiter(line: str) -> str | None:
+    """Return the delimiter that gives the most columns, of those that give a `source` column."""
+    splits = {
+        mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for mark in DELIMITERS
+    }
+    fitting = [mark for mark, cells in splits.items() if set(SOURCE_NAMES) & set(map(plain_name, cells))]
+    return max(fitting, key=lambda mark: len(splits[mark]), default=None)
+
+
+def table_rows(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[Row]:
+    records = _records(lines, delimiter, skipped)
+    place, header = next(records)
+    with errors_prefixed_with(place):
+        columns = _columns(header)
+    for place, cells in records:
+        comment = cells[:1] and cells[0].startswith("#") and (columns[0] == "source" or not any(cells[1:]))
+        if any(cells) and not comment and list(map(plain_name, cells)) != list(map(plain_name, header)):
+            with errors_prefixed_with(place):
+                fields = _fields(columns, cells)
+            yield Row(place, fields)
+
+
+def _records(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[tuple[str, list[str]]]:
+    # Only a quotation that is never closed takes in the last, added line.
+    reader = csv.reader(chain(lines, ["\0"]), delimiter=delimiter, skipinitialspace=True)
+    while True:
+        place = f"Line {skipped + reader.line_num + 1}"
+        try:
+            cells = next(reader)
+        except csv.Error:
+            cells = ["", "\0"]
+        if cells == ["\0"]:
+            return
+        if cells and cells[-1].endswith("\0"):
+            raise invalid(f"{place}: a quotation mark is opened and never closed.")
+        yield place, [cell.strip(PADDING) for cell in cells]
+
+
+def _columns(header: list[str]) -> list[str]:
+    """Return the name of each column, which is an option or else a key of the metadata."""
+    names = list(map(plain_name, header))
+    source = next(name for name in SOURCE_NAMES if name in names)
+    columns = []
+    for name in ("source" if name == source else name for name in names):
+        if name and name not in OPTIONS and not name.startswith(OWN):
+            check_is_no_slip(name, _FIRST_OPTIONS)
+            name = name if name in _PART_COLUMNS else OWN + name
+        if name and name in columns:
+            raise invalid(f"the column {name.removeprefix(OWN)} comes twice.")
+        columns.append(name)
+    return columns
+
+
+def _fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
+    given = dict(zip(columns, cells, strict=False))
+    if any(cell for number, cell in enumerate(cells) if not "".join(columns[number : number + 1])):
+        raise invalid("a cell has no heading. If a value has the delimiter in it, put it in quotation marks.")
+    own = {name.removeprefix(OWN): cell for name, cell in given.items() if name.startswith(OWN) and cell}
+    own |= (timing := {name: given[name] for name in _PART_COLUMNS if given.get(name)})
+    for name in _LATER_OPTIONS & {name for name, cell in given.items() if cell}:
+        if re.search(_SURE_SIGNS.get(name, "\0"), given[name]) or (
+            name == "redact" and _names_kind(given[name])
+        ):
+            continue
+        own.setdefault(name, given[name])
+        if name in _SURE_SIGNS or not _is_valid_option(name, given[name]):
+            del given[name]
+    texts = {name: [cell.lower() if name in _CHOICES else cell] for name, cell in given.items() if cell}
+    decoding = from_text({name: texts[name] for name in Decoding.model_fields if name in texts})
+    fields = from_text({name: texts[name] for name in ("source", *JobOptions.model_fields) if name in texts})
+    more = {"metadata": own, "decoding": decoding}
+    part = part_fields(timing) if _is_valid_option("start", timing.get("offset", "")) else {}
+    return part | fields | {name: fields.get(name, {}) | extra for name, extra in more.items() if extra}
+
+
+def _names_kind(cell: str) -> bool:
+    words = re.findall("[a-z]+", cell.lower())
+    return any(difflib.get_close_matches(word, _MEANT_TO_REDACT, n=1, cutoff=0.75) for word in words)
+
+
+def _is_valid_option(name: str, cell: str) -> bool:
+    try:
+        parse_options(from_text({name: [cell]}) | {"channels": "separate"})
+    except StenopoolError:
+        return False
+    return True

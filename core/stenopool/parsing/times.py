@@ -1,0 +1,46 @@
+"""This module reads times within a recording, and dates, as people type them."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+MAX_SECONDS = 1000 * 3600
+_CLOCK = re.compile(r"(-?)(?:(?:([0-9]{1,4}):)?([0-9]{1,4}):)?([0-9]{1,9}(?:[.,][0-9]*)?) ?s?")
+_TIMECODE = re.compile(r"([0-9]+:[0-9]+:[0-9]+)[:;]([0-9]+)")
+_OFFSET_AFTER_SPACE = re.compile(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$")
+
+
+def as_seconds(given: Any) -> Any:
+    """Turn a time such as `90.5`, `1:30.5` or `00:01:30,500` into seconds."""
+    if isinstance(given, bool):
+        raise ValueError("it must be seconds, or a time such as 1:02:03.5")
+    if not isinstance(given, str):
+        return given
+    text = given.strip()
+    if timecode := _TIMECODE.fullmatch(text):
+        if int(timecode[2]):
+            raise ValueError("frames need a frame rate; write a fraction of a second, as in 1:02:03.5")
+        text = timecode[1]
+    if not (clock := _CLOCK.fullmatch(text)):
+        raise ValueError("it must be seconds, or a time such as 1:02:03.5")
+    sign, hours, minutes, seconds = clock.groups()
+    total = 3600 * int(hours or 0) + 60 * int(minutes or 0) + float(seconds.replace(",", "."))
+    return -total if sign else total
+
+
+def _with_plus(given: Any) -> Any:
+    """Restore the plus sign of a time zone, which reads as a space if a query did not escape it."""
+    return _OFFSET_AFTER_SPACE.sub(r"\1+\2", given.strip()) if isinstance(given, str) else given
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1 < moment.year < 9999:  # Another time zone could take it out of the calendar.
+        raise ValueError("the year must lie between 2 and 9998")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Seconds = Annotated[float, BeforeValidator(as_seconds)]
+# A date, or a date with a time, in ISO 8601. Without a time zone it is in UTC.
+Moment = Annotated[datetime, BeforeValidator(_with_plus), AfterValidator(_in_utc)]

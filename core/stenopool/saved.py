@@ -1,0 +1,44 @@
+"""This module reads transcripts that were saved in the format `json`, perhaps corrected in an editor."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from stenopool.errors import StenopoolError, printable
+from stenopool.parsing.phrases import one_line
+from stenopool.text.segment_edits import with_text
+from stenopool.transcript import Segment, Transcript, joined_text
+
+_TRANSCRIPT = TypeAdapter(list[Transcript], config=ConfigDict(allow_inf_nan=False))
+
+
+def load_transcript(path: str | os.PathLike[str]) -> Transcript:
+    """Read a saved transcript. Where a segment's `text` was corrected, its words are made to follow."""
+    try:
+        given = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise StenopoolError("source_not_found", f"{path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise StenopoolError("invalid_transcript", f"{path}: it is not JSON: {error}.") from None
+    if not isinstance(given, dict) or not {"segments", "warnings"} <= given.keys():
+        raise StenopoolError(
+            "not_a_transcript", f"{path}: it is not a transcript in Stenopool's format json."
+        )
+    try:
+        (transcript,) = _TRANSCRIPT.validate_python([given])
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        place = printable(".".join(map(str, first["loc"][1:])))
+        raise StenopoolError("invalid_transcript", f"{path}: {place}: {first['msg']}.") from None
+    segments = [segment for segment in map(_consistent, transcript.segments) if segment.text]
+    return replace(transcript, segments=segments, text=joined_text(segments))
+
+
+def _consistent(segment: Segment) -> Segment:
+    heard = "".join(word.word for word in segment.words)
+    if not segment.words or heard == segment.text:
+        return segment
+    return with_text(replace(segment, text=heard), one_line(segment.text), timed=True)

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.rig.command import Command
+
+
+@pytest.fixture
+def command(engine, monkeypatch, tmp_path):
+    return Command(engine, monkeypatch, tmp_path)

@@ -1,0 +1,1 @@
+from tests.api.conftest import client, new_client  # noqa: F401

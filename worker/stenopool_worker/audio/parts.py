@@ -1,0 +1,80 @@
+"""This module describes a part of a recording, and moves a container to it where that can be done exactly."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import av
+from av.container import Flags, InputContainer
+
+from stenopool.pipeline.window import SAMPLE_RATE
+from stenopool.transcript import Notice
+from stenopool_worker.audio.media_file import MediaFile
+from stenopool_worker.audio.samples import Audio
+
+# In these, a packet's timestamp is its time on the media's clock. A broadcast's clock may jump.
+_SEEKABLE = {"aac", "aiff", "au", "caf", "flac", "matroska", "mov", "mp3", "nistsphere", "ogg", "w64", "wav"}
+_LONGEST_OGG_PAGE = 65_307
+_LONGEST_MP3_FRAME = 1441
+
+
+@dataclass(frozen=True)
+class Part:
+    """A part is the samples from `first` up to `stop`. Without either, it is the whole recording."""
+
+    first: int = 0
+    stop: int = sys.maxsize
+
+    def cut_from(self, chunks: Iterable[Audio], position: int) -> Iterator[Audio]:
+        """Yield what lies in this part, from chunks that begin at this sample, and read no further.
+
+        A chunk before the part is yielded empty, so that the caller sees the decoding move on.
+        """
+        for chunk in chunks:
+            yield chunk[:, max(self.first - position, 0) : max(self.stop - position, 0)]
+            position += chunk.shape[1]
+            if position >= self.stop:
+                return
+
+    def is_concerned_by(self, notice: Notice) -> bool:
+        """Say whether a warning is about this part. Damage elsewhere is none of its business."""
+        is_outside = notice.end * SAMPLE_RATE < self.first or notice.start * SAMPLE_RATE > self.stop
+        return not (is_outside and notice.code in ("damaged_audio", "cut_short"))
+
+
+WHOLE = Part()
+
+
+def seek(
+    file: MediaFile, container: InputContainer, track: av.AudioStream, timestamp: float, first_byte: int
+) -> tuple[float, int] | None:
+    """Move to a frame at or before the timestamp, and return its own timestamp and its first byte.
+
+    None means that the place cannot be found exactly, and that the container is of no further use.
+    `first_byte` is where the track's first packet begins.
+    """
+    name = container.format.name.partition(",")[0]
+    if name not in _SEEKABLE or not track.time_base or (name == "ogg" and _is_chained(file)):
+        return None
+    if name == "mp3" and b"Info" in file.read(max(first_byte - _LONGEST_MP3_FRAME, 0), _LONGEST_MP3_FRAME):
+        # This tag promises a constant bit rate. Otherwise FFmpeg has to count the frames up to the place.
+        container.flags |= Flags.fast_seek.value  # type: ignore[operator]
+    target, position = int(timestamp / track.time_base), first_byte
+    try:
+        container.seek(target, stream=track)
+        for packet in container.demux(track):
+            position = packet.pos or position
+            if frames := packet.decode():
+                container.seek(target, stream=track)  # The frame that showed the time is read again.
+                time = frames[0].time
+                return (time, position) if time is not None and time <= timestamp + 0.5 else None
+    except av.FFmpegError:
+        pass
+    return None
+
+
+def _is_chained(file: MediaFile) -> bool:
+    """Say whether an Ogg file ends in another stream than it begins with, so that its timestamps restart."""
+    tail = file.read(max(file.size - _LONGEST_OGG_PAGE, 0), _LONGEST_OGG_PAGE)
+    last_page = tail.rfind(b"OggS\0")
+    return tail[last_page + 14 : last_page + 18] != file.read(14, 4)
