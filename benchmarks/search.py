@@ -48,7 +48,8 @@ def main() -> None:
     given = parser.parse_args()
     print(f"Postgres and the API on {hardware()}.\n")
     with Postgres(durable=True) as postgres:
-        small, large = (_indexed(postgres.new_database(), copies) for copies in (1, given.copies))
+        oldest = _index_segments(url := postgres.new_database())
+        small, large = (_copied(postgres.new_database(url), copies, oldest) for copies in (1, given.copies))
         rows = []
         for name, query in _QUERIES.items():
             pairs = [[_first_page(api, query) for api in (small, large)] for _ in range(_REQUESTS)]
@@ -68,10 +69,9 @@ def _sentences(count: int, seed: int) -> list[str]:
     return [" ".join(f"w{rank}" for rank in sentence) for sentence in ranks]
 
 
-def _indexed(url: str, copies: int) -> TestClient:
-    """The ledger indexes 100,000 segments, and SQL copies that index. A search reads no other text."""
-    settings = Settings(database_url=url)
-    worker = ManualWorker(ledger := Ledger(settings))
+def _index_segments(url: str) -> str:
+    """Have the ledger index 100,000 segments, and return the oldest job."""
+    worker = ManualWorker(ledger := Ledger(Settings(database_url=url)))
     migrate(ledger.database)
     oldest = finished_job(worker, _RARE, tenant="team")
     for seed in range(_JOBS):
@@ -85,6 +85,13 @@ def _indexed(url: str, copies: int) -> TestClient:
     started = time.perf_counter()
     ledger.indexing.catch_up(3600)
     print(f"Indexed {_JOBS * _SEGMENTS / (time.perf_counter() - started):,.0f} segments a second.")
+    ledger.close()
+    return oldest
+
+
+def _copied(url: str, copies: int, oldest: str) -> TestClient:
+    """Copy the jobs and their index by SQL. The segments need no copies, since no search reads them."""
+    ledger = Ledger(settings := Settings(database_url=url))
     with psycopg.connect(url, autocommit=True, options="-c maintenance_work_mem=2GB") as database:
         if copies > 1:
             database.execute("DROP INDEX passages_by_lexeme")

@@ -1,5 +1,6 @@
 import os
-from contextlib import ExitStack, contextmanager
+import shutil
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 import structlog
@@ -193,18 +194,38 @@ def live_api(base, tmp_path_factory):
         yield api
 
 
+def _migrated(settings):
+    with closing(Ledger(settings)) as ledger:
+        migrate(ledger.database)
+    return settings
+
+
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    return _migrated(Settings(home=tmp_path_factory.mktemp("migrated"))).home
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres(postgres):
+    return _migrated(Settings(database_url=postgres.new_database())).database_url
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def settings(request, tmp_path):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    """The database is empty, or with `ledger` a copy of a migrated one, which is quicker than migrating."""
+    url, is_migrated = None, "ledger" in request.fixturenames
+    if request.param == "postgres":
+        template = request.getfixturevalue("migrated_postgres") if is_migrated else "template1"
+        url = request.getfixturevalue("postgres").new_database(template)
+    elif is_migrated:
+        shutil.copytree(request.getfixturevalue("migrated_sqlite"), tmp_path / "home")
     return Settings(home=tmp_path / "home", database_url=url, models=["base", "large-v3-turbo", "tiny.en"])
 
 
 @pytest.fixture
 def ledger(settings):
-    ledger = Ledger(settings)
-    migrate(ledger.database)
-    yield ledger
-    ledger.close()
+    with closing(Ledger(settings)) as ledger:
+        yield ledger
 
 
 @pytest.fixture

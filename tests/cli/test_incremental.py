@@ -46,7 +46,14 @@ def test_a_changed_or_foreign_file_is_kept_unless_overwritten(command):
     Path("out/a.json").write_text(Path("out/a.json").read_text().replace('"text":"Good', '"text":"Fine'))
     assert "out/a.json and 2 more" in command(*run, "-f", "vtt").stderr and command.loaded == []
     assert "Fine morning" in Path("out/a.vtt").read_text()
-    assert "not made with these options" in command(*run, "--redact-terms", "weekly", status=1).stderr
+    command("render", "out", "-f", "json", "-f", "tsv", "-o", "out", "--overwrite")
+    Path("out/a.json").write_text(Path("out/a.json").read_text().replace('"text":"Fine', '"text":"Nice'))
+    command(*run, "-f", "vtt")
+    assert command.loaded == [] and "Nice morning" in Path("out/a.vtt").read_text()
+    refused = command(*run, "--redact-terms", "weekly", status=1).stderr
+    assert "a.txt was not made with these options" in refused
+    only_new = command("transcribe", "in", "-o", "out", "-f", "docx", "--redact-terms", "morning", status=1)
+    assert "out/a.vtt is from before this redaction" in only_new.stderr
     assert [Path(f"out/a.{end}").read_text() for end in ("txt", "srt")] == ["Corrected.", "By hand."]
     command(*run, "--overwrite")
     assert all("Good morning" in Path(f"out/a.{end}").read_text() for end in ("txt", "srt", "json"))

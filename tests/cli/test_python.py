@@ -56,9 +56,9 @@ def test_a_bad_recording_raises_the_clients_error_and_spoils_no_other(transcribe
     assert failed.value.job.error.code == "unreadable_media"
     with pytest.raises(StenopoolError, match="langauge: there is no such option"):
         transcriber.transcribe(media.SAMPLE, langauge="en")
-    bad = [tmp_path / "gone.wav", tmp_path, io.StringIO(), np.zeros(0), np.zeros((2, 2, 2)), [0.1]]
+    bad = [tmp_path / "gone.wav", tmp_path, io.StringIO(), np.zeros(0), np.zeros((2, 2, 2)), [0.1], "a\0"]
     *errors, silent = transcriber.map([*bad, np.zeros(16_000)], return_exceptions=True)
-    assert [error.code for error in errors] == ["source_not_found", *["invalid_source"] * 5]
+    assert [error.code for error in errors] == ["source_not_found", *["invalid_source"] * 6]
     assert (silent.text, silent.duration) == ("", 1)
 
 

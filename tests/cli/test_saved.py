@@ -49,4 +49,8 @@ def test_systems_are_scored_on_the_recordings_that_all_have(command):
         (0.2, 0, 0),
         (0.3, 2, 1),
     ]
+    command("render", "one", "-o", "one")
+    assert (
+        "no transcript with a reference" in command("evaluate", "one", "--references", "one", status=1).stderr
+    )
     assert "--references" in command("evaluate", "one", status=1).stderr

@@ -41,7 +41,7 @@ def audio(page, name):
 def test_a_newcomer_uploads_watches_steers_listens_and_downloads(page, server, tmp_path):
     sign_in(page, server, key=" sesame ")
     page.get_by_role("link", name="Submit a recording").click()
-    talk = media.write(tmp_path / "talk.wav", media.lines(), repeats=8).read_bytes()
+    talk = media.write(tmp_path / "talk.wav", media.lines(), repeats=5).read_bytes()
     page.get_by_label("Drop files here").set_input_files(
         {"name": MARKUP, "mimeType": "audio/wav", "buffer": talk}
     )
@@ -59,7 +59,7 @@ def test_a_newcomer_uploads_watches_steers_listens_and_downloads(page, server, t
     job = server.get("/v1/jobs").json()["data"][0]
     said = server.read(job["id"], "transcript")["segments"]
     page.get_by_label("Find in the transcript").fill("SAFE  journey")
-    expect(page.locator(".find")).to_contain_text("1 of 8")
+    expect(page.locator(".find")).to_contain_text("1 of 5")
     page.keyboard.press("Shift+Enter")
     expect(page.locator(".word.current").first).to_be_in_viewport()
     expect(segments).to_have_count(len(said))

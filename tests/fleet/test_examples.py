@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,7 +25,8 @@ def examples():
 
 
 def test_every_example_runs(base, new_fleet, s3, tmp_path):
-    (tmp_path / "samples").symlink_to(REPOSITORY / "samples")
+    shutil.copytree(REPOSITORY / "samples", tmp_path / "samples")
+    media.write(tmp_path / "samples/harbour.mp3", media.lines(0, 2))  # Its beginning shows as much.
     media.write(tmp_path / "command.wav", media.spoken("Turn on the lights."))
     s3.client.create_bucket(Bucket="recordings")
     s3.client.upload_file(media.SPANISH_SAMPLE, "recordings", "call.wav")

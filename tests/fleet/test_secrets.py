@@ -33,6 +33,7 @@ def every_route(api, job_id):
     ids = {"job_id": job_id, "webhook_id": hooks[0]["id"] if hooks else "-", "batch_id": "-", "name": "base"}
     replies = [api.get(path.format(**ids)).text for path in paths if not path.endswith(("/events", "/audio"))]
     replies += [api.get(f"/v1/jobs/{job_id}/transcript", params={"format": name}).text for name in FORMATS]
+    replies += [api.get("/v1/search", params={"q": q}).text for q in ("garcia", "password", "number")]
     return "\n".join(replies)
 
 

@@ -30,8 +30,8 @@ def test_two_workers_share_a_recording_from_s3_and_its_session_grows(new_fleet, 
     eventually(lambda: fleet.s3.keys(fleet.storage) == [])
 
 
-def test_a_worker_killed_mid_file_costs_no_word(new_fleet, base, tmp_path):
-    fleet = new_fleet(models="base", batch_size=2, lease_seconds=4)
+def test_a_worker_killed_mid_file_costs_no_word(new_fleet, tiny, tmp_path):
+    fleet = new_fleet(models="tiny", batch_size=2, lease_seconds=4)
     (doomed,) = fleet.add_workers(1)
     source = fleet.put(media.write(tmp_path / "talk.flac", media.lines() + media.lines(3), repeats=2))
     calm = fleet.api.transcript(fleet.api.submit(source))

@@ -116,7 +116,7 @@ class Postgres(Server):
 
     def __exit__(self, *_):
         self.stop()
-        shutil.rmtree(self._folder)
+        subprocess.Popen(["rm", "-rf", self._folder])  # Hundreds of databases take long to remove.
 
     def start(self):
         command = [
@@ -131,9 +131,9 @@ class Postgres(Server):
         command += ["-k", "", "-N", 300, "-c", f"fsync={self._durable}"]
         self.spawn(command, lambda: self._execute("SELECT 1"), psycopg.OperationalError, **self._how)
 
-    def new_database(self):
+    def new_database(self, copy_of="template1"):
         name = f"test_{secrets.token_hex(4)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
         return self._url(name)
 
     def run(self, name, *arguments):

@@ -24,7 +24,7 @@ LINES = [
     "Acme's C++ refund was late",
     "and the refunds",
     "came after the weekly",  # The first passage ends here.
-    "report. Your card is [CARD].",
+    "report. Your card is [CARD]. U.S.A. 3.5 5+",
 ]
 
 
@@ -56,6 +56,12 @@ def test_words_phrases_and_prefixes_match_whatever_their_case_accents_or_punctua
         "„brucke naive“": [1],
         "dont ecole 1000 e-mail": [2],
         "don’t": [2],
+        '"send email to lecole"': [2],
+        "1.000": [2],
+        "acmes": [6],
+        "[card]": [9],
+        "usa 3,5 5": [9],
+        "35": [],
         "東京": [3],
         "ﾀﾜｰ": [3],
         "京東": [],

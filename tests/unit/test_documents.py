@@ -96,7 +96,21 @@ def test_a_file_that_is_no_transcript_is_named_with_its_cause(tmp_path, text, ca
         load_transcript(tmp_path / "a.json")
 
 
-@pytest.mark.parametrize("typed", [3723.5, "3723.5", " 3723,5 s", "62:03.5", "1:02:03.5", "01:02:03,500"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        3723.5,
+        "3723.5",
+        " 3723,5 s",
+        "3,723.5",
+        "3.723,5",
+        "3 723,5",
+        "3.7235E+03",
+        "62:03.5",
+        "1:02:03.5",
+        "01:02:03,500",
+    ],
+)
 def test_a_time_may_be_typed_in_any_usual_way(typed):
     assert parse_options({"start": typed}).part_suffix == ".3723.5-end"
 

@@ -62,6 +62,10 @@ def test_a_column_may_be_a_choice_in_any_case_or_a_decoding_setting():
         ("source,Task,task\n", "Line 1: the column task comes twice"),
         ('source,note\ns3://a/1,"two\nlines"\n\ns3://a/2,x,y\n', "Line 5: a cell has no heading"),
         ('source,note\ns3://a/1,"open\ns3://a/2,x\n', "Line 2: a quotation mark is opened"),
+        ('source,offset\ns3://a/1,"1,200"\n', "Line 2: offset: 1,200 has two readings; write 1.200 or 1200"),
+        ("source,offset\ns3://a/1,#REF!\n", "Line 2: offset: it must be seconds.* metadata.offset"),
+        ('[\n{"source": "s3://a/1"}]', "Line 1: this is a JSON array"),
+        ('path\tsentence\na.wav\t"He said\nb.wav\tthat" ok\n', "Line 2: a quotation mark is opened"),
         ("s3://a/1.wav,de\n", "Line 1: this is not one"),
         ("file,language\ns3://a/1.wav,de\n", "Line 1: .* header row with `source`"),
         ('{"source": "s3://a/1"}\n{"source": \n', "Line 2: This line is not JSON"),
@@ -69,7 +73,7 @@ def test_a_column_may_be_a_choice_in_any_case_or_a_decoding_setting():
         (CLEAN.encode("utf-16"), "Line 1: .* save as CSV UTF-8"),
         ("s3://a/1\n" + "s3://a/" * 20_000, "Line 2: a line may have 65,536"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_a_bad_row_is_named_by_its_line(text, message):
     with pytest.raises(StenopoolError, match=message):
@@ -146,7 +150,7 @@ def test_an_offset_and_a_duration_are_a_part_but_a_duration_alone_cuts_nothing()
         {"source": "b.wav", "language": "de", "decoding": {"beam_size": 2}, "metadata": {"duration": 9.9}},
     ]
     table = rows(
-        "Path;Offset;Duration;End\na.wav;1,5;2;\nb.wav;;9;\nc.wav;UTC+2;9;0:30\nd.wav;;;2026-01-01\n"
+        "Path;Offset;Duration;End\na.wav;1,500;2;\nb.wav;;9;\nc.wav;UTC+2;9;0:30\nd.wav;;;2026-01-01\n"
     )
     assert [(row.fields.get("start"), row.fields.get("end")) for row in table] == [
         (1.5, 3.5),
@@ -172,7 +176,7 @@ def test_lhotses_recordings_and_cuts():
     ("row", "cause"),
     [
         ({"source": ONE, "redacts": "all"}, "no option redacts. Write redact, or metadata.redacts"),
-        ({"audio_filepath": "a.wav", "offset": "soon"}, "offset must be seconds"),
+        ({"audio_filepath": "a.wav", "offset": "soon"}, "offset: it must be seconds"),
         ({"wav": "a.wav"}, "no `source`, no `audio_filepath`"),
         ({"id": "s", "recording_id": "r1", "start": 0}, "supervisions name no audio"),
         (recording(("l.wav", [0]), ("r.wav", [1])), "lie in 2 files"),

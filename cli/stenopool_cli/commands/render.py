@@ -32,8 +32,9 @@ def render(
 ) -> None:
     """Make any format from saved transcripts, with no model."""
     from stenopool_cli.transcribe.inputs import Input
-    from stenopool_cli.transcribe.outputs import Outputs, PrintedOutputs, SavedOutputs
+    from stenopool_cli.transcribe.outputs import Outputs, PrintedOutputs
     from stenopool_cli.transcribe.saved_files import SavedFiles
+    from stenopool_cli.transcribe.saved_outputs import SavedOutputs
 
     names, style = format_names(formats) or ["text"], parsed(Style, given(flags, Style))
     style.check(names)

@@ -53,8 +53,9 @@ def transcribe(
 ) -> None:
     """Transcribe recordings. Run it again to go on after an interruption, or to do only what is new."""
     from stenopool_cli.transcribe.kept_transcripts import KeptTranscripts
-    from stenopool_cli.transcribe.outputs import Outputs, PrintedOutputs, SavedOutputs
+    from stenopool_cli.transcribe.outputs import Outputs, PrintedOutputs
     from stenopool_cli.transcribe.run import Run
+    from stenopool_cli.transcribe.saved_outputs import SavedOutputs
 
     if not (sources or manifest):
         raise typer.BadParameter("Give a recording, or --manifest.")

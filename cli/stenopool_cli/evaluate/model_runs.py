@@ -12,8 +12,8 @@ from stenopool.settings import Settings
 from stenopool_cli.console.terminal import print_message
 from stenopool_cli.evaluate.systems import Pair, transcribed_pairs
 from stenopool_cli.transcribe.inputs import Input
-from stenopool_cli.transcribe.outputs import SavedOutputs
 from stenopool_cli.transcribe.run import Run
+from stenopool_cli.transcribe.saved_outputs import SavedOutputs
 
 
 @dataclass
@@ -35,4 +35,4 @@ class ModelRuns:
         inputs = [replace(entry, options=entry.options.model_copy(update=chosen)) for entry, _ in recordings]
         self.succeeded &= run.transcribe_each(sources, inputs) and outputs.succeeded
         outputs.finish()
-        return list(transcribed_pairs(recordings, folder))
+        return list(transcribed_pairs([r for r in recordings if r[0].stem in outputs.completed], folder))

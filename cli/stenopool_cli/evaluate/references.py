@@ -1,6 +1,7 @@
 """This module finds the reference text of a recording or of a saved transcript."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
@@ -9,8 +10,10 @@ from pydantic import JsonValue
 
 from stenopool.errors import StenopoolError
 from stenopool_cli.transcribe.inputs import folded_name
+from stenopool_cli.transcribe.output_folder import is_output
 from stenopool_cli.transcribe.saved_files import files_in, stem_of
 
+_PART = re.compile(r"\.[0-9.]+-([0-9.]+|end)$")  # The text beside its recording is that of the whole.
 _METADATA_KEYS = ("text", "reference", "sentence")
 
 
@@ -31,8 +34,9 @@ class References:
         elif texts := [text for key in _METADATA_KEYS if isinstance(text := metadata.get(key), str)]:
             return texts[0]
         else:
-            file = _beside(source) if source and "://" not in source else None
-        return read_text(file) if file else None
+            is_whole_file = source and "://" not in source and not _PART.search(stem.name)
+            file = _beside(source) if source and is_whole_file else None
+        return read_text(file) if file and not is_output(file) else None
 
     def _in_folder(self, stem: PurePosixPath) -> Path | None:
         """Match the path, with or without a recording's extension, or else a name that only one file has."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from stenopool.errors import StenopoolError
 from stenopool.saved import load_transcript
-from stenopool.transcript import Transcript
+from stenopool.transcript import Transcript, joined_text
 from stenopool_cli.console.terminal import print_message
 from stenopool_cli.evaluate.references import References, read_text
 from stenopool_cli.evaluate.scoring import Errors, count_errors
@@ -61,8 +61,7 @@ def with_references(inputs: Sequence[Input], references: References) -> list[tup
 
 def transcribed_pairs(recordings: Iterable[tuple[Input, str]], folder: Path) -> Iterator[Pair]:
     for entry, reference in recordings:
-        if (file := folder / f"{entry.stem}.json").exists():
-            yield Pair(entry.stem, reference, load_transcript(file))
+        yield Pair(entry.stem, reference, load_transcript(folder / f"{entry.stem}.json"))
 
 
 def score_systems(systems: dict[str, list[Pair]], language: str | None) -> list[ScoredSystem]:
@@ -82,11 +81,19 @@ def score_systems(systems: dict[str, list[Pair]], language: str | None) -> list[
         heard = [pair.transcript.language for pair in pairs if pair.transcript.language]
         is_english = language == "en" if language else "en" in heard or (not heard and reference.isascii())
         for system, pair in zip(scored, pairs, strict=True):
-            errors = count_errors(reference, pair.transcript.text, is_english=is_english)
+            errors = count_errors(reference, _scored_text(pair.transcript), is_english=is_english)
             system.files.append(ScoredFile(name, errors, _confidence(pair.transcript)))
             system.total.add(errors)
     _report_missing(missing, len(shared))
     return scored
+
+
+def _scored_text(transcript: Transcript) -> str:
+    """Return the text, or only that of one channel where a dataset's row is about that one."""
+    channel = transcript.metadata.get("channel")
+    if not isinstance(channel, int) or all(segment.channel is None for segment in transcript.segments):
+        return transcript.text
+    return joined_text(segment for segment in transcript.segments if segment.channel == channel)
 
 
 def _confidence(transcript: Transcript) -> float | None:

@@ -87,7 +87,9 @@ def from_rows(rows: Sequence[Row], folder: Path, options: JobOptions) -> list[In
         with errors_prefixed_with(place):
             location = _row_location(own.pop("source", None), folder)
             chosen = parse_options(overridden(options, own)) if own else options
-        inputs += [replace(entry, options=chosen, is_row=True) for entry in _expand(location, Selection())]
+            inputs += [
+                replace(entry, options=chosen, is_row=True) for entry in _expand(location, Selection())
+            ]
     return _named(inputs)
 
 
@@ -110,14 +112,21 @@ def _expand(source: str, selection: Selection) -> Iterator[Input]:
     elif source.startswith("s3://"):
         yield Input(source, safe_relative_path(source.removeprefix("s3://")))
     elif is_web_url(source):
-        yield Input(source, safe_relative_path(unquote(urlsplit(source).path)))
-    elif Path(source).is_dir():
+        yield Input(source, safe_relative_path(unquote(_path_of(source))))
+    elif os.path.isdir(source):  # noqa: PTH112
         for file in sorted(Path(source).rglob("*")):
             inside = file.relative_to(source).parts
             if not file.is_dir() and not selection.skips("/".join(inside)):
                 yield Input(str(file), safe_relative_path(os.path.abspath(file)), len(inside))  # noqa: PTH100
     else:
         yield Input(source, safe_relative_path(os.path.abspath(source)))  # noqa: PTH100
+
+
+def _path_of(url: str) -> str:
+    try:
+        return urlsplit(url).path
+    except ValueError as error:
+        raise StenopoolError("invalid_url", f"An address cannot be read: {error}.", "source") from None
 
 
 def _objects(prefix: str, selection: Selection) -> Iterator[Input]:

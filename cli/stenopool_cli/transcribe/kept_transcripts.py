@@ -30,6 +30,9 @@ class KeptTranscripts:
             return transcript
         return None
 
+    def remove(self, key: str) -> None:
+        (self._folder / f"{key}.json").unlink(missing_ok=True)
+
     def add(self, key: str, transcript: Transcript) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         save_file(self._folder / f"{key}.json", [transcript.render("json").encode()])

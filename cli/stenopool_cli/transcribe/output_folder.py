@@ -38,11 +38,11 @@ class OutputFolder:
 
     def origin(self, name: str) -> Origin | None:
         """Return what the file was made from, or None if it is not there as it was written."""
+        return self._origins[name].get(self.digest(name) or "") if name in self._origins else None
+
+    def digest(self, name: str) -> str | None:
         with writing(file := self.path / name):
-            if name not in self._origins or not file.is_file():
-                return None
-            with file.open("rb") as content:
-                return self._origins[name].get(hashlib.file_digest(content, "sha256").hexdigest())
+            return _digest(file) if file.is_file() else None
 
     def last_origin(self, name: str) -> Origin | None:
         """Return what the file was last written from, whatever has become of it since."""
@@ -67,3 +67,14 @@ class OutputFolder:
         versions = self._origins.setdefault(name, {})
         versions.pop(digest, None)
         versions[digest] = origin
+
+
+def is_output(file: Path) -> bool:
+    """Say whether a run wrote this file as it is, to its folder or to one above it."""
+    records = [folder / RECORD_NAME for folder in file.resolve().parents if (folder / RECORD_NAME).is_file()]
+    return any(_digest(file).encode() in record.read_bytes() for record in records)
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()

@@ -64,7 +64,9 @@ def source_of(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
 
 
 def _is_pipe(location: str) -> bool:
-    return location == STANDARD_INPUT or Path(location).is_fifo()
+    with suppress(OSError):  # Reading it will name the cause.
+        return location == STANDARD_INPUT or Path(location).is_fifo()
+    return False
 
 
 def _chunks(location: str, max_bytes: int) -> Iterator[bytes]:

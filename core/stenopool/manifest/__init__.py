@@ -102,7 +102,11 @@ def _list(lines: Iterable[str], paths: bool) -> Iterator[Row]:
         source = text.rstrip(DELIMITERS + PADDING)
         source = source[1:-1].replace('""', '"') if re.fullmatch('"([^"]|"")*"', source) else source
         has_cells = re.search(r"\t|\.\w{2,4}\"?[,;|][^/.]*$", source.partition("?")[0])
-        if has_cells or source.startswith("[{") or not (paths or re.match(r"\w+://", source)):
+        if re.match(r"\[\s*(\{|\"|$)", source):
+            raise invalid(
+                f"{place}: this is a JSON array. Save it as JSON Lines, with an object on each line."
+            )
+        if has_cells or source.startswith(("{", "```")) or not (paths or re.match(r"\w+://", source)):
             raise invalid(
                 f"{place}: this is not one {'path or' if paths else 's3:// or http(s)://'} address. "
                 "A manifest has a source on each line, a JSON object on each, or a header row with `source`."

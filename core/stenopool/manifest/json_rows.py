@@ -62,7 +62,9 @@ def _own_fields(given: dict[str, Any], source_key: str) -> dict[str, Any]:
     for key, value in given.items():
         if key == source_key:
             continue
-        if (name := plain_name(key)) in JobOptions.model_fields:
+        if (name := plain_name(key)) == "task" and value == "asr":  # That is NeMo's word for the default.
+            data[key] = value
+        elif name in JobOptions.model_fields:
             fields[name] = value
         elif name in Decoding.model_fields:
             decoding[name] = value

@@ -58,10 +58,12 @@ def invalid(message: str) -> StenopoolError:
 
 
 def _seconds(data: Mapping[str, Any], name: str) -> float:
+    cause = "it must be seconds from 0"
     try:
-        seconds = float(as_seconds(data.get(name) or 0))
-    except (TypeError, ValueError, OverflowError):
-        seconds = -1
-    if seconds < 0:
-        raise invalid(f"{name} must be seconds from 0. Write {OWN}{name} to keep it as data.")
-    return seconds
+        if (seconds := float(as_seconds(data.get(name) or 0))) >= 0:
+            return seconds
+    except ValueError as error:
+        cause = str(error)
+    except (TypeError, OverflowError):
+        pass
+    raise invalid(f"{name}: {cause}. To keep it as data, name it {OWN}{name}.")

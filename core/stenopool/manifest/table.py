@@ -43,6 +43,8 @@ _MEANT_TO_REDACT = (*KINDS, "all", "pii", "pci", "phi", "ssn", "dob")
 _FIRST_OPTIONS = [name for name in OPTIONS if name not in (*_LATER_OPTIONS, "redact_terms")]
 _CHOICES = ("task", "timestamps", "channels")
 _PART_COLUMNS = ("offset", "duration")
+_MEANT_AS_TIME = re.compile("[0-9]+,[0-9]+|([0-9]+[:;]){3}[0-9]+")
+_TIME_ZONE = re.compile(r"UTC|GMT|[+-][0-9]{2}:?[0-9]{2}$")  # In a call log, an offset may be that.
 
 
 def header_delimiter(line: str) -> str | None:
@@ -63,7 +65,7 @@ def table_rows(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[R
         comment = cells[:1] and cells[0].startswith("#") and (columns[0] == "source" or not any(cells[1:]))
         if any(cells) and not comment and list(map(plain_name, cells)) != list(map(plain_name, header)):
             with errors_prefixed_with(place):
-                fields = _fields(columns, cells)
+                fields = _fields(columns, cells, decimal_comma=delimiter == ";")
             yield Row(place, fields)
 
 
@@ -78,7 +80,8 @@ def _records(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[tup
             cells = ["", "\0"]
         if cells == ["\0"]:
             return
-        if cells and cells[-1].endswith("\0"):
+        has_rows_inside = delimiter == "\t" and any(re.search("[\r\n].*\t", cell) for cell in cells)
+        if has_rows_inside or (cells and cells[-1].endswith("\0")):
             raise invalid(f"{place}: a quotation mark is opened and never closed.")
         yield place, [cell.strip(PADDING) for cell in cells]
 
@@ -98,8 +101,10 @@ def _columns(header: list[str]) -> list[str]:
     return columns
 
 
-def _fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
+def _fields(columns: list[str], cells: list[str], *, decimal_comma: bool) -> dict[str, Any]:
     given = dict(zip(columns, cells, strict=False))
+    for name in given.keys() & {"start", "end", *_PART_COLUMNS} if decimal_comma else ():
+        given[name] = re.sub(r"^([0-9]+),([0-9]{3})$", r"\1.\2", given[name])
     if any(cell for number, cell in enumerate(cells) if not "".join(columns[number : number + 1])):
         raise invalid("a cell has no heading. If a value has the delimiter in it, put it in quotation marks.")
     own = {name.removeprefix(OWN): cell for name, cell in given.items() if name.startswith(OWN) and cell}
@@ -110,13 +115,14 @@ def _fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
         ):
             continue
         own.setdefault(name, given[name])
-        if name in _SURE_SIGNS or not _is_valid_option(name, given[name]):
+        is_number = name in ("start", "end") and _MEANT_AS_TIME.fullmatch(given[name])
+        if name in _SURE_SIGNS or not (is_number or _is_valid_option(name, given[name])):
             del given[name]
     texts = {name: [cell.lower() if name in _CHOICES else cell] for name, cell in given.items() if cell}
     decoding = from_text({name: texts[name] for name in Decoding.model_fields if name in texts})
     fields = from_text({name: texts[name] for name in ("source", *JobOptions.model_fields) if name in texts})
     more = {"metadata": own, "decoding": decoding}
-    part = part_fields(timing) if _is_valid_option("start", timing.get("offset", "")) else {}
+    part = {} if _TIME_ZONE.match(timing.get("offset", "")) else part_fields(timing)
     return part | fields | {name: fields.get(name, {}) | extra for name, extra in more.items() if extra}
 
 

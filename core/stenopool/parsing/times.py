@@ -1,13 +1,17 @@
 """This module reads times within a recording, and dates, as people type them."""
 
 import re
+import unicodedata
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
 MAX_SECONDS = 1000 * 3600
-_CLOCK = re.compile(r"(-?)(?:(?:([0-9]{1,4}):)?([0-9]{1,4}):)?([0-9]{1,9}(?:[.,][0-9]*)?) ?s?")
+_NUMBER = r"(?:[0-9]{1,9}(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
+_CLOCK = re.compile(rf"(-?)(?:(?:([0-9]{{1,4}}):)?([0-9]{{1,4}}):)?({_NUMBER}) ?s?")
+_GROUPED = re.compile(r"[0-9]{1,3}(?:([ ,.'])[0-9]{3})+(?!\1)[.,][0-9]+|[0-9]{1,3}(?:[ '][0-9]{3})+")
+_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 _TIMECODE = re.compile(r"([0-9]+:[0-9]+:[0-9]+)[:;]([0-9]+)")
 _OFFSET_AFTER_SPACE = re.compile(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$")
 
@@ -18,7 +22,13 @@ def as_seconds(given: Any) -> Any:
         raise ValueError("it must be seconds, or a time such as 1:02:03.5")
     if not isinstance(given, str):
         return given
-    text = given.strip()
+    text = unicodedata.normalize("NFKC", given).strip()
+    if _AMBIGUOUS.fullmatch(text):
+        raise ValueError(
+            f"{text} has two readings; write {text.replace(',', '.')} or {text.replace(',', '')}"
+        )
+    if grouped := _GROUPED.fullmatch(text):
+        text = re.sub(f"[{grouped[1] or ''} ']", "", text)
     if timecode := _TIMECODE.fullmatch(text):
         if int(timecode[2]):
             raise ValueError("frames need a frame rate; write a fraction of a second, as in 1:02:03.5")

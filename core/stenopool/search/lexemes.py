@@ -7,51 +7,66 @@ but letters and digits, which neither database's query language gives a meaning.
 
 import re
 import zlib
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from stenopool.search.passages import Passage
-from stenopool.search.query import Query, speaker_key
+from stenopool.search.query import Query, Words, speaker_key
 
 # A passage that is too large for a tsvector has this in place of its words, and is read for every query.
-OVERSIZED = "oversized"
+_OVERSIZED = "oversized"
 _MAX_PASSAGE_CHARACTERS = 100_000
 _MAX_WORD_CHARACTERS = 40
 _INDEXED_PHRASE_WORDS = 4  # So many words at the beginning of a phrase are looked up.
 _SIGN = re.compile(r"[^a-z0-9\x80-\U0010ffff]")
 
 
-class Lexeme(NamedTuple):
-    text: str
-    is_prefix: bool = False
+class Syntax(NamedTuple):
+    """This is how a database's query language writes a lexeme, a prefix, "and" and "or"."""
+
+    exact: str
+    prefix: str
+    both: str
+    either: str
 
 
-def tenant_lexeme(tenant: str) -> str:
-    return _hashed("t", tenant)
+TSQUERY_SYNTAX = Syntax("'{}'", "'{}':*", " & ", " | ")
+FTS5_SYNTAX = Syntax('"{}"', '"{}"*', " AND ", " OR ")
 
 
 def passage_lexemes(passage: Passage, tenant: str) -> str:
-    found = set()
-    for segment, onward, own in passage.words_by_segment():
-        words = onward[: own + _INDEXED_PHRASE_WORDS - 1]
-        found |= {*map(_word, words), *map(_pair, pairwise(words))}
+    found: set[str] = set()
+    for segment, spellings in passage.spellings():
+        for onward, own in spellings:
+            words = onward[: own + _INDEXED_PHRASE_WORDS - 1]
+            found.update(map(_word, words), map(_pair, pairwise(words)))
         if segment.speaker:
             found.add(_hashed("s", speaker_key(segment.speaker)))
     text = " ".join(sorted(found))
-    return f"{tenant_lexeme(tenant)} {text if len(text) <= _MAX_PASSAGE_CHARACTERS else OVERSIZED}"
+    return f"{_hashed('t', tenant)} {text if len(text) <= _MAX_PASSAGE_CHARACTERS else _OVERSIZED}"
 
 
-def query_lexemes(query: Query) -> list[Lexeme]:
-    """Return lexemes that every passage with a hit has, unless it is oversized."""
-    needed = [Lexeme(_hashed("s", query.speaker))] if query.speaker else []
-    for term in query.terms:
-        whole = list(term.words[:_INDEXED_PHRASE_WORDS])
-        if term.is_prefix and len(term.words) <= _INDEXED_PHRASE_WORDS:
-            needed.append(Lexeme(_word(whole.pop()), is_prefix=True))
-        needed += map(Lexeme, map(_pair, pairwise(whole)) if len(whole) > 1 else map(_word, whole))
-    return list(dict.fromkeys(needed))
+def query_expression(query: Query, tenant: str | None, syntax: Syntax) -> str:
+    """Return an expression that every passage with a hit satisfies."""
+
+    def of_spelling(words: Words, is_prefix: bool) -> str:
+        whole = list(words[:_INDEXED_PHRASE_WORDS])
+        prefixes = [_word(whole.pop())] if is_prefix and len(words) <= _INDEXED_PHRASE_WORDS else []
+        exact = map(_pair, pairwise(whole)) if len(whole) > 1 else map(_word, whole)
+        return syntax.both.join([*map(syntax.exact.format, exact), *map(syntax.prefix.format, prefixes)])
+
+    terms = [
+        syntax.either.join(of_spelling(s, term.is_prefix) for s in term.spellings) for term in query.terms
+    ]
+    speaker = [_hashed("s", query.speaker)] if query.speaker else []
+    every = syntax.both.join(f"({needed})" for needed in [*terms, *speaker])
+    return syntax.both.join(
+        [f"({_OVERSIZED}{syntax.either}{every})", *([_hashed("t", tenant)] if tenant else [])]
+    )
 
 
+@lru_cache(maxsize=2**16)
 def _word(word: str) -> str:
     return "w" + _SIGN.sub("x", word[:_MAX_WORD_CHARACTERS])
 

@@ -7,14 +7,14 @@ phrase that runs on into the next passage is found without that one.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import NamedTuple
 
 from stenopool.search import Hit
-from stenopool.search.query import MAX_PHRASE_WORDS, Query, search_words, speaker_key
+from stenopool.search.query import MAX_QUERY_CHARACTERS, Query, Words, speaker_key, spellings_of
 from stenopool.transcript import Segment
 
 _SEGMENTS_IN_PASSAGE = 8
+_FOLLOWING_CHARACTERS = MAX_QUERY_CHARACTERS + 64  # The text may have punctuation that a phrase lacks.
 
 
 class PassageSegment(NamedTuple):
@@ -32,38 +32,35 @@ class PassageSegment(NamedTuple):
 @dataclass(frozen=True)
 class Passage:
     segments: list[PassageSegment]
-    following: dict[int, str]  # The search words that come next on each channel, with spaces between them.
+    following: dict[int, str]  # This text comes next on each channel.
 
-    def words_by_segment(self) -> Iterator[tuple[PassageSegment, list[str], int]]:
-        """Yield each segment with the words of its channel from there on, and the number that are its own."""
-        words = [search_words(segment.text) for segment in self.segments]
-        for position, segment in enumerate(self.segments):
-            later = zip(self.segments[position:], words[position:], strict=True)
-            onward = [word for other, own in later if other.channel == segment.channel for word in own]
-            yield segment, onward + self.following[segment.channel].split(), len(words[position])
+    def spellings(self) -> Iterator[tuple[PassageSegment, set[tuple[Words, int]]]]:
+        """Yield each segment with, in each spelling, its channel's words from there on and its own number."""
+        onward = {channel: spellings_of(text) for channel, text in self.following.items()}
+        backwards = []
+        for segment in reversed(self.segments):
+            own, later = spellings_of(segment.text), onward[segment.channel]
+            both = onward[segment.channel] = own[0] + later[0], own[1] + later[1]
+            backwards.append((segment, {(both[0], len(own[0])), (both[1], len(own[1]))}))
+        return reversed(backwards)
 
     def find(self, query: Query) -> Iterator[PassageSegment]:
-        for segment, words, own in self.words_by_segment():
+        for segment, spellings in self.spellings():
             if query.speaker not in (None, speaker_key(segment.speaker or "")):
                 continue
-            if all(any(term.begins_at(words, first) for first in range(own)) for term in query.terms):
+            if all(any(term.begins_within(*spelling) for spelling in spellings) for term in query.terms):
                 yield segment
 
 
-def passages_of(segments: Sequence[Segment]) -> Iterator[Passage]:
+def passages_of(segments: Sequence[Segment]) -> list[Passage]:
     kept = [PassageSegment(s.id, s.start, s.end, s.channel or 0, s.speaker, s.text) for s in segments]
-    words: defaultdict[int, list[list[str]]] = defaultdict(list)
-    for segment in kept:
-        words[segment.channel].append(search_words(segment.text))
-    passed: defaultdict[int, int] = defaultdict(int)
-    for first in range(0, len(kept), _SEGMENTS_IN_PASSAGE):
+    following: defaultdict[int, str] = defaultdict(str)
+    backwards = []
+    for first in reversed(range(0, len(kept), _SEGMENTS_IN_PASSAGE)):
         own = kept[first : first + _SEGMENTS_IN_PASSAGE]
-        for segment in own:
-            passed[segment.channel] += 1
-        channels = {segment.channel for segment in own}
-        yield Passage(own, {channel: _first_words(words[channel], passed[channel]) for channel in channels})
-
-
-def _first_words(segments: list[list[str]], first: int) -> str:
-    onward = chain.from_iterable(segments[number] for number in range(first, len(segments)))
-    return " ".join(islice(onward, MAX_PHRASE_WORDS - 1))
+        backwards.append(Passage(own, {segment.channel: following[segment.channel] for segment in own}))
+        for segment in reversed(own):
+            following[segment.channel] = f"{segment.text} {following[segment.channel]}"[
+                :_FOLLOWING_CHARACTERS
+            ]
+    return backwards[::-1]

@@ -2,35 +2,46 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from stenopool.errors import StenopoolError
 from stenopool.formats.text import without_diacritics
 from stenopool.text.matching import find_tokens, folded
+from stenopool.text.placeholders import PLACEHOLDER
 
 MAX_QUERY_CHARACTERS = 256
-MAX_PHRASE_WORDS = 64
 
 _QUOTES = '"“”„‟«»「」『』'
 _TERM = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]?\*?|([^\s{_QUOTES}]+)")
 _INVISIBLE = re.compile("[\u00ad\u0640\u200b-\u200f\u2060\ufeff]")
-_WITHIN_WORD = re.compile("['.,:&%@$€£]")
+_WITHOUT_MEANING = re.compile(r"['&%@$€£]|[.,](?=\d{3}(?!\d))|(?<=\d)[+#]+")
+_WITHIN_WORD = re.compile(r"(?<=\w)['’‐‑-](?=\w)|(?<=[^\W\d])\.(?=[^\W\d])")
+_PLACEHOLDER_IN_ANY_CASE = re.compile(PLACEHOLDER.pattern, re.IGNORECASE)
+
+Words = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Term:
-    """A term is a word or a phrase. With `is_prefix`, its last word may go on."""
+    """A term is a word or a phrase, in each of its spellings. With `is_prefix`, its last word may go on."""
 
-    words: tuple[str, ...]
+    spellings: tuple[Words, ...]
     is_prefix: bool = False
 
-    def begins_at(self, words: Sequence[str], position: int) -> bool:
-        found = words[position : position + len(self.words)]
-        if len(found) < len(self.words) or tuple(found[:-1]) != self.words[:-1]:
-            return False
-        return found[-1].startswith(self.words[-1]) if self.is_prefix else found[-1] == self.words[-1]
+    def begins_within(self, words: Words, count: int) -> bool:
+        """Say whether the term begins at one of so many first words."""
+        return any(
+            self._is_same(words[first : first + len(wanted)], wanted)
+            for wanted in self.spellings
+            for first in range(count)
+            if words[first].startswith(wanted[0])
+        )
+
+    def _is_same(self, found: Words, wanted: Words) -> bool:
+        if not self.is_prefix or len(found) < len(wanted):
+            return found == wanted
+        return found[:-1] == wanted[:-1] and found[-1].startswith(wanted[-1])
 
 
 @dataclass(frozen=True)
@@ -43,33 +54,38 @@ def parse_query(text: str, speaker: str | None = None) -> Query:
     """Read words, "quoted phrases" and prefixes*. Words with no space between, as `e-mail`, are a phrase."""
     if len(text) > MAX_QUERY_CHARACTERS:
         raise _invalid(f"A query may have {MAX_QUERY_CHARACTERS} characters.")
+    plain = _PLACEHOLDER_IN_ANY_CASE.sub(lambda found: found[0].upper(), unicodedata.normalize("NFKC", text))
     terms = [
-        Term(tuple(words), match[0].rstrip(_QUOTES + " ").endswith("*"))
-        for match in _TERM.finditer(unicodedata.normalize("NFKC", text))
-        if (words := search_words(match[1] or match[2] or ""))
+        Term(tuple(dict.fromkeys(spellings)), match[0].rstrip(_QUOTES + " ").endswith("*"))
+        for match in _TERM.finditer(plain)
+        if all(spellings := spellings_of(match[1] or match[2] or ""))
     ]
     if not terms:
         raise _invalid("The query has no word in it.")
-    if any(len(term.words) > MAX_PHRASE_WORDS for term in terms):
-        raise _invalid(
-            f"A phrase may have {MAX_PHRASE_WORDS} words, or characters of a script without spaces."
-        )
     return Query(tuple(dict.fromkeys(terms)), speaker_key(speaker or "") or None)
 
 
-def search_words(text: str) -> list[str]:
-    """Return the words without case, accents or punctuation. In Chinese and the like, each letter is one."""
+def spellings_of(text: str) -> tuple[Words, Words]:
+    """Return the words without case, accents or punctuation. In Chinese and the like, each letter is one.
+
+    The first spelling divides "e-mail" and "Acme's" in two, and the second makes one word of each.
+    """
     plain = text if text.isascii() else _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
-    return [word for token in find_tokens(plain) if (word := _bare(token[0]))]
+    divided, (joined, joins) = _words(plain), _WITHIN_WORD.subn("", plain)
+    return divided, _words(joined) if joins else divided
 
 
 def speaker_key(name: str) -> str:
     return " ".join(without_diacritics(folded(name)).split())
 
 
+def _words(text: str) -> Words:
+    return tuple(word for token in find_tokens(text) if (word := _bare(token[0])))
+
+
 @lru_cache(maxsize=2**16)
 def _bare(token: str) -> str:
-    return _WITHIN_WORD.sub("", without_diacritics(folded(token)).replace("ı", "i"))
+    return _WITHOUT_MEANING.sub("", without_diacritics(folded(token))).replace("ı", "i").replace(",", ".")
 
 
 def _invalid(message: str) -> StenopoolError:

@@ -1,8 +1,10 @@
 """This module names the files that a job's transcript is exported to."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
+
+from pydantic import JsonValue
 
 from stenopool.errors import printable
 from stenopool.formats import FORMATS, FormatName, Style
@@ -19,6 +21,8 @@ class ExportFile:
     url: str
     format: FormatName | None  # None stands for the redacted audio.
     style: Style
+    # A later batch's file shows that batch's metadata, and not the job's.
+    metadata: dict[str, JsonValue] | None = field(default=None, compare=False)
 
 
 def export_files(output: Output | None, path: str) -> list[ExportFile]:

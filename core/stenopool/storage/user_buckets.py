@@ -58,7 +58,7 @@ def write_export(url: str, chunks: Iterable[bytes], media_type: str, job_id: str
     """Write an export. It replaces only an earlier export, so never a source or someone's own subtitles."""
     bucket, key = split_url(url)
     with _refusals(lambda _, cause: StenopoolError("export_failed", f"S3 refuses to store {url}: {cause}")):
-        if _exists_and_is_no_export(bucket, key):
+        if _mark_of(bucket, key) == "":
             message = (
                 f"{url} exists and is no export of Stenopool's, so it is left alone. Move it, and retry."
             )
@@ -66,6 +66,14 @@ def write_export(url: str, chunks: Iterable[bytes], media_type: str, job_id: str
         with Upload(client(), bucket, key, ContentType=media_type, Metadata={_EXPORT_MARK: job_id}) as upload:
             for chunk in chunks:
                 upload.write(chunk)
+
+
+def exporting_job(url: str) -> str | None:
+    """Return the id of the job whose export lies at this address, if one does."""
+    with _refusals(
+        lambda _, cause: StenopoolError("export_failed", f"S3 refuses to describe {url}: {cause}")
+    ):
+        return _mark_of(*split_url(url)) or None
 
 
 def _head(bucket: str, key: str) -> "HeadObjectOutputTypeDef":
@@ -78,12 +86,15 @@ def _head(bucket: str, key: str) -> "HeadObjectOutputTypeDef":
         raise
 
 
-def _exists_and_is_no_export(bucket: str, key: str) -> bool:
+def _mark_of(bucket: str, key: str) -> str | None:
+    """Return the id of the job that exported an object, "" if no job did, or None if there is no object."""
     try:
-        return _EXPORT_MARK not in map(str.lower, _head(bucket, key)["Metadata"])
+        return {name.lower(): value for name, value in _head(bucket, key)["Metadata"].items()}.get(
+            _EXPORT_MARK, ""
+        )
     except ClientError as error:
         if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
-            return False
+            return None
         raise
 
 

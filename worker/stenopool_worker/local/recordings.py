@@ -35,12 +35,19 @@ def location_of(recording: Recording) -> str | None:
 
 def open_source(recording: Recording, sample_rate: int, folder: Path, max_bytes: int) -> tuple[str, Source]:
     """Return the recording's name and its source. What is no file or object is copied to the folder."""
+    try:
+        return _open_source(recording, sample_rate, folder, max_bytes)
+    except (OSError, ValueError) as error:  # As for a closed file, or a path that no file can have.
+        raise _invalid(str(error).rstrip(".")) from None
+
+
+def _open_source(recording: Recording, sample_rate: int, folder: Path, max_bytes: int) -> tuple[str, Source]:
     if isinstance(recording, str) and recording.startswith("s3://"):
         return Source(recording).name, pin_version(Source(recording))
     if isinstance(recording, str) and is_web_url(recording):
         name, chunks = Source(recording).name, download_chunks(recording, max_bytes)
     elif isinstance(recording, str | os.PathLike):
-        if (path := Path(recording).expanduser()).is_dir():
+        if (path := Path(os.path.expanduser(recording))).is_dir():  # noqa: PTH111
             raise _invalid("it is a folder. Give its files to Transcriber.map")
         return path.name, file_source(path)
     elif isinstance(recording, np.ndarray):

@@ -7,7 +7,6 @@ import secrets
 import shutil
 import sys
 import tempfile
-import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
@@ -57,7 +56,9 @@ class Transcriber:
             settings or read_settings(),
             as_fields(None, options | {"model": model}),
         )
-        self._runner = LocalRunner(self._settings, partial(load_engine, self._settings))
+        self._open_runner: LocalRunner | None = LocalRunner(
+            self._settings, partial(load_engine, self._settings)
+        )
         self._runner.check(parse_options(self._defaults))
         with ExitStack() as stack:
             self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stenopool-")))
@@ -73,7 +74,13 @@ class Transcriber:
     def close(self) -> None:
         """Stop the work, remove the temporary files, and let go of the model."""
         self._close()
-        vars(self).pop("_runner", None)
+        self._open_runner = None
+
+    @property
+    def _runner(self) -> LocalRunner:
+        if not self._open_runner:
+            raise StenopoolError("transcriber_closed", "This Transcriber has been closed.")
+        return self._open_runner
 
     def transcribe(
         self,
@@ -137,8 +144,6 @@ class Transcriber:
         return results if return_exceptions else _raising(results)
 
     def _options(self, options: JobOptions | None, given: Mapping[str, Any]) -> JobOptions:
-        if not self._close.alive:
-            raise StenopoolError("transcriber_closed", "This Transcriber has been closed.")
         self._runner.check(chosen := parse_options(self._defaults | as_fields(options, given)))
         return chosen
 
@@ -249,6 +254,6 @@ def _log_through_logging() -> None:
 
 def _drop_at_exit(logger: object, level: str, event: EventDict) -> EventDict:
     """Say nothing of the steps that fail because Python is ending while they run."""
-    if not threading.main_thread().is_alive():
+    if "cannot schedule new futures" in event.get("message", ""):
         raise structlog.DropEvent
     return event

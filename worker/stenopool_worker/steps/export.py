@@ -1,10 +1,12 @@
 """The export step writes a transcript's latest revision to the user's bucket, and perhaps its audio."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from stenopool.formats import FORMATS
 from stenopool.ledger.jobs.playback import RedactedRecording
-from stenopool.storage.exports import ExportFile
+from stenopool.options import JobOptions
+from stenopool.storage.exports import ExportFile, export_files
 from stenopool.storage.wav import redacted_wav
 from stenopool_worker.steps.context import StepContext
 
@@ -15,11 +17,15 @@ def export(context: StepContext) -> None:
     context.retry_on_outage(lambda: ledger.commits.finish_step(claim, exported_revision=exported))
 
 
-def export_missing(context: StepContext, job_id: str, wanted: Sequence[ExportFile]) -> None:
-    """Write those of these files that a finished job has not yet been exported to, and record them."""
-    exports = context.ledger.exports
+def export_missing(context: StepContext, job_id: str, options: JobOptions, path: str) -> None:
+    """Export a finished job to those files of these options that it has not been, and record them."""
+    from stenopool.storage.user_buckets import exporting_job
+
+    exports, wanted = context.ledger.exports, export_files(options.output, path)
     written = exports.files(job_id) if wanted else []
-    if missing := [file for file in wanted if file not in written]:
+    if options.redacts:  # A job that did not redact may have replaced a file since.
+        written = [file for file in wanted if file in written and exporting_job(file.url) in (job_id, None)]
+    if missing := [replace(file, metadata=options.metadata) for file in wanted if file not in written]:
         revision = _write_latest(context, job_id, missing)
         exports.add(job_id, missing)
         if revision != exports.revision(job_id):  # That edit's own export did not know of these files.
@@ -43,7 +49,8 @@ def _write_files(context: StepContext, job_id: str, revision: int, files: Sequen
     for file in files:
         if file.format:
             chosen = FORMATS[file.format]
-            write_export(file.url, [chosen.content(transcript, file.style)], chosen.content_type, job_id)
+            own = transcript if file.metadata is None else replace(transcript, metadata=file.metadata)
+            write_export(file.url, [chosen.content(own, file.style)], chosen.content_type, job_id)
         else:
             recording = context.ledger.playback.recording(job_id)
             assert isinstance(recording, RedactedRecording)

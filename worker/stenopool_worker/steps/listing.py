@@ -20,7 +20,6 @@ from stenopool.network.s3_urls import within
 from stenopool.options import IMMATERIAL, JobOptions, overridden, parse_options
 from stenopool.selection import with_part
 from stenopool.storage import delete_job_objects
-from stenopool.storage.exports import export_files
 from stenopool.storage.keys import manifest_folder, manifest_key, reserved_folders
 from stenopool.storage.sources import Source, pin_version
 from stenopool_worker.steps.context import StepContext
@@ -127,7 +126,7 @@ def _with_earlier_jobs(
     def reuse(found: ListedSource) -> ListedSource:
         if isinstance(job := found.outcome, JobSubmission) and job.id in earlier:
             with suppress(NotFound):  # It was deleted just now, so the recording is transcribed again.
-                export_missing(context, earlier[job.id], export_files(job.options.output, job.export_path))
+                export_missing(context, earlier[job.id], job.options, job.export_path)
                 return replace(found, earlier_job=earlier[job.id])
         return found
 

@@ -8,6 +8,7 @@ once, and the inverted index is used only once that finds little.
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -18,17 +19,22 @@ from stenopool.ledger.queries.jobs import JobFilter
 from stenopool.ledger.schema import jobs, passages
 from stenopool.pipeline.features import CURRENT_LEVEL
 from stenopool.search import Hit
-from stenopool.search.lexemes import OVERSIZED, Lexeme, query_lexemes, tenant_lexeme
+from stenopool.search.lexemes import FTS5_SYNTAX, TSQUERY_SYNTAX, query_expression
 from stenopool.search.query import Query
 
-_TESTED_AT_ONCE = 1000
-_FEWEST_TO_GO_ON_TESTING = 3
+_TESTED_AT_ONCE = 500
+_FEWEST_TO_GO_ON_TESTING = 2
 _CANDIDATES_AT_ONCE = 1000
 _READ_AT_ONCE = 64
 _MAX_SECONDS = 2
 
 _INDEX = sa.table("passage_index", sa.column("rowid"), sa.column("passage_index"))
-_CONTENT = sa.select(passages.c.id, passages.c.passage, jobs.c.name).join(jobs)
+# The revision is compared only here, since the planner takes it for rare and would sort every passage.
+_CONTENT = (
+    sa.select(passages.c.id, passages.c.passage, jobs.c.name)
+    .join(jobs)
+    .where(jobs.c.indexed_revision == jobs.c.revision, jobs.c.feature_level <= CURRENT_LEVEL)
+)
 
 _Select = sa.Select[*tuple[Any, ...]]
 
@@ -68,17 +74,21 @@ class Searching:
         self, sql: sa.Connection, query: Query, job_filter: JobFilter, after: Position | None
     ) -> Iterator[tuple[Sequence[AnyRow], Position]]:
         """Yield groups of the passages that have the query's lexemes, each with the position after it."""
-        lexemes, tenant = query_lexemes(query), job_filter.tenant
+        expression = partial(query_expression, query, job_filter.tenant)
         if self._database.is_sqlite:
             found = sa.select(_INDEX.c.rowid).where(
-                _INDEX.c.passage_index.op("MATCH")(_fts5(lexemes, tenant))
+                _INDEX.c.passage_index.op("MATCH")(expression(FTS5_SYNTAX))
             )
             indexed: sa.FromClause = sa.select(*_place(passages)).where(passages.c.id.in_(found)).subquery()
         else:
-            matches = passages.c.lexemes.op("@@")(sa.cast(_tsquery(lexemes, tenant), TSQUERY))
+            matches = passages.c.lexemes.op("@@")(sa.cast(expression(TSQUERY_SYNTAX), TSQUERY))
             while True:
-                newest = _in_order(passages, job_filter, after).add_columns(matches.label("matches"))
-                if not (tested := sql.execute(newest.limit(_TESTED_AT_ONCE)).all()):
+                newest = _in_order(passages, job_filter, after).limit(_TESTED_AT_ONCE).subquery()
+                test = sa.select(matches).where(passages.c.id == newest.c.id).scalar_subquery()
+                ordered = sa.select(newest, test.label("matches")).order_by(
+                    newest.c.job_id.desc(), newest.c.last_segment
+                )
+                if not (tested := sql.execute(ordered).all()):
                     return
                 matching, after = [row for row in tested if row.matches], _position(tested[-1])
                 yield from _in_groups(matching)
@@ -101,11 +111,8 @@ def _place(table: sa.FromClause) -> list[sa.ColumnElement[Any]]:
 
 
 def _in_order(table: sa.FromClause, job_filter: JobFilter, after: Position | None) -> _Select:
-    is_current = jobs.c.indexed_revision == jobs.c.revision, jobs.c.feature_level <= CURRENT_LEVEL
     query = sa.select(*_place(table)).join_from(jobs, table, table.c.job_id == jobs.c.id)
-    query = query.where(*is_current, *job_filter.conditions()).order_by(
-        jobs.c.id.desc(), table.c.last_segment
-    )
+    query = query.where(*job_filter.conditions()).order_by(jobs.c.id.desc(), table.c.last_segment)
     if not after:
         return query
     is_later = (jobs.c.id < after.job_id) | (table.c.last_segment > after.segment_id)
@@ -133,13 +140,3 @@ def _hits(
             for segment in row.passage.find(query):
                 if segment.id > passed:
                     yield segment.as_hit(candidate.job_id, row.name)
-
-
-def _tsquery(lexemes: list[Lexeme], tenant: str | None) -> str:
-    every = " & ".join(f"'{text}'{':*' * is_prefix}" for text, is_prefix in lexemes)
-    return f"({OVERSIZED} | {every})" + (f" & {tenant_lexeme(tenant)}" if tenant else "")
-
-
-def _fts5(lexemes: list[Lexeme], tenant: str | None) -> str:
-    every = " AND ".join(f'"{text}"{"*" * is_prefix}' for text, is_prefix in lexemes)
-    return f"({OVERSIZED} OR {every})" + (f" AND {tenant_lexeme(tenant)}" if tenant else "")

@@ -1,0 +1,182 @@
+"""This module saves a run's results in a folder, and writes only what is missing or outdated there."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from stenopool.errors import StenopoolError
+from stenopool.formats import FORMATS, Style, segment_table
+from stenopool.saved import load_transcript
+from stenopool.storage.exports import REDACTED_AUDIO_EXTENSION
+from stenopool.transcript import Transcript
+from stenopool_cli.console.terminal import print_error, print_message
+from stenopool_cli.transcribe.inputs import Input
+from stenopool_cli.transcribe.kept_transcripts import KeptTranscripts
+from stenopool_cli.transcribe.output_folder import Origin, OutputFolder
+from stenopool_cli.transcribe.outputs import Outputs, ReadAudio
+
+TABLE_NAME = "transcripts.parquet"
+
+
+class SavedOutputs(Outputs):
+    def __init__(
+        self,
+        formats: Sequence[str],
+        style: Style,
+        folder: Path,
+        kept: KeptTranscripts | None = None,
+        *,
+        live: bool = False,
+        redacted_audio: bool = False,
+        overwrite: bool = False,
+        redo: bool = False,
+    ) -> None:
+        super().__init__(formats, style, live=live)
+        self._folder, self._kept = OutputFolder(folder), kept
+        self._has_audio, self._overwrite, self._redo = redacted_audio, overwrite, redo
+        self._rows = _Rows() if "parquet" in formats else None
+        self.completed: set[str] = (
+            set()
+        )  # These stems have their transcript, from this run or an earlier one.
+        self.left_alone: dict[str, None] = {}  # These files hold someone's own work.
+
+    def complete_from_earlier_run(self, entry: Input, key: str) -> bool:
+        wants_audio = self._wants_audio(entry) and self._is_due(entry, _audio_name(entry), Origin(key))
+        if self._redo or wants_audio:
+            return False
+        origin = self._origin(entry, key, self._corrections(entry, key))
+        due = [name for name in self._file_names(entry) if self._is_due(entry, name, origin)]
+        try:
+            if due or self._rows:
+                if not (transcript := self._earlier_transcript(entry, key)):
+                    return False
+                self._write_formats(entry, origin, replace(transcript, metadata=entry.options.metadata))
+            self.completed.add(entry.stem)
+        except StenopoolError as error:  # A correction may have spoilt the JSON, which stops only this one.
+            self._fail(error.message)
+        return True
+
+    def write(
+        self, entry: Input, key: str | None, transcript: Transcript, audio: ReadAudio | None = None
+    ) -> None:
+        if entry.options.redacts:
+            self._check_other_formats(entry, key)
+        self._write_formats(entry, self._origin(entry, key), transcript, is_new=self._redo)
+        if (
+            audio
+            and self._wants_audio(entry)
+            and self._is_due(entry, _audio_name(entry), Origin(key), self._redo)
+        ):
+            self._folder.write(_audio_name(entry), audio(), Origin(key))
+        self.completed.add(entry.stem)
+
+    def keep(self, entry: Input, key: str, transcript: Transcript) -> None:
+        saved = self._folder.origin(f"{entry.stem}.json")
+        if self._kept and not (saved and saved.transcript == key):
+            self._kept.add(key, transcript)
+
+    def finish(self) -> None:
+        if self._rows and self._rows.recordings and self._is_due(None, TABLE_NAME, Origin(None)):
+            self._folder.write(
+                TABLE_NAME, segment_table.table("parquet", self._rows.in_order()), Origin(None)
+            )
+        if self.left_alone:
+            first, more = self._folder.path / next(iter(self.left_alone)), len(self.left_alone) - 1
+            which = f"{first} and {more:,} more were" if more else f"{first} was"
+            message = (
+                f"{which} changed, or not written by Stenopool, and so kept. --overwrite replaces such files."
+            )
+            print_message(f"warning: {message}", "yellow")
+
+    def _write_formats(
+        self, entry: Input, origin: Origin, transcript: Transcript, *, is_new: bool = False
+    ) -> None:
+        for name, chosen in zip(self._file_names(entry), self._formats.values(), strict=True):
+            is_its_source = self._folder.path.resolve() / name == Path(entry.location).resolve()
+            if not is_its_source and self._is_due(entry, name, origin, is_new):
+                self._folder.write(name, [chosen.content(transcript, self._style)], origin)
+        if self._rows:
+            self._rows.add(self.stems.position(entry.stem), transcript)
+
+    def _is_due(self, entry: Input | None, name: str, origin: Origin, is_new: bool = False) -> bool:
+        """Say whether to write the file, because it is missing or outdated and holds nobody's work."""
+        if written_from := self._folder.origin(name):
+            return is_new or not origin.transcript or written_from != origin
+        if self._overwrite or not self._folder.has_content(name):
+            return True
+        if name not in self.left_alone and entry and self._is_misleading(entry, name, origin):
+            self._fail(f"{self._folder.path / name} was not made with these options, or from this recording.")
+        self.left_alone[name] = None
+        return False
+
+    def _is_misleading(self, entry: Input, name: str, origin: Origin) -> bool:
+        """Say whether a file that is left alone holds another transcript, or may hold secrets."""
+        last = (self._folder.last_origin(name) or Origin(None)).transcript
+        return last != origin.transcript if last and origin.transcript else entry.options.redacts
+
+    def _check_other_formats(self, entry: Input, key: str | None) -> None:
+        """Name what an earlier run made of a recording that is now redacted, and drop its kept copy."""
+        for name in (f"{entry.stem}.{chosen.extension}" for chosen in FORMATS.values()):
+            last = self._folder.last_origin(name)
+            if last and last.transcript != key:
+                if self._kept and last.transcript:
+                    self._kept.remove(last.transcript)
+                if name not in self._file_names(entry) and self._folder.has_content(name):
+                    self._fail(f"{self._folder.path / name} is from before this redaction. Remove it.")
+
+    def _fail(self, message: str) -> None:
+        self.succeeded = False
+        print_error(message)
+
+    def _corrections(self, entry: Input, key: str) -> str | None:
+        """Return the hash of the recording's saved JSON if someone has changed it, and that is to stay."""
+        name = f"{entry.stem}.json"
+        last, is_reset = self._folder.last_origin(name), self._overwrite and "json" in self._formats
+        if is_reset or not last or last.transcript != key or self._folder.origin(name):
+            return None
+        return self._folder.digest(name)
+
+    def _earlier_transcript(self, entry: Input, key: str) -> Transcript | None:
+        saved = self._folder.origin(name := f"{entry.stem}.json")
+        if (saved and saved.transcript == key) or self._corrections(entry, key):
+            return load_transcript(self._folder.path / name)
+        return self._kept.read(key) if self._kept else None
+
+    def _origin(self, entry: Input, key: str | None, corrections: str | None = None) -> Origin:
+        layout = to_json([self._style.model_dump(exclude_defaults=True), entry.options.metadata, corrections])
+        return Origin(key, hashlib.sha256(layout).hexdigest()[:16])
+
+    def _file_names(self, entry: Input) -> list[str]:
+        return [f"{entry.stem}.{chosen.extension}" for chosen in self._formats.values()]
+
+    def _wants_audio(self, entry: Input) -> bool:
+        # A manifest's row may have turned redaction off, and its audio would then be the original.
+        return self._has_audio and entry.options.redacts
+
+
+class _Rows:
+    """This holds a table's rows on disk, so that they can be written in the order of their recordings."""
+
+    def __init__(self) -> None:
+        self.recordings: dict[int, tuple[int, int]] = {}
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+
+    def add(self, position: int, transcript: Transcript) -> None:
+        self.recordings[position] = (
+            self._file.tell(),
+            self._file.write(segment_table.jsonl(transcript).encode()),
+        )
+
+    def in_order(self) -> Iterator[bytes]:
+        with self._file:
+            for _, (offset, size) in sorted(self.recordings.items()):
+                self._file.seek(offset)
+                yield self._file.read(size)
+
+
+def _audio_name(entry: Input) -> str:
+    return f"{entry.stem}.{REDACTED_AUDIO_EXTENSION}"
