@@ -117,7 +117,9 @@ def _transcribe(
         model,
         *flags,
     ]
-    seconds, _ = measured([*command, "--language", "en", "-f", "json", "-o", str(scratch)], str(scratch))
+    seconds, _ = measured(
+        [*command, "--language", "en", "--redo", "-f", "json", "-o", str(scratch)], str(scratch)
+    )
     return {file: json.loads((scratch / f"{file.stem}.json").read_bytes()) for file in files}, seconds
 
 

@@ -23,6 +23,8 @@ TABLE_NAME = "transcripts.parquet"
 
 
 class SavedOutputs(Outputs):
+    """`kept` holds the transcripts that no JSON in the folder does. With `redo`, no earlier one is used."""
+
     def __init__(
         self,
         formats: Sequence[str],
@@ -39,9 +41,7 @@ class SavedOutputs(Outputs):
         self._folder, self._kept = OutputFolder(folder), kept
         self._has_audio, self._overwrite, self._redo = redacted_audio, overwrite, redo
         self._rows = _Rows() if "parquet" in formats else None
-        self.completed: set[str] = (
-            set()
-        )  # These stems have their transcript, from this run or an earlier one.
+        self.completed: set[str] = set()  # These stems have a transcript, from this run or an earlier one.
         self.left_alone: dict[str, None] = {}  # These files hold someone's own work.
 
     def complete_from_earlier_run(self, entry: Input, key: str) -> bool:
@@ -66,12 +66,9 @@ class SavedOutputs(Outputs):
         if entry.options.redacts:
             self._check_other_formats(entry, key)
         self._write_formats(entry, self._origin(entry, key), transcript, is_new=self._redo)
-        if (
-            audio
-            and self._wants_audio(entry)
-            and self._is_due(entry, _audio_name(entry), Origin(key), self._redo)
-        ):
-            self._folder.write(_audio_name(entry), audio(), Origin(key))
+        name = _audio_name(entry)
+        if audio and self._wants_audio(entry) and self._is_due(entry, name, Origin(key), self._redo):
+            self._folder.write(name, audio(), Origin(key))
         self.completed.add(entry.stem)
 
     def keep(self, entry: Input, key: str, transcript: Transcript) -> None:
@@ -166,10 +163,9 @@ class _Rows:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     def add(self, position: int, transcript: Transcript) -> None:
-        self.recordings[position] = (
-            self._file.tell(),
-            self._file.write(segment_table.jsonl(transcript).encode()),
-        )
+        rows = segment_table.jsonl(transcript).encode()
+        self.recordings[position] = self._file.tell(), len(rows)
+        self._file.write(rows)
 
     def in_order(self) -> Iterator[bytes]:
         with self._file:
