@@ -3,7 +3,6 @@ import io
 
 import pytest
 
-from stenopool_api.routes import submit_batch
 from tests.rig.replies import refusal
 
 
@@ -55,8 +54,8 @@ def test_a_malformed_batch_is_refused(client, fields, code):
 
 
 def test_a_manifest_past_its_limits_is_refused(client, stored, monkeypatch):
-    monkeypatch.setattr(submit_batch, "MAX_ROWS", 2)
-    monkeypatch.setattr(submit_batch, "MAX_MANIFEST_BYTES", 100)
+    monkeypatch.setattr("stenopool.manifest.MAX_ROWS", 2)
+    monkeypatch.setattr("stenopool.manifest.MAX_MANIFEST_BYTES", 100)
     for manifest in ("s3://calls/a\n" * 3, "\n" * 101):
         assert refusal(client.post("/v1/batches", files={"file": manifest}))[:2] == (
             413,

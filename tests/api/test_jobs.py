@@ -65,7 +65,7 @@ def test_cancel_retry_and_delete(client, stored):
         ("/v1/jobs?limit=0", 400),
         ("/v1/jobs?cursor=%00", 400),
         ("/v1/jobs/JOB/session?after=99999999999", 400),
-        ("/v1/jobs/JOB/transcript?format=docx", 400),
+        ("/v1/jobs/JOB/transcript?format=pdf", 400),
         ("/v1/jobs/JOB/transcript?format=srt&normalize=basic", 400),
         ("/v1/jobs/JOB/cancel", 405),
     ],

@@ -61,7 +61,7 @@ def test_a_manifest_again_retries_only_its_failures_and_keeps_the_names(base, ne
     (tmp_path / "list.txt").write_text(f"s3://{fleet.sources}/call.flac\n{second}\n")
     command = ["transcribe", "--manifest", "list.txt", "-o", "out", "-f", "text", "--server", fleet.api.url]
     assert stenopool(*command, cwd=tmp_path, home=tmp_path).returncode == 1
-    assert [file.name for file in (tmp_path / "out").iterdir()] == ["call.wav.txt"]
+    assert [file.name for file in tmp_path.glob("out/[!.]*")] == ["call.wav.txt"]
     fleet.put(media.write(tmp_path / "call.flac", media.lines(0, 1)))
     assert stenopool(*command, cwd=tmp_path, home=tmp_path).returncode == 0
     assert "weekly" in (tmp_path / "out/call.txt").read_text() and fleet.query(

@@ -14,7 +14,7 @@ from stenopool.formats import FORMATS
 from stenopool.ledger.schema import keys, steps
 from tests.rig import media
 from tests.rig.processes import stenopool
-from tests.rig.replies import refusal
+from tests.rig.replies import refusal, text_of
 from tests.rig.written import finished_job
 
 REPLACE = {"op": "replace", "find": "bee", "with": "wasp"}
@@ -34,13 +34,10 @@ def test_every_format_gives_the_latest_revision_and_the_session_what_was_publish
     place = f"/v1/jobs/{job_id}"
     for name in FORMATS.keys() - {"rttm"}:
         latest, first = (
-            client.get(f"{place}/transcript", params={"format": name} | q) for q in ({}, {"revision": 0})
+            text_of(client.get(f"{place}/transcript", params={"format": name} | query).content)
+            for query in ({}, {"revision": 0})
         )
-        assert ("ant wasp" in latest.text, "bee" in latest.text, "ant bee" in first.text) == (
-            True,
-            False,
-            True,
-        )
+        assert "ant wasp" in latest and "bee" not in latest and "ant bee" in first
     assert refusal(client.get(f"{place}/transcript?revision=2"))[:2] == (404, "revision_not_found")
     assert client.get(f"{place}/session").json()["segments"][0]["text"] == "ant bee"
     (entry,) = client.get(f"{place}/revisions").json()["data"]

@@ -13,6 +13,7 @@ from stenopool_worker.engines.registry import fetch_model
 from tests.rig import media
 from tests.rig.local_server import codes, matches_text
 from tests.rig.media import lines, silence
+from tests.rig.replies import text_of
 
 SPEECH = lines(1, 4)
 
@@ -26,7 +27,9 @@ def test_words_have_times_and_every_format_has_them_without_invented_scores(para
     assert [segment.start for segment in transcript.segments] == pytest.approx(starts, abs=0.25)
     probabilities = [word.probability for segment in transcript.segments for word in segment.words]
     assert 0 < min(probabilities) < 0.99 < max(probabilities) <= 1
-    rendered = {name: form.render(transcript, Style()) for name, form in FORMATS.items() if name != "rttm"}
+    rendered = {
+        name: text_of(FORMATS[name].content(transcript, Style())) for name in FORMATS.keys() - {"rttm"}
+    }
     assert all("lighthouse" in text for text in rendered.values())
     segment = json.loads(rendered["verbose_json"])["segments"][0]
     assert {segment[name] for name in ("avg_logprob", "no_speech_prob", "temperature")} == {None}

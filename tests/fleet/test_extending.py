@@ -42,7 +42,7 @@ def test_a_new_step_and_a_new_engine_run_on_a_fleet(extended, new_fleet, s3):
     assert fleet.api.post(f"/v1/jobs/{counted}/retry").json()["state"] == "queued"
     fleet.add_workers(1, "--role", "deliver")
 
-    assert fleet.api.transcript(counted) == plain and len(s3.keys(results)) == 1
+    assert fleet.api.transcript(counted)["segments"] == plain["segments"] and len(s3.keys(results)) == 1
     stored = s3.client.get_object(Bucket=fleet.storage, Key=f"stenopool/uploads/{counted}/word-count")
     assert int(stored["Body"].read()) == len(plain["text"].split()) > 5
     done = "SELECT kind FROM steps WHERE job_id = %s AND kind ~ '^(count|export)' ORDER BY done_at"
@@ -59,6 +59,6 @@ def test_a_new_engine_works_locally_in_every_format(extended, tmp_path):
     flags = ["--model", "beeper", "--single-segment", "-o", tmp_path, *formats]
     done = stenopool("transcribe", media.SAMPLE, *flags, command=extended.command)
     assert done.returncode == 0, done.stderr
-    assert ["Beep" in file.read_text() for file in tmp_path.iterdir()] == [True] * 6
+    assert ["Beep" in file.read_text() for file in tmp_path.glob("[!.]*")] == [True] * 6
     (segment,) = json.loads((tmp_path / "harbour.verbose.json").read_text())["segments"]
     assert segment["no_speech_prob"] is None

@@ -17,6 +17,7 @@ from stenopool.pipeline.window import samples
 from stenopool.settings import Settings
 from stenopool_worker.audio.samples import from_pcm
 from tests.rig import media
+from tests.rig.replies import text_of
 from tests.rig.servers import eventually
 from tests.rig.written import whole_database
 
@@ -32,7 +33,7 @@ def every_route(api, job_id):
     hooks = api.get("/v1/webhooks").json()["data"]
     ids = {"job_id": job_id, "webhook_id": hooks[0]["id"] if hooks else "-", "batch_id": "-", "name": "base"}
     replies = [api.get(path.format(**ids)).text for path in paths if not path.endswith(("/events", "/audio"))]
-    replies += [api.get(f"/v1/jobs/{job_id}/transcript", params={"format": name}).text for name in FORMATS]
+    replies += [text_of(api.get(f"/v1/jobs/{job_id}/transcript?format={name}").content) for name in FORMATS]
     replies += [api.get("/v1/search", params={"q": q}).text for q in ("garcia", "password", "number")]
     return "\n".join(replies)
 

@@ -1,6 +1,8 @@
 """This module parses the API's replies."""
 
 import json
+from io import BytesIO
+from zipfile import ZipFile
 
 
 def refusal(reply):
@@ -21,3 +23,11 @@ def events(lines):
         elif fields:
             yield fields.get("id"), fields.get("event"), json.loads(fields["data"])
             fields = {}
+
+
+def text_of(content):
+    """Return a reply's bytes as text that can be searched. A Word file is unpacked for that."""
+    if not content.startswith(b"PK"):
+        return content.decode(errors="replace")
+    with ZipFile(BytesIO(content)) as parts:
+        return parts.read("word/document.xml").decode()
