@@ -29,6 +29,7 @@ from stenopool_api.routes import (
     webhooks,
 )
 from stenopool_api.streaming.watcher import JobWatcher
+from stenopool_api.write_check import WriteCheck
 
 _KEEP_ALIVE_SECONDS = 10
 
@@ -40,7 +41,14 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage) -> FastAPI:
     metrics = with_fleet(REGISTRY, ledger, settings.offered_models)
     app.add_middleware(CountReplies)
     app.state.backend = Backend(
-        settings, ledger, storage, watcher, metrics, Routing.of(settings), PromptTokens(ledger)
+        settings,
+        ledger,
+        storage,
+        watcher,
+        metrics,
+        Routing.of(settings),
+        PromptTokens(ledger),
+        WriteCheck(settings, ledger),
     )
     app.state.authenticator = Authenticator(settings, ledger.tenants)
     error_responses.install(app)

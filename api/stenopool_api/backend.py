@@ -12,6 +12,7 @@ from stenopool.settings import Settings
 from stenopool.storage import Storage
 from stenopool_api.prompt_tokens import PromptTokens
 from stenopool_api.streaming.watcher import JobWatcher
+from stenopool_api.write_check import WriteCheck
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Backend:
     metrics: CollectorRegistry
     routing: Routing
     prompt_tokens: PromptTokens
+    write_check: WriteCheck
 
 
 async def _backend(request: Request) -> Backend:

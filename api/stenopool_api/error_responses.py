@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from stenopool.errors import ServerFault, StenopoolError, TooMany, printable
+from stenopool.errors import Outage, ServerFault, StenopoolError, TooMany, printable
 
 _TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error", 503: "server_error"}
 _HEADERS = {
@@ -49,7 +49,8 @@ def error_body(error: StenopoolError) -> Refusal:
     message = printable(error.message)
     if error.status == 503:  # The cause names hosts, which are the operator's business.
         log.warning("request_failed", cause=error.code, message=message)
-        message = "The server, its database or its storage is unavailable. Try again shortly."
+        general = "The server, its database or its storage is unavailable. Try again shortly."
+        message = error.summary if isinstance(error, Outage) else general
     return Refusal(
         Problem(error.code, message, _TYPES.get(error.status, "invalid_request_error"), error.param)
     )

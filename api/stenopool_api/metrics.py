@@ -52,6 +52,10 @@ class _Fleet(Collector):
         except Unavailable:
             found = []
         yield GaugeMetricFamily("stenopool_ledger_up", "1 if the database answers.", bool(found))
+        if tickets := self._ledger.database.tickets:
+            yield GaugeMetricFamily(
+                "stenopool_redis_up", "1 if Redis answers or none is used.", not tickets.are_down
+            )
         yield from found
 
     def _read(self) -> Iterator[Metric]:

@@ -73,3 +73,14 @@ class Unavailable(StenopoolError):
     """The ledger or the storage is down. It passes, so it costs a job no attempt."""
 
     status = 503
+
+
+class Outage(Unavailable):
+    """A service is down, and users may be told how. The message may name hosts, but the summary does not."""
+
+    def __init__(self, code: str, message: str, summary: str) -> None:
+        super().__init__(code, message)
+        self.summary = summary
+
+
+DISK_FULL = "The server's disk is full. Delete jobs, or free some space."

@@ -83,6 +83,7 @@ class Session(Progress):
     warnings: list[Notice]
     segments: list[Segment]
     cursor: int
+    more: bool = False  # A `limit` has left segments out, which are there already.
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,12 @@ class Settings(BaseSettings):
         description="`postgresql://…`. Unset: SQLite.",
     )
     redis_url: str | None = Field(
-        None, pattern="^rediss?://", description="`redis://…`. Unset: `serve` does the work itself."
+        None,
+        pattern="^(rediss?|sentinel)://",
+        description="`redis://…`, `rediss://…` or `sentinel://…`. Unset: `serve` does the work itself.",
+    )
+    redis_ca_file: Path | None = Field(
+        None, description="A PEM file with the authority of Redis' certificate, besides the system's own."
     )
     storage_url: str | None = Field(
         None, pattern="^s3://[^/]+", description="`s3://bucket/prefix` for uploads and working audio."

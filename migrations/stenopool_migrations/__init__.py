@@ -16,6 +16,7 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 from stenopool.errors import StenopoolError
 from stenopool.ledger.database import Database
 from stenopool.ledger.schema import schema_compatibility
+from stenopool_migrations.indexes import build_indexes, missing_indexes
 
 _LOCK_ID = int.from_bytes(b"stenopol")
 _LOCK_NOT_AVAILABLE, _DEADLOCK = "55P03", "40P01"
@@ -34,7 +35,7 @@ def _met_a_lock(error: BaseException) -> bool:
     reraise=True,
 )
 def migrate(database: Database) -> None:
-    """Bring the schema up to date, in one transaction. Several processes may try at once."""
+    """Bring the schema up to date in one transaction, and then its indexes. Several may try at once."""
     with database.writing() as tx:
         if not database.is_sqlite:
             tx.sql.execute(sa.text("SET LOCAL statement_timeout = 0"))
@@ -46,6 +47,10 @@ def migrate(database: Database) -> None:
             head = _migrations(tx.sql)[0]
             row = {"revision": head.revision, "oldest_compatible": head.module.oldest_compatible}
             tx.sql.execute(schema_compatibility.insert(), row)
+        migrations = _migrations(tx.sql)
+        is_newer = MigrationContext.configure(tx.sql).get_current_revision() != migrations[0].revision
+    if not is_newer:  # A later release may have dropped one.
+        build_indexes(database, migrations)
 
 
 def check_schema(database: Database) -> None:
@@ -55,6 +60,13 @@ def check_schema(database: Database) -> None:
             raise StenopoolError(
                 "schema_outdated", "The database's schema is missing or old. Run `stenopool migrate`."
             )
+
+
+def unbuilt_indexes(database: Database) -> list[str]:
+    """Return the indexes that an interrupted migration has left out. Without them some reads are slow."""
+    with database.reading() as sql:
+        migrations = _migrations(sql)
+    return list(missing_indexes(database, migrations))
 
 
 def alembic_config(sql: sa.Connection) -> Config:

@@ -7,6 +7,7 @@ import pytest
 
 from stenopool.formats import Style
 from stenopool.formats.cues import cues
+from stenopool.formats.stream import TranscriptStream
 from tests.rig.local_server import codes, matches_text
 
 
@@ -104,7 +105,7 @@ def test_what_is_no_audio_fails_once(local_server, odd, name):
 
 def test_japanese_cues_break_between_words(local_server, odd):
     transcript = local_server.transcribe(odd / "../languages/ja-0.ogg")
-    lines = [line for cue in cues(transcript, Style().layout) for line in cue.lines]
+    lines = [line for cue in cues(TranscriptStream.of(transcript), Style().layout) for line in cue.lines]
     words = budoux.load_default_japanese_parser().parse(transcript.text)
     ends = [set(accumulate(len("".join(part.split())) for part in parts)) for parts in (lines, words)]
     assert len(lines) > 1 and ends[0] <= ends[1], lines

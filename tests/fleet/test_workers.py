@@ -1,5 +1,7 @@
 """What a worker process does when it is stopped, runs out of memory, breaks or hangs."""
 
+import signal
+
 import pytest
 
 from tests.rig import media
@@ -70,11 +72,23 @@ def test_a_window_that_kills_workers_fails_only_its_own_job(new_fleet, talk, tmp
     fleet.add_workers(1, "--role", "prepare", lease_seconds=10)
     eventually(lambda: fleet.query("SELECT bool_and(prepared) FROM jobs") == [(True,)])
     for _ in range(5):
-        assert fleet.start_worker("--role", "transcribe", "--threads", 2).wait(120) == -9
+        assert fleet.start_worker("--role", "transcribe", "--threads", 2).wait(120) == -signal.SIGSEGV
     fleet.add_workers(1)
-    assert fleet.api.ended(guilty)["error"]["code"] == "attempts_exhausted"
+    error = fleet.api.ended(guilty)["error"]
+    assert error["code"] == "attempts_exhausted" and "Segmentation fault" in error["message"]
     assert fleet.api.transcript(before)["text"] == fleet.api.transcript(after)["text"] != ""
-    assert ("lease_expired", True) in attempts(fleet, before)
+    assert ("worker_crashed", True) in attempts(fleet, before)
+
+
+def test_a_window_whose_machine_is_lost_six_times_still_succeeds(new_fleet, tmp_path, batch_log):
+    fleet = new_fleet(lease_seconds=1)
+    job = fleet.api.submit(fleet.put(media.write(tmp_path / "clip.wav", media.lines(0, 1))), language="en")
+    for lost in range(6):
+        worker = fleet.start_worker("--batch-seconds", 600, "--batch-log", batch_log)
+        eventually(lambda lost=lost: len(logged_batches(batch_log)) > lost)
+        worker.end()
+    fleet.add_workers(1)
+    assert fleet.api.transcript(job)["segments"] and attempts(fleet, job) == {("lease_expired", False)}
 
 
 def test_cancel_retry_and_delete_mid_job(new_fleet, talk, batch_log):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from stenopool.errors import Conflict, NotFound
 from stenopool.job import ACTIVE, Failure
 from stenopool.ledger.batches import lifecycle
-from stenopool.ledger.queries.jobs import JobFilter
+from stenopool.ledger.queries.job_list import JobFilter
 from stenopool.ledger.schema import entries, jobs, steps, webhooks
 from stenopool.tenant import Limits
 

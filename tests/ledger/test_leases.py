@@ -1,4 +1,4 @@
-from stenopool.ledger.queue.claim import MAX_ATTEMPTS
+from stenopool.ledger.queue.claim import MAX_ATTEMPTS, MAX_LOST_LEASES
 from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
 
 OUTAGE = StepFailure("storage_unavailable", "S3 failed.", counted=False)
@@ -95,12 +95,32 @@ def test_a_window_that_crashes_workers_runs_alone_and_fails_only_its_job(manual_
     while claims := manual_worker.claim(limit=4):
         if any(claim.job.id == guilty for claim in claims):
             sizes.append(len(claims))
-            manual_worker.expire()
+            manual_worker.ledger.leases.record_crash("manual", "crashed")
         else:
             manual_worker.commit(claims)
     assert sizes == [4, 4, 1, 1, 1]
     assert manual_worker.ledger.job_queries.job(guilty).error.code == "attempts_exhausted"
     assert manual_worker.texts(innocent) == ["w0", "w1", "w2"]
+
+
+def test_a_crash_that_is_reported_after_the_lease_has_expired_still_counts(manual_worker):
+    job = manual_worker.prepared(1)
+    for _ in range(MAX_ATTEMPTS):
+        manual_worker.claim(worker="gpu-1")
+        manual_worker.expire()
+        assert manual_worker.ledger.leases.record_crash("gpu-2", "crashed").steps == 0
+        manual_worker.ledger.leases.record_crash("gpu-1", "crashed")
+        assert manual_worker.ledger.leases.record_crash("gpu-1", "crashed").steps == 0
+    assert "failed 5 times" in manual_worker.ledger.job_queries.job(job).error.message
+
+
+def test_lost_machines_cost_no_attempt_but_do_not_go_on_for_ever(manual_worker):
+    job = manual_worker.prepared(1)
+    for _ in range(MAX_LOST_LEASES):
+        (claim,) = manual_worker.claim()
+        assert claim.attempt == 1
+        manual_worker.expire()
+    assert manual_worker.ledger.job_queries.job(job).error.message == "Window 0 lost its worker 20 times."
 
 
 def test_attempts_are_on_record_with_worker_and_cause(manual_worker):
@@ -112,7 +132,7 @@ def test_attempts_are_on_record_with_worker_and_cause(manual_worker):
         (a.window, a.worker, a.cause, a.counted) for a in manual_worker.ledger.job_queries.attempts(job, 10)
     ] == [
         (0, "gpu-2", "handed_back", False),
-        (0, "gpu-1", "lease_expired", True),
+        (0, "gpu-1", "lease_expired", False),
     ]
 
 

@@ -14,7 +14,7 @@ HOOK = "https://hooks.example/done"
 
 
 class RecordedTickets(list):
-    send = list.append
+    send, are_down = list.append, False
 
 
 @pytest.fixture

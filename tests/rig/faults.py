@@ -10,9 +10,11 @@ import httpx
 import psutil
 import psycopg
 
+from stenopool.pipeline.broker import celery_app
 from stenopool.pipeline.features import CURRENT_LEVEL, stored_kind
 from stenopool.pipeline.step_kinds import queue_name
-from stenopool.pipeline.tickets import TASK_NAME, celery_app
+from stenopool.pipeline.tickets import TASK_NAME
+from stenopool.settings import Settings
 from tests.rig.servers import eventually
 
 _LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND kind = %s AND attempts <= 2"
@@ -133,7 +135,7 @@ class ServiceFaults:
         self._fleet.api.start()
 
     def duplicate_tickets(self):
-        with celery_app(self._fleet.redis.url) as app:
+        with celery_app(Settings(redis_url=self._fleet.redis.url)) as app:
             for queue in [queue_name(kind, "scripted") for kind in ("prepare", "transcribe", "clean")] * 30:
                 app.send_task(TASK_NAME, args=(queue,), queue=queue)
 

@@ -8,6 +8,7 @@ import ctypes
 import hashlib
 import json
 import os
+import resource
 import signal
 import threading
 import time
@@ -53,7 +54,8 @@ class ScriptedEngine:
     def transcribe(self, requests):
         faults = {request.options.metadata.get("fault") for request in requests}
         if "crash" in faults:
-            os.kill(os.getpid(), signal.SIGKILL)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            ctypes.string_at(0)
         if "break" in faults:
             raise EngineBroken("CUDA failed with error an illegal memory access was encountered")
         while self.hung or "hang" in faults:

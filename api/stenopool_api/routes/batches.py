@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
@@ -12,7 +13,7 @@ from fastapi.responses import StreamingResponse
 
 from stenopool.batch import Batch, BatchList, Entry, EntryList
 from stenopool.errors import Unavailable
-from stenopool.formats.segment_table import MEDIA_TYPES, TableFormat, jsonl, table
+from stenopool.formats.segment_table import MEDIA_TYPES, TableFormat, table
 from stenopool.formats.tables import spreadsheet_safe
 from stenopool.ids import check_id
 from stenopool.job import ACTIVE, JobState
@@ -82,7 +83,7 @@ def download_transcripts(
     backend: BackendDep, batch: _Own, format: TableFormat = "jsonl"
 ) -> StreamingResponse:
     """Download one table with the latest segments of every entry whose job has succeeded."""
-    rows = (jsonl(transcript).encode() for transcript in backend.ledger.batch_queries.transcripts(batch.id))
+    rows = backend.ledger.batch_queries.table_rows(batch.id)
     headers = {
         "Content-Disposition": f'attachment; filename="{batch.id}.{format}"',
         "Stenopool-Partial": str(batch.state in ACTIVE).lower(),
@@ -109,9 +110,9 @@ def retry_batch(backend: BackendDep, batch: _Own) -> Batch:
 @router.delete("/{batch_id}", status_code=204)
 def delete_batch(backend: BackendDep, batch: _Own) -> None:
     """Remove a batch that has ended, with its jobs and their transcripts. Sources and exports stay."""
-    backend.ledger.batches.delete(batch.id)
+    backend.write_check.delete(partial(backend.ledger.batches.delete, batch.id))
     with suppress(Unavailable):  # Workers go on with the deletion, and collect what is left.
-        _begin_bulk_action(backend, batch.id)
+        backend.write_check.delete(partial(_begin_bulk_action, backend, batch.id))
         backend.storage.delete_folder(manifest_folder(batch.id))
 
 

@@ -94,9 +94,14 @@ async def health() -> Health:
 
 
 @probes.get("/readyz")
-def readiness(backend: BackendDep) -> Health:
-    """Check that the ledger answers. Redis need not, since a job is safe without its ticket."""
+def readiness(
+    backend: BackendDep,
+    writes: Annotated[bool, Query(description="False: a server that can only be read is ready too.")] = True,
+) -> Health:
+    """Check that a job could be stored. Redis need not answer, since a job is safe without its ticket."""
     backend.ledger.workers.alive()
+    if writes:
+        backend.write_check.check()
     return Health()
 
 

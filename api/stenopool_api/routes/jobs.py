@@ -1,6 +1,7 @@
 """This module has the routes that read, cancel, retry and delete jobs."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
@@ -11,13 +12,14 @@ from stenopool.errors import Unavailable
 from stenopool.formats import FORMATS, FormatName, Style
 from stenopool.ids import check_id, id_pattern
 from stenopool.job import MAX_IDS, AttemptList, CauseList, Job, JobList, JobState
-from stenopool.ledger.queries.jobs import JobFilter
+from stenopool.ledger.queries.job_list import JobFilter
 from stenopool.storage import delete_job_objects
 from stenopool.transcript import Transcript
 from stenopool_api.auth.admission import PolicyDep
 from stenopool_api.auth.identity import CallerDep
 from stenopool_api.backend import BackendDep
-from stenopool_api.routes.paging import AnyBatchId, AnyJobId, CreatedAfter, CreatedBefore, Limit, paged
+from stenopool_api.routes.paging import AnyBatchId, CreatedAfter, CreatedBefore, Limit
+from stenopool_api.streaming.chunked import chunked_response
 
 router = APIRouter(tags=["jobs"])
 
@@ -34,6 +36,7 @@ async def own_job(backend: BackendDep, caller: CallerDep, job_id: str) -> str:
 
 JobId = Annotated[str, Depends(own_job)]
 _Id = Annotated[str, Field(pattern=id_pattern("job"))]
+_CURSOR = id_pattern("job").removesuffix("$") + r"(\.[0-9]{1,17})?$"
 _Text = Annotated[str | None, Field(max_length=1024)]
 
 
@@ -47,10 +50,10 @@ def list_jobs(
     backend: BackendDep,
     caller: CallerDep,
     limit: Limit = 50,
-    cursor: AnyJobId = None,
+    cursor: Annotated[str | None, Query(pattern=_CURSOR)] = None,
     state: JobState | None = None,
     batch: AnyBatchId = None,
-    name: Annotated[_Text, Query(description="A part of the name, in any case.")] = None,
+    name: Annotated[_Text, Query(description="A part of the name or its folders, in any case.")] = None,
     error: Annotated[_Text, Query(description="The code that they failed with.")] = None,
     ids: Annotated[
         tuple[_Id, ...], Query(alias="id", max_length=MAX_IDS, description="Only these jobs.")
@@ -60,7 +63,8 @@ def list_jobs(
 ) -> JobList:
     """List the jobs, newest first."""
     job_filter = JobFilter(caller.scope, state, batch, error, name, ids, created_after, created_before)
-    return JobList(*paged(backend.ledger.job_queries.page(limit + 1, cursor, job_filter), limit))
+    found = backend.ledger.job_queries.page(limit + 1, cursor, job_filter)
+    return JobList(found[:limit], job_filter.cursor_after(found[limit - 1]) if found[limit:] else None)
 
 
 @router.get("/failures")
@@ -86,10 +90,13 @@ def read_transcript(
 ) -> Response:
     """Get the transcript. Until it is whole, this is what is published, with `Stenopool-Partial: true`."""
     query.check([query.format])
-    transcript, chosen = backend.ledger.job_queries.transcript(job_id, query.revision), FORMATS[query.format]
-    headers = {"Stenopool-Partial": str(transcript.partial).lower(), "X-Content-Type-Options": "nosniff"}
-    headers["Stenopool-Revision"] = str(transcript.revision)
-    return Response(chosen.render(transcript, query), media_type=chosen.media_type, headers=headers)
+    stream, chosen = (
+        backend.ledger.job_queries.transcript_stream(job_id, query.revision),
+        FORMATS[query.format],
+    )
+    headers = {"Stenopool-Partial": str(stream.head.partial).lower(), "X-Content-Type-Options": "nosniff"}
+    headers["Stenopool-Revision"] = str(stream.head.revision)
+    return chunked_response(chosen.chunks(stream, query), chosen.media_type, headers)
 
 
 @router.get("/jobs/{job_id}/attempts")
@@ -119,6 +126,7 @@ def retry_job(backend: BackendDep, job_id: JobId) -> Job:
 @router.delete("/jobs/{job_id}", status_code=204)
 def delete_job(backend: BackendDep, job_id: JobId) -> None:
     """Remove the job, its transcript, its upload and its working audio. An s3:// source is never touched."""
-    backend.ledger.jobs.delete(job_id)
+    delete_objects = partial(delete_job_objects, backend.storage, job_id)
+    backend.write_check.delete(partial(backend.ledger.jobs.delete, job_id), delete_objects)
     with suppress(Unavailable):  # The job is gone, so the search for orphans will remove them.
-        delete_job_objects(backend.storage, job_id)
+        delete_objects()

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from stenopool.ids import id_pattern
-from stenopool.ledger.queries.jobs import JobFilter
+from stenopool.ledger.queries.job_list import JobFilter
 from stenopool.ledger.search.searching import Position
 from stenopool.search import HitList
 from stenopool.search.query import MAX_QUERY_CHARACTERS, parse_query

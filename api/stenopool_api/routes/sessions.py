@@ -10,9 +10,12 @@ from pydantic import TypeAdapter
 
 from stenopool.errors import Unavailable
 from stenopool.events import EVENT_ID_PATTERN, Event, EventCursor
+from stenopool.formats.stream import in_chunks, with_lists
+from stenopool.formats.tables import segment_json
 from stenopool.job import Session
 from stenopool_api.backend import BackendDep
 from stenopool_api.routes.jobs import JobId
+from stenopool_api.streaming.chunked import chunked_response
 from stenopool_api.streaming.sse import KEEP_ALIVE, MEDIA_TYPE, encode_event, event_stream
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["sessions"])
@@ -23,14 +26,21 @@ _After = Annotated[int, Query(ge=0, lt=10**9, description="The id of the last se
 
 @router.get("/session", response_model=Session, responses={304: {"description": "Nothing is new."}})
 def read_session(
-    backend: BackendDep, job_id: JobId, after: _After = 0, if_none_match: Annotated[str, Header()] = ""
+    backend: BackendDep,
+    job_id: JobId,
+    after: _After = 0,
+    limit: Annotated[int | None, Query(ge=1, lt=10**9, description="At most so many. Unset: all.")] = None,
+    if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
     """Get the job's progress, and its segments after the cursor."""
-    tag, session = backend.ledger.sessions.read_unless(job_id, after, re.findall('"([^"]*)"', if_none_match))
+    known = re.findall('"([^"]*)"', if_none_match)
+    tag, found = backend.ledger.sessions.read_unless(job_id, after, known, limit)
     headers = {"ETag": f'W/"{tag}"', "Cache-Control": "private, no-cache"}
-    if session is None:
+    if found is None:
         return Response(status_code=304, headers=headers)
-    return Response(_SESSION.dump_json(session), media_type="application/json", headers=headers)
+    head = _SESSION.dump_json(found.session).decode()
+    parts = with_lists(head, {'"segments":[]': map(segment_json, found.segments)})
+    return chunked_response(in_chunks(parts), "application/json", headers)
 
 
 @router.get(

@@ -1,1 +1,1 @@
-"""This package follows running jobs for the requests that wait on them."""
+"""This package sends replies piece by piece: the events of running jobs, and large bodies."""

@@ -12,13 +12,14 @@ from stenopool.errors import StenopoolError, printable
 from stenopool.job import ROLES
 from stenopool.ledger import Ledger
 from stenopool.network.s3_urls import as_folder
+from stenopool.pipeline.broker import check_redis
 from stenopool.settings import Settings
 from stenopool.storage import open_storage
 from stenopool.storage.keys import WORK
 from stenopool_cli.benchmark.sample import SAMPLE, is_sample_text, transcribe_sample
 from stenopool_cli.benchmark.workload import prepare_workload
 from stenopool_cli.processes.child import call_in_child
-from stenopool_migrations import check_schema
+from stenopool_migrations import check_schema, unbuilt_indexes
 from stenopool_worker.audio.samples import from_pcm
 from stenopool_worker.engines.cache import ModelCache
 from stenopool_worker.engines.cuda.driver import Card, list_cards
@@ -29,6 +30,7 @@ from stenopool_worker.speakers.models import are_speaker_models_cached, load_dia
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
 _S3_REMEDY = "Check that the bucket exists, and AWS_ENDPOINT_URL and the credentials, which must allow {}."
+_REDIS_REMEDY = "Check STENOPOOL_REDIS_URL, and that Redis is up. TLS may need STENOPOOL_REDIS_CA_FILE."
 _CUDA_REMEDY = "Install NVIDIA's driver, and give a container its GPU. Or set STENOPOOL_DEVICE=cpu."
 _MODEL_REMEDY = "Check STENOPOOL_MODELS, or delete it from the cache and pull it again."
 
@@ -69,7 +71,7 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
         )
     if not failed and settings.redis_url:
         yield Check("Workers", partial(_workers, settings), "Check the database.")
-    yield Check("Redis", partial(_redis, settings), "Check STENOPOOL_REDIS_URL, and that Redis is up.")
+    yield Check("Redis", partial(_redis, settings), _REDIS_REMEDY)
     rights = _S3_REMEDY.format("listing, reading, writing and deleting, and multipart uploads")
     yield Check(
         "Storage", partial(_storage, settings), rights if settings.storage_url else "Check STENOPOOL_HOME."
@@ -110,6 +112,10 @@ def _schema(settings: Settings) -> Finding:
         if settings.redis_url or error.code != "schema_outdated":
             raise
         return Finding("note", "It is missing or old. `stenopool serve` migrates it.")
+    if unbuilt := unbuilt_indexes(Ledger(settings).database):
+        return Finding(
+            "note", f"Some reads are slow until `stenopool migrate` has built {', '.join(unbuilt)}."
+        )
     return Finding("ok", "It is up to date.")
 
 
@@ -127,11 +133,9 @@ def _workers(settings: Settings) -> Finding:
 
 
 def _redis(settings: Settings) -> Finding:
-    from redis import Redis
-
     if not settings.redis_url:
         return Finding("ok", "None is set, so `stenopool serve` does the work itself.")
-    Redis.from_url(settings.redis_url, socket_timeout=5, socket_connect_timeout=5).ping()
+    check_redis(settings)
     return Finding("ok", "It answers.")
 
 
@@ -143,6 +147,11 @@ def _storage(settings: Settings) -> Finding:
     storage.delete_folder(folder)
     if read != b"rob":
         return Finding("FAILED", "It ignores the range of a read.")
+    if storage.keeps_deleted_objects():
+        message = (
+            "The bucket has versions that these credentials may not delete, so deleted audio stays in it."
+        )
+        return Finding("note", f"{message} Allow s3:ListBucketVersions and s3:DeleteObjectVersion.")
     if settings.redis_url and not settings.storage_url:
         return Finding("note", "It is a folder. Set STENOPOOL_STORAGE_URL unless every process shares it.")
     return Finding("ok", f"{settings.storage_url or 'Its folder'} can be written, read and cleaned up.")

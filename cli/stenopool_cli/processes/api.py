@@ -40,7 +40,7 @@ class _Server(uvicorn.Server):
 
 def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -> None:
     probes = Probes(settings)
-    tickets = RedisTickets(settings.redis_url) if settings.redis_url else LocalTickets()
+    tickets = RedisTickets(settings) if settings.redis_url else LocalTickets()
     ledger, storage = open_ledger(settings, tickets, wait=wait), open_storage(settings)
     if not (settings.api_key or is_loopback(host) or ledger.tenants.any_key()):
         message = (
@@ -48,6 +48,7 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
         )
         raise StenopoolError("invalid_setting", message)
     app = create_app(settings, ledger, storage)
+    app.state.backend.write_check.repeat_in_background()
     server = _Server(app)
     probes.metrics, probes.ready = (
         app.state.backend.metrics,
@@ -58,10 +59,14 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
         if isinstance(tickets, LocalTickets):
             from stenopool_cli.console.models import load_engine_with_progress
             from stenopool_cli.processes.card_workers import CardWorkers, work_on_one_machine
+            from stenopool_worker.runtime.crash_record import CrashRecord
             from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 
+            crashes = CrashRecord(settings)
+            crashes.report_earlier_crashes(ledger)
             engines = {model: load_engine_with_progress(settings, model) for model in settings.offered_models}
-            workers = stack.enter_context(run_workers_on_threads(settings, ledger, storage, tickets, engines))
+            parts = settings, ledger, storage, tickets, engines
+            workers = stack.enter_context(run_workers_on_threads(*parts, on_made=crashes.begin))
             for model, engine in engines.items():
                 stack.enter_context(CardWorkers(settings, model, engine, work_on_one_machine))
         for worker in workers:

@@ -19,6 +19,7 @@ from stenopool_cli.console.models import load_engine_with_progress
 from stenopool_cli.processes.child import result_of, start_child
 from stenopool_worker.engines.cuda.driver import list_cards
 from stenopool_worker.engines.interface import Engine
+from stenopool_worker.runtime.crash_record import CrashRecord
 from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 
 _RESTART_SECONDS = 2
@@ -82,6 +83,10 @@ def work_on_one_machine(settings: Settings, model: str, *, quiet: bool = False) 
     # No ticket crosses processes, so this worker's timer finds its work in the ledger.
     engines, tickets = {model: load_engine_with_progress(settings, model)}, LocalTickets()
     ledger, storage = Ledger(settings, tickets), open_storage(settings)
-    with run_workers_on_threads(settings, ledger, storage, tickets, engines, ["transcribe"]) as (worker,):
+    crashes = CrashRecord(settings)
+    crashes.report_earlier_crashes(ledger)
+    with run_workers_on_threads(
+        settings, ledger, storage, tickets, engines, ["transcribe"], on_made=crashes.begin
+    ) as (worker,):
         signal.signal(signal.SIGTERM, lambda *_: worker.must_stop.set())
         worker.must_stop.wait()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from stenopool.errors import StenopoolError
+from stenopool.pipeline.broker import check_redis
 from stenopool.pipeline.step_kinds import Role
 from stenopool.pipeline.tickets import RedisTickets
 from stenopool.settings import AUTO, Settings
@@ -14,6 +15,7 @@ from stenopool_cli.processes.probes import Probes
 from stenopool_cli.processes.startup import open_ledger
 from stenopool_worker.engines.interface import Engine
 from stenopool_worker.runtime.celery_driver import run_on_celery
+from stenopool_worker.runtime.crash_record import CrashRecord
 from stenopool_worker.runtime.worker import Worker
 
 
@@ -36,12 +38,25 @@ def run_fleet_worker(
         )
         raise StenopoolError("invalid_setting", message)
     probes = Probes(settings)
-    ledger = open_ledger(settings, RedisTickets(settings.redis_url), wait=wait)
+    tickets, crashes = RedisTickets(settings), CrashRecord(settings)
+    _refuse_unusable_redis(settings)
+    ledger = open_ledger(settings, tickets, wait=wait)
+    crashes.report_earlier_crashes(ledger)
     engine = load(settings, model) if "transcribe" in roles else None
     worker = Worker(settings, ledger, open_storage(settings), roles, model, engine)
+    crashes.begin([worker.id])
     probes.live, probes.ready = worker.is_live, worker.is_ready
     further = CardWorkers(settings, model, engine, _work_on_card)
-    run_on_celery(worker, settings.redis_url, settings.grace_seconds, beside_stop=further.stop)
+    run_on_celery(worker, settings, tickets.fallback, beside_stop=further.stop)
+
+
+def _refuse_unusable_redis(settings: Settings) -> None:
+    try:
+        check_redis(settings)
+    except StenopoolError:
+        raise
+    except Exception:  # It is down, which the tickets' thread logs. The worker can begin without it.
+        return
 
 
 def _work_on_card(settings: Settings, model: str) -> None:

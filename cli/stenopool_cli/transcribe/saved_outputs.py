@@ -163,7 +163,7 @@ class _Rows:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     def add(self, position: int, transcript: Transcript) -> None:
-        rows = segment_table.jsonl(transcript).encode()
+        rows = FORMATS["jsonl"].content(transcript, Style())
         self.recordings[position] = self._file.tell(), len(rows)
         self._file.write(rows)
 

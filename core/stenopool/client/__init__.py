@@ -225,8 +225,10 @@ class Client:
             for page in self._connection.pages(JobList, "jobs", id=list(group), **chosen):
                 yield from page.data
 
-    def session(self, job: Job | str, *, after: int = 0) -> Session:
-        reply = self._connection.send("GET", _path(job, "/session"), params={"after": after})
+    def session(self, job: Job | str, *, after: int = 0, limit: int | None = None) -> Session:
+        """Return the job's progress and its segments after an id. With a `limit`, read on while `more`."""
+        params = {"after": after} | ({} if limit is None else {"limit": limit})
+        reply = self._connection.send("GET", _path(job, "/session"), params=params)
         return read(Session, reply.content)
 
     def attempts(self, job: Job | str) -> list[Attempt]:

@@ -1,14 +1,15 @@
 """This package renders the formats from stored segments, so that any of them can be had at any time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field
 
 from stenopool.errors import StenopoolError
 from stenopool.formats import segment_table, subtitles, tables, text, word_document
 from stenopool.formats.cues import Layout
+from stenopool.formats.stream import TranscriptStream, in_chunks
 from stenopool.formats.timecodes import shifted
 from stenopool.parsing.fields import parsed
 from stenopool.parsing.times import MAX_SECONDS, Seconds
@@ -76,7 +77,7 @@ class _StyleAlone(Style, frozen=True, extra="forbid"):
 class Format:
     extension: str
     media_type: str
-    render: Callable[[Transcript, Style], str | bytes]
+    write: Callable[[TranscriptStream, Style], Iterable[str | bytes]]
     joins: bool = False  # The renderings of several recordings, one after another, are still valid.
     is_binary: bool = False
 
@@ -84,42 +85,50 @@ class Format:
     def content_type(self) -> str:
         return self.media_type if self.is_binary else f"{self.media_type.partition(';')[0]}; charset=utf-8"
 
+    def chunks(self, stream: TranscriptStream, style: Style) -> Iterator[bytes]:
+        return in_chunks(self.write(stream, style))
+
     def content(self, transcript: Transcript, style: Style) -> bytes:
-        rendered = self.render(transcript, style)
-        return rendered.encode() if isinstance(rendered, str) else rendered
+        return b"".join(self.chunks(TranscriptStream.of(transcript), style))
+
+    def render(self, transcript: Transcript, style: Style) -> str | bytes:
+        content = self.content(transcript, style)
+        return content if self.is_binary else content.decode()
 
 
-def _text(transcript: Transcript, style: Style) -> str:
-    timed = shifted(transcript, style.timecode_offset)
-    return text.paragraphs(timed, style.normalize, with_times=style.show_times)
+def _text(stream: TranscriptStream, style: Style) -> Iterator[str]:
+    segments = shifted(stream, style.timecode_offset).segments(with_words=False)
+    return text.paragraphs(segments, style.normalize, with_times=style.show_times)
 
 
-def _srt(transcript: Transcript, style: Style) -> str:
-    return subtitles.srt(shifted(transcript, style.timecode_offset), style.layout)
+def _srt(stream: TranscriptStream, style: Style) -> Iterator[str]:
+    return subtitles.srt(shifted(stream, style.timecode_offset), style.layout)
 
 
-def _vtt(transcript: Transcript, style: Style) -> str:
-    return subtitles.vtt(shifted(transcript, style.timecode_offset), style.layout)
+def _vtt(stream: TranscriptStream, style: Style) -> Iterator[str]:
+    return subtitles.vtt(shifted(stream, style.timecode_offset), style.layout)
 
 
-def _docx(transcript: Transcript, style: Style) -> bytes:
-    return word_document.docx(transcript, style.timecode_offset)
+def _docx(stream: TranscriptStream, style: Style) -> list[bytes]:
+    return [word_document.docx(stream, style.timecode_offset)]
 
 
-_TRANSCRIPT = TypeAdapter(Transcript)
 _JSON = "application/json"
 
 FORMATS: dict[FormatName, Format] = {
-    "json": Format("json", _JSON, lambda t, _: _TRANSCRIPT.dump_json(t).decode() + "\n", joins=True),
+    "json": Format("json", _JSON, lambda t, _: tables.own_json(t), joins=True),
     "text": Format("txt", "text/plain", _text),
     "srt": Format("srt", "application/x-subrip; charset=utf-8", _srt),
     "vtt": Format("vtt", "text/vtt", _vtt),
     "tsv": Format("tsv", "text/tab-separated-values", lambda t, _: tables.tsv(t)),
     "verbose_json": Format("verbose.json", _JSON, lambda t, _: tables.verbose_json(t), joins=True),
-    "rttm": Format("rttm", "text/plain", lambda t, _: tables.rttm(t), joins=True),
+    "rttm": Format("rttm", "text/plain", lambda t, _: [tables.rttm(t.head)], joins=True),
     "diarized_json": Format("diarized.json", _JSON, lambda t, _: tables.diarized_json(t), joins=True),
     "jsonl": Format(
-        "jsonl", segment_table.MEDIA_TYPES["jsonl"], lambda t, _: segment_table.jsonl(t), joins=True
+        "jsonl",
+        segment_table.MEDIA_TYPES["jsonl"],
+        lambda t, _: segment_table.jsonl(t.head, t.segments()),
+        joins=True,
     ),
     "docx": Format("docx", word_document.MEDIA_TYPE, _docx, is_binary=True),
 }

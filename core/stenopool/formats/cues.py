@@ -1,19 +1,24 @@
 """This module cuts words into subtitle cues by broadcast rules. Times are in milliseconds."""
 
+import heapq
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from functools import lru_cache
+from itertools import accumulate, chain, pairwise
 from math import ceil, inf
+from typing import NamedTuple, Protocol, TypeVar
 
 from stenopool.formats.line_breaks import word_boundaries
-from stenopool.transcript import Segment, Transcript, ends_clause, ends_sentence, label_of, space_between
+from stenopool.formats.stream import TranscriptStream, with_spaces
+from stenopool.transcript import Segment, ends_clause, ends_sentence, label_of
 
 MIN_DURATION = 834  # Five sixths of a second.
 MAX_DURATION = 7000
 CHARACTERS_PER_SECOND = 20
 _PAUSE = 1500  # No cue spans a longer one.
+_LONG_PASSAGE_WORDS = 2000  # Speech without such a pause is cut at a sentence's end, to bound the memory.
+_SORTED_AHEAD = 1000
 
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 # For text without word times: a word, or one character of a script without spaces, with its marks.
@@ -34,8 +39,7 @@ class Layout:
     highlights: bool = False
 
 
-@dataclass(frozen=True)
-class _Word:
+class _Word(NamedTuple):
     text: str
     start: int
     end: int
@@ -72,21 +76,38 @@ class _Passage:
     words: list[_Word]
 
 
-def cues(transcript: Transcript, layout: Layout) -> list[Cue]:
-    """Return the cues in the order of their starts. Only those of different channels may overlap."""
-    channels: dict[int | None, list[Segment]] = defaultdict(list)
-    for segment in transcript.segments:
-        channels[segment.channel].append(segment)
-    found: list[Cue] = []
-    for channel, segments in channels.items():
-        labelled = len(channels) > 1
-        spoken = [
+class _Starting(Protocol):
+    @property
+    def start(self) -> int: ...
+
+
+_Item = TypeVar("_Item", bound=_Starting)
+
+
+def cues(stream: TranscriptStream, layout: Layout) -> Iterator[Cue]:
+    """Yield the cues in the order of their starts. Only those of different channels may overlap."""
+    labelled = len(stream.outline.channels) > 1
+
+    def of_channel(channel: int | None) -> Iterator[Cue]:
+        segments = (segment for segment in stream.segments() if segment.channel == channel)
+        spoken = (
             cue
             for passage in _passages(segments, layout, labelled=labelled)
             for cue in _cues_of(passage, channel, layout.lines, label_each=labelled)
-        ]
-        found += _timed(sorted(spoken, key=lambda cue: cue.start), round(transcript.duration * 1000))
-    return sorted(found, key=lambda cue: cue.start)
+        )
+        return _timed(in_order(spoken), round(stream.head.duration * 1000))
+
+    return heapq.merge(*map(of_channel, stream.outline.channels), key=lambda cue: cue.start)
+
+
+def in_order(items: Iterable[_Item]) -> Iterator[_Item]:
+    """Yield items that are nearly in order by their starts, and hold only a bounded number meanwhile."""
+    held: list[tuple[int, int, _Item]] = []
+    for number, item in enumerate(items):
+        heapq.heappush(held, (item.start, number, item))
+        if len(held) > _SORTED_AHEAD:
+            yield heapq.heappop(held)[2]
+    yield from (item for *_, item in sorted(held))
 
 
 def _cues_of(passage: _Passage, channel: int | None, max_lines: int, *, label_each: bool) -> Iterator[Cue]:
@@ -100,21 +121,29 @@ def _cues_of(passage: _Passage, channel: int | None, max_lines: int, *, label_ea
         yield Cue(words[0].start, words[-1].end, lines, channel, label, passage.speaker, words)
 
 
-def _passages(segments: list[Segment], layout: Layout, *, labelled: bool) -> list[_Passage]:
-    passages: list[_Passage] = []
-    for before, segment in zip([None, *segments], segments, strict=False):
+def _passages(segments: Iterable[Segment], layout: Layout, *, labelled: bool) -> Iterator[_Passage]:
+    last: _Passage | None = None
+    for segment, space in with_spaces(segments):
         width, speaker = layout.cjk_width if _CJK.search(segment.text) else layout.width, segment.speaker
         label = _label(segment, width) if labelled or speaker else ""
-        space = space_between(before, segment) if before else ""
         for word in _words(segment, space, max(width - len(label), 1)):
-            last = passages[-1] if passages else None
             goes_on = last and last.speaker == speaker
-            if last and goes_on and last.width == width and word.start - last.words[-1].end <= _PAUSE:
+            if last and goes_on and last.width == width and _has_room(last, word):
                 last.words.append(word)
-            else:
-                own = "" if goes_on and not labelled else label
-                passages.append(_Passage(segment.language, width, own, speaker, [word]))
-    return passages
+                continue
+            if last:
+                yield last
+            last = _Passage(
+                segment.language, width, "" if goes_on and not labelled else label, speaker, [word]
+            )
+    if last:
+        yield last
+
+
+def _has_room(passage: _Passage, word: _Word) -> bool:
+    last, count = passage.words[-1], len(passage.words)
+    is_full = count >= _LONG_PASSAGE_WORDS and (count >= 2 * _LONG_PASSAGE_WORDS or ends_sentence(last.text))
+    return word.start - last.end <= _PAUSE and not is_full
 
 
 def _label(segment: Segment, width: int) -> str:
@@ -140,7 +169,7 @@ def _whole_words(passage: _Passage) -> list[_Word]:
     joined: list[_Word] = []
     offsets = accumulate((len(word.text) for word in passage.words), initial=0)
     for word, offset in zip(passage.words, offsets, strict=False):
-        if joined and offset not in boundaries and _break_after(joined[-1]) == "phrase":
+        if joined and offset not in boundaries and _break_after(joined[-1].text) == "phrase":
             whole = _Word(joined[-1].text + word.text, joined[-1].start, word.end)
             fits = len(passage.label + whole.text.lstrip()) <= passage.width
             if fits and whole.end - whole.start <= MAX_DURATION:
@@ -155,53 +184,68 @@ def _words(segment: Segment, space: str, width: int) -> Iterator[_Word]:
         (segment.text, segment.start, segment.end)
     ]
     for text, start, end in timed:
-        whole = space + re.sub(r"\s+", " ", text)
-        units = [whole] if segment.words else _UNIT.findall(whole)
-        parts = [part for unit in units for part in re.findall(rf" ?\S.{{0,{width - 1}}}", unit)]
-        bounds = [start + (end - start) * done / len(whole) for done in accumulate(map(len, parts))]
-        for part, (first, stop) in zip(parts, pairwise([start, *bounds]), strict=True):
+        parts, length = _parts(space + text, width, is_word=bool(segment.words))
+        first, done, space = start, 0, ""
+        for part in parts:
+            done += len(part)
+            stop = start + (end - start) * done / length
             yield _Word(part, round(first * 1000), round(stop * 1000))
-        space = ""
+            first = stop
+
+
+@lru_cache(2**12)
+def _parts(text: str, width: int, *, is_word: bool) -> tuple[list[str], int]:
+    """Return the pieces that each fit a line, and the length of the text once its spaces are single."""
+    whole = re.sub(r"\s+", " ", text)
+    units = [whole] if is_word else _UNIT.findall(whole)
+    return [part for unit in units for part in re.findall(rf" ?\S.{{0,{width - 1}}}", unit)], len(whole)
 
 
 def _cut(words: list[_Word], first_room: _Room, room: _Room) -> list[list[_Word]]:
     """Return the cheapest division into cues that fit, which is found from the last word backwards."""
-    breaks = [_break_after(word) for word in words]
-    best: dict[int, tuple[float, int]] = {len(words): (0, 0)}
+    breaks = [_break_after(word.text) for word in words]
+    next_starts = [*(word.start for word in words[1:]), inf]
+    cut_costs = [
+        _CUT_COSTS[kind] * (1 - min(following - word.end, _PAUSE) / _PAUSE)
+        for word, kind, following in zip(words, breaks, next_starts, strict=True)
+    ]
+    costs, stops = [0.0] * (len(words) + 1), [0] * len(words)
     for first in reversed(range(len(words))):
-        choices, inside = [], 0
-        for stop in _stops(words, first, room if first else first_room):
-            following = words[stop].start if stop < len(words) else inf
-            pause = min(following - words[stop - 1].end, _PAUSE) / _PAUSE
-            cost = _CUE_COST + inside + _CUT_COSTS[breaks[stop - 1]] * (1 - pause)
-            cost += _TOO_BRIEF_COST * (following - words[first].start < MIN_DURATION)
-            cost += 1 / (stop - first)  # Of equal divisions, the evenest.
-            choices.append((cost + best[stop][0], stop))
-            inside += _SENTENCE_INSIDE_COST * (breaks[stop - 1] == "sentence")
-        best[first] = min(choices)
+        least, own, start = inf, _CUE_COST, words[first].start
+        for last in range(first, _last_stop(words, first, room if first else first_room)):
+            cost = own + cut_costs[last]
+            if next_starts[last] - start < MIN_DURATION:
+                cost += _TOO_BRIEF_COST
+            cost = cost + 1 / (last + 1 - first) + costs[last + 1]  # Of equal divisions, the evenest.
+            if cost < least:
+                least, stops[first] = cost, last + 1
+            if breaks[last] == "sentence":
+                own += _SENTENCE_INSIDE_COST
+        costs[first] = least
     groups, first = [], 0
     while first < len(words):
-        groups.append(words[first : best[first][1]])
-        first = best[first][1]
+        groups.append(words[first : stops[first]])
+        first = stops[first]
     return groups
 
 
-def _stops(words: list[_Word], first: int, room: _Room) -> Iterator[int]:
-    """Yield each end that keeps a cue from `first` within its lines and its time."""
-    lines, used = 1, room.indent + len(words[first].text.lstrip())
-    yield first + 1
+def _last_stop(words: list[_Word], first: int, room: _Room, max_duration: float = MAX_DURATION) -> int:
+    """Return the furthest end that keeps a cue from `first` within its lines and its time."""
+    lines_left, used = room.lines - 1, room.indent + len(words[first].text.lstrip())
+    width, latest = room.width, words[first].start + max_duration
     for position in range(first + 1, len(words)):
-        word = words[position]
-        used += len(word.text)
-        if used > room.width:
-            lines, used = lines + 1, len(word.text.lstrip())
-        if lines > room.lines or word.end - words[first].start > MAX_DURATION:
-            return
-        yield position + 1
+        text, _, end = words[position]
+        used += len(text)
+        if used > width:
+            lines_left, used = lines_left - 1, len(text.lstrip())
+        if lines_left < 0 or end > latest:
+            return position
+    return len(words)
 
 
-def _break_after(word: _Word) -> str:
-    return "sentence" if ends_sentence(word.text) else "clause" if ends_clause(word.text) else "phrase"
+@lru_cache(2**12)
+def _break_after(word: str) -> str:
+    return "sentence" if ends_sentence(word) else "clause" if ends_clause(word) else "phrase"
 
 
 def _wrapped(words: list[_Word], room: _Room) -> list[str]:
@@ -209,27 +253,28 @@ def _wrapped(words: list[_Word], room: _Room) -> list[str]:
     text = "".join(word.text for word in words).strip()
     if room.indent + len(text) <= room.width or len(words) == 1:
         return [text]
-    timeless = [replace(word, start=0, end=0) for word in words]
+    lengths = list(accumulate((len(word.text) for word in words), initial=room.indent))
 
     def fits(first: int, inside: _Room) -> bool:
-        return max(_stops(timeless, first, inside)) == len(words)
+        return _last_stop(words, first, inside, inf) == len(words)
 
     needed = next(lines for lines in range(2, room.lines + 1) if fits(0, replace(room, lines=lines)))
     first_line, rest = replace(room, lines=1), _Room(room.width, needed - 1)
 
     def cost(stop: int) -> float:
-        length = room.indent + sum(len(word.text) for word in words[:stop])
-        unevenness = abs(length - (room.indent + len(text)) / needed)
-        return unevenness + room.width / 20 * _CUT_COSTS[_break_after(words[stop - 1])]
+        unevenness = abs(lengths[stop] - (room.indent + len(text)) / needed)
+        return unevenness + room.width / 20 * _CUT_COSTS[_break_after(words[stop - 1].text)]
 
-    stop = min((s for s in _stops(timeless, 0, first_line) if s < len(words) and fits(s, rest)), key=cost)
+    stops = range(1, min(_last_stop(words, 0, first_line, inf) + 1, len(words)))
+    stop = next(stop for stop in sorted(stops, key=cost) if fits(stop, rest))
     return _wrapped(words[:stop], first_line) + _wrapped(words[stop:], rest)
 
 
-def _timed(spoken: list[Cue], duration: int) -> Iterator[Cue]:
+def _timed(spoken: Iterable[Cue], duration: int) -> Iterator[Cue]:
     """Hold each cue long enough to read where the next allows. Only the least duration may delay the next."""
     free = 0
-    for cue, limit in zip(spoken, [*(cue.start for cue in spoken[1:]), duration], strict=False):
+    for cue, following in pairwise(chain(spoken, [Cue(duration, duration, [], None)])):
+        limit = following.start
         start = max(free, min(cue.start, limit - MIN_DURATION))
         readable = start + ceil(1000 * sum(map(len, cue.lines)) / CHARACTERS_PER_SECOND)
         free = max(min(max(cue.end, readable), limit, start + MAX_DURATION), start + MIN_DURATION)

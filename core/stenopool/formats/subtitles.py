@@ -4,11 +4,12 @@ import html
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain, pairwise
 from typing import NamedTuple
 
-from stenopool.formats.cues import Cue, Layout, cues
+from stenopool.formats.cues import Cue, Layout, cues, in_order
+from stenopool.formats.stream import TranscriptStream
 from stenopool.formats.timecodes import clock_time
-from stenopool.transcript import Transcript
 
 # SRT has no escapes. An invisible word joiner keeps players from reading a tag or a timing line.
 _SRT_MARKUP = re.compile(r"(?<=<)(?=[/\w])|(?<=\{)(?=\\)|(?<=--)(?=>)")
@@ -24,28 +25,25 @@ class _Shown(NamedTuple):
     text: str
 
 
-def srt(transcript: Transcript, layout: Layout) -> str:
-    found = cues(transcript, layout)
-    shown = [
+def srt(stream: TranscriptStream, layout: Layout) -> Iterator[str]:
+    shown = (
         entry
-        for before, cue in zip([None, *found], found, strict=False)
+        for before, cue in pairwise(chain([None], cues(stream, layout)))
+        if cue
         for entry in _shown(cue, _srt_label(cue, before), layout, _escape_srt)
-    ]
-    return "".join(
-        f"{number}\n{_timing(entry, ',')}\n{entry.text}\n\n"
-        for number, entry in enumerate(sorted(shown, key=lambda entry: entry.start), start=1)
     )
+    for number, entry in enumerate(in_order(shown), start=1):
+        yield f"{number}\n{_timing(entry, ',')}\n{entry.text}\n\n"
 
 
-def vtt(transcript: Transcript, layout: Layout) -> str:
-    shown = [
+def vtt(stream: TranscriptStream, layout: Layout) -> Iterator[str]:
+    shown = (
         entry._replace(text=_voice(cue) + entry.text)
-        for cue in cues(transcript, layout)
+        for cue in cues(stream, layout)
         for entry in _shown(cue, "", layout, _escape_vtt)
-    ]
-    return "WEBVTT\n\n" + "".join(
-        f"{_timing(entry, '.')}\n{entry.text}\n\n" for entry in sorted(shown, key=lambda entry: entry.start)
     )
+    yield "WEBVTT\n\n"
+    yield from (f"{_timing(entry, '.')}\n{entry.text}\n\n" for entry in in_order(shown))
 
 
 def _shown(cue: Cue, label: str, layout: Layout, escape: Callable[[str], str]) -> Iterator[_Shown]:

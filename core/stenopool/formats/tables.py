@@ -1,25 +1,41 @@
 """This module writes the formats that list the segments for other programs."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from stenopool.formats.stream import TranscriptStream, with_lists, with_spaces
 from stenopool.models.languages import NAMES
-from stenopool.transcript import Segment, Transcript, label_of, spaced_texts
+from stenopool.transcript import Segment, Transcript, Word, label_of, spaced_texts
 
 _FRAMES_PER_SECOND = 100
+_TRANSCRIPT, _SEGMENT = TypeAdapter(Transcript), TypeAdapter(Segment)
+_dumps = partial(json.dumps, ensure_ascii=False)
 
 
-def tsv(transcript: Transcript) -> str:
-    """Return a table with times in milliseconds, as Whisper's own command writes them."""
-    segments = transcript.segments
-    extras = [name for name in ("channel", "speaker") if any(getattr(s, name) is not None for s in segments)]
-    rows = [["start", "end", "text", *extras]]
-    for segment in segments:
+def own_json(stream: TranscriptStream) -> Iterator[str]:
+    head = _TRANSCRIPT.dump_json(replace(stream.head, segments=[])).decode()
+    return with_lists(f"{head}\n", {'"segments":[]': map(segment_json, stream.segments())})
+
+
+def segment_json(segment: Segment) -> str:
+    return _SEGMENT.dump_json(segment).decode()
+
+
+def tsv(stream: TranscriptStream) -> Iterator[str]:
+    """Yield a table with times in milliseconds, as Whisper's own command writes them."""
+    has = {"channel": set(stream.outline.channels) - {None}, "speaker": stream.outline.has_speakers}
+    extras = [name for name in has if has[name]]
+    yield "\t".join(["start", "end", "text", *extras]) + "\n"
+    for segment in stream.segments(with_words=False):
         values = ("" if (value := getattr(segment, name)) is None else str(value) for name in extras)
         times = [str(round(seconds * 1000)) for seconds in (segment.start, segment.end)]
-        rows.append([*times, _cell(segment.text), *map(_cell, values)])
-    return "".join("\t".join(row) + "\n" for row in rows)
+        yield "\t".join([*times, _cell(segment.text), *map(_cell, values)]) + "\n"
 
 
 def rttm(transcript: Transcript) -> str:
@@ -32,8 +48,10 @@ def rttm(transcript: Transcript) -> str:
     )
 
 
-def diarized_json(transcript: Transcript) -> str:
-    return json.dumps(diarized(transcript), ensure_ascii=False) + "\n"
+def diarized_json(stream: TranscriptStream) -> Iterator[str]:
+    head = _dumps(diarized(replace(stream.head, segments=[])))
+    segments = map(_dumps, map(diarized_segment, stream.segments(with_words=False)))
+    return with_lists(f"{head}\n", {'"segments": []': segments}, ", ")
 
 
 def diarized(transcript: Transcript) -> dict[str, Any]:
@@ -64,21 +82,27 @@ def _cell(text: str) -> str:
     return '"' + cell.replace('"', '""') + '"' if cell.startswith('"') else cell
 
 
-def verbose_json(transcript: Transcript) -> str:
-    return json.dumps(verbose(transcript), ensure_ascii=False) + "\n"
+def verbose_json(stream: TranscriptStream) -> Iterator[str]:
+    head = _dumps(verbose(replace(stream.head, segments=[])))
+    segments = (_dumps(_verbose(one, space + one.text)) for one, space in with_spaces(stream.segments()))
+    words = (_dumps([*map(_verbose_word, one.words)])[1:-1] for one in stream.segments() if one.words)
+    return with_lists(f"{head}\n", {'"segments": []': segments, '"words": []': words}, ", ")
 
 
 def verbose(transcript: Transcript) -> dict[str, Any]:
     """Return the shape of OpenAI's verbose_json. As there, the segments' texts join with nothing between."""
     segments = transcript.segments
-    words = [word for segment in segments for word in segment.words]
     return {
         "language": NAMES.get(transcript.language or "", ""),
         "duration": transcript.duration,
         "text": transcript.text,
         "segments": list(map(_verbose, segments, spaced_texts(segments))),
-        "words": [{"word": word.word.strip(), "start": word.start, "end": word.end} for word in words],
+        "words": [_verbose_word(word) for segment in segments for word in segment.words],
     }
+
+
+def _verbose_word(word: Word) -> dict[str, Any]:
+    return {"word": word.word.strip(), "start": word.start, "end": word.end}
 
 
 def _verbose(segment: Segment, text: str) -> dict[str, Any]:

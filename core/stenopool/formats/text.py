@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from stenopool.formats.timecodes import clock_time
-from stenopool.transcript import Segment, Transcript, ends_sentence, joined_text, label_of
+from stenopool.transcript import Segment, ends_sentence, joined_text, label_of
 
 Normalization = Literal["basic", "basic_without_diacritics"]
 
@@ -18,22 +19,25 @@ _PLAIN_LETTERS = str.maketrans(
 )
 
 
-def paragraphs(transcript: Transcript, normalization: Normalization | None, *, with_times: bool) -> str:
-    """Return the paragraphs. Normalised text has no labels, which would be scored as words."""
-    written = []
-    for group in group_paragraphs(transcript.segments):
+def paragraphs(
+    segments: Iterable[Segment], normalization: Normalization | None, *, with_times: bool
+) -> Iterator[str]:
+    """Yield the paragraphs. Normalised text has no labels, which would be scored as words."""
+    for number, group in enumerate(group_paragraphs(segments)):
         time, text = f"[{clock_time(group[0].start)}] " if with_times else "", joined_text(group)
-        written.append(time + (normalized(text, normalization) if normalization else _label(group[0]) + text))
-    return "\n".join(paragraph + "\n" for paragraph in written)
+        text = normalized(text, normalization) if normalization else _label(group[0]) + text
+        yield ("\n" if number else "") + time + text + "\n"
 
 
-def group_paragraphs(segments: list[Segment]) -> list[list[Segment]]:
-    groups: list[list[Segment]] = []
+def group_paragraphs(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
+    group: list[Segment] = []
     for segment in segments:
-        if not groups or _starts_paragraph(groups[-1], segment):
-            groups.append([])
-        groups[-1].append(segment)
-    return groups
+        if group and _starts_paragraph(group, segment):
+            yield group
+            group = []
+        group.append(segment)
+    if group:
+        yield group
 
 
 def normalized(text: str, normalization: Normalization) -> str:

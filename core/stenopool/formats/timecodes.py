@@ -1,29 +1,31 @@
 """This module moves a transcript's times onto another clock, and writes times for readers."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from stenopool.errors import StenopoolError
-from stenopool.transcript import Transcript
+from stenopool.formats.stream import TranscriptStream
+from stenopool.transcript import Segment, Word
 
 
-def shifted(transcript: Transcript, seconds: float) -> Transcript:
+def shifted(stream: TranscriptStream, seconds: float) -> TranscriptStream:
     """Return the transcript with the times of its segments and words so much later."""
     if not seconds:
-        return transcript
-    if any(segment.start + seconds < 0 for segment in transcript.segments):
-        first = min(segment.start for segment in transcript.segments)
+        return stream
+    if (first := stream.outline.start) + seconds < 0:
         message = f"timecode_offset: the first words are spoken at {first:g} s, and would come before zero."
         raise StenopoolError("invalid_option", message, "timecode_offset")
-    segments = [
-        replace(
-            segment,
-            start=segment.start + seconds,
-            end=segment.end + seconds,
-            words=[replace(w, start=w.start + seconds, end=w.end + seconds) for w in segment.words],
-        )
-        for segment in transcript.segments
-    ]
-    return replace(transcript, segments=segments, duration=transcript.duration + seconds)
+
+    def segments(*, with_words: bool = True) -> Iterator[Segment]:
+        for one in stream.segments(with_words=with_words):
+            words = [
+                Word(w.word, w.start + seconds, w.end + seconds, w.probability, w.speaker) for w in one.words
+            ]
+            yield replace(one, start=one.start + seconds, end=one.end + seconds, words=words)
+
+    return replace(
+        stream, head=replace(stream.head, duration=stream.head.duration + seconds), segments=segments
+    )
 
 
 def clock_time(seconds: float) -> str:

@@ -2,13 +2,16 @@
 
 import io
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from xml.sax.saxutils import escape
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from stenopool.formats.stream import TranscriptStream, in_chunks
 from stenopool.formats.text import group_paragraphs
 from stenopool.formats.timecodes import clock_time, shifted
 from stenopool.models.languages import NAMES
-from stenopool.transcript import Transcript, joined_text, label_of
+from stenopool.transcript import Segment, Transcript, joined_text, label_of
 
 if TYPE_CHECKING:
     from docx.document import Document
@@ -20,24 +23,30 @@ _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 _TIME_COLUMN_POINTS = 56
 
 
-def docx(transcript: Transcript, offset_seconds: float) -> bytes:
-    document = _new_document(_in_xml(transcript.name or "Transcript"))
-    document.add_paragraph(_in_xml(_summary(transcript)), "Subtitle")
-    # A style is looked up once, since python-docx would search for it in every paragraph.
-    spoken, time, speaker = (document.styles[name].style_id for name in ("Transcript", "Time", "Speaker"))
-    last = document.add_paragraph()
-    for group in group_paragraphs(shifted(transcript, offset_seconds).segments):
-        paragraph, text = last.insert_paragraph_before(), _in_xml(joined_text(group))
-        paragraph._p.style = spoken
-        paragraph.add_run(f"{clock_time(group[0].start)}\t")._r.style = time
-        if label := label_of(group[0]):
-            paragraph.add_run(_in_xml(f"{label}: "))._r.style = speaker
-        words = paragraph.add_run(text)
-        if len(_RIGHT_TO_LEFT.findall(text)) > len(text) / 2:
-            words.font.rtl = True
-            paragraph._p.get_or_add_pPr().append(_right_to_left())
-    document.save(file := io.BytesIO())
-    return _without_dates(file)
+def docx(stream: TranscriptStream, offset_seconds: float) -> bytes:
+    """Return the document. python-docx makes all but the paragraphs, whose tree would be too large."""
+    document = _new_document(_in_xml(stream.head.name or "Transcript"))
+    document.add_paragraph(_in_xml(_summary(stream.head)), "Subtitle")
+    document.add_paragraph()
+    document.save(template := io.BytesIO())
+    groups = group_paragraphs(shifted(stream, offset_seconds).segments(with_words=False))
+    return _with_paragraphs(template, map(_paragraph, groups))
+
+
+def _paragraph(group: list[Segment]) -> str:
+    text, label = _in_xml(joined_text(group)), label_of(group[0])
+    is_right_to_left = len(_RIGHT_TO_LEFT.findall(text)) > len(text) / 2
+    return (
+        f'<w:p><w:pPr><w:pStyle w:val="Transcript"/>{"<w:bidi/>" if is_right_to_left else ""}</w:pPr>'
+        + _run(clock_time(group[0].start), '<w:rStyle w:val="Time"/>', after="<w:tab/>")
+        + (_run(_in_xml(f"{label}: "), '<w:rStyle w:val="Speaker"/>') if label else "")
+        + _run(text, "<w:rtl/>" if is_right_to_left else "")
+        + "</w:p>"
+    )
+
+
+def _run(text: str, properties: str, after: str = "") -> str:
+    return f'<w:r><w:rPr>{properties}</w:rPr><w:t xml:space="preserve">{escape(text)}</w:t>{after}</w:r>'
 
 
 def _new_document(title: str) -> "Document":
@@ -70,19 +79,22 @@ def _summary(transcript: Transcript) -> str:
     return " · ".join(filter(None, [*facts, "Not complete" if transcript.partial else ""]))
 
 
-def _right_to_left() -> object:
-    from docx.oxml.parser import OxmlElement
-
-    return OxmlElement("w:bidi")
-
-
 def _in_xml(text: str) -> str:
     return _NOT_IN_XML.sub(" ", text)
 
 
-def _without_dates(archive: io.BytesIO) -> bytes:
-    """Pack the parts again without the time of day, so that the same transcript gives the same bytes."""
-    with ZipFile(archive) as dated, ZipFile(file := io.BytesIO(), "w") as undated:
-        for name in dated.namelist():
-            undated.writestr(ZipInfo(name), dated.read(name), ZIP_DEFLATED)
+def _with_paragraphs(template: io.BytesIO, paragraphs: Iterator[str]) -> bytes:
+    """Pack the parts again, without the time of day, so that the same transcript gives the same bytes."""
+    with ZipFile(template) as parts, ZipFile(file := io.BytesIO(), "w") as packed:
+        for name in parts.namelist():
+            entry = ZipInfo(name)
+            entry.compress_type = ZIP_DEFLATED
+            with packed.open(entry, "w") as part:
+                if name == "word/document.xml":
+                    before, last, after = parts.read(name).rpartition(b"<w:p/>")
+                    part.write(before)
+                    part.writelines(in_chunks(paragraphs))
+                    part.write(last + after)
+                else:
+                    part.write(parts.read(name))
     return file.getvalue()

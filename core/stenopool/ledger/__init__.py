@@ -10,6 +10,7 @@ from stenopool.ledger.jobs.finalizing import Finalizing
 from stenopool.ledger.jobs.lifecycle import Jobs
 from stenopool.ledger.jobs.playback import Playback
 from stenopool.ledger.jobs.redactions import Redactions
+from stenopool.ledger.jobs.source_change import SourceChanges
 from stenopool.ledger.outbox import Outbox
 from stenopool.ledger.queries.backlog import Backlog
 from stenopool.ledger.queries.batches import BatchQueries
@@ -35,6 +36,7 @@ class Ledger:
         self.commits = Commits(self.database)
         self.finalizing = Finalizing(self.database)
         self.redactions = Redactions(self.database)
+        self.source_changes = SourceChanges(self.database)
         self.edits = EditLog(self.database)
         self.exports = Exports(self.database)
         self.indexing = Indexing(self.database)

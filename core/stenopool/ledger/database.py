@@ -1,20 +1,20 @@
 """This module gives connections and transactions that behave alike on Postgres and SQLite."""
 
-import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 
-from stenopool.errors import Unavailable
+from stenopool.errors import Outage
 from stenopool.ledger.column_types import UtcDateTime
+from stenopool.ledger.connections import connected, postgres_engine, sqlite_engine
+from stenopool.ledger.read_limit import limited, time_statements
+from stenopool.ledger.schema import write_checks
 from stenopool.pipeline.step_kinds import queue_name
 from stenopool.pipeline.tickets import Tickets
 
@@ -41,10 +41,13 @@ class Transaction:
 
 class Database:
     def __init__(self, url: str, tickets: Tickets | None = None) -> None:
-        self._tickets = tickets
+        self.tickets = tickets
         address = sa.make_url(url)
         self.is_sqlite = address.drivername == "sqlite"
-        self.engine = _sqlite(address) if self.is_sqlite else _postgres(address)
+        self.engine = sqlite_engine(address) if self.is_sqlite else postgres_engine(address)
+        time_statements(self.engine)
+        # A database that takes no writes cannot record that, so each process remembers it for itself.
+        self.write_failure: str | None = None
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()
         # Each statement sees its own snapshot anyway, so a reader spares the trips for BEGIN and ROLLBACK.
@@ -63,13 +66,20 @@ class Database:
                 (sqlite if self.is_sqlite else postgresql).insert(table).on_conflict_do_nothing(), rows
             )
 
-    def reading(self) -> AbstractContextManager[sa.Connection]:
-        return _connected(self._readers)
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """Give a connection whose statements are cancelled if they take too long."""
+        with connected(self._readers) as sql, limited(sql):
+            yield sql
+
+    def outside_transaction(self) -> AbstractContextManager[sa.Connection]:
+        """Give a connection to Postgres with no transaction and no time limit, for building an index."""
+        return connected(self._readers)
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """Run the block in a transaction and, once that is committed, wake the queues that it gave work."""
-        with self._one_writer, _connected(self.engine) as sql:
+        with self._one_writer, connected(self.engine) as sql:
             if self.is_sqlite:
                 # A transaction that first reads and then writes would fail at once beside another writer.
                 sql.exec_driver_sql("BEGIN IMMEDIATE")
@@ -80,62 +90,26 @@ class Database:
             sql.commit()
         self.wake(tx.queues)
 
+    def check_writes(self) -> None:
+        """Raise Outage unless the database takes a write, and remember the answer in `write_failure`."""
+        unlocked = sa.select(write_checks.c.checked_at).with_for_update(skip_locked=True)
+        try:
+            with self.writing() as tx:
+                if tx.sql.scalar(unlocked):
+                    tx.sql.execute(write_checks.update().values(checked_at=tx.now))
+        except Outage as outage:
+            self.write_failure = outage.summary
+            raise
+        self.write_failure = None
+
     def drop_deleted_data(self) -> None:
         """Empty SQLite's write-ahead log, which keeps deleted text. Postgres has its vacuum for that."""
         if self.is_sqlite:
-            with self._one_writer, _connected(self.engine) as sql:
+            with self._one_writer, connected(self.engine) as sql:
                 sql.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def wake(self, queues: Iterable[str]) -> None:
         """Send a ticket to each of these queues. No ticket is sent from anywhere else."""
-        if self._tickets is not None:
+        if self.tickets is not None:
             for queue in queues:
-                self._tickets.send(queue)
-
-
-@contextmanager
-def _connected(engine: sa.Engine) -> Iterator[sa.Connection]:
-    try:
-        with engine.connect() as sql:
-            yield sql
-    except (
-        sa.exc.OperationalError,
-        sa.exc.InterfaceError,
-        sa.exc.InternalError,
-        sa.exc.TimeoutError,
-    ) as error:
-        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-        raise Unavailable("ledger_unavailable", f"The database failed: {cause}") from error
-
-
-def _postgres(address: sa.URL) -> sa.Engine:
-    return sa.create_engine(
-        address.set(drivername="postgresql+psycopg"),
-        pool_pre_ping=True,
-        pool_size=20,
-        max_overflow=0,  # Those would be opened anew for each use, just when the load is highest.
-        pool_timeout=10,
-        hide_parameters=True,  # They hold transcripts, and errors are logged.
-        connect_args={
-            "prepare_threshold": None,
-            "connect_timeout": 5,
-            "keepalives_idle": 10,
-            "tcp_user_timeout": 30_000,
-        },
-    )
-
-
-def _sqlite(address: sa.URL) -> sa.Engine:
-    Path(address.database or "").parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    engine = sa.create_engine(
-        address, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": None}
-    )
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        # Two connections that turn WAL on together fail at once, whatever the timeout.
-        with FileLock(f"{address.database}.lock"):
-            for pragma in ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
-                connection.execute(f"PRAGMA {pragma}")
-
-    return engine
+                self.tickets.send(queue)

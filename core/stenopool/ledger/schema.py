@@ -119,6 +119,9 @@ batches = sa.Table(
     sa.CheckConstraint("state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", "batches_state"),
     sa.CheckConstraint("(state IN ('queued', 'running')) = (finished_at IS NULL)", "batches_end_has_time"),
     sa.UniqueConstraint("tenant", "idempotency_key", name="batches_idempotency"),
+    sa.Index("batches_by_tenant", "tenant", "id"),
+    sa.Index("batches_by_state", "state", "id"),
+    sa.Index("batches_by_end", "finished_at"),
 )
 
 entries = sa.Table(
@@ -179,6 +182,7 @@ jobs = sa.Table(
     _required("exported_revision", sa.Integer, server_default="0"),
     _required("indexed_revision", sa.Integer, server_default="-1"),
     sa.Column("further_exports", Json(list[ExportFile])),
+    sa.Column("outage", sa.Text),  # This tells users why its steps back off, until one commits.
     sa.Column("awaited_until", UtcDateTime),  # If set, the job is cancelled then.
     _required("created_at", UtcDateTime),
     sa.Column("started_at", UtcDateTime),
@@ -202,6 +206,27 @@ jobs = sa.Table(
         "jobs_unindexed", "tenant", "id", where="state = 'succeeded' AND indexed_revision != revision"
     ),
     _partial_index("jobs_awaited", "awaited_until", where="awaited_until IS NOT NULL"),
+    sa.Index("jobs_by_tenant_and_state", "tenant", "state", "id"),
+    _partial_index("jobs_by_batch_and_state", "batch_id", "state", "id", where="batch_id IS NOT NULL"),
+    _partial_index("jobs_by_error", "error_code", "id", where="error_code IS NOT NULL"),
+    _partial_index("jobs_by_tenant_and_error", "tenant", "error_code", "id", where="error_code IS NOT NULL"),
+    _partial_index("jobs_by_batch_and_error", "batch_id", "error_code", "id", where="error_code IS NOT NULL"),
+    sa.Index("jobs_by_creation", "created_at", "id"),
+    _partial_index("jobs_in_outage", "batch_id", where="outage IS NOT NULL"),
+)
+# A migration defines these two functions on Postgres. SQLite gets the first from its connection.
+NAME_AND_FOLDERS = sa.func.name_and_folders(jobs.c.name, jobs.c.source, type_=sa.Text)
+NAME_TRIGRAMS = sa.func.trigrams(NAME_AND_FOLDERS)
+sa.Index("jobs_by_name", NAME_TRIGRAMS, postgresql_using="gin").ddl_if(dialect="postgresql")
+
+# Triggers keep these sums of the queued and the failed jobs, which may be millions. A key may have several
+# rows, which add up. A failed job counts under an empty `batch_id`, and again under its batch's.
+job_totals = sa.Table(
+    "job_totals",
+    metadata,
+    *(_required(name, sa.Text) for name in ("batch_id", "tenant", "state", "model", "error_code")),
+    *(_required(name, sa.BigInteger) for name in ("jobs", "left_ms", "guessed_ms", "undiarized_ms")),
+    sa.Index("job_totals_by_owner", "batch_id", "tenant"),
 )
 
 webhooks = sa.Table(
@@ -221,6 +246,8 @@ webhooks = sa.Table(
     sa.CheckConstraint("state IN ('pending', 'delivered', 'failed')", "webhooks_state"),
     sa.CheckConstraint("(job_id IS NULL) != (batch_id IS NULL)", "webhooks_one_owner"),
     sa.Index("webhooks_by_tenant", "tenant", "id"),
+    sa.Index("webhooks_by_state", "state", "id"),
+    sa.Index("webhooks_by_tenant_and_state", "tenant", "state", "id"),
     sa.Index("webhooks_by_job", "job_id"),
     sa.Index("webhooks_by_batch", "batch_id"),
 )
@@ -245,6 +272,8 @@ steps = sa.Table(
     _required("token", sa.Integer),
     _required("attempts", sa.Integer),
     _required("setbacks", sa.Integer, key="backoffs"),  # Unlike attempts, this counts outages too.
+    _required("lost_leases", sa.Integer, server_default="0"),  # These cost no attempt.
+    sa.Column("lost_by", sa.Text),  # This worker lost the latest lease, and may yet be found to have crashed.
     sa.Column("worker", sa.Text),
     sa.Column("lease_until", UtcDateTime),
     sa.Column("window", Json(Window)),
@@ -266,6 +295,7 @@ steps = sa.Table(
         "id",
         where="state = 'waiting'",
     ),
+    _partial_index("steps_by_due_time", "kind", "tenant", "ready_at", where="state = 'waiting'"),
     _partial_index("steps_leased", "lease_until", where="state = 'leased'"),
     _partial_index("steps_parked", "worker", where="state = 'waiting' AND worker IS NOT NULL"),
     _partial_index("steps_fetched", "model", "rank", where="state = 'waiting' AND turn = -1"),
@@ -391,6 +421,9 @@ tokenizers = sa.Table(
     _required("definition", sa.Text),
 )
 
+# Its one row is rewritten to find out whether the database takes writes.
+write_checks = sa.Table("write_checks", metadata, _required("checked_at", UtcDateTime))
+
 # A row says that the code of `oldest_compatible`, and of later schemas, can run on `revision`.
 schema_compatibility = sa.Table(
     "schema_compatibility",
@@ -405,7 +438,7 @@ IS_RUNNING = jobs.c.state == sa.literal_column("'running'")
 IS_UNINDEXED = (jobs.c.state == sa.literal_column("'succeeded'")) & (
     jobs.c.indexed_revision != jobs.c.revision
 )
-IS_ACTIVE = jobs.c.finished_at.is_(None)
+IS_QUEUED_TOTAL = (job_totals.c.batch_id == "") & (job_totals.c.state == "queued")
 IS_LEASED = steps.c.state == sa.literal_column("'leased'")
 # Any other bulk action opens its batch again.
 IS_DELETED = batches.c.bulk_action.is_not(None) & batches.c.finished_at.is_not(None)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from stenopool.errors import NotFound, StenopoolError, printable
 from stenopool.ids import new_id
 from stenopool.ledger.database import Database, Transaction
-from stenopool.ledger.schema import IS_ACTIVE, batches, jobs, keys, tenants
+from stenopool.ledger.schema import IS_QUEUED_TOTAL, IS_RUNNING, batches, job_totals, jobs, keys, tenants
 from stenopool.tenant import ADMIN, TENANT_PATTERN, Caller, Key, Limits, Tenant
 
 # A read-only key is marked in its digest, so that a release that knows no such keys takes it for none.
@@ -25,6 +25,14 @@ _CALLER = (
     .where(keys.c.digest.in_(sa.bindparam("digests", expanding=True)), keys.c.revoked_at.is_(None))
 )
 _ANY_KEY = sa.select(keys.c.id).limit(1)
+_QUEUED = sa.select(sa.func.coalesce(sa.func.sum(job_totals.c.jobs), 0)).where(
+    IS_QUEUED_TOTAL, job_totals.c.tenant == tenants.c.name
+)
+_RUNNING = sa.select(sa.func.count()).where(IS_RUNNING, jobs.c.tenant == tenants.c.name)
+_ACTIVE_JOBS = sa.cast(_QUEUED.scalar_subquery() + _RUNNING.scalar_subquery(), sa.BigInteger)
+_LISTING = sa.select(sa.func.count()).where(
+    batches.c.tenant == tenants.c.name, batches.c.finished_at.is_(None), ~batches.c.listed
+)
 
 
 class Tenants:
@@ -76,8 +84,7 @@ class Tenants:
             tx.sql.execute(tenants.update().where(tenants.c.name == name).values(webhook_secret=_secret()))
 
     def all(self, only: str | None = None) -> list[Tenant]:
-        queued = sa.select(sa.func.count()).where(IS_ACTIVE, jobs.c.tenant == tenants.c.name)
-        query = sa.select(tenants, queued.scalar_subquery().label("queued")).order_by(tenants.c.name)
+        query = sa.select(tenants, _ACTIVE_JOBS.label("queued")).order_by(tenants.c.name)
         with self._database.reading() as sql:
             rows = sql.execute(query.where(tenants.c.name == printable(only)) if only else query).all()
         return [
@@ -95,21 +102,16 @@ class Tenants:
     def remaining_quota(self, name: str, *, count_listings: bool = False) -> int | None:
         """Return how many more jobs the tenant may queue, or None if it has no limit.
 
-        With `beside_listing`, a batch that is being listed counts as one.
+        With `count_listings`, a batch that is being listed counts as one.
         """
         with self._database.reading() as sql:
             limits = sql.scalar(sa.select(tenants.c.limits).where(tenants.c.name == name))
             if not limits or not limits.max_queued_jobs:
                 return None
-            remaining_quota: int = limits.max_queued_jobs
-            held = [sa.select(jobs.c.id).where(IS_ACTIVE, jobs.c.tenant == name)]
-            if count_listings:
-                unlisted = batches.c.finished_at.is_(None) & ~batches.c.listed
-                held.append(sa.select(batches.c.id).where(batches.c.tenant == name, unlisted))
-            counts = (
-                sa.select(sa.func.count()).select_from(ids.limit(remaining_quota).subquery()) for ids in held
+            used = _ACTIVE_JOBS + _LISTING.scalar_subquery() if count_listings else _ACTIVE_JOBS
+            return max(
+                int(limits.max_queued_jobs - sql.scalar(sa.select(used).where(tenants.c.name == name))), 0
             )
-            return max(remaining_quota - sum(sql.execute(count).scalar_one() for count in counts), 0)
 
 
 def lock_tenant(tx: Transaction, name: str) -> None:

@@ -57,6 +57,10 @@ _WHISPER_SIZES = (
     *("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo"),
     *("tiny.en", "base.en", "small.en", "medium.en"),
 )
+# A fine-tune for another language has more in its name, as in faster-distil-whisper-large-v3-german.
+_DISTIL_CONVERSION = (
+    r"(^|/)(faster-)?distil-(whisper-)?(small|medium|large)(-v[\d.]+)?(-ct2|-int8|-b?f(loat|p)?16)*/*$"
+)
 WHISPER = ModelFamily(
     pattern="",
     engine_module="stenopool_worker.engines.whisper.engine",
@@ -69,8 +73,11 @@ WHISPER = ModelFamily(
     ),
     variants={
         r"turbo[^/]*/*$": {"translates": False},
-        # Distil-Whisper's own models claim every language and write English.
-        r"\.en/*$|^distil-whisper/": {"translates": False, "languages": frozenset({"en"})},
+        # Distil-Whisper's own models, and their conversions, claim every language and write English.
+        rf"\.en/*$|^distil-whisper/|{_DISTIL_CONVERSION}": {
+            "translates": False,
+            "languages": frozenset({"en"}),
+        },
     },
     hub_ids={size: f"openai/whisper-{size}" for size in _WHISPER_SIZES},
     aliases={"turbo": "large-v3-turbo", "large": "large-v3"},

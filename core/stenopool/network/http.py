@@ -6,9 +6,11 @@ Every connection passes the address guard, and has a deadline.
 import base64
 import socket
 import ssl
+import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from math import inf
 from typing import Any
@@ -22,6 +24,7 @@ from stenopool.network.addresses import check_address, host_of
 
 _CONNECT_SECONDS = 10
 _SILENCE_SECONDS = 60
+_CHECK_FOR_CANCEL_SECONDS = 0.5
 _CONNECTION_ERRORS = (
     httpcore.NetworkError,
     httpcore.TimeoutException,
@@ -40,6 +43,24 @@ class DeadlineExceeded(Unreachable):
     """The whole exchange has taken too long, even if bytes kept coming."""
 
 
+class Cancelled(Exception):
+    """The reply is no longer wanted."""
+
+
+@dataclass(frozen=True)
+class _Limits:
+    deadline: float
+    cancel: threading.Event | None
+
+    def timeout(self, at_most: float) -> float:
+        """Return how long the next wait may take, or raise if none may follow."""
+        if self.cancel and self.cancel.is_set():
+            raise Cancelled
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise httpcore.TimeoutException
+        return min(left, at_most)
+
+
 class HttpClient:
     """A client makes the requests of one download or one webhook, which share a deadline.
 
@@ -48,8 +69,11 @@ class HttpClient:
 
     max_redirects = 5
 
-    def __init__(self, allow_hosts: Sequence[str], seconds: float) -> None:
-        self._backend = _GuardedBackend(allow_hosts, time.monotonic() + seconds)
+    def __init__(
+        self, allow_hosts: Sequence[str], seconds: float, cancel: threading.Event | None = None
+    ) -> None:
+        self._limits = _Limits(time.monotonic() + seconds, cancel)
+        self._backend = _GuardedBackend(allow_hosts, self._limits)
         self._seconds = seconds
 
     @contextmanager
@@ -73,7 +97,7 @@ class HttpClient:
             ):
                 yield reply
         except _CONNECTION_ERRORS as error:
-            if time.monotonic() >= self._backend.deadline:
+            if time.monotonic() >= self._limits.deadline:
                 raise DeadlineExceeded(f"{host} took more than {self._seconds:g} s.") from None
             # A protocol error quotes what was received, which is not for the job's owner to read.
             cause = (
@@ -113,8 +137,8 @@ def parse_url(url: str, relative_to: str = "") -> httpx.URL:
 
 
 class _GuardedBackend(httpcore.SyncBackend):
-    def __init__(self, allow_hosts: Sequence[str], deadline: float) -> None:
-        self._allow_hosts, self.deadline = allow_hosts, deadline
+    def __init__(self, allow_hosts: Sequence[str], limits: _Limits) -> None:
+        self._allow_hosts, self._limits = allow_hosts, limits
 
     def connect_tcp(
         self,
@@ -129,8 +153,8 @@ class _GuardedBackend(httpcore.SyncBackend):
         for *_, (number, *_) in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM):
             try:
                 check_address(host, str(number), self._allow_hosts)
-                stream = super().connect_tcp(str(number), port, _timeout(self.deadline, _CONNECT_SECONDS))
-                return _DeadlineStream(stream, self.deadline)
+                stream = super().connect_tcp(str(number), port, self._limits.timeout(_CONNECT_SECONDS))
+                return _DeadlineStream(stream, self._limits)
             except (Forbidden, httpcore.ConnectError, httpcore.ConnectTimeout) as error:
                 errors.append(error)
         raise min(errors, key=lambda error: isinstance(error, Forbidden))
@@ -139,31 +163,29 @@ class _GuardedBackend(httpcore.SyncBackend):
 class _DeadlineStream(httpcore.NetworkStream):
     """This stream ends at a deadline. A timeout for each read would let a slow server hold it for ever."""
 
-    def __init__(self, stream: httpcore.NetworkStream, deadline: float) -> None:
-        self._stream, self._deadline = stream, deadline
+    def __init__(self, stream: httpcore.NetworkStream, limits: _Limits) -> None:
+        self._stream, self._limits = stream, limits
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._stream.read(max_bytes, _timeout(self._deadline, _SILENCE_SECONDS))
+        silent_until = time.monotonic() + _SILENCE_SECONDS
+        while True:
+            try:
+                return self._stream.read(max_bytes, self._limits.timeout(_CHECK_FOR_CANCEL_SECONDS))
+            except httpcore.ReadTimeout:
+                if time.monotonic() >= silent_until:
+                    raise
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._stream.write(buffer, _timeout(self._deadline, _SILENCE_SECONDS))
+        self._stream.write(buffer, self._limits.timeout(_SILENCE_SECONDS))
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore.NetworkStream:
-        secured = self._stream.start_tls(
-            ssl_context, server_hostname, _timeout(self._deadline, _CONNECT_SECONDS)
-        )
-        return _DeadlineStream(secured, self._deadline)
+        secured = self._stream.start_tls(ssl_context, server_hostname, self._limits.timeout(_CONNECT_SECONDS))
+        return _DeadlineStream(secured, self._limits)
 
     def close(self) -> None:
         self._stream.close()
 
     def get_extra_info(self, info: str) -> Any:
         return self._stream.get_extra_info(info)
-
-
-def _timeout(deadline: float, at_most: float) -> float:
-    if (left := deadline - time.monotonic()) <= 0:
-        raise httpcore.TimeoutException
-    return min(left, at_most)

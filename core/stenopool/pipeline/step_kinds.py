@@ -28,6 +28,9 @@ class StepKind:
     belongs_to: Literal["jobs", "batches", "webhooks"] = "jobs"
     # Native code can crash the process, so a step that keeps failing is run alone.
     may_crash: bool = False
+    # The step waits on a server that a tenant names. So a tenant gets only a share of the threads, and the
+    # step is ended as soon as its claim is void.
+    calls_out: bool = False
     # If this is true of a job's options, the job runs this step once its transcript is complete.
     after_transcript: Callable[[JobOptions], bool] | None = None
 
@@ -41,7 +44,7 @@ _TABLE = [
     StepKind(
         "list", "prepare", 1, f"{_STEPS}.listing:list_batch", on_last_failure="retry", belongs_to="batches"
     ),
-    StepKind("fetch", "prepare", 4, f"{_STEPS}.fetch:fetch"),
+    StepKind("fetch", "prepare", 32, f"{_STEPS}.fetch:fetch", calls_out=True),
     StepKind("prepare", "prepare", 2, f"{_STEPS}.prepare:prepare", may_crash=True),
     StepKind("convert", "prepare", 1, f"{_STEPS}.convert:convert", on_last_failure="hold", may_crash=True),
     StepKind("transcribe", "transcribe", None, f"{_STEPS}.transcribe:transcribe", may_crash=True),
@@ -64,7 +67,13 @@ _TABLE = [
     ),
     StepKind("export", "deliver", 4, f"{_STEPS}.export:export", after_transcript=lambda o: bool(o.output)),
     StepKind(
-        "notify", "deliver", 8, f"{_STEPS}.notify:notify", on_last_failure="retry", belongs_to="webhooks"
+        "notify",
+        "deliver",
+        48,
+        f"{_STEPS}.notify:notify",
+        on_last_failure="retry",
+        belongs_to="webhooks",
+        calls_out=True,
     ),
     StepKind("clean", "deliver", 2, f"{_STEPS}.clean:clean", on_last_failure="hold"),
 ]

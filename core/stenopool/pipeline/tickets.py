@@ -4,27 +4,38 @@ The ledger decides who does what, so a ticket may be lost or doubled, and sendin
 """
 
 import threading
+import time
+from math import inf
 from typing import TYPE_CHECKING, Protocol
 
 import structlog
+
+from stenopool.pipeline.broker import celery_app, connected
+from stenopool.settings import Settings
 
 if TYPE_CHECKING:
     from celery import Celery
 
 TASK_NAME = "stenopool.work"
-_REDIS_TIMEOUT_SECONDS = 5
 # Enough to wake a large fleet. More would pile up while a model has no worker.
 _MAX_WAITING_TICKETS = 64
+_PING_SECONDS = 2
+# Celery waits up to 32 s between its tries to connect, so it may still be away after Redis is back.
+_FALLBACK_SECONDS = 40
 
 log = structlog.get_logger()
 
 
 class Tickets(Protocol):
+    are_down: bool
+
     def send(self, queue: str) -> None: ...
 
 
 class LocalTickets:
     """These tickets pass between the threads of one process."""
+
+    are_down = False
 
     def __init__(self) -> None:
         self._waiting: set[str] = set()
@@ -41,58 +52,46 @@ class LocalTickets:
             self._waiting.discard(queue)
             return came
 
-    def take_any(self) -> str:
+    def take_any(self, timeout: float) -> str | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting)
-            return self._waiting.pop()
+            return self._waiting.pop() if self._changed.wait_for(lambda: self._waiting, timeout) else None
 
 
 class RedisTickets:
-    """These tickets are Celery messages. A thread of their own sends them, so Redis holds up no caller."""
+    """These tickets are Celery messages. A thread of their own sends them, so Redis holds up no caller.
 
-    def __init__(self, url: str) -> None:
-        self._url = url
-        self._outbox = LocalTickets()
-        threading.Thread(target=self._publish_forever, name="tickets", daemon=True).start()
+    While Redis is down they also go to `fallback`, from which a worker's own threads can take them.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.are_down = False
+        self.fallback = LocalTickets()
+        self._outbox, self._failed_at = LocalTickets(), -inf
+        app = celery_app(settings)
+        threading.Thread(target=self._publish_forever, args=(app,), name="tickets", daemon=True).start()
 
     def send(self, queue: str) -> None:
         self._outbox.send(queue)
+        if time.monotonic() - self._failed_at < _FALLBACK_SECONDS:
+            self.fallback.send(queue)
 
-    def _publish_forever(self) -> None:
-        from redis import Redis
-
-        app = celery_app(self._url)
-        redis = Redis.from_url(self._url, socket_timeout=_REDIS_TIMEOUT_SECONDS)
+    def _publish_forever(self, app: "Celery") -> None:
         while True:
-            queue = self._outbox.take_any()
             try:
-                if redis.llen(queue) < _MAX_WAITING_TICKETS:
-                    app.send_task(TASK_NAME, args=(queue,), queue=queue)
+                self._publish(app)
             except Exception as error:  # Whatever went wrong, the workers' timers send the ticket again.
-                log.warning("ticket_not_sent", queue=queue, cause=str(error))
+                if not self.are_down:
+                    log.warning("ticket_not_sent", cause=str(error))
+                self.are_down, self._failed_at = True, time.monotonic()
+                time.sleep(1)
 
-
-def celery_app(redis_url: str) -> "Celery":
-    from celery import Celery
-
-    app = Celery("stenopool", broker=redis_url, set_as_current=False)
-    app.conf.update(
-        broker_connection_max_retries=None,
-        broker_connection_retry_on_startup=True,
-        # Without these, publishing to a frozen Redis blocks for ever.
-        broker_transport_options={
-            "socket_timeout": _REDIS_TIMEOUT_SECONDS,
-            "socket_connect_timeout": _REDIS_TIMEOUT_SECONDS,
-            "max_retries": 0,
-        },
-        task_publish_retry=False,
-        task_ignore_result=True,
-        # Together these keep a busy worker from taking the tickets that an idle one could use.
-        task_acks_late=True,
-        worker_prefetch_multiplier=1,
-        worker_cancel_long_running_tasks_on_connection_loss=False,
-        worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
-        worker_redirect_stdouts=False,
-    )
-    return app
+    def _publish(self, app: "Celery") -> None:
+        with connected(app) as (connection, redis):
+            while True:
+                if (queue := self._outbox.take_any(_PING_SECONDS)) is None:
+                    redis.ping()
+                elif redis.llen(queue) < _MAX_WAITING_TICKETS:
+                    app.send_task(TASK_NAME, args=(queue,), queue=queue, connection=connection)
+                if self.are_down:
+                    log.info("redis_is_back")
+                    self.are_down = False

@@ -24,6 +24,9 @@ class Storage(Protocol):
     def folders(self, folder: str) -> Iterator[str]:
         """Yield the names of the folders in a folder, including those with only unfinished writes."""
 
+    def keeps_deleted_objects(self) -> bool:
+        """Say whether what is deleted stays in the storage as an old version."""
+
 
 def open_storage(settings: Settings) -> Storage:
     # Imported here because boto3 is slow to load, and one machine does without it.

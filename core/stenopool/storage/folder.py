@@ -1,5 +1,6 @@
 """This module keeps the storage in a local folder."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -7,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from stenopool.errors import NotFound, Unavailable
+from stenopool.errors import DISK_FULL, NotFound, Outage
+from stenopool.storage.disk_space import check_room
 
 
 class FolderStorage:
@@ -22,7 +24,12 @@ class FolderStorage:
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with temporary.open("wb") as file:
-                    yield file.write
+
+                    def write(data: bytes) -> None:
+                        check_room(path.parent, len(data))
+                        file.write(data)
+
+                    yield write
                     file.flush()
                     os.fsync(file.fileno())  # The ledger is about to say that this exists.
                 temporary.replace(path)
@@ -52,10 +59,17 @@ class FolderStorage:
     def folders(self, folder: str) -> Iterator[str]:
         return (path.name for path in (self._root / folder).glob("*/"))
 
+    def keeps_deleted_objects(self) -> bool:
+        return False
+
 
 @contextmanager
 def _outages() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Unavailable("storage_unavailable", f"The storage folder failed: {error.strerror}.") from error
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        summary = DISK_FULL if is_full else "The server's storage folder is unavailable."
+        raise Outage(
+            "storage_unavailable", f"The storage folder failed: {error.strerror}.", summary
+        ) from error

@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import boto3
+import structlog
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from stenopool.errors import NotFound, Unavailable
+from stenopool.errors import NotFound, Outage, printable
 from stenopool.network.s3_urls import split_url
 
 if TYPE_CHECKING:
@@ -30,7 +31,23 @@ _CONFIG = Config(
     retries={"mode": "standard", "total_max_attempts": 2},
     max_pool_connections=64,
 )
+_CREDENTIAL_CODES = (
+    *("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken", "TokenRefreshRequired"),
+    "Unauthorized",
+)
+# These come with status 400 or 403, but say nothing about the object or the request.
+_TRANSIENT_CODES = (
+    *_CREDENTIAL_CODES,
+    "RequestTimeTooSkewed",
+    "RequestTimeout",
+    "OperationAborted",
+    "SlowDown",
+)
+_TRANSIENT_STATUSES = (307, 401, 408, 409, 429)
+_NOT_IMPLEMENTED = 501
 _creating_client = threading.Lock()
+
+log = structlog.get_logger()
 
 
 @cache
@@ -48,10 +65,11 @@ class S3Storage:
         self._bucket, prefix = split_url(url)
         self._prefix = prefix.strip("/") + "/" if prefix.strip("/") else ""
         self._s3 = client()
+        self._has_versions, self._may_delete_versions = False, True
 
     @contextmanager
     def writer(self, key: str) -> Iterator[Callable[[bytes], object]]:
-        with outages(), Upload(self._s3, self._bucket, self._prefix + key) as upload:
+        with outages(), Upload(self._s3, {"Bucket": self._bucket, "Key": self._prefix + key}) as upload:
             yield upload.write
 
     def read(self, key: str, offset: int, size: int) -> bytes:
@@ -66,14 +84,16 @@ class S3Storage:
 
     def delete(self, key: str) -> None:
         with outages():
-            self._s3.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+            self._delete(self._prefix + key)
+            self._delete_versions(self._prefix + key)
 
     def delete_folder(self, folder: str) -> None:
         with outages():
             pages = self._s3.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + folder):
                 for entry in page.get("Contents", []):
-                    self._s3.delete_object(Bucket=self._bucket, Key=entry["Key"])
+                    self._delete(entry["Key"])
+            self._delete_versions(self._prefix + folder)
             for key, upload_id in self._unfinished(folder):
                 self._s3.abort_multipart_upload(Bucket=self._bucket, Key=key, UploadId=upload_id)
 
@@ -84,6 +104,37 @@ class S3Storage:
             for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
                 yield from (entry["Prefix"][len(prefix) : -1] for entry in page.get("CommonPrefixes", []))
             yield from (key[len(prefix) :].partition("/")[0] for key, _ in self._unfinished(folder))
+            if self._has_versions and self._may_delete_versions:  # A folder may hold only hidden objects.
+                versions = self._s3.get_paginator("list_object_versions")
+                for listed in versions.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
+                    yield from (
+                        entry["Prefix"][len(prefix) : -1] for entry in listed.get("CommonPrefixes", [])
+                    )
+
+    def keeps_deleted_objects(self) -> bool:
+        return not self._may_delete_versions
+
+    def _delete(self, key: str) -> None:
+        if self._s3.delete_object(Bucket=self._bucket, Key=key).get("DeleteMarker"):
+            self._has_versions = True
+
+    def _delete_versions(self, path: str) -> None:
+        """Delete each version of a key, or in a folder. A bucket with versions only hides what is deleted."""
+        if not self._has_versions:
+            return
+        try:
+            pages = self._s3.get_paginator("list_object_versions").paginate(Bucket=self._bucket, Prefix=path)
+            for version in list(pages.search("[Versions, DeleteMarkers][]")):
+                if version and (path.endswith("/") or version["Key"] == path):
+                    self._s3.delete_object(
+                        Bucket=self._bucket, Key=version["Key"], VersionId=version["VersionId"]
+                    )
+        except ClientError as error:
+            if is_transient(error):
+                raise
+            if self._may_delete_versions:
+                log.warning("versions_not_deleted", bucket=self._bucket, message=str(error))
+            self._may_delete_versions = False
 
     def _unfinished(self, folder: str) -> Iterator[tuple[str, str]]:
         pages = self._s3.get_paginator("list_multipart_uploads")
@@ -94,8 +145,12 @@ class S3Storage:
 class Upload:
     """An upload sends a small object in one request, and a large one in parts. It ends with its block."""
 
-    def __init__(self, s3: "S3Client", bucket: str, key: str, **properties: Any) -> None:
-        self._s3, self._bucket, self._key, self._properties = s3, bucket, key, properties
+    def __init__(
+        self, s3: "S3Client", target: dict[str, Any], *, only_if_absent: bool = False, **properties: Any
+    ) -> None:
+        """Take the parameters that name the object in each request, and those that describe it."""
+        self._s3, self._target, self._properties = s3, target, properties
+        self._only_if_absent = only_if_absent
         self._buffer = bytearray()
         self._id: str | None = None
         self._parts: list[CompletedPartTypeDef] = []
@@ -112,43 +167,59 @@ class Upload:
 
     def write(self, data: bytes) -> None:
         self._buffer += data
-        if len(self._buffer) >= _PART_BYTES:
+        while len(self._buffer) >= _PART_BYTES:
             self._send_part()
 
     def _finish(self) -> None:
+        finish: Callable[..., object]
         if self._id is None:
-            self._s3.put_object(
-                Bucket=self._bucket, Key=self._key, Body=bytes(self._buffer), **self._properties
+            finish = partial(self._s3.put_object, Body=bytes(self._buffer), **self._properties)
+        else:
+            if self._buffer:
+                self._send_part()
+            finish = partial(
+                self._s3.complete_multipart_upload, UploadId=self._id, MultipartUpload={"Parts": self._parts}
             )
-            return
-        if self._buffer:
-            self._send_part()
-        self._s3.complete_multipart_upload(
-            Bucket=self._bucket, Key=self._key, UploadId=self._id, MultipartUpload={"Parts": self._parts}
-        )
+        if self._only_if_absent:
+            try:
+                finish(**self._target, IfNoneMatch="*")
+                return
+            except ClientError as error:
+                if status_of(error) not in (
+                    400,
+                    _NOT_IMPLEMENTED,
+                ):  # Not every server has conditional writes.
+                    raise
+        finish(**self._target)
 
     def _abort(self) -> None:
         if self._id:
             with suppress(BotoCoreError, ClientError):  # The search for orphans will find it.
-                self._s3.abort_multipart_upload(Bucket=self._bucket, Key=self._key, UploadId=self._id)
+                self._s3.abort_multipart_upload(**self._target, UploadId=self._id)
 
     def _send_part(self) -> None:
-        self._id = (
-            self._id
-            or self._s3.create_multipart_upload(Bucket=self._bucket, Key=self._key, **self._properties)[
-                "UploadId"
-            ]
-        )
-        number = len(self._parts) + 1
-        reply = self._s3.upload_part(
-            Bucket=self._bucket, Key=self._key, UploadId=self._id, PartNumber=number, Body=bytes(self._buffer)
-        )
+        """Send the buffer's first part. All but the last have one size, since R2 refuses any other."""
+        if self._id is None:
+            self._id = self._s3.create_multipart_upload(**self._target, **self._properties)["UploadId"]
+        number, body = len(self._parts) + 1, self._buffer[:_PART_BYTES]
+        reply = self._s3.upload_part(**self._target, UploadId=self._id, PartNumber=number, Body=bytes(body))
         self._parts.append({"PartNumber": number, "ETag": reply["ETag"]})
-        self._buffer.clear()
+        del self._buffer[:_PART_BYTES]
 
 
 def byte_range(offset: int, size: int) -> str:
     return f"bytes={offset}-{offset + size - 1}"
+
+
+def status_of(error: ClientError) -> int:
+    return error.response["ResponseMetadata"]["HTTPStatusCode"]
+
+
+def is_transient(error: ClientError) -> bool:
+    """Say whether the same request may succeed later, with no change to the job that makes it."""
+    status, code = status_of(error), _code_of(error)
+    is_server_fault = status >= 500 and status != _NOT_IMPLEMENTED
+    return is_server_fault or status in _TRANSIENT_STATUSES or code in _TRANSIENT_CODES or "Throttl" in code
 
 
 @contextmanager
@@ -156,4 +227,19 @@ def outages() -> Iterator[None]:
     try:
         yield
     except (BotoCoreError, ClientError) as error:
-        raise Unavailable("storage_unavailable", f"S3 failed: {error}") from error
+        raise Outage("storage_unavailable", f"S3 failed: {error}", _summary(error)) from error
+
+
+def _code_of(error: ClientError) -> str:
+    return str(error.response.get("Error", {}).get("Code", ""))
+
+
+def _summary(error: BotoCoreError | ClientError) -> str:
+    if not isinstance(error, ClientError):
+        return (
+            "The server has no credentials for S3."
+            if isinstance(error, NoCredentialsError)
+            else "S3 is unavailable."
+        )
+    cause = "refuses the server's credentials" if _code_of(error) in _CREDENTIAL_CODES else "is failing"
+    return f"S3 {cause} ({printable(_code_of(error))[:64]})."

@@ -3,22 +3,32 @@
 A refusal here concerns one job or batch, and is final. From Stenopool's own bucket it would be an outage.
 """
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from botocore.exceptions import ClientError, ParamValidationError
 
-from stenopool.errors import Forbidden, StenopoolError
+from stenopool.errors import Conflict, Forbidden, StenopoolError, Unavailable
 from stenopool.network.s3_urls import split_url
-from stenopool.storage.s3 import Upload, byte_range, client, outages
+from stenopool.storage.s3 import Upload, byte_range, client, is_transient, outages, status_of
 
 if TYPE_CHECKING:
     from mypy_boto3_s3.type_defs import HeadObjectOutputTypeDef
 
-_EXPORT_MARK = "stenopool-job"
-# Of the errors with status 400, these say nothing about the request.
-_TRANSIENT_CODES = ("RequestTimeout", "ExpiredToken", "TokenRefreshRequired", "OperationAborted")
+_JOB_MARK, _SOURCE_MARK = "stenopool-job", "stenopool-source"
+
+_Reply = TypeVar("_Reply")
+# These buckets have answered only a request that accepts their charges.
+_requester_pays: set[str] = set()
+
+
+class ExportOwner(NamedTuple):
+    """An owner is the job that exports. `source_of` gives the source of any job that still exists."""
+
+    job_id: str
+    source_of: Callable[[str], str | None]
 
 
 class Listed(NamedTuple):
@@ -32,7 +42,7 @@ def list_page(prefix: str, cursor: str, limit: int) -> tuple[list[Listed], str |
     bucket, key = split_url(prefix)
     going_on: dict[str, Any] = {"ContinuationToken": cursor} if cursor else {}
     with _refusals(lambda status, cause: _unlistable(prefix, status, cause)):
-        reply = client().list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=limit, **going_on)
+        reply = _request(client().list_objects_v2, bucket, Prefix=key, MaxKeys=limit, **going_on)
     found = [
         Listed(f"s3://{bucket}/{o['Key']}", o["Size"], o.get("ETag", "")) for o in reply.get("Contents", [])
     ]
@@ -50,20 +60,19 @@ def describe_source(url: str) -> tuple[int, str]:
 def read_source(url: str, etag: str, offset: int, size: int) -> bytes:
     bucket, key = split_url(url)
     with _refusals(lambda status, cause: _unreadable(url, status, cause)):
-        reply = client().get_object(Bucket=bucket, Key=key, IfMatch=etag, Range=byte_range(offset, size))
+        reply = _request(client().get_object, bucket, Key=key, IfMatch=etag, Range=byte_range(offset, size))
         return reply["Body"].read()
 
 
-def write_export(url: str, chunks: Iterable[bytes], media_type: str, job_id: str) -> None:
-    """Write an export. It replaces only an earlier export, so never a source or someone's own subtitles."""
+def write_export(url: str, chunks: Iterable[bytes], media_type: str, owner: ExportOwner) -> None:
+    """Write an export. It replaces only an export of the same source, so never anyone else's file."""
     bucket, key = split_url(url)
-    with _refusals(lambda _, cause: StenopoolError("export_failed", f"S3 refuses to store {url}: {cause}")):
-        if _mark_of(bucket, key) == "":
-            message = (
-                f"{url} exists and is no export of Stenopool's, so it is left alone. Move it, and retry."
-            )
-            raise StenopoolError("export_failed", message)
-        with Upload(client(), bucket, key, ContentType=media_type, Metadata={_EXPORT_MARK: job_id}) as upload:
+    own = {_JOB_MARK: owner.job_id, _SOURCE_MARK: _digest(owner.source_of(owner.job_id))}
+    with _refusals(lambda status, cause: _unwritable(url, status, cause)):
+        if (marks := _marks_of(bucket, key)) is not None:
+            _check_replaceable(url, marks, own[_SOURCE_MARK], owner)
+        target, described = _target(bucket) | {"Key": key}, {"ContentType": media_type, "Metadata": own}
+        with Upload(client(), target, only_if_absent=marks is None, **described) as upload:
             for chunk in chunks:
                 upload.write(chunk)
 
@@ -73,36 +82,85 @@ def exporting_job(url: str) -> str | None:
     with _refusals(
         lambda _, cause: StenopoolError("export_failed", f"S3 refuses to describe {url}: {cause}")
     ):
-        return _mark_of(*split_url(url)) or None
+        return (_marks_of(*split_url(url)) or {}).get(_JOB_MARK)
+
+
+def _check_replaceable(url: str, marks: dict[str, str], source_mark: str, owner: ExportOwner) -> None:
+    if _JOB_MARK not in marks:
+        message = f"{url} exists and is no export of Stenopool's, so it is left alone. Move it, and retry."
+        raise StenopoolError("export_failed", message)
+    # Release 0.1.0 marked only the job. If that is gone too, nothing tells whose the file is.
+    theirs = marks.get(_SOURCE_MARK) or _digest(owner.source_of(marks[_JOB_MARK]))
+    if marks[_JOB_MARK] != owner.job_id and theirs not in ("", source_mark):
+        message = (
+            f"{url} holds the transcript of another source with the same path, so it is left alone. "
+            "Give each prefix its own output, or move that file and retry."
+        )
+        raise Conflict("export_conflict", message)
+
+
+def _digest(source_url: str | None) -> str:
+    return hashlib.sha256(source_url.encode(errors="replace")).hexdigest()[:32] if source_url else ""
+
+
+def _target(bucket: str) -> dict[str, Any]:
+    return {"Bucket": bucket} | ({"RequestPayer": "requester"} if bucket in _requester_pays else {})
+
+
+def _request(operation: Callable[..., _Reply], bucket: str, **parameters: Any) -> _Reply:
+    """Make a request and, if it is denied, make it once more accepting the bucket's charges.
+
+    That is not said at once, because servers other than Amazon's may refuse the header.
+    """
+    try:
+        return operation(**(target := _target(bucket)), **parameters)
+    except ClientError as denial:
+        if status_of(denial) != 403 or is_transient(denial) or "RequestPayer" in target:
+            raise
+        try:
+            reply = operation(Bucket=bucket, RequestPayer="requester", **parameters)
+        except ClientError as error:
+            if status_of(error) == 404:
+                _requester_pays.add(bucket)
+            raise (error if status_of(error) in (404, 412) or is_transient(error) else denial) from None
+    _requester_pays.add(bucket)
+    return reply
 
 
 def _head(bucket: str, key: str) -> "HeadObjectOutputTypeDef":
     try:
-        return client().head_object(Bucket=bucket, Key=key)
+        return _request(client().head_object, bucket, Key=key)
     except ClientError as error:
-        if error.response["Error"].get("Code") == "400":  # HEAD gives no cause. It may pass, or never.
-            client().get_object(Bucket=bucket, Key=key, Range=byte_range(0, 1))["Body"].close()
-            return client().head_object(Bucket=bucket, Key=key)
-        raise
+        if status_of(error) not in (400, 403):
+            raise
+    _request(client().get_object, bucket, Key=key)["Body"].close()  # Only a GET says whether it may pass.
+    return _request(client().head_object, bucket, Key=key)
 
 
-def _mark_of(bucket: str, key: str) -> str | None:
-    """Return the id of the job that exported an object, "" if no job did, or None if there is no object."""
+def _marks_of(bucket: str, key: str) -> dict[str, str] | None:
+    """Return an object's metadata, or None if there is no object."""
     try:
-        return {name.lower(): value for name, value in _head(bucket, key)["Metadata"].items()}.get(
-            _EXPORT_MARK, ""
-        )
+        return {name.lower(): value for name, value in _head(bucket, key)["Metadata"].items()}
     except ClientError as error:
-        if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
+        if status_of(error) == 404:
             return None
         raise
+
+
+def _unwritable(url: str, status: int, cause: str) -> StenopoolError:
+    if status == 412:  # The next try finds out whose it is.
+        return Unavailable("export_overtaken", f"Another export wrote {url} at the same moment.")
+    return StenopoolError("export_failed", f"S3 refuses to store {url}: {cause}")
 
 
 def _unreadable(url: str, status: int, cause: str) -> StenopoolError:
     if status == 404:
         return StenopoolError("source_not_found", f"{url} does not exist.", "source")
     if status in (412, 416):
-        return StenopoolError("source_changed", f"{url} was replaced mid-job. Submit it again.")
+        return StenopoolError(
+            "source_changed",
+            f"{url} was replaced mid-job. Retry the job or, if it has segments already, submit it again.",
+        )
     if status == 403:
         hint = "Without the right to list, it says so for a missing key too."
         return Forbidden("source_forbidden", f"S3 denies access to {url}: {cause} {hint}", "source")
@@ -122,9 +180,8 @@ def _refusals(to_error: Callable[[int, str], StenopoolError]) -> Iterator[None]:
         except ParamValidationError:
             raise to_error(400, "that is no bucket's name.") from None
         except ClientError as error:
-            status, detail = error.response["ResponseMetadata"]["HTTPStatusCode"], error.response["Error"]
-            if status not in (400, 403, 404, 412, 416) or detail.get("Code") in _TRANSIENT_CODES:
+            if is_transient(error):
                 raise
-            raise to_error(
-                status, f"{(detail.get('Message') or detail.get('Code', '')).rstrip('.')}."
-            ) from None
+            detail = error.response["Error"]
+            cause = (detail.get("Message") or detail.get("Code", "")).rstrip(".")
+            raise to_error(status_of(error), f"{cause}.") from None

@@ -50,6 +50,7 @@ spec:
       args: {{ toJson .args }}
       env:
         - {name: HOME, value: /tmp}
+        - {name: STENOPOOL_HOME, value: /tmp/home} # A crash is recorded here, for the next container to read.
         {{- .env | nindent 8 }}
         {{- with $v.extraEnv }}{{ toYaml . | nindent 8 }}{{ end }}
       {{- $resources := deepCopy (.own.resources | default dict) }}
@@ -99,7 +100,8 @@ livenessProbe:
   timeoutSeconds: 10
   failureThreshold: 8
 readinessProbe:
-  httpGet: {path: /readyz, port: {{ ternary "http" "metrics" $api }}}
+  # An API that cannot write stays in the Service, so that jobs can still be read and deleted.
+  httpGet: {path: {{ ternary "/readyz?writes=false" "/readyz" $api | quote }}, port: {{ ternary "http" "metrics" $api }}}
   periodSeconds: 5
   timeoutSeconds: 5
 {{- if $api }}

@@ -8,6 +8,11 @@ revision = "0006"
 down_revision = "0005"
 oldest_compatible = "0001"
 
+indexes = {
+    "jobs_by_transcript": "jobs (transcript_fingerprint) WHERE transcript_fingerprint IS NOT NULL",
+    "jobs_unindexed": "jobs (tenant, id) WHERE state = 'succeeded' AND indexed_revision != revision",
+}
+
 _ON_POSTGRES = [
     "CREATE INDEX passages_by_lexeme ON passages USING gin (lexemes)",
     # The lexemes are tested far more often than the text is read, so the text leaves a long row first.
@@ -41,9 +46,3 @@ def upgrade() -> None:
     )
     for statement in _ON_SQLITE if op.get_bind().dialect.name == "sqlite" else _ON_POSTGRES:
         op.execute(statement)
-    _index_jobs("jobs_by_transcript", ["transcript_fingerprint"], "transcript_fingerprint IS NOT NULL")
-    _index_jobs("jobs_unindexed", ["tenant", "id"], "state = 'succeeded' AND indexed_revision != revision")
-
-
-def _index_jobs(name: str, columns: list[str], where: str) -> None:
-    op.create_index(name, "jobs", columns, postgresql_where=sa.text(where), sqlite_where=sa.text(where))

@@ -7,12 +7,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from stenopool.ledger.queue.claim import Claim
+from stenopool.pipeline.step_kinds import StepKind
+
+# A tenant gets a further thread only while it leaves so many idle for each that it has.
+_IDLE_FOR_EACH_HELD = 4
 
 
 @dataclass(eq=False)
 class ClaimGroup:
+    kind: StepKind
     claims: list[Claim]
     progressed_at: float = field(default_factory=time.monotonic)
+    is_void: threading.Event = field(default_factory=threading.Event)
 
     def report_progress(self) -> None:
         self.progressed_at = time.monotonic()
@@ -23,6 +29,8 @@ class ClaimGroup:
 
 
 class ActiveClaims:
+    """Running alone means apart from other native code. Downloads and webhooks go on beside it."""
+
     def __init__(self) -> None:
         self._groups: list[ClaimGroup] = []
         self._closed = False
@@ -30,20 +38,25 @@ class ActiveClaims:
         self._claiming = threading.Lock()  # No claim may slip in beside one that must run alone.
 
     @contextmanager
-    def hold(self, claim: Callable[[], list[Claim]]) -> Iterator[ClaimGroup]:
+    def hold(self, kind: StepKind, claim: Callable[[], list[Claim]]) -> Iterator[ClaimGroup]:
         """Make a claim, and hold it for the length of the block. After `close` this holds nothing."""
-        with self._claiming:
-            self._wait(lambda: self._closed or not any(other.must_run_alone for other in self._groups))
-            group = ClaimGroup([] if self._closed else claim())
-            self._groups.append(group)
+        group = self._add_group(kind, claim)
         try:
-            while group.must_run_alone and not self._wait(lambda: self._groups == [group], timeout=0.5):
+            while group.must_run_alone and not self._wait(lambda: self._may_crash() == [group], timeout=0.5):
                 group.report_progress()
             yield group
         finally:
             with self._changed:
                 self._groups.remove(group)
                 self._changed.notify_all()
+
+    def has_room(self, kind: StepKind, threads: int, tenant: str) -> bool:
+        """Say whether the tenant may have one more of these threads. Its first it may always have."""
+        holders = [claim.tenant for claim in self.claims() if claim.kind == kind.name]
+        return holders.count(tenant) * _IDLE_FOR_EACH_HELD < threads - len(holders)
+
+    def calling_out(self) -> list[ClaimGroup]:
+        return [group for group in list(self._groups) if group.kind.calls_out and group.claims]
 
     def claims(self) -> list[Claim]:
         return [claim for group in list(self._groups) for claim in group.claims]
@@ -60,7 +73,24 @@ class ActiveClaims:
             self._changed.notify_all()
         self._wait(lambda: not self._groups, grace_seconds)
         with self._claiming:  # A claim that is on its way.
-            return self.claims()
+            unfinished = self.claims()
+        for group in self.calling_out():
+            group.is_void.set()
+        return unfinished
+
+    def _add_group(self, kind: StepKind, claim: Callable[[], list[Claim]]) -> ClaimGroup:
+        def may_claim() -> bool:
+            return self._closed or not (kind.may_crash and any(g.must_run_alone for g in self._may_crash()))
+
+        while True:
+            self._wait(may_claim)
+            with self._claiming:
+                if may_claim():
+                    self._groups.append(group := ClaimGroup(kind, [] if self._closed else claim()))
+                    return group
+
+    def _may_crash(self) -> list[ClaimGroup]:
+        return [group for group in list(self._groups) if group.kind.may_crash]
 
     def _wait(self, condition: Callable[[], bool], timeout: float | None = None) -> bool:
         with self._changed:

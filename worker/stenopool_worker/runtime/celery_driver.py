@@ -9,17 +9,20 @@ from collections.abc import Callable
 import structlog
 from celery import signals
 
-from stenopool.pipeline.tickets import TASK_NAME, celery_app
+from stenopool.pipeline.broker import celery_app
+from stenopool.pipeline.tickets import TASK_NAME, LocalTickets
+from stenopool.settings import Settings
+from stenopool_worker.runtime.thread_driver import answer_tickets
 from stenopool_worker.runtime.worker import Worker
 
 log = structlog.get_logger()
 
 
 def run_on_celery(
-    worker: Worker, redis_url: str, grace_seconds: float, beside_stop: Callable[[], None]
+    worker: Worker, settings: Settings, fallback: LocalTickets, beside_stop: Callable[[], None]
 ) -> None:
     """Work until a signal or a fault, and then end the process. `beside_stop` runs while the worker stops."""
-    app = celery_app(redis_url)
+    app = celery_app(settings)
 
     @app.task(name=TASK_NAME)
     def work(queue: str) -> None:
@@ -29,7 +32,7 @@ def run_on_celery(
         worker.must_stop.wait()
         try:
             (other := threading.Thread(target=beside_stop)).start()
-            worker.stop(grace_seconds)
+            worker.stop(settings.grace_seconds)
             other.join()
             log.info("worker_stopped", worker=worker.id, fault=worker.restart_cause)
         finally:
@@ -45,6 +48,7 @@ def run_on_celery(
     drain.start()
     gc.freeze()  # Or each full collection, of which a listing causes many, would walk every module.
     worker.start()
+    answer_tickets(worker, fallback)
     log.info("worker_ready", worker=worker.id, queues=list(worker.queues))
     try:
         # Threads, because the model is loaded already and CUDA does not survive a fork.

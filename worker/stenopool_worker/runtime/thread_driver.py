@@ -1,8 +1,8 @@
 """This driver runs workers on one machine, on threads that take their tickets from within the process."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 
 from stenopool.job import ROLES, Role
 from stenopool.ledger import Ledger
@@ -25,15 +25,17 @@ def run_workers_on_threads(
     roles: Sequence[Role] = tuple(ROLES),
     *,
     indexes: bool = True,
+    on_made: Callable[[list[str]], None] = lambda worker_ids: None,
 ) -> Iterator[list[Worker]]:
     """Run a worker for each model until the block ends. The first takes these roles."""
     workers = [
         Worker(settings, ledger, storage, ["transcribe"] if position else roles, model, engine)
         for position, (model, engine) in enumerate(engines.items())
     ]
+    on_made([worker.id for worker in workers])
     for worker in workers:
         worker.start(indexes=indexes)
-        _answer_tickets(worker, tickets)
+        answer_tickets(worker, tickets)
     try:
         yield workers
     finally:
@@ -42,12 +44,31 @@ def run_workers_on_threads(
             worker.stop(settings.grace_seconds)
 
 
-def _answer_tickets(worker: Worker, tickets: LocalTickets) -> None:
-    def answer(queue: str) -> None:
-        while not worker.must_stop.is_set():
-            if tickets.take(queue, _CHECK_FOR_STOP_SECONDS):
-                worker.drain_queue(queue)
+def answer_tickets(worker: Worker, tickets: LocalTickets) -> None:
+    """Have threads answer the tickets of each of the worker's queues, until it must stop."""
+    for queue in worker.queues:
+        _QueueThreads(worker, tickets, queue).keep_one_idle()
 
-    for queue, kind in worker.queues.items():
-        for _ in range(worker.threads[kind.name]):
-            worker.run_on_thread(partial(answer, queue), kind.name)
+
+class _QueueThreads:
+    """These threads answer one queue's tickets. A further one starts only when all the others are busy."""
+
+    def __init__(self, worker: Worker, tickets: LocalTickets, queue: str) -> None:
+        self._worker, self._tickets, self._queue = worker, tickets, queue
+        self._kind = worker.queues[queue].name
+        self._started = self._busy = 0
+        self._counting = threading.Lock()
+
+    def keep_one_idle(self, more_busy: int = 0) -> None:
+        with self._counting:
+            self._busy += more_busy
+            if self._busy == self._started < self._worker.threads[self._kind]:
+                self._started += 1
+                self._worker.run_on_thread(self._answer, self._kind)
+
+    def _answer(self) -> None:
+        while not self._worker.must_stop.is_set():
+            if self._tickets.take(self._queue, _CHECK_FOR_STOP_SECONDS):
+                self.keep_one_idle(+1)
+                self._worker.drain_queue(self._queue)
+                self.keep_one_idle(-1)

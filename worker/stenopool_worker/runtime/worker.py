@@ -17,6 +17,7 @@ from stenopool.errors import Unavailable
 from stenopool.ledger import Ledger
 from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
 from stenopool.ledger.queue.scheduling import ROTATING_RECORDINGS
+from stenopool.network.http import Cancelled
 from stenopool.pipeline.step_kinds import STEP_KINDS, Role, StepKind, queue_name
 from stenopool.settings import Settings
 from stenopool.storage import Storage
@@ -90,11 +91,12 @@ class Worker:
         engine = self._engine if kind.uses_engine else None
         limit, replicas = (engine.inference_batch_size, engine.replicas) if engine else (1, 1)
         claim = partial(self._ledger.leases.claim, kind.name, self._model_for(kind), self.id, limit, replicas)
-        with self._active_claims.hold(claim) as group:
+        has_room = partial(self._active_claims.has_room, kind, self.threads[kind.name])
+        with self._active_claims.hold(kind, partial(claim, has_room)) as group:
             if not group.claims:
                 return False
             resources = self._settings, self._ledger, self._storage, engine, self._metrics
-            self._run(kind, StepContext(group.claims, *resources, group.report_progress))
+            self._run(kind, StepContext(group.claims, *resources, group.report_progress, group.is_void))
             return not self.must_stop.is_set()
 
     def _run(self, kind: StepKind, context: StepContext) -> None:
@@ -106,6 +108,8 @@ class Worker:
                 context.retry_on_outage(partial(self._ledger.commits.start_job, first))
             self._handlers[kind.name](context)
             log.info("step_done", steps=len(context.claims), seconds=round(time.monotonic() - started, 3))
+        except Cancelled:
+            log.info("step_cancelled")
         except Exception as error:
             if isinstance(error, EngineBroken):
                 self.request_restart("engine_broken")
@@ -129,6 +133,7 @@ class Worker:
         self._every(lease / 4, self._heartbeat)
         self._every(_RESEND_TICKETS_SECONDS, self._resend_tickets)
         self._every(1, self._watchdog)
+        self._every(1, self._end_void_calls)
         self._every(min(lease / 4, 2), LeaseReaper(self._ledger, lease))
         if "deliver" in self.roles:
             collector = GarbageCollector(self._ledger, self._storage, self._settings.retention_days)
@@ -188,6 +193,14 @@ class Worker:
     def _resend_tickets(self) -> None:
         for kind in self.queues.values():
             self._ledger.leases.wake_if_work_waits(kind.name, self._model_for(kind))
+
+    def _end_void_calls(self) -> None:
+        """End the downloads and webhooks whose jobs were cancelled or deleted, to free their threads."""
+        if groups := self._active_claims.calling_out():
+            void = self._ledger.leases.void([claim for group in groups for claim in group.claims])
+            for group in groups:
+                if group.claims[0] in void:
+                    group.is_void.set()
 
     def _watchdog(self) -> None:
         """Ask for a restart if a step hangs or memory is past its limit.

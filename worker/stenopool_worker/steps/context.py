@@ -1,5 +1,6 @@
 """This module defines what a step's handler works with, and how an error becomes a retry or a failure."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from traceback import format_tb
@@ -8,7 +9,7 @@ from typing import TypeVar
 import structlog
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
-from stenopool.errors import StenopoolError, Unavailable
+from stenopool.errors import Outage, StenopoolError, Unavailable
 from stenopool.ledger import Ledger
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.failures import StepFailure
@@ -19,6 +20,7 @@ from stenopool_worker.engines.interface import Engine
 from stenopool_worker.metrics import RETRIES, EngineMetrics, record_job_failures
 
 _OUTAGE_RETRY_SECONDS = 0.5
+_SOURCE_DOWN = "The server of its source has failed, and will be asked again."
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -35,6 +37,7 @@ class StepContext:
     engine: Engine | None
     engine_metrics: EngineMetrics | None
     report_progress: Callable[[], None]  # A handler that does not call this for long is taken to hang.
+    is_void: threading.Event  # For a step that calls out, this is set once its claim can no longer commit.
 
     @property
     def claim(self) -> Claim:
@@ -80,9 +83,12 @@ class StepContext:
 
 def _failure_for(error: Exception) -> StepFailure:
     if isinstance(error, Unavailable):  # An outage is not the job's fault, however long it lasts.
-        return StepFailure(error.code, error.message, counted=False)
+        summary = error.summary if isinstance(error, Outage) else None
+        return StepFailure(error.code, error.message, counted=False, waiting_for=summary)
     if isinstance(error, StenopoolError):  # It would only happen again.
         return StepFailure(error.code, error.message, final=True)
     if isinstance(error, Unreachable):
-        return StepFailure("source_unreachable", str(error), exhausted="source_unreachable")
+        return StepFailure(
+            "source_unreachable", str(error), exhausted="source_unreachable", waiting_for=_SOURCE_DOWN
+        )
     return StepFailure("internal_error", f"{type(error).__name__}: {error}")

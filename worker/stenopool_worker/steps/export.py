@@ -43,21 +43,23 @@ def _write_latest(context: StepContext, job_id: str, files: Sequence[ExportFile]
 
 def _write_files(context: StepContext, job_id: str, revision: int, files: Sequence[ExportFile]) -> bool:
     """Write the files, and say whether that was all. Audio that is being silenced is exported after that."""
-    from stenopool.storage.user_buckets import write_export
+    from stenopool.storage.user_buckets import ExportOwner, write_export
 
-    transcript, is_whole = context.ledger.job_queries.transcript(job_id, revision), True
+    owner, is_whole = ExportOwner(job_id, context.ledger.exports.source_url), True
+    stream = context.ledger.job_queries.transcript_stream(job_id, revision)
     for file in files:
         if file.format:
             chosen = FORMATS[file.format]
-            own = transcript if file.metadata is None else replace(transcript, metadata=file.metadata)
-            write_export(file.url, [chosen.content(own, file.style)], chosen.content_type, job_id)
+            head = stream.head if file.metadata is None else replace(stream.head, metadata=file.metadata)
+            chunks = _reporting_progress(context, chosen.chunks(replace(stream, head=head), file.style))
+            write_export(file.url, chunks, chosen.content_type, owner)
         else:
             recording = context.ledger.playback.recording(job_id)
             assert isinstance(recording, RedactedRecording)
             is_whole = is_whole and recording.audio is not None
             if recording.audio:
                 chunks = redacted_wav(context.storage, job_id, recording.audio).chunks()
-                write_export(file.url, _reporting_progress(context, chunks), "audio/wav", job_id)
+                write_export(file.url, _reporting_progress(context, chunks), "audio/wav", owner)
         context.report_progress()
     return is_whole
 

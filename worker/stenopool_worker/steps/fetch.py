@@ -13,7 +13,8 @@ from stenopool_worker.steps.context import StepContext
 def fetch(context: StepContext) -> None:
     claim, settings = context.claim, context.settings
     url, version, size = claim.job.source.url, f"{claim.step}-{claim.token}", 0
-    key, client = upload_key(claim.job.id, version), HttpClient(settings.allow_hosts, settings.fetch_seconds)
+    key = upload_key(claim.job.id, version)
+    client = HttpClient(settings.allow_hosts, settings.fetch_seconds, context.is_void)
     with (
         closing(download(client, url, settings.max_source_bytes)) as chunks,
         context.storage.writer(key) as write,

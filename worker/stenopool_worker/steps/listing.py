@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice, takewhile
 from typing import TypeVar
 
-from stenopool.errors import NotFound, StenopoolError, Unavailable
+from stenopool.errors import Conflict, NotFound, StenopoolError, Unavailable
 from stenopool.ids import new_id
 from stenopool.job import Failure
 from stenopool.ledger.batches.listing import ListedSource
@@ -80,7 +80,7 @@ def _prefix_page(context: StepContext, batch: LockedBatch, limit: int) -> _Page:
     page = []
     for url, size, etag in (entry for entry in listed if not within(entry.url, reserved)):
         path = url.removeprefix(batch.prefix)
-        outcome = batch.selection.skips(path, size) or _submission(
+        outcome = batch.selection.skips(path, size) or batch_submission(
             batch, Source(url, size, etag), options, path
         )
         page.append(ListedSource(url, path, outcome))
@@ -103,7 +103,7 @@ def _manifest_page(context: StepContext, batch: LockedBatch, limit: int) -> _Pag
     page = []
     for row in rows:
         source = sources[row.pop("source")]
-        job = _submission(batch, source, parse_options(overridden(batch.options, row)))
+        job = batch_submission(batch, source, parse_options(overridden(batch.options, row)))
         page.append(ListedSource(source.url, with_part(source.name, job.options.part_suffix), job))
     return page, None if lines[len(rows) : len(rows) + 1] == [b""] else str(offset)
 
@@ -125,7 +125,8 @@ def _with_earlier_jobs(
 
     def reuse(found: ListedSource) -> ListedSource:
         if isinstance(job := found.outcome, JobSubmission) and job.id in earlier:
-            with suppress(NotFound):  # It was deleted just now, so the recording is transcribed again.
+            # If it was deleted just now, or a file is another source's, a new job takes over and says so.
+            with suppress(NotFound, Conflict):
                 export_missing(context, earlier[job.id], job.options, job.export_path)
                 return replace(found, earlier_job=earlier[job.id])
         return found
@@ -142,7 +143,7 @@ def _in_parallel(context: StepContext, work: Callable[[_Item], _Result], items: 
     return results
 
 
-def _submission(
+def batch_submission(
     batch: LockedBatch, source: Source, options: JobOptions, path: str | None = None
 ) -> JobSubmission:
     model = batch.routing.first_model(options, batch.model) if batch.routing else options.model or batch.model

@@ -40,6 +40,6 @@ def _send(context: StepContext, outgoing: OutgoingWebhook) -> int:
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Webhook(outgoing.secret).sign(outgoing.id, now, outgoing.body),
     }
-    client = HttpClient(context.settings.allow_hosts, TIMEOUT_SECONDS)
+    client = HttpClient(context.settings.allow_hosts, TIMEOUT_SECONDS, context.is_void)
     with client.request("POST", outgoing.url, headers, outgoing.body.encode()) as reply:
         return reply.status

@@ -17,6 +17,7 @@ from stenopool.transcript import Notice
 from stenopool_worker.audio.blocks import BlockReader, DecodedBlock
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.decoding import open_decoder, part_of
+from stenopool_worker.steps.listing import batch_submission
 
 _MAX_OPEN_RECORDINGS = 32
 
@@ -29,17 +30,17 @@ class _OpenRecordings:
     """
 
     def __init__(self) -> None:
-        self._readers: dict[str, BlockReader] = {}
+        self._readers: dict[tuple[str, int], BlockReader] = {}
         self._lock = threading.Lock()
 
     def take(self, job: JobSnapshot) -> BlockReader | None:
         with self._lock:
-            reader = self._readers.pop(job.id, None)
+            reader = self._readers.pop((job.id, job.run), None)
         return reader if reader and reader.can_resume(job.checkpoint) else None
 
     def keep(self, job: JobSnapshot, reader: BlockReader) -> None:
         with self._lock:
-            self._readers[job.id] = reader
+            self._readers[job.id, job.run] = reader
             if len(self._readers) > _MAX_OPEN_RECORDINGS:
                 self._readers.pop(next(iter(self._readers))).decoder.close()
 
@@ -51,6 +52,8 @@ _decoding_threads = ThreadPoolExecutor(thread_name_prefix="block")
 
 def prepare(context: StepContext) -> None:
     claim, job, ledger = context.claim, context.claim.job, context.ledger
+    if job.run and not job.checkpoint.decoded and _start_over_if_replaced(context, job):
+        return
     source = pin_version(job.source)
     reader = _open_recordings.take(job) or _open(context, job, source)
     decoded = _decoding_threads.submit(reader.next_block, job.checkpoint, context.report_progress).result()
@@ -70,6 +73,20 @@ def prepare(context: StepContext) -> None:
     if not committed.accepted and ledger.jobs.live_runs([job.id]).get(job.id) != job.run:
         # The job has ended and was cleaned up, perhaps before this block was stored.
         context.storage.delete_folder(work_folder(job.id, job.run))
+
+
+def _start_over_if_replaced(context: StepContext, job: JobSnapshot) -> bool:
+    """Give a retried job the object or the file that is at its address now, and say whether it changed."""
+    if (
+        not job.source.url.startswith(("s3://", "file:"))
+        or (source := pin_version(Source(job.source.url))) == job.source
+    ):
+        return False
+    changes, as_listed = context.ledger.source_changes, None
+    if (batch_id := changes.batch_of(job.id)) and (batch := context.ledger.batches.read(batch_id)):
+        path = source.url.removeprefix(batch.prefix) if batch.prefix else None
+        as_listed = batch_submission(batch, source, job.options, path)
+    return context.retry_on_outage(lambda: changes.start_over(context.claim, source, as_listed))
 
 
 def _open(context: StepContext, job: JobSnapshot, source: Source) -> BlockReader:

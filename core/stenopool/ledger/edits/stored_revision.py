@@ -17,6 +17,7 @@ from stenopool.transcript import Segment, as_one_segment
 
 NOT_SUPERSEDED = MAX_NUMBER + 1
 SEGMENT_FIELDS = [column.name for column in fields(Segment)]
+_WITHOUT_WORDS = [name for name in SEGMENT_FIELDS if name not in ("words", "tokens")]
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,12 @@ class StoredRevision:
             return self._single() if ids is None or 1 in ids else []
         return sorted((Segment(*row) for row in self._rows(SEGMENT_FIELDS, ids)), key=lambda s: s.id)
 
-    def shown_segments(self, *, with_words: bool = True) -> list[Segment]:
+    def shown_segments(self, ids: range | None = None, *, with_words: bool = True) -> list[Segment]:
         """Return the segments that readers get. Words and tokens take most of the time to read."""
         if with_words or self.single_segment:
-            labelled = self.segments()
+            labelled = self.segments(ids)
         else:
-            rows = sorted(self._rows([name for name in SEGMENT_FIELDS if name not in ("words", "tokens")]))
+            rows = sorted(self._rows(_WITHOUT_WORDS, ids))
             labelled = [Segment(**row._asdict(), words=[], tokens=[]) for row in rows]
         names = self.speaker_names()
         return [names.named(segment) for segment in labelled if segment.text]
@@ -71,8 +72,8 @@ class StoredRevision:
         published, edited = self._published(names), self._edited(names)
         if ids is not None:
             published, edited = (
-                published.where(segments.c.id.in_(ids)),
-                edited.where(edited_segments.c.id.in_(ids)),
+                published.where(_among(segments, ids)),
+                edited.where(_among(edited_segments, ids)),
             )
         if not self.number:
             return self.sql.execute(published.distinct() if distinct else published)
@@ -86,3 +87,7 @@ class StoredRevision:
         edited = edited_segments.c
         in_force = edited.revision <= self.number, edited.superseded_in > self.number
         return sa.select(*edited[*names]).where(edited.job_id == self.job_id, *in_force)
+
+
+def _among(table: sa.Table, ids: Collection[int]) -> sa.ColumnElement[bool]:
+    return table.c.id.between(ids.start, ids.stop - 1) if isinstance(ids, range) else table.c.id.in_(ids)

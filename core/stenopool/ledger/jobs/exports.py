@@ -30,6 +30,11 @@ class Exports:
         with self._database.reading() as sql:
             return int(_job(sql, job_id).revision)
 
+    def source_url(self, job_id: str) -> str | None:
+        with self._database.reading() as sql:
+            source = sql.scalar(sa.select(jobs.c.source).where(jobs.c.id == job_id))
+        return source.url if source else None
+
     def add(self, job_id: str, files: Sequence[ExportFile]) -> None:
         """Record files that a later batch has written from this job's transcript."""
         with self._database.writing() as tx:

@@ -111,7 +111,7 @@ _LOCK = (
     .order_by(jobs.c.id)
     .with_for_update(key_share=True)
 )
-_SAVE = jobs.update().where(jobs.c.id == sa.bindparam("job"))
+_SAVE = jobs.update().where(jobs.c.id == sa.bindparam("job")).values(outage=sa.null())
 _OUTLIVES_ITS_JOB = is_kind(*(kind.name for kind in STEP_KINDS.values() if kind.on_last_failure == "hold"))
 
 

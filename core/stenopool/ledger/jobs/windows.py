@@ -10,7 +10,7 @@ from stenopool.errors import StenopoolError
 from stenopool.ledger.database import Transaction
 from stenopool.ledger.jobs.locking import LockedJob
 from stenopool.ledger.queue.scheduling import next_window_turn
-from stenopool.ledger.queue.steps import add_steps, arrival_turn, is_kind
+from stenopool.ledger.queue.steps import NOT_YET_TRIED, add_steps, arrival_turn, is_kind
 from stenopool.ledger.schema import jobs, steps
 from stenopool.pipeline.block import Block
 from stenopool.pipeline.window import Window
@@ -75,9 +75,8 @@ def move_to_model(tx: Transaction, job: LockedJob, model: str) -> None:
     job.next_turn = front + turns_taken
     tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(model=model))
     tx.sql.execute(steps.update().where(is_open).values(model=model))
-    fresh = {"state": "held", "worker": None, "lease_until": None, "attempts": 0, "backoffs": 0}
     moved = steps.update().where(is_open, is_window_of(job.id))
-    tx.sql.execute(moved.values(turn=steps.c.turn - first_turn + front, **fresh))
+    tx.sql.execute(moved.values(turn=steps.c.turn - first_turn + front, state="held", **NOT_YET_TRIED))
 
 
 def is_far_ahead(job: LockedJob) -> bool:

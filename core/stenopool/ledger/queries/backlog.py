@@ -1,4 +1,7 @@
-"""This module measures how much work waits, for autoscalers, metrics and the dashboard."""
+"""This module measures how much work waits, for autoscalers, metrics and the dashboard.
+
+Running jobs are few, and are summed here. Triggers keep the sums of the queued ones, by the same formulas.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +9,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from stenopool.ledger.database import Database
-from stenopool.ledger.schema import IS_ACTIVE, IS_RUNNING, IS_WAITING, batches, jobs, steps
+from stenopool.ledger.distinct import distinct_values
+from stenopool.ledger.queue.scheduling import FIRST_READY
+from stenopool.ledger.schema import IS_QUEUED_TOTAL, IS_RUNNING, IS_WAITING, batches, job_totals, jobs, steps
 from stenopool.pipeline.features import parse_kind
 from stenopool.pipeline.window import SAMPLE_RATE
 
@@ -23,17 +28,36 @@ _SECONDS = sa.case(
 )
 # A job counts for at least a second until its last window is done. Its export needs no model.
 _LEFT = sa.case((jobs.c.prepared & (jobs.c.pending_samples == 0), 0), (_SECONDS < 1, 1), else_=_SECONDS)
-_OF_JOBS = (
-    sa.select(jobs.c.model, sa.func.sum(_LEFT), sa.func.count(), sa.func.count().filter(IS_RUNNING))
-    .where(IS_ACTIVE)
-    .group_by(jobs.c.model)
+_GUESSED = sa.case((jobs.c.expected_samples > 0, 0), else_=_LEFT)
+_UNDIARIZED = sa.cast(jobs.c.undiarized_samples, sa.Double) / SAMPLE_RATE + sa.case(
+    (jobs.c.prepared, 0), else_=_SECONDS
 )
-_UNDIARIZED = sa.select(
-    sa.func.sum(
-        sa.cast(jobs.c.undiarized_samples, sa.Double) / SAMPLE_RATE
-        + sa.case((jobs.c.prepared, 0), else_=_SECONDS)
-    )
-).where(IS_ACTIVE)
+# One statement reads both, so that a job that starts meanwhile counts once.
+_ACTIVE = sa.union_all(
+    sa.select(
+        *jobs.c["tenant", "model"],
+        _LEFT.label("seconds"),
+        sa.literal_column("0").label("queued"),
+        sa.literal_column("1").label("running"),
+        _GUESSED.label("guessed"),
+        _UNDIARIZED.label("undiarized"),
+    ).where(IS_RUNNING),
+    sa.select(
+        *job_totals.c["tenant", "model"],
+        sa.cast(job_totals.c.left_ms, sa.Double) / 1000,
+        job_totals.c.jobs,
+        sa.literal_column("0"),
+        sa.cast(job_totals.c.guessed_ms, sa.Double) / 1000,
+        sa.cast(job_totals.c.undiarized_ms, sa.Double) / 1000,
+    ).where(IS_QUEUED_TOTAL),
+).subquery()
+_OF_JOBS = (
+    sa.select(_ACTIVE.c.model, *map(sa.func.sum, _ACTIVE.c["seconds", "queued", "running", "guessed"]))
+    .group_by(_ACTIVE.c.model)
+    .having(sa.func.sum(_ACTIVE.c.queued + _ACTIVE.c.running) > 0)
+)
+_TO_DIARIZE = sa.select(sa.func.sum(_ACTIVE.c.undiarized))
+_KIND = distinct_values(steps.c.kind, IS_WAITING)
 _LISTING = (
     sa.select(batches.c.model, sa.func.count())
     .where(
@@ -49,6 +73,7 @@ class ModelBacklog:
     audio_seconds: float
     queued_jobs: int
     running_jobs: int
+    guessed_seconds: float = 0  # So much of the audio is a guess, for recordings that are not yet opened.
 
 
 class Backlog:
@@ -62,27 +87,27 @@ class Backlog:
             listing = dict(
                 sql.execute(_LISTING.where(batches.c.tenant == scope) if scope else _LISTING).all()
             )
-            rows = sql.execute(_OF_JOBS.where(jobs.c.tenant == scope) if scope else _OF_JOBS).all()
-        found = dict.fromkeys([*offered, *listing], (0.0, 0, 0)) | {row[0]: row[1:] for row in rows}
-        return [
-            ModelBacklog(
-                model, round(left + GUESSED_SECONDS * listing.get(model, 0), 1), active - running, running
-            )
-            for model, (left, active, running) in found.items()
-        ]
+            rows = sql.execute(_OF_JOBS.where(_ACTIVE.c.tenant == scope) if scope else _OF_JOBS).all()
+        found = dict.fromkeys([*offered, *listing], (0.0, 0, 0, 0.0)) | {row[0]: row[1:] for row in rows}
+        backlog = []
+        for model, (left, queued, running, guessed) in found.items():
+            left, guessed = (round(s + GUESSED_SECONDS * listing.get(model, 0), 1) for s in (left, guessed))
+            backlog.append(ModelBacklog(model, left, int(queued), int(running), guessed))
+        return backlog
 
     def diarize_seconds(self, scope: str | None = None) -> float:
         """Return about how much audio is yet to be diarized."""
         with self._database.reading() as sql:
-            seconds = sql.scalar(_UNDIARIZED.where(jobs.c.tenant == scope) if scope else _UNDIARIZED)
+            seconds = sql.scalar(_TO_DIARIZE.where(_ACTIVE.c.tenant == scope) if scope else _TO_DIARIZE)
         return round(float(seconds or 0), 1)
 
     def longest_waits(self) -> dict[str, float]:
         """Return, for each kind that has steps ready, the seconds since the first became so."""
-        query = sa.select(steps.c.kind, sa.func.min(steps.c.ready_at), self._database.clock).where(IS_WAITING)
         waits: dict[str, float] = {}
         with self._database.reading() as sql:
-            for stored, since, now in sql.execute(query.group_by(steps.c.kind)):
+            kinds = sql.execute(sa.select(_KIND, self._database.clock).where(_KIND.is_not(None))).all()
+            for stored, now in kinds:
                 kind, _ = parse_kind(stored)
-                waits[kind] = max(waits.get(kind, 0), (now - since).total_seconds())
+                for _, since in sql.execute(FIRST_READY, {"kind": stored}):
+                    waits[kind] = max(waits.get(kind, 0), (now - since).total_seconds())
         return waits

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -10,18 +9,20 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from stenopool.batch import Batch, Entry
+from stenopool.errors import NotFound
+from stenopool.formats.segment_table import jsonl
 from stenopool.ids import not_found
 from stenopool.job import ACTIVE, JobState
 from stenopool.ledger.batches.counts import progress_weight
 from stenopool.ledger.batches.locking import BATCH_FIELDS, LockedBatch
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.edits.stored_revision import StoredRevision
-from stenopool.ledger.queries.missing_workers import missing_worker, worker_columns
-from stenopool.ledger.queries.progress import duration_of, exports_of, failure_of, warnings_of
+from stenopool.ledger.queries.progress import duration_of, exports_of, failure_of
+from stenopool.ledger.queries.segments import PUBLISHED, segment_reader
+from stenopool.ledger.queries.waiting import fleet_columns, waiting_for
 from stenopool.ledger.schema import IS_DELETED, IS_RUNNING, batches, entries, jobs
 from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.pipeline.step_kinds import Role, kinds_after_transcript
-from stenopool.transcript import Transcript, joined_text
+from stenopool.transcript import Transcript
 
 # Prepare stays a bounded distance ahead, so few jobs run at once.
 _RUNNING = sa.select(*jobs.c["batch_id", "size", "progress"]).where(
@@ -36,6 +37,7 @@ _ENTRIES = (
     .outerjoin(jobs, jobs.c.id == entries.c.job_id)
     .order_by(entries.c.number)
 )
+_OUTAGE = sa.select(jobs.c.outage).where(jobs.c.batch_id == batches.c.id, jobs.c.outage.is_not(None)).limit(1)
 _OF_TRANSCRIPT = jobs.c["name", "model", "revision", "feature_level"]
 _ENTRIES_AT_ONCE = 500
 
@@ -45,7 +47,8 @@ class BatchQueries:
         self._database = database
         self._all = sa.select(
             *columns(batches, *BATCH_FIELDS, "feature_level"),
-            *worker_columns(database, batches),
+            *fleet_columns(database, batches),
+            _OUTAGE.scalar_subquery().label("outage"),
             database.clock.label("now"),
         ).order_by(batches.c.id.desc())
 
@@ -69,28 +72,31 @@ class BatchQueries:
         with self._database.reading() as sql:
             return list(map(_entry, sql.execute(page)))
 
-    def transcripts(self, batch_id: str) -> Iterator[Transcript]:
-        """Yield the text of each entry whose job has succeeded, in the order of the listing.
-
-        Only one transcript is in memory at a time, and no connection is held between two.
-        """
+    def table_rows(self, batch_id: str) -> Iterator[str]:
+        """Yield a line of JSON for each segment of each entry that has succeeded, in the listing's order."""
         for after in count(0, _ENTRIES_AT_ONCE):
-            page = _ENTRIES.add_columns(*_OF_TRANSCRIPT).where(
+            page = _ENTRIES.add_columns(*_OF_TRANSCRIPT, PUBLISHED).where(
                 *_entries_after(batch_id, after, _ENTRIES_AT_ONCE)
             )
             with self._database.reading() as sql:
                 rows = sql.execute(page).all()
-            yield from (self._transcript(row) for row in rows if row.state == "succeeded")
+            for row in rows:
+                if row.state == "succeeded":
+                    yield from self._table_rows(row)
             if len(rows) < _ENTRIES_AT_ONCE:
                 return
 
-    def _transcript(self, row: AnyRow) -> Transcript:
+    def _table_rows(self, row: AnyRow) -> Iterator[str]:
         check_level_is_known(row)
-        with self._database.reading() as sql:
-            found = StoredRevision(sql, row.job_id, row.revision, row.options.single_segment).shown_segments()
-        text = Transcript(joined_text(found), row.language, duration_of(row) or 0, found, warnings_of(row))
+        ids, single = range(1, row.published + 1), row.options.single_segment
+        try:
+            reader = segment_reader(
+                self._database, row.job_id, row.revision, ids[:1] if single else ids, single=single
+            )
+        except NotFound:  # It was deleted just now.
+            return
         of_job = {name: getattr(row, name) for name in ("job_id", "source", "name", "model", "revision")}
-        return replace(text, metadata=_metadata(row), **of_job)
+        yield from jsonl(Transcript("", row.language, 0, [], [], metadata=_metadata(row), **of_job), reader())
 
     def _read(self, query: sa.Select[*tuple[Any, ...]], scope: str | None) -> list[Batch]:
         under_way: defaultdict[str, float] = defaultdict(float)
@@ -100,15 +106,17 @@ class BatchQueries:
                 for batch_id, size, progress in sql.execute(_RUNNING, {"ids": running}):
                     under_way[batch_id] += progress_weight(size) * progress
         found = [(LockedBatch(*row[: len(BATCH_FIELDS)]), row) for row in rows]
-        return [b.view(row.now, under_way[b.id], _waiting_for(b, row)) for b, row in found if not b.deleted]
+        return [
+            b.view(row.now, under_way[b.id], self._waiting_for(b, row)) for b, row in found if not b.deleted
+        ]
 
-
-def _waiting_for(batch: LockedBatch, row: AnyRow) -> str | None:
-    if batch.state not in ACTIVE:
-        return None
-    needed: list[Role] = ["prepare"] if batch.bulk_action else ["transcribe", "prepare"]
-    needed += [kind.role for kind in kinds_after_transcript(batch.options)]
-    return missing_worker(row, needed) or batch.paused_for
+    def _waiting_for(self, batch: LockedBatch, row: AnyRow) -> str | None:
+        if batch.state not in ACTIVE:
+            return None
+        needed: list[Role] = ["prepare"] if batch.bulk_action else ["transcribe", "prepare"]
+        needed += [kind.role for kind in kinds_after_transcript(batch.options)]
+        has_queued = batch.listing or batch.counts.counts["queued"] > 0
+        return waiting_for(self._database, row, needed, row.outage or batch.paused_for, has_queued=has_queued)
 
 
 def _entries_after(batch_id: str, after: int, limit: int) -> list[sa.ColumnElement[bool]]:

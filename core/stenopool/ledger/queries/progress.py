@@ -1,8 +1,8 @@
 """This module tells from a job's row how far the job is."""
 
 from stenopool.job import ACTIVE, WAITING_ITS_TURN, Failure, Progress, Stage
-from stenopool.ledger.database import AnyRow
-from stenopool.ledger.queries.missing_workers import missing_worker
+from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.queries.waiting import waiting_for
 from stenopool.network.addresses import redacted
 from stenopool.pipeline.step_kinds import Role, kinds_after_transcript
 from stenopool.pipeline.window import SAMPLE_RATE
@@ -39,8 +39,8 @@ def source_of(row: AnyRow) -> str | None:
     return redacted(row.source.url) if "://" in row.source.url else None
 
 
-def progress_of(row: AnyRow) -> Progress:
-    return Progress(row.state, _stage(row), round(row.progress, 4), _eta(row), _waiting_for(row))
+def progress_of(database: Database, row: AnyRow) -> Progress:
+    return Progress(row.state, _stage(row), round(row.progress, 4), _eta(row), _waiting_for(database, row))
 
 
 def failure_of(row: AnyRow) -> Failure | None:
@@ -68,7 +68,7 @@ def _eta(row: AnyRow) -> float | None:
     return round(float((row.now.timestamp() - since) * (1 - row.progress) / (row.progress - then)), 1)
 
 
-def _waiting_for(row: AnyRow) -> str | None:
+def _waiting_for(database: Database, row: AnyRow) -> str | None:
     if row.state not in ACTIVE:
         return None
     needed: list[Role] = [] if _is_stitched(row) else ["transcribe"]
@@ -76,4 +76,6 @@ def _waiting_for(row: AnyRow) -> str | None:
         needed += [kind.role for kind in kinds_after_transcript(row.options) if kind.name != "finalize"]
     elif not row.prepared or row.finalized_phrases is not None:
         needed += ["prepare"]
-    return missing_worker(row, needed) or (WAITING_ITS_TURN if row.state == "queued" else None)
+    is_queued = row.state == "queued"
+    cause = waiting_for(database, row, needed, row.outage, has_queued=is_queued)
+    return cause or (WAITING_ITS_TURN if is_queued else None)

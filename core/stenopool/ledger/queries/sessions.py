@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Hashable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -10,29 +10,24 @@ from stenopool.events import Ending, Event, EventCursor, Language, Payload, Wind
 from stenopool.ids import not_found
 from stenopool.job import ACTIVE, Session
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.queries.missing_workers import worker_columns
-from stenopool.ledger.queries.progress import failure_of, is_transcribed, progress_of, warnings_of
+from stenopool.ledger.queries.progress import failure_of, progress_of, warnings_of
+from stenopool.ledger.queries.segments import PUBLISHED, segment_reader, shown_ids
+from stenopool.ledger.queries.waiting import fleet_columns
 from stenopool.ledger.queue.steps import is_kind
-from stenopool.ledger.schema import IS_LEASED, jobs, segments, steps
+from stenopool.ledger.schema import IS_LEASED, jobs, steps
 from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.pipeline.window import SAMPLE_RATE
-from stenopool.transcript import Segment, as_one_segment
+from stenopool.transcript import Segment
 
 PAGE = 200  # A page of events covers at most so many windows, and so many segments.
 
 _JOB, _AFTER = sa.bindparam("job", type_=sa.Text), sa.bindparam("after", type_=sa.Integer)
-_PUBLISHED = sa.select(sa.func.coalesce(sa.func.max(segments.c.id), 0)).where(segments.c.job_id == jobs.c.id)
 _JOB_COLUMNS = [
     *columns(jobs, "id", "state", "model", "options", "language", "error_code", "error_message", "warnings"),
     *jobs.c["checkpoint", "prepared", "stitched_windows", "progress", "pace", "feature_level"],
-    *jobs.c["finalized_phrases", "revision"],
-    _PUBLISHED.scalar_subquery().label("published"),
+    *jobs.c["finalized_phrases", "revision", "outage"],
+    PUBLISHED,
 ]
-_SEGMENTS = (
-    sa.select(*(segments.c[column.name] for column in fields(Segment)))
-    .where(segments.c.job_id == _JOB, segments.c.id > _AFTER, segments.c.id <= sa.bindparam("last"))
-    .order_by(segments.c.id)
-)
 _CLAIMED_WINDOWS = (
     sa.select(*steps.c["number", "window", "worker"])
     .where(steps.c.job_id == _JOB, is_kind("transcribe"), steps.c.token > 0)
@@ -49,6 +44,7 @@ _CHANGING = jobs.c[
     "pending_samples",
     "prepared",
     "finalized_phrases",
+    "outage",
 ]
 # One parameter, where IN would have the driver parse a new statement of hundreds for each poll.
 _AMONG_ON_POSTGRES = jobs.c.id == sa.any_(sa.bindparam("ids", type_=sa.ARRAY(sa.Text)))
@@ -67,59 +63,65 @@ class EventPage:
     more: bool  # The next page is there already.
 
 
+@dataclass(frozen=True)
+class SessionStream:
+    session: Session  # Its own list of segments is empty.
+    segments: Iterator[Segment]
+
+
 class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
-        fleet = worker_columns(database, jobs)
+        fleet = fleet_columns(database, jobs)
         self._job_query = sa.select(*_JOB_COLUMNS, *fleet, database.clock.label("now")).where(
             jobs.c.id == _JOB
         )
         among = jobs.c.id.in_(sa.bindparam("ids")) if database.is_sqlite else _AMONG_ON_POSTGRES
         self._versions = sa.select(*_CHANGING, sa.func.length(jobs.c.warnings), *fleet).where(among)
 
-    def read(self, job_id: str, after: int = 0) -> Session:
-        _, session = self.read_unless(job_id, after, known=())
-        assert session
-        return session
+    def read(self, job_id: str, after: int = 0, limit: int | None = None) -> Session:
+        _, found = self.read_unless(job_id, after, known=(), limit=limit)
+        assert found
+        return replace(found.session, segments=list(found.segments))
 
-    def read_unless(self, job_id: str, after: int, known: Collection[str]) -> tuple[str, Session | None]:
+    def read_unless(
+        self, job_id: str, after: int, known: Collection[str], limit: int | None = None
+    ) -> tuple[str, SessionStream | None]:
         """Return the session's tag, and the session unless that tag is known.
 
         The ETA is no part of the tag.
         """
         with self._database.reading() as sql:
             job = self._read_job(sql, job_id)
-            progress = progress_of(job)
-            payloads = replace(progress, eta_seconds=None), job.language, len(job.warnings), job.published
-            tag = hashlib.sha256(
-                repr((after, job.error_message, job.revision, payloads)).encode()
-            ).hexdigest()[:20]
-            if tag in known:
-                return tag, None
-            new = segments_after(sql, job, after, job.published)
-        return tag, Session(
+        progress = progress_of(self._database, job)
+        payloads = replace(progress, eta_seconds=None), job.language, len(job.warnings), job.published
+        identity = after, limit, job.error_message, job.revision, payloads
+        if (tag := hashlib.sha256(repr(identity).encode()).hexdigest()[:20]) in known:
+            return tag, None
+        ids = shown_ids(job, after, limit)
+        session = Session(
             **vars(progress),
             language=job.language,
             error=failure_of(job),
             warnings=warnings_of(job),
-            segments=new,
-            cursor=new[-1].id if new else after,
+            segments=[],
+            cursor=ids[-1] if ids else after,
+            more=len(ids) < len(shown_ids(job, after)),
         )
+        return tag, SessionStream(session, self._segments(job, ids))
 
     def event_page(self, job_id: str, cursor: EventCursor) -> EventPage:
         with self._database.reading() as sql:
             job = self._read_job(sql, job_id)
-            last = min(job.published, cursor.segment + PAGE)
             payloads: list[tuple[str, Payload]] = (
                 [("language", Language(job.language))] if job.language else []
             )
             payloads += _window_events(sql, job, cursor)
-            payloads += [("segment", segment) for segment in segments_after(sql, job, cursor.segment, last)]
+        payloads += [("segment", one) for one in self._segments(job, shown_ids(job, cursor.segment, PAGE))]
         payloads += [("warning", notice) for notice in job.warnings[cursor.warning :]]
-        more_segments = last < job.published and not job.options.single_segment
-        more = more_segments or cursor.window_end + PAGE < job.stitched_windows
+        more = len(shown_ids(job, cursor.segment)) > PAGE or cursor.window_end + PAGE < job.stitched_windows
         if not more:
-            payloads.append(("progress", progress_of(job)))
+            payloads.append(("progress", progress_of(self._database, job)))
             if job.state not in ACTIVE:
                 payloads.append(("done", Ending(job.state, failure_of(job))))
         events, cursor = [], cursor._replace(done=0)  # A retry has opened the job again.
@@ -133,27 +135,17 @@ class Sessions:
         with self._database.reading() as sql:
             lease_versions = dict(sql.execute(_LEASE_VERSIONS).all())
             rows = sql.execute(self._versions, {"ids": list(job_ids)})
-            return {row[0]: (*row, lease_versions.get(row[0])) for row in rows}
+            outages = self._database.write_failure, self._database.tickets and self._database.tickets.are_down
+            return {row[0]: (*row, lease_versions.get(row[0]), outages) for row in rows}
+
+    def _segments(self, job: AnyRow, ids: range) -> Iterator[Segment]:
+        return segment_reader(self._database, job.id, 0, ids, single=job.options.single_segment)()
 
     def _read_job(self, sql: sa.Connection, job_id: str) -> AnyRow:
         if job := sql.execute(self._job_query, {"job": job_id}).first():
             check_level_is_known(job)
             return job
         raise not_found("job", job_id)
-
-
-def segments_after(sql: sa.Connection, job: AnyRow, after: int, last: int | None = None) -> list[Segment]:
-    """Return the job's segments after an id.
-
-    Read the job's row first, so that a final state always comes with the last segments.
-    """
-    single = job.options.single_segment
-    # A published segment never changes, so a single one waits for the end.
-    if (single and (after or not is_transcribed(job))) or (last is not None and last <= after):
-        return []
-    wanted = {"job": job.id, "after": after, "last": 2**31 - 1 if single or last is None else last}
-    found = [Segment(*row) for row in sql.execute(_SEGMENTS, wanted)]
-    return [as_one_segment(found)] if single and found else found
 
 
 def _window_events(sql: sa.Connection, job: AnyRow, read: EventCursor) -> Iterator[tuple[str, Payload]]:

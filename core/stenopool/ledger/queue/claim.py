@@ -11,6 +11,8 @@ from stenopool.pipeline.window import Window
 from stenopool.storage.sources import Source
 
 MAX_ATTEMPTS = 5
+# Preemptions do not come so often to one step. This ends one whose crashes nobody reports.
+MAX_LOST_LEASES = 20
 # One lost lease is an ordinary preemption. After two, the step itself may be the cause.
 ISOLATE_AFTER_ATTEMPTS = 2
 
@@ -43,6 +45,8 @@ class Claim:
     owner: str  # This is the id of the step's job, batch or webhook.
     snapshot: JobSnapshot | None
     claimed_at: datetime
+    tenant: str
+    lost_leases: int
 
     @property
     def job(self) -> JobSnapshot:
@@ -52,4 +56,4 @@ class Claim:
     @property
     def must_run_alone(self) -> bool:
         """Say whether the step may be what crashes workers. If it runs alone, a crash harms no other job."""
-        return STEP_KINDS[self.kind].may_crash and self.attempt > ISOLATE_AFTER_ATTEMPTS
+        return STEP_KINDS[self.kind].may_crash and self.attempt + self.lost_leases > ISOLATE_AFTER_ATTEMPTS

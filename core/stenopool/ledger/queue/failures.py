@@ -11,9 +11,9 @@ from stenopool.errors import printable
 from stenopool.job import Failure
 from stenopool.ledger.database import AnyRow, Transaction
 from stenopool.ledger.jobs.locking import LockedJob, end_jobs, save_jobs
-from stenopool.ledger.queue.claim import MAX_ATTEMPTS
+from stenopool.ledger.queue.claim import MAX_ATTEMPTS, MAX_LOST_LEASES
 from stenopool.ledger.queue.steps import note_ready
-from stenopool.ledger.schema import attempts, steps
+from stenopool.ledger.schema import attempts, batches, jobs, steps
 from stenopool.pipeline.features import parse_kind
 from stenopool.pipeline.step_kinds import STEP_KINDS
 
@@ -33,6 +33,7 @@ class StepFailure:
     backs_off: bool = True
     final: bool = False  # It makes this attempt the last.
     exhausted: str = "attempts_exhausted"  # This is the job's error code if the attempts run out.
+    waiting_for: str | None = None  # The job or the batch tells its users this until the step is done.
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,11 @@ class ReleaseResult:
 
 
 HANDED_BACK = StepFailure("handed_back", "The worker gave the step back.", counted=False, backs_off=False)
-LEASE_EXPIRED = StepFailure("lease_expired", "The worker died or froze.", backs_off=False)
+LEASE_EXPIRED = StepFailure("lease_expired", "The worker died or froze.", counted=False, backs_off=False)
+
+
+def crash(how: str) -> StepFailure:
+    return StepFailure("worker_crashed", f"The worker's process {how}.", backs_off=False)
 
 
 def record_failure(
@@ -66,8 +71,23 @@ def record_failure(
             failed.append(locked[row.job_id])
         elif outcome == "retry" and not failure.backs_off:
             note_ready(tx, row.kind, row.model)
+    if failure.waiting_for:
+        _note_outage(tx, rows, failure.waiting_for)
     save_jobs(tx, failed)
     return ReleaseResult(len(rows), {job.id: job.error_code or "" for job in failed})
+
+
+def _note_outage(tx: Transaction, rows: Sequence[AnyRow], summary: str) -> None:
+    for table, column, ids in [
+        (jobs, "outage", {row.job_id for row in rows if row.job_id}),
+        (batches, "paused_for", {row.batch_id for row in rows if row.batch_id}),
+    ]:
+        if ids:
+            tx.sql.execute(
+                table.update()
+                .where(table.c.id.in_(ids), table.c.finished_at.is_(None))
+                .values({column: summary})
+            )
 
 
 def _attempt(tx: Transaction, row: AnyRow, failure: StepFailure) -> dict[str, Any]:
@@ -93,6 +113,8 @@ def _requeued(tx: Transaction, row: AnyRow, failure: StepFailure) -> dict[str, A
         "lease_until": None,
         "attempts": row.attempts if failure.counted else row.attempts - 1,
         "backoffs": row.backoffs + 1 if failure.backs_off else row.backoffs,
+        "lost_leases": row.lost_leases + (failure is LEASE_EXPIRED),
+        "lost_by": row.worker if failure is LEASE_EXPIRED else None,
         "ready_at": tx.now + timedelta(seconds=delay),
     }
 
@@ -100,8 +122,10 @@ def _requeued(tx: Transaction, row: AnyRow, failure: StepFailure) -> dict[str, A
 def _error_if_last(row: AnyRow, failure: StepFailure) -> Failure | None:
     if failure.final:
         return Failure(failure.cause, failure.message)
+    kind, _ = parse_kind(row.kind)
+    step = f"Window {row.number}" if kind in _OF_WINDOWS else f"The {kind} step"
     if failure.counted and row.attempts >= MAX_ATTEMPTS:
-        kind, _ = parse_kind(row.kind)
-        step = f"Window {row.number}" if kind in _OF_WINDOWS else f"The {kind} step"
         return Failure(failure.exhausted, f"{step} failed {row.attempts} times. Last: {failure.message}")
+    if failure is LEASE_EXPIRED and row.lost_leases + 1 >= MAX_LOST_LEASES:
+        return Failure(failure.exhausted, f"{step} lost its worker {MAX_LOST_LEASES} times.")
     return None

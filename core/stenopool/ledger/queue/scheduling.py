@@ -7,7 +7,7 @@ as the backlog grows.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count, takewhile
@@ -17,9 +17,11 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from stenopool.ledger.database import AnyRow, Transaction
+from stenopool.ledger.distinct import distinct_values
 from stenopool.ledger.jobs.locking import LockedJob
 from stenopool.ledger.schema import IS_WAITING, steps
 from stenopool.pipeline.features import FIRST_LEVEL, parse_kind, stored_kind, stored_kinds
+from stenopool.pipeline.step_kinds import STEP_KINDS
 
 # A recording this small is one block or so: two minutes of 16 kHz WAV, four of common MP3.
 SHORT_SOURCE_BYTES = 4_000_000
@@ -61,15 +63,25 @@ _NEXT_LANE = (
     .order_by(*_LANE, *_TURN)
     .limit(1)
 )
-# A lane's next steps, from the tenant after a given one. A half-prepared recording stays with its worker.
+# A lane's next steps. A half-prepared recording stays with its worker.
 _NEXT_STEPS = (
-    sa.select(*steps.c["id", "tenant", "attempts", "job_id", "turn", "short"])
-    .where(*_IN_LANE, steps.c.tenant > sa.bindparam("after"), steps.c.ready_at <= sa.bindparam("now"))
+    sa.select(*steps.c["id", "tenant", "attempts", "lost_leases", "job_id", "turn", "short"])
+    .where(*_IN_LANE, steps.c.ready_at <= sa.bindparam("now"))
     .where(steps.c.worker.is_(None) | (steps.c.worker == sa.bindparam("worker")))
     .order_by(*_TURN)
     .limit(sa.bindparam("limit"))
     .with_for_update(skip_locked=True)
 )
+_NEXT_AFTER_TENANT = _NEXT_STEPS.where(steps.c.tenant > sa.bindparam("tenant"))
+_NEXT_OF_TENANT = _NEXT_STEPS.where(*_equal("tenant"))
+_TENANT = distinct_values(steps.c.tenant, IS_WAITING, *_equal("kind"))
+# This gives each tenant that has steps of a kind, with the time at which the first of them is ready.
+FIRST_READY = sa.select(
+    _TENANT,
+    sa.select(sa.func.min(steps.c.ready_at))
+    .where(IS_WAITING, *_equal("kind"), steps.c.tenant == _TENANT)
+    .scalar_subquery(),
+).where(_TENANT.is_not(None))
 _TURNS = (
     sa.select(steps.c.turn).where(*_IN_LANE, *_equal("tenant")).order_by(*_TURN).limit(sa.bindparam("limit"))
 )
@@ -99,16 +111,28 @@ class Scheduler:
         self._claims: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
         self._last_served: defaultdict[Lane, _LastServed] = defaultdict(_LastServed)
 
-    def pick(self, tx: Transaction, kind: str, model: str | None, worker: str, limit: int) -> list[AnyRow]:
+    def pick(
+        self,
+        tx: Transaction,
+        kind: str,
+        model: str | None,
+        worker: str,
+        limit: int,
+        has_room: Callable[[str], bool],
+    ) -> list[AnyRow]:
         """Lock and return the next steps, best first."""
-        number = next(self._claims[kind])
+        number, calls_out = next(self._claims[kind]), STEP_KINDS[kind].calls_out
         picked: dict[int, AnyRow] = {}
         for lane in self._in_order(self.open_lanes(tx.sql, kind, model), number, tx.now):
             served, leads = self._last_served[lane], not picked
             wanted = {"now": tx.now, "worker": worker, "limit": limit, **lane._asdict()}
-            for after in dict.fromkeys([served.tenant, ""]):
+            if calls_out:  # One tenant may have a great many steps that are backed off, or cannot be taken.
+                query, tenants = _NEXT_OF_TENANT, [*filter(has_room, _ready_tenants(tx, lane, served.tenant))]
+            else:
+                query, tenants = _NEXT_AFTER_TENANT, [*dict.fromkeys([served.tenant, ""])]
+            for tenant in tenants:
                 if len(picked) < limit:
-                    picked |= {row.id: row for row in tx.sql.execute(_NEXT_STEPS, wanted | {"after": after})}
+                    picked |= {row.id: row for row in tx.sql.execute(query, wanted | {"tenant": tenant})}
             if picked and leads:
                 served.claim, served.tenant = number, next(iter(picked.values())).tenant
         return list(picked.values())[:limit]
@@ -153,6 +177,12 @@ def inference_batch(picked: list[AnyRow], limit: int, replicas: int) -> list[Any
     turns = [(row.job_id, row.turn) for row in picked]
     ends = [n for n in range(1, min(limit, len(turns)) + 1) if turns[n - 1] not in turns[n : n + 1]]
     return picked[: min(ends, key=lambda end: (abs(end - size), -end), default=size)]
+
+
+def _ready_tenants(tx: Transaction, lane: Lane, last_served: str) -> list[str]:
+    """Return the tenants that have a step of the lane's kind ready, beginning after the last one served."""
+    ready = (tenant for tenant, since in tx.sql.execute(FIRST_READY, {"kind": lane.kind}) if since <= tx.now)
+    return sorted(ready, key=lambda tenant: (tenant <= last_served, tenant))
 
 
 def _count_waiting_windows(sql: sa.Connection, level: int, model: str, limit: int) -> int:

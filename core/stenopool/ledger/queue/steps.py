@@ -15,6 +15,10 @@ from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.schema import steps
 from stenopool.pipeline.features import CURRENT_LEVEL, FIRST_LEVEL, parse_kind, stored_kind, stored_kinds
 
+NOT_YET_TRIED = dict.fromkeys(["worker", "lease_until", "lost_by"]) | dict.fromkeys(
+    ["attempts", "backoffs", "lost_leases"], 0
+)
+
 _WITH_IDS = steps.c.id.in_(sa.bindparam("ids", expanding=True))
 _MARK_DONE = steps.update().where(_WITH_IDS).values(state="done", lease_until=None)
 _LOCK = sa.select(steps.c.id, steps.c.token, steps.c.state).where(_WITH_IDS).with_for_update()
@@ -64,9 +68,10 @@ def mark_done(tx: Transaction, claims: Sequence[Claim]) -> None:
 def requeue(tx: Transaction, step: int, delay: timedelta = timedelta(), **changes: Any) -> None:
     """Put a step at the back of its queue with no attempts counted, which voids any claim on it."""
     due = tx.now + delay
-    fresh = {"state": "waiting", "worker": None, "lease_until": None, "attempts": 0, "backoffs": 0}
     update = steps.update().where(steps.c.id == step)
-    update = update.values(fresh | {"ready_at": due, "turn": arrival_turn(due)} | changes)
+    update = update.values(
+        NOT_YET_TRIED | {"state": "waiting", "ready_at": due, "turn": arrival_turn(due)} | changes
+    )
     row = tx.sql.execute(update.returning(*steps.c["kind", "model", "state"])).one()
     if row.state == "waiting" and not delay:
         note_ready(tx, row.kind, row.model)

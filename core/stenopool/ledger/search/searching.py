@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.queries.jobs import JobFilter
+from stenopool.ledger.queries.job_list import JobFilter
 from stenopool.ledger.schema import jobs, passages
 from stenopool.pipeline.features import CURRENT_LEVEL
 from stenopool.search import Hit

@@ -1,4 +1,4 @@
-"""This module finds out whether a job or a batch waits because the fleet lacks a worker for it."""
+"""This module says why a job or a batch waits: for a service that is down, or for a missing worker."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,8 +12,10 @@ from stenopool.ledger.schema import workers
 from stenopool.pipeline.features import features_used
 from stenopool.pipeline.step_kinds import Role
 
+REDIS_DOWN = "Redis is unavailable, so workers look for work only once a second."
 
-def worker_columns(database: Database, table: sa.Table) -> list[sa.Label[Any]]:
+
+def fleet_columns(database: Database, table: sa.Table) -> list[sa.Label[Any]]:
     """Return a column for each role that says whether a live worker can take the row's steps.
 
     They are read with the job or the batch, so that a poll is one query.
@@ -31,7 +33,19 @@ def worker_columns(database: Database, table: sa.Table) -> list[sa.Label[Any]]:
     ]
 
 
-def missing_worker(row: AnyRow, needed: Iterable[Role]) -> str | None:
+def waiting_for(
+    database: Database, row: AnyRow, needed: Iterable[Role], outage: str | None, *, has_queued: bool
+) -> str | None:
+    """Return the causes of an active job's or batch's wait. `outage` is what its own steps have met."""
+    if database.write_failure:  # Then no worker can show that it is alive.
+        return database.write_failure
+    causes = [_missing_worker(row, needed), outage]
+    if database.tickets and database.tickets.are_down and (has_queued or any(causes)):
+        causes.append(REDIS_DOWN)
+    return " ".join(filter(None, causes)) or None
+
+
+def _missing_worker(row: AnyRow, needed: Iterable[Role]) -> str | None:
     """Return a sentence about the first of the needed roles that no live worker can fill."""
     role = next((role for role in needed if not getattr(row, f"has_{role}_worker")), None)
     if role is None:

@@ -1,0 +1,83 @@
+"""This module defines a transcript whose segments are read as they are needed, which every format renders.
+
+The words of a 48-hour recording would take hundreds of megabytes if they were all in memory.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Protocol, Self
+
+from stenopool.transcript import Segment, Transcript, space_between
+
+_CHUNK_BYTES = 2**18
+
+
+class SegmentReader(Protocol):
+    def __call__(self, *, with_words: bool = True) -> Iterator[Segment]:
+        """Yield the segments from the first. Words and tokens that are not wanted may be left out."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """An outline holds what a format must know of all the segments before it writes the first."""
+
+    text: str
+    channels: list[int | None]  # They are in the order of their first segments.
+    has_speakers: bool
+    start: float
+    end: float
+
+    @classmethod
+    def of(cls, segments: Iterable[Segment]) -> Self:
+        texts, channels, has_speakers, start, end = [], dict[int | None, None](), False, inf, 0.0
+        for segment, space in with_spaces(segments):
+            texts.append(space + segment.text)
+            channels[segment.channel] = None
+            has_speakers |= segment.speaker is not None
+            start, end = min(start, segment.start), max(end, segment.end)
+        return cls("".join(texts), list(channels), has_speakers, start, end)
+
+
+@dataclass(frozen=True)
+class TranscriptStream:
+    head: Transcript  # Its own list of segments is not read.
+    outline: Outline
+    segments: SegmentReader
+
+    @classmethod
+    def of(cls, transcript: Transcript) -> Self:
+        return cls(transcript, Outline.of(transcript.segments), reader_of(transcript.segments))
+
+
+def reader_of(segments: Sequence[Segment]) -> SegmentReader:
+    return lambda *, with_words=True: iter(segments)
+
+
+def with_spaces(segments: Iterable[Segment]) -> Iterator[tuple[Segment, str]]:
+    """Yield each segment with what separates it from the one before."""
+    before = None
+    for segment in segments:
+        yield segment, space_between(before, segment) if before else ""
+        before = segment
+
+
+def with_lists(json: str, lists: dict[str, Iterable[str]], separator: str = ",") -> Iterator[str]:
+    """Yield a JSON text whose empty lists are filled, each given by the text that ends with it."""
+    for empty, items in lists.items():
+        before, _, json = json.partition(empty)
+        yield before + empty.removesuffix("]")
+        yield from ((separator if number else "") + item for number, item in enumerate(items))
+        yield "]"
+    yield json
+
+
+def in_chunks(parts: Iterable[str | bytes], least_bytes: int = _CHUNK_BYTES) -> Iterator[bytes]:
+    held = bytearray()
+    for part in parts:
+        held += part.encode() if isinstance(part, str) else part
+        if len(held) >= least_bytes:
+            yield bytes(held)
+            held.clear()
+    if held:
+        yield bytes(held)

@@ -1,0 +1,48 @@
+"""This module lets a retried job begin afresh on a source that has been replaced since it failed."""
+
+import sqlalchemy as sa
+
+from stenopool.ledger.database import Database
+from stenopool.ledger.jobs.lifecycle import JobSubmission
+from stenopool.ledger.jobs.locking import lock_claimed_jobs, save_jobs
+from stenopool.ledger.queue.claim import Claim
+from stenopool.ledger.queue.steps import is_kind, requeue
+from stenopool.ledger.schema import jobs, phrases, segments, steps, voices
+from stenopool.storage.sources import Source
+from stenopool.text.stitch import Stitcher
+
+
+class SourceChanges:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def batch_of(self, job_id: str) -> str | None:
+        with self._database.reading() as sql:
+            batch_id: str | None = sql.scalar(sa.select(jobs.c.batch_id).where(jobs.c.id == job_id))
+        return batch_id
+
+    def start_over(self, claim: Claim, source: Source, as_listed: JobSubmission | None) -> bool:
+        """Drop all that came of the old source and queue the step again, unless a segment is published.
+
+        A batch's job takes the fingerprints that a listing would give it now, so that none does it again.
+        Return whether the claim has ended.
+        """
+        with self._database.writing() as tx:
+            locked, live = lock_claimed_jobs(tx, [claim])
+            if not live:
+                return True
+            job = locked[claim.owner]
+            if tx.sql.scalar(sa.select(sa.exists().where(segments.c.job_id == job.id))):
+                return False
+            for table in (phrases, voices):
+                tx.sql.execute(table.delete().where(table.c.job_id == job.id))
+            tx.sql.execute(steps.delete().where(steps.c.job_id == job.id, is_kind("transcribe", "diarize")))
+            new = {"source": source, "warnings": [], "playback_bytes": None}
+            if as_listed:
+                new |= {name: getattr(as_listed, name) for name in ("fingerprint", "transcript_fingerprint")}
+            tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(new))
+            job.language, job.stitcher, job.stitched_windows = job.options.language, Stitcher(), 0
+            job.expected_samples, job.progress, job.metered_seconds = 0, 0, 0
+            requeue(tx, claim.step)
+            save_jobs(tx, [job])
+            return True
