@@ -31,7 +31,8 @@ def test_the_command_the_settings_and_the_python_api_have_lost_nothing(name):
     """A second `--model` used to replace the first in silence. It is now collected, so as to be refused."""
     repeats = [f"/commands/{c}/flags/--model/repeats was False and is True" for c in ("transcribe", "worker")]
     found = losses(recorded(name), json.loads(json.dumps(describe_code()[name])))
-    assert found == (repeats if name == "flags" else [])
+    widened = ["/properties/redis_url/anyOf/0/pattern was '^rediss?://' and is '^(rediss?|sentinel)://'"]
+    assert found == {"flags": repeats, "settings": widened, "python": []}[name]
 
 
 def test_the_chart_takes_the_same_values_with_the_same_defaults():

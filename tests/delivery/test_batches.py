@@ -131,3 +131,30 @@ def test_an_unchanged_redacted_export_replaces_what_another_job_wrote_since(serv
         exported = json.load(s3.client.get_object(Bucket=bucket, Key="out/a.m4a.json")["Body"])
         assert ("bridge" in exported["text"], exported["metadata"]) == (not terms, {"case": case})
     assert batch["skipped"]["unchanged"] == 1
+
+
+def test_a_retry_takes_the_object_that_has_replaced_a_broken_one(server, s3, bucket, clip):
+    s3.client.put_object(Bucket=bucket, Key="in/a.m4a", Body=bytes(999))
+    order = {"prefix": f"s3://{bucket}/in", "output": f"s3://{bucket}/out", "spelling": {"old": "olde"}}
+    batch = server.post("/v1/batches", **order)
+    assert [cause["code"] for cause in batch["failures"]] == ["unreadable_media"]
+    s3.client.put_object(Bucket=bucket, Key="in/a.m4a", Body=clip)
+    server.api.post(f"/v1/batches/{batch['id']}/retry")
+    assert server.wait_until_ended(f"/v1/batches/{batch['id']}")["state"] == "succeeded"
+    assert b"olde" in s3.client.get_object(Bucket=bucket, Key="out/a.m4a.json")["Body"].read()
+    assert server.post("/v1/batches", **order)["skipped"]["unchanged"] == 1
+
+
+def test_two_prefixes_with_one_output_do_not_overwrite_each_other(server, s3, bucket, clip):
+    def batch_of(folder, **more):
+        s3.client.put_object(Bucket=bucket, Key=f"{folder}/a.m4a", Body=clip)
+        return server.post("/v1/batches", prefix=f"s3://{bucket}/{folder}", **more)
+
+    output = f"s3://{bucket}/out"
+    batch_of("third")  # Its transcript is there already, so only an export is missing.
+    assert batch_of("first", output=output)["state"] == "succeeded"
+    for folder in ("second", "third"):
+        assert [cause["code"] for cause in batch_of(folder, output=output)["failures"]] == ["export_conflict"]
+    kept = json.load(s3.client.get_object(Bucket=bucket, Key="out/a.m4a.json")["Body"])
+    assert kept["source"] == f"s3://{bucket}/first/a.m4a"
+    assert batch_of("first", output=output, redo=True)["state"] == "succeeded"

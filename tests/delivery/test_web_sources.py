@@ -1,6 +1,5 @@
 import base64
 import ssl
-import subprocess
 
 import pytest
 
@@ -8,7 +7,7 @@ from stenopool.errors import Forbidden
 from stenopool.ledger.schema import jobs
 from stenopool.network import http
 from stenopool.network.http import Unreachable
-from tests.rig.servers import program
+from tests.rig.servers import certificate
 from tests.rig.web_server import WebServer
 
 
@@ -83,11 +82,8 @@ def test_the_address_behind_a_name_is_what_is_judged(web_server, host):
 
 
 def test_https_checks_the_certificate(tmp_path, monkeypatch):
-    pem, tls = tmp_path / "site.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    command = [program("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=site"]
-    command += ["-addext", "subjectAltName=DNS:localhost", "-keyout", pem, "-out", tmp_path / "ca.pem"]
-    subprocess.run(command, check=True, capture_output=True)
-    tls.load_cert_chain(tmp_path / "ca.pem", pem)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*certificate(tmp_path))
     monkeypatch.setattr(http, "_ssl_context", lambda: ssl.create_default_context(cafile=tmp_path / "ca.pem"))
     with WebServer(tls=tls) as web_server:
         url, client = web_server.serve("/a", b"audio"), http.HttpClient(["127.0.0.1"], 30)

@@ -108,6 +108,15 @@ class Workers(RuleBasedStateMachine):
                 self.live = {held for held in self.live if held[0] != job}
         assert max(self.commits.values(), default=0) <= 1
 
+    @invariant()
+    def the_totals_equal_a_count_of_the_jobs(self):
+        every = self.ledger.job_queries.page(100)
+        (backlog,) = self.ledger.backlog.by_model(["base"])
+        assert backlog.queued_jobs == sum(job.state == "queued" for job in every)
+        assert backlog.audio_seconds == 0 or any(job.state in ACTIVE for job in every)
+        causes = {cause.code: cause.count for cause in self.ledger.job_queries.causes(None, None)}
+        assert causes == Counter(job.error.code for job in every if job.error)
+
     def teardown(self):
         """From any state, calm workers bring every job to success."""
         try:

@@ -7,6 +7,7 @@ import pytest
 from stenopool.errors import Conflict, NotFound, StenopoolError
 from stenopool.ledger.schema import attempts, jobs, segments, steps
 from stenopool.pipeline.window import Window
+from stenopool.storage.sources import Source
 from tests.rig.manual_worker import MODEL, block_after, submission
 
 
@@ -100,3 +101,20 @@ def test_a_job_says_which_worker_it_lacks(manual_worker):
         manual_worker.ledger.workers.report(worker, roles, model, None)
         said.append(manual_worker.ledger.job_queries.job(job).waiting_for)
     assert said == ["No worker serves the model base.", "No worker has the prepare role.", "Its turn."]
+
+
+def test_a_job_starts_over_on_a_new_source_only_while_nothing_is_published(manual_worker):
+    ledger, new = manual_worker.ledger, Source("s3://bucket/talk.mp3", 7, "new")
+    job = manual_worker.prepared(3)
+    manual_worker.commit(manual_worker.claim(limit=3)[1:], "old")  # These wait for the first window.
+    for starts_over in (True, False):
+        ledger.jobs.cancel(job)
+        ledger.jobs.retry(job)
+        (claim,) = manual_worker.claim("prepare")
+        assert ledger.source_changes.start_over(claim, new, None) == starts_over
+        (claim,) = manual_worker.claim("prepare") if starts_over else [claim]
+        assert claim.job.source == new
+        manual_worker.add_block(claim, 3, 3)
+        manual_worker.commit(manual_worker.claim())
+    manual_worker.finish()
+    assert manual_worker.texts(job) == ["w0", "w1", "w2"]

@@ -10,17 +10,22 @@ import httpx
 import psutil
 import psycopg
 
+from stenopool.options import JobOptions
 from stenopool.pipeline.broker import celery_app
-from stenopool.pipeline.features import CURRENT_LEVEL, stored_kind
+from stenopool.pipeline.features import feature_level, stored_kind
 from stenopool.pipeline.step_kinds import queue_name
 from stenopool.pipeline.tickets import TASK_NAME
 from stenopool.settings import Settings
-from tests.rig.servers import eventually
+from tests.rig.servers import Postgres, eventually
 
 _LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND kind = %s AND attempts <= 2"
 _STILL = "SELECT 1 FROM steps WHERE id = %s AND token = %s AND state = 'leased'"
 _PATIENCE_SECONDS = 20
-DIARIZE = stored_kind("diarize", CURRENT_LEVEL)
+DIARIZE = stored_kind("diarize", feature_level(JobOptions(speakers="auto"), "scripted"))
+FINALIZE, SILENCE = (
+    stored_kind(kind, feature_level(JobOptions(redact_terms="x"), "scripted"))
+    for kind in ("finalize", "silence")
+)
 
 
 class NoFaultCaused(Exception):
@@ -30,8 +35,8 @@ class NoFaultCaused(Exception):
 class WorkerFaults:
     """`feed` submits a recording that has steps of a kind, for when no worker holds one."""
 
-    def __init__(self, fleet, random, feed):
-        self._fleet, self._random, self._feed = fleet, random, feed
+    def __init__(self, fleet, random, feed, network):
+        self._fleet, self._random, self._feed, self._network = fleet, random, feed, network
 
     def killed_in_prepare(self):
         self._caught("prepare")[0].end()
@@ -63,6 +68,28 @@ class WorkerFaults:
             worker.resume()
             time.sleep(self._random.uniform(2, 4))
 
+    def killed_in_redaction(self):
+        self._caught(self._random.choice([FINALIZE, SILENCE]))[0].end()
+
+    def cut_off_from_postgres(self):
+        self._cut_off("postgres")
+
+    def cut_off_from_everything(self):
+        self._cut_off("postgres", "redis", "s3")
+
+    def cut_off_from_redis_and_s3(self):
+        with self._network.cut("redis", "s3", resets=self._random.random() < 0.5):
+            time.sleep(self._random.uniform(2, 7))
+
+    def _cut_off(self, *services):
+        """The worker goes on with its step, and its commit arrives after the step was given to another."""
+        worker, lease = self._caught(
+            "transcribe", lambda one: one.environ().items() >= self._network.environment.items()
+        )
+        with self._network.cut(*services, resets=self._random.random() < 0.5):
+            worker.resume()
+            self._outlast(lease)
+
     def _signal(self, number):
         worker, _ = self._caught("transcribe")
         worker.send_signal(number)
@@ -70,20 +97,27 @@ class WorkerFaults:
 
     def _freeze(self, kind):
         worker, lease = self._caught(kind)
-        eventually(lambda: not self._query(_STILL, *lease), 120)
-        time.sleep(self._random.uniform(0, 2))  # It wakes before, while or after another redoes its work.
+        self._outlast(lease)
         worker.resume()
 
-    def _caught(self, kind):
+    def _outlast(self, lease):
+        eventually(lambda: not self._query(_STILL, *lease), 120)
+        time.sleep(self._random.uniform(0, 2))  # It is back before, while or after another redoes its work.
+
+    def _caught(self, kind, is_wanted=lambda worker: True):
         """Freeze a worker that holds a step of this kind, and return it with that step's id and token."""
-        if kind == DIARIZE:  # Few jobs have such steps.
+        if kind in (DIARIZE, FINALIZE, SILENCE):  # Few jobs have such steps.
             self._feed(kind)
         for _ in range(3):
             until = time.monotonic() + _PATIENCE_SECONDS / 3
             while time.monotonic() < until:
                 for *lease, name in self._query(_LEASED, kind):
                     with suppress(StopIteration, psutil.NoSuchProcess):
-                        worker = next(w for w in self._fleet.workers if w.poll() is None and name in w.log)
+                        worker = next(
+                            w
+                            for w in self._fleet.workers
+                            if w.poll() is None and name in w.log and is_wanted(w)
+                        )
                         worker.suspend()
                         time.sleep(0.1)  # A commit that is on its way arrives.
                         if self._query(_STILL, *lease):
@@ -122,6 +156,17 @@ class ServiceFaults:
         self._linger()
         self._fleet.postgres.start()
         assert (reply.status_code, "Retry-After" in reply.headers) == (503, True)
+
+    def postgres_failed_over(self):
+        primary = self._fleet.postgres
+        with Postgres(standby_of=primary) as standby:
+            primary.replicate_synchronously()
+            self._submit()
+            time.sleep(self._random.uniform(0, 1))
+            primary.replace_by(standby)
+
+    def s3_key_rotated_badly(self):
+        self._misbehave(error_share=1, status=403, code="InvalidAccessKeyId")
 
     def s3_errors(self):
         self._misbehave(error_share=self._random.choice([0.5, 1]))

@@ -138,14 +138,15 @@ class Fleet:
         for process in (self.api.process, *self.workers):
             process.end()
 
-    def start_worker(self, *flags, **settings):
+    def start_worker(self, *flags, command=None, variables=None, **settings):
         """Start a worker without waiting for it.
 
         The model `scripted` takes the flags of tests.rig.scripted.
         """
         scripted = self.settings["models"] == "scripted"
-        command = [sys.executable, "-m", "tests.rig.scripted"] if scripted else [*self.command, "worker"]
-        self.workers.append(Process([*command, *flags], environment(**self.settings | settings), self.folder))
+        usual = [sys.executable, "-m", "tests.rig.scripted"] if scripted else [*self.command, "worker"]
+        env = environment(**self.settings | settings) | (variables or {})
+        self.workers.append(Process([*(command or usual), *flags], env, self.folder))
         return self.workers[-1]
 
     def add_workers(self, count, *flags, **settings):

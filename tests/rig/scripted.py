@@ -5,16 +5,10 @@ Its words are a digest of the window's audio, so a window that is lost, doubled 
 
 import argparse
 import ctypes
-import hashlib
 import json
-import os
 import resource
 import signal
-import threading
-import time
-from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 from stenopool.job import ROLES
 from stenopool.ledger.jobs import commits, locking
@@ -23,6 +17,7 @@ from stenopool.settings import read_settings
 from stenopool_cli.console.logs import configure_logs
 from stenopool_cli.processes.worker import run_fleet_worker
 from stenopool_worker.engines.interface import EngineBroken, EngineResult, OutOfMemory
+from tests.rig.scripted_batches import BatchRunner, words_of
 
 
 @dataclass
@@ -38,8 +33,9 @@ class ScriptedEngine:
     batch_log: str | None = None  # A file that gets a line for each batch.
     device: str = "scripted"
     hung: bool = False
-    _unwritten: str = ""
-    _busy: threading.Lock = field(default_factory=threading.Lock)  # A GPU does one batch at a time.
+
+    def __post_init__(self):
+        self._runner = BatchRunner(self.batch_log)
 
     def check_options(self, options):
         pass
@@ -60,19 +56,8 @@ class ScriptedEngine:
             raise EngineBroken("CUDA failed with error an illegal memory access was encountered")
         while self.hung or "hang" in faults:
             ctypes.CDLL(None).sleep(3600)
-        with self._busy:
-            started, seconds = time.time(), self.batch_seconds + self.window_seconds * len(requests)
-            self._log_batch(started=started, seconds=seconds, windows=len(requests), process=os.getpid())
-            time.sleep(seconds)
+        self._runner.run(self.batch_seconds + self.window_seconds * len(requests), len(requests))
         return [_result(request) for request in requests]
-
-    def _log_batch(self, **batch):
-        if self.batch_log:
-            self._unwritten += json.dumps(batch) + "\n"
-            with suppress(OSError):  # On a full disk the lines wait for the next batch.
-                with Path(self.batch_log).open("a") as batch_log:
-                    batch_log.write(self._unwritten)
-                self._unwritten = ""
 
 
 def logged_batches(batch_log):
@@ -80,11 +65,7 @@ def logged_batches(batch_log):
 
 
 def _result(request):
-    digest = hashlib.sha256(request.window.audio.tobytes()).digest()
-    words = [
-        TimedWord(f" W{hashlib.sha256(digest + bytes([number])).hexdigest()[:8]}.", [number], start, end, 0.9)
-        for number, (start, end) in enumerate(request.window.speech_seconds)
-    ]
+    words = [TimedWord(*word) for word in words_of(request.window)]
     return EngineResult([words], covered=request.window.speech_seconds)
 
 

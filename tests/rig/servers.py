@@ -91,7 +91,7 @@ class Server:
 class Postgres(Server):
     stop_signal = signal.SIGQUIT  # As in a crash: no checkpoint, and every connection is cut.
 
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, standby_of=None):
         debians = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
         self._program = Path(program("initdb", *debians))
         self._durable = durable
@@ -100,19 +100,11 @@ class Postgres(Server):
         if os.geteuid() == 0:  # Postgres refuses to run as root.
             shutil.chown(self._folder, "postgres")
             self._how["user"] = "postgres"
-        initdb = [
-            self._program,
-            "-D",
-            self._folder,
-            "-U",
-            "postgres",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--no-sync",
-        ]
-        subprocess.run(initdb, check=True, capture_output=True, **self._how)
+        how = ["initdb", "-A", "trust", "-E", "UTF8"]
+        if standby_of:
+            how = ["pg_basebackup", "-h", "127.0.0.1", "-p", str(standby_of.port), "-R", "-c", "fast"]
+        make = [self._program.with_name(how[0]), *how[1:], "-D", self._folder, "-U", "postgres", "--no-sync"]
+        subprocess.run(make, check=True, capture_output=True, **self._how)
 
     def __exit__(self, *_):
         self.stop()
@@ -130,6 +122,29 @@ class Postgres(Server):
         ]
         command += ["-k", "", "-N", 300, "-c", f"fsync={self._durable}"]
         self.spawn(command, lambda: self._execute("SELECT 1"), psycopg.OperationalError, **self._how)
+
+    def promote(self):
+        self._execute("SELECT pg_promote()")
+
+    def configure(self, setting, value):
+        self._execute(f"ALTER SYSTEM SET {setting} = '{value}'")
+        self._execute("SELECT pg_reload_conf()")
+
+    def replicate_synchronously(self):
+        """Return once no commit is reported before the standby has it."""
+        self.configure("synchronous_standby_names", "*")
+        eventually(
+            lambda: self._execute("SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'").rowcount
+        )
+
+    def replace_by(self, standby):
+        """Lose this server with its disk, and have the standby, once promoted, answer at its port."""
+        self.stop()
+        standby.promote()
+        standby.stop()
+        for name in ("_folder", "_how"):
+            vars(self)[name], vars(standby)[name] = vars(standby)[name], vars(self)[name]
+        self.start()
 
     def new_database(self, copy_of="template1"):
         name = f"test_{secrets.token_hex(4)}"
@@ -151,14 +166,41 @@ class Postgres(Server):
 class Redis(Server):
     """It saves nothing, so it always starts empty."""
 
+    def __init__(self, *flags, password=None):
+        self._flags, self._password = [*flags, *(["--requirepass", password] if password else [])], password
+
     @property
     def url(self):
         return f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
-        self.client = redis.Redis.from_url(self.url, socket_timeout=2)
+        self.client = redis.Redis.from_url(self.url, socket_timeout=2, password=self._password)
         command = [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
-        self.spawn(command, self.client.ping, redis.ConnectionError)
+        self.spawn([*command, *self._flags], self.client.ping, redis.ConnectionError)
+
+
+class Sentinel(Server):
+    """It watches one primary, under the name `queue`."""
+
+    def __init__(self, primary, folder, password):
+        self._primary, self._file, self._password = primary, folder / "sentinel.conf", password
+
+    def start(self):
+        watch = [f"monitor queue 127.0.0.1 {self._primary.port} 1", f"auth-pass queue {self._password}"]
+        watch += ["down-after-milliseconds queue 1000", "failover-timeout queue 2000"]
+        self._file.write_text("".join(f"sentinel {line}\n" for line in watch) + "requirepass watcher\n")
+        self.client = redis.Redis("127.0.0.1", self.port, password="watcher")
+        command = [program("redis-server"), self._file, "--sentinel", "--bind", "127.0.0.1"]
+        self.spawn([*command, "--port", self.port], self.client.ping, redis.ConnectionError)
+
+
+def certificate(folder):
+    """Make a certificate for localhost that is its own authority, and return its file and its key's."""
+    files = folder / "ca.pem", folder / "key.pem"
+    command = [program("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=site"]
+    command += ["-addext", "subjectAltName=DNS:localhost", "-out", files[0], "-keyout", files[1]]
+    subprocess.run(command, check=True, capture_output=True)
+    return files
 
 
 class S3(Server):
@@ -176,8 +218,9 @@ class S3(Server):
         os.environ.update(DUMMY_CREDENTIALS, AWS_ENDPOINT_URL=self.url)
         self.client = boto3.Session().client("s3")
 
-    def behave(self, error_share=0.0, delay_seconds=0.0):
-        return httpx.post(f"{self.url}/_behave", json=[error_share, delay_seconds]).is_success
+    def behave(self, **how):
+        """Have the server misbehave as `tests.rig.s3.Behaviour` describes or, with no arguments, behave."""
+        return httpx.post(f"{self.url}/_behave", json=how).is_success
 
     def new_bucket(self):
         name = f"bucket-{secrets.token_hex(4)}"

@@ -1,5 +1,6 @@
 """This web server on loopback is the origin of sources and the receiver of webhooks."""
 
+import select
 import threading
 from collections import defaultdict
 from contextlib import suppress
@@ -21,12 +22,14 @@ class ReceivedRequest(NamedTuple):
 
 
 class WebServer(ThreadingHTTPServer):
+    request_queue_size = 256
+
     def __init__(self, host="127.0.0.1", tls=None):
         super().__init__((host, 0), _Handler)
         self.url = f"http{'s' * bool(tls)}://{host}:{self.server_port}"
         self.socket = tls.wrap_socket(self.socket, server_side=True) if tls else self.socket
         self.received, self.closing = defaultdict(list), threading.Event()
-        self.replies = {}
+        self.replies, self.open_requests = {}, set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -41,6 +44,27 @@ class WebServer(ThreadingHTTPServer):
         """
         self.replies[path] = list(replies)
         return self.url + path
+
+    def drip(self, path):
+        """Answer with a byte every second, without end. `open_requests` counts who still listens."""
+
+        def reply(handler):
+            handler.send_response(200)
+            handler.end_headers()
+            self._stall(handler, b"x")
+
+        return self.serve(path, reply)
+
+    def hang(self, path):
+        return self.serve(path, lambda handler: self._stall(handler, b""))
+
+    def _stall(self, handler, each_second):
+        self.open_requests.add(handler)
+        try:
+            while not self.closing.is_set() and not select.select([handler.connection], [], [], 1)[0]:
+                handler.wfile.write(each_second)
+        finally:
+            self.open_requests.remove(handler)
 
     def wait_for_requests(self, path, times=1):
         return eventually(lambda: len(self.received[path]) >= times and self.received[path])

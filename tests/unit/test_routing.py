@@ -93,3 +93,18 @@ def test_older_workers_are_kept_from_the_new_options(fields):
     options = parse_options(fields)
     assert feature_level(options) == 2 and without_features(options) == parse_options({})
     assert [feature_level(parse_options({}), default) for default in ("small", "parakeet")] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("model", "is_english_only"),
+    [
+        ("distil-whisper/distil-large-v3.5-ct2", True),
+        ("Systran/faster-distil-whisper-large-v3", True),
+        ("/models/faster-distil-whisper-large-v2/", True),
+        ("Systran/faster-distil-whisper-small.en", True),
+        ("primeline/distil-whisper-large-v3-german", False),
+        ("Systran/faster-whisper-large-v3", False),
+    ],
+)
+def test_a_distilled_model_is_english_only_unless_it_is_tuned_for_more(model, is_english_only):
+    assert (capabilities_of(model).languages == {"en"}) == is_english_only

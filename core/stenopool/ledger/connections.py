@@ -36,8 +36,18 @@ def connected(engine: sa.Engine) -> Iterator[sa.Connection]:
         raise Outage("ledger_unavailable", f"The database failed: {cause}", summary) from error
 
 
+def parse_address(url: str) -> sa.URL:
+    """Parse an address. It may list several servers as libpq's do, which SQLAlchemy wants in the query."""
+    if not (listed := re.fullmatch(r"(postgres[^/]*//(?:[^/?]*@)?)([^/?@]*,[^/?@]*)(.*)", url)):
+        return sa.make_url(url)
+    servers = [
+        re.sub(r"(:\d+)?$", lambda port: port[1] or ":5432", one, count=1) for one in listed[2].split(",")
+    ]
+    return sa.make_url(listed[1] + listed[3]).update_query_dict({"host": servers})
+
+
 def postgres_engine(address: sa.URL) -> sa.Engine:
-    if len(address.normalized_query.get("host", ())) > 1:  # Of several servers, only the primary will do.
+    if "," in ",".join(address.normalized_query.get("host", ())):  # Of several, only the primary will do.
         address = address.set(query={"target_session_attrs": "primary", **address.query})
     engine = sa.create_engine(
         address.set(drivername="postgresql+psycopg"),

@@ -12,7 +12,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from stenopool.errors import Outage
 from stenopool.ledger.column_types import UtcDateTime
-from stenopool.ledger.connections import connected, postgres_engine, sqlite_engine
+from stenopool.ledger.connections import connected, parse_address, postgres_engine, sqlite_engine
 from stenopool.ledger.read_limit import limited, time_statements
 from stenopool.ledger.schema import write_checks
 from stenopool.pipeline.step_kinds import queue_name
@@ -42,7 +42,7 @@ class Transaction:
 class Database:
     def __init__(self, url: str, tickets: Tickets | None = None) -> None:
         self.tickets = tickets
-        address = sa.make_url(url)
+        address = parse_address(url)
         self.is_sqlite = address.drivername == "sqlite"
         self.engine = sqlite_engine(address) if self.is_sqlite else postgres_engine(address)
         time_statements(self.engine)

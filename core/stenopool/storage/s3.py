@@ -52,7 +52,14 @@ log = structlog.get_logger()
 
 @cache
 def _client() -> "S3Client":
-    return boto3.Session().client("s3", config=_CONFIG)
+    made = boto3.Session().client("s3", config=_CONFIG)
+    # A redirect that names no region makes botocore ask the bucket, and that redirect ask it again, for ever.
+    made.meta.events.register("before-call.s3.HeadBucket", _follow_no_redirect)
+    return made
+
+
+def _follow_no_redirect(context: dict[str, Any], **_: object) -> None:
+    context["s3_redirect"]["redirected"] = True
 
 
 def client() -> "S3Client":

@@ -74,7 +74,8 @@ def _changes(*signed_rows: tuple[str, int]) -> str:
         times = [f"{sign} * CAST(round(1000 * ({s})) AS bigint)" for s in (_LEFT, _GUESSED, _UNDIARIZED)]
         parts += [
             f"SELECT '' AS batch_id, tenant, state, model, '' AS error_code, {sign} AS jobs, {times[0]} AS "
-            f"left_ms, {times[1]} AS guessed_ms, {times[2]} AS undiarized_ms FROM {rows} WHERE state = 'queued'",
+            f"left_ms, {times[1]} AS guessed_ms, {times[2]} AS undiarized_ms "
+            f"FROM {rows} WHERE state = 'queued'",
             f"SELECT '', tenant, state, '', error_code, {sign}, 0, 0, 0 FROM {rows} WHERE state = 'failed'",
             f"SELECT batch_id, tenant, state, '', error_code, {sign}, 0, 0, 0 FROM {rows} "
             "WHERE state = 'failed' AND batch_id IS NOT NULL",
@@ -89,6 +90,7 @@ def _changes(*signed_rows: tuple[str, int]) -> str:
 _SIDES = {"INSERT": [("new", 1)], "UPDATE": [("new", 1), ("old", -1)], "DELETE": [("old", -1)]}
 _SAME_KEY = " AND ".join(f"job_totals.{name} = change.{name}" for name in _KEY.split(", "))
 _ADD_CHANGE = ", ".join(f"{name} = job_totals.{name} + change.{name}" for name in _SUMS)
+_OF_CHANGE = ", ".join(f"change.{name}" for name in (*_KEY.split(", "), *_SUMS))
 _IS_EMPTY = " AND ".join(f"job_totals.{name} = 0" for name in _SUMS)
 
 
@@ -106,7 +108,7 @@ def _postgres_triggers() -> list[str]:
                     SELECT ctid INTO place FROM job_totals WHERE {_SAME_KEY} LIMIT 1 FOR UPDATE SKIP LOCKED;
                     UPDATE job_totals SET {_ADD_CHANGE} WHERE ctid = place RETURNING ctid INTO place;
                     IF FOUND THEN DELETE FROM job_totals WHERE ctid = place AND {_IS_EMPTY};
-                    ELSE INSERT INTO job_totals SELECT change.*;
+                    ELSE INSERT INTO job_totals VALUES ({_OF_CHANGE});
                     END IF;
                 END LOOP;
                 RETURN NULL;
