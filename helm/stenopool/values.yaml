@@ -11,6 +11,7 @@ image:
 secrets:
   databaseUrl: {name: stenopool, key: database-url}
   redisUrl: {name: stenopool, key: redis-url}
+  redisCa: "" # One with ca.crt, if the certificate of a rediss:// address is from a private authority.
   apiKey: {name: stenopool, key: api-key} # Only the API and KEDA are given it.
   s3: "" # One with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Unset: the service account's identity.
 

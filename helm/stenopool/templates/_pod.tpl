@@ -70,12 +70,19 @@ spec:
       {{- end }}
       volumeMounts:
         - {name: scratch, mountPath: /tmp}
+        {{- if $v.secrets.redisCa }}
+        - {name: redis-ca, mountPath: /redis-ca, readOnly: true}
+        {{- end }}
         {{- if .models }}
         - {name: models, mountPath: /models}
         {{- end }}
   volumes:
     - name: scratch
       emptyDir: {sizeLimit: {{ .own.scratch | default "16Gi" }}}
+    {{- with $v.secrets.redisCa }}
+    - name: redis-ca
+      secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+    {{- end }}
     {{- if eq (.models | default "") "shared" }}
     - name: models
       persistentVolumeClaim:

@@ -51,6 +51,7 @@ job="{{ .Release.Namespace }}/{{ include "stenopool.name" . }}"
 {{- if $routes }}{{ $_ := set $settings "MODEL_BY_LANGUAGE" (join "," $routes) }}{{ end -}}
 {{ include "stenopool.secret" (list "DATABASE_URL" $v.secrets.databaseUrl) }}
 {{ include "stenopool.secret" (list "REDIS_URL" $v.secrets.redisUrl) }}
+{{- if $v.secrets.redisCa }}{{ $_ := set $settings "REDIS_CA_FILE" "/redis-ca/ca.crt" }}{{ end }}
 {{- range $name, $value := merge $settings $v.settings }}
 {{- /* As JSON, since Helm would write a large number with an exponent. */}}
 - {name: STENOPOOL_{{ $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
