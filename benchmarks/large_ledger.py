@@ -31,6 +31,7 @@ _JOB, _BATCH = "'job_' || lpad(to_hex(n), 30, '0')", "'batch_' || lpad(to_hex(n 
 _TENANT = "CASE WHEN n <= 60 THEN 'rare' ELSE 'team' || n / 1000 % 5 END"
 _CREATED = f"timestamptz '{_START}' + n * interval '1 second'"
 _FAILS, _IS_QUEUED = "(n % 20 = 7 OR n <= 60)", "(n > {size} * 0.9)"
+_ERROR = f"CASE WHEN n <= 60 THEN 'rare_error' WHEN {_FAILS} AND NOT {_IS_QUEUED} THEN 'bad' END"
 _NAME = "CASE WHEN n <= 60 THEN 'Zebra-' ELSE 'call-' END || left(md5(n::text), 10) || '.mp3'"
 _SOURCE = f"""'{{{{"url":"s3://calls/2026/' || n / 1000 || '/' || {_NAME} || '","size":9000000}}}}'"""
 _ROWS = {
@@ -47,7 +48,7 @@ _ROWS = {
             "name": _NAME,
             "source": _SOURCE,
             "state": f"CASE WHEN {_IS_QUEUED} THEN 'queued' WHEN {_FAILS} THEN 'failed' ELSE 'succeeded' END",
-            "error_code": f"CASE WHEN n <= 60 THEN 'rare_error' WHEN {_FAILS} AND NOT {_IS_QUEUED} THEN 'bad' END",
+            "error_code": _ERROR,
             "progress": f"CASE WHEN {_IS_QUEUED} OR {_FAILS} THEN 0 ELSE 1 END",
             "created_at": _CREATED,
             "finished_at": f"CASE WHEN NOT {_IS_QUEUED} THEN {_CREATED} END",
@@ -151,9 +152,8 @@ def _time_migration(ledger: Ledger, url: str, size: int) -> None:
                 _seconds(lambda: database.execute(f"UPDATE jobs SET run = 0 WHERE id = '{_OLD_JOB}'"))
             )
             time.sleep(0.05)
-    print(
-        f"Migrating {size:,} jobs took {time.time() - started:.1f} s. A write waited {max(waits):.2f} s at most."
-    )
+    seconds = time.time() - started
+    print(f"Migrating {size:,} jobs took {seconds:.1f} s. A write waited {max(waits):.2f} s at most.")
 
 
 def _calls(settings: Settings) -> dict[str, Callable[[], object]]:

@@ -38,6 +38,7 @@ class Batch:
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    can_retry: bool = False  # A retry would find a job or a listing to go on with.
 
 
 @dataclass(frozen=True)

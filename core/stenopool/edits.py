@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, mo
 
 from stenopool.parsing.phrases import MAX_PHRASE_CHARACTERS, has_word, one_line
 from stenopool.parsing.speakers import speaker_name
+from stenopool.transcript import Redaction, Segment, Speaker
 
 MAX_EDITS = 1000  # In one revision.
 MAX_SEGMENT_CHARACTERS = 10_000
@@ -116,3 +117,15 @@ class Revision:
 class RevisionList:
     data: list[Revision]
     next_cursor: str | None
+
+
+@dataclass(frozen=True)
+class SegmentList:
+    """This is a page of one revision's segments. One that an edit has removed has no text."""
+
+    data: list[Segment]
+    next_cursor: str | None
+    revision: int
+    # These are the whole transcript's, and come with the last page.
+    speakers: list[Speaker] | None = None
+    redactions: list[Redaction] | None = None

@@ -14,6 +14,7 @@ from stenopool.transcript import Notice, Segment, Track
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Stage = Literal["queued", "preparing", "transcribing", "exporting", "finished"]
+AudioFormat = Literal["original", "wav"]
 
 ACTIVE: tuple[JobState, ...] = ("queued", "running")
 KINDS = tuple(STEP_KINDS)
@@ -69,6 +70,8 @@ class Job:
     tracks: list[Track] = field(default_factory=list)
     revision: int = 0  # This is the transcript's latest.
     exported_revision: int | None = None  # The exports hold this one.
+    # In a browser, the audio of this format fits the transcript's times. None: there is nothing to play.
+    playback: AudioFormat | None = None
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ class Tenant:
     queued_jobs: int
     audio_hours: float  # Transcribed since the tenant was made, whether or not the jobs still exist.
     webhook_secret: str  # A read-only key is told an empty one.
+    read_only: bool = False  # The key that asked may only read.
 
 
 @dataclass(frozen=True)

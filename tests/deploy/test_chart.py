@@ -129,6 +129,7 @@ def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
         SPOT,
         pools=[{"name": "a", "model": "base", "gpu": True, "batchSize": 8, "runtimeClassName": "nvidia"}],
         auto={"modelByLanguage": {"ja": "base"}},
+        secrets={"redisCa": "authority"},
     )
     api, pool = (
         resources["Deployment", f"stenopool-{name}"]["spec"]["template"]["spec"]["containers"][0]
@@ -137,7 +138,8 @@ def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
     given = {
         v["name"].removeprefix("STENOPOOL_"): v.get("value") for v in pool["env"] if "STENOPOOL" in v["name"]
     }
-    assert {*given, *free} ^ set(map(str.upper, Settings.model_fields)) == {"HOME", "SERVER", "API_KEY"}
+    assert {*given, *free} ^ set(map(str.upper, Settings.model_fields)) == {"SERVER", "API_KEY"}
+    assert given["REDIS_CA_FILE"] in [f"{mount['mountPath']}/ca.crt" for mount in pool["volumeMounts"]]
     assert (
         resources["Deployment", "stenopool-pool-a"]["spec"]["template"]["spec"]["runtimeClassName"]
         == "nvidia"

@@ -1,11 +1,11 @@
-"""This module has the routes that edit a transcript, list its revisions, and export it again."""
+"""This module has the routes that edit a transcript, read its revisions, and export it again."""
 
 from typing import Annotated, Any, get_args
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request
 
-from stenopool.edits import MAX_EDITS, MAX_NUMBER, Edit, EditRequest, NewRevision, RevisionList
+from stenopool.edits import MAX_EDITS, MAX_NUMBER, Edit, EditRequest, NewRevision, RevisionList, SegmentList
 from stenopool.job import Job
 from stenopool.options import parsed
 from stenopool_api.auth.identity import CallerDep
@@ -18,6 +18,8 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["edits"])
 
 MAX_BODY_BYTES = 2**20
 
+_Cursor = Annotated[int, Query(ge=0, le=MAX_NUMBER)]
+_Revision = Annotated[int | None, Query(ge=0, le=MAX_NUMBER)]
 _EDITS = {"anyOf": [edit.model_json_schema() for edit in get_args(Edit)]}
 _BODY: dict[str, Any] = {
     "type": "object",
@@ -52,11 +54,27 @@ def list_revisions(
     backend: BackendDep,
     job_id: JobId,
     limit: Limit = 50,
-    cursor: Annotated[int, Query(ge=0, le=MAX_NUMBER)] = 0,
+    cursor: _Cursor = 0,
 ) -> RevisionList:
     """List the revisions after what was published, oldest first, each with its edits, key and time."""
     found = backend.ledger.edits.page(job_id, limit + 1, cursor)
     return RevisionList(found[:limit], str(found[limit - 1].revision) if len(found) > limit else None)
+
+
+@router.get("/segments")
+def list_segments(
+    backend: BackendDep,
+    job_id: JobId,
+    revision: _Revision = None,
+    since: _Revision = None,
+    limit: Limit = 50,
+    cursor: _Cursor = 0,
+) -> SegmentList:
+    """List a revision's segments or, with `since`, only those that may have changed after that revision.
+
+    Unless `revision` is given it is the latest, so pass the first page's when you ask for the next.
+    """
+    return backend.ledger.job_queries.segments(job_id, revision, since, cursor, limit)
 
 
 @router.post("/export", status_code=202)

@@ -49,7 +49,7 @@ class Health:
 def read_tenant(backend: BackendDep, caller: CallerDep) -> Tenant:
     """Get the key's own tenant, with its limits, its use, and the secret that signs its webhooks."""
     tenant = backend.ledger.tenants.all(caller.tenant)[0]
-    return replace(tenant, webhook_secret="") if caller.read_only else tenant
+    return replace(tenant, webhook_secret="", read_only=True) if caller.read_only else tenant
 
 
 @router.get("/backlog")

@@ -11,6 +11,7 @@ from fastapi import APIRouter, Header, Response
 from fastapi.responses import StreamingResponse
 
 from stenopool.errors import OutOfRange
+from stenopool.job import AudioFormat
 from stenopool.ledger.jobs.playback import RedactedRecording
 from stenopool.storage.sources import RangeReader, range_reader
 from stenopool.storage.wav import playback_wav, redacted_wav
@@ -38,7 +39,7 @@ async def play(
     backend: BackendDep,
     caller: PlaybackCallerDep,
     job_id: str,
-    format: Literal["original", "wav"] = "original",
+    format: AudioFormat = "original",
     wanted: Annotated[str, Header(alias="range")] = "",
 ) -> Response:
     """Get the recording, or one byte range of it. A redacted one is only ever a WAV with its secrets silent.

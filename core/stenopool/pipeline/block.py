@@ -26,6 +26,7 @@ class Checkpoint:
     cursors: list[ChannelCursor] = field(default_factory=list)  # One for each channel.
     tracks: list[Track] = field(default_factory=list)  # Release 0.1.0 stores none, and reads the default one.
     has_sound: bool = False  # The audio so far is clearly not silent.
+    matches_browsers: bool = False  # They play the original file, so far, just as it was decoded.
 
 
 @dataclass(frozen=True)

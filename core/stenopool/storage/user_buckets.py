@@ -155,7 +155,8 @@ def _unwritable(url: str, status: int, cause: str) -> StenopoolError:
 
 def _unreadable(url: str, status: int, cause: str) -> StenopoolError:
     if status == 404:
-        return StenopoolError("source_not_found", f"{url} does not exist.", "source")
+        hint = "" if "." in url.rpartition("/")[2] else f" If it is a folder, give {url}/ as a prefix."
+        return StenopoolError("source_not_found", f"{url} does not exist.{hint}", "source")
     if status in (412, 416):
         return StenopoolError(
             "source_changed",

@@ -35,6 +35,7 @@ class TrackDecoder:
         self._file, self._number, self._mix, self._other_streams = file, number, mix, other_streams
         self._section = Section(file, SectionStart(), number, self.timeline, other_streams)
         self.stream_ids = {self._section.track.id}  # A broadcast's track may move through several streams.
+        self._declared_seconds = self._section.declared_seconds
         self._part, self._is_inverted = part, False
         earlier = part.first / SAMPLE_RATE - _PRE_ROLL_SECONDS
         # Past the declared length may come another file, which only decoding from the beginning finds.
@@ -51,6 +52,11 @@ class TrackDecoder:
         if section.declared_seconds > so_far:
             return section.declared_seconds
         return so_far * self._file.size / max(section.source.start + section.source.tell(), 1)
+
+    def matches_browsers(self) -> bool:
+        """Say whether a browser plays the original file, so far, just as it has been decoded."""
+        section = self._section
+        return not section.source.start and section.browser_match.holds(self.timeline, self._declared_seconds)
 
     def chunks(self) -> Iterator[Audio]:
         """Yield arrays shaped (channels, samples). The same file always gives the same arrays."""

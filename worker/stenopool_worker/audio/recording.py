@@ -55,6 +55,9 @@ class RecordingDecoder:
     def expected_seconds(self) -> float:
         return max(decoder.expected_seconds() for decoder in self._decoders.values())
 
+    def matches_browsers(self) -> bool:
+        return all(decoder.matches_browsers() for decoder in self._decoders.values())
+
     def chunks(self) -> Iterator[Audio]:
         """Yield arrays shaped (channels, samples), which hold the tracks' channels in order."""
         streams = [decoder.chunks() for decoder in self._decoders.values()]

@@ -13,6 +13,7 @@ from math import inf
 import av
 
 from stenopool_worker.audio import file_structure
+from stenopool_worker.audio.browser_match import BrowserMatch
 from stenopool_worker.audio.demuxer import FRAMING_BYTES, Demuxer, LocatedPacket
 from stenopool_worker.audio.media_file import ByteRange, MediaFile, audio_streams, open_container, unreadable
 from stenopool_worker.audio.parts import seek
@@ -60,6 +61,7 @@ class Section:
         if start.stream_id is None:
             timeline.origin = (self.container.start_time or 0) / av.time_base - timeline.seconds
         self.following: SectionStart | None = None  # This is known once the frames have ended.
+        self.browser_match = BrowserMatch(self.container, self.track)
         self._demuxer = Demuxer(self.source, self.container)
         self._began = timeline.seconds
         self._first: LocatedPacket | None = None
@@ -79,6 +81,7 @@ class Section:
         found = self._first and seek(self._file, self.container, self.track, timestamp, self._first.start)
         self.source.check()
         if found:
+            self.browser_match.note_seek()
             self._timeline.seconds = found[0] - self._timeline.origin
             self._last_position = self._demuxer.end = found[1]
         return bool(found)
@@ -101,6 +104,7 @@ class Section:
         # Packet by packet, because an error inside PyAV's own decode loop would end the file.
         for located in self._demuxer.packets(self.track, self._on_read_error):
             self._first = self._first or located
+            self.browser_match.add_packet(located.packet.size)
             yield from self._decode(located)
             if self.following:
                 break

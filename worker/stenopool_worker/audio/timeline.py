@@ -18,6 +18,7 @@ class Timeline:
         self.seconds = 0.0  # This is the length of the audio so far, gaps included.
         self.origin = 0.0  # This timestamp stands for the start of the recording.
         self.damaged_at: float | None = None
+        self.has_jumped = False  # The timestamps have had a gap, or have begun anew.
         self._max_hours = max_hours
 
     def lead(self, timestamp: float) -> float:
@@ -30,6 +31,7 @@ class Timeline:
     def add(self, frame: av.AudioFrame) -> float:
         """Move past a frame, and return the seconds of silence that belong before it."""
         gap = 0.0 if frame.time is None else self.lead(frame.time)
+        self.has_jumped |= abs(gap) > _JITTER_SECONDS
         if gap > _MAX_GAP_SECONDS and abs(gap - _WRAP_SECONDS) > 1:
             self.warn("clock_jump", f"The timestamps jump by {gap:.0f} s. Later times leave that out.")
         if gap > _MAX_GAP_SECONDS or gap < -1:

@@ -1,6 +1,6 @@
 """This module locks a batch for a change, and saves it with the state that follows from its counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 
@@ -59,9 +59,15 @@ class LockedBatch:
     def deleted(self) -> bool:
         return self.bulk_action is not None and self.bulk_action.action == "delete"
 
-    def view(self, now: datetime, running_weight: float = 0, waiting_for: str | None = None) -> Batch:
+    def view(
+        self,
+        now: datetime,
+        running_weight: float = 0,
+        waiting_for: str | None = None,
+        deleted: Collection[JobState] = (),
+    ) -> Batch:
+        """Return the batch as users see it. `deleted` has the states of which it has no job left."""
         counts, done = self.counts, self.counts.ended_weight + running_weight
-        share = done / counts.weight if counts.weight else float(self.listed)
         return Batch(
             id=self.id,
             tenant=self.tenant,
@@ -74,7 +80,7 @@ class LockedBatch:
             skipped=counts.skipped,
             failures=sorted(counts.causes.values(), key=lambda cause: (-cause.count, cause.code)),
             audio_hours=round(counts.audio_seconds / 3600, 4),
-            progress=round(min(share, _ALMOST_DONE) if self.state in ACTIVE else share, 4),
+            progress=round(self._progress(done), 4),
             eta_seconds=self._eta(now, done),
             waiting_for=waiting_for,
             model=self.options.model or self.model,
@@ -85,6 +91,7 @@ class LockedBatch:
             created_at=self.created_at,
             started_at=self.started_at,
             finished_at=self.finished_at,
+            can_retry=self._can_retry(deleted),
         )
 
     def error(self) -> Failure | None:
@@ -93,6 +100,19 @@ class LockedBatch:
         if self.listed and not self.counts.jobs and not self.counts.skipped["unchanged"]:
             return Failure("no_recordings", f"There are no recordings in {self.name}.")
         return self.failure
+
+    def _progress(self, done: float) -> float:
+        counts = self.counts
+        share = done / counts.weight if counts.weight else float(self.listed)
+        if counts.counts["cancelled"] and (self.stopped or self.state not in ACTIVE):
+            # A cancelled job has ended, but it is not done.
+            share = (counts.counts["succeeded"] + counts.counts["failed"]) / counts.jobs
+        return share if self.listed and self.state not in ACTIVE else min(share, _ALMOST_DONE)
+
+    def _can_retry(self, deleted: Collection[JobState]) -> bool:
+        left = {state for state, count in self.counts.counts.items() if count and state not in deleted}
+        resumes = self.state == "cancelled" and ("cancelled" in left or not self.listed)
+        return bool(resumes or self.failure or "failed" in left)
 
     def _stage(self) -> BatchStage:
         if self.state not in ACTIVE:

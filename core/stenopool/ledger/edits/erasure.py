@@ -33,7 +33,7 @@ _Version = tuple[Segment, int]  # A segment, and the revision that wrote it.
 
 def erase(tx: Transaction, job_id: str, start: float, end: float, *, translated: bool) -> list[RedactedSpan]:
     """Erase the words between the times, and return the spans to silence. The caller has locked the job."""
-    versions, latest = _versions_near(tx, job_id, start - _NEAR_SECONDS, end + _NEAR_SECONDS)
+    versions, latest = _versions_near(tx, job_id, start, end)
     shown = [word for segment in latest.values() for word in words_between(segment, start, end)]
     start, end = min([start, *(word.start for word in shown)]), max([end, *(word.end for word in shown)])
     # On another channel, the latest revision loses only the words that were asked for.
@@ -61,6 +61,17 @@ def erase(tx: Transaction, job_id: str, start: float, end: float, *, translated:
     return [main, *(_span(*place, latest.values(), is_code=False, translated=translated) for place in places)]
 
 
+def ids_near(job_id: str, start: float, end: float) -> sa.CompoundSelect[int]:
+    """Return a query for the segments that erasing between the times may change, in any of their versions."""
+    start, end = start - _NEAR_SECONDS, end + _NEAR_SECONDS
+    return sa.union(
+        *(
+            sa.select(table.c.id).where(table.c.job_id == job_id, table.c.start <= end, table.c.end >= start)
+            for table in (segments, edited_segments)
+        )
+    )
+
+
 def _span(
     start: float, end: float, near: Collection[Segment], *, is_code: bool, translated: bool
 ) -> RedactedSpan:
@@ -85,13 +96,8 @@ def _keys(words: Iterable[TimedWord]) -> set[str]:
 def _versions_near(
     tx: Transaction, job_id: str, start: float, end: float
 ) -> tuple[list[_Version], dict[int, Segment]]:
-    """Return every version of each segment that has ever reached between the times, and the latest ones."""
-    ids = sa.union(
-        *(
-            sa.select(table.c.id).where(table.c.job_id == job_id, table.c.start <= end, table.c.end >= start)
-            for table in (segments, edited_segments)
-        )
-    )
+    """Return every version of each segment that is near the times, and the latest ones."""
+    ids = ids_near(job_id, start, end)
 
     def rows(table: sa.Table, *more: str) -> Sequence[Any]:
         query = sa.select(*table.c[*SEGMENT_FIELDS, *more]).where(

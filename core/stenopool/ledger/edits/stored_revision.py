@@ -49,6 +49,10 @@ class StoredRevision:
         pairs = self._rows(["speaker", "channel"], distinct=True)
         return {name or f"Channel {channel}" for name, channel in pairs if name or channel is not None}
 
+    def ids_of_labels(self, labels: Collection[str]) -> set[int]:
+        rows = self._rows(["id", "speaker", "channel"])
+        return {number for number, name, channel in rows if (name or f"Channel {channel}") in labels}
+
     def speaker_names(self) -> SpeakerNames:
         query = sa.select(revisions.c.speaker_names).filter_by(job_id=self.job_id, id=self.number)
         return (self.number and self.sql.scalar(query)) or SpeakerNames()

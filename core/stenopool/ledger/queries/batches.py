@@ -38,6 +38,15 @@ _ENTRIES = (
     .order_by(entries.c.number)
 )
 _OUTAGE = sa.select(jobs.c.outage).where(jobs.c.batch_id == batches.c.id, jobs.c.outage.is_not(None)).limit(1)
+_RETRIED: tuple[JobState, ...] = ("failed", "cancelled")
+_HAS_JOB = [
+    sa.select(jobs.c.id)
+    .filter_by(batch_id=batches.c.id, state=state)
+    .order_by(jobs.c.id)
+    .limit(1)
+    .label(state)
+    for state in _RETRIED
+]
 _OF_TRANSCRIPT = jobs.c["name", "model", "revision", "feature_level"]
 _ENTRIES_AT_ONCE = 500
 
@@ -49,6 +58,7 @@ class BatchQueries:
             *columns(batches, *BATCH_FIELDS, "feature_level"),
             *fleet_columns(database, batches),
             _OUTAGE.scalar_subquery().label("outage"),
+            *_HAS_JOB,
             database.clock.label("now"),
         ).order_by(batches.c.id.desc())
 
@@ -107,7 +117,9 @@ class BatchQueries:
                     under_way[batch_id] += progress_weight(size) * progress
         found = [(LockedBatch(*row[: len(BATCH_FIELDS)]), row) for row in rows]
         return [
-            b.view(row.now, under_way[b.id], self._waiting_for(b, row)) for b, row in found if not b.deleted
+            b.view(row.now, under_way[b.id], self._waiting_for(b, row), _all_deleted(row))
+            for b, row in found
+            if not b.deleted
         ]
 
     def _waiting_for(self, batch: LockedBatch, row: AnyRow) -> str | None:
@@ -117,6 +129,10 @@ class BatchQueries:
         needed += [kind.role for kind in kinds_after_transcript(batch.options)]
         has_queued = batch.listing or batch.counts.counts["queued"] > 0
         return waiting_for(self._database, row, needed, row.outage or batch.paused_for, has_queued=has_queued)
+
+
+def _all_deleted(row: AnyRow) -> list[JobState]:
+    return [state for state in _RETRIED if not getattr(row, state)]
 
 
 def _entries_after(batch_id: str, after: int, limit: int) -> list[sa.ColumnElement[bool]]:

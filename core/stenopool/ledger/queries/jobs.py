@@ -1,32 +1,30 @@
 """This module reads jobs, transcripts and attempts for users."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import sqlalchemy as sa
 
-from stenopool.errors import NotFound
-from stenopool.formats.stream import Outline, SegmentReader, TranscriptStream, reader_of
+from stenopool.edits import SegmentList
+from stenopool.formats.stream import TranscriptStream
 from stenopool.ids import not_found
-from stenopool.job import ACTIVE, Attempt, Cause, Job
+from stenopool.job import ACTIVE, Attempt, AudioFormat, Cause, Job
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.edits.stored_revision import StoredRevision
-from stenopool.ledger.jobs.redactions import read_spans
 from stenopool.ledger.queries.job_list import JobFilter, newest_ids
 from stenopool.ledger.queries.progress import (
     duration_of,
     exports_of,
     failure_of,
-    is_transcribed,
     progress_of,
     source_of,
     warnings_of,
 )
-from stenopool.ledger.queries.segments import PUBLISHED, segment_reader, shown_ids
+from stenopool.ledger.queries.segments import PUBLISHED
+from stenopool.ledger.queries.transcripts import TranscriptReader
 from stenopool.ledger.queries.waiting import fleet_columns
-from stenopool.ledger.schema import attempts, job_totals, jobs, speakers
-from stenopool.ledger.stored_options import check_level_is_known, columns
+from stenopool.ledger.schema import attempts, job_totals, jobs
+from stenopool.ledger.stored_options import columns
 from stenopool.settings import AUTO
-from stenopool.transcript import Redaction, Transcript
+from stenopool.transcript import Transcript
 
 _ATTEMPTS = sa.select(*(attempts.c[column.name] for column in fields(Attempt))).order_by(attempts.c.id.desc())
 _OWNER = sa.select(jobs.c.tenant).where(jobs.c.id == sa.bindparam("job"))
@@ -79,46 +77,16 @@ class JobQueries:
 
     def transcript(self, job_id: str, revision: int | None = None) -> Transcript:
         """Return this revision of the transcript, or else the latest."""
-        row, number, reader = self._revision(job_id, revision)
-        segments = list(reader())
-        return replace(self._stream(row, number, reader_of(segments)).head, segments=segments)
+        return TranscriptReader(self._database, self._row(job_id), revision).whole()
 
     def transcript_stream(self, job_id: str, revision: int | None = None) -> TranscriptStream:
         """Return the same transcript with only a page of its segments in memory at a time."""
-        return self._stream(*self._revision(job_id, revision))
+        return TranscriptReader(self._database, self._row(job_id), revision).stream()
 
-    def _revision(self, job_id: str, revision: int | None) -> tuple[AnyRow, int, SegmentReader]:
-        row = self._row(job_id)
-        check_level_is_known(row)
-        if (number := row.revision if revision is None else revision) > row.revision:
-            raise NotFound("revision_not_found", f"The latest revision is {row.revision}.", "revision")
-        single = row.options.single_segment
-        return row, number, segment_reader(self._database, job_id, number, shown_ids(row), single=single)
-
-    def _stream(self, row: AnyRow, number: int, reader: SegmentReader) -> TranscriptStream:
-        outline = Outline.of(reader(with_words=False))
-        with self._database.reading() as sql:
-            names = StoredRevision(sql, row.id, number, row.options.single_segment).speaker_names()
-            heard = sa.select(speakers.c.speaker).where(speakers.c.job_id == row.id).order_by(speakers.c.id)
-            diarized = list(sql.scalars(heard)) if row.options.diarizes else []
-            spans = read_spans(sql, row.id) if row.options.redacts or row.revision else []
-        head = Transcript(
-            outline.text,
-            row.language,
-            duration_of(row) or outline.end,
-            [],
-            warnings_of(row),
-            not is_transcribed(row),
-            row.model,
-            row.name,
-            names.speakers(diarized, reader(with_words=False) if outline.has_speakers else ()),
-            number,
-            [Redaction(span.kind, span.start, span.end) for span in spans],
-            row.id,
-            source_of(row),
-            row.options.metadata,
-        )
-        return TranscriptStream(head, outline, reader)
+    def segments(
+        self, job_id: str, revision: int | None, since: int | None, after: int, limit: int
+    ) -> SegmentList:
+        return TranscriptReader(self._database, self._row(job_id), revision).page(since, after, limit)
 
     def attempts(self, job_id: str, limit: int) -> list[Attempt]:
         """Return the job's attempts, newest first."""
@@ -136,6 +104,12 @@ class JobQueries:
 
 def _awaits_routing(row: AnyRow) -> bool:
     return bool(row.routing and row.state in ACTIVE and not (row.language or row.options.multilingual))
+
+
+def _playback(row: AnyRow) -> AudioFormat | None:
+    if not row.expected_samples or (row.options.redacts and row.state != "succeeded"):
+        return None
+    return "original" if row.checkpoint.matches_browsers and not row.options.redacts else "wav"
 
 
 def _job(database: Database, row: AnyRow) -> Job:
@@ -160,4 +134,5 @@ def _job(database: Database, row: AnyRow) -> Job:
         tracks=row.checkpoint.tracks,
         revision=row.revision,
         exported_revision=row.exported_revision if row.state == "succeeded" and exports_of(row) else None,
+        playback=_playback(row),
     )

@@ -1,0 +1,89 @@
+"""This module reads a revision of a transcript: whole, as a stream, or as pages of what has changed."""
+
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from stenopool.edits import SegmentList
+from stenopool.errors import NotFound
+from stenopool.formats.stream import Outline, SegmentReader, TranscriptStream, reader_of
+from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.edits.changes import changed_ids
+from stenopool.ledger.edits.stored_revision import StoredRevision
+from stenopool.ledger.jobs.redactions import read_spans
+from stenopool.ledger.queries.progress import duration_of, is_transcribed, source_of, warnings_of
+from stenopool.ledger.queries.segments import segment_reader, shown_ids
+from stenopool.ledger.schema import speakers
+from stenopool.ledger.stored_options import check_level_is_known
+from stenopool.transcript import Redaction, Speaker, Transcript
+
+
+class TranscriptReader:
+    def __init__(self, database: Database, job: AnyRow, revision: int | None) -> None:
+        """Read this revision of the job's transcript, or else the latest."""
+        check_level_is_known(job)
+        self._database, self._job = database, job
+        self._number = job.revision if revision is None else revision
+        if self._number > job.revision:
+            raise NotFound("revision_not_found", f"The latest revision is {job.revision}.", "revision")
+
+    def whole(self) -> Transcript:
+        segments = list(self._reader()())
+        return replace(self._stream(reader_of(segments)).head, segments=segments)
+
+    def stream(self) -> TranscriptStream:
+        return self._stream(self._reader())
+
+    def page(self, since: int | None, after: int, limit: int) -> SegmentList:
+        """Return the segments after an id. With `since`, leave out those that are as they were then."""
+        if since is not None and since > self._number:
+            raise NotFound("revision_not_found", f"`since` is after revision {self._number}.", "since")
+        with self._database.reading() as sql:
+            stored, shown = self._stored(sql), shown_ids(self._job, after)
+            ids = shown if since is None else sorted(n for n in changed_ids(stored, since) if n in shown)
+            found = list(map(stored.speaker_names().named, stored.segments(ids[:limit])))
+        if len(ids) > limit:
+            return SegmentList(found, str(ids[limit - 1]), self._number)
+        return SegmentList(found, None, self._number, self._speakers(self._reader()), self._redactions())
+
+    def _stored(self, sql: sa.Connection) -> StoredRevision:
+        return StoredRevision(sql, self._job.id, self._number, self._job.options.single_segment)
+
+    def _reader(self) -> SegmentReader:
+        job = self._job
+        return segment_reader(
+            self._database, job.id, self._number, shown_ids(job), single=job.options.single_segment
+        )
+
+    def _stream(self, reader: SegmentReader) -> TranscriptStream:
+        job, outline = self._job, Outline.of(reader(with_words=False))
+        head = Transcript(
+            outline.text,
+            job.language,
+            duration_of(job) or outline.end,
+            [],
+            warnings_of(job),
+            not is_transcribed(job),
+            job.model,
+            job.name,
+            self._speakers(reader if outline.has_speakers else reader_of([])),
+            self._number,
+            self._redactions(),
+            job.id,
+            source_of(job),
+            job.options.metadata,
+        )
+        return TranscriptStream(head, outline, reader)
+
+    def _speakers(self, reader: SegmentReader) -> list[Speaker]:
+        heard = sa.select(speakers.c.speaker).where(speakers.c.job_id == self._job.id).order_by(speakers.c.id)
+        with self._database.reading() as sql:
+            names = self._stored(sql).speaker_names()
+            diarized = list(sql.scalars(heard)) if self._job.options.diarizes else []
+        return names.speakers(diarized, reader(with_words=False))
+
+    def _redactions(self) -> list[Redaction]:
+        if not (self._job.options.redacts or self._job.revision):
+            return []
+        with self._database.reading() as sql:
+            return [Redaction(span.kind, span.start, span.end) for span in read_spans(sql, self._job.id)]
