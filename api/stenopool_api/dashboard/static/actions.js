@@ -1,8 +1,10 @@
 // Steering jobs and batches, and telling what came of it.
 
 import { get, post, request } from "./api.js";
+import { ask } from "./dialog.js";
 import { h } from "./dom.js";
-import { card, isActive, link, named, table, when } from "./parts.js";
+import { mayWrite } from "./key.js";
+import { actionColumn, card, isActive, link, named, table, when } from "./parts.js";
 import { counted, number, spaced } from "./words.js";
 
 let toastTimer;
@@ -13,46 +15,41 @@ export function toast(message) {
   toastTimer = setTimeout(() => (element.hidden = true), 8000);
 }
 
-/** A button that shows a refusal instead of throwing it. */
+const busyButtons = new WeakSet();
+
+/** A button that acts once for a double click, and shows a refusal instead of throwing it. */
 export function button(label, act, attributes = {}) {
-  const onclick = () => act().catch((error) => toast(error.message));
+  const onclick = async ({ currentTarget, detail }) => {
+    if (detail > 1 || busyButtons.has(currentTarget)) return;
+    busyButtons.add(currentTarget);
+    await act().catch((error) => toast(error.message));
+    busyButtons.delete(currentTarget);
+  };
   return h("button", { type: "button", onclick, ...attributes }, label);
 }
 
-/** The buttons that fit this job or batch. `changed` is called after one, with true if it is gone. */
+/**
+ * The buttons that fit this job or batch. `changed` is called after one, with true if it is gone.
+ * Each keeps its place when the state changes, so that Delete never comes to lie under a finger that was for Cancel.
+ */
 export function steering(collection, thing, changed) {
   const path = `${collection}/${thing.id}`;
-  const send = (action) => async () => changed(!(await post(`${path}/${action}`)));
+  const sending = (label, action) => {
+    const send = () => post(`${path}/${action}`).finally(changed);
+    return button(label, send, { "data-key": action, class: "steering" });
+  };
   const remove = async () => {
     const loss = collection === "jobs" ? "its transcript and upload" : "all its jobs and their transcripts";
-    if (await confirmed(["Delete ", named(thing.name), `, with ${loss}?`]))
+    const question = h("p", "Delete ", named(thing.name), `, with ${loss}?`);
+    if (await ask("Delete", question, { confirm: "Delete", dismiss: "Keep", danger: true }))
       changed(Boolean(await request(path, { method: "DELETE" })));
   };
-  const failures = thing.state !== "cancelled" && thing.counts?.failed > 0;
-  return [
-    isActive(thing) && button("Cancel", send("cancel")),
-    (failures || ["failed", "cancelled"].includes(thing.state)) &&
-      thing.error?.code !== "no_recordings" &&
-      button(failures ? "Retry failures" : "Retry", send("retry")),
-    !isActive(thing) && button("Delete", remove, { class: "danger" }),
-  ];
-}
-
-function confirmed(question) {
-  return new Promise((resolve) => {
-    const answer = (value) => () => dialog.close(value);
-    const buttons = [
-      h("button", { onclick: answer(""), autofocus: true }, "Keep"),
-      h("button.danger", { onclick: answer("yes") }, "Delete"),
-    ];
-    const dialog = h("dialog", { "aria-label": "Delete" }, h("p", question), h("div.buttons", buttons));
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "yes");
-    };
-    document.body.append(dialog);
-    dialog.showModal();
-  });
+  const retry = (thing.can_retry ?? ["failed", "cancelled"].includes(thing.state)) && sending("Retry", "retry");
+  const gap = (name) => h("span.steering", { "data-key": name });
+  if (!mayWrite()) return null;
+  return isActive(thing)
+    ? [sending("Cancel", "cancel"), gap("last")]
+    : [retry || gap("first"), button("Delete", remove, { "data-key": "delete", class: "steering danger" })];
 }
 
 export function failureCard(causes, batch, changed) {
@@ -61,11 +58,7 @@ export function failureCard(causes, batch, changed) {
     ["Cause", "code", (cause) => h("a", { href: jobsOf(cause) }, spaced(cause.code))],
     ["Jobs", "figure", (cause) => number(cause.count)],
     ["For example", "message minor", (cause) => h("span.soft", { title: cause.message }, cause.message)],
-    [
-      h("span.unseen", "Actions"),
-      "actions",
-      (cause) => button("Retry", () => retryAll(cause, batch).finally(changed)),
-    ],
+    actionColumn((cause) => mayWrite() && button("Retry", () => retryAll(cause, batch).finally(changed))),
   ];
   return causes.length > 0 && card("Failures by cause", table(columns, causes));
 }
@@ -99,7 +92,7 @@ export function webhookCard(webhooks, changed) {
         h("span.badge", { class: hook.state }, hook.state),
         h("p.soft", lastTry(hook)),
       ),
-      button("Redeliver", () => post(`webhooks/${hook.id}/redeliver`).then(() => changed())),
+      mayWrite() && button("Redeliver", () => post(`webhooks/${hook.id}/redeliver`).then(() => changed())),
     );
   return webhooks.length > 0 && card("Webhooks", h("ul.rows", webhooks.map(entry)));
 }

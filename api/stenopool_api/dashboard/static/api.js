@@ -1,6 +1,7 @@
-// Requests to the API: the key, refusals, and carrying on through a lost connection.
+// Requests to the API, their refusals, and carrying on through a lost connection.
 
-const KEY = "stenopool-key";
+import { key } from "./key.js";
+
 const SILENCE_MS = 30_000; // Three of a stream's keep-alives.
 const RETRY_MS = 2000;
 
@@ -13,32 +14,26 @@ export class Refusal extends Error {
       problem?.message ??
         (status ? `The server answered with status ${status}.` : "The server does not answer."),
     );
-    [this.status, this.param] = [status, problem?.param];
-    this.passing = [0, 429, 502, 503, 504].includes(status);
+    [this.status, this.code, this.param] = [status, problem?.code, problem?.param];
+    this.passing = status === 0 || status === 429 || status >= 500;
     this.waitMs = 1000 * retryAfter || RETRY_MS;
   }
 }
-
-export const key = {
-  get: () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY),
-  set: (value, remember) => (remember ? localStorage : sessionStorage).setItem(KEY, value),
-  forget: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(KEY)),
-};
 
 function authorization() {
   return key.get() ? { Authorization: `Bearer ${key.get()}` } : {};
 }
 
-function refuse(status, text, retryAfter) {
+function refuse(status, text, retryAfter, sent) {
   let problem;
   try {
     problem = JSON.parse(text).error;
   } catch {
     // A proxy's own page.
   }
-  const refusal = new Refusal(status, problem, retryAfter);
-  if (status === 401) connection.dispatchEvent(new Event("unauthorized"));
-  return refusal;
+  const isCurrentKey = sent?.Authorization === authorization().Authorization;
+  if (status === 401 && isCurrentKey) connection.dispatchEvent(new Event("unauthorized"));
+  return new Refusal(status, problem, retryAfter);
 }
 
 export async function request(path, { query = {}, json, headers, ...how } = {}) {
@@ -50,8 +45,7 @@ export async function request(path, { query = {}, json, headers, ...how } = {}) 
       throw refuse(0);
     },
   );
-  if (!reply.ok) throw refuse(reply.status, await reply.text(), reply.headers.get("Retry-After"));
-  connection.dispatchEvent(new Event("found"));
+  if (!reply.ok) throw refuse(reply.status, await reply.text(), reply.headers.get("Retry-After"), headers);
   return reply;
 }
 
@@ -60,29 +54,33 @@ export async function get(path, query) {
   return reply.json().catch(() => Promise.reject(refuse(0)));
 }
 
-export async function post(path, json) {
-  return (await request(path, { method: "POST", json })).json();
+export async function post(path, json, headers) {
+  const reply = await request(path, { method: "POST", json, headers, signal: AbortSignal.timeout(4 * SILENCE_MS) });
+  return reply.json().catch(() => Promise.reject(refuse(0)));
 }
 
 /** `fetch` cannot tell how far an upload is. */
-export function upload(path, form, onProgress) {
+export function upload(path, form, { headers, signal, onProgress }) {
   return new Promise((resolve, reject) => {
-    const sending = new XMLHttpRequest();
+    const [sending, sent] = [new XMLHttpRequest(), { ...authorization(), ...headers }];
     sending.open("POST", `v1/${path}`);
-    for (const header of Object.entries(authorization())) sending.setRequestHeader(...header);
+    for (const header of Object.entries(sent)) sending.setRequestHeader(...header);
+    signal.addEventListener("abort", () => sending.abort());
     sending.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     sending.onloadend = () =>
       sending.status === 202
         ? resolve(JSON.parse(sending.response))
-        : reject(refuse(sending.status, sending.response));
+        : reject(refuse(sending.status, sending.response, null, sent));
     sending.send(form);
   });
 }
 
 /** Through a blob, since a plain link would need the key in its address. */
-export async function download(path, query, name) {
-  const href = URL.createObjectURL(await (await request(path, { query })).blob());
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+export async function download(path, query, stem, extension) {
+  const reply = await request(path, { query });
+  const name = [stem, reply.headers.get("Stenopool-Partial") === "true" && "partial", extension];
+  const href = URL.createObjectURL(await reply.blob());
+  Object.assign(document.createElement("a"), { href, download: name.filter(Boolean).join(".") }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
@@ -90,16 +88,25 @@ export function pause(ms) {
   return new Promise((resolve) => setTimeout(resolve, ms));
 }
 
-/** The call's result, once any outage is over. Undefined if the page was left first. */
-export async function retryOnOutage(signal, call) {
-  while (!signal.aborted) {
-    try {
-      return await call();
-    } catch (error) {
-      if (!error.passing) throw error;
-      if (!signal.aborted) connection.dispatchEvent(new CustomEvent("lost", { detail: error }));
-      await pause(error.waitMs);
+const failingCalls = new Set();
+
+/** The call's result, once any outage is over. Undefined if `signal` fired first. */
+export async function retryOnOutage(signal, call, onOutage = () => {}) {
+  try {
+    while (!signal.aborted) {
+      try {
+        return await call();
+      } catch (error) {
+        if (!error.passing) throw error;
+        if (signal.aborted) return;
+        failingCalls.add(call);
+        connection.dispatchEvent(new CustomEvent("lost", { detail: error }));
+        onOutage();
+        await pause(error.waitMs);
+      }
     }
+  } finally {
+    if (failingCalls.delete(call) && !failingCalls.size) connection.dispatchEvent(new Event("found"));
   }
 }
 
@@ -121,20 +128,19 @@ export function poll(page, refresh, everyMs = 2000) {
   };
 }
 
-/** Give a job's events to `take`, from `place.id` up to `done`, resuming after any break. */
+/** Give a job's events to `take`, from `place.id` or the segment `place.after` up to `done`, resuming after any break. */
 export async function follow(signal, jobId, place, take) {
-  while (!signal.aborted && !(await retryOnOutage(signal, () => readEvents(signal, jobId, place, take)))) {
-    await pause(RETRY_MS);
-  }
+  while (!signal.aborted && !(await readEvents(signal, jobId, place, take))) await pause(RETRY_MS);
 }
 
 async function readEvents(signal, jobId, place, take) {
   const silence = new AbortController();
   const headers = place.id ? { "Last-Event-ID": place.id } : {};
   const stop = () => silence.abort();
-  const reply = await request(`jobs/${jobId}/events`, { headers, signal: silence.signal });
-  if (reply.status === 204) return true;
   signal.addEventListener("abort", stop, { signal: silence.signal });
+  const how = { query: { after: place.after }, headers, signal: silence.signal };
+  const reply = await retryOnOutage(signal, () => request(`jobs/${jobId}/events`, how));
+  if (!reply || reply.status === 204) return true;
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let [unfinished, ended] = ["", false];
   while (!signal.aborted) {

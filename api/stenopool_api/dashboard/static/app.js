@@ -1,29 +1,40 @@
 // Which page is shown. A page is a function of {main, id, query, signal, fail}, and ends when `signal` fires.
 
-import { connection, key } from "./api.js";
+import { connection, get, retryOnOutage } from "./api.js";
 import { batchPage, batchesPage } from "./batches.js";
-import { h } from "./dom.js";
-import { jobPage } from "./job.js";
+import { dismissDialogs } from "./dialog.js";
+import { h, show } from "./dom.js";
+import { stopSaving } from "./job/edit-queue.js";
+import { jobPage } from "./job/page.js";
 import { jobsPage } from "./jobs.js";
+import { key, mayWrite } from "./key.js";
 import { overviewPage } from "./overview.js";
-import { empty, link } from "./parts.js";
+import { empty, link, named } from "./parts.js";
+import { searchPage } from "./search.js";
 import { signInPage } from "./sign-in.js";
-import { submitPage } from "./submit.js";
+import { discardSubmission, submitPage } from "./submit/page.js";
 
-const LISTS = { overview: overviewPage, jobs: jobsPage, batches: batchesPage, submit: submitPage };
+const LISTS = {
+  overview: overviewPage,
+  jobs: jobsPage,
+  batches: batchesPage,
+  search: searchPage,
+  submit: submitPage,
+};
 const SINGLES = { jobs: jobPage, batches: batchPage };
 
-const banner = document.getElementById("connection");
-const signOut = document.getElementById("sign-out");
+const [banner, account] = ["connection", "account"].map((id) => document.getElementById(id));
 let needsKey = document.documentElement.dataset.access === "key";
 let leaving = new AbortController();
 let signingIn = false;
 
-function route() {
+/** `cause` says why the user has to sign in again. */
+async function route(cause) {
   const address = new URL(location.hash.slice(1).replace(/^\/*/, "/"), location.origin);
-  const [name, id] = address.pathname.slice(1).split("/");
-  const pages = id ? SINGLES : LISTS;
+  const [first, id] = address.pathname.slice(1).split("/");
+  const [name, pages] = [first || "overview", id ? SINGLES : LISTS];
   leaving.abort();
+  dismissDialogs();
   const { signal } = (leaving = new AbortController());
   // A new element, so that a late reply to the last page draws nowhere.
   const main = h("div.page");
@@ -31,31 +42,47 @@ function route() {
     main.replaceChildren(empty(error.message, h("a.button", { href: link("") }, "To the overview")));
   document.querySelector("main").replaceChildren(main);
   signingIn = needsKey && !key.get();
-  signOut.hidden = !key.get();
+  drawHeader(name);
+  if (signingIn) return signInPage(main, cause, route);
+  try {
+    const tenant = key.tenant ?? (await retryOnOutage(signal, () => get("tenant")));
+    if (signal.aborted) return;
+    key.tenant = tenant;
+    drawHeader(name);
+    if (!Object.hasOwn(pages, name)) throw new Error("There is no such page.");
+    pages[name]({ main, id, query: Object.fromEntries(address.searchParams), signal, fail });
+  } catch (error) {
+    fail(error);
+  }
+}
+
+function drawHeader(pageName) {
   document.querySelector("header nav").hidden = signingIn;
   for (const tab of document.querySelectorAll("[data-page]")) {
-    tab.ariaCurrent = tab.dataset.page === (name || "overview") ? "page" : null;
+    tab.hidden = tab.dataset.page === "submit" && Boolean(key.tenant) && !mayWrite();
+    tab.ariaCurrent = tab.dataset.page === pageName ? "page" : null;
     if (tab.ariaCurrent) document.title = `${tab.textContent} · Stenopool`;
   }
-  if (signingIn) signInPage(main, route);
-  else if (Object.hasOwn(pages, name || "overview"))
-    pages[name || "overview"]({ main, id, query: Object.fromEntries(address.searchParams), signal, fail });
-  else fail(new Error("There is no such page."));
+  const team = key.tenant && h("span.team", named(key.tenant.name), !mayWrite() && h("span.soft", " read-only"));
+  show(account, key.get() && [team, h("button.quiet", { onclick: () => signOut() }, "Sign out")]);
 }
 
-function askForKey() {
+function signOut(cause) {
+  const causes = [cause, discardSubmission(), stopSaving()];
   key.forget();
   needsKey = true;
-  if (!signingIn) route();
+  if (!signingIn) route(causes.filter(Boolean).join(" "));
 }
 
-connection.addEventListener("unauthorized", askForKey);
+connection.addEventListener("unauthorized", () =>
+  signOut(key.get() && "Your key is no longer accepted. It may have been revoked."),
+);
+key.onForgottenElsewhere(() => signOut("You were signed out in another tab."));
 connection.addEventListener("found", () => (banner.hidden = true));
 connection.addEventListener("lost", ({ detail }) => {
-  const cause = detail.status === 429 ? detail.message : "The connection to the server is lost.";
+  const cause = detail.status ? detail.message : "The connection to the server is lost.";
   Object.assign(banner, { textContent: `${cause} Trying again…`, hidden: false });
 });
-signOut.onclick = askForKey;
 addEventListener("hashchange", () => {
   route();
   scrollTo(0, 0);

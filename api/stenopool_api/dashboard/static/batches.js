@@ -2,6 +2,7 @@ import { button, failureCard, steering, webhookCard } from "./actions.js";
 import { download, get, poll } from "./api.js";
 import { h, show } from "./dom.js";
 import {
+  actionColumn,
   badge,
   card,
   empty,
@@ -15,6 +16,7 @@ import {
   progress,
   stateFilter,
   table,
+  teamColumn,
   when,
 } from "./parts.js";
 import { moment, number, span, spaced } from "./words.js";
@@ -29,12 +31,13 @@ export function batchesPage(page) {
         "name",
         (batch) => h("a", { href: link(`batches/${batch.id}`), title: batch.name }, named(batch.name)),
       ],
+      teamColumn(),
       ["State", "state", badge],
       ["Progress", "wide", progress],
       ["Jobs", "short figure minor", (batch) => number(batch.total)],
       ["Failed", "short figure minor", failed],
       ["Submitted", "figure minor", (batch) => when(batch.created_at)],
-      [h("span.unseen", "Actions"), "actions many minor", (batch) => steering("batches", batch, refresh)],
+      actionColumn((batch) => steering("batches", batch, refresh)),
     ];
     const nothing = page.query.state
       ? empty(`No batch is ${page.query.state}`)
@@ -56,18 +59,11 @@ export function batchPage(page) {
   const changed = (gone) => (gone === true ? location.replace(link("batches")) : refresh());
   const refresh = poll(page, async () => {
     const batch = await get(`batches/${page.id}`);
-    const [jobs, webhooks] = await Promise.all([
+    const [failures, jobs, webhooks] = await Promise.all([
+      get("failures", { batch: batch.id }),
       get("jobs", { batch: batch.id, limit: 10, state: batch.counts.running ? "running" : null }),
       batch.options.webhook_url ? get("webhooks", { batch: batch.id, limit: 5 }) : { data: [] },
     ]);
-    const table =
-      batch.counts.succeeded + batch.skipped.unchanged > 0 &&
-      button("Download table", () =>
-        download(`batches/${batch.id}/transcripts`, { format: "parquet" }, `${batch.id}.parquet`),
-      );
-    const report = button("Download report", () =>
-      download(`batches/${batch.id}/report`, {}, `${batch.id}.csv`),
-    );
     const all = h("p.more", h("a", { href: link("jobs", { batch: batch.id }) }, "All its jobs"));
     document.title = `${batch.name} · Stenopool`;
     show(
@@ -75,16 +71,27 @@ export function batchPage(page) {
       h(
         "div.heading",
         h("h1", named(batch.name), badge(batch)),
-        h("div.buttons", report, table, steering("batches", batch, changed)),
+        h("div.buttons", steering("batches", batch, changed)),
       ),
       notice(batch),
       h("section.card.whole", progress(batch)),
       figures(batch),
-      failureCard(batch.failures, batch.id, refresh),
+      failureCard(failures.data, batch.id, refresh),
       jobs.data.length > 0 && card(batch.counts.running ? "Running now" : "Jobs", jobTable(jobs.data), all),
-      h("div.pair", card("Details", details(batch)), webhookCard(webhooks.data, refresh)),
+      h("div.pair", card("Details", details(batch)), resultCard(batch), webhookCard(webhooks.data, refresh)),
     );
   });
+}
+
+function resultCard({ id, counts, skipped }) {
+  const table = (label, format) => button(label, () => download(`batches/${id}/transcripts`, { format }, id, format));
+  const ofTranscripts = counts.succeeded + skipped.unchanged > 0 && [
+    table("Download table as Parquet", "parquet"),
+    table("Download table as JSON Lines", "jsonl"),
+    h("a.button", { href: link("search", { batch: id }) }, "Search its transcripts"),
+  ];
+  const report = button("Download report", () => download(`batches/${id}/report`, {}, id, "csv"));
+  return card("Results", h("div.buttons", report, ofTranscripts));
 }
 
 function figures({ counts, skipped, total, stage, audio_hours: hours }) {

@@ -1,7 +1,7 @@
 // Building and updating elements. A string only ever becomes a text node or an attribute.
 
 const SVG = "http://www.w3.org/2000/svg";
-const SVG_TAGS = new Set(["svg", "rect", "line", "title"]);
+const SVG_TAGS = new Set(["svg", "rect", "line", "path", "title"]);
 const HANDLERS = ["onclick", "oninput", "onchange", "onsubmit"];
 
 /** `h("a.quiet", {href}, "text")`. Attributes and children that are null, undefined or false are left out. */

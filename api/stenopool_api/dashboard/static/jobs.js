@@ -11,7 +11,7 @@ export function jobsPage(page) {
   const [filters, results] = [h("div.filters"), h("div.stack")];
   const search = h("input", {
     type: "search",
-    placeholder: "Name",
+    placeholder: "Name or folder",
     "aria-label": "Filter by name",
     value: query.name,
   });

@@ -50,9 +50,13 @@ function figures(tenant, backlog, workers) {
   const byModel =
     waiting.length > 1 && waiting.map((entry) => `${entry.model} ${span(entry.audio_seconds)}`).join(", ");
   const drain = backlog.drain_seconds;
+  // Until a worker opens a recording, only its size is known.
+  const guessed = sum(backlog.models, "guessed_seconds");
+  const roughly = (seconds) => `${guessed ? "≈ " : ""}${span(seconds)}`;
+  const guess = guessed > 0 && `an estimate: ${span(guessed)} of it is guessed for files that are not yet opened`;
   return h(
     "div.stats",
-    figure("Backlog", hours ? span(backlog.audio_seconds) : "0 h", byModel || "of audio"),
+    figure("Backlog", hours ? roughly(backlog.audio_seconds) : "0 h", guess || byModel || "of audio"),
     figure("Jobs", number(queued + running), `${number(running)} running, ${number(queued)} queued`),
     workers
       ? [
@@ -63,8 +67,8 @@ function figures(tenant, backlog, workers) {
           ),
           figure(
             "Time to drain",
-            drain ? span(drain) : "–",
-            !hours ? "nothing waits" : drain ? "at this speed" : "no speed is known yet",
+            drain ? roughly(drain) : "–",
+            !hours ? "nothing waits" : drain ? `${guessed ? "an estimate, " : ""}at this speed` : "no speed is known yet",
           ),
         ]
       : figure("Used", `${number(tenant.audio_hours, 1)} h`, ["of audio, by ", named(tenant.name)]),

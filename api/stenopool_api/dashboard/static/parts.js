@@ -1,6 +1,7 @@
 // What several pages show alike.
 
 import { h } from "./dom.js";
+import { seesAllTeams } from "./key.js";
 import { ago, clock, counted, moment, percent, span, spaced } from "./words.js";
 
 export const STATES = ["queued", "running", "succeeded", "failed", "cancelled"];
@@ -37,9 +38,11 @@ export function named(text) {
 
 /** `columns` holds a heading, a class and a function for each. The class `minor` is hidden on a phone. */
 export function table(columns, things) {
+  columns = columns.filter(Boolean);
   const cells = (thing) => columns.map(([, kind, cell]) => h("td", { class: kind }, cell(thing)));
   return h(
     "table",
+    { class: columns.some(([, kind]) => kind === "state") && "of-work" },
     h(
       "thead",
       h(
@@ -54,6 +57,14 @@ export function table(columns, things) {
   );
 }
 
+export function teamColumn() {
+  return seesAllTeams() && ["Team", "team", ({ tenant }) => named(tenant)];
+}
+
+export function actionColumn(cell) {
+  return [h("span.unseen", "Actions"), "actions", cell];
+}
+
 export function jobTable(jobs, actions) {
   const outcome = (job) =>
     job.error ? h("span.cause", { title: job.error.message }, spaced(job.error.code)) : null;
@@ -66,15 +77,13 @@ export function jobTable(jobs, actions) {
       "name",
       (job) => h("a", { href: link(`jobs/${job.id}`), title: job.source ?? job.name }, named(job.name)),
     ],
+    teamColumn(),
     ["State", "state", badge],
     ["Progress", "wide", (job) => outcome(job) ?? (doubts(job) || (job.state !== "queued" && progress(job)))],
     ["Audio", "figure minor", (job) => job.duration !== null && clock(job.duration)],
     ["Submitted", "figure minor", (job) => when(job.created_at)],
   ];
-  return table(
-    actions ? [...columns, [h("span.unseen", "Actions"), "actions minor", actions]] : columns,
-    jobs,
-  );
+  return table([...columns, actions && actionColumn(actions)], jobs);
 }
 
 export function card(title, ...content) {

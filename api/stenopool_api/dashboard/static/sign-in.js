@@ -1,7 +1,8 @@
-import { key, request } from "./api.js";
+import { request } from "./api.js";
 import { h } from "./dom.js";
+import { key } from "./key.js";
 
-export function signInPage(main, proceed) {
+export function signInPage(main, cause, proceed) {
   const typed = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const remember = h("input", { type: "checkbox" });
   const complaint = h("p.notice.failed", { role: "alert", hidden: true });
@@ -24,6 +25,7 @@ export function signInPage(main, proceed) {
       "form.card.sign-in",
       { onsubmit },
       h("h1", "Sign in"),
+      Boolean(cause) && h("p.notice", { role: "alert" }, cause),
       h(
         "p.soft",
         "This server needs an API key. Its operator makes one with ",

@@ -40,3 +40,8 @@ export function bytes(size) {
       ? `${number(size / 1e6, 1)} MB`
       : `${number(size / 1e9, 1)} GB`;
 }
+
+/** `crypto.randomUUID` is missing on a page that is served without TLS. */
+export function randomId() {
+  return [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("");
+}

@@ -1,0 +1,31 @@
+// Questions that the user must answer before going on.
+
+import { h } from "./dom.js";
+
+/** Resolves to the form's fields, with the pressed button's if it has a name, or to null if it is dismissed. */
+export function ask(title, content, { confirm, dismiss = "Cancel", danger = false } = {}) {
+  return new Promise((resolve) => {
+    let answer = null;
+    const onsubmit = (event) => {
+      event.preventDefault();
+      answer = Object.fromEntries(new FormData(event.target, event.submitter));
+      dialog.close();
+    };
+    const buttons = h(
+      "div.buttons",
+      h("button", { type: "button", onclick: () => dialog.close(), autofocus: danger }, dismiss),
+      confirm && h("button", { class: danger ? "danger" : "primary" }, confirm),
+    );
+    const dialog = h("dialog", { "aria-label": title }, h("form.stack", { onsubmit }, h("h2", title), content, buttons));
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(answer);
+    };
+    document.body.append(dialog);
+    dialog.showModal();
+  });
+}
+
+export function dismissDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}

@@ -1,0 +1,31 @@
+// An audio element sends no header, so the key goes in a cookie that only one address gets.
+
+import { key } from "../key.js";
+
+const SECONDS = 300; // So that it does not outlast a tab that crashes.
+
+/** Keep the cookie for this address until `signal` fires or the tab is left. */
+export function lendKey(address, signal) {
+  const { pathname, protocol } = new URL(address, location);
+  const tabs = new BroadcastChannel(pathname);
+  const write = (value) => {
+    const how = [`path=${pathname}`, "samesite=strict", `max-age=${value ? SECONDS : 0}`];
+    if (protocol === "https:") how.push("secure");
+    document.cookie = [`stenopool_key=${encodeURIComponent(value)}`, ...how].join("; ");
+  };
+  const lend = () => write(key.get() ?? "");
+  const withdraw = () => {
+    write("");
+    tabs.postMessage("withdrawn"); // Another tab may have the same job open.
+  };
+  const renewing = setInterval(lend, 100 * SECONDS);
+  tabs.onmessage = lend;
+  addEventListener("pageshow", lend, { signal });
+  addEventListener("pagehide", withdraw, { signal });
+  signal.addEventListener("abort", () => {
+    clearInterval(renewing);
+    withdraw();
+    tabs.close();
+  });
+  lend();
+}

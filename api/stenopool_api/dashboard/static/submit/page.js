@@ -1,0 +1,139 @@
+// The page that submits recordings. Its form outlives it, so leaving loses no upload, option or refusal.
+
+import { get, retryOnOutage } from "../api.js";
+import { h, show } from "../dom.js";
+import { link, named } from "../parts.js";
+import { bytes, counted } from "../words.js";
+import { dropZone } from "./drop-zone.js";
+import { optionCard, optionsOf } from "./options.js";
+import { Submission } from "./submission.js";
+
+const banner = document.getElementById("uploads");
+let current = null;
+
+export function submitPage(page) {
+  const own = (current ??= new SubmitForm());
+  page.main.append(h("h1", "Submit"), own.element);
+  own.setVisible(true);
+  page.signal.addEventListener("abort", () => own.setVisible(false));
+  retryOnOutage(page.signal, async () => own.offer((await get("models")).data)).catch(page.fail);
+}
+
+/** Stops the uploads, and returns a sentence about those that had not been taken. */
+export function discardSubmission() {
+  const stopped = current?.discard();
+  current = null;
+  return stopped ? `${counted(stopped, "upload")} had to stop, and can be submitted again.` : null;
+}
+
+class SubmitForm {
+  #submission = new Submission(() => this.#draw());
+  #isVisible = false;
+  #error = null;
+  #isRefusalSeen = false;
+  #files = h("ul.rows.files");
+  #leftOut = h("p.soft", { role: "status" });
+  #sources = h("textarea", { rows: 2, spellcheck: "false", placeholder: "s3://recordings/2026/" });
+  #slashHint = h("div");
+  #models = h("select", { name: "model" });
+  #complaint = h("p.notice.failed", { role: "alert", hidden: true });
+  #send = h("button.primary", "Transcribe");
+
+  constructor() {
+    const hint = "One on each line: s3:// or https:// addresses, or one prefix that ends in a slash.";
+    const add = (files, leftOut) => {
+      this.#submission.add(files);
+      show(this.#leftOut, leftOut > 0 && `Left out, as no recordings: ${counted(leftOut, "file")}.`);
+    };
+    const recordings = h(
+      "section.card",
+      h("h2", "Recordings"),
+      dropZone(add),
+      this.#files,
+      this.#leftOut,
+      h("label", "Or sources", this.#sources, h("span.soft", hint)),
+      this.#slashHint,
+    );
+    this.#sources.oninput = () => this.#draw();
+    this.element = h(
+      "form.stack",
+      { onsubmit: (event) => this.#submit(event) },
+      h("div.pair", recordings, optionCard(this.#models)),
+      this.#complaint,
+      h("div.buttons", this.#send),
+    );
+  }
+
+  setVisible(isVisible) {
+    this.#isVisible = isVisible;
+    this.#draw();
+  }
+
+  offer(models) {
+    const option = ({ id }) => h("option", { value: id }, id === "auto" ? "auto: the best for the language" : id);
+    show(this.#models, models.filter(({ id }) => id !== "whisper-1").map(option));
+  }
+
+  discard() {
+    const stopped = this.#submission.stop();
+    banner.hidden = true;
+    return stopped;
+  }
+
+  async #submit(event) {
+    event.preventDefault();
+    this.#error = null;
+    try {
+      const made = await this.#submission.send(this.#sources.value, optionsOf(this.element));
+      current = null;
+      if (this.#isVisible) location.assign(placeOf(made));
+    } catch (error) {
+      this.#error = error;
+      const field = this.element.querySelector(`[name="${CSS.escape(error.param ?? "")}"]`);
+      field?.closest("details")?.setAttribute("open", "");
+      field?.focus();
+    }
+    this.#draw();
+  }
+
+  #draw() {
+    const submission = this.#submission;
+    const { entries, isSending } = submission;
+    if (submission.isStopped) return;
+    this.#send.disabled = isSending;
+    Object.assign(this.#complaint, { textContent: this.#error?.message ?? "", hidden: !this.#error });
+    show(this.#slashHint, this.#folderQuestion());
+    const removal = (entry) => !isSending && (() => submission.remove(entry));
+    if (this.#isVisible) show(this.#files, entries.map((entry) => fileRow(entry, removal(entry))));
+    const taken = entries.filter(({ made }) => made).length;
+    const news = isSending ? `Uploading: ${taken} of ${counted(entries.length, "file")} done.` : this.#error?.message;
+    if (this.#isVisible) this.#isRefusalSeen = !isSending;
+    banner.hidden = this.#isVisible || !news || this.#isRefusalSeen;
+    show(banner, news, " ", h("a", { href: link("submit") }, "Open Submit"));
+  }
+
+  #folderQuestion() {
+    const typed = this.#sources.value.trim();
+    const onclick = () => {
+      this.#sources.value = `${typed}/`;
+      this.#sources.focus();
+      this.#draw();
+    };
+    const answer = h("button", { type: "button", onclick }, "It is a folder");
+    return /^s3:\/\/.+\/[^/.\n]+$/i.test(typed) && h("p.notice", "With no slash at its end, this is one file. ", answer);
+  }
+}
+
+function placeOf(made) {
+  const collection = made.every((thing) => "total" in thing) ? "batches" : "jobs";
+  return link(made.length === 1 ? `${collection}/${made[0].id}` : collection);
+}
+
+function fileRow({ file, share, made, error }, remove) {
+  const state = made
+    ? h("a", { href: placeOf([made]) }, "Queued")
+    : remove
+      ? h("button.quiet", { type: "button", onclick: remove, "aria-label": `Remove ${file.name}` }, "Remove")
+      : h("progress", { value: share ?? 0, max: 1, "aria-label": "Upload" });
+  return h("li", h("div", named(file.name), " ", h("span.soft", bytes(file.size)), error && h("p.cause", error)), state);
+}
