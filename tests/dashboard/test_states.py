@@ -2,19 +2,11 @@
 
 from dataclasses import replace
 
-import pytest
 from playwright.sync_api import expect
 
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
-from stenopool.storage.sources import Source, pin_version
-from tests.rig import media
-from tests.rig.browser import long_transcript
+from tests.rig.browser import downloaded, excuse, long_transcript, press, word, written_job
 from tests.rig.manual_worker import submission
-
-
-@pytest.fixture
-def source(idle_fleet):
-    return pin_version(Source(idle_fleet.put(media.SAMPLE)))
 
 
 def prepared(fleet, source, windows, **options):
@@ -37,7 +29,7 @@ def test_a_lost_connection_is_shown_and_nothing_is_missed_or_doubled(page, idle_
     expect(page.locator(".segment p")).to_have_text(["w0", "w1", "w2"])
     expect(page.locator("#connection")).to_be_hidden()
     expect(page.locator(".legend li")).to_have_text(["first1 window", "second2 windows", "retry"])
-    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
+    excuse(page, "net::ERR_")
 
 
 def test_text_keeps_its_direction_its_doubts_and_its_markup(page, idle_fleet, source):
@@ -55,7 +47,7 @@ def test_text_keeps_its_direction_its_doubts_and_its_markup(page, idle_fleet, so
     )
     page.goto(f"{idle_fleet.api.url}/#/jobs/{job}")
     expect(page.locator(".word.doubtful")).to_have_text("שלום")
-    lefts = [word.bounding_box()["x"] for word in page.locator(".word").all()]
+    lefts = [one.bounding_box()["x"] for one in page.locator(".word").all()]
     assert lefts == sorted(lefts, reverse=True) and page.locator(".segment i, .facts i").count() == 0
     policy = idle_fleet.api.get("/").headers["content-security-policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy
@@ -106,9 +98,8 @@ def test_a_prefix_is_submitted_followed_cancelled_and_reported(page, idle_fleet)
     expect(cancel).to_be_focused()
     cancel.click()
     expect(page.locator("h1 .badge")).to_have_text("cancelled")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download report").click()
-    assert download.value.path().read_text("utf-8").count('"cancelled"') == 3
+    expect(page.locator(".whole")).to_contain_text("25%")
+    assert downloaded(page, "Download report")[1].count(b'"cancelled"') == 3
 
 
 def test_a_long_transcript_is_searched_whole_and_drawn_in_part(page, idle_fleet, source):
@@ -127,11 +118,13 @@ def test_no_page_is_wider_than_a_phone(page, idle_fleet, source):
     batch = idle_fleet.manual_worker.listed("ab")
     idle_fleet.manual_worker.fail_next()
     page.set_viewport_size({"width": 340, "height": 700})
-    for place in ("", "jobs", "batches", "submit", f"jobs/{job}", f"batches/{batch}"):
+    for place in ("", "jobs", "batches", "submit", "search?q=w0", f"jobs/{job}", f"batches/{batch}"):
         page.goto(f"{idle_fleet.api.url}/#/{place}")
         page.reload()
         expect(page.locator(".card:visible").first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 340, place
+    page.get_by_role("link", name="Jobs", exact=True).click()
+    expect(page.locator(".of-work").get_by_role("button", name="Cancel")).to_be_in_viewport()
 
 
 def test_a_file_that_is_dropped_during_an_upload_is_sent_too(page, idle_fleet):
@@ -149,3 +142,81 @@ def test_a_file_that_is_dropped_during_an_upload_is_sent_too(page, idle_fleet):
     add("two.wav")
     held[0].continue_()
     expect(page.locator("td.name")).to_have_text(["two.wav", "one.wav"])
+
+
+def test_a_poll_that_fails_leaves_the_page_with_a_notice(page, idle_fleet):
+    idle_fleet.manual_worker.submit()
+    page.goto(f"{idle_fleet.api.url}/#/jobs")
+    expect(page.locator("td.name")).to_have_text("talk.mp3")
+    page.route("**/v1/jobs", lambda route: route.fulfill(status=500, body="<h1>Oops</h1>"))
+    expect(page.locator("#connection")).to_contain_text("status 500")
+    assert page.locator("td.name").is_visible()
+    page.unroute_all()
+    expect(page.locator("#connection")).to_be_hidden()
+    excuse(page, "500")
+
+
+def test_find_minds_no_accent_no_comma_and_no_end_of_a_row(page, idle_fleet, source):
+    lines = ["Die Höhle, sagte er, ist groß.", "Niemand kennt sie."]
+    page.goto(f"{idle_fleet.api.url}/#/jobs/{written_job(idle_fleet.manual_worker, source, lines, 'de')}")
+    found = {
+        "hohle": ["Höhle,"],
+        "sagte er ist": ["sagte", "er,", "ist"],
+        "gross niemand": ["groß.", "Niemand"],
+    }
+    for typed, words in found.items():
+        page.get_by_label("Find in the transcript").fill(typed)
+        expect(page.locator(".word.current")).to_have_text(words)
+    expect(word(page, "kennt")).to_have_class("word")
+
+
+def test_delete_never_takes_the_place_of_cancel_and_its_dialog_goes_with_its_page(page, idle_fleet, source):
+    job = prepared(idle_fleet, source, 1)
+    page.goto(f"{idle_fleet.api.url}/#/jobs")
+    page.get_by_role("link", name="talk.mp3").click()
+    expect(page.locator("h1")).to_contain_text("talk.mp3")
+    cancel = page.get_by_role("button", name="Cancel").bounding_box()
+    idle_fleet.manual_worker.finish()
+    assert page.get_by_role("button", name="Delete").bounding_box()["x"] >= cancel["x"] + cancel["width"]
+    press(page, "Delete")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert idle_fleet.api.read(job)["state"] == "succeeded"
+
+
+def test_a_double_click_on_retry_acts_once(page, idle_fleet):
+    idle_fleet.manual_worker.submit()
+    job = idle_fleet.manual_worker.fail_next()
+    page.goto(f"{idle_fleet.api.url}/#/jobs/{job}")
+    page.get_by_role("button", name="Retry").dblclick(delay=150)
+    expect(page.locator("h1 .badge")).to_have_text("queued")
+    assert [address for address in page.addresses if address.endswith(("/retry", "/cancel"))] == [
+        f"{idle_fleet.api.url}/v1/jobs/{job}/retry"
+    ]
+
+
+def test_a_running_jobs_download_is_named_as_partial(page, idle_fleet, source):
+    job = prepared(idle_fleet, source, 2)
+    idle_fleet.manual_worker.commit(idle_fleet.manual_worker.claim())
+    page.goto(f"{idle_fleet.api.url}/#/jobs/{job}")
+    assert downloaded(page, "SRT")[0] == "talk.partial.srt"
+
+
+def test_a_backlog_with_unopened_files_is_marked_as_an_estimate(page, idle_fleet):
+    manual_worker, backlog = idle_fleet.manual_worker, page.locator(".stat").first
+    manual_worker.submit()
+    page.goto(idle_fleet.api.url)
+    expect(backlog).to_contain_text("≈")
+    expect(backlog).to_contain_text("an estimate")
+    manual_worker.add_block(*manual_worker.claim("prepare"), 3, 3)
+    expect(backlog).to_have_text("Backlog30 sof audio")
+
+
+def test_a_batch_offers_no_retry_once_its_failed_job_is_deleted(page, idle_fleet):
+    batch = idle_fleet.manual_worker.listed("ab")
+    failed, _ = idle_fleet.manual_worker.fail_next(), idle_fleet.manual_worker.succeed_next()
+    page.goto(f"{idle_fleet.api.url}/#/batches/{batch}")
+    expect(page.locator(".heading .buttons button")).to_have_text(["Retry", "Delete"])
+    idle_fleet.api.delete(f"/v1/jobs/{failed}").raise_for_status()
+    expect(page.locator(".heading .buttons button")).to_have_text(["Delete"])

@@ -5,6 +5,7 @@ import srt
 from playwright.sync_api import expect
 
 from tests.rig import media
+from tests.rig.browser import audio, downloaded, press, sign_in
 from tests.rig.processes import Api, environment
 from tests.rig.servers import eventually
 
@@ -22,20 +23,6 @@ def server(base, tmp_path_factory):
     }
     with Api(environment(home=folder / "home", **settings), folder) as api:
         yield api
-
-
-def sign_in(page, server, place="", key="sesame"):
-    page.goto(f"{server.url}/#/{place}")
-    page.get_by_label("API key").fill(key)
-    page.keyboard.press("Enter")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def audio(page, name):
-    return page.locator("audio").evaluate("(audio, name) => audio[name]", name)
 
 
 def test_a_newcomer_uploads_watches_steers_listens_and_downloads(page, server, tmp_path):
@@ -77,12 +64,8 @@ def test_a_newcomer_uploads_watches_steers_listens_and_downloads(page, server, t
     )
     expect(page.locator(".word.spoken")).to_have_text("bridge")
 
-    with page.expect_download() as download:
-        press(page, "SRT")
-    cues = srt.parse(download.value.path().read_text("utf-8"))
-    assert download.value.suggested_filename.endswith("b.srt") and next(cues).content.startswith(
-        "Good morning"
-    )
+    name, subtitles = downloaded(page, "SRT")
+    assert name.endswith("b.srt") and next(srt.parse(subtitles.decode())).content.startswith("Good morning")
 
     expect(page.locator("h1 bdi")).to_have_text(MARKUP)
     for tab in ("Overview", "Jobs"):
@@ -99,7 +82,7 @@ def test_a_format_that_browsers_cannot_play_is_converted(page, server, tmp_path)
     call = media.write(tmp_path / "call.wav", media.lines(0, 1), media.lines(1, 2), codec="adpcm_ima_wav")
     job = server.ended(server.submit(call, channels="separate"))
     sign_in(page, server, f"jobs/{job['id']}")
-    expect(page.locator(".channel")).to_contain_text(["Channel 0"])
+    expect(page.locator(".segment .speaker")).to_contain_text(["Channel 0"])
     page.locator(".word", has_text="bridge").click()
     eventually(lambda: audio(page, "currentTime") > 1)
     assert audio(page, "src").endswith("wav") and audio(page, "duration") == pytest.approx(
@@ -114,6 +97,7 @@ def test_a_chosen_track_is_shown_and_played(page, server, tmp_path):
     )
     sign_in(page, server, "submit")
     page.get_by_label("Drop files here").set_input_files(path)
+    page.get_by_text("Track and part").click()
     page.get_by_label("Audio track").fill("English")
     press(page, "Transcribe")
     expect(page.locator(".segment").first).to_contain_text("The old bridge")
@@ -130,14 +114,13 @@ def test_speakers_are_asked_for_and_shown_as_text(page, server, speaker_models, 
     path = media.write(tmp_path / "call.wav", left, media.silence(left.seconds) + right)
     page.get_by_label("Drop files here").set_input_files(path)
     page.get_by_label("Channels").select_option("separate")
+    page.get_by_text("Who is who").click()
     page.get_by_label("Channel names").fill("<b>Ada")
     page.get_by_label("Speakers").fill("2")
     press(page, "Transcribe")
-    expect(page.locator(".segment .channel").last).to_have_text("A")
-    expect(page.locator(".segment .channel").first).to_have_text("<b>Ada")
-    with page.expect_download() as download:
-        press(page, "RTTM")
-    assert " <b>Ada " in download.value.path().read_text()
+    expect(page.locator(".segment .speaker:visible")).to_have_text(["<b>Ada", "A"])
+    expect(page.locator(".of-windows bdi")).to_have_text(["<b>Ada", "Channel 1"])
+    assert b" <b>Ada " in downloaded(page, "RTTM")[1]
 
 
 def test_a_redacted_job_is_played_and_shown_as_it_was_last_edited(page, server, tmp_path):
@@ -145,6 +128,7 @@ def test_a_redacted_job_is_played_and_shown_as_it_was_last_edited(page, server, 
     page.get_by_label("Drop files here").set_input_files(
         media.write(tmp_path / "talk.wav", media.lines(0, 1))
     )
+    page.get_by_text("Spelling and words to remove").click()
     page.get_by_label("Further words to remove").fill("weekly")
     page.get_by_label("Spelling").fill("report=bulletin")
     press(page, "Transcribe")
@@ -155,14 +139,6 @@ def test_a_redacted_job_is_played_and_shown_as_it_was_last_edited(page, server, 
     page.reload()
     expect(page.locator(".segment")).to_contain_text(["[REDACTED] <b>news"])
     expect(page.get_by_text("bulletin")).to_have_count(0)
-
-
-def test_the_player_plays_all_of_joined_files(page, server, tmp_path):
-    parts = [media.write(tmp_path / f"{line}.wav", media.lines(line, line + 1)) for line in (0, 1)]
-    job = server.ended(server.submit(media.joined(tmp_path / "joined.wav", *parts)))
-    sign_in(page, server, f"jobs/{job['id']}")
-    eventually(lambda: audio(page, "duration") == pytest.approx(job["duration"], abs=0.01))
-    assert audio(page, "src").endswith("wav")
 
 
 def test_the_keys_cookie_is_for_one_address_and_goes_with_its_page(page, server):

@@ -171,3 +171,22 @@ def test_the_client_and_the_command_edit_and_fetch(live_api, tmp_path, monkeypat
     assert stenopool("jobs", "audio", job.id, tmp_path / "copy.wav", **settings).returncode == 0
     audio = media.decoded(tmp_path / "copy.wav")
     assert audio.any() and not audio[:9600].any()
+
+
+def test_segments_are_paged_and_a_reader_catches_up_with_those_that_changed(client, manual_worker):
+    job_id = finished_job(manual_worker, "ant bee", "cat dog", "elk bee", "fox")
+    edit(client, job_id, 0, REPLACE)
+    edit(client, job_id, 1, {"op": "set_text", "segment": 2, "text": ""})
+
+    def read(**query):
+        page = client.get(f"/v1/jobs/{job_id}/segments", params=query).raise_for_status().json()
+        return {segment["id"]: segment["text"] for segment in page["data"]}, page["next_cursor"]
+
+    assert read(limit=3) == ({1: "ant wasp", 2: "", 3: "elk wasp"}, "3")
+    assert read(cursor=3) == ({4: "fox"}, None)
+    assert read(revision=0, limit=1) == ({1: "ant bee"}, "1")
+    assert read(since=0, revision=1) == ({1: "ant wasp", 3: "elk wasp"}, None)
+    assert read(since=1) == ({2: ""}, None) and read(since=2) == ({}, None)
+    edit(client, job_id, 2, {"op": "revert", "revision": 1})
+    assert read(since=2) == ({2: "cat dog"}, None)
+    assert refusal(client.get(f"/v1/jobs/{job_id}/segments?since=9")) == (404, "revision_not_found", "since")

@@ -10,7 +10,7 @@ from tests.rig import media
 from tests.rig.manual_worker import submission
 from tests.rig.servers import program
 
-expect.set_options(timeout=120_000)  # It only ends a hang.
+expect.set_options(timeout=20_000)  # It only ends a hang.
 
 
 @contextmanager
@@ -31,6 +31,36 @@ def watched_page(browser, **how):
         yield page
 
 
+def sign_in(page, server, place="", key="sesame"):
+    page.goto(f"{server.url}/#/{place}")
+    page.get_by_label("API key").fill(key)
+    page.keyboard.press("Enter")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def downloaded(page, button):
+    """Press the button, and return the name and the bytes of what the browser saves."""
+    with page.expect_download() as download:
+        press(page, button)
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def word(page, text):
+    return page.locator(".word", has_text=text).first
+
+
+def audio(page, name):
+    return page.locator("audio").evaluate("(audio, name) => audio[name]", name)
+
+
+def excuse(page, *marks):
+    """Take the errors that a test has caused off the page's list."""
+    page.errors[:] = [error for error in page.errors if not any(mark in error for mark in marks)]
+
+
 def long_transcript(manual_worker, source, hours):
     """Make a job that has succeeded, with 25 words in each 10 s and "zebra" only at its end."""
     job, windows = replace(submission(), source=source), round(360 * hours)
@@ -46,6 +76,21 @@ def long_transcript(manual_worker, source, hours):
     return job.id
 
 
-def _result(words):
-    timed = [TimedWord(f" {word}", [1000], n * 0.38, (n + 1) * 0.38, 0.9) for n, word in enumerate(words)]
-    return WindowResult([Phrase(timed, "en", -0.1, 0.01, 1.2, 0.0)])
+def written_job(manual_worker, source, lines, language="en"):
+    """Make a job that has succeeded, with a segment for each line. A word that begins with ? is doubtful."""
+    job = replace(submission(), source=source)
+    manual_worker.ledger.jobs.submit(job)
+    manual_worker.add_block(*manual_worker.claim("prepare"), len(lines), len(lines))
+    claims = manual_worker.claim(limit=len(lines))
+    manual_worker.ledger.commits.add_results(
+        [(c, _result(lines[c.number].split(), language)) for c in claims]
+    )
+    return job.id
+
+
+def _result(words, language="en"):
+    timed = [
+        TimedWord(f" {text.removeprefix('?')}", [1000], n * 0.38, (n + 1) * 0.38, 0.2 if "?" in text else 0.9)
+        for n, text in enumerate(words)
+    ]
+    return WindowResult([Phrase(timed, language, -0.1, 0.01, 1.2, 0.0)])

@@ -99,6 +99,22 @@ def write(path, *channels, codec=None, rate=SAMPLE_RATE, repeats=1, muxer=None, 
     return path
 
 
+def write_amr(path, speech):
+    """PyAV has no encoder for it."""
+    with skip_if_missing():
+        wav = write(path.with_suffix(".wav"), speech)
+        subprocess.run([program("sox"), wav, "-r", "8000", "-C", "7", "-t", "amr-nb", path], check=True)
+    return path
+
+
+def write_variable_mp3(path, speech):
+    """Its bit rate follows the sound, and it has no Xing header to say where a time lies."""
+    options = {"abr": "1", "b": "64k"}
+    with av.open(path, "w", options={"write_xing": "0"}) as container:
+        mux(container, container.add_stream("libmp3lame", SAMPLE_RATE, options, layout="mono"), speech)
+    return path
+
+
 def add_track(container, codec, rate=SAMPLE_RATE, channels=1):
     # FFmpeg's own Vorbis encoder counts as experimental.
     return container.add_stream(codec, rate=rate, layout=_LAYOUTS[channels], options={"strict": "-2"})
@@ -133,10 +149,12 @@ def write_tracks(path, *tracks, codec="flac", default=None, languages=(), rate=S
     return path
 
 
-def write_video(path, speech=None, audio_start=0.0, **muxer_options):
+def write_video(
+    path, speech=None, audio_start=0.0, codecs=("mpeg4", "aac"), rate=SAMPLE_RATE, **muxer_options
+):
     with av.open(path, "w", options=muxer_options) as container:
-        video = container.add_stream("mpeg4", rate=2, width=32, height=32)
-        track = speech and add_track(container, "aac")
+        video = container.add_stream(codecs[0], rate=2, width=32, height=32)
+        track = speech and add_track(container, codecs[1], rate)
         for _ in range(round(2 * (audio_start + (speech.seconds if speech else 2)))):
             container.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), "rgb24")))
         container.mux(video.encode(None))

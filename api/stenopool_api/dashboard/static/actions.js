@@ -44,7 +44,8 @@ export function steering(collection, thing, changed) {
     if (await ask("Delete", question, { confirm: "Delete", dismiss: "Keep", danger: true }))
       changed(Boolean(await request(path, { method: "DELETE" })));
   };
-  const retry = (thing.can_retry ?? ["failed", "cancelled"].includes(thing.state)) && sending("Retry", "retry");
+  const retry =
+    (thing.can_retry ?? ["failed", "cancelled"].includes(thing.state)) && sending("Retry", "retry");
   const gap = (name) => h("span.steering", { "data-key": name });
   if (!mayWrite()) return null;
   return isActive(thing)

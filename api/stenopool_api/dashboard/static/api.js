@@ -55,7 +55,12 @@ export async function get(path, query) {
 }
 
 export async function post(path, json, headers) {
-  const reply = await request(path, { method: "POST", json, headers, signal: AbortSignal.timeout(4 * SILENCE_MS) });
+  const reply = await request(path, {
+    method: "POST",
+    json,
+    headers,
+    signal: AbortSignal.timeout(4 * SILENCE_MS),
+  });
   return reply.json().catch(() => Promise.reject(refuse(0)));
 }
 

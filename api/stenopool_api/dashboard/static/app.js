@@ -63,7 +63,8 @@ function drawHeader(pageName) {
     tab.ariaCurrent = tab.dataset.page === pageName ? "page" : null;
     if (tab.ariaCurrent) document.title = `${tab.textContent} · Stenopool`;
   }
-  const team = key.tenant && h("span.team", named(key.tenant.name), !mayWrite() && h("span.soft", " read-only"));
+  const team =
+    key.tenant && h("span.team", named(key.tenant.name), !mayWrite() && h("span.soft", " read-only"));
   show(account, key.get() && [team, h("button.quiet", { onclick: () => signOut() }, "Sign out")]);
 }
 

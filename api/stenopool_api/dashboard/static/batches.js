@@ -84,7 +84,8 @@ export function batchPage(page) {
 }
 
 function resultCard({ id, counts, skipped }) {
-  const table = (label, format) => button(label, () => download(`batches/${id}/transcripts`, { format }, id, format));
+  const table = (label, format) =>
+    button(label, () => download(`batches/${id}/transcripts`, { format }, id, format));
   const ofTranscripts = counts.succeeded + skipped.unchanged > 0 && [
     table("Download table as Parquet", "parquet"),
     table("Download table as JSON Lines", "jsonl"),

@@ -16,7 +16,11 @@ export function ask(title, content, { confirm, dismiss = "Cancel", danger = fals
       h("button", { type: "button", onclick: () => dialog.close(), autofocus: danger }, dismiss),
       confirm && h("button", { class: danger ? "danger" : "primary" }, confirm),
     );
-    const dialog = h("dialog", { "aria-label": title }, h("form.stack", { onsubmit }, h("h2", title), content, buttons));
+    const dialog = h(
+      "dialog",
+      { "aria-label": title },
+      h("form.stack", { onsubmit }, h("h2", title), content, buttons),
+    );
     dialog.onclose = () => {
       dialog.remove();
       resolve(answer);

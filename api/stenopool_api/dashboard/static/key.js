@@ -16,7 +16,10 @@ export const key = {
     [current, key.tenant] = [null, null];
   },
   onForgottenElsewhere(listener) {
-    addEventListener("storage", (event) => event.key === NAME && current && event.oldValue === current && listener());
+    addEventListener(
+      "storage",
+      (event) => event.key === NAME && current && event.oldValue === current && listener(),
+    );
   },
 };
 

@@ -53,7 +53,8 @@ function figures(tenant, backlog, workers) {
   // Until a worker opens a recording, only its size is known.
   const guessed = sum(backlog.models, "guessed_seconds");
   const roughly = (seconds) => `${guessed ? "≈ " : ""}${span(seconds)}`;
-  const guess = guessed > 0 && `an estimate: ${span(guessed)} of it is guessed for files that are not yet opened`;
+  const guess =
+    guessed > 0 && `an estimate: ${span(guessed)} of it is guessed for files that are not yet opened`;
   return h(
     "div.stats",
     figure("Backlog", hours ? roughly(backlog.audio_seconds) : "0 h", guess || byModel || "of audio"),
@@ -68,7 +69,11 @@ function figures(tenant, backlog, workers) {
           figure(
             "Time to drain",
             drain ? roughly(drain) : "–",
-            !hours ? "nothing waits" : drain ? `${guessed ? "an estimate, " : ""}at this speed` : "no speed is known yet",
+            !hours
+              ? "nothing waits"
+              : drain
+                ? `${guessed ? "an estimate, " : ""}at this speed`
+                : "no speed is known yet",
           ),
         ]
       : figure("Used", `${number(tenant.audio_hours, 1)} h`, ["of audio, by ", named(tenant.name)]),

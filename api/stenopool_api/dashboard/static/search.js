@@ -24,7 +24,11 @@ export function searchPage(page) {
     field("Submitted from", "from", { type: "date" }),
     field("Up to", "to", { type: "date" }),
     query.batch &&
-      h("label.check", h("input", { type: "checkbox", name: "batch", value: query.batch, checked: true }), "One batch"),
+      h(
+        "label.check",
+        h("input", { type: "checkbox", name: "batch", value: query.batch, checked: true }),
+        "One batch",
+      ),
     h("button.primary", "Search"),
   );
   const find = () => {
@@ -37,7 +41,10 @@ export function searchPage(page) {
   page.main.append(h("h1", "Search"), form, results);
   if (query.q) return find();
   form.elements.q.focus();
-  show(results, h("p.soft", 'A hit has all the words. Put a "whole phrase" in quotes, and end a beginning with *.'));
+  show(
+    results,
+    h("p.soft", 'A hit has all the words. Put a "whole phrase" in quotes, and end a beginning with *.'),
+  );
 }
 
 /** The days are the user's own, and both are included. */
@@ -60,11 +67,15 @@ function hitCards({ data, next_cursor: next, complete }, query) {
       ),
     );
   const title = ([hit]) => h("a", { href: link(`jobs/${hit.job_id}`) }, named(hit.name));
-  const nothing = next ? "Nothing was found yet. Older transcripts are on the next page." : "Nothing was found";
+  const nothing = next
+    ? "Nothing was found yet. Older transcripts are on the next page."
+    : "Nothing was found";
   return [
     !complete && h("p.notice", "Some transcripts are still being indexed, so there may be more."),
     !data.length && card(null, empty(nothing)),
-    [...Map.groupBy(data, (hit) => hit.job_id).values()].map((hits) => card(title(hits), h("ul", hits.map(row)))),
+    [...Map.groupBy(data, (hit) => hit.job_id).values()].map((hits) =>
+      card(title(hits), h("ul", hits.map(row))),
+    ),
   ];
 }
 
@@ -73,7 +84,8 @@ function marked(text, query) {
     const parts = folded(typed).split(" ").filter(Boolean);
     return parts.map((part) => ({ part, isBeginning: typed.includes("*") }));
   });
-  const fits = (own) => terms.some(({ part, isBeginning }) => (isBeginning ? own.startsWith(part) : own === part));
+  const fits = (own) =>
+    terms.some(({ part, isBeginning }) => (isBeginning ? own.startsWith(part) : own === part));
   return splitWords(text).map((word) =>
     folded(word).split(" ").some(fits) ? [word.match(/^\s*/)[0], h("mark", word.trimStart())] : word,
   );

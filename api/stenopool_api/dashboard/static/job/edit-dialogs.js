@@ -18,12 +18,25 @@ export async function askNewName(speaker, others) {
 }
 
 export async function askSpeaker(segment, others) {
-  const speaker = await askName("Who says this?", "A new speaker", "Give it to them", "Or give it to", others);
+  const speaker = await askName(
+    "Who says this?",
+    "A new speaker",
+    "Give it to them",
+    "Or give it to",
+    others,
+  );
   return speaker && { op: "set_speaker", segment, speaker };
 }
 
 async function askName(title, label, confirm, alternative, others, value) {
-  const field = h("input", { name: "name", value, required: true, maxlength: 64, dir: "auto", autocomplete: "off" });
+  const field = h("input", {
+    name: "name",
+    value,
+    required: true,
+    maxlength: 64,
+    dir: "auto",
+    autocomplete: "off",
+  });
   // These are no submit buttons, or Enter in the field would press the first of them.
   const choice = (name) => {
     const onclick = () => Object.assign(field, { value: name }).form.requestSubmit();
@@ -36,7 +49,8 @@ async function askName(title, label, confirm, alternative, others, value) {
 }
 
 export async function askReplacement(selected) {
-  const field = (name, more) => h("input", { name, maxlength: 200, dir: "auto", autocomplete: "off", ...more });
+  const field = (name, more) =>
+    h("input", { name, maxlength: 200, dir: "auto", autocomplete: "off", ...more });
   const answer = await ask(
     "Replace everywhere",
     [
@@ -55,10 +69,16 @@ export async function askRedaction(selected, segments) {
   const last = selected.reduce((most, word) => Math.max(most, word.end), 0);
   const [start, end] = first < last ? [first, last] : [Math.max(first - 0.001, 0), last + 0.001];
   const isErased = (word) =>
-    (word.start < end && start < word.end) || (start <= word.start && word.start === word.end && word.end <= end);
+    (word.start < end && start < word.end) ||
+    (start <= word.start && word.start === word.end && word.end <= end);
   const erased = segments.all
     .filter((segment) => segment.text && segment.start <= end && start <= segment.end)
-    .map((segment) => wordsOf(segment).filter(isErased).map(({ word }) => word).join(""))
+    .map((segment) =>
+      wordsOf(segment)
+        .filter(isErased)
+        .map(({ word }) => word)
+        .join(""),
+    )
     .join(" ")
     .trim();
   const half = LONGEST_QUOTE / 2;
@@ -79,18 +99,32 @@ export async function askRevision(jobId, segments, mayRestore) {
       h("div", content),
       revision === latest
         ? h("span.soft", "Current")
-        : mayRestore && h("button", { name: "revision", value: revision, "aria-label": `Restore revision ${revision}` }, "Restore"),
+        : mayRestore &&
+            h(
+              "button",
+              { name: "revision", value: revision, "aria-label": `Restore revision ${revision}` },
+              "Restore",
+            ),
     );
   const logged = ({ revision, edits, key, created_at: time, changed_segments: changed }) =>
     entry(
       revision,
       h("p", edits.length > 1 ? counted(edits.length, "edit") : described(edits[0], segments)),
-      h("p.soft", `Revision ${revision} · `, when(time), changed > 1 && ` · ${counted(changed, "segment")}`, key && ` · ${key}`),
+      h(
+        "p.soft",
+        `Revision ${revision} · `,
+        when(time),
+        changed > 1 && ` · ${counted(changed, "segment")}`,
+        key && ` · ${key}`,
+      ),
     );
   const addUpTo = async (last) => {
     const cursor = Math.max(last - REVISIONS_AT_ONCE, 0);
     const page = last ? await get(`jobs/${jobId}/revisions`, { cursor, limit: last - cursor }) : { data: [] };
-    const earlier = h("li", button("Earlier", () => addUpTo(cursor).then(() => earlier.remove())));
+    const earlier = h(
+      "li",
+      button("Earlier", () => addUpTo(cursor).then(() => earlier.remove())),
+    );
     list.append(...page.data.reverse().map(logged), cursor ? earlier : entry(0, "As it was transcribed"));
   };
   await addUpTo(latest);

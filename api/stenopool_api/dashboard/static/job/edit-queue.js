@@ -70,7 +70,10 @@ export class EditQueue {
     const refused = base !== undefined && this.refused.find((entry) => action && entry.action === action);
     let entry = refused || (action && last?.action === action && !last.isTried && last);
     if (!entry) {
-      const [name, time] = [`stenopool-edit/${this.#jobId}/${randomId()}`, Math.max(Date.now(), 1 + (last?.time ?? 0))];
+      const [name, time] = [
+        `stenopool-edit/${this.#jobId}/${randomId()}`,
+        Math.max(Date.now(), 1 + (last?.time ?? 0)),
+      ];
       this.pending.push((entry = { name, time, base, action, madeAt: this.#segments.revision }));
     }
     this.#store(Object.assign(entry, { edit, isDue: !delayMs }));
@@ -81,7 +84,9 @@ export class EditQueue {
 
   discard(entry) {
     localStorage.removeItem(entry.name);
-    [this.pending, this.refused] = [this.pending, this.refused].map((list) => list.filter((one) => one !== entry));
+    [this.pending, this.refused] = [this.pending, this.refused].map((list) =>
+      list.filter((one) => one !== entry),
+    );
     this.#onChange();
   }
 
@@ -99,7 +104,8 @@ export class EditQueue {
   /** The segment as it will be once the queue is saved. A new text has no word times until then. */
   shown(segment) {
     for (const { edit, base } of this.pending) {
-      if (edit.op === "rename_speaker" && labelOf(segment) === edit.speaker) segment = { ...segment, speaker: edit.name };
+      if (edit.op === "rename_speaker" && labelOf(segment) === edit.speaker)
+        segment = { ...segment, speaker: edit.name };
       if (edit.segment !== segment.id) continue;
       if (edit.op === "set_speaker") segment = { ...segment, speaker: edit.speaker };
       else segment = { ...segment, text: merged(base, edit.text, segment.text) ?? edit.text, words: [] };
@@ -117,7 +123,11 @@ export class EditQueue {
       const [entry] = this.pending;
       entry.isTried = true;
       try {
-        await retryOnOutage(signal, () => this.#save(entry), () => this.#setHeldUp(true));
+        await retryOnOutage(
+          signal,
+          () => this.#save(entry),
+          () => this.#setHeldUp(true),
+        );
         if (!signal.aborted) this.discard(entry);
       } catch (error) {
         if (!signal.aborted) this.#refuse(entry, error);
@@ -168,7 +178,8 @@ export class EditQueue {
       if (text === null) throw new Conflict("The same words were changed elsewhere.");
       return text === segment.text ? this.#alreadySaved(entry) : { ...edit, text };
     }
-    if (edit.op === "set_speaker") return edit.speaker === labelOf(segment) ? this.#alreadySaved(entry) : edit;
+    if (edit.op === "set_speaker")
+      return edit.speaker === labelOf(segment) ? this.#alreadySaved(entry) : edit;
     if (!entry.saved && this.isAloneSince(madeAt)) return edit;
     if (await this.#isInLog(entry)) return this.#alreadySaved(entry);
     if (edit.op === "revert" && !this.isAloneSince(madeAt))

@@ -5,7 +5,12 @@ import { folded } from "../matching.js";
 import { number } from "../words.js";
 
 export class Finder {
-  field = h("input", { type: "search", placeholder: "Find", "aria-label": "Find in the transcript", dir: "auto" });
+  field = h("input", {
+    type: "search",
+    placeholder: "Find",
+    "aria-label": "Find in the transcript",
+    dir: "auto",
+  });
   #count = h("span.soft", { role: "status" });
   #folded = new WeakMap();
   #starts = []; // Where each segment begins in the folded text of them all.
@@ -19,14 +24,21 @@ export class Finder {
   /** `onStep` gets the id of the segment with the current match, if there is one. */
   constructor(segments, onStep) {
     [this.#segments, this.#onStep] = [segments, onStep];
-    const step = (by, label, sign) => h("button", { onclick: () => this.#step(by), "aria-label": label }, sign);
+    const step = (by, label, sign) =>
+      h("button", { onclick: () => this.#step(by), "aria-label": label }, sign);
     this.field.oninput = () => {
       [this.#phrase, this.#hit] = [folded(this.field.value).trim(), 0];
       this.#search();
       this.#step(0);
     };
     this.field.onkeydown = ({ key, shiftKey }) => void (key === "Enter" && this.#step(shiftKey ? -1 : 1));
-    this.element = h("div.find", this.#count, this.field, step(-1, "Previous match", "↑"), step(1, "Next match", "↓"));
+    this.element = h(
+      "div.find",
+      this.#count,
+      this.field,
+      step(-1, "Previous match", "↑"),
+      step(1, "Next match", "↓"),
+    );
   }
 
   /** It changes whenever the marks do. */
@@ -63,7 +75,11 @@ export class Finder {
       this.#starts.push(text.length);
       text += this.#folded.get(segment);
     }
-    for (let at = text.indexOf(this.#phrase); at >= 0; at = text.indexOf(this.#phrase, at + this.#phrase.length))
+    for (
+      let at = text.indexOf(this.#phrase);
+      at >= 0;
+      at = text.indexOf(this.#phrase, at + this.#phrase.length)
+    )
       this.#hits.push(at);
     this.#hit = Math.min(this.#hit, Math.max(this.#hits.length - 1, 0));
   }

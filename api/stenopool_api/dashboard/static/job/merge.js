@@ -6,11 +6,16 @@ import { splitWords } from "../matching.js";
 export function merged(base, mine, theirs) {
   if (theirs === base || theirs === mine) return mine;
   if (mine === base) return theirs;
-  const [first, second] = [difference(base, mine), difference(base, theirs)].sort((a, b) => a.start - b.start);
+  const [first, second] = [difference(base, mine), difference(base, theirs)].sort(
+    (a, b) => a.start - b.start,
+  );
   if (first.end > second.start || first.start === second.start) return null;
   const words = wordsOf(base);
   const between = words.slice(first.end, second.start);
-  return [words.slice(0, first.start), first.words, between, second.words, words.slice(second.end)].flat().join("").trim();
+  return [words.slice(0, first.start), first.words, between, second.words, words.slice(second.end)]
+    .flat()
+    .join("")
+    .trim();
 }
 
 /** The one run of the old words, from `start` to `end`, in whose place the new text has `words`. */

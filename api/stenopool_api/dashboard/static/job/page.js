@@ -131,7 +131,11 @@ class JobPage {
       forgetEdits(job.id);
       location.replace(link("jobs"));
     };
-    const heading = h("div.heading", h("h1", named(job.name), badge(job)), h("div.buttons", steering("jobs", job, changed)));
+    const heading = h(
+      "div.heading",
+      h("h1", named(job.name), badge(job)),
+      h("div.buttons", steering("jobs", job, changed)),
+    );
     show(this.#head, heading, notice(job));
     this.#timeline.draw(job, this.#attempts, job.state !== "succeeded" && progress(job));
     this.#timeline.drawSpeakers(segments.speakers, review.isEditable && ((name) => review.rename(name)));

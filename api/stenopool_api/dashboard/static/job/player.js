@@ -10,8 +10,12 @@ const STEP_SECONDS = 3;
 export class Player {
   /** It gets the time, and whether the recording is playing. */
   onTime = () => {};
-  #audio = h("audio", { controls: true, preload: "metadata", "aria-label": "Recording" });
-  #speeds = h("select", { "aria-label": "Speed" }, SPEEDS.map((value) => h("option", { value, selected: value === 1 }, `${value}×`)));
+  #audio = h("audio", { controls: true, controlslist: "nodownload noplaybackrate", preload: "metadata", "aria-label": "Recording" });
+  #speeds = h(
+    "select",
+    { "aria-label": "Speed" },
+    SPEEDS.map((value) => h("option", { value, selected: value === 1 }, `${value}×`)),
+  );
   #controls;
   #status = h("p.soft", { role: "status" });
   #offered = null;
@@ -25,7 +29,12 @@ export class Player {
     const audio = this.#audio;
     const back = h("button", { onclick: () => this.stepBack(), "aria-label": "Step back 3 seconds" }, "−3 s");
     this.#controls = h("div", audio, back, this.#speeds);
-    this.element = h("section.card.player", { hidden: true, "aria-label": "Player" }, this.#controls, this.#status);
+    this.element = h(
+      "section.card.player",
+      { hidden: true, "aria-label": "Player" },
+      this.#controls,
+      this.#status,
+    );
     this.#speeds.onchange = () => this.changeSpeed(0);
     audio.onerror = () => this.#recover().catch((error) => this.#giveUp(error.message));
     audio.onloadedmetadata = () => this.#wanted && this.seek(this.#wanted.seconds, this.#wanted.plays);
@@ -61,13 +70,17 @@ export class Player {
 
   toggle() {
     const audio = this.#audio;
-    if (!audio.readyState) this.#wanted = { seconds: this.#wanted?.seconds ?? 0, plays: !this.#wanted?.plays };
+    if (!audio.readyState)
+      this.#wanted = { seconds: this.#wanted?.seconds ?? 0, plays: !this.#wanted?.plays };
     else if (audio.paused) audio.play().catch(() => {});
     else audio.pause();
   }
 
   stepBack() {
-    this.seek(Math.max((this.#wanted?.seconds ?? this.#audio.currentTime) - STEP_SECONDS, 0), this.#wanted?.plays);
+    this.seek(
+      Math.max((this.#wanted?.seconds ?? this.#audio.currentTime) - STEP_SECONDS, 0),
+      this.#wanted?.plays,
+    );
   }
 
   changeSpeed(steps) {

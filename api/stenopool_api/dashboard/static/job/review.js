@@ -5,7 +5,14 @@ import { h, show } from "../dom.js";
 import { mayWrite } from "../key.js";
 import { named } from "../parts.js";
 import { counted } from "../words.js";
-import { askNewName, askRedaction, askReplacement, askRevision, askSpeaker, described } from "./edit-dialogs.js";
+import {
+  askNewName,
+  askRedaction,
+  askReplacement,
+  askRevision,
+  askSpeaker,
+  described,
+} from "./edit-dialogs.js";
 import { EditQueue } from "./edit-queue.js";
 import { Editor } from "./editor.js";
 import { isDoubtful, wordsOf } from "./row.js";
@@ -62,7 +69,11 @@ export class Review {
     queue.onSaved = (entry, changed) => {
       this.#undo.record(entry);
       if (entry.edit.op === "replace" && changed !== null)
-        toast(changed ? `Replaced in ${counted(changed, "segment")}.` : "Nothing matched, so nothing was replaced.");
+        toast(
+          changed
+            ? `Replaced in ${counted(changed, "segment")}.`
+            : "Nothing matched, so nothing was replaced.",
+        );
     };
     this.transcript.shown = (segment) => queue.shown(segment);
     this.element.classList.add("editable");
@@ -97,15 +108,25 @@ export class Review {
     ];
     const history = (this.#queue || this.#segments.revision > 0) && tool("History", "history");
     const keys = tool("Keys", "keys", { class: "quiet" });
-    show(this.#tools, this.#segments.all.length > 0 && [tool("Next doubtful word", "nextDoubt"), edits, history, keys]);
-    show(this.#refusals, this.#queue?.refused.map((entry) => this.#refusal(entry)));
+    show(
+      this.#tools,
+      this.#segments.all.length > 0 && [tool("Next doubtful word", "nextDoubt"), edits, history, keys],
+    );
+    show(
+      this.#refusals,
+      this.#queue?.refused.map((entry) => this.#refusal(entry)),
+    );
   }
 
   #drawStatus() {
     const { pending = [], refused = [], isHeldUp } = this.#queue ?? {};
     const unsaved = refused.length || (isHeldUp && pending.length);
     const waiting = refused.length ? "Not all is saved" : "Not saved yet, but kept in this browser";
-    const calm = pending.length ? "Saving…" : this.#segments.revision > 0 ? "Saved" : "Double-click a word to correct it";
+    const calm = pending.length
+      ? "Saving…"
+      : this.#segments.revision > 0
+        ? "Saved"
+        : "Double-click a word to correct it";
     this.#status.classList.toggle("unsaved", Boolean(unsaved));
     show(this.#status, this.#queue && this.#segments.all.length > 0 && (unsaved ? waiting : calm));
   }
@@ -132,7 +153,12 @@ export class Review {
   }
 
   async #run(command, argument) {
-    const [player, segments, queue, transcript] = [this.#player, this.#segments, this.#queue, this.transcript];
+    const [player, segments, queue, transcript] = [
+      this.#player,
+      this.#segments,
+      this.#queue,
+      this.transcript,
+    ];
     const others = (name) => segments.speakers.map((one) => one.name).filter((other) => other !== name);
     // Those that ask resolve to an edit.
     const commands = {
@@ -145,7 +171,8 @@ export class Review {
       nextDoubt: () => this.#nextDoubt(),
       find: () => transcript.finder.field.select(),
       keys: showShortcuts,
-      history: () => Promise.resolve(this.saved()).then(() => askRevision(this.#jobId, segments, this.isEditable)),
+      history: () =>
+        Promise.resolve(this.saved()).then(() => askRevision(this.#jobId, segments, this.isEditable)),
       ...(queue && {
         edit: () => this.#editChosen(),
         undo: () => this.#undo.run(),
@@ -177,7 +204,11 @@ export class Review {
 
   #editChosen() {
     const id = this.transcript.chosen ?? this.#segments.all.find(({ text }) => text)?.id;
-    if (id) this.#edit(id, this.transcript.spoken.find((word) => word.id === id));
+    if (id)
+      this.#edit(
+        id,
+        this.transcript.spoken.find((word) => word.id === id),
+      );
   }
 
   /** The word is selected without its punctuation, so that typing replaces it alone. */
@@ -220,15 +251,18 @@ export class Review {
     const textOf = ({ id }) => this.transcript.shown(this.#segments.get(id)).text;
     const seen = first && [first, last].map(textOf).join();
     await this.saved();
-    if (first && seen !== [first, last].map(textOf).join()) throw new Error("The text has just changed. Select it again.");
-    const words = this.#segments.all.slice(first ? first.id - 1 : 0, last?.id ?? 0).flatMap((segment) =>
-      wordsOf(segment).filter(
-        ({ text, offset }) =>
-          text &&
-          (segment.id > first.id || offset + text.length > first.offset) &&
-          (segment.id < last.id || offset < last.offset),
-      ),
-    );
+    if (first && seen !== [first, last].map(textOf).join())
+      throw new Error("The text has just changed. Select it again.");
+    const words = this.#segments.all
+      .slice(first ? first.id - 1 : 0, last?.id ?? 0)
+      .flatMap((segment) =>
+        wordsOf(segment).filter(
+          ({ text, offset }) =>
+            text &&
+            (segment.id > first.id || offset + text.length > first.offset) &&
+            (segment.id < last.id || offset < last.offset),
+        ),
+      );
     if (!words.length) throw new Error("First select the words to redact.");
     return askRedaction(words, this.#segments);
   }

@@ -27,7 +27,14 @@ export class Row {
   constructor(id) {
     const edit = h("button.edit.quiet", { tabindex: -1 }, "Edit");
     this.id = id;
-    this.element = h("div.segment", { id: `segment-${id}`, "data-id": id }, this.#speaker, this.#time, this.#text, edit);
+    this.element = h(
+      "div.segment",
+      { id: `segment-${id}`, "data-id": id },
+      this.#speaker,
+      this.#time,
+      this.#text,
+      edit,
+    );
   }
 
   /** `speaker` is given only where a turn begins. `writing` has the text's `lang` and `dir`. */
@@ -38,12 +45,19 @@ export class Row {
       Object.assign(this.#speaker, { className: `speaker ${speaker.colour}`, textContent: speaker.name });
       this.#speaker.dataset.shown = `${speaker.colour} ${speaker.name}`;
     }
-    if (segment.text !== this.#drawn?.text || segment.words !== this.#drawn.words) this.#drawWords(segment, writing);
+    if (segment.text !== this.#drawn?.text || segment.words !== this.#drawn.words)
+      this.#drawWords(segment, writing);
     if (finder.state === this.#marks) return;
     this.#marks = finder.state;
-    finder.marks(this.id, this.words.map(({ word }) => word)).forEach((marks, place) => {
-      for (const [name, isOn] of Object.entries(marks)) this.words[place].element.classList.toggle(name, isOn);
-    });
+    finder
+      .marks(
+        this.id,
+        this.words.map(({ word }) => word),
+      )
+      .forEach((marks, place) => {
+        for (const [name, isOn] of Object.entries(marks))
+          this.words[place].element.classList.toggle(name, isOn);
+      });
   }
 
   /** The place in the text of a point in the page, or of the text's nearer end if the point is outside it. */
@@ -59,7 +73,10 @@ export class Row {
     [this.#drawn, this.#marks, this.words] = [segment, "", wordsOf(segment)];
     const text = new DocumentFragment();
     for (const word of this.words) {
-      const doubt = isDoubtful(word) && { class: "doubtful", title: `The model is ${percent(word.probability)} sure.` };
+      const doubt = isDoubtful(word) && {
+        class: "doubtful",
+        title: `The model is ${percent(word.probability)} sure.`,
+      };
       word.element = h("span.word", { ...doubt }, word.text);
       text.append(word.word.slice(0, word.word.length - word.text.length), word.element);
     }

@@ -75,7 +75,8 @@ export class Segments {
       labelOf,
     );
     return [...groups].map(([name, own], place) => {
-      const turns = this.#heard.find((one) => one.name === name)?.turns ?? own.map(({ start, end }) => [start, end]);
+      const turns =
+        this.#heard.find((one) => one.name === name)?.turns ?? own.map(({ start, end }) => [start, end]);
       const seconds = turns.reduce((sum, [start, end]) => sum + end - start, 0);
       return { name, colour: `c${place % 6}`, turns, seconds };
     });

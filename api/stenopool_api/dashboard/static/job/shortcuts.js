@@ -48,10 +48,18 @@ function inTranscript({ key, target }, transcript) {
 
 export function showShortcuts() {
   const list = (shortcuts, modifier) =>
-    h("dl.facts", shortcuts.map(([, sign, , meaning]) => [h("dt", h("kbd", modifier, sign)), h("dd", meaning)]));
+    h(
+      "dl.facts",
+      shortcuts.map(([, sign, , meaning]) => [h("dt", h("kbd", modifier, sign)), h("dd", meaning)]),
+    );
   return ask(
     "Keys",
-    [h("p.soft", "Anywhere, also while typing"), list(WITH_CONTROL, "Ctrl+"), h("p.soft", "In the transcript"), list(IN_TRANSCRIPT)],
+    [
+      h("p.soft", "Anywhere, also while typing"),
+      list(WITH_CONTROL, "Ctrl+"),
+      h("p.soft", "In the transcript"),
+      list(IN_TRANSCRIPT),
+    ],
     { dismiss: "Close" },
   );
 }

@@ -101,7 +101,9 @@ export class Timeline {
       h("rect.waiting", { x: 0, y: TOP, width: WIDTH, height: BOTTOM - TOP }),
       quiet
         .filter(({ start, end }) => end - start > this.#duration / WIDTH)
-        .map((stretch) => this.#box(stretch, "silence", "silence", TOP + stretch.lane * height, height - 0.5)),
+        .map((stretch) =>
+          this.#box(stretch, "silence", "silence", TOP + stretch.lane * height, height - 0.5),
+        ),
       thinned(windows, this.#duration / WIDTH).map((window) => this.#window(window, height)),
       marks,
     );

@@ -156,7 +156,8 @@ export class Transcript {
     const box = this.element.getBoundingClientRect();
     for (const passage of this.#drawn.keys()) {
       const { top, bottom, height } = passage.getBoundingClientRect();
-      const isInUse = passage.querySelector(".chosen, .editing") || getSelection().containsNode(passage, true);
+      const isInUse =
+        passage.querySelector(".chosen, .editing") || getSelection().containsNode(passage, true);
       if (passage === kept || isInUse || (bottom > box.top - 700 && top < box.bottom + 700)) continue;
       passage.style.height = `${height}px`;
       passage.replaceChildren();
@@ -176,8 +177,15 @@ export class Transcript {
       if (!rows[place]) passage.append((rows[place] = new Row(saved.id)).element);
       const segment = this.shown(saved);
       const name = labelOf(segment);
-      const colour = (speakers.find((one) => one.name === name) ?? speakers.find((one) => one.name === labelOf(saved)))?.colour;
-      rows[place].draw(segment, name && name !== previous && { name, colour }, this.writingOf(segment), this.finder);
+      const colour = (
+        speakers.find((one) => one.name === name) ?? speakers.find((one) => one.name === labelOf(saved))
+      )?.colour;
+      rows[place].draw(
+        segment,
+        name && name !== previous && { name, colour },
+        this.writingOf(segment),
+        this.finder,
+      );
       if (segment.text) previous = name;
     });
   }

@@ -16,7 +16,8 @@ export class Undo {
 
   record({ action, saved }) {
     const last = this.#steps.at(-1);
-    if (saved.edit.op === "redact") this.#steps = []; // The earlier texts hold the words.
+    if (saved.edit.op === "redact")
+      this.#steps = []; // The earlier texts hold the words.
     else if (action && last?.action === action) last.edit = saved.edit;
     else if (action) this.#steps.push({ action, ...saved });
   }
@@ -30,8 +31,12 @@ export class Undo {
     const { on, edit, old } = this.#steps.pop();
     // A revert brings back the word times too, but it would take other people's edits with it.
     if (queue.isAloneSince(on)) queue.add({ op: "revert", revision: on }, { action: null });
-    else if (edit.op === "set_text") queue.add({ ...edit, text: old.text }, { action: null, base: edit.text });
+    else if (edit.op === "set_text")
+      queue.add({ ...edit, text: old.text }, { action: null, base: edit.text });
     else if (old && labelOf(old)) queue.add({ ...edit, speaker: labelOf(old) }, { action: null });
-    else throw new Error("This cannot be undone alone, as the transcript was also changed elsewhere. See History.");
+    else
+      throw new Error(
+        "This cannot be undone alone, as the transcript was also changed elsewhere. See History.",
+      );
   }
 }

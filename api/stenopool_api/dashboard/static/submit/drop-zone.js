@@ -39,7 +39,7 @@ async function takeDropped(items, add) {
 
 async function* filesIn(folder) {
   const [reader, entries] = [folder.createReader(), []];
-  for (let page; (page = await new Promise((...settle) => reader.readEntries(...settle))).length; )
+  for (let page; (page = await new Promise((...settle) => reader.readEntries(...settle))).length;)
     entries.push(...page);
   entries.sort((one, other) => one.name.localeCompare(other.name, undefined, { numeric: true }));
   for (const entry of entries.filter(({ name }) => !name.startsWith("."))) {

@@ -49,7 +49,10 @@ export function optionCard(models) {
     group(
       "Who is who",
       input("Channel names", "channel_names", "Agent, Caller"),
-      input("Voice samples, each named after its speaker", "known_speakers", null, { type: "file", multiple: true }),
+      input("Voice samples, each named after its speaker", "known_speakers", null, {
+        type: "file",
+        multiple: true,
+      }),
     ),
     group(
       "Translation and steering",
@@ -104,7 +107,11 @@ function input(label, name, placeholder, more) {
 }
 
 function lines(label, name, placeholder) {
-  return h("label.whole-row", label, h("textarea", { name, placeholder, rows: 2, spellcheck: "false", dir: "auto" }));
+  return h(
+    "label.whole-row",
+    label,
+    h("textarea", { name, placeholder, rows: 2, spellcheck: "false", dir: "auto" }),
+  );
 }
 
 function select(label, name, choices) {
@@ -113,5 +120,9 @@ function select(label, name, choices) {
 }
 
 function suggestions(id, values) {
-  return h("datalist", { id }, values.map((value) => h("option", { value })));
+  return h(
+    "datalist",
+    { id },
+    values.map((value) => h("option", { value })),
+  );
 }

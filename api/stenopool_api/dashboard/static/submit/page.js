@@ -70,7 +70,8 @@ class SubmitForm {
   }
 
   offer(models) {
-    const option = ({ id }) => h("option", { value: id }, id === "auto" ? "auto: the best for the language" : id);
+    const option = ({ id }) =>
+      h("option", { value: id }, id === "auto" ? "auto: the best for the language" : id);
     show(this.#models, models.filter(({ id }) => id !== "whisper-1").map(option));
   }
 
@@ -104,12 +105,18 @@ class SubmitForm {
     Object.assign(this.#complaint, { textContent: this.#error?.message ?? "", hidden: !this.#error });
     show(this.#slashHint, this.#folderQuestion());
     const removal = (entry) => !isSending && (() => submission.remove(entry));
-    if (this.#isVisible) show(this.#files, entries.map((entry) => fileRow(entry, removal(entry))));
+    if (this.#isVisible)
+      show(
+        this.#files,
+        entries.map((entry) => fileRow(entry, removal(entry))),
+      );
     const taken = entries.filter(({ made }) => made).length;
-    const news = isSending ? `Uploading: ${taken} of ${counted(entries.length, "file")} done.` : this.#error?.message;
+    const news = isSending
+      ? `Uploading: ${taken} of ${counted(entries.length, "file")} done.`
+      : this.#error?.message;
     if (this.#isVisible) this.#isRefusalSeen = !isSending;
     banner.hidden = this.#isVisible || !news || this.#isRefusalSeen;
-    show(banner, news, " ", h("a", { href: link("submit") }, "Open Submit"));
+    show(banner, !banner.hidden && [news, " ", h("a", { href: link("submit") }, "Open Submit")]);
   }
 
   #folderQuestion() {
@@ -120,7 +127,10 @@ class SubmitForm {
       this.#draw();
     };
     const answer = h("button", { type: "button", onclick }, "It is a folder");
-    return /^s3:\/\/.+\/[^/.\n]+$/i.test(typed) && h("p.notice", "With no slash at its end, this is one file. ", answer);
+    return (
+      /^s3:\/\/.+\/[^/.\n]+$/i.test(typed) &&
+      h("p.notice", "With no slash at its end, this is one file. ", answer)
+    );
   }
 }
 
@@ -135,5 +145,9 @@ function fileRow({ file, share, made, error }, remove) {
     : remove
       ? h("button.quiet", { type: "button", onclick: remove, "aria-label": `Remove ${file.name}` }, "Remove")
       : h("progress", { value: share ?? 0, max: 1, "aria-label": "Upload" });
-  return h("li", h("div", named(file.name), " ", h("span.soft", bytes(file.size)), error && h("p.cause", error)), state);
+  return h(
+    "li",
+    h("div", named(file.name), " ", h("span.soft", bytes(file.size)), error && h("p.cause", error)),
+    state,
+  );
 }

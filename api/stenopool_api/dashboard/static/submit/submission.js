@@ -74,7 +74,11 @@ export class Submission {
     const typed = lines.join("\n");
     if (this.#ofSources.has(typed)) return this.#ofSources.get(typed);
     const samples = await Promise.all(voices.map(async (file) => [stem(file.name), await dataUrl(file)]));
-    const body = { ...what, ...fields, ...(samples.length && { known_speakers: Object.fromEntries(samples) }) };
+    const body = {
+      ...what,
+      ...fields,
+      ...(samples.length && { known_speakers: Object.fromEntries(samples) }),
+    };
     this.#stopping.signal.throwIfAborted();
     this.#ofSources.set(typed, await post(path, body, this.#idempotency(body)));
     return this.#ofSources.get(typed);
@@ -94,13 +98,19 @@ export class Submission {
     signal.throwIfAborted();
     entry.error = null;
     try {
-      entry.made = await upload(isManifest(entry.file) ? "batches" : "jobs", form, { headers, signal, onProgress });
+      entry.made = await upload(isManifest(entry.file) ? "batches" : "jobs", form, {
+        headers,
+        signal,
+        onProgress,
+      });
     } catch (error) {
       // A wrong option would be the same for every file.
       if (signal.aborted || (error.param in fields && !isManifest(entry.file))) throw error;
       // A browser reports a file that it cannot read as a failure of the network.
       entry.isUnreadable = !error.status && !(await isReadable(entry.file));
-      entry.error = entry.isUnreadable ? "It was changed or moved after it was chosen. Choose it again." : error.message;
+      entry.error = entry.isUnreadable
+        ? "It was changed or moved after it was chosen. Choose it again."
+        : error.message;
     }
     this.#onChange();
   }
@@ -113,7 +123,10 @@ export class Submission {
 }
 
 function isReadable(file) {
-  return file.slice(0, 1).arrayBuffer().then(Boolean, () => false);
+  return file
+    .slice(0, 1)
+    .arrayBuffer()
+    .then(Boolean, () => false);
 }
 
 function dataUrl(file) {
