@@ -42,8 +42,11 @@ def test_the_chart_takes_the_same_values_with_the_same_defaults():
 def test_the_rest_api_has_lost_nothing(live_api):
     """Whisper's scores may now be null, but only for another family of models, which the release lacks."""
     scores = ("avg_logprob", "no_speech_prob", "compression_ratio", "temperature")
+    cursor = "^job_[0-9a-f]{30}"
+    patterns = f"{cursor}$", cursor + r"(\.[0-9]{1,17})?$"  # The new one takes every earlier cursor.
     assert losses(recorded("openapi"), describe_openapi(live_api)) == [
-        f"/components/schemas/Segment/properties/{score}/type is gone" for score in scores
+        "/paths//v1/jobs/get/parameters/cursor/schema/anyOf/0/pattern was {!r} and is {!r}".format(*patterns),
+        *(f"/components/schemas/Segment/properties/{score}/type is gone" for score in scores),
     ]
 
 

@@ -35,7 +35,7 @@ def source(idle_fleet):
 @pytest.fixture(scope="module")
 def fleet(postgres, redis, base, tmp_path_factory):
     """Run a fleet on Postgres and SeaweedFS, with a key and a worker that has real Whisper."""
-    settings = {"models": "base", "api_key": "sesame", "embedding_model": media.EMBEDDING_MODEL}
+    settings = {"models": "base,tiny", "api_key": "sesame", "embedding_model": media.EMBEDDING_MODEL}
     with skip_if_missing(), SeaweedFS() as s3, pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ENDPOINT_URL", s3.url)
         with (

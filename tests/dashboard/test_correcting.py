@@ -37,6 +37,13 @@ def retype(page, old, new):
     page.keyboard.press("Enter")
 
 
+def replace(page, old, new):
+    page.keyboard.press("Control+h")
+    page.keyboard.type(old)
+    page.keyboard.press("Tab")
+    page.keyboard.type(f"{new}\n")
+
+
 def saved(page):
     expect(page.locator(".saving")).to_have_text("Saved")
 
@@ -69,8 +76,7 @@ def test_a_correction_is_saved_as_it_is_typed_and_can_be_undone(page, fleet, job
 
 
 def test_a_replacement_is_in_the_history_and_an_earlier_revision_is_restored(page, fleet, job):
-    page.keyboard.press("Control+h")
-    page.keyboard.type("THE\tthat\n")
+    replace(page, "THE", "that")
     expect(page.locator("#toast")).to_contain_text("Replaced in")
     assert " the " not in stored(fleet, job) and "that lighthouse" in stored(fleet, job)
     press(page, "History")
@@ -125,8 +131,7 @@ def test_an_edit_outlasts_a_lost_connection_and_a_reload(page, fleet, job):
 
 def test_an_edit_whose_reply_is_lost_is_made_once(page, fleet, job):
     page.route("**/edits", lambda route: (route.fetch(), route.abort()), times=1)
-    press(page, "Replace…")
-    page.keyboard.type("bridge\tbridge deck\n")
+    replace(page, "bridge", "bridge deck")
     expect(word(page, "deck")).to_be_visible()
     saved(page)
     assert "The old bridge deck will" in stored(fleet, job) and fleet.api.read(job)["revision"] == 1
@@ -147,6 +152,8 @@ def test_speakers_are_renamed_given_a_segment_and_merged(page, fleet, speaker_mo
     press(page, "Speaker: Zoë")
     page.get_by_role("dialog").get_by_role("button", name="B", exact=True).click()
     expect(turns).to_have_text(["B", "Zoë", "B"])
+    saved(page)
+    expect(lanes).to_contain_text(["Zoë", "B"])
     press(page, "Rename or merge B")
     page.get_by_role("dialog").get_by_role("button", name="Zoë").click()
     expect(lanes).to_contain_text(["100%"])

@@ -1,5 +1,6 @@
 """This module drives Debian's Firefox through Selenium, since Playwright needs a Firefox of its own."""
 
+import os
 from contextlib import contextmanager
 
 from selenium import webdriver
@@ -7,7 +8,7 @@ from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from tests.rig.servers import program
+from tests.rig.servers import PulseAudio, program
 
 _PATIENCE_SECONDS = 30  # It only ends a hang.
 
@@ -19,10 +20,14 @@ def firefox(downloads):
     options.add_argument("-headless")
     options.set_preference("browser.download.folderList", 2)
     options.set_preference("browser.download.dir", str(downloads))
-    with webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver"))) as driver:
-        driver.set_window_size(1280, 1000)
-        driver.set_script_timeout(_PATIENCE_SECONDS)
-        yield FirefoxPage(driver)
+    with PulseAudio() as sound:
+        service = webdriver.FirefoxService(
+            program("geckodriver"), env=os.environ | {"PULSE_SERVER": sound.url}
+        )
+        with webdriver.Firefox(options, service) as driver:
+            driver.set_window_size(1280, 1000)
+            driver.set_script_timeout(_PATIENCE_SECONDS)
+            yield FirefoxPage(driver)
 
 
 class FirefoxPage:

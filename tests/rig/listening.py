@@ -7,9 +7,11 @@ from stenopool.pipeline.window import SAMPLE_RATE
 # The buffers are long, so that a busy machine drops none.
 _RECORD = """(sampleRate) => {
     const audio = document.querySelector("audio");
-    if (!window.heard) {
+    if (window.recorded !== audio) {
+        window.recorded?.recorder.disconnect();
+        window.recorded = audio;
         const context = new AudioContext({sampleRate});
-        const recorder = context.createScriptProcessor(16384, 1, 1);
+        const recorder = (audio.recorder = context.createScriptProcessor(16384, 1, 1));
         recorder.onaudioprocess = ({inputBuffer}) => {
             for (const sample of inputBuffer.getChannelData(0))
                 if (sample || heard.length) heard.push(sample);

@@ -88,6 +88,20 @@ class Server:
         self.process.wait()
 
 
+class PulseAudio(Server):
+    """This sound server plays into nothing. Firefox decodes no sound without an output."""
+
+    def start(self):
+        self._folder = tempfile.TemporaryDirectory(prefix="stenopool-sound-")
+        path = Path(self._folder.name, "socket")
+        self.url = f"unix:{path}"
+        modules = ["module-null-sink", f"module-native-protocol-unix auth-anonymous=1 socket={path}"]
+        command = [program("pulseaudio"), "-n", "--exit-idle-time=-1", *(f"--load={m}" for m in modules)]
+        self.spawn(
+            command, path.exists, (), env={"HOME": self._folder.name, "XDG_RUNTIME_DIR": self._folder.name}
+        )
+
+
 class Postgres(Server):
     stop_signal = signal.SIGQUIT  # As in a crash: no checkpoint, and every connection is cut.
 

@@ -14,6 +14,7 @@ export class Segments {
   version = 0; // It rises with every change, so that what is derived from the segments can be kept.
   #heard = []; // The speakers as the server gives them, with more exact turns than their segments.
   #speakers = null;
+  #order = [];
   #reading = Promise.resolve();
   #path;
   #onChange;
@@ -50,7 +51,7 @@ export class Segments {
     return (this.#reading = this.#reading.then(read, read));
   }
 
-  /** Each has a `name`, a `colour`, its `turns` and its `seconds` of talk, in the order of their first words. */
+  /** Each has a `name`, a `colour`, its `turns` and its `seconds` of talk. */
   get speakers() {
     return (this.#speakers ??= this.#findSpeakers());
   }
@@ -74,7 +75,15 @@ export class Segments {
       this.all.filter((segment) => segment.text && labelOf(segment)),
       labelOf,
     );
-    return [...groups].map(([name, own], place) => {
+    // A speaker keeps its place through edits, and a new name takes that of one that has gone.
+    const order = this.#order;
+    for (const name of [...groups.keys()].filter((name) => !order.includes(name))) {
+      const free = order.findIndex((earlier) => !groups.has(earlier));
+      order[free < 0 ? order.length : free] = name;
+    }
+    return order.flatMap((name, place) => {
+      const own = groups.get(name);
+      if (!own) return [];
       const turns =
         this.#heard.find((one) => one.name === name)?.turns ?? own.map(({ start, end }) => [start, end]);
       const seconds = turns.reduce((sum, [start, end]) => sum + end - start, 0);
