@@ -1,5 +1,7 @@
 """The dashboard in chromium, on a small ledger and on one with 100,000 jobs and a 10-hour transcript."""
 
+import re
+import secrets
 import time
 from collections.abc import Callable
 from statistics import median
@@ -7,13 +9,14 @@ from statistics import median
 from playwright.sync_api import Page, expect
 
 from benchmarks.contenders import hardware, print_table
+from stenopool.edits import MAX_EDITS
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage.sources import Source, pin_version
 from tests.rig import media
 from tests.rig.browser import chromium, long_transcript, watched_page
 from tests.rig.manual_worker import ManualWorker
-from tests.rig.processes import own_fleet
+from tests.rig.processes import Api, own_fleet
 
 _SIZES = {"1,000 jobs, 1 hour": (1000, 1), "100,000 jobs, 10 hours": (100_000, 10)}
 _ROUNDS = 3
@@ -35,7 +38,8 @@ def main() -> None:
             0,
         )
         transcripts = [long_transcript(manual_worker, source, hours) for _, hours in _SIZES.values()]
-        for (jobs, _), job in zip(_SIZES.values(), transcripts, strict=True):
+        for (jobs, hours), job in zip(_SIZES.values(), transcripts, strict=True):
+            _give_speakers(fleet.api, job, 360 * hours)
             for first in range(queued, jobs, 1000):
                 manual_worker.add_page(
                     *manual_worker.claim("list"), [f"{n}.mp3" for n in range(first, first + 1000)], "more"
@@ -46,6 +50,37 @@ def main() -> None:
                     rounds.append(_round(page, fleet.api.url, job, batch))
             columns.append({name: median(one[name] for one in rounds) for name in rounds[0]})
     print_table(["", *_SIZES], [[name, *(round(column[name]) for column in columns)] for name in columns[0]])
+
+
+def _give_speakers(api: Api, job: str, segments: int) -> None:
+    """Four people take turns, a segment each."""
+    edits = [{"op": "set_speaker", "segment": n + 1, "speaker": "ABCD"[n % 4]} for n in range(segments)]
+    for revision, first in enumerate(range(0, segments, MAX_EDITS)):
+        body = {"revision": revision, "edits": edits[first : first + MAX_EDITS]}
+        api.post(f"/v1/jobs/{job}/edits", json=body).raise_for_status()
+
+
+def _correct(page: Page) -> None:
+    """Type in three segments with pauses that save, rename a speaker, and replace a word everywhere."""
+    saved = page.locator(".saving", has_text=re.compile("^Saved$"))
+    page.locator(".text").focus()
+    for _ in range(3):
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("Enter")
+        for _ in range(2):
+            page.keyboard.type(" and then some more", delay=60)
+            saved.wait_for()
+        page.keyboard.press("Enter")
+    page.locator(".of-speakers button").first.click()
+    page.keyboard.type(f"{secrets.token_hex(3)}\n")
+    for old, new in (("Monday", "Tuesday"), ("Tuesday", "Monday")):
+        saved.wait_for()
+        page.keyboard.press("Control+h")
+        page.get_by_label("Replace", exact=True).fill(old)
+        page.get_by_label("With", exact=True).fill(new)
+        with page.expect_response("**/edits"):
+            page.keyboard.press("Enter")
+    saved.wait_for()
 
 
 def _round(page: Page, url: str, job: str, batch: str) -> dict[str, float]:
@@ -73,8 +108,11 @@ def _round(page: Page, url: str, job: str, batch: str) -> dict[str, float]:
         "All of it loaded": first + timed(lambda: None, ".status:empty"),
         "Find the last word": timed(lambda: find.fill("zebra"), ".word.current"),
         "Find every e": timed(lambda: find.fill("e"), ".passage:first-child .word.current"),
-        "Longest freeze of that page": page.evaluate("Math.max(...stalls)"),
+        "Longest freeze so far": page.evaluate("Math.max(...stalls.splice(1), 0)"),
     }
+    find.clear()
+    _correct(page)
+    figures["Longest freeze in typing, saving and replacing"] = page.evaluate("Math.max(...stalls)")
     expect(page.locator("#connection")).to_be_hidden()
     return figures
 

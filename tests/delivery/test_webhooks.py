@@ -43,14 +43,11 @@ def test_receivers_that_hang_hold_up_no_transcription_and_no_export(
     server, web_server, clip, bucket, monkeypatch
 ):
     monkeypatch.setattr("stenopool_worker.steps.notify.TIMEOUT_SECONDS", 3600)
-    hook, threads = (
-        web_server.serve("/hook", lambda handler: web_server.closing.wait()),
-        server.worker.threads["notify"],
-    )
+    hook, share = web_server.serve("/hook", lambda handler: web_server.closing.wait()), 10
     server.post(
-        "/v1/batches", sources=[{"source": f"{web_server.url}/gone.mp3", "webhook_url": hook}] * (threads + 1)
+        "/v1/batches", sources=[{"source": f"{web_server.url}/gone.mp3", "webhook_url": hook}] * (share + 1)
     )
-    web_server.wait_for_requests("/hook", threads)
+    web_server.wait_for_requests("/hook", share)
     job = server.post("/v1/jobs", source=web_server.serve("/a.m4a", clip), output=f"s3://{bucket}/out")
-    assert (job["state"], len(web_server.received["/hook"])) == ("succeeded", threads)
+    assert (job["state"], len(web_server.received["/hook"])) == ("succeeded", share)
     web_server.closing.set()

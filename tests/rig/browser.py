@@ -10,7 +10,7 @@ from tests.rig import media
 from tests.rig.manual_worker import submission
 from tests.rig.servers import program
 
-expect.set_options(timeout=45_000)  # It only ends a hang.
+expect.set_options(timeout=120_000)  # It only ends a hang.
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.rig.servers import PulseAudio, program
 
-_PATIENCE_SECONDS = 30  # It only ends a hang.
+_PATIENCE_SECONDS = 120  # It only ends a hang.
 
 
 @contextmanager

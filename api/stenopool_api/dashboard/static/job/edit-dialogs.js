@@ -83,7 +83,7 @@ export async function askRedaction(selected, segments) {
     .trim();
   const half = LONGEST_QUOTE / 2;
   const quote = erased.length > LONGEST_QUOTE ? `${erased.slice(0, half)} … ${erased.slice(-half)}` : erased;
-  const warning = `From ${clock(start)} to ${clock(end)}, the words go from every revision, and the audio is silenced. This cannot be undone.`;
+  const warning = `From ${stretch(start, end)}, the words go from every revision, and the audio is silenced. This cannot be undone.`;
   const answer = await ask("Redact for good?", [h("blockquote", { dir: "auto" }, quote), h("p", warning)], {
     confirm: "Redact",
     danger: true,
@@ -132,6 +132,11 @@ export async function askRevision(jobId, segments, mayRestore) {
   return answer && { op: "revert", revision: Number(answer.revision) };
 }
 
+/** In tenths of a second, since a word may well begin and end within one second. */
+function stretch(start, end) {
+  return [start, end].map((time) => `${clock(time)}.${Math.floor((time % 1) * 10)}`).join(" to ");
+}
+
 export function described(edit, segments) {
   const quoted = (text) => ["“", named(text), "”"];
   const time = edit.segment && clock(segments.get(edit.segment).start);
@@ -140,7 +145,7 @@ export function described(edit, segments) {
     set_speaker: () => [`${time} is said by `, named(edit.speaker)],
     rename_speaker: () => [named(edit.speaker), " becomes ", named(edit.name)],
     replace: () => [quoted(edit.find), " becomes ", quoted(edit.with), " everywhere"],
-    redact: () => `${clock(edit.start)} to ${clock(edit.end)} is redacted`,
+    redact: () => `${stretch(edit.start, edit.end)} is redacted`,
     revert: () => `Back to revision ${edit.revision}`,
   }[edit.op]();
 }

@@ -10,7 +10,12 @@ const STEP_SECONDS = 3;
 export class Player {
   /** It gets the time, and whether the recording is playing. */
   onTime = () => {};
-  #audio = h("audio", { controls: true, controlslist: "nodownload noplaybackrate", preload: "metadata", "aria-label": "Recording" });
+  #audio = h("audio", {
+    controls: true,
+    controlslist: "nodownload noplaybackrate",
+    preload: "metadata",
+    "aria-label": "Recording",
+  });
   #speeds = h(
     "select",
     { "aria-label": "Speed" },

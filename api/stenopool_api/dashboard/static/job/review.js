@@ -23,6 +23,10 @@ import { Undo } from "./undo.js";
 
 const LEAD_IN_SECONDS = 1; // A doubtful word is played with what comes before it.
 
+const HINT = matchMedia("(pointer: coarse)").matches
+  ? "Tap a word, then Edit"
+  : "Double-click a word to correct it";
+
 export class Review {
   #status = h("span.saving", { role: "status" });
   #tools = h("div.buttons.tools");
@@ -122,11 +126,7 @@ export class Review {
     const { pending = [], refused = [], isHeldUp } = this.#queue ?? {};
     const unsaved = refused.length || (isHeldUp && pending.length);
     const waiting = refused.length ? "Not all is saved" : "Not saved yet, but kept in this browser";
-    const calm = pending.length
-      ? "Saving…"
-      : this.#segments.revision > 0
-        ? "Saved"
-        : "Double-click a word to correct it";
+    const calm = pending.length ? "Saving…" : this.#segments.revision > 0 ? "Saved" : HINT;
     this.#status.classList.toggle("unsaved", Boolean(unsaved));
     show(this.#status, this.#queue && this.#segments.all.length > 0 && (unsaved ? waiting : calm));
   }

@@ -103,7 +103,12 @@ function group(title, ...fields) {
 }
 
 function input(label, name, placeholder, more) {
-  return h("label", label, h("input", { name, placeholder, ...more }));
+  return h(
+    "label",
+    { class: more?.type === "file" && "whole-row" },
+    label,
+    h("input", { name, placeholder, ...more }),
+  );
 }
 
 function lines(label, name, placeholder) {
