@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--windows", type=int, default=384)
     parser.add_argument("--rounds", type=int, default=3)
     given, rows = parser.parse_args(), []
-    stored = prepare_workload([given.recording]).windows[:_DISTINCT_WINDOWS]
+    stored = prepare_workload([given.recording], Settings().model_cache).windows[:_DISTINCT_WINDOWS]
     log_only_warnings()
     print(f"{__doc__.splitlines()[0]} On {hardware()}.\n")
     os.environ.update(servers.DUMMY_CREDENTIALS)

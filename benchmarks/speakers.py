@@ -121,7 +121,11 @@ def speed(model: str, scratch: Path) -> None:
     """Time one core in turns. Windows are cut beforehand, since transcribing needs them anyway."""
     settings, file = read_settings(), media.SHARED / "audio/conversations/ami-ES2004a-948s.ogg"
     diarizer, peer = load_diarizer(settings), SherpaOnnx(*fetch_speaker_models(settings), scratch)
-    windows, audio, rounds = prepare_workload([file]).windows, media.decoded(file), []
+    windows, audio, rounds = (
+        prepare_workload([file], settings.model_cache).windows,
+        media.decoded(file),
+        [],
+    )
     for _ in range(3):
         started = time.process_time()
         found = [WindowVoices(n, None, diarizer(from_pcm(w.pcm), w.speech)) for n, w in enumerate(windows)]

@@ -88,7 +88,9 @@ def test_quiet_speech_is_found_beside_loud_speech(local_server):
 @pytest.mark.parametrize("timestamps", ["word", "none"])
 def test_speech_with_no_pause_loses_and_doubles_no_word(local_server, monkeypatch, timestamps):
     # Speech detection finds a breath in any sample, so here it is told that there is none.
-    monkeypatch.setattr("stenopool_worker.audio.blocks.find_speech", lambda audio: [(0, len(audio))])
+    monkeypatch.setattr(
+        "stenopool_worker.audio.blocks.find_speech", lambda audio, detector: [(0, len(audio))]
+    )
     speech = lines() + lines(0, 3)
     assert matches_text(local_server.transcribe(speech, timestamps=timestamps), speech.text, wer=2)
 

@@ -8,7 +8,8 @@ import pytest
 from stenopool.options import Decoding
 from stenopool.pipeline.window import samples
 from stenopool_worker.engines.interface import WindowAudio
-from stenopool_worker.engines.whisper.model import Generated, Model
+from stenopool_worker.engines.whisper.model import Generated
+from stenopool_worker.engines.whisper.onnx_model import OnnxModel
 from stenopool_worker.engines.whisper.search import is_silence
 from stenopool_worker.recognition.checks import can_hold_a_word
 from tests.rig import media
@@ -23,17 +24,17 @@ def inject_fault(monkeypatch):
     """Spoil what the model generates for some clips. Gives each (seconds, search) that it is asked."""
 
     def inject(spoil, where=lambda window, prompt, search: window.seconds > 15):
-        generate, asked = Model.generate, []
+        generate, asked = OnnxModel.generate, []
 
         def spoiled(model, windows, prompts, decoding, search):
             asked.extend((round(window.seconds), search) for window in windows)
             results = generate(model, windows, prompts, decoding, search)
             return [
-                spoil(result, model) if where(window, prompt, search) else result
+                replace(spoil(result, model), alignment=None) if where(window, prompt, search) else result
                 for window, prompt, result in zip(windows, prompts, results, strict=True)
             ]
 
-        monkeypatch.setattr(Model, "generate", spoiled)
+        monkeypatch.setattr(OnnxModel, "generate", spoiled)
         return asked
 
     return inject
@@ -105,7 +106,7 @@ def test_a_short_rest_after_the_last_timestamp_is_read_again(local_server, injec
 
 def test_a_window_that_runs_out_of_tokens_is_split(local_server, monkeypatch):
     # English never fills 224 tokens, so the room is made as tight as it is for Hindi.
-    monkeypatch.setattr("stenopool_worker.engines.whisper.model._POSITIONS", 80)
+    monkeypatch.setattr("stenopool_worker.engines.whisper.model.POSITIONS", 80)
     transcript = local_server.transcribe(SPEECH)
     assert sum(len(segment.tokens) for segment in transcript.segments) > 40
     assert matches_text(transcript, SPEECH.text) and codes(transcript) == []
@@ -133,7 +134,7 @@ def test_a_window_with_no_text_tokens_is_a_timed_warning_and_no_error(local_serv
 
 
 def test_a_failed_alignment_keeps_the_text(local_server, monkeypatch):
-    monkeypatch.setattr(Model, "align", lambda model, windows, start, texts: [None] * len(windows))
+    monkeypatch.setattr(OnnxModel, "_alignment", lambda *_: None)
     transcript = local_server.transcribe(SPEECH)
     assert matches_text(transcript, SPEECH.text) and codes(transcript) == ["alignment_failed"]
     starts = [segment.start for segment in transcript.segments]

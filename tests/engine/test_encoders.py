@@ -12,7 +12,7 @@ def test_the_cpu_encoder_is_near_float32_as_ctranslate2s_own_int8_is(base, secon
     """A short window may stray further, since its padding is thinned."""
     audio = media.decoded(media.SAMPLE)[: samples(seconds)]
     exact, built_in = (ctranslate2.models.Whisper(str(base), compute_type=k) for k in ("float32", "int8"))
-    (ours,) = OnnxEncoder(exact, base)([audio])
+    (ours,) = OnnxEncoder(base)([audio])
     exact, built_in = (BuiltInEncoder(whisper)([audio])[0] for whisper in (exact, built_in))
     steps = round(seconds * 50)
 

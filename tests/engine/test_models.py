@@ -99,7 +99,8 @@ def test_cores_are_counted_as_the_container_has_them(tmp_path, monkeypatch, file
 
 
 def test_converting_reads_each_matrix_only_when_it_is_written(checkpoint, tmp_path, monkeypatch):
-    monkeypatch.setattr("stenopool_worker.engines.whisper.convert.write_encoder", lambda *_: None)
+    for graph in ("encoder", "memory", "step"):
+        monkeypatch.setattr(f"stenopool_worker.engines.whisper.convert.write_{graph}", lambda *_: None)
 
     def saving(spec, folder):
         largest = max((v.array.size for v in spec.variables().values() if hasattr(v, "array")), default=0)

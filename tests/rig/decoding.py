@@ -39,13 +39,17 @@ class Decoded:
         return int(likeness.argmax()) * _STEP / SAMPLE_RATE if likeness.max() > 0.85 else None
 
 
-def decode(path, track=None, language=None, mix=True, part=WHOLE):
+def open_recording(path, track=None, language=None, mix=True, part=WHOLE):
     content = path.read_bytes()
     reader = SourceReader(lambda offset, size: content[offset : offset + size], len(content))
     file = MediaFile(reader, len(content), path.suffix)
     with open_container(ByteRange(file)) as container:
         tracks = choose_tracks(container, track, language)
-    with closing(RecordingDecoder(file, tracks, part, mix=mix, max_hours=1)) as decoder:
+    return RecordingDecoder(file, tracks, part, mix=mix, max_hours=1)
+
+
+def decode(path, track=None, language=None, mix=True, part=WHOLE):
+    with closing(open_recording(path, track, language, mix, part)) as decoder:
         audio = np.concatenate(list(decoder.chunks()) or [np.zeros((1, 0), np.float32)], axis=1)
         return Decoded(audio, decoder.warnings + decoder.left_out_speech(lambda: None))
 

@@ -21,6 +21,7 @@ from stenopool_worker.audio.samples import from_pcm
 from stenopool_worker.audio.speech import find_speech
 from stenopool_worker.audio.tracks import choose_tracks
 from stenopool_worker.engines.interface import Engine, TranscriptionRequest, WindowAudio
+from stenopool_worker.engines.speech_detector import fetch_speech_detector
 from stenopool_worker.recognition.recognizer import recognize
 
 _MAX_WINDOWS = 64
@@ -39,11 +40,12 @@ class Workload:
     prepare_speed: float  # One core decodes the recordings and finds their speech at so many times real time.
 
 
-def prepare_workload(files: Sequence[Path]) -> Workload:
+def prepare_workload(files: Sequence[Path], model_cache: Path) -> Workload:
     """Take some windows from the start of each recording, in turns."""
-    find_speech(from_pcm(b"\1\0"))  # This loads the speech detector, which is no part of the pace.
+    detector = fetch_speech_detector(model_cache)
+    find_speech(from_pcm(b"\1\0"), detector)  # This loads it, which is no part of the pace.
     started, wanted = time.perf_counter(), ceil(_MAX_WINDOWS / len(files))
-    of_files = [list(_first_blocks(file, wanted)) for file in files[:_MAX_WINDOWS]]
+    of_files = [list(_first_blocks(file, wanted, detector)) for file in files[:_MAX_WINDOWS]]
     seconds = sum(blocks[-1].checkpoint.decoded for blocks in of_files) / SAMPLE_RATE
     speed = seconds / (time.perf_counter() - started)
     each = (
@@ -68,7 +70,7 @@ def transcribe_windows(engine: Engine, windows: Sequence[StoredWindow]) -> tuple
     return language, "".join(word.text for word in words).strip()
 
 
-def _first_blocks(path: Path, windows: int) -> Iterator[DecodedBlock]:
+def _first_blocks(path: Path, windows: int, detector: Path) -> Iterator[DecodedBlock]:
     try:
         source = file_source(path)
         file = MediaFile(
@@ -77,7 +79,10 @@ def _first_blocks(path: Path, windows: int) -> Iterator[DecodedBlock]:
         with open_container(ByteRange(file)) as container:
             tracks = choose_tracks(container, None, None)
         with closing(RecordingDecoder(file, tracks, mix=True, max_hours=_MAX_HOURS)) as decoder:
-            reader, checkpoint = BlockReader(decoder, separate=False, short_windows=False), Checkpoint()
+            reader, checkpoint = (
+                BlockReader(decoder, detector, separate=False, short_windows=False),
+                Checkpoint(),
+            )
             while checkpoint.windows < windows:
                 yield (block := reader.next_block(checkpoint, lambda: None))
                 if block.last:

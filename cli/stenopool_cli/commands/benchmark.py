@@ -42,7 +42,7 @@ def benchmark(
     files = [Path(entry.location) for entry in gather(list(map(str, sources or [])))]
     if sources and not files:
         raise StenopoolError("no_recordings", f"There are no recordings in {', '.join(map(str, sources))}.")
-    workload = prepare_workload(files or [SAMPLE])
+    workload = prepare_workload(files or [SAMPLE], settings.model_cache)
     report = new_report(files, workload.prepare_speed)
     if not as_json:
         print_header(report)

@@ -1,7 +1,9 @@
 """This module reads a recording block by block, and holds only minutes of its audio at a time."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -19,6 +21,8 @@ _BLOCK = samples(300)
 # Speech detection starts afresh in each block, this far before the cursor.
 _LEAD_IN = samples(2)
 
+_detecting_threads = ThreadPoolExecutor(thread_name_prefix="speech")
+
 
 @dataclass(frozen=True)
 class DecodedBlock:
@@ -31,8 +35,10 @@ class DecodedBlock:
 class BlockReader:
     """A block depends only on the file and the checkpoint, so any reader cuts the same windows."""
 
-    def __init__(self, decoder: RecordingDecoder, *, separate: bool, short_windows: bool) -> None:
-        self.decoder = decoder
+    def __init__(
+        self, decoder: RecordingDecoder, detector: Path, *, separate: bool, short_windows: bool
+    ) -> None:
+        self.decoder, self._detector = decoder, detector
         self._separate, self._short_windows = separate, short_windows
         self._chunks = decoder.chunks()
         self._buffer: list[Audio] = []
@@ -41,10 +47,13 @@ class BlockReader:
     def can_resume(self, checkpoint: Checkpoint) -> bool:
         return self._buffer_start <= self._first_needed(checkpoint)
 
-    def next_block(self, checkpoint: Checkpoint, report_progress: Callable[[], None]) -> DecodedBlock:
+    def next_block(
+        self, checkpoint: Checkpoint, report_progress: Callable[[], None], reads_ahead: bool = False
+    ) -> DecodedBlock:
         """Decode the block after the checkpoint and cut it into windows.
 
         `report_progress` is called as decoding moves on, which takes a while on the way to a late checkpoint.
+        If it `reads_ahead`, a second core decodes the next block meanwhile, which then stays in memory.
         """
         first = self._first_needed(checkpoint)
         wanted = checkpoint.decoded + _BLOCK if checkpoint.decoded else first + _FIRST_BLOCK
@@ -52,8 +61,11 @@ class BlockReader:
         known = first + audio.shape[1]
         found: list[tuple[Window, bytes]] = []
         cursors = []
+        finding = _detecting_threads.submit(lambda: [find_speech(own, self._detector) for own in audio])
+        if reads_ahead and checkpoint.decoded and len(audio) == 1:  # Nothing may hold up the first block.
+            self._decode(first, known + _BLOCK, report_progress)
         for channel, cursor in enumerate(checkpoint.cursors or [ChannelCursor(first, first)] * len(audio)):
-            speech = [(first + start, first + end) for start, end in find_speech(audio[channel])]
+            speech = [(first + start, first + end) for start, end in finding.result()[channel]]
             windows, following = cut_windows(
                 speech, cursor, known, last=known < wanted, short_windows=self._short_windows
             )
@@ -71,12 +83,15 @@ class BlockReader:
         windows = _with_next_starts([window for window, _ in found], min(cursor.start for cursor in cursors))
         return DecodedBlock(windows, [pcm for _, pcm in found], reached, last=known < wanted)
 
-    def _audio(self, first: int, stop: int, report_progress: Callable[[], None]) -> Audio:
+    def _decode(self, first: int, stop: int, report_progress: Callable[[], None]) -> None:
         while self._buffer_end < stop and (chunk := next(self._chunks, None)) is not None:
             self._buffer.append(chunk)
             self._buffer_end += chunk.shape[1]
             self._drop_before(first)
             report_progress()
+
+    def _audio(self, first: int, stop: int, report_progress: Callable[[], None]) -> Audio:
+        self._decode(first, stop, report_progress)
         if not self._buffer:
             return np.zeros((1, 0), np.float32)
         return np.concatenate(self._buffer, axis=1)[:, first - self._buffer_start : stop - self._buffer_start]

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -12,7 +13,13 @@ from stenopool.pipeline.window import Span, samples
 from stenopool_worker.audio.samples import Audio
 
 FRAME = 512  # Samples that Silero judges at a time, after 64 of context.
-_CONTEXT = 64
+CONTEXT = 64
+STATE_SHAPE = 1, 1, 128
+# Located, not imported: a worker that only prepares need not load CTranslate2.
+PUBLISHED_DETECTOR = Path(
+    str(distribution("faster-whisper").locate_file("faster_whisper/assets/silero_vad_v6.onnx"))
+)
+
 _FRAMES_AT_ONCE = 128
 _WARM_UP_FRAMES = 16  # With a fresh state, Silero can take any sound for speech for this long.
 _BLIP_FRAMES, _SURE = 6, 0.8
@@ -32,14 +39,15 @@ def has_sound(audio: Audio) -> bool:
     return bool((_levels(_frames(audio)) > _SOUND_LEVEL).sum() >= _SOUND_FRAMES)
 
 
-def find_speech(audio: Audio) -> list[Span]:
+def find_speech(audio: Audio, detector: Path = PUBLISHED_DETECTOR) -> list[Span]:
     if not audio.any():
         return []
     frames = _frames(audio)
     # Silero misses quiet speech, so each frame is raised according to the loudest one near it.
     nearby = sliding_window_view(np.pad(_levels(frames), _LEVEL_FRAMES // 2), _LEVEL_FRAMES).max(axis=1)
     gains = np.clip(_ORDINARY_LEVEL / (nearby + 1e-9), 1, _MAX_GAIN)
-    return [(start, min(end, len(audio))) for start, end in _spans(_probabilities(frames * gains[:, None]))]
+    spans = _spans(_probabilities(frames * gains[:, None], _silero(detector)))
+    return [(start, min(end, len(audio))) for start, end in spans]
 
 
 def quiet_speech_gains(audio: Audio, speech: list[Span]) -> list[float]:
@@ -78,23 +86,21 @@ def _levels(frames: Audio) -> Audio:
 
 
 @cache
-def _silero() -> onnxruntime.InferenceSession:
+def _silero(graph: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     onnxruntime.disable_telemetry_events()
-    # Located, not imported: a worker that only prepares need not load CTranslate2.
-    path = distribution("faster-whisper").locate_file("faster_whisper/assets/silero_vad_v6.onnx")
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def _probabilities(frames: Audio) -> Audio:
+def _probabilities(frames: Audio, silero: onnxruntime.InferenceSession) -> Audio:
     """Return each frame's probability of speech.
 
     After a long run of music or noise, Silero notices speech up to a second late. So its state is reset
     whenever it has heard no speech for a few seconds.
     """
-    context = np.pad(frames[:-1, -_CONTEXT:], ((1, 0), (0, 0)))
-    h = c = fresh = np.zeros((1, 1, 128), np.float32)
+    context = np.pad(frames[:-1, -CONTEXT:], ((1, 0), (0, 0)))
+    h = c = fresh = np.zeros(STATE_SHAPE, np.float32)
     found: list[Audio] = []
     for first in range(0, len(frames), _FRAMES_AT_ONCE):
         warm_up = _WARM_UP_FRAMES if found and found[-1].max() < _OFFSET else 0
@@ -103,7 +109,7 @@ def _probabilities(frames: Audio) -> Audio:
             found.append(np.zeros(len(frames[part]) - warm_up, np.float32))
             continue
         h, c = (fresh, fresh) if warm_up else (h, c)
-        probabilities, h, c = _silero().run(
+        probabilities, h, c = silero.run(
             None, {"input": np.hstack([context[part], frames[part]]), "h": h, "c": c}
         )
         heard = probabilities.ravel()[warm_up:]

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -57,18 +58,28 @@ class ModelCache:
         if folder and checkpoint.is_converted(folder):
             return folder
         entry = self._entry(_folder_key(folder, checkpoint) if folder else hub_id(name))
-        if not entry.exists():
-            self._root.mkdir(parents=True, exist_ok=True)
-            with FileLock(entry.with_name(f".{entry.name}.lock")):
-                if not entry.exists():  # Another worker may have done it while this one waited.
-                    _fill(
-                        entry,
-                        name,
-                        folder or _download(name, checkpoint.file_patterns, checkpoint.revision),
-                        checkpoint,
-                        on_progress,
-                    )
+        with self._filling(entry) as is_missing:
+            if is_missing:
+                source = folder or _download(name, checkpoint.file_patterns, checkpoint.revision)
+                _fill(entry, name, source, checkpoint, on_progress)
         return entry
+
+    def convert(self, name: str, source: Path, checkpoint: CheckpointFormat) -> Path:
+        """Convert a model that came with a package, unless that has been done."""
+        with self._filling(entry := self._entry(name)) as is_missing:
+            if is_missing:
+                _fill(entry, name, source, checkpoint, lambda share: None)
+        return entry
+
+    @contextmanager
+    def _filling(self, entry: Path) -> Iterator[bool]:
+        """Say whether the entry is missing, and keep other processes waiting while it is made."""
+        if entry.exists():
+            yield False
+            return
+        self._root.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry.with_name(f".{entry.name}.lock")):
+            yield not entry.exists()  # Another worker may have made it while this one waited.
 
     def _entry(self, key: str) -> Path:
         return self._root / quote(key, safe="")

@@ -17,9 +17,21 @@ TensorType = tuple[DTypeLike, Sequence[int | None]]
 _LAST_AXIS = np.array([-1])
 # Without VNNI, x86 adds two products in 16 bits. Larger weights would overflow there.
 _LARGEST_WEIGHT = 64
+_STEP, _ZERO = np.array(1 / 127, np.float32), np.array(128, np.uint8)  # These map -1 to 1 onto a byte.
 # Hadamard's matrix of order 32, which spreads one column evenly over 32.
 _ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / np.sqrt(2)] * 5).astype(np.float32)
 _LARGEST_INLINE_BYTES = 2**16
+_ROWS_AT_ONCE = 4096
+
+
+def _quantised(plain: NDArray[np.floating]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Rotate and round a weight, some rows at a time, since that of a vocabulary is large."""
+    whole, scales = np.empty(plain.shape[::-1], np.int8), np.empty(len(plain), np.float32)
+    for rows in (slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(plain), _ROWS_AT_ONCE)):
+        weight = (plain[rows].reshape(-1, len(_ROTATION)) @ _ROTATION).reshape(-1, plain.shape[1])
+        scales[rows] = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
+        whole[:, rows] = np.rint(weight.T / scales[rows])
+    return whole, scales
 
 
 class GraphBuilder:
@@ -56,20 +68,17 @@ class GraphBuilder:
 
         ONNX Runtime quantises a tensor with one scale, and a few of a Transformer's rows and columns are
         huge. So the columns are mixed by a rotation, which the weights undo. Then each row is brought to the
-        same size, and scaled back after the product.
+        same size, and scaled back after the product. No row's result depends on another row.
         """
         groups = self.add("MatMul", self.add("Reshape", x, np.array([-1, len(_ROTATION)])), _ROTATION)
         x = self.add("Reshape", groups, self.add("Shape", x))
         largest = self.add("ReduceMax", self.add("Abs", x), _LAST_AXIS)
         size = self.add("Max", largest, np.array([1e-6], np.float32))
-        even, outputs = self.add("Div", x, size), []
+        even, outputs = self.add("QuantizeLinear", self.add("Div", x, size), _STEP, _ZERO), []
         for plain, bias in layers:
-            weight = (plain.reshape(-1, len(_ROTATION)) @ _ROTATION).reshape(plain.shape)
-            scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
-            whole = np.rint(weight.T / scales).astype(np.int8)
-            product = self.add(
-                "Mul", self.add("DynamicQuantizeMatMul", even, whole, scales, domain=FUSED), size
-            )
+            whole, scales = _quantised(plain)
+            product = self.add("MatMulIntegerToFloat", even, whole, _STEP, scales, _ZERO, domain=FUSED)
+            product = self.add("Mul", product, size)
             outputs.append(product if bias is None else self.add("Add", product, bias))
         return outputs
 
@@ -94,7 +103,8 @@ class GraphBuilder:
             return name
         with self._weights_path.open("ab") as file:
             place = {"location": self._weights_path.name, "offset": file.tell(), "length": value.nbytes}
-            file.write(value.tobytes() + bytes(-value.nbytes % 4096))  # Whole pages can be mapped.
+            file.write(np.ascontiguousarray(value).data)
+            file.write(bytes(-value.nbytes % 4096))  # Whole pages can be mapped.
         tensor = onnx.TensorProto(
             name=name,
             dims=value.shape,

@@ -18,9 +18,13 @@ PROVIDERS = {
 }
 
 
-def open_session(graph: Path, device: str = "cpu") -> onnxruntime.InferenceSession:
+def open_session(
+    graph: Path, device: str = "cpu", *, pools_memory: bool = True
+) -> onnxruntime.InferenceSession:
+    """A pool never shrinks, so sessions that take turns need less memory without one."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = pools_memory
     onnxruntime.disable_telemetry_events()
     with redirect_stdout(sys.stderr):  # If CUDA fails to start, it prints that and takes the CPU.
         session = onnxruntime.InferenceSession(graph, options, [PROVIDERS[device]])

@@ -29,6 +29,7 @@ from stenopool_worker.engines.interface import (
     WindowAudio,
 )
 from stenopool_worker.engines.language_detection import WithLanguageDetector
+from stenopool_worker.engines.speech_detector import fetch_speech_detector
 
 _MEMORY_REMEDY = "Free the card's memory, choose another with CUDA_VISIBLE_DEVICES, or take a smaller model."
 _DRIVER_REMEDY = (
@@ -49,9 +50,10 @@ class EngineModule(Protocol):
 
 
 def fetch_model(settings: Settings, name: str, on_progress: ProgressCallback = lambda share: None) -> Path:
-    """Return the model's folder, after fetching it and any language detector that it needs."""
+    """Return the model's folder, after fetching it and the detectors of speech and language that it needs."""
     family = _family(settings, name)
     folder = _module_of(family).fetch(name, ModelCache(settings.model_cache), on_progress)
+    fetch_speech_detector(settings.model_cache)
     if not family.capabilities.detects_language:
         fetch_model(settings, _detector_name(settings))
     return folder

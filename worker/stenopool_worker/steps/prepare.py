@@ -15,11 +15,13 @@ from stenopool.storage.keys import work_folder
 from stenopool.storage.sources import Source, pin_version
 from stenopool.transcript import Notice
 from stenopool_worker.audio.blocks import BlockReader, DecodedBlock
+from stenopool_worker.engines.speech_detector import fetch_speech_detector
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.decoding import open_decoder, part_of
 from stenopool_worker.steps.listing import batch_submission
 
 _MAX_OPEN_RECORDINGS = 32
+_MAX_RECORDINGS_READ_AHEAD = 2  # More of them keep the cores busy anyway.
 
 
 class _OpenRecordings:
@@ -32,6 +34,9 @@ class _OpenRecordings:
     def __init__(self) -> None:
         self._readers: dict[tuple[str, int], BlockReader] = {}
         self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._readers)
 
     def take(self, job: JobSnapshot) -> BlockReader | None:
         with self._lock:
@@ -56,7 +61,10 @@ def prepare(context: StepContext) -> None:
         return
     source = pin_version(job.source)
     reader = _open_recordings.take(job) or _open(context, job, source)
-    decoded = _decoding_threads.submit(reader.next_block, job.checkpoint, context.report_progress).result()
+    reads_ahead = len(_open_recordings) < _MAX_RECORDINGS_READ_AHEAD
+    decoded = _decoding_threads.submit(
+        reader.next_block, job.checkpoint, context.report_progress, reads_ahead
+    ).result()
     if job.options.start and decoded.checkpoint.decoded == reader.decoder.part.first:
         reader.decoder.close()
         message = f"The recording ends before the start that was asked for, {job.options.start:g} s."
@@ -92,7 +100,8 @@ def _start_over_if_replaced(context: StepContext, job: JobSnapshot) -> bool:
 def _open(context: StepContext, job: JobSnapshot, source: Source) -> BlockReader:
     options = job.options
     decoder = open_decoder(context, job, source, part_of(options), mix=options.channels == "mix")
-    return BlockReader(decoder, separate=options.has_channels, short_windows=options.multilingual)
+    detector = fetch_speech_detector(context.settings.model_cache)
+    return BlockReader(decoder, detector, separate=options.has_channels, short_windows=options.multilingual)
 
 
 def _store_audio(context: StepContext, job: JobSnapshot, decoded: DecodedBlock) -> list[Window]:

@@ -1,4 +1,4 @@
-"""This module converts a Whisper model from Transformers' format to CTranslate2's, without PyTorch."""
+"""This module converts a Whisper model from Transformers' format to ONNX and to CTranslate2's."""
 
 import json
 from collections.abc import Callable
@@ -12,6 +12,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from stenopool.errors import StenopoolError
 from stenopool.models.languages import NAMES
 from stenopool_worker.engines.tensors import CheckpointTensors
+from stenopool_worker.engines.whisper.decoder import MEMORY_FILE, STEP_FILE
+from stenopool_worker.engines.whisper.decoder_graphs import write_memory, write_step
 from stenopool_worker.engines.whisper.encoders import GRAPH_FILE
 from stenopool_worker.engines.whisper.graph import write_encoder
 from stenopool_worker.engines.whisper.lazy_weights import LazyMatrix
@@ -29,6 +31,11 @@ def convert(source: Path, target: Path, advance: Callable[[float], None]) -> Non
     weights = CheckpointTensors(source)
     advance(0.2)
     write_encoder(weights, config["encoder_layers"], config["encoder_attention_heads"], target / GRAPH_FILE)
+    advance(0.3)
+    config |= _json(source / "generation_config.json")
+    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+    write_memory(weights, layers, heads, target / MEMORY_FILE)
+    write_step(weights, layers, heads, _alignment_heads(config), target / STEP_FILE)
     advance(0.4)
     spec = WhisperSpec(
         *(
@@ -39,7 +46,7 @@ def convert(source: Path, target: Path, advance: Callable[[float], None]) -> Non
     )
     _fill_encoder(spec.encoder, weights)
     _fill_decoder(spec.decoder, weights)
-    _fill_config(spec, config | _json(source / "generation_config.json"), tokenizer)
+    _fill_config(spec, config, tokenizer)
     spec.validate()
     spec.optimize(quantization="float16")
     advance(0.5)
@@ -49,6 +56,14 @@ def convert(source: Path, target: Path, advance: Callable[[float], None]) -> Non
 
 def _json(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _alignment_heads(config: dict[str, Any]) -> list[tuple[int, int]]:
+    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+    later_half = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]
+    # A distilled fine-tune may still list its teacher's heads.
+    listed = [(layer, head) for layer, head in config.get("alignment_heads") or [] if layer < layers]
+    return listed or later_half
 
 
 def _tokenizer(source: Path) -> Tokenizer:
@@ -112,11 +127,7 @@ def _fill_config(spec: WhisperSpec, config: dict[str, Any], tokenizer: Tokenizer
     tokens = [tokenizer.id_to_token(number) or "" for number in range(first_timestamp)]
     tokens += [f"<|{step * 0.02:.2f}|>" for step in range(config["vocab_size"] - first_timestamp)]
     spec.register_vocabulary(tokens)
-    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
-    later_half = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]
-    # A distilled fine-tune may still list its teacher's heads.
-    listed = [(layer, head) for layer, head in config.get("alignment_heads") or [] if layer < layers]
-    spec.config.alignment_heads = listed or later_half
+    spec.config.alignment_heads = _alignment_heads(config)
     spec.config.suppress_ids = config.get("suppress_tokens") or []
     spec.config.suppress_ids_begin = [tokenizer.token_to_id("Ġ"), tokenizer.token_to_id("<|endoftext|>")]
     spec.config.lang_ids = sorted(filter(None, (tokenizer.token_to_id(f"<|{code}|>") for code in NAMES)))

@@ -30,10 +30,9 @@ class Encoder(Protocol):
 
 
 class _CpuEncoder:
-    def __init__(self, whisper: Any) -> None:
-        self._whisper = whisper
+    def __init__(self, mel_bins: int) -> None:
         # A card has quicker features. These give the same bits in every release, so a mixed fleet agrees.
-        self._extract = FeatureExtractor(feature_size=whisper.n_mels)
+        self._extract = FeatureExtractor(feature_size=mel_bins)
 
     def _features(self, audio: Audio) -> NDArray[np.float32]:
         with timed("features"):
@@ -47,15 +46,19 @@ class _CpuEncoder:
 class BuiltInEncoder(_CpuEncoder):
     """This is CTranslate2's own encoder. It serves a model that came without an ONNX graph."""
 
+    def __init__(self, whisper: Any) -> None:
+        super().__init__(whisper.n_mels)
+        self._whisper = whisper
+
     def __call__(self, windows: Sequence[Audio]) -> list[NDArray[np.floating]]:
         features = ctranslate2.StorageView.from_array(np.stack(list(map(self._features, windows))))
         return list(np.array(self._whisper.encode(features)))
 
 
 class OnnxEncoder(_CpuEncoder):
-    def __init__(self, whisper: Any, folder: Path) -> None:
-        super().__init__(whisper)
-        self._session = open_session(folder / GRAPH_FILE)
+    def __init__(self, folder: Path) -> None:
+        self._session = open_session(folder / GRAPH_FILE, pools_memory=False)
+        super().__init__(mel_bins=self._session.get_inputs()[0].shape[1])
 
     def __call__(self, windows: Sequence[Audio]) -> list[NDArray[np.floating]]:
         # One at a time, so that a window's numbers do not depend on its batch.

@@ -14,18 +14,23 @@ from stenopool_worker.engines.cuda.driver import free_bytes
 from stenopool_worker.engines.cuda.runtimes import prepare_ctranslate2
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
+from stenopool_worker.engines.whisper.ctranslate2_model import CTranslate2Model
+from stenopool_worker.engines.whisper.decoder import STEP_FILE
 from stenopool_worker.engines.whisper.model import Model
+from stenopool_worker.engines.whisper.onnx_model import OnnxModel
 from stenopool_worker.engines.whisper.results import timed_results
 from stenopool_worker.engines.whisper.search import best_hypotheses
 
-_CPU_BATCH_SIZE = 8
+_CPU_BATCH_SIZE = 4  # More windows share each read of the weights, but each holds its keys and values.
 _SMALL_FILES = ("*.json", "merges.txt", "vocabulary.txt")
 
 
 class WhisperEngine:
     def __init__(self, name: str, folder: Path, device: Device) -> None:
         self.device, self.replicas, self.threads = device.kind, device.replicas, device.threads
-        self._name, self._folder, self._model = name, folder, Model(folder, device)
+        self._name, self._folder = name, folder
+        has_graphs = not device.card and (folder / STEP_FILE).exists()
+        self._model: Model = OnnxModel(folder) if has_graphs else CTranslate2Model(folder, device)
         self.inference_batch_size = (
             gpu_batch_size(device.batch_size, free_bytes(), device.replicas * _window_bytes(folder))
             if device.card

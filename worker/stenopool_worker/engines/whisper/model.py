@@ -1,24 +1,17 @@
-"""This module runs the network on several windows at once, to encode, detect, generate and align."""
+"""This module defines what the search asks of Whisper's network, whichever runtime runs it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Protocol
 
-import ctranslate2
 import numpy as np
 from numpy.typing import NDArray
 
 from stenopool.options import Decoding
-from stenopool_worker.engines.device import Device
-from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.interface import WindowAudio
-from stenopool_worker.engines.whisper.cuda_encoder import CudaEncoder
-from stenopool_worker.engines.whisper.encoders import FRAME, GRAPH_FILE, BuiltInEncoder, Encoder, OnnxEncoder
-from stenopool_worker.engines.whisper.tokenizer import SECONDS_PER_STEP, WhisperTokenizer
-from stenopool_worker.stages import timed
+from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
 
-_POSITIONS = 448
-_FIRST_WITH_FAST_FLOAT16 = 7, 0
+POSITIONS = 448
 
 
 @dataclass(frozen=True)
@@ -27,6 +20,13 @@ class Search:
     temperature: float = 0.0
     # Attend to the encoding at half its rate. Reading the encoding is most of a decoder step's cost.
     halved: bool = False
+    pruned: bool = False  # Beams that can hardly win may be dropped.
+
+
+@dataclass(frozen=True)
+class Alignment:
+    starts: list[float]  # Of each token, and of the end of the text.
+    probabilities: list[float]
 
 
 @dataclass(frozen=True)
@@ -36,86 +36,28 @@ class Generated:
     no_speech_prob: float
     temperature: float
     capped: bool  # It ran out of positions before it was done.
-
-
-@dataclass(frozen=True)
-class Alignment:
-    starts: list[float]  # Of each token, and of the end of the text.
-    probabilities: list[float]
+    alignment: Alignment | None = None  # The text tokens have it if the search itself saw the attention.
 
 
 def room_after(prompt: Sequence[int]) -> int:
-    """Return how many tokens CTranslate2 will generate after this prompt."""
-    return min(_POSITIONS // 2, _POSITIONS - len(prompt))
+    """Return how many tokens may be generated after this prompt."""
+    return min(POSITIONS // 2, POSITIONS - len(prompt))
 
 
-class Model:
-    def __init__(self, folder: Path, device: Device) -> None:
-        self._whisper = ctranslate2.models.Whisper(
-            str(folder),
-            device.kind,
-            compute_type=_compute_type(device),
-            inter_threads=device.replicas,
-            intra_threads=1,
-        )
-        self.is_on_card = bool(device.card)
-        self._encoder: Encoder
-        if device.card:
-            self._encoder = CudaEncoder(self._whisper)
-        elif (folder / GRAPH_FILE).exists():
-            self._encoder = OnnxEncoder(self._whisper, folder)
-        else:
-            self._encoder = BuiltInEncoder(self._whisper)
-        self.tokenizer = WhisperTokenizer(folder, self._whisper.is_multilingual)
+class Model(Protocol):
+    tokenizer: WhisperTokenizer
+    is_on_card: bool
 
     def encode(self, windows: Sequence[WindowAudio]) -> None:
-        if new := [window for window in windows if window.encoding is None]:
-            with timed("encode"):
-                encoded = call_on_device(self._encoder, [window.audio for window in new])
-            for window, encoding in zip(new, encoded, strict=True):
-                window.encoding = encoding
+        """Give an encoding to each window that has none."""
 
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
-        if not self._whisper.is_multilingual:
-            return [{"en": 1.0} for _ in windows]
-        with timed("decode"):
-            found = call_on_device(self._whisper.detect_language, self._encodings(windows, halved=True))
-        return [{token.strip("<|>"): probability for token, probability in ranked} for ranked in found]
+        """Return each language's probability for each window."""
 
     def generate(
         self, windows: Sequence[WindowAudio], prompts: Sequence[list[int]], decoding: Decoding, search: Search
     ) -> list[Generated]:
         """Decode each window after its prompt. The prompts must all have the same length."""
-        latest_first = 1.0 if decoding.max_initial_timestamp is None else decoding.max_initial_timestamp
-        with timed("decode"):
-            results = call_on_device(
-                self._whisper.generate,
-                self._encodings(windows, halved=search.halved),
-                prompts,
-                beam_size=search.beam_size,
-                sampling_temperature=search.temperature or 1,
-                sampling_topk=0 if search.temperature else 1,
-                length_penalty=decoding.length_penalty,
-                max_length=_POSITIONS,
-                max_initial_timestamp_index=round(latest_first / SECONDS_PER_STEP),
-                suppress_blank=decoding.suppress_blank,
-                suppress_tokens=self.tokenizer.suppressed(decoding),
-                return_scores=True,
-                return_no_speech_prob=True,
-            )
-        room = room_after(prompts[0])
-        generated = []
-        for result in results:
-            tokens = result.sequences_ids[0]
-            # The score is the sum over the length to the penalty's power. Whisper's mean counts the end.
-            total = result.scores[0] * len(tokens) ** decoding.length_penalty if tokens else 0.0
-            capped = len(tokens) >= room
-            generated.append(
-                Generated(
-                    tokens, total / (len(tokens) + 1), result.no_speech_prob, search.temperature, capped
-                )
-            )
-        return generated
 
     def score_ahead(
         self, window: WindowAudio, prompt: list[int], text: list[int], decoding: Decoding, count: int
@@ -124,58 +66,8 @@ class Model:
 
         Return them, each step's log probabilities of the tokens in the table, and that of no speech.
         """
-        length = len(text) + count  # CTranslate2 generates half of `max_length`, or what the prompt leaves.
-        with timed("decode"):
-            (result,) = call_on_device(
-                self._whisper.generate,
-                self._encodings([window]),
-                [prompt + text],
-                beam_size=1,
-                max_length=min(length + max(length, len(prompt)), _POSITIONS),
-                suppress_blank=False,
-                suppress_tokens=self.tokenizer.suppressed(decoding),
-                return_logits_vocab=True,
-                return_no_speech_prob=True,
-            )
-            # The result begins with the given text.
-            logits = [
-                np.array(call_on_device(step.to_device, ctranslate2.Device.cpu))
-                for step in result.logits[0][len(text) :]
-            ]
-        steps = np.array(logits, np.float32).reshape(len(logits), -1)[:, : len(self.tokenizer.table.texts)]
-        steps[:, [t for t in self.tokenizer.suppressed(decoding) if t < steps.shape[1]]] = -np.inf
-        steps -= steps.max(axis=1, keepdims=True)
-        steps -= np.log(np.exp(steps).sum(axis=1, keepdims=True))
-        return result.sequences_ids[0][len(text) :], list(steps), result.no_speech_prob
 
     def align(
         self, windows: Sequence[WindowAudio], start: list[int], texts: Sequence[list[int]]
     ) -> list[Alignment | None]:
         """Align each text with its window, and give None for one that could not be aligned."""
-        frames, results = [len(window.audio) // FRAME for window in windows], []
-        # A CPU gains nothing from a batch here, and would hold all of its attention weights at once.
-        size = len(windows) if self.is_on_card else 1
-        for part in (slice(first, first + size) for first in range(0, len(windows), size)):
-            with timed("align"):
-                results += call_on_device(
-                    self._whisper.align, self._encodings(windows[part]), start, texts[part], frames[part]
-                )
-        alignments: list[Alignment | None] = []
-        for result, text in zip(results, texts, strict=True):
-            first_step = dict(reversed(result.alignments))
-            starts = [
-                first_step[token] * SECONDS_PER_STEP for token in range(len(text) + 1) if token in first_step
-            ]
-            whole = len(starts) > len(text) and np.isfinite(result.text_token_probs).all()
-            alignments.append(Alignment(starts, result.text_token_probs) if whole else None)
-        return alignments
-
-    def _encodings(self, windows: Sequence[WindowAudio], *, halved: bool = False) -> ctranslate2.StorageView:
-        self.encode(windows)
-        return self._encoder.stack([window.encoding for window in windows], halved=halved)
-
-
-def _compute_type(device: Device) -> str:
-    if not device.card:
-        return "int8"
-    return "float16" if device.card.capability >= _FIRST_WITH_FAST_FLOAT16 else "float32"

@@ -20,10 +20,12 @@ _SPARSE_TOKENS_PER_SECOND, _HESITATION_SECONDS = 2.5, 2.0
 
 
 def timed_results(model: Model, hypotheses: Sequence[Hypothesis]) -> list[EngineResult]:
-    alignments: dict[Hypothesis, Alignment | None] = {}
     wanted = [h for h in hypotheses if h.text.strip() and _needs_alignment(h)]
     possible = [h for h in wanted if h.request.window.seconds >= _MIN_ALIGNED_SECONDS]
-    for group in grouped(possible, lambda h: (h.request.language, h.request.options.task)):
+    alignments: dict[Hypothesis, Alignment | None] = {h: h.generated.alignment for h in possible}
+    for group in grouped(
+        [h for h in possible if not alignments[h]], lambda h: (h.request.language, h.request.options.task)
+    ):
         first = group[0].request
         start = model.tokenizer.start(first.language, first.options.task, timestamps=True)
         texts = [model.tokenizer.text_tokens(h.generated.tokens) for h in group]

@@ -12,7 +12,7 @@ from stenopool_worker.engines.interface import TranscriptionRequest
 from stenopool_worker.engines.whisper.grammar import generate_in_grammar
 from stenopool_worker.engines.whisper.model import Generated, Model, Search
 
-_QUICK, _CAREFUL = Search(beam_size=3, halved=True), Search(beam_size=5)
+_QUICK, _CAREFUL = Search(beam_size=3, halved=True, pruned=True), Search(beam_size=5)
 # Below this mean log probability, as in a noisy meeting, the quick search passes over phrases.
 _DOUBTFUL_LOGPROB = -0.25
 # Speech shorter than about two syllables may be a noise, which Whisper still gives a word.
@@ -108,7 +108,8 @@ def _in_grammar(model: Model, entry: _PromptedRequest) -> Hypothesis:
 def _searches(model: Model, decoding: Decoding) -> list[Search]:
     """Return the searches to try in turn: beam searches at temperature 0, and sampling above it."""
     # A card decodes beams in parallel, so a second search would cost it more than the quick one saves.
-    default = [Search(_CAREFUL.beam_size)] if model.is_on_card else [_QUICK, _CAREFUL]
+    quick = replace(_QUICK, pruned=decoding.length_penalty == 1)  # A penalty needs texts to choose among.
+    default = [Search(_CAREFUL.beam_size)] if model.is_on_card else [quick, _CAREFUL]
     beams = [Search(decoding.beam_size)] if decoding.beam_size else default
     return [search for t in decoding.temperatures for search in ([Search(temperature=t)] if t else beams)]
 

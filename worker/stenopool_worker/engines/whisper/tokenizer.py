@@ -38,8 +38,11 @@ class WhisperTokenizer:
     def __init__(self, folder: Path, multilingual: bool) -> None:
         self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._multilingual, self._bytes = multilingual, cache(self._spelling)
-        self._end_of_text = self._id("endoftext")
-        self._first_timestamp = self._id("notimestamps") + 1
+        self.end_of_text = self.special("endoftext")
+        self.start_of_text = self.special("startoftranscript")
+        self.first_timestamp = self.special("notimestamps") + 1
+        self.no_speech = self.first_timestamp - 2  # Its name differs between models, but not its place.
+        self.blanks = [token_id(self._tokenizer, "Ġ"), self.end_of_text]
         self._non_speech = list(Tokenizer(self._tokenizer, multilingual=False).non_speech_tokens)
         known = frozenset(code for code in NAMES if self._tokenizer.token_to_id(f"<|{code}|>"))
         self.languages = known if multilingual else frozenset({"en"})
@@ -49,17 +52,17 @@ class WhisperTokenizer:
 
     def start(self, language: str, task: str, *, timestamps: bool) -> list[int]:
         names = ["startoftranscript", *([language, task] if self._multilingual else [])]
-        return [self._id(name) for name in names + ([] if timestamps else ["notimestamps"])]
+        return [self.special(name) for name in names + ([] if timestamps else ["notimestamps"])]
 
     def prompt(self, hint: str, context: list[int]) -> list[int]:
         """Return the user's whole hint, followed by as much of the latest context as fits."""
         tokens = self.encode(hint)
         if (room := MAX_PROMPT_TOKENS - len(tokens)) > 0:
             tokens += context[-room:]
-        return [self._id("startofprev"), *tokens] if tokens else []
+        return [self.special("startofprev"), *tokens] if tokens else []
 
     def suppressed(self, decoding: Decoding) -> list[int]:
-        special = range(self._id("startoftranscript"), self._first_timestamp - 1)
+        special = range(self.start_of_text, self.first_timestamp - 1)
         return [
             *special,
             *decoding.suppress_tokens,
@@ -69,9 +72,9 @@ class WhisperTokenizer:
 
     def text_tokens(self, tokens: Sequence[int]) -> list[int]:
         """Return the tokens without the prompt, the timestamps and other special tokens."""
-        start = self._id("startoftranscript")
+        start = self.start_of_text
         output = tokens[tokens.index(start) :] if start in tokens else tokens
-        return [token for token in output if token < self._end_of_text]
+        return [token for token in output if token < self.end_of_text]
 
     def text(self, tokens: Sequence[int]) -> str:
         return b"".join(map(self._bytes, self.text_tokens(tokens))).decode(errors="ignore")
@@ -80,17 +83,17 @@ class WhisperTokenizer:
         spans, start = [], 0.0
         text: list[int] = []
         for token in tokens:
-            if token >= self._first_timestamp:
-                time = round((token - self._first_timestamp) * SECONDS_PER_STEP, 2)
+            if token >= self.first_timestamp:
+                time = round((token - self.first_timestamp) * SECONDS_PER_STEP, 2)
                 spans.append(TimestampedSpan(start, time, text))
                 start, text = time, []
-            elif token < self._end_of_text:
+            elif token < self.end_of_text:
                 text.append(token)
         return [span for span in [*spans, TimestampedSpan(start, None, text)] if span.tokens]
 
     def stopped_early(self, tokens: Sequence[int]) -> bool:
         """Say whether Whisper opened a span and stopped, as it does to have the rest transcribed again."""
-        return len(tokens) > 1 and min(tokens[-2:]) >= self._first_timestamp
+        return len(tokens) > 1 and min(tokens[-2:]) >= self.first_timestamp
 
     def words(self, tokens: Sequence[int]) -> list[TokenizedWord]:
         return group_into_words(tokens, self._bytes)
@@ -98,12 +101,12 @@ class WhisperTokenizer:
     @cached_property
     def table(self) -> TokenTable:
         """Return the spelling of the text tokens and of the end token, which comes right after them."""
-        return TokenTable([*map(self._bytes, range(self._end_of_text)), b""], self._end_of_text)
+        return TokenTable([*map(self._bytes, range(self.end_of_text)), b""], self.end_of_text)
 
     def _spelling(self, token: int) -> bytes:
         return bytes(_BYTES[character] for character in self._tokenizer.id_to_token(token) or "")
 
-    def _id(self, name: str) -> int:
+    def special(self, name: str) -> int:
         return token_id(self._tokenizer, f"<|{name}|>")
 
 

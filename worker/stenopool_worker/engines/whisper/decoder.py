@@ -1,0 +1,108 @@
+"""This module steps Whisper's ONNX decoder through the beams of several windows at once."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stenopool_worker.engines.device_errors import call_on_device
+from stenopool_worker.engines.onnx_session import open_session
+from stenopool_worker.engines.spectrogram import Floats
+
+MEMORY_FILE, STEP_FILE = "decoder_memory.onnx", "decoder_step.onnx"
+# Padding in whole vectors leaves every sum in its order, so a window's numbers do not depend on its batch.
+_KEYS_IN_A_BLOCK = 32
+
+
+class MergedEncoding(NamedTuple):
+    """Each row stands for a run of the encoder's steps, and `lengths` says for how many."""
+
+    rows: Floats
+    lengths: NDArray[np.int64]
+
+
+def merged(encoding: Floats, *, halved: bool) -> MergedEncoding:
+    """Keep one row for each run of equal ones, which the thinned padding has, after averaging any pairs."""
+    steps = (encoding[::2] + encoding[1::2]) / 2 if halved else encoding
+    firsts = np.flatnonzero(np.r_[True, (steps[1:] != steps[:-1]).any(axis=1)])
+    return MergedEncoding(steps[firsts], np.diff(firsts, append=len(steps)) * (1 + halved))
+
+
+class Decoder:
+    def __init__(self, folder: Path) -> None:
+        self.memory, self.step = (
+            open_session(folder / name, pools_memory=False) for name in (MEMORY_FILE, STEP_FILE)
+        )
+        pasts = [given.shape for given in self.step.get_inputs() if given.name.startswith("past")]
+        self.cache_count, (_, self.heads, _, self.head_width) = len(pasts), pasts[0]
+        self.vocabulary_size: int = self.step.get_outputs()[0].shape[1]
+
+
+class DecoderState:
+    """This holds the keys and values of some windows, and of the tokens that their beams have read."""
+
+    def __init__(self, decoder: Decoder, encodings: Sequence[MergedEncoding]) -> None:
+        self._decoder, self._position = decoder, 0
+        self._slots = list(range(len(encodings)))  # These are the windows, in the order of their keys.
+        self._windows = self._slots.copy()  # Each row has its window here.
+        keys = -(-max(len(encoding.rows) for encoding in encodings) // _KEYS_IN_A_BLOCK) * _KEYS_IN_A_BLOCK
+        front, width = (len(encodings), decoder.heads, 1), decoder.head_width
+        shapes = [(*front, width, keys), (*front, keys, width)] * (decoder.cache_count // 2)
+        self._memory = {f"memory{n}": np.zeros(shape, np.float32) for n, shape in enumerate(shapes)}
+        key_bias = np.full((len(encodings), 1, 1, 1, keys), -np.inf, np.float32)
+        for slot, (rows, lengths) in enumerate(encodings):
+            key_bias[slot, ..., : len(rows)] = np.log(lengths)  # A row counts as often as the steps in it.
+            for whole, own in zip(
+                self._memory.values(), decoder.memory.run(None, {"encoding": rows}), strict=True
+            ):
+                whole[slot, :, 0, : own.shape[1], : own.shape[2]] = own
+        self._memory["key_bias"] = key_bias
+        self._past = [np.zeros((len(encodings), decoder.heads, 0, width), np.float32)] * decoder.cache_count
+
+    def read(
+        self, tokens: Sequence[Sequence[int]], parents: Sequence[int] | None = None
+    ) -> tuple[Floats, Floats]:
+        """Have each row read its tokens, as a continuation of its parent among the last call's rows.
+
+        Return the logits of each row's next token, and its attention shaped (rows, heads, tokens, keys).
+        """
+        parents = range(len(tokens)) if parents is None else parents
+        self._windows = [self._windows[parent] for parent in parents]
+        self._drop_finished_windows()
+        rows, places = self._row_table()
+        count = len(tokens[0])
+        inputs = {"tokens": tokens, "parents": parents, "rows": rows, "places": places}
+        inputs["positions"] = range(self._position, self._position + count)
+        logits, attention, *self._past = call_on_device(
+            self._decoder.step.run,
+            None,
+            {name: np.array(given, np.int64) for name, given in inputs.items()}
+            | self._memory
+            | {f"past{n}": past for n, past in enumerate(self._past)},
+        )
+        self._position += count
+        slots, beams = np.transpose(places)
+        return logits, attention.reshape(*attention.shape[:2], -1, count, attention.shape[-1])[
+            slots, :, beams
+        ]
+
+    def _drop_finished_windows(self) -> None:
+        """Move the last window's keys into each place that is free, so that the others need no copying."""
+        for window in set(self._slots) - set(self._windows):
+            slot = self._slots.index(window)
+            self._slots[slot] = self._slots[-1]
+            self._slots.pop()
+            for name, array in self._memory.items():
+                array[slot] = array[-1]
+                self._memory[name] = array[:-1]
+
+    def _row_table(self) -> tuple[list[list[int]], list[tuple[int, int]]]:
+        table: list[list[int]] = [[] for _ in self._slots]
+        places = []
+        for row, slot in enumerate(map(self._slots.index, self._windows)):
+            places.append((slot, len(table[slot])))
+            table[slot].append(row)
+        widest = max(map(len, table))
+        return [rows + rows[:1] * (widest - len(rows)) for rows in table], places
