@@ -14,7 +14,7 @@ _OPENING = "Good morning, and welcome to the weekly report from the harbour offi
 def transcribe_sample(settings: Settings, model: str) -> str:
     """Load the model, and return its text for the sample's first window."""
     engine = load_engine_with_progress(settings, model, warm=False)
-    return transcribe_windows(engine, prepare_workload([SAMPLE]).windows[:1])[1]
+    return transcribe_windows(engine, prepare_workload([SAMPLE], settings.model_cache).windows[:1])[1]
 
 
 def is_sample_text(text: str) -> bool:

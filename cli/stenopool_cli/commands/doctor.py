@@ -198,7 +198,7 @@ def _speakers(settings: Settings) -> Finding:
         return Finding(
             "note", "Their models are not here yet. `stenopool models pull speakers` fetches them."
         )
-    window = prepare_workload([SAMPLE]).windows[0]
+    window = prepare_workload([SAMPLE], settings.model_cache).windows[0]
     if any(u.embedding for u in load_diarizer(settings)(from_pcm(window.pcm), window.speech)):
         return Finding("ok", "Their models find the sample's voice.")
     return Finding("FAILED", "Their models find no voice in the sample.")

@@ -37,7 +37,8 @@ def write_step(
     rows, padded to one number, and `places` says where in that table each row stands. The outputs are the
     logits, the attention of the heads that follow the speech, and what the next step takes as its past.
     """
-    graph, presents, attention = _Graph(weights, heads, path), [], []
+    graph, attention = _Graph(weights, heads, path), []
+    presents: list[str] = []
     embeddings = weights.read("decoder.embed_tokens.weight", np.float16)
     x = graph.add("Gather", embeddings, "tokens")
     x = graph.add("Cast", x, to=onnx.TensorProto.FLOAT)
