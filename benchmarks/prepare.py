@@ -1,7 +1,8 @@
-"""Compare the prepare step with the last release's, by the CPU time of a worker that only prepares."""
+"""Compare the prepare step with an earlier commit's, on a worker that prepares one recording at a time."""
 
 import argparse
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
@@ -14,37 +15,40 @@ from tests.rig.servers import eventually
 _UNPREPARED = "SELECT count(*) FROM steps WHERE kind = 'prepare' AND state <> 'done'"
 
 
-def cpu_seconds(fleet: Fleet, sources: list[str]) -> float:
+def timed_round(fleet: Fleet, sources: list[str]) -> tuple[float, float]:
+    """Return the seconds that passed, and those of the worker's CPU time."""
     (worker,) = fleet.workers
-    before = sum(worker.cpu_times()[:2])
+    started, before = time.perf_counter(), sum(worker.cpu_times()[:2])
     for source in sources:
         fleet.api.submit(source)
-    eventually(lambda: fleet.query(_UNPREPARED) == [(0,)], 3600)
+        eventually(lambda: fleet.query(_UNPREPARED) == [(0,)], 3600)
     assert not fleet.query("SELECT error_message FROM jobs WHERE state = 'failed'")
-    return sum(worker.cpu_times()[:2]) - before
+    return time.perf_counter() - started, sum(worker.cpu_times()[:2]) - before
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("places", nargs="+", type=Path, help="Folders or files.")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--against", default=RELEASED_COMMIT, metavar="COMMIT", help="Unset: the release.")
     given = parser.parse_args()
     with ExitStack() as stack:
-        release = check_out(RELEASED_COMMIT, stack.enter_context(tempfile.TemporaryDirectory())).command
+        earlier = check_out(given.against, stack.enter_context(tempfile.TemporaryDirectory())).command
         sides = []
-        for command in (release, COMMAND):
+        for command in (earlier, COMMAND):
             fleet = stack.enter_context(own_fleet(command=command, models="base"))
             fleet.add_workers(1, "--role", "prepare")  # The next fleet changes the address of S3.
             sides.append((fleet, [fleet.put(file) for file in recordings(given.places)]))
-            cpu_seconds(fleet, sides[-1][1][:1])  # The first job loads the speech detector.
-        rounds = [[cpu_seconds(*side) for side in sides] for _ in range(given.rounds)]
-    ratios = sorted(new / old for old, new in rounds)
-    row = [f"{median(side):.2f}" for side in zip(*rounds, strict=True)]
-    print(f"{RELEASED_COMMIT} and the current code, on {hardware()}.\n")
-    print_table(
-        ["Release, CPU s", "Current, CPU s", "Current time over the release's"],
-        [[*row, f"{median(ratios):.3f} ({ratios[0]:.3f} to {ratios[-1]:.3f})"]],
-    )
+            timed_round(fleet, sides[-1][1][:1])  # The first job loads the speech detector.
+        rounds = [[timed_round(*side) for side in sides] for _ in range(given.rounds)]
+    rows = []
+    for column, measure in enumerate(["Seconds", "CPU seconds"]):
+        pairs = [(old[column], new[column]) for old, new in rounds]
+        ratios = sorted(old / new for old, new in pairs)
+        medians = (f"{median(side):.2f}" for side in zip(*pairs, strict=True))
+        rows.append([measure, *medians, f"{median(ratios):.2f} ({ratios[0]:.2f}–{ratios[-1]:.2f})"])
+    print(f"{given.against} and the current code, on {hardware()}.\n")
+    print_table(["Measure", "Earlier", "Current", "Our speed over its"], rows)
 
 
 if __name__ == "__main__":

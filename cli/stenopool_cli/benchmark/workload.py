@@ -40,12 +40,12 @@ class Workload:
     prepare_speed: float  # One core decodes the recordings and finds their speech at so many times real time.
 
 
-def prepare_workload(files: Sequence[Path], model_cache: Path) -> Workload:
+def prepare_workload(files: Sequence[Path], model_cache: Path, max_windows: int = _MAX_WINDOWS) -> Workload:
     """Take some windows from the start of each recording, in turns."""
     detector = fetch_speech_detector(model_cache)
     find_speech(from_pcm(b"\1\0"), detector)  # This loads it, which is no part of the pace.
-    started, wanted = time.perf_counter(), ceil(_MAX_WINDOWS / len(files))
-    of_files = [list(_first_blocks(file, wanted, detector)) for file in files[:_MAX_WINDOWS]]
+    started, wanted = time.perf_counter(), ceil(max_windows / len(files))
+    of_files = [list(_first_blocks(file, wanted, detector)) for file in files[:max_windows]]
     seconds = sum(blocks[-1].checkpoint.decoded for blocks in of_files) / SAMPLE_RATE
     speed = seconds / (time.perf_counter() - started)
     each = (
@@ -58,7 +58,7 @@ def prepare_workload(files: Sequence[Path], model_cache: Path) -> Workload:
     )
     if not (windows := list(filter(None, chain.from_iterable(zip_longest(*each))))):
         raise StenopoolError("no_recordings", "There is no speech in these recordings.")
-    return Workload(windows[:_MAX_WINDOWS], speed)
+    return Workload(windows[:max_windows], speed)
 
 
 def transcribe_windows(engine: Engine, windows: Sequence[StoredWindow]) -> tuple[str, str]:
