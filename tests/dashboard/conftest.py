@@ -6,7 +6,7 @@ from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage.sources import Source, pin_version
 from tests.rig import media
-from tests.rig.browser import chromium, watched_page
+from tests.rig.browser import chromium, unexpected_errors, watched_page
 from tests.rig.processes import Fleet
 from tests.rig.servers import SeaweedFS, skip_if_missing
 
@@ -19,10 +19,9 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A test that expects an error takes it off the list."""
     with watched_page(browser) as page:
         yield page
-        assert page.errors == []
+        assert unexpected_errors(page) == []
         assert len({address.split("/")[2] for address in page.addresses}) == 1
         assert not [address for address in page.addresses if "sesame" in address]
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from stenopool.formats import FORMATS
 from tests.rig import media
-from tests.rig.browser import audio, downloaded, excuse, press, sign_in, word
+from tests.rig.browser import audio, downloaded, excuse, press, sign_in, sign_out, word
 from tests.rig.replies import text_of
 from tests.rig.servers import eventually
 
@@ -206,7 +206,7 @@ def test_a_batch_gives_its_table_and_is_searched_alone(page, fleet, job, tmp_pat
 
 
 def test_a_read_only_key_reads_and_cannot_correct(page, fleet, job):
-    press(page, "Sign out")
+    sign_out(page)
     sign_in(page, fleet.api, f"jobs/{job}", fleet.ledger.tenants.create_key("admin", read_only=True)[1])
     word(page, "Monday").dblclick()
     expect(page.locator("#account")).to_contain_text("read-only")

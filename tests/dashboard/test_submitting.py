@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.rig import media
-from tests.rig.browser import excuse, press, sign_in
+from tests.rig.browser import excuse, press, sign_in, sign_out
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_a_revoked_key_is_told(page, fleet, team):
 
 def test_a_refusal_is_told_on_whichever_page_is_open(page, team):
     choose(page, "one.wav")
-    page.get_by_label("Language").fill("Klingon")
+    page.get_by_role("combobox", name="Language").fill("Klingon")
     upload = held_upload(page)
     page.get_by_role("link", name="Batches").click()
     expect(page.locator("#uploads")).to_contain_text("Uploading: 0 of 1 file done.")
@@ -153,6 +153,6 @@ def test_an_admin_sees_each_jobs_team(page, fleet, team):
     choose(page, "theirs.wav")
     press(page, "Transcribe")
     expect(page.locator("h1 bdi")).to_have_text("theirs.wav")
-    press(page, "Sign out")
+    sign_out(page)
     sign_in(page, fleet.api, "jobs")
     expect(page.locator("tr", has_text="theirs.wav").locator(".team")).to_have_text(team[0])

@@ -5,7 +5,7 @@ import srt
 from playwright.sync_api import expect
 
 from tests.rig import media
-from tests.rig.browser import audio, downloaded, press, sign_in
+from tests.rig.browser import audio, downloaded, excuse, press, sign_in, sign_out
 from tests.rig.processes import Api, environment
 from tests.rig.servers import eventually
 
@@ -32,7 +32,7 @@ def test_a_newcomer_uploads_watches_steers_listens_and_downloads(page, server, t
     page.get_by_label("Drop files here").set_input_files(
         {"name": MARKUP, "mimeType": "audio/wav", "buffer": talk}
     )
-    page.get_by_label("Language").fill("English")
+    page.get_by_role("combobox", name="Language").fill("English")
     press(page, "Transcribe")
 
     segments, state = page.locator(".segment"), page.locator("h1 .badge")
@@ -148,7 +148,7 @@ def test_the_keys_cookie_is_for_one_address_and_goes_with_its_page(page, server)
     assert [cookie["path"] for cookie in page.context.cookies()] == [f"/v1/jobs/{job}/audio"]
     page.goto(f"{server.url}/healthz")
     assert eventually(lambda: not page.context.cookies())
-    page.errors[:] = [error for error in page.errors if "404" not in error]  # That page has no icon.
+    excuse(page, "404")  # That page has no icon.
 
 
 def test_a_wrong_key_is_told_and_signing_out_forgets_the_right_one(page, server):
@@ -158,6 +158,6 @@ def test_a_wrong_key_is_told_and_signing_out_forgets_the_right_one(page, server)
     sign_in(page, server, "jobs")
     expect(page.get_by_role("heading", name="Jobs", exact=True)).to_be_visible()
     page.reload()
-    press(page, "Sign out")
+    sign_out(page)
     page.reload()
     expect(page.get_by_label("API key")).to_be_focused()

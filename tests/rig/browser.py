@@ -24,7 +24,7 @@ def chromium():
 def watched_page(browser, **how):
     with browser.new_context(**how) as context:
         page = context.new_page()
-        page.errors, page.addresses = [], []
+        page.errors, page.addresses, page.excused = [], [], []
         page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
         page.on("pageerror", lambda error: page.errors.append(error.stack))
         page.on("request", lambda request: page.addresses.append(request.url))
@@ -35,6 +35,11 @@ def sign_in(page, server, place="", key="sesame"):
     page.goto(f"{server.url}/#/{place}")
     page.get_by_label("API key").fill(key)
     page.keyboard.press("Enter")
+
+
+def sign_out(page):
+    press(page, "Sign out")
+    excuse(page, "401")  # The page that was open may still have a request under way.
 
 
 def press(page, name):
@@ -57,8 +62,12 @@ def audio(page, name):
 
 
 def excuse(page, *marks):
-    """Take the errors that a test has caused off the page's list."""
-    page.errors[:] = [error for error in page.errors if not any(mark in error for mark in marks)]
+    """Allow the errors that a test causes, also those that are yet to come."""
+    page.excused += marks
+
+
+def unexpected_errors(page):
+    return [error for error in page.errors if not any(mark in error for mark in page.excused)]
 
 
 def long_transcript(manual_worker, source, hours):
