@@ -1,9 +1,11 @@
 import ctranslate2
 import numpy as np
 import pytest
+from faster_whisper.feature_extractor import FeatureExtractor
 
 from stenopool.pipeline.window import samples
 from stenopool_worker.engines.whisper.encoders import BuiltInEncoder, OnnxEncoder
+from stenopool_worker.engines.whisper.features import LogMelFeatures
 from tests.rig import media
 
 
@@ -20,3 +22,11 @@ def test_the_cpu_encoder_is_near_float32_as_ctranslate2s_own_int8_is(base, secon
         return np.linalg.norm((encoding - exact)[:steps]) / np.linalg.norm(exact[:steps])
 
     assert ours.shape == exact.shape and error(ours) < min(times_as_far * error(built_in), 0.3)
+
+
+@pytest.mark.parametrize("seconds", [0.01, 4, 29.5])
+def test_the_features_are_whispers_own(seconds):
+    audio = media.decoded(media.SAMPLE)[samples(1) :][: samples(seconds)]
+    LogMelFeatures(128).write(audio, features := np.empty((128, 3000), np.float32))
+    exact = FeatureExtractor(128)(np.pad(audio, (0, samples(30) - len(audio))), padding=0)
+    assert np.abs(features - exact).max() < 1e-3

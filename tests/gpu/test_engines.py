@@ -3,10 +3,8 @@
 import ctranslate2
 import numpy as np
 import pytest
-from faster_whisper.feature_extractor import FeatureExtractor
 
 from stenopool.options import parse_options
-from stenopool.pipeline.window import samples
 from stenopool.settings import Settings
 from stenopool_worker.engines.cuda.driver import DeviceBuffer
 from stenopool_worker.engines.interface import OutOfMemory, TranscriptionRequest, WindowAudio
@@ -36,17 +34,6 @@ class CornerEncoder:
     def encode(self, features, to_cpu):
         assert not to_cpu
         return ctranslate2.StorageView.from_array(np.array(features)[:, :2, 50:53].astype(np.float16))
-
-
-@pytest.mark.parametrize("seconds", [0.01, 4, 29.5])
-def test_the_quick_features_are_whispers_own(seconds):
-    audio, features = (
-        media.decoded(media.SAMPLE)[samples(1) :][: samples(seconds)],
-        np.empty((128, 3000), "f"),
-    )
-    CudaEncoder(CornerEncoder()).write_features(audio, features)
-    exact = FeatureExtractor(128)(np.pad(audio, (0, samples(30) - len(audio))), padding=0)
-    assert np.abs(features - exact).max() < 1e-3
 
 
 def test_any_choice_of_encodings_is_stacked_on_the_card_and_a_run_of_them_is_not_copied(card):

@@ -24,7 +24,8 @@ def open_session(
     """A pool never shrinks, so sessions that take turns need less memory without one."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = pools_memory
+    options.enable_cpu_mem_arena = pools_memory
+    options.enable_mem_pattern = device != "cpu"  # Each length of a window would add a block to the pool.
     onnxruntime.disable_telemetry_events()
     with redirect_stdout(sys.stderr):  # If CUDA fails to start, it prints that and takes the CPU.
         session = onnxruntime.InferenceSession(graph, options, [PROVIDERS[device]])

@@ -7,15 +7,11 @@ from typing import Any
 
 import ctranslate2
 import numpy as np
-from faster_whisper.feature_extractor import FeatureExtractor
 
-from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.cuda.driver import DeviceBuffer
-from stenopool_worker.engines.spectrogram import FRAME_LENGTH, Floats, MelSpectrogram, on_all_cores
-from stenopool_worker.engines.whisper.encoders import FRAME, FULL_WINDOW
-
-_SILENCE, _DYNAMIC_RANGE = 1e-10, 1e-8
+from stenopool_worker.engines.spectrogram import on_all_cores
+from stenopool_worker.engines.whisper.features import LogMelFeatures
 
 
 @dataclass(frozen=True)
@@ -28,29 +24,13 @@ class ResidentEncoding:
 
 class CudaEncoder:
     def __init__(self, whisper: Any) -> None:
-        self._whisper = whisper
-        filters = FeatureExtractor.get_mel_filters(SAMPLE_RATE, FRAME_LENGTH, whisper.n_mels)
-        self._spectrogram = MelSpectrogram(np.hanning(FRAME_LENGTH + 1)[:-1], filters)
+        self._whisper, self._features = whisper, LogMelFeatures(whisper.n_mels)
 
     def __call__(self, windows: Sequence[Audio]) -> list[ResidentEncoding]:
-        features = np.empty((len(windows), self._whisper.n_mels, FULL_WINDOW // FRAME), np.float32)
-        on_all_cores(lambda row: self.write_features(windows[row], features[row]), range(len(windows)))
+        features = np.empty((len(windows), *self._features.shape), np.float32)
+        on_all_cores(lambda row: self._features.write(windows[row], features[row]), range(len(windows)))
         encodings = self._whisper.encode(ctranslate2.StorageView.from_array(features), to_cpu=False)
         return [ResidentEncoding(encodings, row) for row in range(len(windows))]
-
-    def write_features(self, audio: Audio, features: Floats) -> None:
-        """Write the log-mel features of a padded window, and transform only the frames that hold audio."""
-        padded = np.concatenate([audio, np.zeros(FRAME_LENGTH, np.float32)])
-        power = self._spectrogram(np.concatenate([padded[FRAME_LENGTH // 2 : 0 : -1], padded]))
-        power = power[:, : features.shape[1]]
-        floor = max(float(power.max()) * _DYNAMIC_RANGE, _SILENCE)
-        features[:, : power.shape[1]], features[:, power.shape[1] :] = (
-            np.maximum(power, floor, out=power),
-            floor,
-        )
-        np.log10(features, out=features)
-        features /= 4
-        features += 1
 
     def stack(self, encodings: Sequence[ResidentEncoding], *, halved: bool) -> Any:
         """Return the rows as one array on the card. They are never halved, which would need the host."""

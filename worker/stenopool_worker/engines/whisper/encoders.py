@@ -6,16 +6,14 @@ from typing import Any, Protocol
 
 import ctranslate2
 import numpy as np
-from faster_whisper.feature_extractor import FeatureExtractor
 from numpy.typing import NDArray
 
-from stenopool.pipeline.window import samples
 from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.onnx_session import open_session
+from stenopool_worker.engines.whisper.features import LogMelFeatures
 from stenopool_worker.stages import timed
 
 FRAME = 160  # A mel frame has so many samples, and the encoder gives one step for two frames.
-FULL_WINDOW = samples(30)
 GRAPH_FILE = "encoder.onnx"  # A graph with other inputs needs another name, as caches outlive releases.
 # Of a window's padding, one step in so many is computed, and all of those at its two edges.
 _THINNING, _STEPS_AFTER_SOUND, _STEPS_AT_END = 8, 50, 12
@@ -31,12 +29,13 @@ class Encoder(Protocol):
 
 class _CpuEncoder:
     def __init__(self, mel_bins: int) -> None:
-        # A card has quicker features. These give the same bits in every release, so a mixed fleet agrees.
-        self._extract = FeatureExtractor(feature_size=mel_bins)
+        self._log_mel = LogMelFeatures(mel_bins)
 
     def _features(self, audio: Audio) -> NDArray[np.float32]:
+        features = np.empty(self._log_mel.shape, np.float32)
         with timed("features"):
-            return np.asarray(self._extract(np.pad(audio, (0, FULL_WINDOW - len(audio))), padding=0))
+            self._log_mel.write(audio, features)
+        return features
 
     def stack(self, encodings: Sequence[NDArray[np.floating]], *, halved: bool) -> Any:
         rows = [(steps[::2] + steps[1::2]) / 2 for steps in encodings] if halved else encodings
@@ -57,7 +56,7 @@ class BuiltInEncoder(_CpuEncoder):
 
 class OnnxEncoder(_CpuEncoder):
     def __init__(self, folder: Path) -> None:
-        self._session = open_session(folder / GRAPH_FILE, pools_memory=False)
+        self._session = open_session(folder / GRAPH_FILE)
         super().__init__(mel_bins=self._session.get_inputs()[0].shape[1])
 
     def __call__(self, windows: Sequence[Audio]) -> list[NDArray[np.floating]]:
