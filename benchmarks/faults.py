@@ -27,7 +27,7 @@ SETTINGS = {"lease_seconds": 3, "stall_seconds": 15, "grace_seconds": 2}
 _WORKERS = 3
 _BATCH_SECONDS = "0.5"
 # Release 0.1.0 has no such steps, or was known not to survive these.
-_NOT_FOR_THE_RELEASE = ("diarization", "redaction", "key_rotated")
+_NOT_FOR_THE_RELEASE = ("diarization", "redaction", "key_rotated", "failed_over")
 # A commit under a lost lease counts its window a second time, even where its text happens to be the same.
 _UNBALANCED = (
     "SELECT count(*) FROM jobs WHERE unread_samples < 0 OR (state = 'succeeded' AND unread_samples > 0)"

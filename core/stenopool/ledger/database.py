@@ -24,8 +24,15 @@ AnyRow = sa.Row[*tuple[Any, ...]]
 # because PgBouncer keeps no session state.
 _BEGIN_ON_POSTGRES = sa.text(
     "SELECT clock_timestamp(), set_config('idle_in_transaction_session_timeout', '10s', true), "
-    "set_config('statement_timeout', '30s', true)"
+    "set_config('statement_timeout', '30s', true), set_config('application_name', 'stenopool write', true)"
 )
+# Neither timeout runs between the rows of one `executemany`, or can end a reply that is not being read.
+_END_STALLED_WRITES = sa.text(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'stenopool write' "
+    "AND datname = current_database() AND usename = current_user AND clock_timestamp() - state_change > "
+    "interval '1 second' * CASE wait_event WHEN 'ClientRead' THEN :seconds WHEN 'ClientWrite' THEN 30 END"
+)
+_STALLED_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,12 @@ class Database:
             yield tx
             sql.commit()
         self.wake(tx.queues)
+
+    def end_stalled_writes(self) -> None:
+        """End the transactions of processes that froze or vanished in the middle of a statement."""
+        if not self.is_sqlite:
+            with self.reading() as sql:
+                sql.execute(_END_STALLED_WRITES, {"seconds": _STALLED_SECONDS})
 
     def check_writes(self) -> None:
         """Raise Outage unless the database takes a write, and remember the answer in `write_failure`."""

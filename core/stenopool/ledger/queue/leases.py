@@ -111,6 +111,7 @@ class Leases:
 
     def expire(self) -> ReleaseResult:
         """Return the steps of silent workers to the queue. That costs no attempt, as machines do get lost."""
+        self._database.end_stalled_writes()  # A silent worker may still hold its job's lock.
         with self._database.writing() as tx:
             expired = _LEASED.where(steps.c.lease_until < tx.now)
             return record_failure(tx, *_lock_with_jobs(tx, expired), LEASE_EXPIRED)
