@@ -20,6 +20,10 @@ from tests.rig.servers import Postgres, eventually
 
 _LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND kind = %s AND attempts <= 2"
 _STILL = "SELECT 1 FROM steps WHERE id = %s AND token = %s AND state = 'leased'"
+_TRANSACTIONS = (
+    "SELECT state, wait_event, application_name, (now() - state_change)::text, left(query, 100) "
+    "FROM pg_stat_activity WHERE datname = current_database() AND xact_start IS NOT NULL"
+)
 _PATIENCE_SECONDS = 20
 DIARIZE = stored_kind("diarize", feature_level(JobOptions(speakers="auto"), "scripted"))
 FINALIZE, SILENCE = (
@@ -101,7 +105,11 @@ class WorkerFaults:
         worker.resume()
 
     def _outlast(self, lease):
-        eventually(lambda: not self._query(_STILL, *lease), 120)
+        try:
+            eventually(lambda: not self._query(_STILL, *lease), 120)
+        except TimeoutError:
+            open_now = self._query(_TRANSACTIONS)
+            raise TimeoutError(f"No worker took the step back. Open transactions: {open_now}") from None
         time.sleep(self._random.uniform(0, 2))  # It is back before, while or after another redoes its work.
 
     def _caught(self, kind, is_wanted=lambda worker: True):
