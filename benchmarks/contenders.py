@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import resource
 import subprocess
 import sys
 import tempfile
@@ -81,7 +82,10 @@ def hardware() -> str:
 
 
 def measured(command: Sequence[str], home: str) -> tuple[float, int]:
-    """Run the command, and return its seconds and its peak of resident memory in bytes."""
+    """Run the command, and return its seconds and its peak of resident memory in bytes.
+
+    Linux starts a child's peak at its parent's, so the caller must never have been the larger of the two.
+    """
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, env=os.environ | {"STENOPOOL_HOME": home}, stderr=log)
@@ -90,6 +94,8 @@ def measured(command: Sequence[str], home: str) -> tuple[float, int]:
         if status:
             log.seek(0)
             sys.exit(f"{' '.join(command[:4])} failed:\n{log.read()}")
+    if usage.ru_maxrss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+        print(f"The peak of {' '.join(command[:3])[:80]} may be this process's own.", file=sys.stderr)
     return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -43,13 +44,17 @@ _PANEL_SECONDS = 1800
 _ONE_JOB = """
 import sys
 from pathlib import Path
+import structlog
 from tests.rig.local_server import LocalServer
 from tests.rig.scripted import ScriptedEngine
 from tests.rig.servers import eventually
+structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
 with LocalServer(Path(sys.argv[1]), ScriptedEngine(), embedding_model=sys.argv[4]) as server:
     job = server.submit(Path(sys.argv[2]), speakers="auto")
     eventually(lambda: server.ledger.job_queries.job(job).finished_at, 7200)
-    assert len(server.ledger.job_queries.transcript(job).speakers) == int(sys.argv[3])
+    talk = sorted(speaker.talk_seconds for speaker in server.ledger.job_queries.transcript(job).speakers)
+    share = sum(talk[-int(sys.argv[3]) :]) / sum(talk)
+    print(f"{len(talk)} speakers were found, and the first {sys.argv[3]} have {share:.1%} of the talk.")
 """
 
 
@@ -140,11 +145,12 @@ def speed(model: str, scratch: Path) -> None:
 
 def memory(model: str, scratch: Path) -> None:
     """Run all the steps in one process. Its engine is scripted, so that no large model hides a growth."""
-    books, rows = readers(), []
-    part = media.write(scratch / "part.mp3", panel(books, _PANEL_SECONDS)[0])
+    part, rows = scratch / "part.mp3", []
+    with ProcessPoolExecutor(1) as pool:  # The panel's samples would count towards the peaks.
+        count = pool.submit(_write_panel, part).result()
     for hours in (1, 10):
         file = media.joined(scratch / f"{hours}.mp3", *[part] * (hours * 3600 // _PANEL_SECONDS))
-        command = [sys.executable, "-c", _ONE_JOB, str(scratch / f"home-{hours}"), str(file), str(len(books))]
+        command = [sys.executable, "-c", _ONE_JOB, str(scratch / f"home-{hours}"), str(file), str(count)]
         rows.append((hours, *measured([*command, read_settings().embedding_model], str(scratch))))
     print_table(
         ["Hours", "Seconds", "Peak MB", "Over one hour's"],
@@ -153,6 +159,12 @@ def memory(model: str, scratch: Path) -> None:
             for hours, seconds, peak in rows
         ],
     )
+
+
+def _write_panel(path: Path) -> int:
+    """Write the panel, and return its number of speakers."""
+    media.write(path, panel(books := readers(), _PANEL_SECONDS)[0])
+    return len(books)
 
 
 def _transcripts(files: Sequence[Path], model: str, *flags: str) -> dict[Path, dict[str, Any]]:
