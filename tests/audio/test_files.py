@@ -1,11 +1,14 @@
 """Files as people really bring them, made from the project's sample."""
 
+import gc
 import socket
 
+import av.filter
 import pytest
 
 from stenopool.pipeline.window import SAMPLE_RATE
 from tests.rig import media
+from tests.rig.decoding import decode, open_recording
 from tests.rig.local_server import LocalServer, codes, matches_text
 from tests.rig.media import joined, lines, silence, write
 from tests.rig.scripted import ScriptedEngine
@@ -185,3 +188,23 @@ def test_the_limit_on_duration_holds_for_what_is_decoded(tmp_path):
     with LocalServer(tmp_path / "home", ScriptedEngine(), max_duration_hours=30 / 3600) as local_server:
         assert local_server.ended(local_server.submit(declares_little)).error.code == "recording_too_long"
         assert local_server.ended(local_server.submit(declares_much)).state == "succeeded"
+
+
+def test_a_finished_or_abandoned_recording_frees_its_resampler_without_the_garbage_collector(tmp_path):
+    def graphs():
+        return sum(type(found) is av.filter.Graph for found in gc.get_objects())
+
+    path = write(tmp_path / "stereo.flac", C, C, rate=48_000)
+    gc.disable()
+    try:
+        before = graphs()
+        decode(path)
+        assert graphs() == before
+        recording = open_recording(path)
+        next(chunks := recording.chunks())
+        assert graphs() == before + 1
+        recording.close()
+        del chunks
+        assert graphs() == before
+    finally:
+        gc.enable()
