@@ -32,9 +32,8 @@ def merged(encoding: Floats, *, halved: bool) -> MergedEncoding:
 
 class Decoder:
     def __init__(self, folder: Path) -> None:
-        self.memory, self.step = (
-            open_session(folder / name, pools_memory=False) for name in (MEMORY_FILE, STEP_FILE)
-        )
+        self.memory = open_session(folder / MEMORY_FILE)
+        self.step = open_session(folder / STEP_FILE, pools_memory=False)
         pasts = [given.shape for given in self.step.get_inputs() if given.name.startswith("past")]
         self.cache_count, (_, self.heads, _, self.head_width) = len(pasts), pasts[0]
         self.vocabulary_size: int = self.step.get_outputs()[0].shape[1]
@@ -48,17 +47,14 @@ class DecoderState:
         self._slots = list(range(len(encodings)))  # These are the windows, in the order of their keys.
         self._windows = self._slots.copy()  # Each row has its window here.
         keys = -(-max(len(encoding.rows) for encoding in encodings) // _KEYS_IN_A_BLOCK) * _KEYS_IN_A_BLOCK
-        front, width = (len(encodings), decoder.heads, 1), decoder.head_width
-        shapes = [(*front, width, keys), (*front, keys, width)] * (decoder.cache_count // 2)
-        self._memory = {f"memory{n}": np.zeros(shape, np.float32) for n, shape in enumerate(shapes)}
+        padded = np.zeros((len(encodings), keys, encodings[0].rows.shape[1]), np.float32)
         key_bias = np.full((len(encodings), 1, 1, 1, keys), -np.inf, np.float32)
         for slot, (rows, lengths) in enumerate(encodings):
+            padded[slot, : len(rows)] = rows
             key_bias[slot, ..., : len(rows)] = np.log(lengths)  # A row counts as often as the steps in it.
-            for whole, own in zip(
-                self._memory.values(), decoder.memory.run(None, {"encoding": rows}), strict=True
-            ):
-                whole[slot, :, 0, : own.shape[1], : own.shape[2]] = own
-        self._memory["key_bias"] = key_bias
+        made = call_on_device(decoder.memory.run, None, {"encodings": padded})
+        self._memory = {f"memory{n}": array for n, array in enumerate(made)} | {"key_bias": key_bias}
+        width = decoder.head_width
         self._past = [np.zeros((len(encodings), decoder.heads, 0, width), np.float32)] * decoder.cache_count
 
     def read(

@@ -13,15 +13,15 @@ _TENSOR: TensorType = np.float32, [None] * 4
 
 
 def write_memory(weights: Weights, layers: int, heads: int, path: Path) -> None:
-    """Write the graph that turns a window's encoding into each layer's keys and values, head by head."""
+    """Write the graph that turns windows' encodings into each layer's keys and values, head by head."""
     graph = _Graph(weights, heads, path)
     names = [f"layers.{number}.encoder_attn.{part}_proj" for number in range(layers) for part in "kv"]
-    orders = [[1, 2, 0], [1, 0, 2]] * layers  # The keys are transposed once, here.
+    orders = [[0, 3, 2, 4, 1], [0, 3, 2, 1, 4]] * layers  # The keys are transposed once, here.
     outputs = [
-        graph.add("Transpose", graph.add("Reshape", x, np.array([0, heads, -1])), perm=order)
-        for x, order in zip(graph.linear("encoding", *names), orders, strict=True)
+        graph.add("Transpose", graph.add("Reshape", x, np.array([0, 0, 1, heads, -1])), perm=order)
+        for x, order in zip(graph.linear("encodings", *names), orders, strict=True)
     ]
-    graph.save({"encoding": (np.float32, [None] * 2)}, dict.fromkeys(outputs, (np.float32, [None] * 3)))
+    graph.save({"encodings": (np.float32, [None] * 3)}, dict.fromkeys(outputs, (np.float32, [None] * 5)))
 
 
 def write_step(
