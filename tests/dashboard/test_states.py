@@ -5,7 +5,7 @@ from dataclasses import replace
 from playwright.sync_api import expect
 
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
-from tests.rig.browser import downloaded, excuse, long_transcript, press, word, written_job
+from tests.rig.browser import downloaded, excuse, held_upload, long_transcript, press, word, written_job
 from tests.rig.manual_worker import submission
 
 
@@ -133,14 +133,12 @@ def test_a_file_that_is_dropped_during_an_upload_is_sent_too(page, idle_fleet):
             {"name": name, "mimeType": "audio/wav", "buffer": b"a"}
         )
 
-    held = []
-    page.route("**/v1/jobs", lambda route: held.append(route), times=1)
     page.goto(f"{idle_fleet.api.url}/#/submit")
     add("one.wav")
-    page.get_by_role("button", name="Transcribe").click()
+    upload = held_upload(page)
     expect(page.get_by_label("Upload")).to_be_visible()
     add("two.wav")
-    held[0].continue_()
+    upload.continue_()
     expect(page.locator("td.name")).to_have_text(["two.wav", "one.wav"])
 
 

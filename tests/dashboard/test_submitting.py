@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.rig import media
-from tests.rig.browser import excuse, press, sign_in, sign_out
+from tests.rig.browser import excuse, held_upload, press, sign_in, sign_out
 
 
 @pytest.fixture
@@ -23,16 +23,6 @@ def team(page, fleet, request):
 def choose(page, *names):
     files = [{"name": name, "mimeType": "audio/wav", "buffer": b"a"} for name in names]
     page.get_by_label("Drop files here").set_input_files(files)
-
-
-def held_upload(page):
-    """Press Transcribe, and return the first upload, which waits until it is let go."""
-    held = []
-    page.route("**/v1/jobs", lambda route: held.append(route), times=1)
-    press(page, "Transcribe")
-    while not held:
-        page.wait_for_timeout(20)
-    return held[0]
 
 
 def names_of(fleet, tenant):

@@ -53,6 +53,16 @@ def downloaded(page, button):
     return download.value.suggested_filename, download.value.path().read_bytes()
 
 
+def held_upload(page):
+    """Press Transcribe, and return the first upload, which waits until it is let go."""
+    held = []
+    page.route("**/v1/jobs", lambda route: held.append(route), times=1)
+    press(page, "Transcribe")
+    while not held:
+        page.wait_for_timeout(20)
+    return held[0]
+
+
 def word(page, text):
     return page.locator(".word", has_text=text).first
 

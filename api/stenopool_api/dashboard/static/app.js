@@ -8,6 +8,7 @@ import { stopSaving } from "./job/edit-queue.js";
 import { jobPage } from "./job/page.js";
 import { jobsPage } from "./jobs.js";
 import { key, mayWrite } from "./key.js";
+import { onNavigation } from "./navigation.js";
 import { overviewPage } from "./overview.js";
 import { empty, link, named } from "./parts.js";
 import { searchPage } from "./search.js";
@@ -84,7 +85,7 @@ connection.addEventListener("lost", ({ detail }) => {
   const cause = detail.status ? detail.message : "The connection to the server is lost.";
   Object.assign(banner, { textContent: `${cause} Trying again…`, hidden: false });
 });
-addEventListener("hashchange", () => {
+onNavigation(() => {
   route();
   scrollTo(0, 0);
   if (document.activeElement === document.body) document.querySelector("main").focus({ preventScroll: true });

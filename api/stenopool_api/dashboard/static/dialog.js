@@ -5,15 +5,19 @@ import { h } from "./dom.js";
 /** Resolves to the form's fields, with the pressed button's if it has a name, or to null if it is dismissed. */
 export function ask(title, content, { confirm, dismiss = "Cancel", danger = false } = {}) {
   return new Promise((resolve) => {
-    let answer = null;
+    // The `close` event comes after keys that already wait, so the dialog is ended without waiting for it.
+    const end = (answer) => {
+      dialog.close();
+      dialog.remove();
+      resolve(answer);
+    };
     const onsubmit = (event) => {
       event.preventDefault();
-      answer = Object.fromEntries(new FormData(event.target, event.submitter));
-      dialog.close();
+      end(Object.fromEntries(new FormData(event.target, event.submitter)));
     };
     const buttons = h(
       "div.buttons",
-      h("button", { type: "button", onclick: () => dialog.close(), autofocus: danger }, dismiss),
+      h("button", { type: "button", onclick: () => end(null), autofocus: danger }, dismiss),
       confirm && h("button", { class: danger ? "danger" : "primary" }, confirm),
     );
     const dialog = h(
@@ -21,10 +25,7 @@ export function ask(title, content, { confirm, dismiss = "Cancel", danger = fals
       { "aria-label": title },
       h("form.stack", { onsubmit }, h("h2", title), content, buttons),
     );
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(answer);
-    };
+    dialog.oncancel = dialog.onclose = () => end(null);
     document.body.append(dialog);
     dialog.showModal();
   });

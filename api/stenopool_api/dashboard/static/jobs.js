@@ -1,6 +1,7 @@
 import { failureCard, steering } from "./actions.js";
 import { get, poll } from "./api.js";
 import { h, show } from "./dom.js";
+import { replaceAddress } from "./navigation.js";
 import { card, empty, jobTable, link, named, pager, stateFilter } from "./parts.js";
 import { spaced } from "./words.js";
 
@@ -49,7 +50,7 @@ export function jobsPage(page) {
   // In place, since a new page would take the focus from the field.
   const narrow = (name, value) => {
     Object.assign(query, { [name]: value, cursor: null });
-    history.replaceState(null, "", link("jobs", query));
+    replaceAddress(link("jobs", query));
     refresh();
   };
   let typing;

@@ -67,7 +67,11 @@ export class Review {
   /** Call it when the whole transcript is there. Edits that were left in this browser are then saved. */
   allowEdits(onChange) {
     if (this.#queue || !mayWrite()) return;
-    const queue = (this.#queue = new EditQueue(this.#jobId, this.#segments, onChange));
+    const queue = (this.#queue = new EditQueue(this.#jobId, this.#segments, () => {
+      // The rest is drawn soon, but "Saved" must not stand even for a moment once an edit waits.
+      if (queue.pending.length) this.#drawStatus();
+      onChange();
+    }));
     this.#editor = new Editor(queue, this.#segments, this.transcript, (id) => this.#run("giveSegment", id));
     this.#undo = new Undo(queue);
     queue.onSaved = (entry, changed) => {

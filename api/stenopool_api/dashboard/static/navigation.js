@@ -1,0 +1,18 @@
+// Changes of the address, which says what page is shown.
+
+let current = location.hash;
+
+/** Call `listener` when the address changes. `hashchange` would come too late for keys that already wait. */
+export function onNavigation(listener) {
+  addEventListener("popstate", () => {
+    if (location.hash === current) return; // A link to the open page was followed.
+    current = location.hash;
+    listener();
+  });
+}
+
+/** Give the open page another address, without calling the listener. */
+export function replaceAddress(address) {
+  history.replaceState(null, "", address);
+  current = location.hash;
+}
