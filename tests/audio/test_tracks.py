@@ -1,12 +1,13 @@
 """Files with more than one audio track."""
 
+import av
 import pytest
 
 from stenopool.errors import StenopoolError
 from stenopool.options import parse_options
 from stenopool.transcript import Track
 from tests.rig import media
-from tests.rig.decoding import decode
+from tests.rig.decoding import decode, open_recording
 from tests.rig.local_server import codes, matches_text
 from tests.rig.media import lines, silence, write_tracks
 
@@ -102,3 +103,13 @@ def test_a_track_may_be_typed_in_many_ways(typed, track):
 def test_a_wrong_track_is_refused(fields):
     with pytest.raises(StenopoolError, match="track"):
         parse_options(fields)
+
+
+def test_a_title_that_is_not_utf8_does_not_keep_the_file_from_opening(tmp_path):
+    with av.open(path := tmp_path / "tagged.mka", "w") as container:
+        container.metadata["title"] = "Caf_ Noir"
+        (track := media.add_track(container, "flac")).metadata["title"] = "Caf_ Noir"
+        media.mux(container, track, S)
+    path.write_bytes(path.read_bytes().replace(b"Caf_", "Café".encode("latin-1")))
+    assert decode(path).find(S) == 0
+    assert [track.title for track in open_recording(path).tracks] == ["Caf\N{REPLACEMENT CHARACTER} Noir"]

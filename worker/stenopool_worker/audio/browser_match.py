@@ -25,7 +25,7 @@ class BrowserMatch:
         self._is_usual = (
             track.codec_context.codec.canonical_name in _CODECS.get(self._format, ())
             and len(container.streams.audio) == 1
-            and track.channels <= 2
+            and track.codec_context.channels <= 2
         )
 
     def add_packet(self, size: int) -> None:

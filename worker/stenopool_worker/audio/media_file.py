@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import av
 from av.container import InputContainer
@@ -19,6 +19,8 @@ _HEADERLESS = {
     ".gsm": ("gsm", 8000),
     ".g722": ("g722", 16_000),
 }
+# PyAV 18, the last for Python 3.11, must be told to accept tags that are not UTF-8. PyAV 19 always does.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 class Seekable(Protocol):
@@ -90,7 +92,7 @@ def open_container(source: ByteRange) -> InputContainer:
         name, rate = _HEADERLESS[source.suffix]
         options["sample_rate"] = str(rate)
     try:
-        return av.open(source, "r", name, container_options=options, metadata_errors="replace")
+        return av.open(source, "r", name, container_options=options, **_ANY_TAGS)
     except av.FFmpegError as error:
         source.check()
         raise unreadable(_why_unreadable(head, error)) from None
@@ -101,7 +103,7 @@ def audio_streams(source: ByteRange) -> list[int]:
     try:
         with open_container(source) as container:
             source.check()
-            return [s.id for s in container.streams.audio if s.codec_context and s.sample_rate]
+            return [s.id for s in container.streams.audio if s.codec_context and s.codec_context.sample_rate]
     except StenopoolError as error:
         if error.code != "unreadable_media":
             raise

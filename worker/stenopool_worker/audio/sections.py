@@ -88,7 +88,7 @@ class Section:
 
     def frames(self) -> Iterator[av.AudioFrame]:
         """Yield the track's frames, warn of whatever is left undecoded, and set `following`."""
-        first_rate = self.track.sample_rate
+        first_rate = self.track.codec_context.sample_rate
         for frame in self._decoded():
             if frame.samples:
                 yield frame
@@ -207,10 +207,10 @@ class Section:
         message = "The header says that the audio ends here, but there is more. The rest was transcribed too."
         self._timeline.warn("stale_header", message)
         step = first.packet.size
-        if self.track.codec_context.name.startswith("pcm_"):
+        if (codec := self.track.codec_context).name.startswith("pcm_"):
             # The declared size may end in the middle of a sample.
-            block = max((self.track.bit_rate or 0) // 8 // self.track.sample_rate, 1)
-            start, step = start - (start - first.start) % block, block * self.track.sample_rate
+            block = max((codec.bit_rate or 0) // 8 // codec.sample_rate, 1)
+            start, step = start - (start - first.start) % block, block * codec.sample_rate
         for position in range(start, self._file.size, step):
             yield from self._decode_bytes(self._before_next_header(self._file.read(position, step), position))
             if self.following:
@@ -258,7 +258,8 @@ class Section:
     def _check_length(self) -> None:
         timeline, declared = self._timeline, self.declared_seconds
         # Without a length in the header, FFmpeg guesses one from the bit rate.
-        guessed = abs(declared * (self.track.bit_rate or 0) / 8 - self.source.size) < 0.02 * self.source.size
+        bit_rate = self.track.codec_context.bit_rate or 0
+        guessed = abs(declared * bit_rate / 8 - self.source.size) < 0.02 * self.source.size
         if guessed or self._format in _WITHOUT_LENGTH:
             declared = 0
         # FFmpeg replaces a size that the file does not reach, so that is read from the header.
