@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.scoring import Score, score
+from rig.release import RELEASED_COMMIT, check_out
+from rig.scoring.words import Score, score
 from stenopool.settings import read_settings
 from stenopool_worker.engines.cuda.driver import Card, list_cards
 from stenopool_worker.engines.cuda.monitor import monitor_card
 from stenopool_worker.engines.device import usable_cores
 from stenopool_worker.engines.registry import fetch_model
-from tests.rig.release import RELEASED_COMMIT, check_out
 
 PRODUCT, RELEASE = "stenopool", "release"
 _REFERENCES = (".txt", ".tsv", ".rttm", ".stm")

@@ -7,6 +7,11 @@ import structlog
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from rig import media, servers, simulated_card
+from rig.local_server import LocalServer
+from rig.manual_worker import ManualWorker
+from rig.processes import Api, Fleet, environment
+from rig.web_server import WebServer
 from stenopool.errors import StenopoolError
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
@@ -14,11 +19,6 @@ from stenopool_migrations import migrate
 from stenopool_worker.engines.registry import fetch_model, load_engine
 from stenopool_worker.redaction.entity_model import load_entity_tagger
 from stenopool_worker.speakers.models import fetch_speaker_models
-from tests.rig import media, servers, simulated_card
-from tests.rig.local_server import LocalServer
-from tests.rig.manual_worker import ManualWorker
-from tests.rig.processes import Api, Fleet, environment
-from tests.rig.web_server import WebServer
 
 # To pytest's own capture, since workers' threads would print between the tests.
 structlog.configure(logger_factory=structlog.stdlib.LoggerFactory())
@@ -118,13 +118,13 @@ def tiny():
 
 @contextmanager
 def _skip_if_not_on_hub():
-    """Every mirror of the hub has whisper-tiny and whisper-base, but not every one has the other models."""
+    """Skip a test whose model cannot be downloaded, as for a missing server, unless services are required."""
     try:
         yield
     except StenopoolError as error:
         if error.code != "model_unavailable":
             raise
-        pytest.skip(error.message)
+        servers.skip_or_fail(error.message)
 
 
 @pytest.fixture(scope="session")

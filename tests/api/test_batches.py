@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from tests.rig.replies import refusal
+from rig.replies import refusal
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 from prometheus_client import REGISTRY
 
+from rig.replies import refusal
 from stenopool_worker import metrics
-from tests.rig.replies import refusal
 
 
 def test_the_backlog_guesses_until_a_recording_is_open_and_leaves_out_exports(client, manual_worker):

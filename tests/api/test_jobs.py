@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.rig.replies import refusal
+from rig.replies import refusal
 
 
 def test_pages_list_every_job_once_newest_first(client, manual_worker):

@@ -8,7 +8,7 @@ import socket
 import psutil
 import pytest
 
-from tests.rig.replies import refusal
+from rig.replies import refusal
 
 HEADROOM = 160 * 2**20
 MIB = 2**20

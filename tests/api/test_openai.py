@@ -9,10 +9,10 @@ import srt
 import webvtt
 from openai.types import Model, audio
 
+from rig import media
+from rig.local_server import matches_text
+from rig.replies import events
 from stenopool_api.openai.fields import job_fields
-from tests.rig import media
-from tests.rig.local_server import matches_text
-from tests.rig.replies import events
 
 SPEECH = media.lines(0, 2)
 

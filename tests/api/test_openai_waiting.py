@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 
+from rig.faulty_proxy import FaultyProxy
+from rig.servers import eventually
 from stenopool.ledger.queue.failures import StepFailure
-from tests.rig.faulty_proxy import FaultyProxy
-from tests.rig.servers import eventually
 
 
 def transcribe(url, **how):

@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.rig import media
+from rig import media
 
 CHECKS = [
     "not_a_server_error",

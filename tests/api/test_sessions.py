@@ -3,9 +3,9 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import sqlalchemy as sa
 
-from tests.rig.processes import Api, environment
-from tests.rig.replies import events, refusal
-from tests.rig.servers import eventually
+from rig.processes import Api, environment
+from rig.replies import events, refusal
+from rig.servers import eventually
 
 
 @contextmanager

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
+from rig.replies import refusal
 from stenopool.errors import StenopoolError
 from stenopool.tenant import Caller
 from stenopool_api.auth.admission import AdmissionPolicy
-from tests.rig.replies import refusal
 
 FILE = {"file": ("talk.mp3", b"audio")}
 

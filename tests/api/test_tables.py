@@ -6,8 +6,8 @@ import duckdb
 import pandas
 import pytest
 
+from rig.replies import refusal
 from stenopool.formats import segment_table
-from tests.rig.replies import refusal
 
 
 def test_both_tables_have_one_schema_and_open_in_pandas_and_duckdb(

@@ -1,10 +1,10 @@
 import pytest
 
+from rig.replies import refusal
 from stenopool.errors import TooMany
 from stenopool.ledger.schema import keys
 from stenopool.tenant import Limits
 from stenopool_api.auth.rate_limit import RateLimiter
-from tests.rig.replies import refusal
 
 FILE = {"file": ("talk.mp3", b"audio")}
 OPEN = ("/healthz", "/readyz")

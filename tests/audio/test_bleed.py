@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import srt
 
+from rig import media
+from rig.local_server import matches_text
+from rig.media import Speech, lines, silence, write
 from stenopool.formats import FORMATS, Style
 from stenopool.pipeline.window import samples
 from stenopool_worker.audio.bleed import without_bleed
 from stenopool_worker.audio.speech import find_speech
-from tests.rig import media
-from tests.rig.local_server import matches_text
-from tests.rig.media import Speech, lines, silence, write
 
 S, T = lines(0, 2), lines(2, 4)
 LEFT, RIGHT = S + silence(T.seconds), silence(S.seconds) + T

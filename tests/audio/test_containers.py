@@ -7,10 +7,10 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.rig import media
-from tests.rig.decoding import decode
-from tests.rig.local_server import codes, matches_text
-from tests.rig.media import joined, lines, write
+from rig import media
+from rig.decoding import decode
+from rig.local_server import codes, matches_text
+from rig.media import joined, lines, write
 
 S, T = lines(0, 1), lines(1, 2)
 JUNK = np.random.default_rng(0).bytes(40_000)

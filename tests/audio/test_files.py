@@ -6,12 +6,12 @@ import socket
 import av.filter
 import pytest
 
+from rig import media
+from rig.decoding import decode, open_recording
+from rig.local_server import LocalServer, codes, matches_text
+from rig.media import joined, lines, silence, write
+from rig.scripted import ScriptedEngine
 from stenopool.pipeline.window import SAMPLE_RATE
-from tests.rig import media
-from tests.rig.decoding import decode, open_recording
-from tests.rig.local_server import LocalServer, codes, matches_text
-from tests.rig.media import joined, lines, silence, write
-from tests.rig.scripted import ScriptedEngine
 
 A, B, C = lines(0, 2), lines(2, 4), lines(0, 8)
 

@@ -7,12 +7,12 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from rig import media
+from rig.decoding import decode
+from rig.local_server import matches_text
 from stenopool.pipeline.window import samples
 from stenopool_worker.audio.parts import Part
 from stenopool_worker.audio.timeline import Timeline
-from tests.rig import media
-from tests.rig.decoding import decode
-from tests.rig.local_server import matches_text
 
 START, END = 31.3, 36.0
 PART = Part(samples(START), samples(END))

@@ -5,10 +5,10 @@ from itertools import accumulate
 import budoux
 import pytest
 
+from rig.local_server import codes, matches_text
 from stenopool.formats import Style
 from stenopool.formats.cues import cues
 from stenopool.formats.stream import TranscriptStream
-from tests.rig.local_server import codes, matches_text
 
 
 @pytest.fixture

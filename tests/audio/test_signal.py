@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from rig import media
+from rig.decoding import decode
+from rig.local_server import codes, matches_text
+from rig.media import Speech, lines, write
 from stenopool.pipeline.window import SAMPLE_RATE, samples
-from tests.rig import media
-from tests.rig.decoding import decode
-from tests.rig.local_server import codes, matches_text
-from tests.rig.media import Speech, lines, write
 
 S = lines(1, 2)
 FLOATS = {"codec": "pcm_f32le"}

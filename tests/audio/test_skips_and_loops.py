@@ -2,12 +2,12 @@
 
 import pytest
 
-from benchmarks.scoring import scored_words
+from rig import media
+from rig.local_server import LocalServer, codes, matches_text
+from rig.media import lines, silence, write
+from rig.scoring.words import scored_words
 from stenopool.settings import Settings
 from stenopool_worker.engines.registry import load_engine
-from tests.rig import media
-from tests.rig.local_server import LocalServer, codes, matches_text
-from tests.rig.media import lines, silence, write
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ from contextlib import closing
 
 import numpy as np
 
+from rig import media
+from rig.decoding import open_recording
 from stenopool.pipeline.block import Checkpoint
 from stenopool_worker.audio import speech
 from stenopool_worker.audio.blocks import BlockReader
 from stenopool_worker.engines.speech_detector import fetch_speech_detector
-from tests.rig import media
-from tests.rig.decoding import open_recording
 
 
 def test_the_rebuilt_detector_gives_the_published_ones_probabilities(tmp_path):

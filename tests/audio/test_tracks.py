@@ -3,13 +3,13 @@
 import av
 import pytest
 
+from rig import media
+from rig.decoding import decode, open_recording
+from rig.local_server import codes, matches_text
+from rig.media import lines, silence, write_tracks
 from stenopool.errors import StenopoolError
 from stenopool.options import parse_options
 from stenopool.transcript import Track
-from tests.rig import media
-from tests.rig.decoding import decode, open_recording
-from tests.rig.local_server import codes, matches_text
-from tests.rig.media import lines, silence, write_tracks
 
 S, T = lines(0, 1), lines(1, 2)
 SPANISH = lines(0, 1, media.SPANISH_SAMPLE)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.rig.command import Command
+from rig.command import Command
 
 
 @pytest.fixture

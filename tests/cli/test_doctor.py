@@ -1,7 +1,7 @@
 import re
 
-from tests.rig.processes import stenopool
-from tests.rig.servers import free_port
+from rig.processes import stenopool
+from rig.servers import free_port
 
 
 def verdicts(done):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from rig import media
+from rig.processes import COMMAND, Api, environment
+from rig.servers import eventually
 from stenopool.errors import DISK_FULL
-from tests.rig import media
-from tests.rig.processes import COMMAND, Api, environment
-from tests.rig.servers import eventually
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import pandas
 import pytest
 import srt
 
+from rig import media
+from rig.servers import REPOSITORY
 from stenopool_cli.console.models import load_engine_with_progress
-from tests.rig import media
-from tests.rig.servers import REPOSITORY
 
 
 @pytest.fixture

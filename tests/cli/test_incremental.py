@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas
 
-from tests.rig import media
+from rig import media
 
 
 def recordings(*names):

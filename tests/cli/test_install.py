@@ -11,9 +11,9 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.rig import media, simulated_card
-from tests.rig.processes import Api, environment, stenopool
-from tests.rig.servers import REPOSITORY
+from rig import media, simulated_card
+from rig.processes import Api, environment, stenopool
+from rig.servers import REPOSITORY
 
 # It loads the libraries as the engines do, and then asks for each by name as the runtimes will.
 LOAD_LIBRARIES = """

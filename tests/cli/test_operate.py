@@ -2,8 +2,8 @@
 
 import re
 
-from tests.rig import media
-from tests.rig.processes import stenopool
+from rig import media
+from rig.processes import stenopool
 
 
 def test_keys_and_tenants_are_managed_without_a_server(tmp_path):

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import stenopool
+from rig import media
+from rig.local_server import assert_well_formed, matches_text
 from stenopool import JobFailed, StenopoolError
-from tests.rig import media
-from tests.rig.local_server import assert_well_formed, matches_text
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.rig.written import transcript_of
+from rig.written import transcript_of
 
 
 def save(name, *lines):

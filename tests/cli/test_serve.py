@@ -1,7 +1,7 @@
 import pytest
 
-from tests.rig import media
-from tests.rig.processes import Api, environment, stenopool
+from rig import media
+from rig.processes import Api, environment, stenopool
 
 
 def test_without_a_key_the_server_binds_only_loopback():

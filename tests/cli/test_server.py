@@ -4,9 +4,9 @@ import json
 import re
 import signal
 
-from tests.rig import media
-from tests.rig.processes import COMMAND, Process, environment, stenopool
-from tests.rig.servers import eventually, free_port
+from rig import media
+from rig.processes import COMMAND, Process, environment, stenopool
+from rig.servers import eventually, free_port
 
 
 def test_a_folder_is_transcribed_on_a_server_with_live_lines(live_api, tmp_path):

@@ -7,12 +7,12 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.scoring import score_text
+from rig import media
+from rig.fault_run.faults import full_disk
+from rig.processes import COMMAND, Process, environment, stenopool
+from rig.scoring.words import score_text
+from rig.servers import eventually
 from stenopool_cli.transcribe.output_folder import RECORD_NAME
-from tests.rig import media
-from tests.rig.faults import full_disk
-from tests.rig.processes import COMMAND, Process, environment, stenopool
-from tests.rig.servers import eventually
 
 pytestmark = pytest.mark.usefixtures("base")
 

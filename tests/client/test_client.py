@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from rig import media
+from rig.faulty_proxy import FaultyProxy
+from rig.local_server import matches_text
+from rig.servers import free_port
 from stenopool import Client, JobFailed, JobOptions, errors
 from stenopool.client.connection import read
 from stenopool.job import MAX_IDS, Job
-from tests.rig import media
-from tests.rig.faulty_proxy import FaultyProxy
-from tests.rig.local_server import matches_text
-from tests.rig.servers import free_port
 
 
 @pytest.fixture

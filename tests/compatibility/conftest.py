@@ -1,7 +1,7 @@
 import pytest
 
-from tests.rig.release import RELEASED_COMMIT, check_out
-from tests.rig.servers import skip_if_missing
+from rig.release import RELEASED_COMMIT, check_out
+from rig.servers import skip_if_missing
 
 
 @pytest.fixture(scope="session")

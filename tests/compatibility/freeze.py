@@ -16,12 +16,12 @@ from pathlib import Path
 import httpx
 import psycopg
 
+from rig import media
+from rig.processes import Api, Process, environment, stenopool
+from rig.release import check_out
+from rig.servers import S3, Postgres, Redis, eventually, free_port
+from rig.web_server import WebServer
 from tests.compatibility.interfaces import describe_chart, describe_metrics, describe_openapi
-from tests.rig import media
-from tests.rig.processes import Api, Process, environment, stenopool
-from tests.rig.release import check_out
-from tests.rig.servers import S3, Postgres, Redis, eventually, free_port
-from tests.rig.web_server import WebServer
 
 _SECOND_WINDOW_LEASED = "SELECT 1 FROM steps WHERE kind = 'transcribe' AND number = 1 AND state = 'leased'"
 _FORMATS = ("text", "srt", "vtt", "tsv")

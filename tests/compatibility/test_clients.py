@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.rig import media
-from tests.rig.processes import Api, environment, stenopool
+from rig import media
+from rig.processes import Api, environment, stenopool
 
 PROGRAM = Path(__file__).with_name("released_program.py")
 

@@ -6,6 +6,9 @@ from pathlib import Path
 import httpx
 import pytest
 
+from rig import media
+from rig.cluster import CHART
+from rig.servers import eventually, free_port
 from tests.compatibility.freeze import describe_celery
 from tests.compatibility.interfaces import (
     describe_chart,
@@ -15,9 +18,6 @@ from tests.compatibility.interfaces import (
     describe_schema,
     losses,
 )
-from tests.rig import media
-from tests.rig.cluster import CHART
-from tests.rig.servers import eventually, free_port
 
 RECORDED = Path(__file__).with_name("release_0_1_0")
 

@@ -10,17 +10,17 @@ from itertools import cycle
 
 import pytest
 
+from rig import media
+from rig.local_server import matches_text
+from rig.manual_worker import submission
+from rig.processes import COMMAND, stenopool
+from rig.servers import eventually
 from stenopool import Client
 from stenopool.job import ACTIVE
 from stenopool.ledger import Ledger
 from stenopool.pipeline.features import CURRENT_LEVEL, FEATURES, Feature
 from stenopool.settings import Settings
 from stenopool.storage.sources import Source
-from tests.rig import media
-from tests.rig.local_server import matches_text
-from tests.rig.manual_worker import submission
-from tests.rig.processes import COMMAND, stenopool
-from tests.rig.servers import eventually
 
 # With one window at a time, a transcript does not depend on which other windows were waiting.
 SETTINGS = {"models": "base", "batch_size": 1, "allow_hosts": "127.0.0.1", "lease_seconds": 10}

@@ -7,13 +7,13 @@ from contextlib import closing
 import psycopg
 import pytest
 
+from rig import media
+from rig.local_server import matches_text
+from rig.processes import COMMAND, Api, Process, environment, stenopool
+from rig.servers import eventually
 from tests.compatibility.freeze import read_reply
 from tests.compatibility.interfaces import losses
 from tests.compatibility.test_interfaces import RECORDED, recorded
-from tests.rig import media
-from tests.rig.local_server import matches_text
-from tests.rig.processes import COMMAND, Api, Process, environment, stenopool
-from tests.rig.servers import eventually
 
 
 class StoredLedger:

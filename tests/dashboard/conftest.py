@@ -2,13 +2,13 @@ from contextlib import closing
 
 import pytest
 
+from rig import media
+from rig.browser import chromium, unexpected_errors, watched_page
+from rig.processes import Fleet
+from rig.servers import SeaweedFS, skip_if_missing
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool.storage.sources import Source, pin_version
-from tests.rig import media
-from tests.rig.browser import chromium, unexpected_errors, watched_page
-from tests.rig.processes import Fleet
-from tests.rig.servers import SeaweedFS, skip_if_missing
 
 
 @pytest.fixture(scope="module")

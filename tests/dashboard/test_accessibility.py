@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.rig.browser import press, word, written_job
+from rig.browser import press, word, written_job
 
 ENGLISH = ["The old ?brij will be closed.", "Small boats should wait.", "Keep your ?dugs away."]
 

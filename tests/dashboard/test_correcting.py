@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from rig import media
+from rig.browser import audio, downloaded, excuse, press, sign_in, sign_out, word
+from rig.replies import text_of
+from rig.servers import eventually
 from stenopool.formats import FORMATS
-from tests.rig import media
-from tests.rig.browser import audio, downloaded, excuse, press, sign_in, sign_out, word
-from tests.rig.replies import text_of
-from tests.rig.servers import eventually
 
 
 @pytest.fixture

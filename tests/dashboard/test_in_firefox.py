@@ -3,10 +3,10 @@
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from tests.rig import media
-from tests.rig.firefox import firefox
-from tests.rig.listening import heard_after, place_of
-from tests.rig.servers import eventually, skip_if_missing
+from rig import media
+from rig.firefox import firefox
+from rig.listening import heard_after, place_of
+from rig.servers import eventually, skip_if_missing
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.rig import media
-from tests.rig.browser import audio, downloaded, excuse, press, sign_in, word
-from tests.rig.listening import heard_after, place_of
-from tests.rig.servers import eventually
+from rig import media
+from rig.browser import audio, downloaded, excuse, press, sign_in, word
+from rig.listening import heard_after, place_of
+from rig.servers import eventually
 
 
 def video(codec):

@@ -7,7 +7,7 @@ looks within one script, which leaves no room for those either.
 import pytest
 from playwright.sync_api import expect
 
-from tests.rig.browser import press, word, written_job
+from rig.browser import press, word, written_job
 
 
 @pytest.fixture

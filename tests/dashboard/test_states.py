@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
+from rig.browser import downloaded, excuse, held_upload, long_transcript, press, word, written_job
+from rig.manual_worker import submission
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
-from tests.rig.browser import downloaded, excuse, held_upload, long_transcript, press, word, written_job
-from tests.rig.manual_worker import submission
 
 
 def prepared(fleet, source, windows, **options):

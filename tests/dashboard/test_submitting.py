@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.rig import media
-from tests.rig.browser import excuse, held_upload, press, sign_in, sign_out
+from rig import media
+from rig.browser import excuse, held_upload, press, sign_in, sign_out
 
 
 @pytest.fixture

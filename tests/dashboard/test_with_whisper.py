@@ -4,10 +4,10 @@ import pytest
 import srt
 from playwright.sync_api import expect
 
-from tests.rig import media
-from tests.rig.browser import audio, downloaded, excuse, press, sign_in, sign_out
-from tests.rig.processes import Api, environment
-from tests.rig.servers import eventually
+from rig import media
+from rig.browser import audio, downloaded, excuse, press, sign_in, sign_out
+from rig.processes import Api, environment
+from rig.servers import eventually
 
 MARKUP = "<img src=x onerror=alert(1)><b>a&amp;b.wav"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.rig import media
-from tests.rig.local_server import LocalServer
+from rig import media
+from rig.local_server import LocalServer
 
 
 @pytest.fixture(scope="session")

@@ -5,14 +5,14 @@ import json
 import pytest
 from botocore.stub import Stubber
 
+from rig.manual_worker import ManualWorker
+from rig.servers import eventually
 from stenopool.errors import StenopoolError
 from stenopool.ledger.schema import steps
 from stenopool.storage.s3 import client
 from stenopool.storage.user_buckets import describe_source
 from stenopool.tenant import Limits
 from stenopool_worker.steps import listing
-from tests.rig.manual_worker import ManualWorker
-from tests.rig.servers import eventually
 
 
 def test_an_export_never_replaces_what_is_not_ours_and_a_retry_only_exports(server, s3, bucket, clip):

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from rig import media
+from rig.local_server import LocalServer
+from rig.manual_worker import submission
+from rig.scripted import ScriptedEngine
+from rig.servers import eventually
 from stenopool.ledger.jobs.lifecycle import insert_jobs
 from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.schema import steps
 from stenopool.storage.sources import Source, file_source
 from stenopool_worker.steps import notify
-from tests.rig import media
-from tests.rig.local_server import LocalServer
-from tests.rig.manual_worker import submission
-from tests.rig.scripted import ScriptedEngine
-from tests.rig.servers import eventually
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import numpy as np
 
-from tests.rig import media
-from tests.rig.decoding import decode
-from tests.rig.replies import refusal
-from tests.rig.servers import eventually
+from rig import media
+from rig.decoding import decode
+from rig.replies import refusal
+from rig.servers import eventually
 
 
 def upload(server, content, name="clip.m4a"):

@@ -4,13 +4,13 @@ import os
 
 import pytest
 
+from rig.manual_worker import ManualWorker
+from rig.servers import eventually
 from stenopool.errors import Outage, StenopoolError, Unavailable
 from stenopool.storage import s3 as s3_module
 from stenopool.storage import user_buckets
 from stenopool.storage.s3 import S3Storage, Upload
 from stenopool.storage.user_buckets import ExportOwner, describe_source, list_page, read_source, write_export
-from tests.rig.manual_worker import ManualWorker
-from tests.rig.servers import eventually
 
 OWNER = ExportOwner("job_1", lambda job_id: f"s3://sources/{job_id}")
 

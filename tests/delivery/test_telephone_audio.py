@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.rig import media
-from tests.rig.local_server import matches_text
+from rig import media
+from rig.local_server import matches_text
 
 
 @pytest.mark.parametrize(

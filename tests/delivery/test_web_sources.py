@@ -3,12 +3,12 @@ import ssl
 
 import pytest
 
+from rig.servers import certificate
+from rig.web_server import WebServer
 from stenopool.errors import Forbidden
 from stenopool.ledger.schema import jobs
 from stenopool.network import http
 from stenopool.network.http import Unreachable
-from tests.rig.servers import certificate
-from tests.rig.web_server import WebServer
 
 
 def drip(handler):

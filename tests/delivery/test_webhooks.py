@@ -1,8 +1,8 @@
 import pytest
 from standardwebhooks.webhooks import WebhookVerificationError
 
-from tests.rig.servers import eventually
-from tests.rig.web_server import WebServer
+from rig.servers import eventually
+from rig.web_server import WebServer
 
 
 def settled(server, job):

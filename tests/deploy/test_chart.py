@@ -3,10 +3,10 @@ import re
 
 import pytest
 
+from rig import media
+from rig.cluster import CHART, EXAMPLES, Cluster, rendered, template, tool
+from rig.servers import REPOSITORY, skip_if_missing
 from stenopool.settings import Settings
-from tests.rig import media
-from tests.rig.cluster import CHART, EXAMPLES, Cluster, rendered, template, tool
-from tests.rig.servers import REPOSITORY, skip_if_missing
 
 AUTO, CPU, SPOT, TWO = EXAMPLES
 RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}

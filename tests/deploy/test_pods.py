@@ -14,12 +14,12 @@ import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from rig import media
+from rig.cluster import EXAMPLES, rendered
+from rig.local_server import matches_text
+from rig.pods import Pod
+from rig.servers import DUMMY_CREDENTIALS, eventually
 from stenopool import Client, JobFailed
-from tests.rig import media
-from tests.rig.cluster import EXAMPLES, rendered
-from tests.rig.local_server import matches_text
-from tests.rig.pods import Pod
-from tests.rig.servers import DUMMY_CREDENTIALS, eventually
 
 KEY = "a-long-secret"
 POOLS = [

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from rig.local_server import assert_well_formed
+from rig.written import finished_job, whole_database
 from stenopool.edits import Redact, RenameSpeaker, Replace, Revert, SetSpeaker, SetText
 from stenopool.errors import Conflict, StenopoolError
 from stenopool.ledger.queue.failures import StepFailure
 from stenopool.pipeline.redactions import RedactedAudio
-from tests.rig.local_server import assert_well_formed
-from tests.rig.written import finished_job, whole_database
 
 LINES = ["ant bee secret0 cow", "bee bee secret1", "secret2 cow ant ant"]
 WORDS, NAMES = st.sampled_from(["ant", "bee", "cow", "doe"]), st.sampled_from(["Ada", "Ben", "Cal"])

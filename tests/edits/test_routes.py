@@ -8,14 +8,14 @@ import pytest
 import srt
 import webvtt
 
+from rig import media
+from rig.processes import stenopool
+from rig.replies import refusal, text_of
+from rig.written import finished_job
 from stenopool import Client
 from stenopool.errors import Conflict
 from stenopool.formats import FORMATS
 from stenopool.ledger.schema import keys, steps
-from tests.rig import media
-from tests.rig.processes import stenopool
-from tests.rig.replies import refusal, text_of
-from tests.rig.written import finished_job
 
 REPLACE = {"op": "replace", "find": "bee", "with": "wasp"}
 

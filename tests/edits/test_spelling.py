@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rig.replies import refusal
+from rig.written import finished_job, phrases, text_of
 from stenopool.errors import StenopoolError
 from stenopool.ledger.schema import attachments
 from stenopool.options import JobOptions, from_text, parse_options
@@ -11,8 +13,6 @@ from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.pipeline.window import Window, samples
 from stenopool.text.spelling import Spelling
 from stenopool.text.stitch import Stitcher
-from tests.rig.replies import refusal
-from tests.rig.written import finished_job, phrases, text_of
 
 RULES = {"steno pool": "Stenopool", "Zoe": "Zoë, Inc."}
 

@@ -5,6 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from rig import media
+from rig.local_server import codes, matches_text
+from rig.media import lines
 from stenopool.options import Decoding
 from stenopool.pipeline.window import samples
 from stenopool_worker.engines.interface import WindowAudio
@@ -12,9 +15,6 @@ from stenopool_worker.engines.whisper.model import Generated
 from stenopool_worker.engines.whisper.onnx_model import OnnxModel
 from stenopool_worker.engines.whisper.search import is_silence
 from stenopool_worker.recognition.checks import can_hold_a_word
-from tests.rig import media
-from tests.rig.local_server import codes, matches_text
-from tests.rig.media import lines
 
 SPEECH = lines(0, 4)
 

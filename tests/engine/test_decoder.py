@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from rig import media
 from stenopool.options import Decoding, JobOptions
 from stenopool_worker.engines.device import cpu_device
 from stenopool_worker.engines.interface import TranscriptionRequest, WindowAudio
@@ -10,7 +11,6 @@ from stenopool_worker.engines.whisper.ctranslate2_model import CTranslate2Model
 from stenopool_worker.engines.whisper.engine import WhisperEngine
 from stenopool_worker.engines.whisper.model import Search
 from stenopool_worker.engines.whisper.onnx_model import OnnxModel
-from tests.rig import media
 
 QUICK = Search(3, halved=True, pruned=True)
 

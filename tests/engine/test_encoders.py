@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from faster_whisper.feature_extractor import FeatureExtractor
 
+from rig import media
 from stenopool.pipeline.window import samples
 from stenopool_worker.engines.whisper.encoders import BuiltInEncoder, OnnxEncoder
 from stenopool_worker.engines.whisper.features import LogMelFeatures
-from tests.rig import media
 
 
 @pytest.mark.parametrize(("seconds", "times_as_far"), [(29.5, 1.5), (4, 5)])

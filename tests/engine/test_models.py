@@ -10,14 +10,14 @@ import safetensors.numpy
 from ctranslate2.specs import WhisperSpec
 from huggingface_hub import HfApi, snapshot_download
 
+from rig import media
+from rig.processes import COMMAND, environment, stenopool
 from stenopool.errors import StenopoolError
 from stenopool.settings import Settings
 from stenopool_worker.engines.cache import ModelCache
 from stenopool_worker.engines.device import usable_cores
 from stenopool_worker.engines.registry import fetch_model
 from stenopool_worker.engines.whisper.convert import convert
-from tests.rig import media
-from tests.rig.processes import COMMAND, environment, stenopool
 
 
 @pytest.fixture(scope="module")

@@ -4,12 +4,12 @@ from itertools import groupby
 
 import pytest
 
+from rig import media
+from rig.local_server import LocalServer, codes, matches_text
+from rig.media import lines
 from stenopool.settings import Settings
 from stenopool_worker.engines.registry import load_engine
 from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
-from tests.rig import media
-from tests.rig.local_server import LocalServer, codes, matches_text
-from tests.rig.media import lines
 
 A, B = lines(0, 2), lines(2, 4)
 SPANISH = lines(sample=media.SPANISH_SAMPLE)

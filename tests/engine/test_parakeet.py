@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pytest
 
+from rig import media
+from rig.local_server import codes, matches_text
+from rig.media import lines, silence
+from rig.replies import text_of
 from stenopool.formats import FORMATS, Style
 from stenopool.models.families import PARAKEET, family_of
 from stenopool.settings import Settings
 from stenopool_worker.engines.parakeet.engine import ParakeetEngine
 from stenopool_worker.engines.registry import fetch_model
-from tests.rig import media
-from tests.rig.local_server import codes, matches_text
-from tests.rig.media import lines, silence
-from tests.rig.replies import text_of
 
 SPEECH = lines(1, 4)
 

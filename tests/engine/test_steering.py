@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.rig.local_server import codes, matches_text
-from tests.rig.media import lines, spoken
+from rig.local_server import codes, matches_text
+from rig.media import lines, spoken
 
 COMMANDS = """
 root ::= action " the " thing | "set a timer for " number " minutes"

@@ -2,10 +2,10 @@
 
 import json
 
-from tests.rig import media
-from tests.rig.local_server import matches_text
-from tests.rig.processes import stenopool
-from tests.rig.servers import eventually
+from rig import media
+from rig.local_server import matches_text
+from rig.processes import stenopool
+from rig.servers import eventually
 
 MODELS = {"de-1.ogg": "parakeet", "ja-0.ogg": "base"}
 

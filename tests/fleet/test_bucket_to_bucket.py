@@ -6,11 +6,11 @@ import signal
 import pytest
 import srt
 
+from rig import media
+from rig.local_server import matches_text
+from rig.processes import Fleet, stenopool
+from rig.servers import eventually
 from stenopool import BatchFailed, Client
-from tests.rig import media
-from tests.rig.local_server import matches_text
-from tests.rig.processes import Fleet, stenopool
-from tests.rig.servers import eventually
 
 NAMES = ["2026/Q1/team call.wav", "2026/Q1/team call.MP3", "a+b & 100%.flac", "会议/Запись №1.ogg"]
 HOLDER = "SELECT worker FROM steps WHERE kind = 'transcribe' AND state = 'leased'"

@@ -7,9 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.rig import media
-from tests.rig.processes import environment
-from tests.rig.servers import REPOSITORY
+from rig import media
+from rig.processes import environment
+from rig.servers import REPOSITORY
 
 # So that a refusal fails the example.
 STRICT = 'set -e; curl() { command curl --silent --fail-with-body "$@"; }\n'

@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 
-from tests.rig import media
-from tests.rig.processes import stenopool
-from tests.rig.release import SOURCE_FOLDERS, SourceTree
-from tests.rig.servers import REPOSITORY, eventually
+from rig import media
+from rig.processes import stenopool
+from rig.release import SOURCE_FOLDERS, SourceTree
+from rig.servers import REPOSITORY, eventually
 
 TABLES = {"step_kinds.py": "_TABLE = [\n", "families.py": "MODEL_FAMILIES = [\n"}
 

@@ -1,13 +1,13 @@
-"""A short fault run. `python -m benchmarks.faults` is the long one."""
+"""A short fault run. `python -m benchmarks.scale.faults` is the long one."""
 
 import sys
 
 import pytest
 
-from benchmarks.faults import SETTINGS, FaultRun
-from tests.rig.media import EMBEDDING_MODEL
-from tests.rig.processes import Fleet
-from tests.rig.servers import Postgres, skip_if_missing
+from rig.fault_run.run import SETTINGS, FaultRun
+from rig.media import EMBEDDING_MODEL
+from rig.processes import Fleet
+from rig.servers import Postgres, skip_if_missing
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux", reason="it limits other processes, as only Linux can"

@@ -2,13 +2,13 @@
 
 import pytest
 
+from rig import media
+from rig.processes import Fleet, stenopool
+from rig.servers import Redis, Sentinel, certificate, eventually, free_port, skip_if_missing
 from stenopool.errors import StenopoolError
 from stenopool.ledger.queries.waiting import REDIS_DOWN
 from stenopool.pipeline.broker import check_redis
 from stenopool.settings import Settings
-from tests.rig import media
-from tests.rig.processes import Fleet, stenopool
-from tests.rig.servers import Redis, Sentinel, certificate, eventually, free_port, skip_if_missing
 
 
 @pytest.fixture

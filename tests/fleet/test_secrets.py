@@ -10,16 +10,16 @@ import numpy as np
 import openai
 from tokenizers import Tokenizer
 
+from rig import media
+from rig.replies import text_of
+from rig.servers import eventually
+from rig.written import whole_database
 from stenopool import Client
 from stenopool.formats import FORMATS
 from stenopool.ledger import Ledger
 from stenopool.pipeline.window import samples
 from stenopool.settings import Settings
 from stenopool_worker.audio.samples import from_pcm
-from tests.rig import media
-from tests.rig.replies import text_of
-from tests.rig.servers import eventually
-from tests.rig.written import whole_database
 
 SECRET = re.compile(
     r"garcia|michael|password|\b715-139|\b0787\b|seven one five|zero seven eight", re.IGNORECASE

@@ -1,10 +1,10 @@
 """Real Whisper in real workers, with Postgres, Redis and S3."""
 
-from benchmarks.scoring import score_text
-from tests.rig import media
-from tests.rig.local_server import matches_text
-from tests.rig.processes import stenopool
-from tests.rig.servers import eventually
+from rig import media
+from rig.local_server import matches_text
+from rig.processes import stenopool
+from rig.scoring.words import score_text
+from rig.servers import eventually
 
 
 def test_two_workers_share_a_recording_from_s3_and_its_session_grows(new_fleet, base, tmp_path):

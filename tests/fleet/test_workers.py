@@ -4,9 +4,9 @@ import signal
 
 import pytest
 
-from tests.rig import media
-from tests.rig.scripted import logged_batches
-from tests.rig.servers import eventually
+from rig import media
+from rig.scripted import logged_batches
+from rig.servers import eventually
 
 
 @pytest.fixture(scope="module")

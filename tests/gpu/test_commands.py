@@ -7,13 +7,13 @@ import sqlite3
 import psutil
 import pytest
 
+from rig import media, simulated_card
+from rig.processes import COMMAND, Process, environment, stenopool
+from rig.servers import eventually
 from stenopool.errors import StenopoolError
 from stenopool_cli.benchmark.measure import advise, check_against_cpu
 from stenopool_cli.benchmark.trial import Trial
 from stenopool_cli.benchmark.workload import Workload
-from tests.rig import media, simulated_card
-from tests.rig.processes import COMMAND, Process, environment, stenopool
-from tests.rig.servers import eventually
 
 pytestmark = pytest.mark.slow
 

@@ -4,6 +4,8 @@ import ctranslate2
 import numpy as np
 import pytest
 
+from rig import media
+from rig.local_server import LocalServer, matches_text
 from stenopool.options import parse_options
 from stenopool.settings import Settings
 from stenopool_worker.engines.cuda.driver import DeviceBuffer
@@ -12,8 +14,6 @@ from stenopool_worker.engines.parakeet.engine import _decode
 from stenopool_worker.engines.parakeet.transducer import Transducer
 from stenopool_worker.engines.registry import load_engine
 from stenopool_worker.engines.whisper.cuda_encoder import CudaEncoder
-from tests.rig import media
-from tests.rig.local_server import LocalServer, matches_text
 
 
 def request(speech, **options):

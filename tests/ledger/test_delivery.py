@@ -3,12 +3,12 @@
 import json
 from dataclasses import replace
 
+from rig.manual_worker import submission
 from stenopool.ledger.outbox import PAUSES_SECONDS
 from stenopool.ledger.queue.failures import StepFailure
 from stenopool.ledger.schema import steps
 from stenopool.storage.sources import Source
 from stenopool.tenant import Limits
-from tests.rig.manual_worker import submission
 
 HOOK = "https://me:secret@hooks.example/done?token=secret"
 

@@ -4,12 +4,12 @@ from contextlib import closing
 
 import pytest
 
+from rig.manual_worker import ManualWorker
+from rig.servers import Postgres, eventually, skip_if_missing
 from stenopool.errors import Outage, Unavailable
 from stenopool.ledger import Ledger
 from stenopool.settings import Settings
 from stenopool_migrations import migrate
-from tests.rig.manual_worker import ManualWorker
-from tests.rig.servers import Postgres, eventually, skip_if_missing
 
 
 @pytest.mark.slow

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from hypothesis.stateful import run_state_machine_as_test as explore
 
+from rig.manual_worker import LONG, SHORT
 from stenopool.errors import Conflict
 from stenopool.job import ACTIVE
 from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
 from stenopool.ledger.schema import jobs, steps
-from tests.rig.manual_worker import LONG, SHORT
 
 FAILURES = [
     HANDED_BACK,

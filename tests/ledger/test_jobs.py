@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import pytest
 
+from rig.manual_worker import MODEL, block_after, submission
 from stenopool.errors import Conflict, NotFound, StenopoolError
 from stenopool.ledger.schema import attempts, jobs, segments, steps
 from stenopool.pipeline.window import Window
 from stenopool.storage.sources import Source
-from tests.rig.manual_worker import MODEL, block_after, submission
 
 
 def test_cancel_voids_claims_and_keeps_what_is_published(manual_worker):

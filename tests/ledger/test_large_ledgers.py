@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
+from rig.manual_worker import submission
 from stenopool.errors import Outage
 from stenopool.formats import FORMATS, Style
 from stenopool.ledger import read_limit
@@ -12,7 +13,6 @@ from stenopool.ledger.queries import job_list, segments
 from stenopool.ledger.queries.job_list import JobFilter
 from stenopool.storage.sources import Source
 from stenopool_migrations import migrate, unbuilt_indexes
-from tests.rig.manual_worker import submission
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
 

@@ -6,12 +6,12 @@ import pytest
 import sqlalchemy as sa
 from alembic import command
 
+from rig.manual_worker import ManualWorker
+from rig.servers import eventually
 from stenopool.errors import StenopoolError
 from stenopool.ledger import Ledger
 from stenopool.ledger.schema import metadata, schema_compatibility
 from stenopool_migrations import alembic_config, check_schema, migrate
-from tests.rig.manual_worker import ManualWorker
-from tests.rig.servers import eventually
 
 
 def described(ledger):

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from rig.manual_worker import submission
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
-from tests.rig.manual_worker import submission
 
 ROUTING = Routing(["parakeet", "base"], {})
 

@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
+from rig.manual_worker import SHORT, ManualWorker
 from stenopool.ledger import Ledger
 from stenopool.ledger.queue.scheduling import OVERDUE_EVERY_CLAIMS
-from tests.rig.manual_worker import SHORT, ManualWorker
 
 
 def served(manual_worker, claims, limit=1):

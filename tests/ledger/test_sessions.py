@@ -3,11 +3,11 @@ from datetime import timedelta
 
 import pytest
 
+from rig.manual_worker import block_after, result_with, submission
 from stenopool.events import EventCursor
 from stenopool.ledger.queries.sessions import PAGE
 from stenopool.ledger.queue.failures import StepFailure
 from stenopool.transcript import Notice
-from tests.rig.manual_worker import block_after, result_with, submission
 
 
 class EventReader:

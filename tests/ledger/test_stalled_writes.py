@@ -5,11 +5,11 @@ from contextlib import closing
 import psycopg
 import pytest
 
+from rig.servers import eventually
 from stenopool.errors import Outage
 from stenopool.ledger import Ledger, database
 from stenopool.settings import Settings
 from stenopool_migrations import migrate
-from tests.rig.servers import eventually
 
 BETWEEN_ROWS = (
     "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' "

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from rig.manual_worker import ManualWorker, submission
 from stenopool.errors import Conflict
 from stenopool.ledger import Ledger
 from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
 from stenopool.storage.sources import Source
-from tests.rig.manual_worker import ManualWorker, submission
 
 HOOK = "https://hooks.example/done"
 

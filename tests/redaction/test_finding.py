@@ -4,11 +4,11 @@ import re
 
 import pytest
 
+from rig.written import phrases, text_of
 from stenopool.options import parse_options
 from stenopool_worker.audio.silencing import Silence, silenced
 from stenopool_worker.redaction.numbers import passes_luhn
 from stenopool_worker.redaction.redactor import Redactor
-from tests.rig.written import phrases, text_of
 
 WITHOUT_NAMES = "phone,card,account,email,address,number"
 

@@ -3,12 +3,12 @@ import json
 
 import pytest
 
+from rig.replies import refusal
+from rig.written import whole_database
 from stenopool.errors import StenopoolError
 from stenopool.manifest import read_rows
 from stenopool.options import from_text, parse_options
 from stenopool.parsing.redaction import KINDS
-from tests.rig.replies import refusal
-from tests.rig.written import whole_database
 
 FILE = {"file": b"audio"}
 

@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 from structlog.testing import capture_logs
 
-from benchmarks.redaction_scoring import other_words, secrets_of
+from rig import media
+from rig.decoding import decode
+from rig.local_server import LocalServer, matches_text
+from rig.processes import stenopool
+from rig.replies import refusal
+from rig.scoring.secrets import other_words, secrets_of
+from rig.servers import eventually
+from rig.written import whole_database
 from stenopool.pipeline.window import samples
-from tests.rig import media
-from tests.rig.decoding import decode
-from tests.rig.local_server import LocalServer, matches_text
-from tests.rig.processes import stenopool
-from tests.rig.replies import refusal
-from tests.rig.servers import eventually
-from tests.rig.written import whole_database
 
 
 def read(server, job_id, part="transcript", **query):

@@ -7,13 +7,13 @@ import hypothesis
 import pytest
 from hypothesis import strategies as st
 
+from rig.replies import refusal
+from rig.written import finished_job, transcript_of, whole_database
 from stenopool.ledger.schema import jobs, passages
 from stenopool.ledger.search import searching
 from stenopool.search import lexemes
 from stenopool.search.passages import passages_of
 from stenopool.search.query import parse_query
-from tests.rig.replies import refusal
-from tests.rig.written import finished_job, transcript_of, whole_database
 
 LINES = [
     "Die Größte Brücke, naïve café!",

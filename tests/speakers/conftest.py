@@ -1,9 +1,9 @@
 import pytest
 from fastapi.testclient import TestClient
 
+from rig.panel import readers
 from stenopool.storage import open_storage
 from stenopool_api.app import create_app
-from tests.rig.panel import readers
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from rig.replies import refusal
 from stenopool.errors import StenopoolError
 from stenopool.options import from_text, parse_options
 from stenopool.parsing.speakers import MAX_SAMPLE_BYTES, as_data_url, inline_audio, with_files_read
-from tests.rig.replies import refusal
 
 SAMPLE = as_data_url(b"a voice")
 

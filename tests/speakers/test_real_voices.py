@@ -7,16 +7,16 @@ import openai
 import pytest
 from openai.types import audio
 
-from benchmarks.speaker_scoring import misplaced, reference_words, transcript_words, words_of
+from rig import media
+from rig.local_server import LocalServer, codes
+from rig.manual_worker import ManualWorker
+from rig.panel import panel
+from rig.processes import stenopool
+from rig.replies import events
+from rig.scoring.speakers import misplaced, reference_words, transcript_words, words_of
+from rig.scripted import ScriptedEngine
 from stenopool.ledger.schema import attachments
 from stenopool.parsing.speakers import as_data_url
-from tests.rig import media
-from tests.rig.local_server import LocalServer, codes
-from tests.rig.manual_worker import ManualWorker
-from tests.rig.panel import panel
-from tests.rig.processes import stenopool
-from tests.rig.replies import events
-from tests.rig.scripted import ScriptedEngine
 
 
 @pytest.fixture(scope="module")

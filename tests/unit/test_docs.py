@@ -2,9 +2,9 @@ import re
 
 import pytest
 
+from rig.servers import REPOSITORY
 from stenopool.ledger.schema import metadata
 from stenopool_cli.reference import pages
-from tests.rig.servers import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
 

@@ -11,9 +11,9 @@ import pytest
 import srt
 import webvtt
 
+from rig.written import transcript_of
 from stenopool import StenopoolError, load_transcript
 from stenopool.options import parse_options
-from tests.rig.written import transcript_of
 
 TALK = transcript_of("Is the <b>bridge</b> open & safe?", "It is, it is.")
 

@@ -1,0 +1,1 @@
+"""These benchmarks measure errors in words, speakers and redaction."""

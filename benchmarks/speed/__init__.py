@@ -1,0 +1,1 @@
+"""These benchmarks measure how fast one machine transcribes, against peers and the last release."""

@@ -1,0 +1,1 @@
+"""This package holds what the tests and the benchmarks share. Its servers all bind loopback."""

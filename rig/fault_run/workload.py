@@ -1,0 +1,89 @@
+"""This module has the jobs of a fault run, and knows what each gives when nothing goes wrong."""
+
+from collections import Counter
+from itertools import count
+from pathlib import Path
+from random import Random
+
+from rig import media
+from rig.fault_run.faults import DIARIZE, FINALIZE, SILENCE
+from rig.processes import Fleet
+from rig.retrying_client import RetryingClient, TrackedJob
+
+CLIP, LONG, _DIALOGUE, _SECRET = "clip.wav", "long.wav", "dialogue.wav", "secret.wav"
+_FOR_KIND = {DIARIZE: _DIALOGUE, FINALIZE: _SECRET, SILENCE: _SECRET}
+
+
+class Workload:
+    def __init__(self, fleet: Fleet) -> None:
+        self.client, self._fleet, self._copies = RetryingClient(fleet.api), fleet, count()
+        self._files: dict[str, Path] = {}
+        self._options: dict[str, dict[str, str]] = {}
+        self.calm: dict[str, list[dict]] = {}
+
+    def add_plain_recordings(self) -> None:
+        """Add recordings that range from one window to three blocks."""
+        self._add(CLIP, media.lines(0, 2))
+        self._add("minute.wav", media.lines())
+        self._add("talk.wav", media.lines(1), repeats=3)
+        self._add(LONG, media.lines(2), repeats=11)
+
+    def add_dialogue(self) -> None:
+        reply = media.spoken("I have written all of that down. Please go on, and tell me what happened next.")
+        self._add(_DIALOGUE, media.lines(0, 3) + reply + media.lines(3, 5) + reply, speakers="auto")
+        assert {segment["speaker"] for segment in self.calm[_DIALOGUE]} == {"A", "B"}
+
+    def add_secret(self) -> None:
+        """Add a recording of which one word is redacted. From now on, some transcripts are edited too."""
+        speech = media.lines(4, 9) + media.lines(1, 3)
+        self._fleet.api.delete(f"/v1/jobs/{self._add(_SECRET, speech, repeats=4)}")
+        self._secret = self.calm[_SECRET][2]["text"].strip(".")
+        job_id = self._add(_SECRET, speech, repeats=4, redact_terms=self._secret)
+        self._silenced = self._audio(job_id)
+        assert self._secret not in str(self.calm)
+
+    def submit_any(self, random: Random) -> None:
+        is_edited = random.random() < 0.3 and _SECRET in self._files
+        self.submit(random.choice(list(self._files)), upload=random.random() < 0.3, is_edited=is_edited)
+
+    def submit_for(self, kind: str) -> None:
+        """Submit a job that has steps of this kind."""
+        self.submit(_FOR_KIND.get(kind, LONG))
+
+    def submit(self, name: str, *, upload: bool = False, is_edited: bool = False) -> None:
+        tracked, options = TrackedJob(name, is_edited=is_edited), self._options[name]
+        if upload:
+            self.client.submit(tracked, files={"file": (name, self._files[name].read_bytes())}, data=options)
+        else:
+            self.client.submit(tracked, json={"source": f"s3://{self._fleet.sources}/{name}", **options})
+
+    def submit_replaceable(self) -> str:
+        key = f"copy-{next(self._copies)}.wav"
+        source = self._fleet.put(self._files[LONG], key)
+        self.client.submit(TrackedJob(LONG, may_fail_with="source_changed"), json={"source": source})
+        return key
+
+    def leaks(self) -> Counter[str]:
+        """Look for the redacted word in the database, the logs and all that was read, and listen for it."""
+        fleet, found = self._fleet, Counter[str]()
+        places = {
+            "database": fleet.postgres.run("pg_dump", fleet.settings["database_url"]).decode(),
+            "logs": "".join(log.read_text(errors="replace") for log in Path(fleet.folder).glob("*.log")),
+            "sessions": str([tracked.segments for tracked in self.client.jobs.values()]),
+        }
+        for place, text in places.items():
+            found[f"secret in the {place}"] = text.lower().count(self._secret.lower())
+        redacted = [job_id for job_id, tracked in self.client.jobs.items() if tracked.recording == _SECRET]
+        found["audio not silenced as in a calm run"] = sum(self._audio(j) != self._silenced for j in redacted)
+        return found
+
+    def _add(self, name: str, speech: media.Speech, repeats: int = 1, **options: str) -> str:
+        file = media.write(Path(self._fleet.folder, name), speech, repeats=repeats)
+        job_id = self._fleet.api.submit(self._fleet.put(file), **options)
+        self.calm[name] = self._fleet.api.transcript(job_id)["segments"]
+        assert self.calm[name], "Empty transcripts would be equal whatever happened."
+        self._files[name], self._options[name] = file, options
+        return job_id
+
+    def _audio(self, job_id: str) -> bytes:
+        return self._fleet.api.get(f"/v1/jobs/{job_id}/audio").content

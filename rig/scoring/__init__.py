@@ -1,0 +1,1 @@
+"""This package scores transcripts against references: their words, their speakers and their secrets."""
