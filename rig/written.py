@@ -7,8 +7,9 @@ import sqlalchemy as sa
 from stenopool.ledger.schema import metadata
 from stenopool.options import JobOptions
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
+from stenopool.segments import joined_text, speakers_of
 from stenopool.text.stitch import segment_of
-from stenopool.transcript import Transcript, joined_text, speakers_of
+from stenopool.transcript import Transcript
 
 WORD_SECONDS = 0.25
 

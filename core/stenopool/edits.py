@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, mo
 
 from stenopool.parsing.phrases import MAX_PHRASE_CHARACTERS, has_word, one_line
 from stenopool.parsing.speakers import speaker_name
-from stenopool.transcript import Redaction, Segment, Speaker
+from stenopool.segments import Redaction, Segment, Speaker
 
 MAX_EDITS = 1000  # In one revision.
 MAX_SEGMENT_CHARACTERS = 10_000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from stenopool.job import Failure, JobState, Progress
-from stenopool.transcript import Notice, Segment
+from stenopool.segments import Notice, Segment
 
 EVENT_ID_PATTERN = r"^([0-9]{1,9}(\.[0-9]{1,9}){0,4})?$"
 

@@ -10,7 +10,7 @@ from stenopool.errors import StenopoolError
 from stenopool.options import JobOptions
 from stenopool.pipeline.step_kinds import STEP_KINDS
 from stenopool.pipeline.step_kinds import Role as Role
-from stenopool.transcript import Notice, Segment, Track
+from stenopool.segments import Notice, Segment, Track
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Stage = Literal["queued", "preparing", "transcribing", "exporting", "finished"]

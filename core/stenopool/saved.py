@@ -9,8 +9,9 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from stenopool.errors import StenopoolError, printable
 from stenopool.parsing.phrases import one_line
+from stenopool.segments import joined_text
 from stenopool.text.segment_edits import with_text
-from stenopool.transcript import Segment, Transcript, joined_text
+from stenopool.transcript import Segment, Transcript
 
 _TRANSCRIPT = TypeAdapter(list[Transcript], config=ConfigDict(allow_inf_nan=False))
 

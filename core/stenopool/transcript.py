@@ -1,205 +1,22 @@
-"""This module defines a transcript as users read it. Times are seconds on the media's own clock."""
+"""This module defines a transcript as users read it, and is the public home of its parts."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import pairwise
-from math import exp
-from statistics import fmean
-from typing import TYPE_CHECKING, Annotated, Any, Literal, overload
+from dataclasses import dataclass
+from typing import Any, Literal, overload
 
-from pydantic import Field, JsonValue, computed_field
+from stenopool.formats import TextFormatName, render
+from stenopool.segments import Notice, Redaction, Segment, Speaker, Track, TranscriptData, Word
 
-from stenopool.models.languages import UNSPACED
-
-if TYPE_CHECKING:
-    from stenopool.formats import TextFormatName
-
-_TURN_PAUSE_SECONDS = 0.5
-_CLOSERS = r"""[\s"'”’»)\]」』）]*$"""
-_SENTENCE_END = re.compile(r"[.!?…。！？؟।։።]" + _CLOSERS)
-_CLAUSE_END = re.compile(r"[,;:，、；：،]" + _CLOSERS)
-# Titles, initials and the like of "e.g.", but not the word "I".
-_ABBREVIATION = re.compile(
-    r"(^|[\s(\"“])(Mrs?|Ms|Dr|Prof|St|Sra?|Mme|Nr|vs|([A-Za-z]\.)+[A-Za-z]|[A-HJ-Z])\.$"
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Word:
-    """A word keeps its punctuation and the space before it, so a segment's words join to its text."""
-
-    word: str
-    start: float
-    end: float
-    probability: float
-    speaker: Annotated[str | None, Field(exclude_if=lambda name: name is None)] = None  # It is the segment's.
-
-
-@dataclass(frozen=True, slots=True)
-class Segment:
-    """A segment is a sentence or a phrase. Ids count from 1, so the last id read is the session's cursor."""
-
-    id: int
-    start: float
-    end: float
-    text: str
-    language: str
-    channel: int | None
-    words: list[Word]
-    tokens: list[int]  # Words that were redacted or respelled have none, and an edited segment has none.
-    # These are Whisper's scores for the segment's window. An engine that has no such scores gives None.
-    avg_logprob: float | None
-    no_speech_prob: float | None
-    compression_ratio: float | None
-    temperature: float | None
-    speaker: str | None = None
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def confidence(self) -> float | None:
-        """The mean probability of the words or, in a segment without words, that of its window's tokens."""
-        if self.words:
-            return round(fmean(word.probability for word in self.words), 4)
-        return None if self.avg_logprob is None else round(exp(min(self.avg_logprob, 0)), 4)
-
-
-@dataclass(frozen=True, slots=True)
-class Notice:
-    """A notice is one of a job's warnings. It says where the transcript may be wrong, and why."""
-
-    code: str
-    message: str
-    start: float
-    end: float
-
-
-@dataclass(frozen=True, slots=True)
-class Redaction:
-    """A redaction says where words were removed. Its kind is one of `redact`'s, or `term` or `edit`."""
-
-    kind: str
-    start: float
-    end: float
+__all__ = ["Notice", "Redaction", "Segment", "Speaker", "Track", "Transcript", "Word"]
 
 
 @dataclass(frozen=True)
-class Track:
-    """A track is one of a recording's audio streams. The option `track` takes its number or its language."""
-
-    number: int
-    language: str | None
-    title: str | None
-    transcribed: bool
-
-
-@dataclass(frozen=True)
-class Speaker:
-    """A speaker's name is a letter, unless a sample or a channel gave it. Turns of two may overlap."""
-
-    name: str
-    talk_seconds: float
-    turns: list[tuple[float, float]]
-
-    @classmethod
-    def of(cls, name: str, spans: Iterable[tuple[float, float]]) -> "Speaker":
-        """Make the turns from times of speech, in any order. A brief pause does not end a turn."""
-        turns: list[tuple[float, float]] = []
-        for start, end in sorted(spans):
-            joins = turns and start - turns[-1][1] < _TURN_PAUSE_SECONDS
-            turns.append((turns[-1][0], max(turns.pop()[1], end)) if joins else (start, end))
-        return cls(name, round(sum(end - start for start, end in turns), 3), turns)
-
-
-@dataclass(frozen=True)
-class Transcript:
-    text: str
-    language: str | None
-    duration: float
-    segments: list[Segment]
-    warnings: list[Notice]
-    partial: bool = False
-    model: str | None = None  # This model read it, also where the job asked for `auto`.
-    name: str | None = None  # This is the recording's.
-    speakers: list[Speaker] = field(default_factory=list)  # They are in the order of their first words.
-    revision: int = 0  # So many lists of edits have been applied to what was published.
-    redactions: list[Redaction] = field(default_factory=list)
-    job_id: str | None = None
-    source: str | None = None  # This is an address or a local path. An upload has none.
-    metadata: dict[str, JsonValue] = field(default_factory=dict)
+class Transcript(TranscriptData):
+    """A transcript is the text of one recording, with its segments, its speakers and its warnings."""
 
     @overload
     def render(self, format: Literal["docx"], **layout: Any) -> bytes: ...
     @overload
-    def render(self, format: "TextFormatName" = "text", **layout: Any) -> str: ...
+    def render(self, format: TextFormatName = "text", **layout: Any) -> str: ...
     def render(self, format: str = "text", **layout: Any) -> str | bytes:
         """Return the transcript in a format, such as `srt`. `layout` takes options such as `line_width`."""
-        from stenopool.formats import render
-
         return render(self, format, layout)
-
-
-def speakers_of(segments: Iterable[Segment]) -> list[Speaker]:
-    """Return the speakers with their segments as their turns, for where no more is known of them."""
-    spans: dict[str, list[tuple[float, float]]] = {}
-    for segment in segments:
-        if segment.speaker:
-            spans.setdefault(segment.speaker, []).append((segment.start, segment.end))
-    return [Speaker.of(name, own) for name, own in spans.items()]
-
-
-def label_of(segment: Segment) -> str | None:
-    """Return what a reader is told of who speaks."""
-    return segment.speaker or (None if segment.channel is None else f"Channel {segment.channel}")
-
-
-def ends_sentence(text: str) -> bool:
-    return bool(_SENTENCE_END.search(text)) and not _ABBREVIATION.search(text)
-
-
-def ends_clause(text: str) -> bool:
-    return bool(_CLAUSE_END.search(text))
-
-
-def space_between(left: Segment, right: Segment) -> str:
-    """Return what separates two segments.
-
-    A translation from Chinese is English, so the characters decide along with the language.
-    """
-    unspaced = left.language in UNSPACED and right.language in UNSPACED
-    return "" if unspaced and not (left.text[-1:] + right.text[:1]).isascii() else " "
-
-
-def spaced_texts(segments: Sequence[Segment]) -> list[str]:
-    rest = (space_between(left, right) + right.text for left, right in pairwise(segments))
-    return [segments[0].text, *rest] if segments else []
-
-
-def joined_text(segments: Iterable[Segment]) -> str:
-    return "".join(spaced_texts(list(segments)))
-
-
-def as_one_segment(segments: Sequence[Segment]) -> Segment:
-    words = list(segments[0].words)
-    for left, right in pairwise(segments):
-        words += [replace(word, word=space_between(left, right) + word.word) for word in right.words[:1]]
-        words += right.words[1:]
-    weights = [len(segment.tokens) or 1 for segment in segments]
-    mean = partial(fmean, weights=weights)
-    return replace(
-        segments[0],
-        end=segments[-1].end,
-        text=joined_text(segments),
-        words=words,
-        tokens=[token for segment in segments for token in segment.tokens],
-        avg_logprob=_combined(mean, [segment.avg_logprob for segment in segments]),
-        no_speech_prob=_combined(mean, [segment.no_speech_prob for segment in segments]),
-        compression_ratio=_combined(max, [segment.compression_ratio for segment in segments]),
-        temperature=_combined(max, [segment.temperature for segment in segments]),
-    )
-
-
-def _combined(combine: Callable[[list[float]], float], scores: list[float | None]) -> float | None:
-    known = [score for score in scores if score is not None]
-    return combine(known) if len(known) == len(scores) else None

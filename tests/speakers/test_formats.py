@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from stenopool.formats import FORMATS, Style
 from stenopool.parsing.speakers import speaker_name
-from stenopool.transcript import Segment, Speaker, Transcript, Word, joined_text, speakers_of
+from stenopool.segments import joined_text, speakers_of
+from stenopool.transcript import Segment, Speaker, Transcript, Word
 
 
 def dialogue(*turns):

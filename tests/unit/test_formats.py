@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from stenopool.formats import FORMATS, Style
 from stenopool.formats.text import normalized
-from stenopool.transcript import Segment, Transcript, Word, joined_text
+from stenopool.segments import joined_text
+from stenopool.transcript import Segment, Transcript, Word
 
 
 def segment(words, language="en", channel=None):

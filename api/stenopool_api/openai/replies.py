@@ -10,7 +10,8 @@ from typing_extensions import TypedDict
 
 from stenopool.formats import FORMATS, Style
 from stenopool.formats.tables import diarized, diarized_segment, verbose
-from stenopool.transcript import Segment, Transcript, space_between
+from stenopool.segments import space_between
+from stenopool.transcript import Segment, Transcript
 from stenopool_api.openai.fields import OpenAiFields, Task
 
 

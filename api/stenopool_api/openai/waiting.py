@@ -15,7 +15,7 @@ from stenopool.errors import Conflict, ServerFault, StenopoolError, TooLarge, Un
 from stenopool.events import Ending, EventCursor
 from stenopool.job import CANCELLED
 from stenopool.ledger.jobs.lifecycle import JobSubmission
-from stenopool.transcript import Segment
+from stenopool.segments import Segment
 from stenopool_api.backend import Backend
 from stenopool_api.uploads import queue_job
 

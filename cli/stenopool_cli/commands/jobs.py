@@ -12,7 +12,7 @@ from stenopool.errors import printable
 from stenopool.files import save_file
 from stenopool.formats import FormatName, Style
 from stenopool.job import Attempt, Job, JobFailed, JobState, Progress
-from stenopool.transcript import Notice, Segment
+from stenopool.segments import Notice, Segment
 from stenopool_cli.commands.output_flags import check_printable
 from stenopool_cli.commands.server_commands import (
     CreatedAfter,

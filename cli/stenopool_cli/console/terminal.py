@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from stenopool.errors import printable
-from stenopool.transcript import Notice, Segment, label_of
+from stenopool.segments import Notice, Segment, label_of
 
 _LOG_PROGRESS_SECONDS = 30
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from stenopool.errors import StenopoolError
 from stenopool.saved import load_transcript
-from stenopool.transcript import Transcript, joined_text
+from stenopool.segments import joined_text
+from stenopool.transcript import Transcript
 from stenopool_cli.console.terminal import print_message
 from stenopool_cli.evaluate.references import References, read_text
 from stenopool_cli.evaluate.scoring import Errors, count_errors

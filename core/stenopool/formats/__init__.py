@@ -13,7 +13,7 @@ from stenopool.formats.stream import TranscriptStream, in_chunks
 from stenopool.formats.timecodes import shifted
 from stenopool.parsing.fields import parsed
 from stenopool.parsing.times import MAX_SECONDS, Seconds
-from stenopool.transcript import Transcript
+from stenopool.segments import TranscriptData
 
 TextFormatName = Literal[
     "json", "text", "srt", "vtt", "tsv", "verbose_json", "rttm", "diarized_json", "jsonl"
@@ -88,10 +88,10 @@ class Format:
     def chunks(self, stream: TranscriptStream, style: Style) -> Iterator[bytes]:
         return in_chunks(self.write(stream, style))
 
-    def content(self, transcript: Transcript, style: Style) -> bytes:
+    def content(self, transcript: TranscriptData, style: Style) -> bytes:
         return b"".join(self.chunks(TranscriptStream.of(transcript), style))
 
-    def render(self, transcript: Transcript, style: Style) -> str | bytes:
+    def render(self, transcript: TranscriptData, style: Style) -> str | bytes:
         content = self.content(transcript, style)
         return content if self.is_binary else content.decode()
 
@@ -134,7 +134,7 @@ FORMATS: dict[FormatName, Format] = {
 }
 
 
-def render(transcript: Transcript, name: str, layout: Mapping[str, Any]) -> str | bytes:
+def render(transcript: TranscriptData, name: str, layout: Mapping[str, Any]) -> str | bytes:
     """Render a transcript from a format's name and layout options as a program gave them."""
     if name not in FORMATS:
         cause = PARQUET_IS_A_TABLE if name == "parquet" else f"choose from {', '.join(FORMATS)}"

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from stenopool.formats.line_breaks import word_boundaries
 from stenopool.formats.stream import TranscriptStream, with_spaces
-from stenopool.transcript import Segment, ends_clause, ends_sentence, label_of
+from stenopool.segments import Segment, ends_clause, ends_sentence, label_of
 
 MIN_DURATION = 834  # Five sixths of a second.
 MAX_DURATION = 7000

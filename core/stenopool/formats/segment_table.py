@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic_core import to_json
 
 from stenopool.formats.stream import in_chunks
-from stenopool.transcript import Segment, Transcript
+from stenopool.segments import Segment, TranscriptData
 
 TableFormat = Literal["jsonl", "parquet"]
 MEDIA_TYPES: dict[TableFormat, str] = {
@@ -34,7 +34,7 @@ COLUMNS = {
 _ROW_GROUP_BYTES = 2**23  # So much JSON makes one row group, and is all that is held in memory.
 
 
-def jsonl(head: Transcript, segments: Iterable[Segment]) -> Iterator[str]:
+def jsonl(head: TranscriptData, segments: Iterable[Segment]) -> Iterator[str]:
     metadata = to_json(head.metadata).decode()
     recording = head.job_id, head.source, head.name, head.model, head.revision
     for s in segments:

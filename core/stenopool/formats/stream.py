@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Protocol, Self
 
-from stenopool.transcript import Segment, Transcript, space_between
+from stenopool.segments import Segment, TranscriptData, space_between
 
 _CHUNK_BYTES = 2**18
 
@@ -41,12 +41,12 @@ class Outline:
 
 @dataclass(frozen=True)
 class TranscriptStream:
-    head: Transcript  # Its own list of segments is not read.
+    head: TranscriptData  # Its own list of segments is not read.
     outline: Outline
     segments: SegmentReader
 
     @classmethod
-    def of(cls, transcript: Transcript) -> Self:
+    def of(cls, transcript: TranscriptData) -> Self:
         return cls(transcript, Outline.of(transcript.segments), reader_of(transcript.segments))
 
 

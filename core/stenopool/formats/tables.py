@@ -11,10 +11,10 @@ from pydantic import TypeAdapter
 
 from stenopool.formats.stream import TranscriptStream, with_lists, with_spaces
 from stenopool.models.languages import NAMES
-from stenopool.transcript import Segment, Transcript, Word, label_of, spaced_texts
+from stenopool.segments import Segment, TranscriptData, Word, label_of, spaced_texts
 
 _FRAMES_PER_SECOND = 100
-_TRANSCRIPT, _SEGMENT = TypeAdapter(Transcript), TypeAdapter(Segment)
+_TRANSCRIPT, _SEGMENT = TypeAdapter(TranscriptData), TypeAdapter(Segment)
 _dumps = partial(json.dumps, ensure_ascii=False)
 
 
@@ -38,7 +38,7 @@ def tsv(stream: TranscriptStream) -> Iterator[str]:
         yield "\t".join([*times, _cell(segment.text), *map(_cell, values)]) + "\n"
 
 
-def rttm(transcript: Transcript) -> str:
+def rttm(transcript: TranscriptData) -> str:
     """Return the speakers' turns as NIST's scoring tools read them. Spaces in a name become underscores."""
     recording = "_".join(PurePosixPath(transcript.name or "recording").stem.split()) or "recording"
     turns = sorted((*turn, "_".join(one.name.split())) for one in transcript.speakers for turn in one.turns)
@@ -54,7 +54,7 @@ def diarized_json(stream: TranscriptStream) -> Iterator[str]:
     return with_lists(f"{head}\n", {'"segments": []': segments}, ", ")
 
 
-def diarized(transcript: Transcript) -> dict[str, Any]:
+def diarized(transcript: TranscriptData) -> dict[str, Any]:
     """Return the shape of OpenAI's diarized_json."""
     segments = list(map(diarized_segment, transcript.segments))
     return {
@@ -89,7 +89,7 @@ def verbose_json(stream: TranscriptStream) -> Iterator[str]:
     return with_lists(f"{head}\n", {'"segments": []': segments, '"words": []': words}, ", ")
 
 
-def verbose(transcript: Transcript) -> dict[str, Any]:
+def verbose(transcript: TranscriptData) -> dict[str, Any]:
     """Return the shape of OpenAI's verbose_json. As there, the segments' texts join with nothing between."""
     segments = transcript.segments
     return {

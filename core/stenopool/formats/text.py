@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from stenopool.formats.timecodes import clock_time
-from stenopool.transcript import Segment, ends_sentence, joined_text, label_of
+from stenopool.segments import Segment, ends_sentence, joined_text, label_of
 
 Normalization = Literal["basic", "basic_without_diacritics"]
 

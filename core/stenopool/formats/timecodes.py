@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from stenopool.errors import StenopoolError
 from stenopool.formats.stream import TranscriptStream
-from stenopool.transcript import Segment, Word
+from stenopool.segments import Segment, Word
 
 
 def shifted(stream: TranscriptStream, seconds: float) -> TranscriptStream:

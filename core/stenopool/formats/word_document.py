@@ -11,7 +11,7 @@ from stenopool.formats.stream import TranscriptStream, in_chunks
 from stenopool.formats.text import group_paragraphs
 from stenopool.formats.timecodes import clock_time, shifted
 from stenopool.models.languages import NAMES
-from stenopool.transcript import Segment, Transcript, joined_text, label_of
+from stenopool.segments import Segment, TranscriptData, joined_text, label_of
 
 if TYPE_CHECKING:
     from docx.document import Document
@@ -72,7 +72,7 @@ def _new_document(title: str) -> "Document":
     return document
 
 
-def _summary(transcript: Transcript) -> str:
+def _summary(transcript: TranscriptData) -> str:
     language = NAMES.get(transcript.language or "", "").title()
     speakers = ", ".join(speaker.name for speaker in transcript.speakers)
     facts = [clock_time(transcript.duration), language, speakers and f"Speakers: {speakers}"]

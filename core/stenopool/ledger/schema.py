@@ -21,13 +21,13 @@ from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool.pipeline.voices import WindowVoices
 from stenopool.pipeline.window import Window
 from stenopool.search.passages import Passage
+from stenopool.segments import Notice, Speaker, Word
 from stenopool.selection import Selection
 from stenopool.storage.exports import ExportFile
 from stenopool.storage.sources import Source
 from stenopool.tenant import Limits
 from stenopool.text.speaker_names import SpeakerNames
 from stenopool.text.stitch import Stitcher
-from stenopool.transcript import Notice, Speaker, Word
 from stenopool.webhook import Delivery
 
 

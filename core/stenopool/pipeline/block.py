@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from stenopool.pipeline.window import Window
-from stenopool.transcript import Notice, Track
+from stenopool.segments import Notice, Track
 
 
 @dataclass(frozen=True)

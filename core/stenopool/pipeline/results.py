@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from stenopool.transcript import Notice
+from stenopool.segments import Notice
 
 
 @dataclass(frozen=True, slots=True)

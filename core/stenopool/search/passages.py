@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from stenopool.search import Hit
 from stenopool.search.query import MAX_QUERY_CHARACTERS, Query, Words, speaker_key, spellings_of
-from stenopool.transcript import Segment
+from stenopool.segments import Segment
 
 _SEGMENTS_IN_PASSAGE = 8
 _FOLLOWING_CHARACTERS = MAX_QUERY_CHARACTERS + 64  # The text may have punctuation that a phrase lacks.

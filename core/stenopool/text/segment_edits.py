@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 
 from stenopool.pipeline.results import TimedWord
+from stenopool.segments import Segment, Word
 from stenopool.text.matching import folded, token_keys
 from stenopool.text.placeholders import PLACEHOLDER, with_placeholders
 from stenopool.text.spelling import MAX_PAUSE_SECONDS, Spelling
 from stenopool.text.timing import retimed, spread
-from stenopool.transcript import Segment, Word
 
 
 def with_text(segment: Segment, text: str, *, timed: bool) -> Segment:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from stenopool.transcript import Segment, Speaker, Word, label_of, speakers_of
+from stenopool.segments import Segment, Speaker, Word, label_of, speakers_of
 
 
 @dataclass(frozen=True)

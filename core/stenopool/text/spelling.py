@@ -8,9 +8,9 @@ from itertools import accumulate
 
 from stenopool.parsing.phrases import has_word
 from stenopool.pipeline.results import Phrase, TimedWord
+from stenopool.segments import ends_sentence
 from stenopool.text.matching import Match, PhraseMatcher, find_tokens
 from stenopool.text.timing import in_place_of
-from stenopool.transcript import ends_sentence
 
 MAX_PAUSE_SECONDS = 5.0  # No rule matches across a longer one.
 

@@ -14,9 +14,9 @@ from stenopool.options import MAX_PROMPT_TOKENS, JobOptions
 from stenopool.pipeline.redactions import UNCHECKED_SPEECH
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.pipeline.window import SAMPLE_RATE, Window
+from stenopool.segments import Notice, Segment, Word
 from stenopool.text.similarity import letters
 from stenopool.text.spelling import Spelling
-from stenopool.transcript import Notice, Segment, Word
 
 # How far outside an overlap a word may seem to lie and still be in it.
 _SLACK_SECONDS = 0.5

@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import av
 from av.container import InputContainer
@@ -92,7 +92,7 @@ def open_container(source: ByteRange) -> InputContainer:
         name, rate = _HEADERLESS[source.suffix]
         options["sample_rate"] = str(rate)
     try:
-        return av.open(source, "r", name, container_options=options, **_ANY_TAGS)
+        return cast(InputContainer, av.open(source, "r", name, container_options=options, **_ANY_TAGS))
     except av.FFmpegError as error:
         source.check()
         raise unreadable(_why_unreadable(head, error)) from None

@@ -8,7 +8,7 @@ import av
 from av.container import Flags, InputContainer
 
 from stenopool.pipeline.window import SAMPLE_RATE
-from stenopool.transcript import Notice
+from stenopool.segments import Notice
 from stenopool_worker.audio.media_file import MediaFile
 from stenopool_worker.audio.samples import Audio
 

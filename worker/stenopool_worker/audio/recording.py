@@ -9,7 +9,7 @@ import numpy as np
 
 from stenopool.errors import StenopoolError, TooLarge
 from stenopool.pipeline.window import SAMPLE_RATE, samples
-from stenopool.transcript import Notice, Track
+from stenopool.segments import Notice, Track
 from stenopool_worker.audio.decode import TrackDecoder
 from stenopool_worker.audio.media_file import ByteRange, MediaFile, open_container
 from stenopool_worker.audio.parts import WHOLE, Part

@@ -3,7 +3,7 @@
 import av
 
 from stenopool.errors import TooLarge
-from stenopool.transcript import Notice
+from stenopool.segments import Notice
 
 _JITTER_SECONDS = 0.1
 # A longer jump in the timestamps is a new clock, not a silence.

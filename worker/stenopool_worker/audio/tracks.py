@@ -8,7 +8,7 @@ from av.stream import Disposition
 
 from stenopool.errors import StenopoolError, printable
 from stenopool.models.languages import language_of_tag
-from stenopool.transcript import Track
+from stenopool.segments import Track
 
 _MAX_TITLE_LENGTH = 100
 _MAX_LISTED = 16

@@ -8,8 +8,8 @@ from math import inf
 from statistics import fmean
 
 from stenopool.pipeline.results import TimedWord
+from stenopool.segments import Notice
 from stenopool.text.similarity import is_repetitive, letters
-from stenopool.transcript import Notice
 from stenopool_worker.audio.samples import Interval, overlap, total_seconds
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from stenopool.pipeline.results import TimedWord
-from stenopool.transcript import ends_clause, ends_sentence
+from stenopool.segments import ends_clause, ends_sentence
 
 _PAUSE_SECONDS = 1.5
 _MAX_SECONDS = 12.0

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 
 from stenopool.options import JobOptions
 from stenopool.pipeline.results import Phrase
-from stenopool.transcript import Notice, Speaker
+from stenopool.segments import Notice, Speaker
 from stenopool_worker.audio.samples import Interval
 from stenopool_worker.speakers.recording import Voice
 from stenopool_worker.speakers.words import WordAssigner

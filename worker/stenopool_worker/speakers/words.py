@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stenopool.pipeline.results import Phrase, TimedWord
-from stenopool.transcript import ends_clause, ends_sentence
+from stenopool.segments import ends_clause, ends_sentence
 from stenopool_worker.audio.samples import Interval, overlap, total_seconds
 from stenopool_worker.speakers.recording import Channel, Voice
 

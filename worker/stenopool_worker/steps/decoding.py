@@ -6,8 +6,8 @@ from stenopool.ledger.queue.claim import JobSnapshot
 from stenopool.network.s3_urls import check_s3_url
 from stenopool.options import JobOptions
 from stenopool.pipeline.window import samples
+from stenopool.segments import Track
 from stenopool.storage.sources import Source, SourceReader, check_size, range_reader
-from stenopool.transcript import Track
 from stenopool_worker.audio.media_file import ByteRange, MediaFile, open_container
 from stenopool_worker.audio.parts import WHOLE, Part
 from stenopool_worker.audio.recording import RecordingDecoder

@@ -11,9 +11,9 @@ from stenopool.errors import StenopoolError
 from stenopool.ledger.queue.claim import JobSnapshot
 from stenopool.pipeline.block import Block
 from stenopool.pipeline.window import Window, samples
+from stenopool.segments import Notice
 from stenopool.storage.keys import work_folder
 from stenopool.storage.sources import Source, pin_version
-from stenopool.transcript import Notice
 from stenopool_worker.audio.blocks import BlockReader, DecodedBlock
 from stenopool_worker.engines.speech_detector import fetch_speech_detector
 from stenopool_worker.steps.context import StepContext

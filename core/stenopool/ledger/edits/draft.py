@@ -15,10 +15,10 @@ from stenopool.edits import (
 )
 from stenopool.errors import StenopoolError
 from stenopool.ledger.edits.stored_revision import StoredRevision
+from stenopool.segments import Segment
 from stenopool.text.matching import folded, token_keys
 from stenopool.text.segment_edits import with_replaced, with_text
 from stenopool.text.speaker_names import with_speaker
-from stenopool.transcript import Segment
 
 _MAX_CHARACTERS_PER_SECOND = 100  # One speaker reaches about 20.
 _MAX_REWRITTEN_CHARACTERS = 10**7

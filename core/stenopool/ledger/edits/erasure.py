@@ -19,10 +19,10 @@ from stenopool.pipeline.redactions import (
     RedactedSpan,
 )
 from stenopool.pipeline.results import TimedWord
+from stenopool.segments import Segment
 from stenopool.text.matching import find_tokens, folded, token_keys
 from stenopool.text.placeholders import PLACEHOLDER, placeholder
 from stenopool.text.segment_edits import with_erased, words_among, words_between
-from stenopool.transcript import Segment
 
 _NEAR_SECONDS = 15  # A word that an edit has moved to another segment is looked for so far away.
 _TYPED_FIELDS = ("find", "with", "text")

@@ -20,7 +20,7 @@ from stenopool.ledger.search.indexing import drop_passages
 from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.pipeline.features import EDITED_LEVEL
 from stenopool.pipeline.window import SAMPLE_RATE
-from stenopool.transcript import Segment
+from stenopool.segments import Segment
 
 _JOB = sa.select(
     *columns(jobs, "state", "revision", "options", "expected_samples", "feature_level", "further_exports")

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from stenopool.edits import MAX_NUMBER
 from stenopool.ledger.schema import edited_segments, revisions, segments
+from stenopool.segments import Segment, as_one_segment
 from stenopool.text.speaker_names import SpeakerNames
-from stenopool.transcript import Segment, as_one_segment
 
 NOT_SUPERSEDED = MAX_NUMBER + 1
 SEGMENT_FIELDS = [column.name for column in fields(Segment)]

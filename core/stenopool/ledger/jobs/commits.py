@@ -41,8 +41,8 @@ from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool.pipeline.step_kinds import STEP_KINDS
 from stenopool.pipeline.voices import WindowVoices
 from stenopool.pipeline.window import SAMPLE_RATE, Window, samples
+from stenopool.segments import Notice
 from stenopool.storage.sources import Source
-from stenopool.transcript import Notice
 
 _MAX_PROGRESS_BEFORE_SUCCESS = 0.99
 _PACE_SECONDS = 60  # The ETA comes from the progress made in the last one or two such periods.

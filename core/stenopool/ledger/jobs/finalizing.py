@@ -19,8 +19,8 @@ from stenopool.ledger.schema import jobs, phrases, segments, speakers, voices
 from stenopool.pipeline.redactions import RedactedSpan
 from stenopool.pipeline.results import Phrase
 from stenopool.pipeline.voices import WindowVoices
+from stenopool.segments import Notice, Speaker
 from stenopool.text.stitch import segment_of
-from stenopool.transcript import Notice, Speaker
 
 PAGE = 500
 

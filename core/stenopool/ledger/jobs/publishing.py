@@ -10,8 +10,8 @@ from stenopool.ledger.database import Transaction
 from stenopool.ledger.jobs.locking import LockedJob
 from stenopool.ledger.schema import jobs, phrases, segments
 from stenopool.pipeline.results import Phrase
+from stenopool.segments import Notice, Segment
 from stenopool.text.stitch import segment_of
-from stenopool.transcript import Notice, Segment
 
 _SEGMENT_FIELDS = [column.name for column in fields(Segment)]
 _insert_segments, _insert_phrases = BulkInsert(segments), BulkInsert(phrases)

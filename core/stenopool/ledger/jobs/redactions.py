@@ -13,7 +13,7 @@ from stenopool.ledger.jobs.locking import lock_claimed_jobs, queue_again
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.schema import jobs, redactions
 from stenopool.pipeline.redactions import RedactedAudio, RedactedSpan
-from stenopool.transcript import Notice
+from stenopool.segments import Notice
 
 SPAN_COUNT = sa.select(sa.func.count()).where(redactions.c.job_id == jobs.c.id).scalar_subquery()
 

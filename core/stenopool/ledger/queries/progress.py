@@ -6,8 +6,8 @@ from stenopool.ledger.queries.waiting import waiting_for
 from stenopool.network.addresses import redacted
 from stenopool.pipeline.step_kinds import Role, kinds_after_transcript
 from stenopool.pipeline.window import SAMPLE_RATE
+from stenopool.segments import Notice
 from stenopool.storage.exports import ExportFile, export_files
-from stenopool.transcript import Notice
 
 
 def is_transcribed(row: AnyRow) -> bool:

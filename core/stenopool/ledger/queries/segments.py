@@ -10,7 +10,7 @@ from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.edits.stored_revision import StoredRevision
 from stenopool.ledger.queries.progress import is_transcribed
 from stenopool.ledger.schema import jobs, segments
-from stenopool.transcript import Segment
+from stenopool.segments import Segment
 
 PAGE = 500
 

@@ -17,7 +17,7 @@ from stenopool.ledger.queue.steps import is_kind
 from stenopool.ledger.schema import IS_LEASED, jobs, steps
 from stenopool.ledger.stored_options import check_level_is_known, columns
 from stenopool.pipeline.window import SAMPLE_RATE
-from stenopool.transcript import Segment
+from stenopool.segments import Segment
 
 PAGE = 200  # A page of events covers at most so many windows, and so many segments.
 

@@ -29,7 +29,7 @@ class TranscriptReader:
 
     def whole(self) -> Transcript:
         segments = list(self._reader()())
-        return replace(self._stream(reader_of(segments)).head, segments=segments)
+        return Transcript(**vars(replace(self._stream(reader_of(segments)).head, segments=segments)))
 
     def stream(self) -> TranscriptStream:
         return self._stream(self._reader())
