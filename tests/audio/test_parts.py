@@ -23,7 +23,9 @@ def lag(part, whole):
     """Return by how many samples the part lies off its place in the whole."""
     reach = samples(0.1)
     around = whole[PART.first - reach : PART.first + samples(2) + reach]
-    return int(np.correlate(around, part[: samples(2)]).argmax()) - reach
+    best = int(np.correlate(around, part[: samples(2)]).argmax())
+    assert np.corrcoef(around[best : best + samples(2)], part[: samples(2)])[0, 1] > 0.9, "It is other audio."
+    return best - reach
 
 
 @pytest.fixture

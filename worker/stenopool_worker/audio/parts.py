@@ -1,5 +1,6 @@
 """This module describes a part of a recording, and moves a container to it where that can be done exactly."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from stenopool_worker.audio.samples import Audio
 _SEEKABLE = {"aac", "aiff", "au", "caf", "flac", "matroska", "mov", "mp3", "nistsphere", "ogg", "w64", "wav"}
 _LONGEST_OGG_PAGE = 65_307
 _LONGEST_MP3_FRAME = 1441
+_XING_HEADER = re.compile(rb"(?P<name>Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(?P<size>.{4})", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,13 @@ def seek(
     name = container.format.name.partition(",")[0]
     if name not in _SEEKABLE or not track.time_base or (name == "ogg" and _is_chained(file)):
         return None
-    if name == "mp3" and b"Info" in file.read(max(first_byte - _LONGEST_MP3_FRAME, 0), _LONGEST_MP3_FRAME):
-        # This tag promises a constant bit rate. Otherwise FFmpeg has to count the frames up to the place.
-        container.flags |= Flags.fast_seek.value  # type: ignore[operator]
+    first_frame = file.read(max(first_byte - _LONGEST_MP3_FRAME, 0), _LONGEST_MP3_FRAME)
+    if name == "mp3" and (header := _XING_HEADER.search(first_frame)):
+        # In joined files, FFmpeg would divide the first one's size by the length of all, and land far off.
+        if file.size - first_byte > 1.01 * int.from_bytes(header["size"]):
+            return None
+        if header["name"] == b"Info":  # The bit rate is constant, so FFmpeg need not count the frames.
+            container.flags |= Flags.fast_seek.value  # type: ignore[operator]
     target, position = int(timestamp / track.time_base), first_byte
     try:
         container.seek(target, stream=track)
