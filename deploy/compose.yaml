@@ -20,6 +20,7 @@ x-environment: &environment
 
 x-once: &once
   build: {context: .., dockerfile: deploy/Dockerfile, target: cpu}
+  pull_policy: build # Otherwise Compose would keep the image that it built from an earlier checkout.
   environment: *environment
   init: true
   read_only: true
