@@ -1,6 +1,7 @@
 """This package holds the client, and what the API, the workers and the command have in common."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from stenopool.batch import Batch, BatchFailed
@@ -45,7 +46,9 @@ _LAZY = {
 if not TYPE_CHECKING:  # Otherwise a type checker would accept any name.
 
     def __getattr__(name: str) -> object:
-        """Import these on first use, so that `import stenopool` loads no runtime and no HTTP library."""
+        """Import a name on first use, so that `import stenopool` loads no model runtime or HTTP library."""
         if name not in _LAZY:
             raise AttributeError(f"module 'stenopool' has no attribute {name!r}")
+        if not find_spec(_LAZY[name].partition(".")[0]):
+            raise ImportError(f"{name} runs models here, so install stenopool in place of stenopool-client.")
         return getattr(import_module(_LAZY[name]), name)

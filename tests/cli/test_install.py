@@ -2,16 +2,17 @@
 
 import re
 import shutil
-import subprocess
-import sys
 import sysconfig
-import venv
+import tomllib
+from importlib.resources import files
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+import yaml
 
 from rig import media, simulated_card
+from rig.packages import build_wheel, commit_copy, pip_install, run
 from rig.processes import Api, environment, stenopool
 from rig.servers import REPOSITORY
 
@@ -32,44 +33,36 @@ for part in ("graph", "ops", "cnn", "heuristic", "engines_precompiled", "engines
 """
 
 
-def run(*command, cwd=None):
-    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def wheel(tmp_path):
-    """Build the source distribution, and the wheel from that."""
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", REPOSITORY)
-    return next(tmp_path.glob("dist/*.whl"))
-
-
-def pip_install(folder, *arguments):
-    venv.create(folder)
-    run(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "--no-compile", *arguments)
-
-
 @pytest.fixture
 def clip(tmp_path):
     return media.write(tmp_path / "clip.wav", media.lines(0, 1))
 
 
+def test_the_chart_has_the_version_of_the_package():
+    version = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    chart = yaml.safe_load((REPOSITORY / "helm/stenopool/Chart.yaml").read_text("utf-8"))
+    assert (chart["version"], chart["appVersion"]) == (version, version), "Run `make chart-version`."
+
+
+def test_the_dashboards_page_and_each_of_its_files_are_served(live_api):
+    static = Path(files("stenopool_api.dashboard"), "static")
+    names = [file.relative_to(static) for file in static.rglob("*.*")]
+    assert Path("app.js") in names and "app.js" in live_api.get("/").text
+    for name in names:
+        assert live_api.get(f"/static/{name}").content == (static / name).read_bytes()
+
+
 def test_serve_and_benchmark_work_from_a_git_address(base, tmp_path, clip):
-    if not shutil.which("git"):
-        pytest.skip("git is not installed")
-    copy = shutil.copytree(
-        REPOSITORY, tmp_path / "repository", ignore=shutil.ignore_patterns(".*", "__pycache__")
-    )
-    for action in (["init"], ["add", "."], ["commit", "-m", "All of it"]):
-        run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *action, cwd=copy)
     # The dependencies are borrowed. A path in a .pth file does not bring the editable install along.
     own = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "env"}))
     own.mkdir(parents=True)
     (own / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     flags = ["--ignore-installed", "--no-deps", "--no-build-isolation"]
-    pip_install(tmp_path / "env", *flags, f"git+{copy.as_uri()}")
+    pip_install(tmp_path / "env", *flags, commit_copy(tmp_path))
     python, command = tmp_path / "env/bin/python", [tmp_path / "env/bin/stenopool"]
     assert run(python, "-c", "import stenopool; print(stenopool.__file__)", cwd=tmp_path).startswith(str(own))
     installed = {str(file.relative_to(own)) for file in own.glob("stenopool*/**/*") if file.is_file()}
-    with ZipFile(wheel(tmp_path)) as archive:
+    with ZipFile(build_wheel(REPOSITORY, tmp_path)) as archive:
         assert {
             name for name in installed ^ set(archive.namelist()) if not re.search("-info|pycache", name)
         } == set()
@@ -88,7 +81,7 @@ def test_the_wheel_with_the_cuda_extra_has_every_library_and_works_on_a_cpu(
 ):
     request.addfinalizer(lambda: shutil.rmtree(tmp_path / "env", ignore_errors=True))  # It takes 4 GB.
     pins = [f"--constraint={REPOSITORY / name}" for name in ("constraints.txt", "constraints-cuda.txt")]
-    pip_install(tmp_path / "env", *pins, f"{wheel(tmp_path)}[cuda]")
+    pip_install(tmp_path / "env", *pins, f"{build_wheel(REPOSITORY, tmp_path)}[cuda]")
 
     simulated_card.list_cards_in_children(cuda_folder, monkeypatch)
     assert "libcudnn.so.9" in run(tmp_path / "env/bin/python", "-c", LOAD_LIBRARIES, cwd=tmp_path)
