@@ -1,8 +1,9 @@
-# From the repository's root:
-#   docker build -f deploy/Dockerfile --target cpu -t stenopool:0.1.0-cpu .
-#   docker build -f deploy/Dockerfile --target cuda -t stenopool:0.1.0-cuda .
+# `make image` builds an image and tags it with the version. `make image-check` builds the stage `check`.
 
-FROM python:3.11-slim-bookworm AS installed
+# Any Debian image with Python and its venv module will do.
+ARG BASE=python:3.11-slim-bookworm
+
+FROM $BASE AS installed
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 COPY . /src
 RUN python3 -m venv /opt/stenopool && /opt/stenopool/bin/pip install --constraint /src/constraints.txt /src
@@ -11,7 +12,7 @@ FROM installed AS installed-cuda
 # The driver comes from the host, through NVIDIA's container toolkit.
 RUN /opt/stenopool/bin/pip install --constraint /src/constraints.txt --constraint /src/constraints-cuda.txt "/src[cuda]"
 
-FROM python:3.11-slim-bookworm AS runtime
+FROM $BASE AS runtime
 RUN useradd --uid 10001 --user-group --home-dir /tmp stenopool && install -d -o 10001 -g 10001 /models /data
 ENV PATH=/opt/stenopool/bin:$PATH STENOPOOL_MODEL_CACHE=/models STENOPOOL_HOME=/data
 USER 10001:10001
@@ -26,3 +27,13 @@ ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 NVIDIA_DRIVER_CAPABILITIES=compute,u
 
 FROM runtime AS cpu
 COPY --from=installed /opt/stenopool /opt/stenopool
+
+FROM cpu AS check
+COPY samples/harbour.mp3 /tmp/
+RUN id && test "$(id -u)" = 10001 \
+    && stenopool --version \
+    && stenopool transcribe /tmp/harbour.mp3 --model base > /tmp/harbour.txt \
+    && grep "weekly report" /tmp/harbour.txt
+
+# A build that names no target gets the CPU image.
+FROM cpu

@@ -12,7 +12,7 @@ jobs:
   checks:
     runs-on: ubuntu-latest
     container: python:3.11-bookworm # Debian, for its chromium.
-    timeout-minutes: 40
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
         with:
@@ -40,8 +40,11 @@ jobs:
       TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
-      - run: docker build --file deploy/Dockerfile --target "$TARGET" --tag stenopool .
+      - if: matrix.target == 'cpu'
+        run: make image-check
+      - run: make image TARGET="$TARGET"
       - name: Transcribe as a pod would, on a read-only root
         run: |
-          docker run --rm --interactive --read-only --volume /tmp --volume /models --volume /data stenopool \
+          image=$(docker images --quiet "stenopool:*-$TARGET")
+          docker run --rm --interactive --read-only --volume /tmp --volume /models --volume /data "$image" \
             transcribe - --model base < samples/harbour.mp3 | grep "weekly report"
