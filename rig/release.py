@@ -10,6 +10,7 @@ from pathlib import Path
 from rig.servers import REPOSITORY, MissingProgram, program
 
 RELEASED_COMMIT = "0ab5c19"
+STORED_FORMATS = ["1cfeae3", RELEASED_COMMIT]  # What each of these releases stored must open.
 SOURCE_FOLDERS = ("core", "api", "worker", "cli", "migrations")
 
 
@@ -30,7 +31,7 @@ class SourceTree:
 
 
 def check_out(commit, folder):
-    archive = [program("git"), "archive", commit, *SOURCE_FOLDERS, "helm"]
+    archive = [program("git"), "archive", commit, *SOURCE_FOLDERS, "helm", "docs", "README.md"]
     done = subprocess.run(archive, cwd=REPOSITORY, capture_output=True)
     if done.returncode:
         raise MissingProgram(f"commit {commit} is not in this clone's history")

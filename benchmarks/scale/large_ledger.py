@@ -119,13 +119,18 @@ def _filled(url: str, size: int) -> Settings:
             )
         database.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         with ledger.database.writing() as tx:
-            command.upgrade(alembic_config(tx.sql), "0001")
+            command.upgrade(alembic_config(tx.sql), "0007")
         database.execute("SET session_replication_role = replica")  # This spares the checks of foreign keys.
         for table, (where, changes) in _ROWS.items():
             _copy(database, table, "true", where, changes, size)
         for kind, where, changes in _STEPS:
             _copy(
-                database, "steps", f"kind = '{kind}'", where, changes | {"tenant": _TENANT, "turn": "n"}, size
+                database,
+                "steps",
+                f"kind ^@ '{kind}'",
+                where,
+                changes | {"tenant": _TENANT, "turn": "n"},
+                size,
             )
         _time_migration(ledger, url, size)
         database.execute("VACUUM ANALYZE")

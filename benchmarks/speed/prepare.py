@@ -12,7 +12,7 @@ from rig.processes import COMMAND, Fleet, own_fleet
 from rig.release import RELEASED_COMMIT, check_out
 from rig.servers import eventually
 
-_UNPREPARED = "SELECT count(*) FROM steps WHERE kind = 'prepare' AND state <> 'done'"
+_UNPREPARED = "SELECT count(*) FROM steps WHERE kind ^@ 'prepare' AND state <> 'done'"
 
 
 def timed_round(fleet: Fleet, sources: list[str]) -> tuple[float, float]:

@@ -75,8 +75,3 @@ class Event:
     id: str
     name: str
     data: Payload
-
-
-# Release 0.1.0 had these names, so they stay.
-Bookmark = EventCursor
-BOOKMARK_PATTERN = EVENT_ID_PATTERN

@@ -8,8 +8,7 @@ from pydantic import Field, JsonValue
 
 from stenopool.errors import StenopoolError
 from stenopool.options import JobOptions
-from stenopool.pipeline.step_kinds import STEP_KINDS
-from stenopool.pipeline.step_kinds import Role as Role
+from stenopool.pipeline.step_kinds import STEP_KINDS, Role
 from stenopool.segments import Notice, Segment, Track
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]

@@ -24,7 +24,6 @@ from stenopool.models.patterns import compile_pattern
 from stenopool.network.addresses import redacted
 from stenopool.network.s3_urls import as_folder
 from stenopool.parsing import speakers as speaker_parsing
-from stenopool.parsing.fields import Model as Model
 from stenopool.parsing.fields import from_text as from_text
 from stenopool.parsing.fields import json_object as json_object
 from stenopool.parsing.fields import parsed as parsed
@@ -265,11 +264,6 @@ class JobOptions(_Strict):
     @property
     def redacts(self) -> bool:
         return bool(self.redact or self.redact_terms)
-
-    @property
-    def needs_finalize(self) -> bool:
-        """Say whether segments can be published only once the whole recording is known."""
-        return self.diarizes or self.redacts
 
     @property
     def speaker_range(self) -> tuple[int, int]:

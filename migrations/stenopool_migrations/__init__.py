@@ -1,7 +1,8 @@
 """This package holds the Alembic migrations, which are the only way a ledger's schema is made or changed.
 
-A fleet is migrated while it works. So a migration only adds or loosens, rewrites no table on Postgres, and
-names in `oldest_compatible` the oldest schema whose code still runs on it.
+A fleet is migrated while it works. So a migration rewrites no table on Postgres, and names in
+`oldest_compatible` the oldest schema whose code still runs on it. It converts many rows in `before_upgrade`,
+which runs outside its transaction.
 """
 
 from pathlib import Path
@@ -36,6 +37,11 @@ def _met_a_lock(error: BaseException) -> bool:
 )
 def migrate(database: Database) -> None:
     """Bring the schema up to date in one transaction, and then its indexes. Several may try at once."""
+    with database.reading() as sql:
+        found, migrations = MigrationContext.configure(sql).get_current_revision(), _migrations(sql)
+    for script in migrations:
+        if script.down_revision == found and hasattr(script.module, "before_upgrade"):
+            script.module.before_upgrade(database)
     with database.writing() as tx:
         if not database.is_sqlite:
             tx.sql.execute(sa.text("SET LOCAL statement_timeout = 0"))
@@ -44,10 +50,9 @@ def migrate(database: Database) -> None:
             tx.sql.execute(sa.text("SET LOCAL lock_timeout = '250ms'"))
         if not _is_usable(tx.sql):
             command.upgrade(alembic_config(tx.sql), "head")
-            head = _migrations(tx.sql)[0]
+            head = migrations[0]
             row = {"revision": head.revision, "oldest_compatible": head.module.oldest_compatible}
             tx.sql.execute(schema_compatibility.insert(), row)
-        migrations = _migrations(tx.sql)
         is_newer = MigrationContext.configure(tx.sql).get_current_revision() != migrations[0].revision
     if not is_newer:  # A later release may have dropped one.
         build_indexes(database, migrations)

@@ -11,25 +11,19 @@ import psutil
 import psycopg
 
 from rig.servers import Postgres, eventually
-from stenopool.options import JobOptions
 from stenopool.pipeline.broker import celery_app
-from stenopool.pipeline.features import feature_level, stored_kind
 from stenopool.pipeline.step_kinds import queue_name
 from stenopool.pipeline.tickets import TASK_NAME
 from stenopool.settings import Settings
 
-_LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND kind = %s AND attempts <= 2"
+_LEASED = "SELECT id, token, worker FROM steps WHERE state = 'leased' AND kind ^@ %s AND attempts <= 2"
 _STILL = "SELECT 1 FROM steps WHERE id = %s AND token = %s AND state = 'leased'"
 _TRANSACTIONS = (
     "SELECT state, wait_event, application_name, (now() - state_change)::text, left(query, 100) "
     "FROM pg_stat_activity WHERE datname = current_database() AND xact_start IS NOT NULL"
 )
 _PATIENCE_SECONDS = 20
-DIARIZE = stored_kind("diarize", feature_level(JobOptions(speakers="auto"), "scripted"))
-FINALIZE, SILENCE = (
-    stored_kind(kind, feature_level(JobOptions(redact_terms="x"), "scripted"))
-    for kind in ("finalize", "silence")
-)
+DIARIZE, FINALIZE, SILENCE = "diarize", "finalize", "silence"
 
 
 class NoFaultCaused(Exception):

@@ -5,6 +5,6 @@ from rig.servers import skip_if_missing
 
 
 @pytest.fixture(scope="session")
-def release(tmp_path_factory):
+def release(request, tmp_path_factory):
     with skip_if_missing():
-        return check_out(RELEASED_COMMIT, tmp_path_factory.mktemp("release"))
+        return check_out(getattr(request, "param", RELEASED_COMMIT), tmp_path_factory.mktemp("release"))

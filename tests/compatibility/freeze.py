@@ -4,7 +4,9 @@ The release's own processes make the ledgers and give the replies, which later c
 """
 
 import base64
+import hashlib
 import json
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -23,7 +25,9 @@ from rig.servers import S3, Postgres, Redis, eventually, free_port
 from rig.web_server import WebServer
 from tests.compatibility.interfaces import describe_chart, describe_metrics, describe_openapi
 
-_SECOND_WINDOW_LEASED = "SELECT 1 FROM steps WHERE kind = 'transcribe' AND number = 1 AND state = 'leased'"
+_SECOND_WINDOW_LEASED = (
+    "SELECT 1 FROM steps WHERE kind LIKE 'transcribe%' AND number = 1 AND state = 'leased'"
+)
 _FORMATS = ("text", "srt", "vtt", "tsv")
 
 
@@ -44,6 +48,7 @@ class Recorder:
             "database_url": database_url or "",
             "lease_seconds": 120,
         }
+        self._settings["embedding_model"] = media.EMBEDDING_MODEL
         self.interfaces = {}
 
     def record(self):
@@ -80,6 +85,7 @@ class Recorder:
             eventually(lambda: self._query("SELECT 1 FROM steps WHERE reading IS NOT NULL"))
         self._redis.client.flushall()
         ids["queued"] = api.submit(clip)
+        ids["queued_to_redact"] = api.submit(clip, redact_terms="listening", spelling="harbor=harbour")
         ticket = json.loads(eventually(lambda: self._redis.client.lindex("stenopool.prepare", 0)))
         ready = next(json.loads(line) for line in worker.log.splitlines() if "worker_ready" in line)
         self.interfaces["celery"] = describe_celery(ticket, ready["queues"])
@@ -92,6 +98,7 @@ class Recorder:
         reply = api.post("/v1/jobs", files={"file": clip.read_bytes()}, data=options, headers=headers)
         (self._folder / "page.mp3").write_text("<html>")
         ids = {"succeeded": reply.json()["id"], "failed": api.submit(self._folder / "page.mp3")}
+        ids |= self._speakers_redactions_and_edits(api)
         for key, body in {"in/a.ogg": clip.read_bytes(), "in/b.mp3": b"<html>", "in/c.txt": b"c"}.items():
             self._s3.client.put_object(Bucket=self._bucket, Key=key, Body=body)
         output = {"prefix": f"s3://{self._bucket}/out", "formats": ["srt"], "line_width": 20}
@@ -100,6 +107,26 @@ class Recorder:
         eventually(lambda: not self._query("SELECT 1 FROM jobs WHERE finished_at IS NULL"))
         eventually(lambda: self._query("SELECT 1 FROM batches WHERE finished_at IS NOT NULL"))
         self._site.wait_for_requests("/hook", 2)
+        return ids
+
+    def _speakers_redactions_and_edits(self, api):
+        dialogue = media.lines(0, 1) + media.silence(1) + media.spoken("Thank you, that is good to hear.")
+        dialogue = media.write(self._folder / "dialogue.ogg", dialogue)
+        ids = {
+            "speakers": api.submit(dialogue, speakers=2),
+            "redacted": api.submit(dialogue, redact_terms="weekly report"),
+            "edited": api.submit(dialogue, speakers=2, start=0.1),
+        }
+        first = api.transcript(ids["edited"])["segments"][0]["words"][0]
+        edits = [
+            {"op": "replace", "find": "weekly", "with": "daily"},
+            {"op": "rename_speaker", "speaker": "A", "name": "Zoë"},
+            {"op": "redact", "start": first["start"], "end": first["end"]},
+        ]
+        for revision, edit in enumerate(edits):
+            request = {"revision": revision, "edits": [edit]}
+            api.post(f"/v1/jobs/{ids['edited']}/edits", json=request).raise_for_status()
+        eventually(lambda: api.get(f"/v1/jobs/{ids['edited']}/audio").status_code == 200)
         return ids
 
     def _run(self, *words):
@@ -122,7 +149,8 @@ def read_reply(api, path):
     """The reply without the fields that depend on the clock or on which workers are alive."""
     reply = api.get(path).raise_for_status()
     if reply.headers["content-type"] != "application/json":
-        return reply.text
+        is_audio = reply.headers["content-type"].startswith("audio/")
+        return hashlib.sha256(reply.content).hexdigest() if is_audio else reply.text
     changing = ("eta_seconds", "waiting_for")
     return reply.json(object_hook=lambda fields: {k: v for k, v in fields.items() if k not in changing})
 
@@ -134,6 +162,10 @@ def _replies(api, ids, tenant_key):
     paths += [f"{job}/{part}" for job in jobs for part in ("transcript", "attempts")]
     paths += [f"/v1/jobs/{ids['half_done']}/session"]
     paths += [f"/v1/jobs/{ids['succeeded']}/transcript?format={name}" for name in (*_FORMATS, "verbose_json")]
+    paths += [f"/v1/jobs/{ids[name]}/audio" for name in ("redacted", "edited")]
+    paths += [f"/v1/jobs/{ids['speakers']}/transcript?format={name}" for name in ("rttm", "srt")]
+    paths += [f"/v1/jobs/{ids['edited']}/{part}" for part in ("revisions", "transcript?revision=1")]
+    paths += ["/v1/search?q=daily"]
     replies = {"admin": {path: read_reply(api, path) for path in paths}}
     api.headers["Authorization"] = f"Bearer {tenant_key}"
     return replies | {"sales": {path: read_reply(api, path) for path in ("/v1/tenant", "/v1/jobs")}}
@@ -151,9 +183,11 @@ def main(commit, target):
             with WebServer() as web_server:
                 recorder = Recorder(release, redis, s3, web_server, Path(scratch, name), url)
                 _write(target / f"{name}_replies.json", recorder.record())
+            (recorder.home / "reserve").unlink(missing_ok=True)  # It holds 32 MiB of random bytes.
+            shutil.rmtree(recorder.home / "running")
             with tarfile.open(target / f"{name}_home.tar.xz", "w:xz") as archive:
                 archive.add(recorder.home, "home")
-        dump = postgres.run("pg_dump", "--no-owner", url)
+        dump = postgres.run("pg_dump", "--no-owner", "--exclude-table-data=tokenizers", url)
         (target / "postgres.sql").write_bytes(dump)
         code = subprocess.check_output([*release.python, "-m", "tests.compatibility.interfaces"])
         chart = describe_chart(release.folder / "helm/stenopool")

@@ -20,7 +20,7 @@ from stenopool_cli.main import app
 
 PUBLIC_MODULES = [
     "stenopool",
-    *(f"stenopool.{name}" for name in ("batch", "client", "errors", "events", "job", "options")),
+    *(f"stenopool.{name}" for name in ("batch", "client", "edits", "errors", "events", "job", "options")),
     *(f"stenopool.{name}" for name in ("tenant", "transcript", "webhook")),
 ]
 _PROSE = ("description", "summary", "title", "info", "tags")

@@ -1,4 +1,4 @@
-"""A program written against release 0.1.0 that calls every method of its client. Never adapt it."""
+"""A program that follows the released docs, and calls every method of the client. Never adapt it."""
 
 import sys
 from pathlib import Path
@@ -49,6 +49,11 @@ with Client() as client:
     listed = client.batches.submit(sources=[source] * 3)
     assert client.batches.cancel(listed).state == "cancelled"
     client.batches.delete(listed)
+
+    edited = client.edit(job, [{"op": "replace", "find": "niños", "with": "chicos"}])
+    assert [one.revision for one in client.revisions(job)] == [edited] == [1]
+    assert client.transcript(job, revision=0).render("vtt") == client.transcript(job, "vtt", revision=0)
+    assert [hit.job_id for hit in client.search("chicos")] == [job.id] and b"".join(client.audio(job))
 
     (webhook,) = client.webhooks(job)
     assert client.redeliver(webhook).id == webhook.id and client.tenant().admin

@@ -1,4 +1,4 @@
-"""Programs and commands of release 0.1.0 work against today's server, and with today's package."""
+"""Programs and commands of the last release work against today's server, and with today's package."""
 
 import subprocess
 import sys

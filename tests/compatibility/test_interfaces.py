@@ -1,6 +1,7 @@
-"""Every interface of release 0.1.0 is still there, unchanged but for additions."""
+"""Every interface of the last release is still there, unchanged but for additions."""
 
 import json
+import re
 from pathlib import Path
 
 import httpx
@@ -8,6 +9,7 @@ import pytest
 
 from rig import media
 from rig.cluster import CHART
+from rig.release import RELEASED_COMMIT
 from rig.servers import eventually, free_port
 from tests.compatibility.freeze import describe_celery
 from tests.compatibility.interfaces import (
@@ -19,20 +21,43 @@ from tests.compatibility.interfaces import (
     losses,
 )
 
-RECORDED = Path(__file__).with_name("release_0_1_0")
+RECORDED = Path(__file__).with_name(f"release_{RELEASED_COMMIT}")
+# These were internal, but stood in a public module with no underscore.
+REMOVED = {
+    *(
+        "Bookmark",
+        "BOOKMARK_PATTERN",
+        "Role",
+        "Model",
+        "from_text",
+        "json_object",
+        "parsed",
+        "needs_finalize",
+    ),
+    *("as_one_segment", "ends_clause", "ends_sentence", "joined_text", "label_of", "space_between"),
+    *("spaced_texts", "speakers_of"),
+}
 
 
 def recorded(name):
     return json.loads((RECORDED / f"{name}.json").read_bytes())
 
 
-@pytest.mark.parametrize("name", ["flags", "settings", "python"])
-def test_the_command_the_settings_and_the_python_api_have_lost_nothing(name):
-    """A second `--model` used to replace the first in silence. It is now collected, so as to be refused."""
-    repeats = [f"/commands/{c}/flags/--model/repeats was False and is True" for c in ("transcribe", "worker")]
-    found = losses(recorded(name), json.loads(json.dumps(describe_code()[name])))
-    widened = ["/properties/redis_url/anyOf/0/pattern was '^rediss?://' and is '^(rediss?|sentinel)://'"]
-    assert found == {"flags": repeats, "settings": widened, "python": []}[name]
+@pytest.mark.parametrize("name", ["flags", "settings"])
+def test_the_command_and_the_settings_have_lost_nothing(name):
+    assert losses(recorded(name), json.loads(json.dumps(describe_code()[name]))) == []
+
+
+def test_the_python_api_has_lost_only_names_that_no_doc_showed(release):
+    pages = "".join(
+        page.read_text() for page in [release.folder / "README.md", *release.folder.glob("docs/**/*.md")]
+    )
+    shown = set(re.findall(r"\w+", " ".join(re.findall("```.*?```|`.*?`", pages, re.DOTALL))))
+    found = losses(recorded("python"), json.loads(json.dumps(describe_code()["python"])))
+    assert [
+        loss for loss in found if loss.split("/")[-1] not in {f"{name} is gone" for name in REMOVED}
+    ] == []
+    assert "Client" in shown and shown.isdisjoint(REMOVED)
 
 
 def test_the_chart_takes_the_same_values_with_the_same_defaults():
@@ -40,14 +65,7 @@ def test_the_chart_takes_the_same_values_with_the_same_defaults():
 
 
 def test_the_rest_api_has_lost_nothing(live_api):
-    """Whisper's scores may now be null, but only for another family of models, which the release lacks."""
-    scores = ("avg_logprob", "no_speech_prob", "compression_ratio", "temperature")
-    cursor = "^job_[0-9a-f]{30}"
-    patterns = f"{cursor}$", cursor + r"(\.[0-9]{1,17})?$"  # The new one takes every earlier cursor.
-    assert losses(recorded("openapi"), describe_openapi(live_api)) == [
-        "/paths//v1/jobs/get/parameters/cursor/schema/anyOf/0/pattern was {!r} and is {!r}".format(*patterns),
-        *(f"/components/schemas/Segment/properties/{score}/type is gone" for score in scores),
-    ]
+    assert losses(recorded("openapi"), describe_openapi(live_api)) == []
 
 
 def test_a_fleet_has_the_same_metrics_task_and_queues(new_fleet, base):

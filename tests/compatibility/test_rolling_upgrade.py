@@ -1,30 +1,24 @@
-"""A fleet of release 0.1.0 is upgraded while it works, with real Whisper, Postgres, Redis and S3."""
+"""A fleet of the last release is upgraded while it works, with real Whisper, Postgres, Redis and S3."""
 
 import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import cycle
 
 import pytest
 
 from rig import media
 from rig.local_server import matches_text
-from rig.manual_worker import submission
-from rig.processes import COMMAND, stenopool
+from rig.processes import COMMAND, Api, environment, stenopool
 from rig.servers import eventually
 from stenopool import Client
 from stenopool.job import ACTIVE
-from stenopool.ledger import Ledger
-from stenopool.pipeline.features import CURRENT_LEVEL, FEATURES, Feature
-from stenopool.settings import Settings
-from stenopool.storage.sources import Source
 
 # With one window at a time, a transcript does not depend on which other windows were waiting.
 SETTINGS = {"models": "base", "batch_size": 1, "allow_hosts": "127.0.0.1", "lease_seconds": 10}
-WORKERS_OF_EACH_JOB = "SELECT array_agg(worker) FROM steps WHERE kind = 'transcribe' GROUP BY job_id"
+WORKERS_OF_EACH_JOB = "SELECT array_agg(worker) FROM steps WHERE kind ^@ 'transcribe' GROUP BY job_id"
 
 
 class Load:
@@ -41,6 +35,7 @@ class Load:
                 lambda: self.client.submit(source, output=output).id,
                 lambda: self.client.submit(address, language="en").id,
                 lambda: self._job_of_batch(source),
+                lambda: self.client.submit(talk, redact_terms="weekly").id,
             ]
         )
 
@@ -92,13 +87,17 @@ def replace_api(fleet, load):
     assert fleet.api.process.wait(60) == 0 and "Traceback" not in fleet.api.process.log
     fleet.api.command = COMMAND
     fleet.api.start()
-    load.wait_for_jobs()
+    if fleet.command == COMMAND:
+        load.wait_for_jobs()
+    else:  # Its jobs wait for the workers to be replaced too.
+        eventually(lambda: any("new enough" in (job.waiting_for or "") for job in load.client.jobs()), 300)
 
 
 def replace_workers(fleet, load):
     (old,), fleet.command = fleet.workers, COMMAND
     both = {worker_id(old), worker_id(*fleet.add_workers(1))}
-    eventually(lambda: any(both <= set(workers) for (workers,) in fleet.query(WORKERS_OF_EACH_JOB)), 300)
+    if fleet.api.command != COMMAND:  # Both releases then share the windows of one job.
+        eventually(lambda: any(both <= set(workers) for (workers,) in fleet.query(WORKERS_OF_EACH_JOB)), 300)
     old.terminate()
     assert old.wait(60) == 0
     load.wait_for_jobs()
@@ -126,7 +125,10 @@ def test_every_job_ends_with_its_calm_transcript(release, base, new_fleet, s3, w
     assert len(load.seen) >= 8 and fleet.query("SELECT count(*) FROM jobs") == [(len(load.seen) + 1,)]
     for job_id, seen in load.seen.items():
         transcript = load.client.transcript(job_id)
-        assert [s.text for s in transcript.segments] == [s["text"] for s in calm["segments"]]
+        hidden = "[REDACTED]" if load.client.job(job_id).options.redact_terms else "weekly"
+        assert [s.text for s in transcript.segments] == [
+            s["text"].replace("weekly", hidden) for s in calm["segments"]
+        ]
         assert (transcript.segments, transcript.warnings) == (seen, [])
     assert fleet.query("SELECT DISTINCT state FROM jobs UNION SELECT state FROM batches") == [("succeeded",)]
     assert not fleet.query("SELECT message FROM attempts WHERE counted")
@@ -135,30 +137,30 @@ def test_every_job_ends_with_its_calm_transcript(release, base, new_fleet, s3, w
     assert not [process.log for process in fleet.workers if "Traceback" in process.log]
 
 
-def test_the_release_leaves_a_job_with_a_new_option_alone_and_serves_the_others(
-    release, base, new_fleet, monkeypatch
-):
+def test_the_released_worker_leaves_a_new_job_alone_and_serves_the_others(release, base, new_fleet, tmp_path):
     fleet = new_fleet(command=release.command, **SETTINGS)
     (old,) = fleet.add_workers(1)
     migrate(fleet)
-    # For the ledger in this process, `single_segment` stands for an option that the release does not know.
-    feature = Feature("single_segment", CURRENT_LEVEL, lambda options: options.single_segment)
-    monkeypatch.setattr("stenopool.pipeline.features.FEATURES", [*FEATURES, feature])
-    ledger, source = Ledger(Settings(database_url=fleet.settings["database_url"])), fleet.put(media.SAMPLE)
-    new = submission(single_segment=True, priority=9)
-    ledger.jobs.submit(replace(new, source=Source(source)))
+    source = fleet.put(media.SPANISH_SAMPLE)
+    with Api(environment(**fleet.settings), tmp_path) as new_api:
+        new, other = new_api.submit(source, priority=9), fleet.api.submit(source)
+        assert "niños" in fleet.api.transcript(other)["text"]
+        listed = fleet.api.get("/v1/jobs").json()["data"]
+        assert [(job["id"], job["state"]) for job in listed] == [(other, "succeeded"), (new, "queued")]
+        assert new_api.read(new)["waiting_for"] == "No worker that is new enough serves the model base."
 
-    other = fleet.api.submit(source)
-    assert len(fleet.api.transcript(other)["segments"]) > 1
-    listed = fleet.api.get("/v1/jobs").json()["data"]
-    assert [(job["id"], job["state"]) for job in listed] == [(other, "succeeded"), (new.id, "queued")]
-    assert ledger.job_queries.job(new.id).waiting_for == (
-        "No worker that is new enough for the option single_segment serves the model base."
-    )
+        fleet.command = COMMAND
+        fleet.add_workers(1)
+        assert "niños" in new_api.transcript(new)["text"] and new not in old.log
+    assert "Traceback" not in old.log + fleet.api.process.log
 
+
+def test_a_new_worker_redacts_what_the_released_api_accepts_after_the_migration(release, base, new_fleet):
+    fleet = new_fleet(command=release.command, **SETTINGS)
+    migrate(fleet)
     fleet.command = COMMAND
     fleet.add_workers(1)
-    assert fleet.api.ended(new.id)["state"] == "succeeded" and new.id not in old.log
-    (segment,) = ledger.job_queries.transcript(new.id).segments
-    assert matches_text(segment, media.lines().text) and "Traceback" not in old.log + fleet.api.process.log
-    ledger.close()
+    text = fleet.api.transcript(fleet.api.submit(fleet.put(media.SPANISH_SAMPLE), redact_terms="niños"))[
+        "text"
+    ]
+    assert "[REDACTED]" in text and "niños" not in text

@@ -1,8 +1,11 @@
-"""What release 0.1.0 stored opens whole, and its unfinished work goes on."""
+"""What each release stored opens whole, and its unfinished work goes on."""
 
+import json
 import sqlite3
 import tarfile
 from contextlib import closing
+from itertools import product
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -10,23 +13,26 @@ import pytest
 from rig import media
 from rig.local_server import matches_text
 from rig.processes import COMMAND, Api, Process, environment, stenopool
+from rig.release import RELEASED_COMMIT, STORED_FORMATS
 from rig.servers import eventually
 from tests.compatibility.freeze import read_reply
 from tests.compatibility.interfaces import losses
-from tests.compatibility.test_interfaces import RECORDED, recorded
+
+pytestmark = pytest.mark.slow
 
 
 class StoredLedger:
     """A copy of one of the recorded ledgers, with its storage folder."""
 
-    def __init__(self, name, folder, postgres):
-        with tarfile.open(RECORDED / f"{name}_home.tar.xz") as archive:
+    def __init__(self, commit, name, folder, postgres):
+        recorded = Path(__file__).with_name(f"release_{commit}")
+        with tarfile.open(recorded / f"{name}_home.tar.xz") as archive:
             archive.extractall(folder, filter="data")
         self.folder, self._url = folder, postgres.new_database() if postgres else ""
         if postgres:
-            postgres.run("psql", "-v", "ON_ERROR_STOP=1", "-f", RECORDED / "postgres.sql", self._url)
+            postgres.run("psql", "-v", "ON_ERROR_STOP=1", "-f", recorded / "postgres.sql", self._url)
         self.settings = {"home": folder / "home", "database_url": self._url, "models": "base"}
-        record = recorded(f"{name}_replies")
+        record = json.loads((recorded / f"{name}_replies.json").read_bytes())
         self.keys, self.ids, self.replies = record["keys"], record["ids"], record["replies"]
 
     def serve(self, **settings):
@@ -41,10 +47,10 @@ class StoredLedger:
             ledger.commit()
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=list(product(STORED_FORMATS, ["sqlite", "postgres"])), ids="-".join)
 def stored(request, tmp_path):
-    postgres = request.getfixturevalue("postgres") if request.param == "postgres" else None
-    return StoredLedger(request.param, tmp_path, postgres)
+    postgres = request.getfixturevalue("postgres") if "postgres" in request.param else None
+    return StoredLedger(*request.param, tmp_path, postgres)
 
 
 def test_every_reply_about_the_stored_jobs_is_the_same(stored, redis):
@@ -84,6 +90,25 @@ def test_unfinished_jobs_end_and_the_pending_webhook_arrives(stored, base, web_s
     assert request.headers["webhook-id"] == replies["/v1/webhooks"]["data"][0]["id"]
 
 
+@pytest.mark.parametrize(
+    "stored", [(RELEASED_COMMIT, "sqlite"), (RELEASED_COMMIT, "postgres")], indirect=True, ids="-".join
+)
+def test_a_queued_job_is_still_redacted(stored, base):
+    with stored.serve() as api:
+        transcript = api.transcript(stored.ids["queued_to_redact"])
+    assert "Thank you for [REDACTED]" in transcript["text"]
+
+
+def test_an_output_folder_of_the_release_needs_no_work_and_gives_further_formats(release, base, tmp_path):
+    words = ["transcribe", media.SPANISH_SAMPLE, "--model", "base", "-o", tmp_path / "out"]
+    assert stenopool(*words, command=release.command, home=tmp_path).returncode == 0
+    released = stenopool("render", tmp_path / "out/tiempo.json", "-f", "srt", command=release.command)
+    done = stenopool(*words, "-f", "srt", home=tmp_path)
+    assert "Skipped 1 of 1" in done.stderr and "niños" in released.stdout
+    assert (tmp_path / "out/tiempo.srt").read_text("utf-8") == released.stdout
+
+
+@pytest.mark.parametrize("release", STORED_FORMATS, indirect=True)
 def test_a_run_that_the_release_began_goes_on_with_the_model_that_it_converted(release, base, tmp_path):
     def published():
         with closing(sqlite3.connect(next(tmp_path.glob("home/runs/*/ledger.sqlite")))) as ledger:

@@ -8,7 +8,9 @@ from botocore.stub import Stubber
 from rig.manual_worker import ManualWorker
 from rig.servers import eventually
 from stenopool.errors import StenopoolError
+from stenopool.ledger.queue.steps import is_kind
 from stenopool.ledger.schema import steps
+from stenopool.pipeline.step_kinds import PREPARE, TRANSCRIBE
 from stenopool.storage.s3 import client
 from stenopool.storage.user_buckets import describe_source
 from stenopool.tenant import Limits
@@ -30,7 +32,7 @@ def test_an_export_never_replaces_what_is_not_ours_and_a_retry_only_exports(serv
     assert server.wait_until_ended(f"/v1/batches/{batch['id']}")["state"] == "succeeded"
     lines = s3.client.get_object(Bucket=bucket, Key="in/a.m4a.srt")["Body"].read().decode().splitlines()
     assert lines[2].startswith("The old") and len(lines[2]) <= 12
-    assert ManualWorker(server.ledger).count(steps, steps.c.kind.in_(["prepare", "transcribe"])) == 2
+    assert ManualWorker(server.ledger).count(steps, is_kind(PREPARE, TRANSCRIBE)) == 2
 
 
 def test_a_missing_bucket_fails_the_export_and_leaves_the_transcript(server, web_server, clip):

@@ -80,7 +80,7 @@ class Release(ExitStack):
     def leased_windows(self):
         with psycopg.connect(self.database) as database:
             return database.execute(
-                "SELECT count(*) FROM steps WHERE kind = 'transcribe' AND state = 'leased'"
+                "SELECT count(*) FROM steps WHERE kind ^@ 'transcribe' AND state = 'leased'"
             ).fetchone()[0]
 
 

@@ -15,7 +15,10 @@ from rig.written import finished_job
 from stenopool import Client
 from stenopool.errors import Conflict
 from stenopool.formats import FORMATS
-from stenopool.ledger.schema import keys, steps
+from stenopool.ledger.queue.steps import is_kind
+from stenopool.ledger.schema import jobs, keys, steps
+from stenopool.pipeline.levels import CURRENT_LEVEL
+from stenopool.pipeline.step_kinds import EXPORT
 
 REPLACE = {"op": "replace", "find": "bee", "with": "wasp"}
 
@@ -103,12 +106,15 @@ def test_an_export_after_an_edit_is_kept_from_workers_that_know_no_edits(client,
     job_id = finished_job(manual_worker, "ant bee", output="s3://out/")
     ledger.commits.finish_step(*manual_worker.claim("export"))
     finished_at = ledger.job_queries.job(job_id).finished_at
+    with ledger.database.writing() as tx:
+        tx.sql.execute(steps.delete())
+        tx.sql.execute(jobs.update().values(level=CURRENT_LEVEL - 1))
     edit(client, job_id, 0, REPLACE)
     job = client.post(f"/v1/jobs/{job_id}/export").json()
     assert (
         job["revision"],
         job["exported_revision"],
-        manual_worker.count(steps, steps.c.kind == "export"),
+        manual_worker.count(steps, is_kind(EXPORT), steps.c.kind != f"export/{CURRENT_LEVEL}"),
     ) == (1, 0, 0)
     ledger.commits.finish_step(*manual_worker.claim("export"), exported_revision=1)
     job = ledger.job_queries.job(job_id)
@@ -132,7 +138,6 @@ def test_a_read_only_key_reads_everything_and_changes_nothing(client, manual_wor
         for part in ("transcript", "revisions", "audio?format=wav")
     ]
     assert statuses == [200, 200, 202] and client.get("/v1/tenant").json()["webhook_secret"] == ""
-    # Release 0.1.0 looks for the plain digest, and would take the key for a full one.
     assert manual_worker.count(keys, keys.c.digest == hashlib.sha256(secret.encode()).hexdigest()) == 0
 
 

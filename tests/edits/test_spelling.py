@@ -8,7 +8,8 @@ from rig.replies import refusal
 from rig.written import finished_job, phrases, text_of
 from stenopool.errors import StenopoolError
 from stenopool.ledger.schema import attachments
-from stenopool.options import JobOptions, from_text, parse_options
+from stenopool.options import JobOptions, parse_options
+from stenopool.parsing.fields import from_text
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.pipeline.window import Window, samples
 from stenopool.text.spelling import Spelling

@@ -13,7 +13,7 @@ from rig.servers import eventually
 from stenopool import BatchFailed, Client
 
 NAMES = ["2026/Q1/team call.wav", "2026/Q1/team call.MP3", "a+b & 100%.flac", "会议/Запись №1.ogg"]
-HOLDER = "SELECT worker FROM steps WHERE kind = 'transcribe' AND state = 'leased'"
+HOLDER = "SELECT worker FROM steps WHERE kind ^@ 'transcribe' AND state = 'leased'"
 
 
 @pytest.fixture(params=["s3", "seaweedfs"])
@@ -88,7 +88,7 @@ def test_a_prefix_becomes_exports_and_one_webhook_though_a_worker_dies(fleet, we
     def again(*flags):
         how = ["--server", fleet.api.url, "--output", output["prefix"], "-f", "srt", "-f", "json"]
         done = stenopool("transcribe", prefix, *how, *flags, home=tmp_path / "laptop")
-        return done, fleet.query("SELECT count(*) FROM steps WHERE kind = 'transcribe'")[0][0]
+        return done, fleet.query("SELECT count(*) FROM steps WHERE kind ^@ 'transcribe'")[0][0]
 
     done, windows = again("-o", tmp_path / "local")
     assert (done.returncode, windows) == (1, 4) and "4 unchanged" in done.stderr and "bad.mp3" in done.stderr

@@ -10,6 +10,7 @@ from rig import media
 from rig.processes import stenopool
 from rig.release import SOURCE_FOLDERS, SourceTree
 from rig.servers import REPOSITORY, eventually
+from stenopool.pipeline.levels import CURRENT_LEVEL
 
 TABLES = {"step_kinds.py": "_TABLE = [\n", "families.py": "MODEL_FAMILIES = [\n"}
 
@@ -46,7 +47,7 @@ def test_a_new_step_and_a_new_engine_run_on_a_fleet(extended, new_fleet, s3):
     stored = s3.client.get_object(Bucket=fleet.storage, Key=f"stenopool/uploads/{counted}/word-count")
     assert int(stored["Body"].read()) == len(plain["text"].split()) > 5
     done = "SELECT kind FROM steps WHERE job_id = %s AND kind ~ '^(count|export)' ORDER BY done_at"
-    assert fleet.query(done, counted) == [("count/2",), ("export/2",)]  # A new family needs new workers.
+    assert fleet.query(done, counted) == [(f"{kind}/{CURRENT_LEVEL}",) for kind in ("count", "export")]
     assert 'stenopool_oldest_wait_seconds{kind="count"}' in fleet.api.get("/metrics").text
     assert {segment["avg_logprob"] for segment in plain["segments"]} == {None}
     for option in ({"task": "translate"}, {"prompt": "Ahoy."}, {"decoding": {"beam_size": 2}}):

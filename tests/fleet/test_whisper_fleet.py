@@ -26,7 +26,7 @@ def test_two_workers_share_a_recording_from_s3_and_its_session_grows(new_fleet, 
     assert [segment for session in sessions for segment in session["segments"]] == transcript["segments"]
     assert score_text(" ".join([speech.text] * 4), transcript["text"]).wer < 5
     assert fleet.query("SELECT string_agg(text, ' ' ORDER BY id) FROM segments") == [(transcript["text"],)]
-    assert fleet.query("SELECT count(DISTINCT worker) FROM steps WHERE kind = 'transcribe'") == [(2,)]
+    assert fleet.query("SELECT count(DISTINCT worker) FROM steps WHERE kind ^@ 'transcribe'") == [(2,)]
     eventually(lambda: fleet.s3.keys(fleet.storage) == [])
 
 

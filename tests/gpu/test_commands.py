@@ -85,7 +85,7 @@ def test_a_local_run_shares_a_recording_among_cards_and_leaves_no_process(
 
     def workers_with_results():
         with sqlite3.connect(f"file:{next(tmp_path.glob('runs/*/*.sqlite'))}?mode=ro", uri=True) as ledger:
-            done = "SELECT count(DISTINCT worker) FROM steps WHERE kind = 'transcribe' AND state = 'done'"
+            done = "SELECT count(DISTINCT worker) FROM steps WHERE kind GLOB 'transcribe*' AND state = 'done'"
             return ledger.execute(done).fetchone()[0]
 
     with Process([*COMMAND, "transcribe", talk, "--language", "en"], env, tmp_path) as command:

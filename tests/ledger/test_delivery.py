@@ -6,7 +6,9 @@ from dataclasses import replace
 from rig.manual_worker import submission
 from stenopool.ledger.outbox import PAUSES_SECONDS
 from stenopool.ledger.queue.failures import StepFailure
+from stenopool.ledger.queue.steps import is_kind
 from stenopool.ledger.schema import steps
+from stenopool.pipeline.step_kinds import PREPARE
 from stenopool.storage.sources import Source
 from stenopool.tenant import Limits
 
@@ -81,5 +83,5 @@ def test_downloads_stay_a_bounded_distance_ahead(manual_worker):
         manual_worker.ledger.jobs.submit(replace(submission(), source=Source("https://files.example/a.mp3")))
     while claims := manual_worker.claim("fetch"):
         manual_worker.ledger.commits.add_download(claims[0], Source("https://files.example/a.mp3", 9, "1-1"))
-    assert manual_worker.count(steps, steps.c.kind == "prepare") == 32
+    assert manual_worker.count(steps, is_kind(PREPARE)) == 32
     assert manual_worker.claim("prepare") and manual_worker.claim("fetch")

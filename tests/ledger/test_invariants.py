@@ -15,7 +15,9 @@ from rig.manual_worker import LONG, SHORT
 from stenopool.errors import Conflict
 from stenopool.job import ACTIVE
 from stenopool.ledger.queue.failures import HANDED_BACK, StepFailure
+from stenopool.ledger.queue.steps import is_kind
 from stenopool.ledger.schema import jobs, steps
+from stenopool.pipeline.step_kinds import CLEAN
 
 FAILURES = [
     HANDED_BACK,
@@ -164,6 +166,6 @@ def test_last_windows_that_commit_together_end_their_jobs_without_deadlock(manua
         assert [manual_worker.texts(job) for job in pair] == [["w0", "w1", "w2", "w3"]] * 2
     assert (
         manual_worker.count(jobs, jobs.c.state == "succeeded")
-        == manual_worker.count(steps, steps.c.kind == "clean")
+        == manual_worker.count(steps, is_kind(CLEAN))
         == 50
     )

@@ -9,8 +9,12 @@ from alembic import command
 from rig.manual_worker import ManualWorker
 from rig.servers import eventually
 from stenopool.errors import StenopoolError
+from stenopool.ids import new_id
 from stenopool.ledger import Ledger
-from stenopool.ledger.schema import metadata, schema_compatibility
+from stenopool.ledger.batches.counts import BatchCounts
+from stenopool.ledger.schema import batches, metadata, schema_compatibility
+from stenopool.options import JobOptions
+from stenopool.selection import Selection
 from stenopool_migrations import alembic_config, check_schema, migrate
 
 
@@ -70,10 +74,10 @@ def test_a_newer_schema_is_used_only_if_it_declares_itself_compatible(ledger, ol
 
 
 @pytest.fixture
-def released_ledger(settings):
+def released_ledger(settings, request):
     ledger = Ledger(settings)
     with ledger.database.writing() as tx:
-        command.upgrade(alembic_config(tx.sql), "0001")
+        command.upgrade(alembic_config(tx.sql), getattr(request, "param", "0001"))
     yield ledger
     ledger.close()
 
@@ -90,17 +94,38 @@ def test_no_step_gets_the_id_of_one_that_was_deleted_before_a_migration(released
     assert [claim.step for claim in worker.claim("prepare")] == [71]
 
 
+def insert_as_schema_0007(ledger, count):
+    """Insert batches whose redaction stands only in `full_options`, as the code of that schema does."""
+    options = {"options": JobOptions(), "full_options": '{"redact": ["card"]}', "level": 2}
+    rest = {"tenant": "admin", "name": "", "model": "base", "selection": Selection(), "state": "queued"}
+    rest |= {"counts": BatchCounts(), "cursor": "", "listed": False, "stopped": False}
+    with ledger.database.writing() as tx:
+        rows = [options | rest | {"id": new_id("batch"), "created_at": tx.now} for _ in range(count)]
+        tx.sql.execute(batches.insert(), rows)
+
+
+@pytest.mark.parametrize("released_ledger", ["0007"], indirect=True)
+def test_options_that_were_stored_twice_become_one_copy_before_and_after_the_migration(released_ledger):
+    insert_as_schema_0007(released_ledger, 2500)
+    migrate(released_ledger.database)
+    insert_as_schema_0007(released_ledger, 1)
+    with released_ledger.database.reading() as sql:
+        stored = sql.execute(sa.select(batches.c.options, batches.c.full_options)).all()
+    assert stored == [(JobOptions(redact="card"), None)] * 2501
+
+
+@pytest.mark.parametrize("released_ledger", ["0001", "0007"], indirect=True)
 @pytest.mark.parametrize("settings", ["postgres"], indirect=True)
-def test_a_migration_gives_way_to_a_backup_and_rewrites_no_table(released_ledger, settings):
+def test_a_migration_gives_way_to_a_long_transaction_and_rewrites_no_table(released_ledger, settings):
     files = "SELECT relfilenode FROM pg_class WHERE relname IN ('jobs', 'steps', 'segments') ORDER BY relname"
-    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND mode = 'AccessExclusiveLock'"
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND mode LIKE '%ExclusiveLock'"
     with (
         ThreadPoolExecutor() as pool,
         psycopg.connect(settings.database_url, autocommit=True, options="-c statement_timeout=30s") as user,
         psycopg.connect(settings.database_url) as backup,
     ):
         before = user.execute(files).fetchall()
-        backup.execute("SELECT * FROM segments")
+        backup.execute("SELECT * FROM segments; LOCK jobs IN ROW EXCLUSIVE MODE")
         migration = pool.submit(migrate, released_ledger.database)
         eventually(lambda: user.execute(waiting).fetchall())
         assert user.execute("SELECT * FROM jobs, segments").fetchall() == [] and not migration.done()

@@ -7,7 +7,8 @@ from rig.replies import refusal
 from rig.written import whole_database
 from stenopool.errors import StenopoolError
 from stenopool.manifest import read_rows
-from stenopool.options import from_text, parse_options
+from stenopool.options import parse_options
+from stenopool.parsing.fields import from_text
 from stenopool.parsing.redaction import KINDS
 
 FILE = {"file": b"audio"}
@@ -81,9 +82,9 @@ def test_a_manifests_slip_in_redact_is_not_taken_for_data_and_terms_are_no_data(
         "s3://b/b.wav,by Friday,",
         "s3://b/c.wav,,Heron",
     ]
-    slip, data, terms = (row.fields for row in read_rows(io.StringIO("\n".join(lines))))
+    slip, note, terms = (row.fields for row in read_rows(io.StringIO("\n".join(lines))))
     assert slip["redact"] == ["nmae"] and terms == {"source": "s3://b/c.wav", "redact_terms": ["Heron"]}
-    assert data == {"source": "s3://b/b.wav", "metadata": {"redact": "by Friday"}}
+    assert note == {"source": "s3://b/b.wav", "redact": ["by Friday"]}
 
 
 def test_audio_is_exported_only_if_it_is_redacted():

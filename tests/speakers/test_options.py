@@ -4,7 +4,8 @@ import pytest
 
 from rig.replies import refusal
 from stenopool.errors import StenopoolError
-from stenopool.options import from_text, parse_options
+from stenopool.options import parse_options
+from stenopool.parsing.fields import from_text
 from stenopool.parsing.speakers import MAX_SAMPLE_BYTES, as_data_url, inline_audio, with_files_read
 
 SAMPLE = as_data_url(b"a voice")

@@ -5,7 +5,8 @@ from llguidance import LLMatcher, LLTokenizer
 
 from stenopool.errors import StenopoolError
 from stenopool.models.grammar import compile_grammar
-from stenopool.options import from_text, parse_options
+from stenopool.options import parse_options
+from stenopool.parsing.fields import from_text
 
 
 def checked(text):

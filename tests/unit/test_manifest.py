@@ -6,7 +6,9 @@ import pytest
 
 from stenopool.errors import StenopoolError
 from stenopool.manifest import read_manifest, read_rows
+from stenopool.options import JobOptions
 from stenopool.selection import Selection
+from stenopool_cli.transcribe.inputs import from_rows
 
 ONE, TWO = "s3://calls/Grüße, 1.wav", "https://files.example/b.mp3?x=1,2"
 CLEAN = f'source,language,priority,case no\n"{ONE}",de,5,007\n"{TWO}",,,\n'
@@ -97,18 +99,20 @@ def test_what_a_prefix_passes_over(path, size, verdict):
     assert Selection(include="**/*.wav", exclude=["drafts/*"]).skips(path, size) == verdict
 
 
-def test_a_column_named_like_a_later_option_is_still_kept_as_data():
-    found = rows(f"source,track,tracks\n{TWO[:27]},German,2\n{TWO[:27]},Main stage,\n")
-    assert [{name: row.fields.get(name) for name in ("track", "metadata")} for row in found] == [
-        {"track": "German", "metadata": {"tracks": "2", "track": "German"}},
-        {"track": None, "metadata": {"track": "Main stage"}},
-    ]
+def test_a_column_that_sets_an_option_is_also_kept_as_data():
+    (row,) = rows(f"source,track,speakers\n{TWO[:27]},German,2\n")
+    given = {"track": "German", "speakers": "2"}
+    assert row.fields == {"source": TWO[:27], "metadata": given} | given
 
 
-def test_a_speakers_column_is_the_option_only_where_it_holds_a_count():
-    counted, named = rows(f"source,speakers\n{TWO[:27]},2\n{TWO[:27]},Ada and Ben\n")
-    assert (counted.fields["speakers"], "speakers" in named.fields) == ("2", False)
-    assert named.fields["metadata"] == {"speakers": "Ada and Ben"}
+@pytest.mark.parametrize(
+    ("column", "cell"), [("track", "Main stage"), ("speakers", "Ada"), ("end", "2026-01-01")]
+)
+def test_a_cell_that_is_no_value_of_its_option_is_refused_with_the_way_to_keep_it(tmp_path, column, cell):
+    with pytest.raises(StenopoolError, match=f"Line 2: {column}: .*name it metadata.{column}"):
+        from_rows(rows(f"source,{column}\na.wav,{cell}\n"), tmp_path, JobOptions())
+    (kept,) = from_rows(rows(f"source,metadata.{column}\na.wav,{cell}\n"), tmp_path, JobOptions())
+    assert kept.options == JobOptions(metadata={column: cell})
 
 
 def lines(*objects):
@@ -149,14 +153,11 @@ def test_an_offset_and_a_duration_are_a_part_but_a_duration_alone_cuts_nothing()
         {"source": "a.wav", "start": 1.1, "end": 3.3, "metadata": data},
         {"source": "b.wav", "language": "de", "decoding": {"beam_size": 2}, "metadata": {"duration": 9.9}},
     ]
-    table = rows(
-        "Path;Offset;Duration;End\na.wav;1,500;2;\nb.wav;;9;\nc.wav;UTC+2;9;0:30\nd.wav;;;2026-01-01\n"
-    )
+    table = rows("Path;Offset;Duration;End\na.wav;1,500;2;\nb.wav;;9;\nc.wav;UTC+2;9;0:30\n")
     assert [(row.fields.get("start"), row.fields.get("end")) for row in table] == [
         (1.5, 3.5),
         (None, None),
         (None, "0:30"),
-        (None, None),
     ]
 
 

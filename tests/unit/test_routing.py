@@ -6,7 +6,6 @@ from stenopool.errors import StenopoolError
 from stenopool.models.families import capabilities_of
 from stenopool.models.routing import Routing
 from stenopool.options import parse_options
-from stenopool.pipeline.features import feature_level, without_features
 from stenopool.settings import Settings, read_settings
 
 OFFER = "tiny.en,small,parakeet,large-v3-turbo,medium"
@@ -78,21 +77,6 @@ def test_parakeet_refuses_what_it_would_ignore(options, param):
     with pytest.raises(StenopoolError, match="; ") as refusal:
         capabilities_of("acme/parakeet-calls").check("acme/parakeet-calls", parse_options(options))
     assert (refusal.value.code, refusal.value.param) == ("unsupported_option", param)
-
-
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"model": "auto"},
-        {"model": "parakeet"},
-        {"grammar": 'root ::= "a"'},
-        {"decoding": {"suppress_regex": "a"}},
-    ],
-)
-def test_older_workers_are_kept_from_the_new_options(fields):
-    options = parse_options(fields)
-    assert feature_level(options) == 2 and without_features(options) == parse_options({})
-    assert [feature_level(parse_options({}), default) for default in ("small", "parakeet")] == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -30,13 +30,8 @@ _FAILURES = Counter("stenopool_job_failures", "Jobs that failed here, by their e
 # Prometheus sees no increase in a series that begins at 1.
 for _kind in KINDS:
     RETRIES.labels(_kind)
-for _code in (
-    "attempts_exhausted",
-    "object_missing",
-    "export_failed",
-    "source_forbidden",
-    "unreadable_media",
-):
+_CODES = "attempts_exhausted internal_error object_missing export_failed source_forbidden unreadable_media"
+for _code in _CODES.split():
     _FAILURES.labels(_code)
 
 

@@ -4,7 +4,7 @@ import mimetypes
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Header, Response
@@ -54,20 +54,20 @@ def _play(backend: Backend, job_id: str, as_wav: bool, wanted: str) -> Response:
     recording = backend.ledger.playback.recording(job_id)
     if isinstance(recording, RedactedRecording):
         if not recording.audio:
-            return _not_yet(backend, job_id, "silence")
+            return _not_yet(backend, job_id)
         wav = redacted_wav(backend.storage, job_id, recording.audio)
     elif not as_wav:
         fetch = range_reader(recording.source, job_id, backend.storage)
         return _range_response(fetch, recording.source.size or 0, wanted, _media_type(recording.name))
     elif recording.converted_bytes is None:
-        return _not_yet(backend, job_id, "convert")
+        return _not_yet(backend, job_id)
     else:
         wav = playback_wav(backend.storage, job_id, recording.converted_bytes)
     return _range_response(wav.read, wav.size, wanted, "audio/wav")
 
 
-def _not_yet(backend: Backend, job_id: str, kind: Literal["convert", "silence"]) -> Response:
-    backend.ledger.playback.request(job_id, kind)
+def _not_yet(backend: Backend, job_id: str) -> Response:
+    backend.ledger.playback.request(job_id)
     return Response(status_code=202, headers={"Retry-After": "1", "Cache-Control": "no-store"})
 
 

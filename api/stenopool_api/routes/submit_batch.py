@@ -21,9 +21,9 @@ from stenopool.ids import new_id
 from stenopool.ledger.batches.lifecycle import BatchSubmission
 from stenopool.manifest import check_manifest_bytes, check_row_count, read_manifest
 from stenopool.manifest.rows import Row, errors_prefixed_with
-from stenopool.options import IMMATERIAL, JobOptions, from_text, overridden, parsed
+from stenopool.options import IMMATERIAL, JobOptions, overridden
+from stenopool.parsing.fields import from_text, parsed
 from stenopool.pipeline.attachments import without_attachments
-from stenopool.pipeline.features import FIRST_LEVEL, feature_level
 from stenopool.selection import Selection
 from stenopool.storage.keys import manifest_folder, manifest_key
 from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
@@ -122,28 +122,22 @@ def _rows_of_list(sources: object) -> tuple[str, Iterator[Row]]:
 def _create_from_rows(
     policy: AdmissionPolicy, submission: BatchSubmission, name: str, rows: Iterable[Row]
 ) -> str:
-    storage, digest, level = policy.backend.storage, hashlib.sha256(), FIRST_LEVEL
+    storage, digest = policy.backend.storage, hashlib.sha256()
     with storage.writer(manifest_key(submission.id)) as write:
-        for line, row_level in _checked_rows(policy, without_attachments(submission.options), rows):
-            level = max(level, row_level)
+        for line in _checked_rows(policy, without_attachments(submission.options), rows):
             digest.update(line)
             write(line)
         write(b"\n")
     submission = replace(
-        submission,
-        name=name,
-        rows_feature_level=level,
-        fingerprint=submission.options.fingerprint(digest.hexdigest()),
+        submission, name=name, fingerprint=submission.options.fingerprint(digest.hexdigest())
     )
     discard = partial(storage.delete_folder, manifest_folder(submission.id))
     create = partial(policy.backend.ledger.batches.create, submission)
     return create_or_discard(submission.id, create, discard)
 
 
-def _checked_rows(
-    policy: AdmissionPolicy, options: JobOptions, rows: Iterable[Row]
-) -> Iterator[tuple[bytes, int]]:
-    """Yield each row as the line to store, with the feature level of its options."""
+def _checked_rows(policy: AdmissionPolicy, options: JobOptions, rows: Iterable[Row]) -> Iterator[bytes]:
+    """Yield each row as the line to store."""
     count, exported = 0, dict[int, int]()
     for count, (place, fields) in enumerate(rows, start=1):
         check_row_count(count)
@@ -156,7 +150,7 @@ def _checked_rows(
             _check_exports(source, chosen, exported)
             line = json.dumps({"source": source} | own).encode() + b"\n"
             check_body_bytes(len(line))
-        yield line, feature_level(chosen)
+        yield line
     if not count:
         raise StenopoolError("no_recordings", "There are no sources in the list.")
 

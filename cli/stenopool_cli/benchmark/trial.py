@@ -14,6 +14,7 @@ from stenopool.ledger import Ledger
 from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Block, ChannelCursor, Checkpoint
+from stenopool.pipeline.step_kinds import PREPARE
 from stenopool.pipeline.tickets import LocalTickets
 from stenopool.pipeline.window import BYTES_PER_SAMPLE, SAMPLE_RATE, Window
 from stenopool.settings import Settings
@@ -97,7 +98,7 @@ def _add_prepared_job(
     for window, offset in islice(cycle(zip(stored, offsets, strict=False)), count):
         start, end = end, end + len(window.pcm) // BYTES_PER_SAMPLE
         windows.append(Window(start, end, window.speech, next_start=end, block=key, offset=offset))
-    (claim,) = ledger.leases.claim("prepare", None, "benchmark")
+    (claim,) = ledger.leases.claim(PREPARE.name, None, "benchmark")
     ledger.commits.start_job(claim)
     checkpoint = Checkpoint(count, end, [ChannelCursor(end, end)])
     ledger.commits.add_block(claim, Block(windows, [], checkpoint, last=True, expected=end), source)

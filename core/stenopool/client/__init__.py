@@ -20,7 +20,8 @@ from stenopool.errors import Conflict, printable
 from stenopool.events import PAYLOADS, Event
 from stenopool.formats import FormatName, TextFormatName
 from stenopool.job import MAX_IDS, Attempt, AttemptList, Job, JobFailed, JobList, JobState, Progress, Session
-from stenopool.options import JobOptions, parsed
+from stenopool.options import JobOptions
+from stenopool.parsing.fields import parsed
 from stenopool.search import Hit, HitList
 from stenopool.tenant import Tenant
 from stenopool.transcript import Segment, Transcript

@@ -17,6 +17,8 @@ from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.steps import add_steps, arrival_turn, live_claims, new_step, requeue
 from stenopool.ledger.schema import steps, tenants, webhooks
 from stenopool.network.addresses import redacted
+from stenopool.pipeline.levels import FIRST_LEVEL
+from stenopool.pipeline.step_kinds import NOTIFY
 from stenopool.webhook import Delivery, Webhook, WebhookState
 
 # Ten tries in a little over a day.
@@ -101,7 +103,7 @@ class Outbox:
 
 
 def _queue(tx: Transaction, webhook_id: str, tenant: str) -> None:
-    step = new_step("notify", tenant, arrival_turn(tx.now), tx.now)
+    step = new_step(NOTIFY, tenant, arrival_turn(tx.now), tx.now, FIRST_LEVEL)  # Any release can send it.
     add_steps(tx, [step | {"webhook_id": webhook_id}])
 
 

@@ -11,11 +11,11 @@ from sqlalchemy.dialects.postgresql import TSVECTOR
 
 from stenopool.job import Failure
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction
-from stenopool.ledger.column_types import Json, UtcDateTime
+from stenopool.ledger.column_types import Json, StoredOptions, UtcDateTime
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
-from stenopool.pipeline.features import FIRST_LEVEL
+from stenopool.pipeline.levels import FIRST_LEVEL
 from stenopool.pipeline.redactions import RedactedAudio, RedactedSpan
 from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool.pipeline.voices import WindowVoices
@@ -54,15 +54,13 @@ def _partial_index(name: str, *columns: str, where: str) -> sa.Index:
     return sa.Index(name, *columns, postgresql_where=sa.text(where), sqlite_where=sa.text(where))
 
 
-def _feature_level() -> sa.Column[Any]:
-    """Release 0.1.0 does not write this column, so its rows get the default."""
-    return _required("feature_level", sa.Integer, server_default=str(FIRST_LEVEL))
+def _level() -> sa.Column[Any]:
+    return _required("feature_level", sa.Integer, key="level", server_default=str(FIRST_LEVEL))
 
 
 def _options() -> list[sa.Column[Any]]:
-    """Return the columns that hold options. `stenopool.ledger.stored_options` reads and writes them."""
-    legacy = _required("options", Json(JobOptions), key="legacy_options")
-    return [legacy, sa.Column("full_options", Json(JobOptions)), _feature_level()]
+    # Nothing here uses `full_options`. The code of schema 0007 selects it, so the next release drops it.
+    return [_required("options", StoredOptions(JobOptions)), sa.Column("full_options", sa.Text), _level()]
 
 
 _Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
@@ -259,7 +257,7 @@ steps = sa.Table(
     _owner("job_id", "jobs"),
     _owner("batch_id", "batches"),
     _owner("webhook_id", "webhooks"),
-    _required("kind", sa.Text),  # Above the first feature level it includes the level, as in `prepare/2`.
+    _required("kind", sa.Text),  # Above the first level it includes the level, as in `prepare/3`.
     _required("number", sa.Integer),  # Of the window; for a job's other steps, of the run.
     _required("state", sa.Text),
     # Copied from the job, so that one index gives the order of claims.
@@ -395,7 +393,7 @@ workers = sa.Table(
     metadata,
     _required("id", sa.Text, primary_key=True),
     _required("roles", Json(list[str])),
-    _feature_level(),
+    _level(),
     sa.Column("model", sa.Text),
     sa.Column("device", sa.Text),
     _required("speed", sa.Double),

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.schema import IS_WAITING, steps, throughput, workers
-from stenopool.pipeline.features import CURRENT_LEVEL
+from stenopool.pipeline.levels import CURRENT_LEVEL
 from stenopool.pipeline.step_kinds import Role
 
 KEPT_MINUTES = 24 * 60
@@ -54,7 +54,7 @@ class Workers:
                 "model": model,
                 "device": device,
                 "speed": speed,
-                "feature_level": CURRENT_LEVEL,
+                "level": CURRENT_LEVEL,
                 "seen_at": tx.now,
                 "alive_until": tx.now + self._lease,
             }

@@ -21,7 +21,7 @@ from stenopool.manifest.rows import (
     plain_name,
 )
 from stenopool.manifest.table import header_delimiter, table_rows
-from stenopool.options import json_object
+from stenopool.parsing.fields import json_object
 
 MAX_MANIFEST_BYTES = 256 * 2**20
 MAX_ROWS = 250_000

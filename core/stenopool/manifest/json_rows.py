@@ -13,7 +13,8 @@ from stenopool.manifest.rows import (
     part_fields,
     plain_name,
 )
-from stenopool.options import Decoding, JobOptions, parsed
+from stenopool.options import Decoding, JobOptions
+from stenopool.parsing.fields import parsed
 
 
 class _AudioSource(BaseModel):

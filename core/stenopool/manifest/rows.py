@@ -15,6 +15,8 @@ PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK S
 SOURCE_NAMES = ("source", "url", "uri", "audio_filepath", "path")
 OPTIONS = ("source", *JobOptions.model_fields, *Decoding.model_fields)
 OWN = "metadata."
+# Other tables have columns of these names too. They set their option, and are also kept in the metadata.
+ALSO_DATA = ("start", "end", "track", "speakers", "channel_names")
 # Datasets have these, so they are no slips for `speakers` and the like.
 _USUAL_DATA = ("speaker", "channel", "timestamp", "sources")
 
@@ -29,7 +31,8 @@ def errors_prefixed_with(place: str) -> Iterator[None]:
     try:
         yield
     except StenopoolError as error:
-        raise type(error)(error.code, f"{place}: {error.message}", error.param) from None
+        remedy = f". To keep it as data, name it {OWN}{error.param}." if error.param in ALSO_DATA else ""
+        raise type(error)(error.code, f"{place}: {error.message}{remedy}", error.param) from None
 
 
 def plain_name(heading: str) -> str:

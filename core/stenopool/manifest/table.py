@@ -1,14 +1,13 @@
 """This module reads a manifest that is a table, as spreadsheets save it."""
 
 import csv
-import difflib
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from stenopool.errors import StenopoolError
 from stenopool.manifest.rows import (
+    ALSO_DATA,
     DELIMITERS,
     OPTIONS,
     OWN,
@@ -21,29 +20,11 @@ from stenopool.manifest.rows import (
     part_fields,
     plain_name,
 )
-from stenopool.options import Decoding, JobOptions, from_text, parse_options
-from stenopool.parsing.redaction import KINDS
+from stenopool.options import Decoding, JobOptions
+from stenopool.parsing.fields import from_text
 
-# In a manifest for release 0.1.0, a column named like a later option held the user's own data.
-_LATER_OPTIONS = {
-    "track",
-    "grammar",
-    "speakers",
-    "known_speakers",
-    "channel_names",
-    "redact",
-    "spelling",
-    "start",
-    "end",
-}
-# These are the option where their cell holds this text, and are then no data.
-_SURE_SIGNS = {"grammar": "::=", "known_speakers": "=", "spelling": "[={]"}
-# A slip in `redact` must not pass for data, or the recording would go unredacted.
-_MEANT_TO_REDACT = (*KINDS, "all", "pii", "pci", "phi", "ssn", "dob")
-_FIRST_OPTIONS = [name for name in OPTIONS if name not in (*_LATER_OPTIONS, "redact_terms")]
 _CHOICES = ("task", "timestamps", "channels")
 _PART_COLUMNS = ("offset", "duration")
-_MEANT_AS_TIME = re.compile("[0-9]+,[0-9]+|([0-9]+[:;]){3}[0-9]+")
 _TIME_ZONE = re.compile(r"UTC|GMT|[+-][0-9]{2}:?[0-9]{2}$")  # In a call log, an offset may be that.
 
 
@@ -93,7 +74,7 @@ def _columns(header: list[str]) -> list[str]:
     columns = []
     for name in ("source" if name == source else name for name in names):
         if name and name not in OPTIONS and not name.startswith(OWN):
-            check_is_no_slip(name, _FIRST_OPTIONS)
+            check_is_no_slip(name, OPTIONS)
             name = name if name in _PART_COLUMNS else OWN + name
         if name and name in columns:
             raise invalid(f"the column {name.removeprefix(OWN)} comes twice.")
@@ -108,32 +89,14 @@ def _fields(columns: list[str], cells: list[str], *, decimal_comma: bool) -> dic
     if any(cell for number, cell in enumerate(cells) if not "".join(columns[number : number + 1])):
         raise invalid("a cell has no heading. If a value has the delimiter in it, put it in quotation marks.")
     own = {name.removeprefix(OWN): cell for name, cell in given.items() if name.startswith(OWN) and cell}
-    own |= (timing := {name: given[name] for name in _PART_COLUMNS if given.get(name)})
-    for name in _LATER_OPTIONS & {name for name, cell in given.items() if cell}:
-        if re.search(_SURE_SIGNS.get(name, "\0"), given[name]) or (
-            name == "redact" and _names_kind(given[name])
-        ):
-            continue
-        own.setdefault(name, given[name])
-        is_number = name in ("start", "end") and _MEANT_AS_TIME.fullmatch(given[name])
-        if name in _SURE_SIGNS or not (is_number or _is_valid_option(name, given[name])):
-            del given[name]
+    own = {name: given[name] for name in (*ALSO_DATA, *_PART_COLUMNS) if given.get(name)} | own
     texts = {name: [cell.lower() if name in _CHOICES else cell] for name, cell in given.items() if cell}
     decoding = from_text({name: texts[name] for name in Decoding.model_fields if name in texts})
     fields = from_text({name: texts[name] for name in ("source", *JobOptions.model_fields) if name in texts})
     more = {"metadata": own, "decoding": decoding}
-    part = {} if _TIME_ZONE.match(timing.get("offset", "")) else part_fields(timing)
+    part = (
+        {}
+        if _TIME_ZONE.match(given.get("offset", ""))
+        else part_fields({n: c for n, c in given.items() if c})
+    )
     return part | fields | {name: fields.get(name, {}) | extra for name, extra in more.items() if extra}
-
-
-def _names_kind(cell: str) -> bool:
-    words = re.findall("[a-z]+", cell.lower())
-    return any(difflib.get_close_matches(word, _MEANT_TO_REDACT, n=1, cutoff=0.75) for word in words)
-
-
-def _is_valid_option(name: str, cell: str) -> bool:
-    try:
-        parse_options(from_text({name: [cell]}) | {"channels": "separate"})
-    except StenopoolError:
-        return False
-    return True

@@ -1,10 +1,14 @@
-"""This module lists the kinds of step. The ledger, the workers and the metrics all read this one table."""
+"""This module lists the kinds of step, and is the only place that spells their names.
+
+The queue, the workers and the metrics go by a row's attributes alone. Code that adds a step imports its row.
+"""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from stenopool.options import JobOptions
+from stenopool.pipeline.passes import passes_of
 
 Role = Literal["prepare", "transcribe", "deliver"]
 
@@ -18,7 +22,7 @@ class StepKind:
     # Each kind has threads of its own in a worker, so a slow server holds up only steps of its kind.
     # None means that the step runs on an engine, which chooses the number, and has a queue for each model.
     threads: int | Literal["each core"] | None
-    # The function that does the work. Only a worker that has the role imports it.
+    # The function that does the work, below `stenopool_worker.steps`. Only a worker with the role imports it.
     handler: str
     _: KW_ONLY
     # `fail_job` ends the job. `hold` sets the step aside, and such a step also outlives the end of its job.
@@ -26,58 +30,69 @@ class StepKind:
     # With `retry` the ledger never gives up, and the handler decides when to.
     on_last_failure: Literal["fail_job", "hold", "retry"] = "fail_job"
     belongs_to: Literal["jobs", "batches", "webhooks"] = "jobs"
-    # Native code can crash the process, so a step that keeps failing is run alone.
+    # A job has one such step for each window, and the step's number is the window's.
+    per_window: bool = False
+    # What the step leaves in storage for later steps. The kind pauses while too much of that waits.
+    makes: Literal["downloads", "windows"] | None = None
+    # The step runs native code, which can crash the process. So a step that keeps failing is run alone.
     may_crash: bool = False
     # The step waits on a server that a tenant names. So a tenant gets only a share of the threads, and the
     # step is ended as soon as its claim is void.
     calls_out: bool = False
-    # If this is true of a job's options, the job runs this step once its transcript is complete.
-    after_transcript: Callable[[JobOptions], bool] | None = None
+    # If this is true of a job's options, the job runs the step after its last window.
+    after_transcript: Callable[[JobOptions], object] | None = None
+    # The job's transcript is not whole until the step is done.
+    publishes: bool = False
 
     @property
     def uses_engine(self) -> bool:
         return self.threads is None
 
 
-_STEPS = "stenopool_worker.steps"
 _TABLE = [
-    StepKind(
-        "list", "prepare", 1, f"{_STEPS}.listing:list_batch", on_last_failure="retry", belongs_to="batches"
+    LIST := StepKind(
+        "list", "prepare", 1, "listing:list_batch", on_last_failure="retry", belongs_to="batches"
     ),
-    StepKind("fetch", "prepare", 32, f"{_STEPS}.fetch:fetch", calls_out=True),
-    StepKind("prepare", "prepare", 2, f"{_STEPS}.prepare:prepare", may_crash=True),
-    StepKind("convert", "prepare", 1, f"{_STEPS}.convert:convert", on_last_failure="hold", may_crash=True),
-    StepKind("transcribe", "transcribe", None, f"{_STEPS}.transcribe:transcribe", may_crash=True),
-    StepKind("diarize", "prepare", "each core", f"{_STEPS}.diarize:diarize", may_crash=True),
+    FETCH := StepKind("fetch", "prepare", 32, "fetch:fetch", makes="downloads", calls_out=True),
+    PREPARE := StepKind("prepare", "prepare", 2, "prepare:prepare", makes="windows", may_crash=True),
+    CONVERT := StepKind("convert", "prepare", 1, "convert:convert", on_last_failure="hold", may_crash=True),
+    TRANSCRIBE := StepKind(
+        "transcribe", "transcribe", None, "transcribe:transcribe", per_window=True, may_crash=True
+    ),
+    DIARIZE := StepKind(
+        "diarize", "prepare", "each core", "speakers.diarize:diarize", per_window=True, may_crash=True
+    ),
     StepKind(
         "finalize",
         "prepare",
         2,
-        f"{_STEPS}.finalize:finalize",
+        "finalize:finalize",
         may_crash=True,
-        after_transcript=lambda o: o.needs_finalize,
+        after_transcript=passes_of,
+        publishes=True,
     ),
-    StepKind(
+    SILENCE := StepKind(
         "silence",
         "prepare",
         2,
-        f"{_STEPS}.silence:silence",
+        "redaction.silence:silence",
         may_crash=True,
         after_transcript=lambda o: o.redacts,
     ),
-    StepKind("export", "deliver", 4, f"{_STEPS}.export:export", after_transcript=lambda o: bool(o.output)),
-    StepKind(
+    EXPORT := StepKind("export", "deliver", 4, "export:export", after_transcript=lambda o: o.output),
+    NOTIFY := StepKind(
         "notify",
         "deliver",
         48,
-        f"{_STEPS}.notify:notify",
+        "notify:notify",
         on_last_failure="retry",
         belongs_to="webhooks",
         calls_out=True,
     ),
-    StepKind("clean", "deliver", 2, f"{_STEPS}.clean:clean", on_last_failure="hold"),
+    CLEAN := StepKind("clean", "deliver", 2, "clean:clean", on_last_failure="hold"),
 ]
 STEP_KINDS = {kind.name: kind for kind in _TABLE}
+WINDOW_KINDS = [kind for kind in _TABLE if kind.per_window]
 
 
 def kinds_after_transcript(options: JobOptions) -> list[StepKind]:

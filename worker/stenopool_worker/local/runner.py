@@ -9,13 +9,14 @@ from pathlib import Path
 
 from stenopool.errors import StenopoolError
 from stenopool.ids import new_id
-from stenopool.job import ROLES, Role
+from stenopool.job import ROLES
 from stenopool.ledger import Ledger
 from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.ledger.jobs.playback import RedactedRecording
 from stenopool.models.families import PARAKEET, capabilities_of, family_of
 from stenopool.models.routing import Routing
 from stenopool.options import IMMATERIAL, JobOptions
+from stenopool.pipeline.step_kinds import Role
 from stenopool.pipeline.tickets import LocalTickets
 from stenopool.settings import AUTO, Settings
 from stenopool.storage import delete_job_objects, open_storage
@@ -23,9 +24,9 @@ from stenopool.storage.sources import Source
 from stenopool.storage.wav import redacted_wav
 from stenopool_migrations import migrate
 from stenopool_worker.engines.interface import Engine
-from stenopool_worker.redaction.languages import language_error
 from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 from stenopool_worker.runtime.worker import Worker
+from stenopool_worker.steps.finalize import passes_for
 
 _POLL_SECONDS = 0.1
 
@@ -55,16 +56,9 @@ class LocalRunner:
             raise StenopoolError("invalid_option", f"{param} needs a server.", param)
         model = self._first_model(options)
         capabilities_of(model).check(model, options)
-        if options.diarizes:
-            from stenopool_worker.speakers.models import load_diarizer
-
-            load_diarizer(self._settings)
-        if error := language_error(options, options.language, self._settings):
-            raise error
-        if "name" in options.redact:
-            from stenopool_worker.redaction.entity_model import fetch_entity_model
-
-            fetch_entity_model(self._settings)
+        for each in passes_for(options, self._settings):
+            each.check_language(options.language)
+            each.fetch_models()
         self._engine(model).check_options(options)
         self._checked.add(kind)
 

@@ -4,8 +4,9 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from stenopool.job import ROLES, Role
+from stenopool.job import ROLES
 from stenopool.ledger import Ledger
+from stenopool.pipeline.step_kinds import Role
 from stenopool.pipeline.tickets import LocalTickets
 from stenopool.settings import Settings
 from stenopool.storage import Storage

@@ -63,7 +63,7 @@ class Worker:
         self._model, self._engine = model, engine
         self._metrics = EngineMetrics(model, engine.replicas) if engine else None
         self._handlers: dict[str, Callable[[StepContext], None]] = {
-            kind.name: resolve_name(kind.handler) for kind in kinds
+            kind.name: resolve_name(f"stenopool_worker.steps.{kind.handler}") for kind in kinds
         }
         self._idle_threads = {name: threading.Semaphore(count) for name, count in self.threads.items()}
         self._active_claims = ActiveClaims()
@@ -234,6 +234,6 @@ def _thread_count(kind: StepKind, engine: Engine | None) -> int:
         return engine.threads if engine else 0
     if kind.threads == "each core":
         return usable_cores()
-    if kind.name == "prepare" and engine and engine.device == "cuda":  # A card outruns several cores.
+    if kind.makes == "windows" and engine and engine.device == "cuda":  # A card outruns several cores.
         return max(kind.threads, min(usable_cores() // 2, ROTATING_RECORDINGS))
     return kind.threads

@@ -1,9 +1,11 @@
 """This module defines what a step's handler works with, and how an error becomes a retry or a failure."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from traceback import format_tb
+from pathlib import Path
+from traceback import extract_tb, format_tb
 from typing import TypeVar
 
 import structlog
@@ -19,6 +21,17 @@ from stenopool.storage import Storage
 from stenopool_worker.engines.interface import Engine
 from stenopool_worker.metrics import RETRIES, EngineMetrics, record_job_failures
 
+# These come of a mistake in the code or its installation, so another attempt would only delay the news.
+BUGS = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    ImportError,
+    LookupError,
+    NameError,
+    TypeError,
+    ValueError,
+)
 _OUTAGE_RETRY_SECONDS = 0.5
 _SOURCE_DOWN = "The server of its source has failed, and will be asked again."
 
@@ -55,14 +68,26 @@ class StepContext:
             before=lambda _: self.report_progress(),
         )(call)
 
+    @contextmanager
+    def failing_alone(self, claim: Claim) -> Iterator[None]:
+        """Fail only this claim if the block raises StenopoolError, and let the handler go on."""
+        try:
+            yield
+        except StenopoolError as error:
+            self.fail([claim], error)
+
     def fail(self, claims: Sequence[Claim], error: Exception) -> None:
         """Log the error and give the claims back. The kind of error decides whether they run again."""
-        failure = _failure_for(error)
+        failure = failure_for(error)
+        if isinstance(error, BUGS) and len({claim.owner for claim in claims}) > 1:
+            failure = replace(failure, final=False, backs_off=False)  # Running alone shows whose it is.
         unexpected = not isinstance(error, StenopoolError | Unreachable)
         details: dict[str, object] = {"exc_info": unexpected and error}
         if unexpected and any(claim.snapshot and claim.job.options.redacts for claim in self.claims):
             # An error may quote the text that it was raised on, so only its type and its place are told.
-            failure = replace(failure, message=f"{type(error).__name__}. Its text may be private.")
+            failure = replace(
+                failure, message=f"{type(error).__name__} ({_place_of(error)}). Its text may be private."
+            )
             details = {"exception": "".join(format_tb(error.__traceback__))}
         # A final error is the job's own, and its owner reads it there.
         (log.info if failure.final else log.warning)(
@@ -81,7 +106,7 @@ class StepContext:
             RETRIES.labels(claims[0].kind).inc(released.steps)
 
 
-def _failure_for(error: Exception) -> StepFailure:
+def failure_for(error: Exception) -> StepFailure:
     if isinstance(error, Unavailable):  # An outage is not the job's fault, however long it lasts.
         summary = error.summary if isinstance(error, Outage) else None
         return StepFailure(error.code, error.message, counted=False, waiting_for=summary)
@@ -91,4 +116,11 @@ def _failure_for(error: Exception) -> StepFailure:
         return StepFailure(
             "source_unreachable", str(error), exhausted="source_unreachable", waiting_for=_SOURCE_DOWN
         )
-    return StepFailure("internal_error", f"{type(error).__name__}: {error}")
+    message = f"{type(error).__name__}: {error} ({_place_of(error)})"
+    return StepFailure("internal_error", message, final=isinstance(error, BUGS))
+
+
+def _place_of(error: Exception) -> str:
+    return ", ".join(
+        f"{Path(frame.filename).name}:{frame.lineno}" for frame in extract_tb(error.__traceback__, -2)
+    )

@@ -1,44 +1,56 @@
-"""The finalize step does what needs the whole recording, and then publishes the job's segments."""
+"""The finalize step runs the passes that need the whole recording, and publishes the job's segments."""
 
+from collections.abc import Sequence
 from functools import partial
+from pkgutil import resolve_name
 
+from stenopool.options import JobOptions
+from stenopool.pipeline.passes import passes_of
 from stenopool.pipeline.results import Phrase
-from stenopool_worker.redaction.entity_model import load_entity_tagger
-from stenopool_worker.redaction.redactor import Redactor
-from stenopool_worker.speakers.labels import SpeakerLabels
-from stenopool_worker.speakers.recording import name_known_voices, voices_of_recording
+from stenopool.segments import Notice, Speaker
+from stenopool.settings import Settings
 from stenopool_worker.steps.context import StepContext
-from stenopool_worker.steps.known_speakers import known_voiceprints
+
+SpokenPhrase = tuple[Phrase, str | None]  # The name of its speaker, if that is known, follows the phrase.
+
+
+class Pass:
+    """A pass studies all of a job's phrases in `begin`, and then rewrites them one at a time."""
+
+    speakers: Sequence[Speaker] = ()
+    warnings: Sequence[Notice] = ()
+
+    def __init__(self, options: JobOptions, settings: Settings) -> None:
+        self.options, self.settings = options, settings
+
+    def fetch_models(self) -> None:
+        """Make sure that the pass's models are there. A local run calls this before it begins any job."""
+
+    def check_language(self, language: str | None) -> None:
+        """Raise StenopoolError if the pass cannot serve speech in this language, so the job fails early."""
+
+    def begin(self, context: StepContext) -> None:
+        raise NotImplementedError
+
+    def rewrite(self, phrase: Phrase, speaker: str | None) -> Sequence[SpokenPhrase]:
+        raise NotImplementedError
+
+
+def passes_for(options: JobOptions, settings: Settings) -> list[Pass]:
+    return [resolve_name(f"{__package__}.{path}")(options, settings) for path in passes_of(options)]
 
 
 def finalize(context: StepContext) -> None:
-    claim, job, finalizing = context.claim, context.claim.job, context.ledger.finalizing
-    labels = _speaker_labels(context) if job.options.diarizes else None
-    redactor = _redactor(context) if job.options.redacts else None
-    if redactor:
-        context.retry_on_outage(partial(finalizing.add_redactions, claim, redactor.spans))
-    for last, page in finalizing.unpublished_pages(job.id):
-        parts: list[tuple[Phrase, str | None]] = [
-            (redactor(part) if redactor else part, speaker)
-            for phrase in page
-            for part, speaker in (labels(phrase) if labels else [(phrase, None)])
-        ]
+    claim, finalizing = context.claim, context.ledger.finalizing
+    passes = passes_for(claim.job.options, context.settings)
+    for each in passes:
+        each.begin(context)
+    for last, page in finalizing.unpublished_pages(claim.owner):
+        parts: list[SpokenPhrase] = [(phrase, None) for phrase in page]
+        for each in passes:
+            parts = [new for part in parts for new in each.rewrite(*part)]
         if not context.retry_on_outage(partial(finalizing.publish, claim, last, parts)):
             return
-    speakers, warnings = (labels.speakers, labels.warnings) if labels else ([], [])
-    context.retry_on_outage(lambda: finalizing.finish(claim, speakers, warnings))
-
-
-def _speaker_labels(context: StepContext) -> SpeakerLabels:
-    job, finalizing = context.claim.job, context.ledger.finalizing
-    voices = voices_of_recording(list(finalizing.voices(job.id)), *job.options.speaker_range)
-    context.report_progress()
-    name_known_voices(voices, known_voiceprints(context))
-    return SpeakerLabels(voices, finalizing.phrases(job.id), job.options)
-
-
-def _redactor(context: StepContext) -> Redactor:
-    job, finalizing = context.claim.job, context.ledger.finalizing
-    tagger = load_entity_tagger(context.settings) if "name" in job.options.redact else None
-    terms = finalizing.redact_terms(job)
-    return Redactor(finalizing.phrases(job.id), job.options, terms, tagger, context.report_progress)
+    speakers = [speaker for each in passes for speaker in each.speakers]
+    warnings = [warning for each in passes for warning in each.warnings]
+    context.retry_on_outage(partial(finalizing.finish, claim, speakers, warnings))

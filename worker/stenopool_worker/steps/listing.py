@@ -5,7 +5,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import islice, takewhile
 from typing import TypeVar
 
@@ -22,7 +21,7 @@ from stenopool.selection import with_part
 from stenopool.storage import delete_job_objects
 from stenopool.storage.keys import manifest_folder, manifest_key, reserved_folders
 from stenopool.storage.sources import Source, pin_version
-from stenopool_worker.steps.context import StepContext
+from stenopool_worker.steps.context import BUGS, StepContext, failure_for
 from stenopool_worker.steps.export import export_missing
 
 PAGE = 1000  # S3's own.
@@ -47,9 +46,10 @@ def list_batch(context: StepContext) -> None:
         _list_page(context, claim, batch)
     except Unavailable:
         raise
-    except StenopoolError as error:
+    except (StenopoolError, *BUGS) as error:
+        cause = failure_for(error)
         context.retry_on_outage(
-            partial(context.ledger.listing.fail, claim, Failure(error.code, error.message))
+            lambda: context.ledger.listing.fail(claim, Failure(cause.cause, cause.message))
         )
 
 

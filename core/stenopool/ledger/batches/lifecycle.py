@@ -24,12 +24,12 @@ from stenopool.ledger.jobs.lifecycle import find_by_idempotency_key, restart_job
 from stenopool.ledger.jobs.locking import LockedJob, end_jobs, lock_jobs, save_jobs
 from stenopool.ledger.queue.steps import add_steps, arrival_turn, new_step
 from stenopool.ledger.schema import batches, jobs
-from stenopool.ledger.stored_options import columns, option_values
 from stenopool.ledger.tenants import Tenants
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.attachments import split_attachments
-from stenopool.pipeline.features import FIRST_LEVEL, feature_level
+from stenopool.pipeline.levels import CURRENT_LEVEL
+from stenopool.pipeline.step_kinds import LIST
 from stenopool.selection import Selection
 
 BULK_ACTION_PAGE = 200
@@ -48,7 +48,6 @@ class BatchSubmission:
     idempotency_key: str | None = None
     fingerprint: str | None = None
     routing: Routing | None = None
-    rows_feature_level: int = FIRST_LEVEL  # The rows of a manifest may have options of their own.
 
 
 class Batches:
@@ -57,18 +56,21 @@ class Batches:
 
     def create(self, submission: BatchSubmission) -> str:
         """Create the batch and return its id, or that of an earlier batch with the same idempotency key."""
-        given = dict(vars(submission))
-        level = max(feature_level(submission.options, submission.model), given.pop("rows_feature_level"))
-        options, attached = split_attachments(given.pop("options"))
-        given |= option_values(options, level)
+        options, attached = split_attachments(submission.options)
         name = printable(submission.name[:_MAX_NAME_CHARACTERS])
-        new = {"name": name, "state": "queued", "counts": BatchCounts()}
+        new = {
+            "name": name,
+            "options": options,
+            "level": CURRENT_LEVEL,
+            "state": "queued",
+            "counts": BatchCounts(),
+        }
         new |= {"cursor": "", "listed": False, "stopped": False}
         try:
             with self._database.writing() as tx:
-                tx.sql.execute(batches.insert(), given | new | {"created_at": tx.now})
+                tx.sql.execute(batches.insert(), vars(submission) | new | {"created_at": tx.now})
                 add_attachments(tx, "batch_id", submission.id, attached)
-                step = new_step("list", submission.tenant, arrival_turn(tx.now), tx.now, level)
+                step = new_step(LIST, submission.tenant, arrival_turn(tx.now), tx.now, CURRENT_LEVEL)
                 add_steps(tx, [step | {"batch_id": submission.id}])
         except sa.exc.IntegrityError:
             key = submission.idempotency_key
@@ -115,9 +117,7 @@ class Batches:
     def read(self, batch_id: str) -> LockedBatch | None:
         """Return the batch as it is now, without locking it."""
         with self._database.reading() as sql:
-            row = sql.execute(
-                sa.select(*columns(batches, *BATCH_FIELDS)).where(batches.c.id == batch_id)
-            ).first()
+            row = sql.execute(sa.select(*batches.c[*BATCH_FIELDS]).where(batches.c.id == batch_id)).first()
         return LockedBatch(*row) if row else None
 
     def run_bulk_action(self, batch_id: str) -> list[str]:

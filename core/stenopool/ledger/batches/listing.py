@@ -19,7 +19,7 @@ from stenopool.ledger.queue.steps import live_claims
 from stenopool.ledger.schema import IS_DELETED, batches, entries, expired, jobs
 from stenopool.ledger.tenants import lock_tenant
 from stenopool.network.addresses import redacted
-from stenopool.pipeline.features import CURRENT_LEVEL
+from stenopool.pipeline.levels import CURRENT_LEVEL
 from stenopool.selection import Skip
 from stenopool.storage.exports import export_urls
 
@@ -49,7 +49,7 @@ class Listing:
             each = rows_of(sql, list(set(digests.values())))
             done = sa.select(jobs.c.id).join(batches).limit(1)
             done = done.where(jobs.c.state == "succeeded", jobs.c.batch_id != batch_id, ~IS_DELETED)
-            done = done.where(jobs.c.feature_level <= CURRENT_LEVEL)
+            done = done.where(jobs.c.level <= CURRENT_LEVEL)
             alike = (
                 done.where(column == each).scalar_subquery()
                 for column in jobs.c["transcript_fingerprint", "fingerprint"]
@@ -77,7 +77,7 @@ class Listing:
                 shown = {"source": printable(redacted(found.url)), "path": printable(found.path)}
                 place = {"batch_id": batch.id, "number": number, "skipped": skipped, "job_id": job_id}
                 rows.append(place | shown | _own_values(found.outcome if skipped else None))
-            for job in insert_jobs(tx, new):
+            for job in insert_jobs(tx, new, batch.level):
                 batch.counts.count(job.summary)
             _add_entries(tx.sql, rows)
             batch.cursor, batch.listed = cursor or "", cursor is None

@@ -14,7 +14,6 @@ from stenopool.ledger.database import Transaction
 from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.queue.steps import requeue
 from stenopool.ledger.schema import batches, steps
-from stenopool.ledger.stored_options import columns
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.attachments import has_attachments
@@ -36,6 +35,7 @@ class LockedBatch:
     model: str  # With `auto`, its jobs start with this one.
     routing: Routing | None
     options: JobOptions
+    level: int
     selection: Selection
     created_at: datetime
     # `save_batch` writes the fields from here on.
@@ -133,7 +133,7 @@ class LockedBatch:
 BATCH_FIELDS = [column.name for column in fields(LockedBatch)]
 _CHANGING = BATCH_FIELDS[BATCH_FIELDS.index("state") :]
 _LOCK = (
-    sa.select(*columns(batches, *BATCH_FIELDS))
+    sa.select(*batches.c[*BATCH_FIELDS])
     .where(batches.c.id == sa.bindparam("batch"))
     .with_for_update(key_share=True)
 )

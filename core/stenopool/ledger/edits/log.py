@@ -12,18 +12,18 @@ from stenopool.ledger.database import AnyRow, Database, Transaction
 from stenopool.ledger.edits.draft import Draft
 from stenopool.ledger.edits.erasure import erase
 from stenopool.ledger.edits.stored_revision import NOT_SUPERSEDED, SEGMENT_FIELDS, StoredRevision
-from stenopool.ledger.jobs.locking import lock_job_or_raise, queue_again, raise_level
+from stenopool.ledger.jobs.locking import lock_job_or_raise, queue_again
 from stenopool.ledger.jobs.redactions import add_spans
 from stenopool.ledger.queue.steps import is_kind
 from stenopool.ledger.schema import edited_segments, jobs, revisions, steps
 from stenopool.ledger.search.indexing import drop_passages
-from stenopool.ledger.stored_options import check_level_is_known, columns
-from stenopool.pipeline.features import EDITED_LEVEL
+from stenopool.pipeline.levels import CURRENT_LEVEL, check_level_is_known
+from stenopool.pipeline.step_kinds import CONVERT, EXPORT, SILENCE
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.segments import Segment
 
 _JOB = sa.select(
-    *columns(jobs, "state", "revision", "options", "expected_samples", "feature_level", "further_exports")
+    *jobs.c["state", "revision", "options", "expected_samples", "level", "further_exports"]
 ).where(jobs.c.id == sa.bindparam("job"))
 _LOG = sa.select(*revisions.c["id", "key_id", "created_at", "edits", "changed_segments"]).order_by(
     revisions.c.id
@@ -56,8 +56,8 @@ class EditLog:
         with self._database.writing() as tx:
             job = lock_job_or_raise(tx, job_id)
             row = _editable_job(tx.sql, job_id, revision)
-            raise_level(tx, job, EDITED_LEVEL)
-            tx.sql.execute(jobs.update().where(jobs.c.id == job_id).values(revision=new))
+            job.level = CURRENT_LEVEL  # An earlier release may not know these edits, so it must not export.
+            tx.sql.execute(jobs.update().where(jobs.c.id == job_id).values(revision=new, level=job.level))
             _add_segments(tx, job_id, changed, new)
             entry = {"job_id": job_id, "id": new, "key_id": key_id, "created_at": tx.now}
             entry |= {"edits": [edit.model_dump() for edit in edits], "changed_segments": len(changed)}
@@ -71,10 +71,10 @@ class EditLog:
                     for span in erase(tx, job_id, edit.start, min(edit.end, duration), translated=translated)
                 ]
                 if add_spans(tx, job_id, spans):
-                    tx.sql.execute(steps.delete().where(steps.c.job_id == job_id, is_kind("convert")))
-                    queue_again(tx, job, "silence")
+                    tx.sql.execute(steps.delete().where(steps.c.job_id == job_id, is_kind(CONVERT)))
+                    queue_again(tx, job, SILENCE)
                 if _has_exports(row):  # They hold the words.
-                    queue_again(tx, job, "export")
+                    queue_again(tx, job, EXPORT)
         return new
 
     def page(self, job_id: str, limit: int, after: int = 0) -> list[Revision]:
@@ -89,13 +89,13 @@ class EditLog:
             job = lock_job_or_raise(tx, job_id)
             if not _has_exports(_succeeded_job(tx.sql, job_id)):
                 raise Conflict("job_has_no_output", "The job was submitted without an `output`.")
-            queue_again(tx, job, "export")
+            queue_again(tx, job, EXPORT)
 
 
 def _job(sql: sa.Connection, job_id: str) -> AnyRow:
     if not (row := sql.execute(_JOB, {"job": job_id}).first()):
         raise not_found("job", job_id)
-    check_level_is_known(row)
+    check_level_is_known(row.level)
     return row
 
 

@@ -38,7 +38,7 @@ from stenopool.ledger.schema import jobs, steps, voices
 from stenopool.network.addresses import is_web_url
 from stenopool.pipeline.block import Block
 from stenopool.pipeline.results import Phrase, WindowResult
-from stenopool.pipeline.step_kinds import STEP_KINDS
+from stenopool.pipeline.step_kinds import FETCH, PREPARE, STEP_KINDS
 from stenopool.pipeline.voices import WindowVoices
 from stenopool.pipeline.window import SAMPLE_RATE, Window, samples
 from stenopool.segments import Notice
@@ -86,7 +86,7 @@ class Commits:
                 job = locked[claim.owner]
                 mark_done(tx, live)
                 _set_source(tx, job, source)
-                add_steps(tx, [job.new_step("prepare", job.run, FETCHED_TURN, tx.now)])
+                add_steps(tx, [job.new_step(PREPARE, job.run, FETCHED_TURN, tx.now)])
             return bool(live)
 
     def add_block(self, claim: Claim, block: Block, source: Source) -> CommitResult:
@@ -103,7 +103,7 @@ class Commits:
             if source != claim.job.source:
                 _set_source(tx, job, source)
             if is_web_url(source.url):
-                tx.gave_work("fetch")  # Downloads pause while too many wait to be prepared.
+                tx.gave_work(FETCH.name)  # Downloads pause while too many wait to be prepared.
             _publish(tx, [job], {})
             return CommitResult(accepted=1)
 
@@ -141,7 +141,6 @@ class Commits:
             new_results: dict[str, _ResultsByNumber] = defaultdict(dict)
             committed = CommitResult(accepted=len(live))
             for claim in live:
-                assert claim.window
                 new_results[claim.owner][claim.number] = (claim.window, by_step[claim.step])
                 job = locked[claim.owner]
                 job.pending_samples -= claim.window.length
@@ -162,14 +161,14 @@ class Commits:
             if not live:
                 return CommitResult()
             job = locked[claim.owner]
-            assert claim.window and job.undiarized_samples
+            assert job.undiarized_samples
             before = first_undiarized(tx, job)
             tx.sql.execute(voices.insert(), {"job_id": job.id, "id": claim.number, "voices": found})
             mark_done(tx, live)
             job.undiarized_samples -= claim.window.length
             job.pace = job.pace or [(claim.claimed_at.timestamp(), job.progress)]
             unneeded = blocks_ending_in(tx, job, before, min(first_undiarized(tx, job), job.stitched_windows))
-            tx.gave_work("prepare")  # Preparing pauses while too many windows wait.
+            tx.gave_work(PREPARE.name)  # Preparing pauses while too many windows wait.
             _publish(tx, [job], {})
             return CommitResult(accepted=1, unneeded_blocks=unneeded)
 
@@ -192,7 +191,7 @@ def _queue_next_block(tx: Transaction, job: LockedJob, claim: Claim) -> None:
         return
     # The step stays with its worker, because that process has the recording open at the right place.
     state = "held" if is_far_ahead(job) else "waiting"
-    requeue(tx, claim.step, state=state, turn=next_block_turn(tx, job), worker=steps.c.worker)
+    requeue(tx, claim.step, state=state, turn=next_block_turn(tx, job, PREPARE), worker=steps.c.worker)
 
 
 def _stitch(
@@ -214,9 +213,7 @@ def _stitch(
             final, new_warnings = job.stitcher.add(window, result, job.options, spelling)
             new_phrases[job.id] += final
             warnings += new_warnings
-            if window.ends_block and (
-                not job.options.diarizes or job.stitched_windows < first_undiarized(tx, job)
-            ):
+            if window.ends_block and job.stitched_windows < first_undiarized(tx, job):
                 unneeded_blocks.append(window.block)
             job.stitched_windows += 1
         if early_results[job.id]:

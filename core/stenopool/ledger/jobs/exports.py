@@ -6,14 +6,12 @@ import sqlalchemy as sa
 
 from stenopool.ids import not_found
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.jobs.locking import lock_job_or_raise, raise_level
+from stenopool.ledger.jobs.locking import lock_job_or_raise
 from stenopool.ledger.queries.progress import export_files_of
 from stenopool.ledger.schema import jobs
-from stenopool.ledger.stored_options import columns
-from stenopool.pipeline.features import FURTHER_EXPORTS_LEVEL
 from stenopool.storage.exports import ExportFile
 
-_JOB = sa.select(*columns(jobs, "options", "export_path", "further_exports", "revision")).where(
+_JOB = sa.select(*jobs.c["options", "export_path", "further_exports", "revision"]).where(
     jobs.c.id == sa.bindparam("job")
 )
 
@@ -38,7 +36,7 @@ class Exports:
     def add(self, job_id: str, files: Sequence[ExportFile]) -> None:
         """Record files that a later batch has written from this job's transcript."""
         with self._database.writing() as tx:
-            raise_level(tx, lock_job_or_raise(tx, job_id), FURTHER_EXPORTS_LEVEL)
+            lock_job_or_raise(tx, job_id)
             every = {file.url: file for file in [*(_job(tx.sql, job_id).further_exports or []), *files]}
             tx.sql.execute(jobs.update().where(jobs.c.id == job_id).values(further_exports=[*every.values()]))
 

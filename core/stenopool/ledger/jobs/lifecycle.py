@@ -22,12 +22,13 @@ from stenopool.ledger.jobs.locking import (
 from stenopool.ledger.queue.scheduling import SHORT_SOURCE_BYTES
 from stenopool.ledger.queue.steps import add_steps, arrival_turn
 from stenopool.ledger.schema import batches, expired, jobs
-from stenopool.ledger.stored_options import option_values
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.attachments import split_attachments
 from stenopool.pipeline.block import Checkpoint
-from stenopool.pipeline.features import feature_level
+from stenopool.pipeline.levels import CURRENT_LEVEL, check_level_is_known
+from stenopool.pipeline.passes import passes_of
+from stenopool.pipeline.step_kinds import FETCH, PREPARE
 from stenopool.settings import AUTO
 from stenopool.storage.exports import export_path
 from stenopool.storage.sources import Source
@@ -77,7 +78,7 @@ class Jobs:
         """
         try:
             with self._database.writing() as tx:
-                insert_jobs(tx, [submission])
+                insert_jobs(tx, [submission], CURRENT_LEVEL)
         except sa.exc.IntegrityError:
             key = submission.idempotency_key
             if earlier := key and self.repeated(key, submission.fingerprint, submission.tenant):
@@ -106,6 +107,7 @@ class Jobs:
                     "job_not_retryable",
                     f"Only a failed or cancelled job can be retried; this is {job.state}.",
                 )
+            check_level_is_known(job.level)
             restart_jobs(tx, [job])
             job.awaited_until = None if awaited_for is None else tx.now + awaited_for
             save_jobs(tx, [job])
@@ -181,13 +183,12 @@ def find_by_idempotency_key(
     return earlier.id if earlier else None
 
 
-def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission]) -> list[LockedJob]:
-    """Insert the jobs, each with its first step."""
+def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission], level: int) -> list[LockedJob]:
+    """Insert the jobs, each with its first step, at the level of the release that accepted them."""
     split = {submission.id: split_attachments(submission.options) for submission in submissions}
-    new = [_new_job(tx, submission, split[submission.id][0]) for submission in submissions]
+    new = [_new_job(tx, submission, split[submission.id][0], level) for submission in submissions]
     rows = [
-        {column.name: getattr(job, column.name) for column in fields(job) if column.name != "options"}
-        | option_values(job.options, job.feature_level)
+        {column.name: getattr(job, column.name) for column in fields(job)}
         | {name: getattr(submission, name) for name in _STORED_AS_GIVEN}
         | {"warnings": [], "created_at": tx.now}
         for job, submission in zip(new, submissions, strict=True)
@@ -211,7 +212,7 @@ def restart_jobs(tx: Transaction, ended: Sequence[LockedJob]) -> None:
         job.run += 1
     for job in unfinished:
         job.checkpoint, job.prepared, job.pending_samples = Checkpoint(), False, 0
-        job.undiarized_samples = 0 if job.options.diarizes else None
+        job.undiarized_samples = None if job.undiarized_samples is None else 0
     sources = sa.select(jobs.c.id, jobs.c.source).where(jobs.c.id.in_([job.id for job in ended]))
     _queue_first_steps(tx, unfinished, dict(tx.sql.execute(sources).all()))
     continue_after_transcript(tx, finished)
@@ -221,7 +222,7 @@ def _has_key(table: sa.Table, tenant: str, key: str) -> sa.ColumnElement[bool]:
     return (table.c.tenant == tenant) & (table.c.idempotency_key == key)
 
 
-def _new_job(tx: Transaction, given: JobSubmission, stored_options: JobOptions) -> LockedJob:
+def _new_job(tx: Transaction, given: JobSubmission, stored_options: JobOptions, level: int) -> LockedJob:
     size = given.source.size
     return LockedJob(
         id=given.id,
@@ -235,10 +236,10 @@ def _new_job(tx: Transaction, given: JobSubmission, stored_options: JobOptions) 
         # Short recordings go ahead because someone waits for them, which is not so for a batch's.
         short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
         options=stored_options,
-        feature_level=feature_level(given.options, given.model),
+        level=level,
         language=given.options.language,
         undiarized_samples=0 if given.options.diarizes else None,
-        finalized_phrases=0 if given.options.needs_finalize else None,
+        finalized_phrases=0 if passes_of(given.options) else None,
         awaited_until=None if given.awaited_for is None else tx.now + given.awaited_for,
     )
 
@@ -248,7 +249,7 @@ def _queue_first_steps(tx: Transaction, starting: Sequence[LockedJob], sources: 
     add_steps(
         tx,
         [
-            job.new_step("fetch" if sources[job.id].needs_download else "prepare", job.run, turn, tx.now)
+            job.new_step(FETCH if sources[job.id].needs_download else PREPARE, job.run, turn, tx.now)
             for turn, job in enumerate(starting, start=arrival_turn(tx.now))
         ],
     )

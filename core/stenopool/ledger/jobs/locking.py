@@ -23,14 +23,13 @@ from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.steps import add_steps, arrival_turn, is_kind, live_claims, new_step
 from stenopool.ledger.schema import jobs, steps
-from stenopool.ledger.stored_options import columns
 from stenopool.ledger.tenants import add_usage
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.attachments import has_attachments
 from stenopool.pipeline.block import Checkpoint
-from stenopool.pipeline.features import parse_kind
-from stenopool.pipeline.step_kinds import STEP_KINDS, kinds_after_transcript
+from stenopool.pipeline.levels import parse_kind
+from stenopool.pipeline.step_kinds import CLEAN, STEP_KINDS, StepKind, kinds_after_transcript
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.storage.exports import export_urls
 from stenopool.text.stitch import Stitcher
@@ -50,7 +49,7 @@ class LockedJob:
     routing: Routing | None
     short: bool  # Short recordings and long ones take turns, so that a clip never waits for hours of audio.
     options: JobOptions
-    feature_level: int
+    level: int
     # `save_jobs` writes the fields from here on.
     state: JobState = "queued"
     error_code: str | None = None
@@ -95,10 +94,10 @@ class LockedJob:
     def active(self) -> bool:
         return self.state in ACTIVE
 
-    def new_step(self, kind: str, number: int, turn: int, now: datetime) -> dict[str, Any]:
+    def new_step(self, kind: StepKind, number: int, turn: int, now: datetime) -> dict[str, Any]:
         """Return the row of a waiting step of this job, with the fields that decide when it runs."""
         own = {"job_id": self.id, "number": number, "model": self.model, "short": self.short}
-        step = new_step(kind, self.tenant, turn, now, self.feature_level)
+        step = new_step(kind, self.tenant, turn, now, self.level)
         return step | own | {"rank": -self.options.priority}
 
 
@@ -106,13 +105,13 @@ _FIELDS = [column.name for column in fields(LockedJob)]
 _CHANGING = _FIELDS[_FIELDS.index("state") :]
 # This locks FOR NO KEY UPDATE, because the foreign keys of new segments and steps share-lock the job.
 _LOCK = (
-    sa.select(*columns(jobs, *_FIELDS))
+    sa.select(*jobs.c[*_FIELDS])
     .where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
     .order_by(jobs.c.id)
     .with_for_update(key_share=True)
 )
 _SAVE = jobs.update().where(jobs.c.id == sa.bindparam("job")).values(outage=sa.null())
-_OUTLIVES_ITS_JOB = is_kind(*(kind.name for kind in STEP_KINDS.values() if kind.on_last_failure == "hold"))
+_OUTLIVES_ITS_JOB = is_kind(*(kind for kind in STEP_KINDS.values() if kind.on_last_failure == "hold"))
 
 
 def lock_jobs(tx: Transaction, job_ids: Iterable[str]) -> dict[str, LockedJob]:
@@ -172,7 +171,7 @@ def end_jobs(
         theirs = steps.c.job_id.in_([job.id for job in ending])
         tx.sql.execute(steps.delete().where(theirs, steps.c.state != "done", ~_OUTLIVES_ITS_JOB))
     # A job that never started has no working audio.
-    add_steps(tx, [job.new_step("clean", job.run, 0, tx.now) for job in ending if job.started_at])
+    add_steps(tx, [job.new_step(CLEAN, job.run, 0, tx.now) for job in ending if job.started_at])
 
 
 def continue_after_transcript(tx: Transaction, transcribed: Sequence[LockedJob]) -> None:
@@ -190,25 +189,18 @@ def continue_after_transcript(tx: Transaction, transcribed: Sequence[LockedJob])
     end_jobs(tx, complete, "succeeded")
 
 
-def queue_again(tx: Transaction, job: LockedJob, kind: str) -> None:
+def queue_again(tx: Transaction, job: LockedJob, kind: StepKind) -> None:
     """Queue a step of a job that has succeeded, in place of any earlier one, whose claim is then void."""
     tx.sql.execute(steps.delete().where(steps.c.job_id == job.id, is_kind(kind)))
     add_steps(tx, [job.new_step(kind, job.run, arrival_turn(tx.now), tx.now)])
 
 
-def raise_level(tx: Transaction, job: LockedJob, level: int) -> None:
-    """Keep the job's later steps from workers below this feature level."""
-    if job.feature_level < level:
-        job.feature_level = level
-        tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(feature_level=level))
-
-
-def _next_kind_after_transcript(tx: Transaction, job: LockedJob) -> str | None:
-    if not (wanted := [kind.name for kind in kinds_after_transcript(job.options)]):
+def _next_kind_after_transcript(tx: Transaction, job: LockedJob) -> StepKind | None:
+    if not (wanted := kinds_after_transcript(job.options)):
         return None
     query = sa.select(steps.c.kind).where(steps.c.job_id == job.id, is_kind(*wanted), steps.c.state == "done")
     done = {parse_kind(stored)[0] for stored in tx.sql.scalars(query)}
-    return next((kind for kind in wanted if kind not in done), None)
+    return next((kind for kind in wanted if kind.name not in done), None)
 
 
 def _seconds_done(job: LockedJob) -> float:

@@ -1,7 +1,6 @@
 """This module says which copy of a job's recording may be played, and queues the step that makes it."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import sqlalchemy as sa
 
@@ -13,12 +12,13 @@ from stenopool.ledger.jobs.redactions import SPAN_COUNT
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.steps import add_steps, arrival_turn, is_kind, mark_done
 from stenopool.ledger.schema import attempts, jobs, steps
-from stenopool.ledger.stored_options import check_level_is_known, columns
+from stenopool.pipeline.levels import check_level_is_known
 from stenopool.pipeline.redactions import RedactedAudio
+from stenopool.pipeline.step_kinds import CONVERT, SILENCE
 from stenopool.storage.sources import Source
 
 _RECORDING = sa.select(
-    *columns(jobs, "name", "source", "state", "options", "feature_level", "expected_samples"),
+    *jobs.c["name", "source", "state", "options", "level", "expected_samples"],
     *jobs.c["playback_bytes", "redacted_audio"],
     SPAN_COUNT.label("spans"),
 ).where(jobs.c.id == sa.bindparam("job"))
@@ -46,7 +46,7 @@ class Playback:
         with self._database.reading() as sql:
             if not (row := sql.execute(_RECORDING, {"job": job_id}).first()):
                 raise not_found("job", job_id)
-        check_level_is_known(row)
+        check_level_is_known(row.level)
         if row.options.redacts or row.spans:
             if row.redacted_audio and row.redacted_audio.spans == row.spans:
                 return RedactedRecording(row.redacted_audio)
@@ -59,20 +59,20 @@ class Playback:
             )
         return Recording(row.name, row.source, row.playback_bytes)
 
-    def request(self, job_id: str, kind: Literal["convert", "silence"] = "convert") -> None:
-        """Queue the step that makes a copy. A failure is reported once, and the next request tries again."""
-        its_step = (steps.c.job_id == job_id) & is_kind(kind)
+    def request(self, job_id: str) -> None:
+        """Queue the step that makes the copy to play. A failure is reported once, and then tried anew."""
         with self._database.writing() as tx:
             job = lock_job_or_raise(tx, job_id)
-            if kind == "convert" and tx.sql.execute(_RECORDING, {"job": job_id}).one().spans:
-                return  # An edit has just redacted it.
+            row = tx.sql.execute(_RECORDING, {"job": job_id}).one()
+            kind = SILENCE if row.options.redacts or row.spans else CONVERT
+            its_step = (steps.c.job_id == job_id) & is_kind(kind)
             state = tx.sql.scalar(sa.select(steps.c.state).where(its_step))
             if state is None:
                 add_steps(tx, [job.new_step(kind, 0, arrival_turn(tx.now), tx.now)])
             if state != "held":
                 return
             tx.sql.execute(steps.delete().where(its_step))
-            last = sa.select(attempts.c.message).where(attempts.c.job_id == job_id, attempts.c.kind == kind)
+            last = sa.select(attempts.c.message).filter_by(job_id=job_id, kind=kind.name)
             cause = tx.sql.scalar(last.order_by(attempts.c.id.desc()).limit(1))
         raise Conflict("cannot_convert", str(cause))
 

@@ -25,7 +25,7 @@ def add_phrases(tx: Transaction, changed: Sequence[LockedJob], latest: Mapping[s
         if own and job.language is None:  # A multilingual job is listed under its first language.
             job.language = own[0].language
         for number, phrase in enumerate(own, start=job.stitcher.published - len(own) + 1):
-            if job.options.needs_finalize:
+            if job.finalized_phrases is not None:
                 kept.append({"job_id": job.id, "id": number, "phrase": phrase})
             else:
                 published.append((job.id, segment_of(number, phrase, job.options)))

@@ -13,6 +13,7 @@ from stenopool.ledger.jobs.locking import lock_claimed_jobs, queue_again
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.schema import jobs, redactions
 from stenopool.pipeline.redactions import RedactedAudio, RedactedSpan
+from stenopool.pipeline.step_kinds import EXPORT
 from stenopool.segments import Notice
 
 SPAN_COUNT = sa.select(sa.func.count()).where(redactions.c.job_id == jobs.c.id).scalar_subquery()
@@ -49,7 +50,7 @@ class Redactions:
                 job = locked[claim.owner]
                 tx.sql.execute(jobs.update().where(its_job).values(redacted_audio=audio, playback_bytes=None))
                 if not job.active and any(file.format is None for file in files_of(tx.sql, job.id)):
-                    queue_again(tx, job, "export")
+                    queue_again(tx, job, EXPORT)
             current: RedactedAudio | None = tx.sql.scalar(sa.select(jobs.c.redacted_audio).where(its_job))
             return current
 

@@ -8,6 +8,7 @@ from stenopool.ledger.jobs.locking import lock_claimed_jobs, save_jobs
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.steps import is_kind, requeue
 from stenopool.ledger.schema import jobs, phrases, segments, steps, voices
+from stenopool.pipeline.step_kinds import WINDOW_KINDS
 from stenopool.storage.sources import Source
 from stenopool.text.stitch import Stitcher
 
@@ -36,7 +37,7 @@ class SourceChanges:
                 return False
             for table in (phrases, voices):
                 tx.sql.execute(table.delete().where(table.c.job_id == job.id))
-            tx.sql.execute(steps.delete().where(steps.c.job_id == job.id, is_kind("transcribe", "diarize")))
+            tx.sql.execute(steps.delete().where(steps.c.job_id == job.id, is_kind(*WINDOW_KINDS)))
             new = {"source": source, "warnings": [], "playback_bytes": None}
             if as_listed:
                 new |= {name: getattr(as_listed, name) for name in ("fingerprint", "transcript_fingerprint")}

@@ -12,7 +12,7 @@ from stenopool.ledger.database import Database
 from stenopool.ledger.distinct import distinct_values
 from stenopool.ledger.queue.scheduling import FIRST_READY
 from stenopool.ledger.schema import IS_QUEUED_TOTAL, IS_RUNNING, IS_WAITING, batches, job_totals, jobs, steps
-from stenopool.pipeline.features import parse_kind
+from stenopool.pipeline.levels import parse_kind
 from stenopool.pipeline.window import SAMPLE_RATE
 
 # For a recording that is not yet opened. The cap keeps one large video from waking every GPU.

@@ -20,7 +20,7 @@ from stenopool.ledger.queries.progress import duration_of, exports_of, failure_o
 from stenopool.ledger.queries.segments import PUBLISHED, segment_reader
 from stenopool.ledger.queries.waiting import fleet_columns, waiting_for
 from stenopool.ledger.schema import IS_DELETED, IS_RUNNING, batches, entries, jobs
-from stenopool.ledger.stored_options import check_level_is_known, columns
+from stenopool.pipeline.levels import check_level_is_known
 from stenopool.pipeline.step_kinds import Role, kinds_after_transcript
 from stenopool.transcript import Transcript
 
@@ -31,7 +31,7 @@ _RUNNING = sa.select(*jobs.c["batch_id", "size", "progress"]).where(
 _ENTRIES = (
     sa.select(
         *entries.c["number", "source", "path", "skipped", "job_id", "own_metadata", "own_exports"],
-        *columns(jobs, "state", "language", "warnings", "error_code", "error_message", "options"),
+        *jobs.c["state", "language", "warnings", "error_code", "error_message", "options"],
         *jobs.c["prepared", "expected_samples", "export_path", "further_exports"],
     )
     .outerjoin(jobs, jobs.c.id == entries.c.job_id)
@@ -47,7 +47,7 @@ _HAS_JOB = [
     .label(state)
     for state in _RETRIED
 ]
-_OF_TRANSCRIPT = jobs.c["name", "model", "revision", "feature_level"]
+_OF_TRANSCRIPT = jobs.c["name", "model", "revision", "level"]
 _ENTRIES_AT_ONCE = 500
 
 
@@ -55,7 +55,7 @@ class BatchQueries:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._all = sa.select(
-            *columns(batches, *BATCH_FIELDS, "feature_level"),
+            *batches.c[*BATCH_FIELDS],
             *fleet_columns(database, batches),
             _OUTAGE.scalar_subquery().label("outage"),
             *_HAS_JOB,
@@ -97,7 +97,7 @@ class BatchQueries:
                 return
 
     def _table_rows(self, row: AnyRow) -> Iterator[str]:
-        check_level_is_known(row)
+        check_level_is_known(row.level)
         ids, single = range(1, row.published + 1), row.options.single_segment
         try:
             reader = segment_reader(

@@ -22,7 +22,6 @@ from stenopool.ledger.queries.segments import PUBLISHED
 from stenopool.ledger.queries.transcripts import TranscriptReader
 from stenopool.ledger.queries.waiting import fleet_columns
 from stenopool.ledger.schema import attempts, job_totals, jobs
-from stenopool.ledger.stored_options import columns
 from stenopool.settings import AUTO
 from stenopool.transcript import Transcript
 
@@ -34,8 +33,7 @@ _ALL = JobFilter()
 class JobQueries:
     def __init__(self, database: Database) -> None:
         self._database = database
-        unused = ("stitcher", "legacy_options", "full_options")
-        own = columns(jobs, "options", *(column.key for column in jobs.c if column.key not in unused))
+        own = (column for column in jobs.c if column.key not in ("stitcher", "full_options"))
         self._all = sa.select(*own, *fleet_columns(database, jobs), database.clock.label("now"))
         self._one = self._all.add_columns(PUBLISHED).where(jobs.c.id == sa.bindparam("job"))
 

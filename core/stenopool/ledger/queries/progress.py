@@ -73,7 +73,7 @@ def _waiting_for(database: Database, row: AnyRow) -> str | None:
         return None
     needed: list[Role] = [] if _is_stitched(row) else ["transcribe"]
     if is_transcribed(row):
-        needed += [kind.role for kind in kinds_after_transcript(row.options) if kind.name != "finalize"]
+        needed += [kind.role for kind in kinds_after_transcript(row.options) if not kind.publishes]
     elif not row.prepared or row.finalized_phrases is not None:
         needed += ["prepare"]
     is_queued = row.state == "queued"

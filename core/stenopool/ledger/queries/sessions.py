@@ -15,7 +15,8 @@ from stenopool.ledger.queries.segments import PUBLISHED, segment_reader, shown_i
 from stenopool.ledger.queries.waiting import fleet_columns
 from stenopool.ledger.queue.steps import is_kind
 from stenopool.ledger.schema import IS_LEASED, jobs, steps
-from stenopool.ledger.stored_options import check_level_is_known, columns
+from stenopool.pipeline.levels import check_level_is_known
+from stenopool.pipeline.step_kinds import TRANSCRIBE
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.segments import Segment
 
@@ -23,14 +24,14 @@ PAGE = 200  # A page of events covers at most so many windows, and so many segme
 
 _JOB, _AFTER = sa.bindparam("job", type_=sa.Text), sa.bindparam("after", type_=sa.Integer)
 _JOB_COLUMNS = [
-    *columns(jobs, "id", "state", "model", "options", "language", "error_code", "error_message", "warnings"),
-    *jobs.c["checkpoint", "prepared", "stitched_windows", "progress", "pace", "feature_level"],
+    *jobs.c["id", "state", "model", "options", "language", "error_code", "error_message", "warnings"],
+    *jobs.c["checkpoint", "prepared", "stitched_windows", "progress", "pace", "level"],
     *jobs.c["finalized_phrases", "revision", "outage"],
     PUBLISHED,
 ]
 _CLAIMED_WINDOWS = (
     sa.select(*steps.c["number", "window", "worker"])
-    .where(steps.c.job_id == _JOB, is_kind("transcribe"), steps.c.token > 0)
+    .where(steps.c.job_id == _JOB, is_kind(TRANSCRIBE), steps.c.token > 0)
     .where(steps.c.number >= _AFTER, steps.c.number < _AFTER + PAGE)
     .order_by(steps.c.number)
 )
@@ -51,7 +52,7 @@ _AMONG_ON_POSTGRES = jobs.c.id == sa.any_(sa.bindparam("ids", type_=sa.ARRAY(sa.
 # A claim changes no job's row, but it does change this.
 _LEASE_VERSIONS = (
     sa.select(steps.c.job_id, sa.func.sum(steps.c.id + steps.c.token))
-    .where(IS_LEASED, is_kind("transcribe"))
+    .where(IS_LEASED, is_kind(TRANSCRIBE))
     .group_by(steps.c.job_id)
 )
 
@@ -143,7 +144,7 @@ class Sessions:
 
     def _read_job(self, sql: sa.Connection, job_id: str) -> AnyRow:
         if job := sql.execute(self._job_query, {"job": job_id}).first():
-            check_level_is_known(job)
+            check_level_is_known(job.level)
             return job
         raise not_found("job", job_id)
 

@@ -14,14 +14,14 @@ from stenopool.ledger.jobs.redactions import read_spans
 from stenopool.ledger.queries.progress import duration_of, is_transcribed, source_of, warnings_of
 from stenopool.ledger.queries.segments import segment_reader, shown_ids
 from stenopool.ledger.schema import speakers
-from stenopool.ledger.stored_options import check_level_is_known
+from stenopool.pipeline.levels import check_level_is_known
 from stenopool.transcript import Redaction, Speaker, Transcript
 
 
 class TranscriptReader:
     def __init__(self, database: Database, job: AnyRow, revision: int | None) -> None:
         """Read this revision of the job's transcript, or else the latest."""
-        check_level_is_known(job)
+        check_level_is_known(job.level)
         self._database, self._job = database, job
         self._number = job.revision if revision is None else revision
         if self._number > job.revision:
@@ -79,11 +79,9 @@ class TranscriptReader:
         heard = sa.select(speakers.c.speaker).where(speakers.c.job_id == self._job.id).order_by(speakers.c.id)
         with self._database.reading() as sql:
             names = self._stored(sql).speaker_names()
-            diarized = list(sql.scalars(heard)) if self._job.options.diarizes else []
+            diarized = list(sql.scalars(heard))
         return names.speakers(diarized, reader(with_words=False))
 
     def _redactions(self) -> list[Redaction]:
-        if not (self._job.options.redacts or self._job.revision):
-            return []
         with self._database.reading() as sql:
             return [Redaction(span.kind, span.start, span.end) for span in read_spans(sql, self._job.id)]

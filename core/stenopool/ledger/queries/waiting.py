@@ -9,7 +9,6 @@ from sqlalchemy.dialects.postgresql import JSONB
 from stenopool.job import ROLES
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.schema import workers
-from stenopool.pipeline.features import features_used
 from stenopool.pipeline.step_kinds import Role
 
 REDIS_DOWN = "Redis is unavailable, so workers look for work only once a second."
@@ -21,7 +20,7 @@ def fleet_columns(database: Database, table: sa.Table) -> list[sa.Label[Any]]:
     They are read with the job or the batch, so that a poll is one query.
     """
     alive = sa.exists().where(workers.c.alive_until >= database.clock)
-    able = alive.where(workers.c.feature_level >= table.c.feature_level)
+    able = alive.where(workers.c.level >= table.c.level)
     return [
         *(
             able.where(
@@ -29,7 +28,7 @@ def fleet_columns(database: Database, table: sa.Table) -> list[sa.Label[Any]]:
             ).label(f"has_{role}_worker")
             for role in ROLES
         ),
-        alive.where(workers.c.feature_level < table.c.feature_level).label("has_older_worker"),
+        alive.where(workers.c.level < table.c.level).label("has_older_worker"),
     ]
 
 
@@ -51,10 +50,7 @@ def _missing_worker(row: AnyRow, needed: Iterable[Role]) -> str | None:
     if role is None:
         return None
     duty = f"serves the model {row.model}" if role == "transcribe" else f"has the {role} role"
-    if not row.has_older_worker:
-        return f"No worker {duty}."
-    options = ", ".join(feature.option for feature in features_used(row.options))
-    return f"No worker that is new enough for {f'the option {options}' if options else 'its options'} {duty}."
+    return f"No worker {'that is new enough ' if row.has_older_worker else ''}{duty}."
 
 
 def _has_role(database: Database, role: Role) -> sa.ColumnElement[bool]:

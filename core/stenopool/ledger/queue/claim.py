@@ -41,7 +41,7 @@ class Claim:
     kind: str
     number: int  # This is the window's number or, for a job's other steps, the run.
     attempt: int
-    window: Window | None
+    its_window: Window | None
     owner: str  # This is the id of the step's job, batch or webhook.
     snapshot: JobSnapshot | None
     claimed_at: datetime
@@ -52,6 +52,11 @@ class Claim:
     def job(self) -> JobSnapshot:
         assert self.snapshot, "The step belongs to a batch or a webhook."
         return self.snapshot
+
+    @property
+    def window(self) -> Window:
+        assert self.its_window, "The step is not of a kind that each window has."
+        return self.its_window
 
     @property
     def must_run_alone(self) -> bool:

@@ -14,11 +14,11 @@ from stenopool.ledger.jobs.locking import LockedJob, end_jobs, save_jobs
 from stenopool.ledger.queue.claim import MAX_ATTEMPTS, MAX_LOST_LEASES
 from stenopool.ledger.queue.steps import note_ready
 from stenopool.ledger.schema import attempts, batches, jobs, steps
-from stenopool.pipeline.features import parse_kind
-from stenopool.pipeline.step_kinds import STEP_KINDS
+from stenopool.pipeline.levels import parse_kind
+from stenopool.pipeline.step_kinds import STEP_KINDS, WINDOW_KINDS
 
 MAX_BACK_OFF_SECONDS = 60
-_OF_WINDOWS = ("transcribe", "diarize")
+_OF_WINDOWS = {kind.name for kind in WINDOW_KINDS}
 
 _UPDATE_STEP = steps.update().where(steps.c.id == sa.bindparam("step"))
 

@@ -12,8 +12,7 @@ from stenopool.ledger.queue.claim import ISOLATE_AFTER_ATTEMPTS, Claim, JobSnaps
 from stenopool.ledger.queue.failures import LEASE_EXPIRED, ReleaseResult, StepFailure, crash, record_failure
 from stenopool.ledger.queue.scheduling import Scheduler, inference_batch
 from stenopool.ledger.schema import IS_LEASED, IS_WAITING, jobs, steps
-from stenopool.ledger.stored_options import columns
-from stenopool.pipeline.features import stored_kinds
+from stenopool.pipeline.levels import stored_kinds
 from stenopool.pipeline.step_kinds import STEP_KINDS, queue_name
 
 _EXPIRED_AT_ONCE = 1000
@@ -29,7 +28,7 @@ _LEASE = (
     )
 )
 _SNAPSHOTS = sa.select(
-    *columns(jobs, "id", "name", "state", "model", "source", "options", "language", "run", "checkpoint"),
+    *jobs.c["id", "name", "state", "model", "source", "options", "language", "run", "checkpoint"],
     *jobs.c["stitched_windows", "stitcher"],
 ).where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
 _STEP = steps.c["id", "job_id", "batch_id", "kind", "model", "number", "backoffs", "lost_leases"]

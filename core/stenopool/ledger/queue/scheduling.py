@@ -20,8 +20,8 @@ from stenopool.ledger.database import AnyRow, Transaction
 from stenopool.ledger.distinct import distinct_values
 from stenopool.ledger.jobs.locking import LockedJob
 from stenopool.ledger.schema import IS_WAITING, steps
-from stenopool.pipeline.features import FIRST_LEVEL, parse_kind, stored_kind, stored_kinds
-from stenopool.pipeline.step_kinds import STEP_KINDS
+from stenopool.pipeline.levels import parse_kind, stored_kind, stored_kinds
+from stenopool.pipeline.step_kinds import STEP_KINDS, WINDOW_KINDS, StepKind
 
 # A recording this small is one block or so: two minutes of 16 kHz WAV, four of common MP3.
 SHORT_SOURCE_BYTES = 4_000_000
@@ -38,7 +38,7 @@ _FETCH_AHEAD = 32
 
 
 class Lane(NamedTuple):
-    kind: str  # As it is stored, so each feature level has lanes of its own.
+    kind: str  # As it is stored, so each level has lanes of its own.
     model: str
     short: bool
     rank: int
@@ -139,14 +139,14 @@ class Scheduler:
 
     def open_lanes(self, sql: sa.Connection, kind: str, model: str | None) -> dict[Lane, datetime]:
         """Return the lanes that may be served, each with the time since which its first step has waited."""
-        lanes = dict(_lanes(sql, kind, model))
-        if kind == "fetch":  # So that a long list of addresses is not copied ahead of its turn.
+        lanes, makes = dict(_lanes(sql, kind, model)), STEP_KINDS[kind].makes
+        if makes == "downloads":  # So that a long list of addresses is not copied ahead of its turn.
             return {
                 lane: since
                 for lane, since in lanes.items()
                 if sql.execute(_FETCHED, lane._asdict()).scalar_one() < _FETCH_AHEAD
             }
-        if kind != "prepare":
+        if makes != "windows":
             return lanes
         # Short recordings have twice the room, so that long ones never shut them out.
         room = {False: self._prepare_ahead, True: 2 * self._prepare_ahead}
@@ -187,8 +187,7 @@ def _ready_tenants(tx: Transaction, lane: Lane, last_served: str) -> list[str]:
 
 def _count_waiting_windows(sql: sa.Connection, level: int, model: str, limit: int) -> int:
     """Count the windows that wait for the slower of their steps, since each keeps its audio in storage."""
-    kinds = ["transcribe", *["diarize"] * (level > FIRST_LEVEL)]
-    each = ({"kind": stored_kind(kind, level), "model": model, "limit": limit} for kind in kinds)
+    each = ({"kind": stored_kind(kind.name, level), "model": model, "limit": limit} for kind in WINDOW_KINDS)
     return max(sql.execute(_WAITING_WINDOWS, wanted).scalar_one() for wanted in each)
 
 
@@ -200,21 +199,21 @@ def _lanes(sql: sa.Connection, kind: str, model: str | None) -> Iterator[tuple[L
             yield lane, row.ready_at
 
 
-def next_block_turn(tx: Transaction, job: LockedJob) -> int:
+def next_block_turn(tx: Transaction, job: LockedJob, kind: StepKind) -> int:
     """Return a turn behind the other recordings in rotation, and ahead of those that wait to join it."""
-    return max(_first_turns(tx, job, "prepare", ROTATING_RECORDINGS - 1), default=0)
+    return max(_first_turns(tx, job, kind, ROTATING_RECORDINGS - 1), default=0)
 
 
-def next_window_turn(tx: Transaction, job: LockedJob) -> int:
+def next_window_turn(tx: Transaction, job: LockedJob, kind: StepKind) -> int:
     """Return the turn of the job's next window.
 
     It is as far from the front as the job has windows waiting, so a job neither saves up turns nor owes any.
     """
-    front = min(_first_turns(tx, job, "transcribe", 1), default=job.next_turn)
+    front = min(_first_turns(tx, job, kind, 1), default=job.next_turn)
     in_line = max(job.checkpoint.windows - job.stitched_windows, 0)
     return min(max(job.next_turn, front), front + in_line)
 
 
-def _first_turns(tx: Transaction, job: LockedJob, kind: str, limit: int) -> list[int]:
-    lane = Lane(stored_kind(kind, job.feature_level), job.model, job.short, -job.options.priority)
+def _first_turns(tx: Transaction, job: LockedJob, kind: StepKind, limit: int) -> list[int]:
+    lane = Lane(stored_kind(kind.name, job.level), job.model, job.short, -job.options.priority)
     return list(tx.sql.scalars(_TURNS, {"tenant": job.tenant, "limit": limit, **lane._asdict()}))

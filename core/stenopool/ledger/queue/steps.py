@@ -13,7 +13,8 @@ from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import Transaction
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.schema import steps
-from stenopool.pipeline.features import CURRENT_LEVEL, FIRST_LEVEL, parse_kind, stored_kind, stored_kinds
+from stenopool.pipeline.levels import CURRENT_LEVEL, parse_kind, stored_kind, stored_kinds
+from stenopool.pipeline.step_kinds import StepKind
 
 NOT_YET_TRIED = dict.fromkeys(["worker", "lease_until", "lost_by"]) | dict.fromkeys(
     ["attempts", "backoffs", "lost_leases"], 0
@@ -25,9 +26,9 @@ _LOCK = sa.select(steps.c.id, steps.c.token, steps.c.state).where(_WITH_IDS).wit
 _insert = BulkInsert(steps)
 
 
-def is_kind(*kinds: str) -> sa.ColumnElement[bool]:
-    """Return the condition that a step is of one of these kinds, at any feature level that is known here."""
-    return steps.c.kind.in_([stored for kind in kinds for stored in stored_kinds(kind)])
+def is_kind(*kinds: StepKind) -> sa.ColumnElement[bool]:
+    """Return the condition that a step is of one of these kinds, at any level that is known here."""
+    return steps.c.kind.in_([stored for kind in kinds for stored in stored_kinds(kind.name)])
 
 
 def arrival_turn(now: datetime) -> int:
@@ -35,9 +36,9 @@ def arrival_turn(now: datetime) -> int:
     return int(now.timestamp() * 1e6)
 
 
-def new_step(kind: str, tenant: str, turn: int, now: datetime, level: int = FIRST_LEVEL) -> dict[str, Any]:
+def new_step(kind: StepKind, tenant: str, turn: int, now: datetime, level: int) -> dict[str, Any]:
     """Return the row of a waiting step that has no model and no priority. The caller adds its owner."""
-    lane = {"kind": stored_kind(kind, level), "model": "", "short": False, "rank": 0}
+    lane = {"kind": stored_kind(kind.name, level), "model": "", "short": False, "rank": 0}
     counters = {"number": 0, "token": 0, "attempts": 0, "backoffs": 0}
     return lane | counters | {"tenant": tenant, "turn": turn, "state": "waiting", "ready_at": now}
 

@@ -13,15 +13,14 @@ from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import AnyRow, Database, Transaction
 from stenopool.ledger.edits.stored_revision import StoredRevision
 from stenopool.ledger.schema import IS_UNINDEXED, jobs, passages
-from stenopool.ledger.stored_options import columns
-from stenopool.pipeline.features import CURRENT_LEVEL
+from stenopool.pipeline.levels import CURRENT_LEVEL
 from stenopool.search.lexemes import passage_lexemes
 from stenopool.search.passages import passages_of
 
 _PASSAGES_AT_ONCE = 200
 _UNINDEXED = (
-    sa.select(*columns(jobs, "id", "tenant", "revision", "options"))
-    .where(IS_UNINDEXED, jobs.c.feature_level <= CURRENT_LEVEL)
+    sa.select(*jobs.c["id", "tenant", "revision", "options"])
+    .where(IS_UNINDEXED, jobs.c.level <= CURRENT_LEVEL)
     .order_by(jobs.c.tenant.desc(), jobs.c.id.desc())
     .limit(1)
 )

@@ -17,7 +17,7 @@ from sqlalchemy.dialects.postgresql import TSQUERY
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.queries.job_list import JobFilter
 from stenopool.ledger.schema import jobs, passages
-from stenopool.pipeline.features import CURRENT_LEVEL
+from stenopool.pipeline.levels import CURRENT_LEVEL
 from stenopool.search import Hit
 from stenopool.search.lexemes import FTS5_SYNTAX, TSQUERY_SYNTAX, query_expression
 from stenopool.search.query import Query
@@ -33,7 +33,7 @@ _INDEX = sa.table("passage_index", sa.column("rowid"), sa.column("passage_index"
 _CONTENT = (
     sa.select(passages.c.id, passages.c.passage, jobs.c.name)
     .join(jobs)
-    .where(jobs.c.indexed_revision == jobs.c.revision, jobs.c.feature_level <= CURRENT_LEVEL)
+    .where(jobs.c.indexed_revision == jobs.c.revision, jobs.c.level <= CURRENT_LEVEL)
 )
 
 _Select = sa.Select[*tuple[Any, ...]]

@@ -5,13 +5,12 @@ from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool_worker.audio.speech import with_one_gain
 from stenopool_worker.speakers.models import load_diarizer
 from stenopool_worker.steps.context import StepContext
-from stenopool_worker.steps.known_speakers import known_voiceprints
+from stenopool_worker.steps.speakers.known_speakers import known_voiceprints
 from stenopool_worker.steps.window_audio import delete_blocks, read_audio
 
 
 def diarize(context: StepContext) -> None:
     claim, window = context.claim, context.claim.window
-    assert window
     if claim.number == 0:  # A bad sample should fail the job now, and not after hours of work.
         known_voiceprints(context)
     audio = with_one_gain(read_audio(context.storage, window).audio, window.speech, window.gains)

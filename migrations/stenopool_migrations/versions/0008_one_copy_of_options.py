@@ -1,0 +1,50 @@
+"""This migration moves each job's and batch's options into the one column `options`.
+
+On schema 0007, a row that used a newer option has all its options in `full_options`, and only some of them
+in `options`. A trigger converts the rows that the code of that schema goes on inserting during an upgrade.
+"""
+
+import sqlalchemy as sa
+from alembic import op
+
+from stenopool.ledger.database import Database
+
+revision = "0008"
+down_revision = "0007"
+oldest_compatible = "0007"
+
+_TABLES = ("jobs", "batches")  # A commit locks them in this order.
+_PAGE = 1000
+_MOVE = "SET options = full_options, full_options = NULL"
+_FUNCTION = """CREATE FUNCTION move_full_options() RETURNS trigger LANGUAGE plpgsql AS $$
+    BEGIN new.options := new.full_options; new.full_options := NULL; RETURN new; END $$"""
+
+
+def before_upgrade(database: Database) -> None:
+    """Convert the rows a page at a time, so that the upgrade itself holds up writes only for a few."""
+    for name in _TABLES:
+        table, after = sa.table(name, *map(sa.column, ("id", "options", "full_options"))), ""
+        due = sa.select(table.c.id).where(table.c.full_options.is_not(None)).order_by(table.c.id).limit(_PAGE)
+        while True:
+            with database.writing() as tx:
+                page = due.where(table.c.id > after).with_for_update(key_share=True, skip_locked=True)
+                if not (ids := tx.sql.scalars(page).all()):
+                    break
+                moved = table.update().values(options=table.c.full_options, full_options=None)
+                tx.sql.execute(moved.where(table.c.id.in_(ids)))
+                after = ids[-1]
+
+
+def upgrade() -> None:
+    on_sqlite = op.get_bind().dialect.name == "sqlite"
+    if not on_sqlite:
+        op.execute(_FUNCTION)
+    for table in _TABLES:
+        time, action = "BEFORE", "EXECUTE FUNCTION move_full_options()"
+        if on_sqlite:
+            time, action = "AFTER", f"BEGIN UPDATE {table} {_MOVE} WHERE id = new.id; END"
+        op.execute(
+            f"CREATE TRIGGER move_options_of_{table} {time} INSERT ON {table} "
+            f"FOR EACH ROW WHEN (new.full_options IS NOT NULL) {action}"
+        )
+        op.execute(f"UPDATE {table} {_MOVE} WHERE full_options IS NOT NULL")

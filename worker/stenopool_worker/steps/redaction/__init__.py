@@ -1,0 +1,1 @@
+"""This package holds the work of a job that redacts: its pass of finalize and its silence step."""
