@@ -1,4 +1,4 @@
-"""This module defines a session's events, and the cursor from which any API process can go on with them."""
+"""This module defines a session's events, and the cursor with which any API process can resume a stream."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -16,7 +16,7 @@ class Language:
 
 @dataclass(frozen=True)
 class WindowWork:
-    """This gives a window's times on the media's clock, and the worker that has or had it."""
+    """The window events carry a window's times on the media's clock, and the worker that claimed it."""
 
     number: int
     start: float
@@ -44,10 +44,7 @@ PAYLOADS: dict[str, type[Payload]] = {
 
 
 class EventCursor(NamedTuple):
-    """A cursor counts the events of each name that a reader has had.
-
-    The ledger only appends, so counts are enough.
-    """
+    """A cursor counts the events of each name that a reader has received. The ledger only appends."""
 
     segment: int = 0
     window_start: int = 0

@@ -21,7 +21,7 @@ Kind = Literal[KINDS]  # type: ignore[valid-type]
 # These are the kinds of step that a worker of each role takes.
 ROLES = {role: tuple(name for name in KINDS if STEP_KINDS[name].role == role) for role in get_args(Role)}
 WAITING_ITS_TURN = "Its turn."
-MAX_IDS = 100  # In one request for a list, whose address must fit through a proxy.
+MAX_IDS = 100  # One request may list this many jobs by id, so that its URL fits through a proxy.
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ CANCELLED = Failure("job_cancelled", "The job was cancelled.")
 class Progress:
     state: JobState
     stage: Stage
-    progress: float  # The share of the audio that is done. It never falls, and is 1 only on success.
+    progress: float  # This share of the audio is done. The share never falls, and is 1 only on success.
     eta_seconds: float | None
     waiting_for: str | None
 
@@ -61,38 +61,34 @@ class Job:
     metadata: dict[str, JsonValue]
     error: Failure | None
     warnings: list[Notice]
-    exports: list[str]  # They exist once the job has succeeded.
+    exports: list[str]  # The files at these addresses exist once the job has succeeded.
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
-    # They are known once a worker has opened the recording.
-    tracks: list[Track] = field(default_factory=list)
-    revision: int = 0  # This is the transcript's latest.
-    exported_revision: int | None = None  # The exports hold this one.
-    # In a browser, the audio of this format fits the transcript's times. None: there is nothing to play.
+    tracks: list[Track] = field(default_factory=list)  # The list is empty until a worker opens the recording.
+    revision: int = 0  # The transcript's latest revision.
+    exported_revision: int | None = None  # The revision that the exported files hold.
+    # A browser should play this format, which matches the transcript's times. None means there is no audio.
     playback: AudioFormat | None = None
 
 
 @dataclass(frozen=True)
 class Session(Progress):
-    """A session holds a job's progress and its new segments.
-
-    Pass `cursor` as `after` to get only what is new.
-    """
+    """A session holds a job's progress and segments. Pass its `cursor` as `after` to get only new ones."""
 
     language: str | None
     error: Failure | None
     warnings: list[Notice]
     segments: list[Segment]
     cursor: int
-    more: bool = False  # A `limit` has left segments out, which are there already.
+    more: bool = False  # Further segments have been published, but the `limit` left them out.
 
 
 @dataclass(frozen=True)
 class Attempt:
     """An attempt is a claim on one of a job's steps that ended without a result."""
 
-    kind: Annotated[str, Field(json_schema_extra={"enum": [*KINDS]})]  # A later server may have more.
+    kind: Annotated[str, Field(json_schema_extra={"enum": [*KINDS]})]  # A later server may have more kinds.
     window: int | None
     worker: str
     cause: str

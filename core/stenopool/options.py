@@ -33,7 +33,7 @@ from stenopool.parsing.times import MAX_SECONDS, Seconds
 
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 32
-IMMATERIAL = ("priority", "metadata")  # These change neither a transcript nor where it goes.
+IMMATERIAL = ("priority", "metadata")  # These options change neither a transcript nor its exports.
 # Half of the decoder's 448 positions, less the token that opens a prompt.
 MAX_PROMPT_TOKENS = 223
 MAX_GRAMMAR_CHARACTERS = 65_536
@@ -49,7 +49,7 @@ class _Strict(BaseModel):
 
 
 class Decoding(_Strict):
-    """These are settings for experts. The defaults never sample, so the same audio gives the same text."""
+    """Decoding settings are for experts. The defaults never sample, so the same audio gives the same text."""
 
     beam_size: int | None = Field(
         None,
@@ -248,7 +248,7 @@ class JobOptions(_Strict):
 
     @property
     def part_suffix(self) -> str:
-        """Return what a file's name gets so that two parts of one recording differ, as in `.90-120.5`."""
+        """Return the suffix that tells apart the files of two parts of one recording, such as `.90-120.5`."""
         start, end = (f"{time:.3f}".rstrip("0").rstrip(".") for time in (self.start, self.end or 0))
         return f".{start}-{end if self.end else 'end'}" if self.start or self.end else ""
 
@@ -279,7 +279,7 @@ class JobOptions(_Strict):
             raise StenopoolError("invalid_option", message, "speakers")
 
     def shown(self) -> Self:
-        """Return the options as replies give them, without the terms and the webhook's credentials."""
+        """Return the options for a reply, with the redaction terms and the webhook's credentials hidden."""
         url, terms = self.webhook_url and redacted(self.webhook_url), self.redact_terms and (HIDDEN,)
         return self.model_copy(update={"webhook_url": url, "redact_terms": terms}) if url or terms else self
 
@@ -387,10 +387,7 @@ def _depth(value: JsonValue) -> int:
 
 
 def overridden(options: JobOptions, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a batch's options with one row's on top.
-
-    Objects are merged, and the webhook is not passed on.
-    """
+    """Return a batch's options with a row's on top. Objects are merged, and the webhook is left out."""
     base = options.model_dump(mode="json", exclude_defaults=True, exclude={"webhook_url"})
     objects = [
         name for name in ("metadata", "decoding") if name in base and isinstance(fields.get(name), dict)

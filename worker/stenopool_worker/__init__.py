@@ -2,6 +2,6 @@
 
 import os
 
-# Before anything imports them. ONNX Runtime reports its start before its own switch can be reached.
+# Telemetry is turned off before these libraries load, since ONNX Runtime reports as soon as it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

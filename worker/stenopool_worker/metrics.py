@@ -27,7 +27,7 @@ RETRIES = Counter("stenopool_retries", "Steps that this worker put back after an
 LOST_LEASES = Counter("stenopool_lost_leases", "Steps that this worker took back from silent ones.")
 _FAILURES = Counter("stenopool_job_failures", "Jobs that failed here, by their error's code.", ["code"])
 
-# Prometheus sees no increase in a series that begins at 1.
+# Each series is created at 0, because Prometheus sees no increase in one that begins at 1.
 for _kind in KINDS:
     RETRIES.labels(_kind)
 _CODES = "attempts_exhausted internal_error object_missing export_failed source_forbidden unreadable_media"
@@ -42,7 +42,7 @@ def record_job_failures(codes_by_job: Mapping[str, str]) -> None:
 
 
 class EngineMetrics:
-    """This measures how busy an engine is, and how much audio it gets through."""
+    """These metrics measure how busy an engine is, and how much audio it gets through."""
 
     def __init__(self, model: str, replicas: int) -> None:
         self._audio, self._busy, self._fill = _AUDIO.labels(model), _BUSY.labels(model), _FILL.labels(model)
@@ -83,10 +83,7 @@ class EngineMetrics:
         return round(float(sum(audio) / max(max(ends) - min(starts), 1e-3)), 1)
 
     def _add_running(self, step: int) -> None:
-        """Count calls into the engine.
-
-        A GPU's threads overlap, so busy time is summed here and not by each.
-        """
+        """Count the running calls, and sum the busy time here, since a GPU's threads overlap."""
         with self._lock:
             now = time.monotonic()
             self._busy.inc((now - self._since) * min(self._running, self._replicas) / self._replicas)

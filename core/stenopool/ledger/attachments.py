@@ -1,4 +1,4 @@
-"""This module stores the attachments of a job's or a batch's options, until they are no longer needed."""
+"""This module stores the voice samples, terms and rules of a job or a batch until it has succeeded."""
 
 import json
 from collections import OrderedDict
@@ -18,7 +18,7 @@ from stenopool.text.spelling import Spelling
 Owner = Literal["job_id", "batch_id"]
 
 _MAX_CACHED_SPELLINGS = 16
-# Each commit of windows needs its job's rules, and thousands of them take longer to index than it does.
+# Every commit of windows applies its job's spelling rules. Indexing thousands takes longer than the commit.
 _spellings: OrderedDict[str, Spelling] = OrderedDict()
 _spellings_lock = Lock()
 
@@ -34,7 +34,7 @@ def delete_attachments(tx: Transaction, owner: Owner, owner_ids: Collection[str]
 
 
 def read_attachments(sql: sa.Connection, job_id: str, references: Collection[str]) -> dict[str, bytes]:
-    """Return those of the attachments that the job or its batch has. No other's can be reached."""
+    """Return the attachments that belong to the job or its batch. A reference to any other finds nothing."""
     return dict(sql.execute(_select(job_id, references, attachments.c.content)).all())
 
 

@@ -1,4 +1,4 @@
-"""This module makes the pools of connections to Postgres and to SQLite, and names their failures."""
+"""This module makes the pools of connections to Postgres and to SQLite, and reports outages."""
 
 import re
 import sqlite3
@@ -12,7 +12,7 @@ from filelock import FileLock
 from stenopool.errors import DISK_FULL, Outage
 
 _READ_ONLY = "25006"
-# These are Postgres' states and SQLite's names.
+# Users are told these causes. The keys are Postgres' SQLSTATE codes and SQLite's error names.
 _SUMMARIES = {
     "53100": "The database's disk is full.",
     "SQLITE_FULL": DISK_FULL,
@@ -47,15 +47,15 @@ def parse_address(url: str) -> sa.URL:
 
 
 def postgres_engine(address: sa.URL) -> sa.Engine:
-    if "," in ",".join(address.normalized_query.get("host", ())):  # Of several, only the primary will do.
+    if "," in ",".join(address.normalized_query.get("host", ())):  # Only the primary server will do.
         address = address.set(query={"target_session_attrs": "primary", **address.query})
     engine = sa.create_engine(
         address.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
         pool_size=20,
-        max_overflow=0,  # Those would be opened anew for each use, just when the load is highest.
+        max_overflow=0,  # Overflow connections are opened anew for each use, just when the load is highest.
         pool_timeout=10,
-        hide_parameters=True,  # They hold transcripts, and errors are logged.
+        hide_parameters=True,  # Parameters hold transcripts, which must not reach the log with an error.
         connect_args={
             "prepare_threshold": None,
             "connect_timeout": 5,
@@ -66,7 +66,7 @@ def postgres_engine(address: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "handle_error")
     def leave_a_demoted_primary(context: sa.engine.ExceptionContext) -> None:
-        # It still answers the pool's ping. This has every connection of the pool opened anew.
+        # A demoted primary still answers the pool's ping, so the pool has to be told to reconnect.
         if _code_of(context.original_exception) == _READ_ONLY:
             context.is_disconnect = True
 

@@ -26,7 +26,7 @@ _BEGIN_ON_POSTGRES = sa.text(
     "SELECT clock_timestamp(), set_config('idle_in_transaction_session_timeout', '10s', true), "
     "set_config('statement_timeout', '30s', true), set_config('application_name', 'stenopool write', true)"
 )
-# Neither timeout runs between the rows of one `executemany`, or can end a reply that is not being read.
+# Neither timeout covers a client that stalls between the rows of an `executemany`, or stops reading a reply.
 _END_STALLED_WRITES = sa.text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'stenopool write' "
     "AND datname = current_database() AND usename = current_user AND clock_timestamp() - state_change > "
@@ -39,7 +39,7 @@ _STALLED_SECONDS = 10
 class Transaction:
     sql: sa.Connection
     now: datetime  # This is the database's clock, since the workers' clocks disagree.
-    queues: set[str] = field(default_factory=set)  # The transaction has given work to these.
+    queues: set[str] = field(default_factory=set)  # These queues get a ticket after the commit.
 
     def gave_work(self, kind: str, model: str = "") -> None:
         """Note that steps of this kind can now be claimed, so that their queue is woken after the commit."""
@@ -53,7 +53,7 @@ class Database:
         self.is_sqlite = address.drivername == "sqlite"
         self.engine = sqlite_engine(address) if self.is_sqlite else postgres_engine(address)
         time_statements(self.engine)
-        # A database that takes no writes cannot record that, so each process remembers it for itself.
+        # A database that refuses writes cannot record the refusal, so each process remembers it in memory.
         self.write_failure: str | None = None
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()

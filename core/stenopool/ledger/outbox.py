@@ -1,7 +1,4 @@
-"""This module keeps webhooks.
-
-Each is written in the transaction that ends a job or a batch, and is sent from here until it arrives.
-"""
+"""The outbox holds each webhook from the commit that ends its job or batch until it is delivered."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -21,7 +18,7 @@ from stenopool.pipeline.levels import FIRST_LEVEL
 from stenopool.pipeline.step_kinds import NOTIFY
 from stenopool.webhook import Delivery, Webhook, WebhookState
 
-# Ten tries in a little over a day.
+# With these pauses, a webhook is tried ten times in a little over a day.
 PAUSES_SECONDS = (2, 10, 60, 300, 1800, 7200, 18_000, 36_000, 36_000)
 _LOGGED_DELIVERIES = 50
 

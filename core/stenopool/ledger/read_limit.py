@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 MAX_READ_SECONDS = 10
 
-# Each connection that reads has the time at which its latest statement began.
+# This maps each reading connection to the time at which its latest statement began.
 _started_at: dict[Any, float] = {}
 _cancelling: set[Any] = set()
 _changed = threading.Condition()

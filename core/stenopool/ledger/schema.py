@@ -1,7 +1,7 @@
 """This module defines the ledger's tables. Only the migrations create them, and a test holds the two equal.
 
-A column cannot be renamed while an older release shares the database, so a few have a `key`, which is their
-name in the code.
+A column cannot be renamed while two releases share the database. So a few columns have a `key`, which is
+their name in the code.
 """
 
 from typing import Any
@@ -97,7 +97,7 @@ batches = sa.Table(
     _required("name", sa.Text),
     sa.Column("prefix", sa.Text),
     _required("model", sa.Text),
-    sa.Column("routing", Json(Routing)),  # Its jobs take this if their model is `auto`.
+    sa.Column("routing", Json(Routing)),  # The batch's jobs get this routing if their model is `auto`.
     *_options(),
     _required("selection", Json(Selection)),
     sa.Column("idempotency_key", sa.Text),
@@ -136,7 +136,7 @@ entries = sa.Table(
     sa.Column("own_exports", Json(list[str])),
 )
 
-# Of the prefixes' objects whose jobs succeeded and were then removed by retention.
+# These are the fingerprints of batches' jobs that succeeded, and that retention has since removed.
 expired = sa.Table("expired", metadata, _required("fingerprint", sa.Text, primary_key=True))
 
 jobs = sa.Table(
@@ -148,40 +148,40 @@ jobs = sa.Table(
     _required("name", sa.Text),
     _required("export_path", sa.Text),
     _required("source", Json(Source)),
-    sa.Column("size", sa.BigInteger),  # Bytes, if they were known at the submission.
+    sa.Column("size", sa.BigInteger),  # The source's size in bytes, if it was known at the submission.
     _required("model", sa.Text),
-    sa.Column("routing", Json(Routing)),  # If it is set, the language vote may change the model.
+    sa.Column("routing", Json(Routing)),  # With a routing, the language may change the model.
     *_options(),
     _required("short", sa.Boolean),
     sa.Column("idempotency_key", sa.Text),
     sa.Column("fingerprint", sa.Text),
-    sa.Column("transcript_fingerprint", sa.Text),  # It is set if the fingerprint also covers an output.
+    sa.Column("transcript_fingerprint", sa.Text),  # The fingerprint without the `output` option.
     _required("state", sa.Text),
     sa.Column("error_code", sa.Text),
     sa.Column("error_message", sa.Text),
     _required("warnings", Json(list[Notice])),
     sa.Column("language", sa.Text),
-    _required("run", sa.Integer),  # Counts retries.
+    _required("run", sa.Integer),  # The number of retries so far.
     _required("checkpoint", Json(Checkpoint)),
     _required("prepared", sa.Boolean),
     _required("expected_samples", sa.BigInteger),
-    _required("unread_samples", sa.BigInteger, key="pending_samples"),  # In windows that are not done.
-    sa.Column("undiarized_samples", sa.BigInteger),  # The same for diarizing, if the job has speakers.
-    sa.Column("finalized_phrases", sa.Integer),  # So many are published. It is null once all are.
+    _required("unread_samples", sa.BigInteger, key="pending_samples"),  # The windows that await transcribing.
+    sa.Column("undiarized_samples", sa.BigInteger),  # Null unless the job has speakers.
+    sa.Column("finalized_phrases", sa.Integer),  # Finalize has published this many. Null once it is done.
     _required("stitched", sa.Integer, key="stitched_windows"),
     _required("stitch", Json(Stitcher), key="stitcher"),
     _required("next_turn", sa.BigInteger),
     _required("progress", sa.Double),
-    _required("metered_seconds", sa.Double),  # What its tenant has been charged.
-    _required("pace", Json(list[tuple[float, float]])),  # Up to two recent marks: Unix time and progress.
-    sa.Column("playback_bytes", sa.BigInteger),  # Once it has been converted for a browser.
+    _required("metered_seconds", sa.Double),  # The audio that has been added to its tenant's use.
+    _required("pace", Json(list[tuple[float, float]])),  # The ETA rests on these times and shares.
+    sa.Column("playback_bytes", sa.BigInteger),  # The size of the copy for browsers, if there is one.
     sa.Column("redacted_audio", Json(RedactedAudio)),
     _required("revision", sa.Integer, server_default="0"),
     _required("exported_revision", sa.Integer, server_default="0"),
     _required("indexed_revision", sa.Integer, server_default="-1"),
     sa.Column("further_exports", Json(list[ExportFile])),
-    sa.Column("outage", sa.Text),  # This tells users why its steps back off, until one commits.
-    sa.Column("awaited_until", UtcDateTime),  # If set, the job is cancelled then.
+    sa.Column("outage", sa.Text),  # Why the job's steps are backing off. The next commit clears it.
+    sa.Column("awaited_until", UtcDateTime),  # The job is cancelled if its request does not renew this time.
     _required("created_at", UtcDateTime),
     sa.Column("started_at", UtcDateTime),
     sa.Column("finished_at", UtcDateTime),
@@ -238,7 +238,7 @@ webhooks = sa.Table(
     _required("url", sa.Text),
     _required("body", sa.Text),
     _required("state", sa.Text),
-    _required("tries", sa.Integer),  # Since it was written or redelivered.
+    _required("tries", sa.Integer),  # The count starts again when a user asks for redelivery.
     _required("deliveries", Json(list[Delivery])),
     _required("created_at", UtcDateTime),
     sa.CheckConstraint("state IN ('pending', 'delivered', 'failed')", "webhooks_state"),
@@ -258,24 +258,24 @@ steps = sa.Table(
     _owner("batch_id", "batches"),
     _owner("webhook_id", "webhooks"),
     _required("kind", sa.Text),  # Above the first level it includes the level, as in `prepare/3`.
-    _required("number", sa.Integer),  # Of the window; for a job's other steps, of the run.
+    _required("number", sa.Integer),  # The window's number or, for a job's other steps, the run's.
     _required("state", sa.Text),
-    # Copied from the job, so that one index gives the order of claims.
+    # The next four are copied from the job, so that one index gives the order of claims.
     _required("model", sa.Text),
     _required("short", sa.Boolean),
-    _required("rank", sa.Integer),  # The priority, negated.
+    _required("rank", sa.Integer),  # The negated priority.
     _required("tenant", sa.Text),
     _required("turn", sa.BigInteger),
     _required("ready_at", UtcDateTime),
     _required("token", sa.Integer),
     _required("attempts", sa.Integer),
     _required("setbacks", sa.Integer, key="backoffs"),  # Unlike attempts, this counts outages too.
-    _required("lost_leases", sa.Integer, server_default="0"),  # These cost no attempt.
+    _required("lost_leases", sa.Integer, server_default="0"),  # A lost lease costs no attempt.
     sa.Column("lost_by", sa.Text),  # This worker lost the latest lease, and may yet be found to have crashed.
     sa.Column("worker", sa.Text),
     sa.Column("lease_until", UtcDateTime),
     sa.Column("window", Json(Window)),
-    sa.Column("reading", Json(WindowResult), key="result"),  # Only while it waits for an earlier window.
+    sa.Column("reading", Json(WindowResult), key="result"),  # Kept until earlier windows are stitched.
     sa.Column("done_at", UtcDateTime),
     sa.CheckConstraint("COALESCE(job_id, batch_id, webhook_id) IS NOT NULL", "steps_have_owners"),
     sa.CheckConstraint("state IN ('held', 'waiting', 'leased', 'done')", "steps_state"),
@@ -323,7 +323,7 @@ def _segment_columns() -> list[sa.Column[Any]]:
 
 segments = _numbered("segments", *_segment_columns())
 
-# A row stands for the published segment of its id, from its revision until the one that superseded it.
+# A row replaces the published segment of the same id, from `revision` up to `superseded_in`.
 edited_segments = _numbered(
     "edited_segments",
     _required("revision", sa.Integer, primary_key=True),
@@ -345,7 +345,7 @@ redactions = _numbered("redactions", _required("span", Json(RedactedSpan)))
 
 speakers = _numbered("speakers", _required("speaker", Json(Speaker)))
 
-# The search index. SQLite has the FTS5 table `passage_index` over it, which only the migration describes.
+# This is the search index. SQLite has the FTS5 table `passage_index`, which only the migration describes.
 passages = sa.Table(
     "passages",
     metadata,
@@ -367,7 +367,7 @@ attachments = sa.Table(
     metadata,
     _owner("job_id", "jobs"),
     _owner("batch_id", "batches"),
-    _required("reference", sa.Text),  # The options have this in the attachment's place.
+    _required("reference", sa.Text),  # The stored options hold this in place of the content.
     _required("content", sa.LargeBinary),
     sa.Index("attachments_by_job", "job_id"),
     sa.Index("attachments_by_batch", "batch_id"),
@@ -402,7 +402,7 @@ workers = sa.Table(
     _required("alive_until", UtcDateTime),
 )
 
-# A row for each worker, so that heartbeats share no row to queue on.
+# Each worker has its own rows, so that heartbeats never wait for one another.
 throughput = sa.Table(
     "throughput",
     metadata,
@@ -411,7 +411,7 @@ throughput = sa.Table(
     _required("audio_seconds", sa.Double),
 )
 
-# Workers leave these here, so that the API can count a prompt's tokens without any model's files.
+# Workers store their tokenizers here, so that the API can count a prompt's tokens without the model.
 tokenizers = sa.Table(
     "tokenizers",
     metadata,
@@ -419,7 +419,7 @@ tokenizers = sa.Table(
     _required("definition", sa.Text),
 )
 
-# Its one row is rewritten to find out whether the database takes writes.
+# This table's one row is rewritten to find out whether the database takes writes.
 write_checks = sa.Table("write_checks", metadata, _required("checked_at", UtcDateTime))
 
 # A row says that the code of `oldest_compatible`, and of later schemas, can run on `revision`.
@@ -438,5 +438,5 @@ IS_UNINDEXED = (jobs.c.state == sa.literal_column("'succeeded'")) & (
 )
 IS_QUEUED_TOTAL = (job_totals.c.batch_id == "") & (job_totals.c.state == "queued")
 IS_LEASED = steps.c.state == sa.literal_column("'leased'")
-# Any other bulk action opens its batch again.
+# Every bulk action but deletion makes its batch active again, so an ended batch with one is being deleted.
 IS_DELETED = batches.c.bulk_action.is_not(None) & batches.c.finished_at.is_not(None)

@@ -13,7 +13,7 @@ from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.schema import IS_QUEUED_TOTAL, IS_RUNNING, batches, job_totals, jobs, keys, tenants
 from stenopool.tenant import ADMIN, TENANT_PATTERN, Caller, Key, Limits, Tenant
 
-# A read-only key is marked in its digest, so that a release that knows no such keys takes it for none.
+# The stored digest of a read-only key begins with this prefix.
 _READ_ONLY = "read-only:"
 _IS_READ_ONLY = keys.c.digest.startswith(_READ_ONLY).label("read_only")
 _KEYS = sa.select(
@@ -60,10 +60,7 @@ class Tenants:
             return [Key(**row._asdict()) for row in sql.execute(_KEYS)]
 
     def any_key(self) -> bool:
-        """Say whether there is a key.
-
-        Revoked ones count, so that revoking the last does not open the server.
-        """
+        """Say whether any key exists. Revoked keys count, so revoking the last one opens nothing."""
         with self._database.reading() as sql:
             return sql.scalar(_ANY_KEY) is not None
 
@@ -102,7 +99,7 @@ class Tenants:
     def remaining_quota(self, name: str, *, count_listings: bool = False) -> int | None:
         """Return how many more jobs the tenant may queue, or None if it has no limit.
 
-        With `count_listings`, a batch that is being listed counts as one.
+        With `count_listings`, each batch that is still being listed counts as one job.
         """
         with self._database.reading() as sql:
             limits = sql.scalar(sa.select(tenants.c.limits).where(tenants.c.name == name))
@@ -128,7 +125,7 @@ def _ensure(tx: Transaction, name: str) -> None:
     if not re.fullmatch(TENANT_PATTERN, name):
         message = "A tenant's name has up to 63 small letters, digits, dots, dashes and underscores."
         raise StenopoolError("invalid_tenant", message)
-    lock_tenant(tx, ADMIN)  # So that two commands do not both make the tenant.
+    lock_tenant(tx, ADMIN)  # The lock keeps two commands from both making the tenant.
     if not tx.sql.scalar(sa.select(tenants.c.name).where(tenants.c.name == name)):
         row = {"name": name, "limits": Limits(), "webhook_secret": _secret(), "audio_seconds": 0}
         tx.sql.execute(tenants.insert(), row)

@@ -20,7 +20,7 @@ class WorkerEntry:
     roles: list[Role]
     model: str | None
     device: str | None
-    speed: float  # Times real time, in about the last minute.
+    speed: float  # The multiple of real time at which the worker transcribed in about the last minute.
     started_at: datetime
     seen_at: datetime
 

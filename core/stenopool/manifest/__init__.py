@@ -31,7 +31,7 @@ _LINES_BEFORE_HEADER = 20
 
 
 def read_manifest(file: IO[bytes], name: str, *, paths: bool = False) -> Iterator[Row]:
-    """Yield the rows of a file, which is unpacked if its name ends in .gz. `paths` allows those in a list."""
+    """Yield the rows of a file, which is unpacked if its name ends in .gz. `paths` allows local paths."""
     unpacked = gzip.GzipFile(fileobj=file, mode="rb") if name.lower().endswith(".gz") else file
     try:
         text = io.TextIOWrapper(unpacked, "utf-8-sig", errors="surrogateescape", newline="")
@@ -59,13 +59,13 @@ def read_rows(file: TextIO, *, paths: bool = False) -> Iterator[Row]:
     if next((text for _, text in _filled(head)), "").startswith("{"):
         return _json_lines(chain(head, lines))
     for skipped, line in enumerate(head):
-        if line.strip(PADDING).startswith("# "):  # Without the space it may head a column of numbers.
+        if line.strip(PADDING).startswith("# "):  # A bare "#" may be the heading of a column.
             continue
         if plain_name(line) in SOURCE_NAMES:  # With no delimiter to go by, a comma is part of a name.
             return _list(chain([""] * (skipped + 1), head[skipped + 1 :], lines), paths)
         if delimiter := header_delimiter(line):
             return table_rows(chain(head[skipped:], lines), delimiter, skipped)
-        if re.match(r"(?i)\W*(s3|https?)://", line):  # A title does not start so.
+        if re.match(r"(?i)\W*(s3|https?)://", line):  # This is a source, so there is no header.
             break
     return _list(chain(head, lines), paths)
 

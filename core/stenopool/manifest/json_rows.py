@@ -94,7 +94,7 @@ def _cut_fields(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _source_fields(recording: _Recording, channels: list[int] | None) -> dict[str, Any]:
-    """Return the one file that holds the channels. If it has others too, each is transcribed apart."""
+    """Return the source that holds these channels. If it has more, they are transcribed separately."""
     holding = [entry for entry in recording.sources if not channels or set(channels) & set(entry.channels)]
     if len(holding) != 1:
         raise invalid(f"its channels lie in {len(holding)} files. Give a cut for each file.")

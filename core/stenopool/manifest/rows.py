@@ -17,12 +17,12 @@ OPTIONS = ("source", *JobOptions.model_fields, *Decoding.model_fields)
 OWN = "metadata."
 # Other tables have columns of these names too. They set their option, and are also kept in the metadata.
 ALSO_DATA = ("start", "end", "track", "speakers", "channel_names")
-# Datasets have these, so they are no slips for `speakers` and the like.
+# Datasets often have these columns, so they are not taken for misspellings of `speakers` and the like.
 _USUAL_DATA = ("speaker", "channel", "timestamp", "sources")
 
 
 class Row(NamedTuple):
-    place: str  # As in "Line 7".
+    place: str  # Errors name this, as in "Line 7".
     fields: dict[str, Any]
 
 

@@ -25,7 +25,7 @@ from stenopool.parsing.fields import from_text
 
 _CHOICES = ("task", "timestamps", "channels")
 _PART_COLUMNS = ("offset", "duration")
-_TIME_ZONE = re.compile(r"UTC|GMT|[+-][0-9]{2}:?[0-9]{2}$")  # In a call log, an offset may be that.
+_TIME_ZONE = re.compile(r"UTC|GMT|[+-][0-9]{2}:?[0-9]{2}$")  # A call log's offset may be a time zone.
 
 
 def header_delimiter(line: str) -> str | None:
@@ -51,7 +51,7 @@ def table_rows(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[R
 
 
 def _records(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[tuple[str, list[str]]]:
-    # Only a quotation that is never closed takes in the last, added line.
+    # A line with NUL is added at the end. If it lands in a cell, a quotation mark was never closed.
     reader = csv.reader(chain(lines, ["\0"]), delimiter=delimiter, skipinitialspace=True)
     while True:
         place = f"Line {skipped + reader.line_num + 1}"

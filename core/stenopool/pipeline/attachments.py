@@ -14,7 +14,7 @@ _MAX_INLINE_RULES = 20
 
 
 def split_attachments(options: JobOptions) -> tuple[JobOptions, dict[str, bytes]]:
-    """Return the options with references in place of their attachments, and those by their references."""
+    """Return the options with a reference in place of each attachment, and each reference's content."""
     contents: dict[str, bytes] = {}
     changes: dict[str, object] = {}
 

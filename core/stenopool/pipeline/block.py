@@ -8,10 +8,7 @@ from stenopool.segments import Notice, Track
 
 @dataclass(frozen=True)
 class ChannelCursor:
-    """A cursor says where a channel's next window may start.
-
-    It overlaps the last one up to `previous_end`.
-    """
+    """A cursor says where a channel's next window may start, and where the window before it ended."""
 
     start: int = 0
     previous_end: int = 0
@@ -22,11 +19,11 @@ class Checkpoint:
     """A checkpoint holds all that any worker needs to prepare the next block."""
 
     windows: int = 0
-    decoded: int = 0  # Samples.
+    decoded: int = 0  # The recording has been decoded up to this sample.
     cursors: list[ChannelCursor] = field(default_factory=list)  # One for each channel.
-    tracks: list[Track] = field(default_factory=list)  # Release 0.1.0 stores none, and reads the default one.
+    tracks: list[Track] = field(default_factory=list)  # If none is recorded, the default track was read.
     has_sound: bool = False  # The audio so far is clearly not silent.
-    matches_browsers: bool = False  # They play the original file, so far, just as it was decoded.
+    matches_browsers: bool = False  # Browsers would play the original file with the same times, so far.
 
 
 @dataclass(frozen=True)

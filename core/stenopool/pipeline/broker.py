@@ -1,4 +1,4 @@
-"""This module connects to Redis, directly or through Sentinel. Only Celery's client is ever used for it."""
+"""This module connects to Redis, directly or through Sentinel. Every connection is Celery's own."""
 
 import ssl
 from collections.abc import Iterator
@@ -92,7 +92,7 @@ def _take_sentinel_options(options: dict[str, str], tls: dict[str, Any]) -> dict
 
 
 def _with_one_database(address: str) -> str:
-    """Give each Sentinel the login and the database that any has, since Celery reads each in turn."""
+    """Repeat the login and the database in each Sentinel's address, since Celery reads them separately."""
     parts = [part.strip().removeprefix("sentinel://").rpartition("@") for part in address.split(";") if part]
     login = next((f"{login}@" for login, _, _ in parts if login), "")
     places = [place.partition("/") for _, _, place in parts]

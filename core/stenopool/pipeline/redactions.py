@@ -11,7 +11,7 @@ REACH_SECONDS, REACH_BESIDE_CODE_SECONDS = 0.75, 10.0
 PLAIN_WORD = re.compile(r"\W*[^\W\d_]{2,}(?:['’]\w+)?\W*")
 # A translation's words do not lie on the speech that they render, so its segments are silenced whole.
 TRANSLATION_MARGIN_SECONDS = 1.0
-# Where these warn, speech is missing from the text or lies elsewhere than its words, so it may hold a secret.
+# These warnings mark speech that could not be searched or placed. It may hold a secret, so it is silenced.
 UNCHECKED_SPEECH = {"speech_without_words", "unsupported_language", "grammar_mismatch", "alignment_failed"}
 EVERY_CHANNEL = -1
 
@@ -34,9 +34,9 @@ class RedactedSpan:
 
 @dataclass(frozen=True)
 class RedactedAudio:
-    """This describes a stored copy of a recording in 16-bit PCM, in which the redacted spans are silent."""
+    """This is a stored copy of a recording in 16-bit PCM, in which the redacted spans are silent."""
 
-    version: str  # A later copy's sorts after an earlier one's.
+    version: str  # Versions sort in the order in which their copies were made.
     channels: int
-    size: int  # Bytes.
-    spans: int  # It has the job's first so many. An edit that redacts adds one, and outdates the copy.
+    size: int  # The size in bytes.
+    spans: int  # The number of spans that are silenced. If the job has more, the copy is outdated.

@@ -26,7 +26,7 @@ class TimedWord:
 class Phrase:
     """A phrase becomes a segment when it is published. It has scores only if its engine gives them."""
 
-    words: Annotated[list[TimedWord], Field(alias="pieces")]  # Release 0.1.0 stores them under that name.
+    words: Annotated[list[TimedWord], Field(alias="pieces")]  # The alias is the name in the ledger.
     language: str
     avg_logprob: float | None = None
     no_speech_prob: float | None = None
@@ -51,7 +51,7 @@ class WindowResult:
     warnings: list[Notice] = field(default_factory=list)
 
     def shifted(self, seconds: float) -> Self:
-        """Return the same result with all its times later by so many seconds."""
+        """Return the same result with all its times later by this many seconds."""
 
         def moved(word: TimedWord) -> TimedWord:
             return TimedWord(

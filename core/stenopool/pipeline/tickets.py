@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from celery import Celery
 
 TASK_NAME = "stenopool.work"
-# Enough to wake a large fleet. More would pile up while a model has no worker.
+# This many tickets in a queue wake a large fleet. More would pile up while a model has no worker.
 _MAX_WAITING_TICKETS = 64
 _PING_SECONDS = 2
 # Celery waits up to 32 s between its tries to connect, so it may still be away after Redis is back.
@@ -60,7 +60,7 @@ class LocalTickets:
 class RedisTickets:
     """These tickets are Celery messages. A thread of their own sends them, so Redis holds up no caller.
 
-    While Redis is down they also go to `fallback`, from which a worker's own threads can take them.
+    While Redis is down, tickets also go to `fallback`, from which a worker's own threads can take them.
     """
 
     def __init__(self, settings: Settings) -> None:

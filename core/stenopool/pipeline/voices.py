@@ -1,4 +1,4 @@
-"""This module defines what diarizing a window gives. It is biometric, so it is deleted after use."""
+"""This module defines a diarized window's result. Being biometric data, it is deleted after use."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,9 @@ class Utterance:
 
     start: float
     end: float
-    local_speaker: int  # It tells the voices of one window apart, and means nothing in another.
-    embedded_seconds: float  # The embedding was made from so much of it, in which nobody else spoke.
-    embedding: bytes  # It is a unit vector in float16, or empty.
+    local_speaker: int  # This number tells apart the voices of one window, and means nothing in another.
+    embedded_seconds: float  # The embedding was made from this much of the speech, free of other voices.
+    embedding: bytes  # A unit vector in float16. It is empty if there was too little speech.
 
 
 @dataclass(frozen=True, slots=True)

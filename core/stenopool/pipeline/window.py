@@ -25,15 +25,15 @@ class Window:
 
     start: int
     end: int
-    speech: list[Span]  # Counted from `start`.
+    speech: list[Span]  # These ranges of samples count from the window's start.
     channel: int | None = None
-    overlap: int = 0  # Samples shared with the channel's previous window.
-    # No later window of the job starts before this. Release 0.1.0 stores it under the alias.
+    overlap: int = 0  # The number of samples that the channel's previous window has too.
+    # No later window of the job starts before this sample. The alias is the name in the ledger.
     next_start: Annotated[int, Field(alias="horizon")] = 0
-    block: str = ""  # The storage key of its audio, which begins at byte `offset`.
+    block: str = ""  # The window's audio lies in the storage under this key, from byte `offset`.
     offset: int = 0
     ends_block: bool = False
-    gains: list[float] = field(default_factory=list)  # If any was raised, each span of speech was by so much.
+    gains: list[float] = field(default_factory=list)  # The gain of each span of speech, if any was raised.
 
     @property
     def length(self) -> int:

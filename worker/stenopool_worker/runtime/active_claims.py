@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from stenopool.ledger.queue.claim import Claim
 from stenopool.pipeline.step_kinds import StepKind
 
-# A tenant gets a further thread only while it leaves so many idle for each that it has.
+# A tenant gets a further thread only while this many threads are idle for each one that it holds.
 _IDLE_FOR_EACH_HELD = 4
 
 
@@ -29,7 +29,7 @@ class ClaimGroup:
 
 
 class ActiveClaims:
-    """Running alone means apart from other native code. Downloads and webhooks go on beside it."""
+    """While a step runs alone, no other step runs native code. Downloads and webhooks go on beside it."""
 
     def __init__(self) -> None:
         self._groups: list[ClaimGroup] = []
@@ -51,7 +51,7 @@ class ActiveClaims:
                 self._changed.notify_all()
 
     def has_room(self, kind: StepKind, threads: int, tenant: str) -> bool:
-        """Say whether the tenant may have one more of these threads. Its first it may always have."""
+        """Say whether the tenant may have one more of these threads. A tenant always gets its first."""
         holders = [claim.tenant for claim in self.claims() if claim.kind == kind.name]
         return holders.count(tenant) * _IDLE_FOR_EACH_HELD < threads - len(holders)
 
@@ -62,7 +62,7 @@ class ActiveClaims:
         return [claim for group in list(self._groups) for claim in group.claims]
 
     def stalled(self, seconds: float) -> list[Claim]:
-        """Return the claims whose handler has reported no progress for so many seconds."""
+        """Return the claims whose handler has reported no progress for this many seconds."""
         late = time.monotonic() - seconds
         return [claim for group in list(self._groups) if group.progressed_at < late for claim in group.claims]
 
@@ -72,7 +72,7 @@ class ActiveClaims:
             self._closed = True
             self._changed.notify_all()
         self._wait(lambda: not self._groups, grace_seconds)
-        with self._claiming:  # A claim that is on its way.
+        with self._claiming:  # The lock waits for a claim that is still being made.
             unfinished = self.claims()
         for group in self.calling_out():
             group.is_void.set()

@@ -42,16 +42,16 @@ def run_on_celery(
     # The worker can take steps before Celery has set its own handler, which then sends the signal below.
     signal.signal(signal.SIGTERM, lambda *_: worker.must_stop.set())
     signals.worker_shutting_down.connect(lambda **_: worker.must_stop.set(), weak=False)
-    # Any receiver keeps Celery's hands off logging.
+    # Celery leaves the logging configuration alone if this signal has any receiver.
     signals.setup_logging.connect(lambda **_: None, weak=False)
     drain = threading.Thread(target=drain_and_exit, name="drain", daemon=True)
     drain.start()
-    gc.freeze()  # Or each full collection, of which a listing causes many, would walk every module.
+    gc.freeze()  # A listing causes many full collections, and each would otherwise walk every module.
     worker.start()
     answer_tickets(worker, fallback)
     log.info("worker_ready", worker=worker.id, queues=list(worker.queues))
     try:
-        # Threads, because the model is loaded already and CUDA does not survive a fork.
+        # The pool uses threads, because the model is loaded already and CUDA does not survive a fork.
         app.worker_main(
             [
                 *("--quiet", "worker", "--pool=threads", f"--concurrency={sum(worker.threads.values())}"),

@@ -15,7 +15,7 @@ from stenopool.storage import Storage, delete_job_objects
 from stenopool.storage.keys import MANIFESTS, REDACTED, UPLOADS, WORK, manifest_folder, work_folder
 from stenopool_worker.metrics import LOST_LEASES, record_job_failures
 
-# An upload has no job until it is complete, so a younger one may still be arriving.
+# An upload has no job until it is complete, so an upload that is younger than this may still be arriving.
 UPLOAD_GRACE_SECONDS = 24 * 3600
 _ORPHAN_SEARCH_SECONDS = 6 * 3600
 _AT_ONCE = 500
@@ -85,7 +85,7 @@ class GarbageCollector:
                 delete_job_objects(self._storage, job_id)
 
     def _remove_working_audio(self, job_id: str) -> None:
-        # Listed before the ledger is asked, so that a retry that starts meanwhile loses nothing.
+        # The runs are listed before the ledger is asked, so that a retry that starts meanwhile is safe.
         runs = {int(name) for name in self._storage.folders(f"{WORK}{job_id}/") if name.isdigit()}
         for run in runs - {self._ledger.jobs.live_runs([job_id]).get(job_id)}:
             self._storage.delete_folder(work_folder(job_id, run))

@@ -28,7 +28,7 @@ def run_workers_on_threads(
     indexes: bool = True,
     on_made: Callable[[list[str]], None] = lambda worker_ids: None,
 ) -> Iterator[list[Worker]]:
-    """Run a worker for each model until the block ends. The first takes these roles."""
+    """Run a worker for each model until the block ends. Only the first takes all these roles."""
     workers = [
         Worker(settings, ledger, storage, ["transcribe"] if position else roles, model, engine)
         for position, (model, engine) in enumerate(engines.items())

@@ -29,7 +29,7 @@ from stenopool_worker.runtime.maintenance import GarbageCollector, LeaseReaper
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.reduced_batch_size import restore_batch_size
 
-# This is far below Celery's visibility timeout, after which Redis would hand the same ticket out again.
+# A task ends well within Celery's visibility timeout, after which Redis would hand its ticket out again.
 _MAX_DRAIN_SECONDS = 60
 _RESEND_TICKETS_SECONDS = 1
 _COLLECT_GARBAGE_SECONDS = 10
@@ -58,7 +58,7 @@ class Worker:
         if engine:
             restore_batch_size(settings, model, engine)
         self.must_stop = threading.Event()
-        self.restart_cause: str | None = None  # This is set once the process has to be replaced.
+        self.restart_cause: str | None = None  # A cause is set once the process has to be replaced.
         self._settings, self._ledger, self._storage = settings, ledger, storage
         self._model, self._engine = model, engine
         self._metrics = EngineMetrics(model, engine.replicas) if engine else None
@@ -121,9 +121,9 @@ class Worker:
         return self._model if kind.uses_engine else None
 
     def start(self, *, indexes: bool = True) -> None:
-        """Start the timers. Every worker runs every one, so the fleet has no single process to keep alive.
+        """Start the timers. Every worker runs them all, so the fleet depends on no single process.
 
-        A ledger that nobody can search needs no `indexes`.
+        `indexes` is false for a ledger that nobody can search, such as that of one local run.
         """
         with suppress(Unavailable):
             self._heartbeat()
@@ -146,7 +146,7 @@ class Worker:
         self._running[-1].start()
 
     def join(self) -> None:
-        """Wait for the threads of a worker that has stopped. One that is in a model at exit aborts Python."""
+        """Wait for a stopped worker's threads. Python aborts if one is still inside a model at exit."""
         for thread in self._running:
             thread.join()
 
@@ -154,7 +154,7 @@ class Worker:
         """Finish the running steps or, when time is up, hand them back at no cost in attempts."""
         unfinished = self._active_claims.close(0 if self.restart_cause == _STALLED.cause else grace_seconds)
         self._stopped.set()
-        with suppress(Unavailable):  # Then the leases expire.
+        with suppress(Unavailable):  # If the ledger is down, the leases simply expire.
             self._ledger.leases.release(self._active_claims.stalled(self._settings.stall_seconds), _STALLED)
             self._ledger.leases.release(unfinished, HANDED_BACK)
             self._report()

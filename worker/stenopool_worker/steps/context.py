@@ -43,7 +43,7 @@ log = structlog.get_logger()
 class StepContext:
     """A handler gets its claims and the worker's resources in this one argument."""
 
-    claims: list[Claim]  # Only a step that runs on an engine gets more than one.
+    claims: list[Claim]  # Only a step that runs on an engine gets more than one claim.
     settings: Settings
     ledger: Ledger
     storage: Storage

@@ -10,7 +10,7 @@ from stenopool_worker.audio.samples import Audio
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.decoding import open_decoder
 
-_BIAS, _LOUDEST = 132, 32_635  # G.711's.
+_BIAS, _LOUDEST = 132, 32_635  # G.711 defines these.
 
 
 def convert(context: StepContext) -> None:

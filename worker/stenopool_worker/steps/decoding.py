@@ -34,7 +34,7 @@ def open_decoder(
 
 
 def _choose_tracks(file: MediaFile, job: JobSnapshot) -> list[Track]:
-    # If there is audio but no record of its tracks, release 0.1.0 decoded it, and took no notice of tags.
-    begun_by_release = job.checkpoint.decoded > 0
+    # Audio that was decoded with no record of its tracks came from the default track, whatever its language.
+    language = None if job.checkpoint.decoded else job.options.language
     with open_container(ByteRange(file)) as container:
-        return choose_tracks(container, job.options.track, None if begun_by_release else job.options.language)
+        return choose_tracks(container, job.options.track, language)

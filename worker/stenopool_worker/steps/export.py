@@ -18,7 +18,7 @@ def export(context: StepContext) -> None:
 
 
 def export_missing(context: StepContext, job_id: str, options: JobOptions, path: str) -> None:
-    """Export a finished job to those files of these options that it has not been, and record them."""
+    """Export a finished job to each file that these options name and that it has not written yet."""
     from stenopool.storage.user_buckets import exporting_job
 
     exports, wanted = context.ledger.exports, export_files(options.output, path)
@@ -42,7 +42,7 @@ def _write_latest(context: StepContext, job_id: str, files: Sequence[ExportFile]
 
 
 def _write_files(context: StepContext, job_id: str, revision: int, files: Sequence[ExportFile]) -> bool:
-    """Write the files, and say whether that was all. Audio that is being silenced is exported after that."""
+    """Write the files, and say whether all were written. Audio that is being silenced comes later."""
     from stenopool.storage.user_buckets import ExportOwner, write_export
 
     owner, is_whole = ExportOwner(job_id, context.ledger.exports.source_url), True

@@ -24,7 +24,7 @@ from stenopool.storage.sources import Source, pin_version
 from stenopool_worker.steps.context import BUGS, StepContext, failure_for
 from stenopool_worker.steps.export import export_missing
 
-PAGE = 1000  # S3's own.
+PAGE = 1000  # S3 lists at most this many objects in one reply.
 _MANIFEST_READ_BYTES = 2**20
 _REQUESTS_AT_ONCE = 8
 
@@ -109,7 +109,7 @@ def _manifest_page(context: StepContext, batch: LockedBatch, limit: int) -> _Pag
 
 
 def _with_version(url: str) -> Source:
-    """Ask S3 for an object's size and ETag. If it does not tell, the job's own step will find out why."""
+    """Ask S3 for an object's size and ETag. If that fails, the job's own step reports the cause."""
     with suppress(StenopoolError):
         if url.startswith("s3://"):
             return pin_version(Source(url))
@@ -125,7 +125,7 @@ def _with_earlier_jobs(
 
     def reuse(found: ListedSource) -> ListedSource:
         if isinstance(job := found.outcome, JobSubmission) and job.id in earlier:
-            # If it was deleted just now, or a file is another source's, a new job takes over and says so.
+            # If the earlier job is gone, or another source owns a file, a new job is made and reports it.
             with suppress(NotFound, Conflict):
                 export_missing(context, earlier[job.id], job.options, job.export_path)
                 return replace(found, earlier_job=earlier[job.id])

@@ -11,7 +11,7 @@ from stenopool.network.http import HttpClient, Unreachable
 from stenopool_worker.steps.context import StepContext
 
 TIMEOUT_SECONDS = 15
-_GONE = 410  # How a receiver says that it wants no more.
+_GONE = 410  # With this status a receiver asks for no further tries.
 
 
 def notify(context: StepContext) -> None:

@@ -21,14 +21,13 @@ from stenopool_worker.steps.decoding import open_decoder, part_of
 from stenopool_worker.steps.listing import batch_submission
 
 _MAX_OPEN_RECORDINGS = 32
-_MAX_RECORDINGS_READ_AHEAD = 2  # More of them keep the cores busy anyway.
+_MAX_RECORDINGS_READ_AHEAD = 2  # With more open recordings than this, the cores are busy anyway.
 
 
 class _OpenRecordings:
-    """This keeps recordings open between their blocks, because seeking is not exact in many formats.
+    """Recordings are kept open between their blocks, because seeking is not exact in many formats.
 
-    A worker that finds one closed decodes it from the start. That is quick, as it detects no speech on the
-    way.
+    A worker that finds one closed decodes it from the start, which is quick without speech detection.
     """
 
     def __init__(self) -> None:
@@ -51,7 +50,7 @@ class _OpenRecordings:
 
 
 _open_recordings = _OpenRecordings()
-# malloc keeps freed memory for each thread, so blocks are decoded on these few and not on the driver's many.
+# malloc keeps freed memory for each thread, so only these few threads decode blocks.
 _decoding_threads = ThreadPoolExecutor(thread_name_prefix="block")
 
 

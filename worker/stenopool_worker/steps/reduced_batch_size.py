@@ -16,7 +16,7 @@ _KEPT_SECONDS = 24 * 3600
 def reduce_batch_size(settings: Settings, model: str, engine: Engine, failed_size: int) -> None:
     engine.inference_batch_size = max(min(engine.inference_batch_size, failed_size // 2), 1)
     path = _path(settings, model, engine)
-    with suppress(OSError):  # Without the file, a new process only finds the size again.
+    with suppress(OSError):  # Without the file, a new process just has to find the size again.
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(str(engine.inference_batch_size))
 

@@ -1,7 +1,4 @@
-"""This module keeps a batch's running totals.
-
-Its jobs update them, so that reading a batch counts nothing.
-"""
+"""This module defines a batch's running totals. Its jobs update them, so a read counts nothing."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
@@ -64,4 +61,4 @@ class BulkAction:
 
     action: Literal["cancel", "retry", "delete"]
     states: tuple[JobState, ...]
-    after: str = ""  # The last job that it has passed.
+    after: str = ""  # The id of the last job that the action has dealt with.

@@ -1,4 +1,4 @@
-"""This module creates, cancels, retries and deletes batches. What touches each job goes page by page."""
+"""This module creates, cancels, retries and deletes batches. Their jobs follow a page at a time."""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -134,7 +134,7 @@ class Batches:
             ids = tx.sql.scalars(page.order_by(jobs.c.id).limit(size)).all()
             locked, step = lock_jobs(tx, ids), lock_step(tx, batch_id)
             if step is None or lock_batch(tx, batch_id).bulk_action != bulk_action:
-                return []  # Someone else was first.
+                return []  # Another worker has done this page, or the user has asked for another action.
             if not size:
                 pause(tx, lock_batch(tx, batch_id), step, QUOTA_REACHED)
                 return []
@@ -148,10 +148,7 @@ class Batches:
             return orphaned
 
     def delete_emptied(self, longer_ago_than: timedelta) -> None:
-        """Remove one old batch whose jobs have all gone.
-
-        It takes only one, since that may have many entries.
-        """
+        """Remove one old batch whose jobs are all gone. One is enough, since it may have many entries."""
         with self._database.writing() as tx:
             old = sa.select(batches.c.id).where(
                 batches.c.finished_at < tx.now - longer_ago_than,

@@ -1,7 +1,4 @@
-"""This module commits the pages of a batch's listing.
-
-Each adds its jobs, its entries and its cursor together.
-"""
+"""This module commits a page of a batch's listing: its jobs, entries and cursor in one transaction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,12 +25,12 @@ _add_entries = BulkInsert(entries)
 
 @dataclass(frozen=True)
 class ListedSource:
-    """This is an object or a row of a listing, with the job to make of it or the reason for none."""
+    """A listed source is an object or a row, with the job to submit for it or the reason to skip it."""
 
     url: str
     path: str
     outcome: JobSubmission | Skip
-    earlier_job: str | None = None  # It has made the same transcript, which is exported as this one would be.
+    earlier_job: str | None = None  # This job has the same transcript already, and has exported it as asked.
 
 
 class Listing:
@@ -110,7 +107,7 @@ def _skip_or_job_id(found: ListedSource, done: dict[str, str | None]) -> tuple[S
 
 
 def _own_values(unneeded: JobSubmission | Skip | None) -> dict[str, object]:
-    """Return what an entry that shows an earlier job keeps of the job that it would have had."""
+    """Return a skipped entry's own metadata and exports, which replace those of the job that it shows."""
     if not isinstance(unneeded, JobSubmission):
         return {"own_metadata": None, "own_exports": None}
     exports = export_urls(unneeded.options.output, unneeded.export_path)
@@ -122,14 +119,14 @@ def _done_before(
 ) -> dict[str, str | None] | None:
     """Map each fingerprint that was done before to its job, or to None if retention has removed that.
 
-    Return None instead of a map while such a job may yet fail, be cancelled or be deleted.
+    Return None instead while one of those jobs may yet fail, be cancelled or be deleted.
     """
     new = (found.outcome for found in page if not found.earlier_job)
     wanted = [job.fingerprint for job in new if isinstance(job, JobSubmission) and job.fingerprint]
     if not wanted:
         return {}
     lock_tenant(tx, batch.tenant)  # Two batches of one prefix may be listed at once.
-    # Asked one by one. Given IN with a thousand values, Postgres would rather scan a table of 100,000.
+    # Each fingerprint gets its own lookup. With IN and a thousand values, Postgres scans the whole table.
     each = rows_of(tx.sql, wanted)
     earlier = (
         sa.select(jobs.c.state + " " + jobs.c.id)

@@ -22,7 +22,7 @@ from stenopool.selection import Selection
 QUOTA_REACHED = "Its tenant has as many jobs queued as it may."
 _PAUSE = timedelta(seconds=2)
 _ALMOST_DONE = 0.99
-# Before either is reached, an ETA would be wild.
+# A batch has no ETA until it has run for this long, or has done this share of the work that is left.
 _SETTLING_SECONDS, _SETTLING_SHARE = 60, 0.05
 
 
@@ -31,8 +31,8 @@ class LockedBatch:
     id: str
     tenant: str
     name: str
-    prefix: str | None  # Without one, its sources are in a stored manifest.
-    model: str  # With `auto`, its jobs start with this one.
+    prefix: str | None  # A batch without a prefix has its sources in a stored manifest.
+    model: str  # With `auto`, the batch's jobs start on this model.
     routing: Routing | None
     options: JobOptions
     level: int
@@ -41,13 +41,13 @@ class LockedBatch:
     # `save_batch` writes the fields from here on.
     state: JobState
     counts: BatchCounts
-    cursor: str = ""  # Where the listing goes on.
+    cursor: str = ""  # The listing resumes here.
     listed: bool = False
-    failure: Failure | None = None  # Of the listing.
+    failure: Failure | None = None  # This error ended the listing.
     stopped: bool = False
     bulk_action: BulkAction | None = None
     paused_for: str | None = None
-    pace: tuple[float, int] | None = None  # Unix time and ended weight, when work last began.
+    pace: tuple[float, int] | None = None  # The Unix time and the ended weight when the work last started.
     started_at: datetime | None = None
     finished_at: datetime | None = None
 
@@ -66,7 +66,7 @@ class LockedBatch:
         waiting_for: str | None = None,
         deleted: Collection[JobState] = (),
     ) -> Batch:
-        """Return the batch as users see it. `deleted` has the states of which it has no job left."""
+        """Return the batch as users see it. `deleted` lists the states whose jobs are all gone."""
         counts, done = self.counts, self.counts.ended_weight + running_weight
         return Batch(
             id=self.id,
@@ -146,7 +146,7 @@ def lock_batch(tx: Transaction, batch_id: str) -> LockedBatch:
 
 
 def lock_step(tx: Transaction, batch_id: str) -> int | None:
-    """Lock the one step that a batch has for life. Whoever changes the batch's work locks that first."""
+    """Lock the batch's only step. The lock order puts it before the batch's own row."""
     step: int | None = tx.sql.scalar(_ITS_STEP, {"batch": batch_id})
     return step
 
@@ -179,12 +179,12 @@ def update_batch_counts(
 
 
 def save_batch(tx: Transaction, batch: LockedBatch) -> None:
-    """Write the batch. It ends with its last job, and opens again when one is retried."""
+    """Write the batch, which ends with its last job and becomes active again when a job is retried."""
     if not batch.deleted and (batch.counts.active or batch.listing or batch.bulk_action):
         batch.state, batch.finished_at = "running" if batch.started_at else "queued", None
     elif batch.state in ACTIVE:
         batch.state, batch.finished_at, batch.pace = _outcome(batch), tx.now, None
-        if batch.state == "succeeded" and has_attachments(batch.options):  # Any other may yet be retried.
+        if batch.state == "succeeded" and has_attachments(batch.options):  # Or it may yet be retried.
             delete_attachments(tx, "batch_id", [batch.id])
         if url := batch.options.webhook_url:
             add_webhook(tx, batch.tenant, url, batch.state, batch.id, batch.view(tx.now))

@@ -1,4 +1,4 @@
-"""This module finds the segments that may differ between two revisions, so a reader needs no others."""
+"""This module finds the segments that may differ between two revisions, so a reader can skip the rest."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ def changed_ids(stored: StoredRevision, since: int) -> set[int]:
     ids = set(
         sql.scalars(sa.select(edited.id).filter_by(job_id=job_id).where(edited.revision.between(*between)))
     )
-    # A redaction overwrites segments where they are, and a new name is stored in none of them.
+    # A redaction overwrites segments where they are, and renaming a speaker rewrites no segment.
     log = sa.select(revisions.c.edits).filter_by(job_id=job_id).where(revisions.c.id.between(*between))
     for edit in [edit for edits in sql.scalars(log) for edit in edits if edit["op"] == "redact"]:
         ids.update(sql.scalars(ids_near(job_id, edit["start"], edit["end"])))

@@ -22,7 +22,7 @@ from stenopool.text.speaker_names import with_speaker
 
 _MAX_CHARACTERS_PER_SECOND = 100  # One speaker reaches about 20.
 _MAX_REWRITTEN_CHARACTERS = 10**7
-_MAX_LISTED_IDS = 500  # For more, all the segments are read.
+_MAX_LISTED_IDS = 500  # A revert that touches more segments than this reads them all.
 
 
 class Draft:
@@ -85,7 +85,7 @@ class Draft:
             self._edited[segment.id] = segment
 
     def _check_cost(self, edit: Replace, texts: list[str]) -> None:
-        """Refuse, before any word is made, what would fill the memory or hold a thread for minutes."""
+        """Refuse a replacement that would fill the memory or take minutes, before any of it is done."""
         key = max(token_keys(edit.find), key=len)
         counts = [folded(text).count(key) for text in texts]
         growth = sum(counts) * max(len(edit.with_) - len(edit.find), 0)

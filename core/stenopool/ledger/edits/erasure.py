@@ -24,11 +24,11 @@ from stenopool.text.matching import find_tokens, folded, token_keys
 from stenopool.text.placeholders import PLACEHOLDER, placeholder
 from stenopool.text.segment_edits import with_erased, words_among, words_between
 
-_NEAR_SECONDS = 15  # A word that an edit has moved to another segment is looked for so far away.
+_NEAR_SECONDS = 15  # A word that an edit has moved to another segment is looked for this far away.
 _TYPED_FIELDS = ("find", "with", "text")
 _LOG = sa.select(*revisions.c["id", "edits"]).where(revisions.c.job_id == sa.bindparam("job"))
 
-_Version = tuple[Segment, int]  # A segment, and the revision that wrote it.
+_Version = tuple[Segment, int]  # One version of a segment, with the revision that wrote it.
 
 
 def erase(tx: Transaction, job_id: str, start: float, end: float, *, translated: bool) -> list[RedactedSpan]:
@@ -43,7 +43,7 @@ def erase(tx: Transaction, job_id: str, start: float, end: float, *, translated:
     ]
     kept = (with_erased(segment, shown) for segment in latest.values())
     gone = _keys(chain(*inside)) - {key for segment in kept for key in token_keys(segment.text)}
-    # An edit may have moved a word, so an earlier revision can have it, or what it corrected, elsewhere.
+    # An edit may have moved a word. An earlier revision then has the word, or a misspelling, at another time.
     places = {(word.start, word.end) for segment, _ in versions for word in words_among(segment, gone)}
     places = {(first, last) for first, last in places if last <= start or end <= first}
     erased: list[TimedWord] = []

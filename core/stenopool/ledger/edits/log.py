@@ -44,7 +44,7 @@ class EditLog:
     def append(self, job_id: str, revision: int, edits: Sequence[Edit], key_id: str | None = None) -> int:
         """Apply all the edits to this revision or none, and return the new revision's number.
 
-        They are worked out before the job is locked, and stored only if no other writer has come between.
+        The edits are worked out with no lock held, and stored only if the revision is still the latest.
         """
         with self._database.reading() as sql:
             row = _editable_job(sql, job_id, revision)
@@ -73,7 +73,7 @@ class EditLog:
                 if add_spans(tx, job_id, spans):
                     tx.sql.execute(steps.delete().where(steps.c.job_id == job_id, is_kind(CONVERT)))
                     queue_again(tx, job, SILENCE)
-                if _has_exports(row):  # They hold the words.
+                if _has_exports(row):  # The exported files hold the erased words.
                     queue_again(tx, job, EXPORT)
         return new
 

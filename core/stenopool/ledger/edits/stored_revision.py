@@ -1,7 +1,7 @@
 """This module reads a transcript as it stood in one revision.
 
-Each revision stores the segments that it changed. So reading one replays no log, and costs no more after a
-thousand others.
+Each revision stores the segments that it changed. So a read replays no log, and its cost does not grow with
+the number of revisions.
 """
 
 from collections.abc import Collection
@@ -25,7 +25,7 @@ class StoredRevision:
     sql: sa.Connection
     job_id: str
     number: int
-    single_segment: bool  # Then all that was published is shown, and edited, as segment 1.
+    single_segment: bool  # If so, all the published segments are shown and edited as segment 1.
 
     def segments(self, ids: Collection[int] | None = None) -> list[Segment]:
         """Return the segments with their speakers' labels. One that an edit removed has no text."""
@@ -34,7 +34,7 @@ class StoredRevision:
         return sorted((Segment(*row) for row in self._rows(SEGMENT_FIELDS, ids)), key=lambda s: s.id)
 
     def shown_segments(self, ids: range | None = None, *, with_words: bool = True) -> list[Segment]:
-        """Return the segments that readers get. Words and tokens take most of the time to read."""
+        """Return the segments with their speakers' names. Leaving out the words makes this much quicker."""
         if with_words or self.single_segment:
             labelled = self.segments(ids)
         else:

@@ -45,9 +45,9 @@ from stenopool.segments import Notice
 from stenopool.storage.sources import Source
 
 _MAX_PROGRESS_BEFORE_SUCCESS = 0.99
-_PACE_SECONDS = 60  # The ETA comes from the progress made in the last one or two such periods.
+_PACE_SECONDS = 60  # The ETA comes from the progress that was made in the last one or two such periods.
 
-_DIARIZE_SHARE = 0.3  # Of the progress of a job with speakers.
+_DIARIZE_SHARE = 0.3  # Diarizing counts for this share of a job's progress, if the job has speakers.
 _UPDATE_STEP = steps.update().where(steps.c.id == sa.bindparam("step"))
 _EARLY_RESULTS = sa.select(*steps.c["job_id", "number", "window", "result"]).where(
     steps.c.job_id.in_(sa.bindparam("ids", expanding=True)), steps.c.result.is_not(None)
@@ -58,8 +58,8 @@ _ResultsByNumber = dict[int, tuple[Window, WindowResult]]
 
 @dataclass
 class CommitResult:
-    accepted: int = 0  # So many claims were committed. The others had lost their lease.
-    audio_seconds: float = 0  # The accepted windows held so much audio.
+    accepted: int = 0  # The number of claims that were committed. The others had lost their lease.
+    audio_seconds: float = 0  # The total length of the accepted windows.
     unneeded_blocks: list[str] = field(default_factory=list)  # These storage keys may now be deleted.
 
 
@@ -79,7 +79,7 @@ class Commits:
                 save_jobs(tx, [job])
 
     def add_download(self, claim: Claim, source: Source) -> bool:
-        """Replace a web address and its credentials by the stored copy, and say whether that was accepted."""
+        """Replace a web address, which may hold credentials, by its stored copy, if the claim still holds."""
         with self._database.writing() as tx:
             locked, live = lock_claimed_jobs(tx, [claim])
             if live:
@@ -96,7 +96,9 @@ class Commits:
             if not live:
                 return CommitResult()
             job = locked[claim.owner]
-            spelling_of(tx.sql, job.id, job.options)  # Missing rules fail this step, and no other job's.
+            spelling_of(
+                tx.sql, job.id, job.options
+            )  # If rules are missing, fail now, not in a shared commit.
             add_windows(tx, job, block)
             _queue_next_block(tx, job, claim)
             add_warnings(tx, job, block.warnings)
@@ -108,7 +110,7 @@ class Commits:
             return CommitResult(accepted=1)
 
     def language_windows(self, job_id: str) -> list[Window]:
-        """Return the windows that decide the language. They are always the same, so the language is too."""
+        """Return the windows that decide the language. Every worker gets the same ones."""
         first = is_window_of(job_id) & (steps.c.number < LANGUAGE_DETECTION_WINDOWS)
         with self._database.reading() as sql:
             return list(sql.scalars(sa.select(steps.c.window).where(first).order_by(steps.c.number)))

@@ -1,4 +1,4 @@
-"""This module knows every file that a job's transcript is exported to, so that an edit reaches them all."""
+"""This module records every file that a job's transcript is exported to, so that an edit reaches them all."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""This module gives a finalize step what it needs of the whole recording, and commits what it makes of that.
+"""This module reads the phrases and voices that a finalize step needs, and commits its results.
 
 Phrases are read and published a page at a time, so no transaction grows with the recording.
 """
@@ -54,13 +54,13 @@ class Finalizing:
             yield page[-1][0], [phrase for _, phrase in page]
 
     def add_redactions(self, claim: Claim, spans: Sequence[RedactedSpan]) -> None:
-        """Record the spans before their text is published, so that the audio hides all that any text does."""
+        """Record the spans before their text is published, so the audio hides whatever the text hides."""
         with self._database.writing() as tx:
             if lock_claimed_jobs(tx, [claim])[1]:
                 add_spans(tx, claim.owner, spans)
 
     def publish(self, claim: Claim, last_phrase: int, labelled: Sequence[tuple[Phrase, str | None]]) -> bool:
-        """Publish what a page became, each part with its speaker, and say whether the claim still holds."""
+        """Publish a page's rewritten phrases with their speakers, and say whether the claim still holds."""
         with self._database.writing() as tx:
             locked, live = lock_claimed_jobs(tx, [claim])
             if live and ((job := locked[claim.owner]).finalized_phrases or 0) < last_phrase:

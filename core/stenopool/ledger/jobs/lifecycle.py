@@ -50,12 +50,12 @@ class JobSubmission:
     tenant: str = ADMIN
     idempotency_key: str | None = None
     fingerprint: str | None = None  # This hash recognises a repeated request, or a prefix's object.
-    awaited_for: timedelta | None = None  # Set for a job that only a waiting request wants.
+    awaited_for: timedelta | None = None  # The job is cancelled unless its request renews this time.
     batch_id: str | None = None
-    path: str | None = None  # This is its path below the prefix that it was found in.
+    path: str | None = None  # The recording's path below its batch's prefix.
     # If a batch's job has an output, this is the fingerprint that it would have without one.
     transcript_fingerprint: str | None = None
-    routing: Routing | None = None  # It is needed if the options ask for the model `auto`.
+    routing: Routing | None = None  # Only a job whose model is `auto` needs a routing.
 
     @property
     def stored_name(self) -> str:
@@ -134,7 +134,7 @@ class Jobs:
             tx.sql.execute(over.values(idempotency_key=None))
 
     def delete(self, job_id: str) -> None:
-        """Remove the job's rows. Its objects are then orphans, for the caller to remove."""
+        """Remove the job's rows. The caller then removes the job's audio from storage."""
         with self._database.writing() as tx:
             if (job := lock_job_or_raise(tx, job_id)).active:  # Its batch must not wait for it.
                 end_jobs(tx, [job], "cancelled")
@@ -144,7 +144,7 @@ class Jobs:
     def delete_ended(self, longer_ago_than: timedelta, limit: int) -> list[str]:
         """Delete old jobs and return their ids.
 
-        What they did for a prefix is remembered, so that its next batch does not do it again.
+        The fingerprints of batches' jobs are kept, so that a later batch does not transcribe them again.
         """
         with self._database.writing() as tx:
             old = sa.select(jobs.c.id).where(jobs.c.finished_at < tx.now - longer_ago_than).limit(limit)
@@ -161,7 +161,7 @@ class Jobs:
             return any(map(sql.scalar, users))
 
     def live_runs(self, job_ids: list[str]) -> dict[str, int | None]:
-        """Map each of these jobs that exists to the run that still needs its working audio, if one does."""
+        """Map each of these jobs that exists to its current run, or to None if the job has ended."""
         with self._database.reading() as sql:
             rows = sql.execute(sa.select(*jobs.c["id", "run", "state"]).where(jobs.c.id.in_(job_ids)))
             return {row.id: row.run if row.state in ACTIVE else None for row in rows}
@@ -203,7 +203,7 @@ def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission], level: in
 def restart_jobs(tx: Transaction, ended: Sequence[LockedJob]) -> None:
     """Queue ended jobs again. One whose windows are all done goes on from the step after them.
 
-    Any other is prepared again, since its working audio is gone, but keeps the windows that are done.
+    Any other job is prepared again, since its working audio is gone, but keeps its finished windows.
     """
     unfinished = [job for job in ended if not job.windows_done]
     finished = [job for job in ended if job.windows_done]
@@ -233,7 +233,7 @@ def _new_job(tx: Transaction, given: JobSubmission, stored_options: JobOptions, 
         size=size,
         model=given.model,
         routing=given.routing if given.options.model == AUTO else None,
-        # Short recordings go ahead because someone waits for them, which is not so for a batch's.
+        # Short recordings go ahead because someone waits for them, which is not true in a batch.
         short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
         options=stored_options,
         level=level,

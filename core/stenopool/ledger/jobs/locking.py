@@ -55,7 +55,7 @@ class LockedJob:
     error_code: str | None = None
     error_message: str | None = None
     language: str | None = None
-    run: int = 0  # Each retry raises it.
+    run: int = 0  # The number of retries so far.
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     prepared: bool = False
     expected_samples: int = 0
@@ -165,7 +165,7 @@ def end_jobs(
         job.progress = 1 if state == "succeeded" else job.progress
         if failure:
             job.error_code, job.error_message = failure.code, printable(failure.message)
-    if state == "succeeded":  # Any other may yet be retried.
+    if state == "succeeded":  # A job that did not succeed may yet be retried.
         delete_attachments(tx, "job_id", [job.id for job in ending if has_attachments(job.options)])
     else:
         theirs = steps.c.job_id.in_([job.id for job in ending])

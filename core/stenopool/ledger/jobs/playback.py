@@ -28,14 +28,14 @@ _RECORDING = sa.select(
 class Recording:
     name: str
     source: Source
-    converted_bytes: int | None  # It is known once the recording has been converted for a browser.
+    converted_bytes: int | None  # The size of the copy for browsers, once there is one.
 
 
 @dataclass(frozen=True)
 class RedactedRecording:
-    """This has no source, so that no caller can play the original by mistake."""
+    """A redacted recording has no source, so that no caller can play the original by mistake."""
 
-    audio: RedactedAudio | None  # There is none while the latest redactions are being silenced.
+    audio: RedactedAudio | None  # This is None while the latest redactions are being silenced.
 
 
 class Playback:
@@ -53,10 +53,8 @@ class Playback:
             if row.state != "succeeded":
                 raise Conflict("audio_not_ready", "The recording can be played once it has been redacted.")
             return RedactedRecording(None)
-        if not row.expected_samples:  # Or a job would be a way to read any page or object that a worker can.
-            raise Conflict(
-                "audio_not_ready", "A recording can be played once a worker has found audio in it."
-            )
+        if not row.expected_samples:  # Otherwise a job could fetch any page or object that a worker can read.
+            raise Conflict("audio_not_ready", "A recording can be played once a worker has found its audio.")
         return Recording(row.name, row.source, row.playback_bytes)
 
     def request(self, job_id: str) -> None:

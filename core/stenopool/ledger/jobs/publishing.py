@@ -18,7 +18,7 @@ _insert_segments, _insert_phrases = BulkInsert(segments), BulkInsert(phrases)
 
 
 def add_phrases(tx: Transaction, changed: Sequence[LockedJob], latest: Mapping[str, list[Phrase]]) -> None:
-    """Publish the phrases that each job's stitcher gave last, or keep them if the job is to be finalized."""
+    """Publish each job's new phrases as segments, or keep them for its finalize step if it has one."""
     published, kept = [], []
     for job in changed:
         own = latest.get(job.id, [])

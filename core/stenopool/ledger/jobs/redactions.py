@@ -42,7 +42,7 @@ class Redactions:
             return AudioToSilence(read_spans(sql, job_id), *row)
 
     def add_audio(self, claim: Claim, audio: RedactedAudio) -> RedactedAudio | None:
-        """Record the copy if the claim still holds, and return the copy that the job then has."""
+        """Record the silenced copy if the claim still holds, and return the job's current copy."""
         its_job = jobs.c.id == claim.owner
         with self._database.writing() as tx:
             locked, live = lock_claimed_jobs(tx, [claim])

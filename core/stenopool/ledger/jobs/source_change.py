@@ -25,7 +25,7 @@ class SourceChanges:
     def start_over(self, claim: Claim, source: Source, as_listed: JobSubmission | None) -> bool:
         """Drop all that came of the old source and queue the step again, unless a segment is published.
 
-        A batch's job takes the fingerprints that a listing would give it now, so that none does it again.
+        A batch's job takes the new source's fingerprints, so that a later batch does not transcribe it again.
         Return whether the claim has ended.
         """
         with self._database.writing() as tx:

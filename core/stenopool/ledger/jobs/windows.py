@@ -17,7 +17,7 @@ from stenopool.pipeline.step_kinds import DIARIZE, PREPARE, TRANSCRIBE, StepKind
 from stenopool.pipeline.window import Window
 
 LANGUAGE_DETECTION_WINDOWS = 3
-# A job whose windows run one at a time needs no more of them ready than this.
+# Preparing pauses when a job whose windows run one at a time has this many waiting.
 _MAX_AHEAD_WITH_CONTEXT = 16
 
 
@@ -108,7 +108,7 @@ def _claimable_count(job: LockedJob) -> int:
 
 
 def _add_diarize_steps(tx: Transaction, job: LockedJob, numbered: dict[int, Window]) -> None:
-    """Add the steps, which wait for neither the language nor each other."""
+    """Add a diarize step for each window. These wait neither for the language nor for each other."""
     turns = enumerate(numbered.items(), start=arrival_turn(tx.now))
     add_steps(
         tx, [job.new_step(DIARIZE, n, turn, tx.now) | {"window": window} for turn, (n, window) in turns]

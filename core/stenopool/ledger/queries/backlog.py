@@ -15,7 +15,7 @@ from stenopool.ledger.schema import IS_QUEUED_TOTAL, IS_RUNNING, IS_WAITING, bat
 from stenopool.pipeline.levels import parse_kind
 from stenopool.pipeline.window import SAMPLE_RATE
 
-# For a recording that is not yet opened. The cap keeps one large video from waking every GPU.
+# These guess the length of a recording that is not yet opened. The cap keeps a video from waking every GPU.
 GUESSED_BYTES_A_SECOND = 16_000
 GUESSED_SECONDS = 300
 LONGEST_GUESS_SECONDS = 2 * 3600
@@ -32,7 +32,7 @@ _GUESSED = sa.case((jobs.c.expected_samples > 0, 0), else_=_LEFT)
 _UNDIARIZED = sa.cast(jobs.c.undiarized_samples, sa.Double) / SAMPLE_RATE + sa.case(
     (jobs.c.prepared, 0), else_=_SECONDS
 )
-# One statement reads both, so that a job that starts meanwhile counts once.
+# One statement reads the running and the queued jobs, so that a job that starts meanwhile counts once.
 _ACTIVE = sa.union_all(
     sa.select(
         *jobs.c["tenant", "model"],
@@ -73,7 +73,7 @@ class ModelBacklog:
     audio_seconds: float
     queued_jobs: int
     running_jobs: int
-    guessed_seconds: float = 0  # So much of the audio is a guess, for recordings that are not yet opened.
+    guessed_seconds: float = 0  # This part of `audio_seconds` is a guess, for unopened recordings.
 
 
 class Backlog:
@@ -83,7 +83,7 @@ class Backlog:
     def by_model(self, offered: Sequence[str], scope: str | None = None) -> list[ModelBacklog]:
         """Return the backlog of each model that is on offer or has jobs. Leased and unlisted work counts."""
         with self._database.reading() as sql:
-            # Batches first, so that the last page of a listing cannot slip between the two.
+            # Batches are read before jobs, so that a listing that ends in between is not missed.
             listing = dict(
                 sql.execute(_LISTING.where(batches.c.tenant == scope) if scope else _LISTING).all()
             )
@@ -102,7 +102,7 @@ class Backlog:
         return round(float(seconds or 0), 1)
 
     def longest_waits(self) -> dict[str, float]:
-        """Return, for each kind that has steps ready, the seconds since the first became so."""
+        """Return, for each kind that has steps ready, how many seconds the oldest has waited."""
         waits: dict[str, float] = {}
         with self._database.reading() as sql:
             kinds = sql.execute(sa.select(_KIND, self._database.clock).where(_KIND.is_not(None))).all()

@@ -1,4 +1,4 @@
-"""This module reads batches for users. Nothing here reads more rows for a larger batch."""
+"""This module reads batches for users. Reading a batch's state costs the same at any size."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""This module finds the jobs that pass a filter, in a way that an index serves however many there are."""
+"""This module finds the jobs that pass a filter, always through an index."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from stenopool.errors import printable
 from stenopool.job import Job, JobState
 from stenopool.ledger.schema import NAME_AND_FOLDERS, NAME_TRIGRAMS, entries, jobs
 
-# A common name fills its page from so many of the newest jobs. The index is for those that are rare there.
+# A search by name first scans this many of the newest jobs. Only a name that is rare there needs the index.
 NAMES_TRIED_FIRST = 1000
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
@@ -25,11 +25,11 @@ class JobFilter:
     state: JobState | None = None
     batch_id: str | None = None
     error_code: str | None = None
-    name: str | None = None  # A part of the name or of the source's folders, in any case.
+    name: str | None = None  # This text must occur in the job's name or its source's path, in any case.
     ids: Sequence[str] = ()
     created_after: datetime | None = None  # This moment is included.
     created_before: datetime | None = None
-    listed_in: str | None = None  # This batch has the job as its own, or shows it for an unchanged entry.
+    listed_in: str | None = None  # The job must be an entry of this batch, perhaps an unchanged one.
 
     @property
     def has_period(self) -> bool:
@@ -51,7 +51,7 @@ class JobFilter:
         return wanted
 
     def cursor_after(self, job: Job) -> str:
-        """Return the cursor of the next page. A period is listed by time, and its last job may be deleted."""
+        """Return the next page's cursor. In a period it holds the job's time, as the job may be deleted."""
         return f"{job.id}.{(job.created_at - _EPOCH) // _MICROSECOND}" if self.has_period else job.id
 
 
@@ -96,7 +96,7 @@ def _before(cursor: str) -> sa.ColumnElement[bool]:
 
 
 def _trigram_query(part: str) -> str:
-    """Return a query for the text's trigrams. A shorter text is the beginning of one."""
+    """Return a query for the text's trigrams. A text of under three characters is matched as a prefix."""
     trigrams = dict.fromkeys(part[place : place + 3] for place in range(max(len(part) - 2, 1)))
     quoted = ("'" + trigram.replace("\\", "\\\\").replace("'", "''") + "'" for trigram in trigrams)
     return " & ".join(quoted) + (":*" if len(part) < 3 else "")

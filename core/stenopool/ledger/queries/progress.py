@@ -1,4 +1,4 @@
-"""This module tells from a job's row how far the job is."""
+"""This module works out a job's stage, progress, ETA and the like from its row."""
 
 from stenopool.job import ACTIVE, WAITING_ITS_TURN, Failure, Progress, Stage
 from stenopool.ledger.database import AnyRow, Database

@@ -20,7 +20,7 @@ PUBLISHED = _LAST_ID.scalar_subquery().label("published")
 
 
 def shown_ids(job: AnyRow, after: int = 0, limit: int | None = None) -> range:
-    """Return the ids of the segments that follow one. A single segment never changes, so it comes last."""
+    """Return the ids of the segments after this one. A `single_segment` is shown only once it is whole."""
     last = int(job.published and is_transcribed(job)) if job.options.single_segment else job.published
     return range(after + 1, last + 1)[:limit]
 
@@ -32,7 +32,7 @@ def segment_reader(
         with database.reading() as sql:
             found = StoredRevision(sql, job_id, revision, single).shown_segments(part, with_words=with_words)
             if not found and not sql.scalar(sa.select(jobs.c.id).where(jobs.c.id == job_id)):
-                raise not_found("job", job_id)  # It was deleted, and a part must not pass for the whole.
+                raise not_found("job", job_id)  # The job was deleted, so the transcript is incomplete.
         return found
 
     def read(*, with_words: bool = True) -> Iterator[Segment]:

@@ -20,7 +20,7 @@ from stenopool.pipeline.step_kinds import TRANSCRIBE
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.segments import Segment
 
-PAGE = 200  # A page of events covers at most so many windows, and so many segments.
+PAGE = 200  # A page of events covers at most this many windows, and this many segments.
 
 _JOB, _AFTER = sa.bindparam("job", type_=sa.Text), sa.bindparam("after", type_=sa.Integer)
 _JOB_COLUMNS = [
@@ -47,9 +47,9 @@ _CHANGING = jobs.c[
     "finalized_phrases",
     "outage",
 ]
-# One parameter, where IN would have the driver parse a new statement of hundreds for each poll.
+# ANY takes one array. With IN, the driver would parse a new statement of hundreds of ids for each poll.
 _AMONG_ON_POSTGRES = jobs.c.id == sa.any_(sa.bindparam("ids", type_=sa.ARRAY(sa.Text)))
-# A claim changes no job's row, but it does change this.
+# A claim does not change its job's row, so this sum of the leased steps shows that there was one.
 _LEASE_VERSIONS = (
     sa.select(steps.c.job_id, sa.func.sum(steps.c.id + steps.c.token))
     .where(IS_LEASED, is_kind(TRANSCRIBE))
@@ -61,12 +61,12 @@ _LEASE_VERSIONS = (
 class EventPage:
     events: list[Event]
     cursor: EventCursor
-    more: bool  # The next page is there already.
+    more: bool  # The next page can be read at once.
 
 
 @dataclass(frozen=True)
 class SessionStream:
-    session: Session  # Its own list of segments is empty.
+    session: Session  # The session's own list of segments is empty.
     segments: Iterator[Segment]
 
 
@@ -88,10 +88,7 @@ class Sessions:
     def read_unless(
         self, job_id: str, after: int, known: Collection[str], limit: int | None = None
     ) -> tuple[str, SessionStream | None]:
-        """Return the session's tag, and the session unless that tag is known.
-
-        The ETA is no part of the tag.
-        """
+        """Return the session's ETag, which ignores the ETA, and the session unless that tag is known."""
         with self._database.reading() as sql:
             job = self._read_job(sql, job_id)
         progress = progress_of(self._database, job)

@@ -35,7 +35,7 @@ def fleet_columns(database: Database, table: sa.Table) -> list[sa.Label[Any]]:
 def waiting_for(
     database: Database, row: AnyRow, needed: Iterable[Role], outage: str | None, *, has_queued: bool
 ) -> str | None:
-    """Return the causes of an active job's or batch's wait. `outage` is what its own steps have met."""
+    """Return the causes of an active job's or batch's wait. `outage` is one that its own steps have met."""
     if database.write_failure:  # Then no worker can show that it is alive.
         return database.write_failure
     causes = [_missing_worker(row, needed), outage]

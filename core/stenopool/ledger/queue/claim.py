@@ -11,7 +11,7 @@ from stenopool.pipeline.window import Window
 from stenopool.storage.sources import Source
 
 MAX_ATTEMPTS = 5
-# Preemptions do not come so often to one step. This ends one whose crashes nobody reports.
+# No step is preempted this often by chance. The limit ends a step whose crashes leave no record.
 MAX_LOST_LEASES = 20
 # One lost lease is an ordinary preemption. After two, the step itself may be the cause.
 ISOLATE_AFTER_ATTEMPTS = 2
@@ -28,7 +28,7 @@ class JobSnapshot:
     source: Source
     options: JobOptions
     language: str | None
-    run: int  # Each retry raises it.
+    run: int  # The number of retries so far.
     checkpoint: Checkpoint
     stitched_windows: int
     previous_tokens: dict[int, list[int]]  # The latest text of each channel, for a job that wants context.
@@ -37,7 +37,7 @@ class JobSnapshot:
 @dataclass(frozen=True)
 class Claim:
     step: int
-    token: int  # Each claim of a step raises it, and only the latest can commit.
+    token: int  # The fencing token grows with each claim of a step, and only the latest one can commit.
     kind: str
     number: int  # This is the window's number or, for a job's other steps, the run.
     attempt: int

@@ -29,17 +29,19 @@ class StepFailure:
 
     cause: str
     message: str
-    counted: bool = True  # It uses up one of the step's attempts.
+    counted: bool = True  # The failure uses up one of the step's attempts.
     backs_off: bool = True
-    final: bool = False  # It makes this attempt the last.
+    final: bool = False  # The step gets no further attempt.
     exhausted: str = "attempts_exhausted"  # This is the job's error code if the attempts run out.
-    waiting_for: str | None = None  # The job or the batch tells its users this until the step is done.
+    waiting_for: str | None = None  # The job or the batch shows this cause until the step is done.
 
 
 @dataclass(frozen=True)
 class ReleaseResult:
     steps: int = 0
-    failures: dict[str, str] = field(default_factory=dict)  # This has the error code of each job that failed.
+    failures: dict[str, str] = field(
+        default_factory=dict
+    )  # The error code of each job that failed, by its id.
 
 
 HANDED_BACK = StepFailure("handed_back", "The worker gave the step back.", counted=False, backs_off=False)
@@ -61,7 +63,7 @@ def record_failure(
         tx.sql.execute(attempts.insert(), [_attempt(tx, row, failure) for row in of_jobs])
     failed = []
     for row in rows:
-        # A kind of a later release is unknown here, so its own workers get to judge it.
+        # A later release's kind is unknown here. Its step is retried, for that release's workers to judge.
         kind, error = STEP_KINDS.get(parse_kind(row.kind)[0]), _error_if_last(row, failure)
         outcome = kind.on_last_failure if kind and error else "retry"
         if outcome == "hold" or (outcome == "fail_job" and not locked[row.job_id].active):

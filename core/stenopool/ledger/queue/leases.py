@@ -33,7 +33,7 @@ _SNAPSHOTS = sa.select(
 ).where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
 _STEP = steps.c["id", "job_id", "batch_id", "kind", "model", "number", "backoffs", "lost_leases"]
 _LEASED = sa.select(*_STEP, steps.c.attempts, steps.c.worker).where(IS_LEASED)
-# This gives a step whose lease has expired as it was while it was leased.
+# This query shows a step whose lease has expired with the worker and the attempt that it had before.
 _LOST = sa.select(*_STEP, (steps.c.attempts + 1).label("attempts"), steps.c.lost_by.label("worker")).where(
     IS_WAITING
 )
@@ -61,7 +61,7 @@ class Leases:
         the steps of tenants for which the worker `has_room` are taken.
         """
         with self._database.writing() as tx:
-            # One more than can be taken shows whether the limit would split steps that belong together.
+            # One extra step shows whether the limit would split a group of steps that share a turn.
             wanted = limit * replicas + 1 if limit > 1 else replicas
             in_order = self._scheduler.pick(tx, kind, model, worker, wanted, has_room)
             picked = inference_batch(in_order, limit, replicas)
@@ -116,7 +116,7 @@ class Leases:
             return record_failure(tx, *_lock_with_jobs(tx, expired), LEASE_EXPIRED)
 
     def record_crash(self, worker: str, how: str) -> ReleaseResult:
-        """Count an attempt for the steps that a worker held when it crashed, unless others have them now.
+        """Count an attempt for each step that a crashed worker held, unless another worker has it by now.
 
         If any of them runs native code, the rest are taken to be blameless, and their leases just expire.
         """

@@ -23,22 +23,22 @@ from stenopool.ledger.schema import IS_WAITING, steps
 from stenopool.pipeline.levels import parse_kind, stored_kind, stored_kinds
 from stenopool.pipeline.step_kinds import STEP_KINDS, WINDOW_KINDS, StepKind
 
-# A recording this small is one block or so: two minutes of 16 kHz WAV, four of common MP3.
+# A recording up to this size is about one block: two minutes of 16 kHz WAV, or four of a common MP3.
 SHORT_SOURCE_BYTES = 4_000_000
-# So many long recordings of a tenant are prepared in rotation. More would finish none and fill memory.
+# This many of a tenant's long recordings take turns in preparing. More would finish late and fill memory.
 ROTATING_RECORDINGS = 8
-# One claim in so many serves a priority that has waited too long.
+# Every 16th claim serves a low priority that has waited for five minutes, so that none starves.
 OVERDUE_EVERY_CLAIMS = 16
 OVERDUE_AFTER = timedelta(minutes=5)
 
 
-# The turn in which a downloaded recording is prepared: at once, since it has had its wait.
+# A downloaded recording is prepared ahead of the others, since it has already waited for its download.
 FETCHED_TURN = -1
 _FETCH_AHEAD = 32
 
 
 class Lane(NamedTuple):
-    kind: str  # As it is stored, so each level has lanes of its own.
+    kind: str  # This is the stored kind, so each level has lanes of its own.
     model: str
     short: bool
     rank: int
@@ -52,7 +52,7 @@ _LANE = steps.c["model", "short", "rank"]
 _TURN = steps.c["tenant", "turn", "ready_at", "id"]
 _IN_LANE = [IS_WAITING, *_equal(*Lane._fields)]
 
-# The first step of the next lane that has any.
+# This query finds the next lane that has waiting steps, with its first step.
 _NEXT_LANE = (
     sa.select(*_LANE, steps.c.ready_at)
     .where(
@@ -63,7 +63,7 @@ _NEXT_LANE = (
     .order_by(*_LANE, *_TURN)
     .limit(1)
 )
-# A lane's next steps. A half-prepared recording stays with its worker.
+# This query locks a lane's next steps. A half-prepared recording stays with the worker that has it open.
 _NEXT_STEPS = (
     sa.select(*steps.c["id", "tenant", "attempts", "lost_leases", "job_id", "turn", "short"])
     .where(*_IN_LANE, steps.c.ready_at <= sa.bindparam("now"))
@@ -75,7 +75,7 @@ _NEXT_STEPS = (
 _NEXT_AFTER_TENANT = _NEXT_STEPS.where(steps.c.tenant > sa.bindparam("tenant"))
 _NEXT_OF_TENANT = _NEXT_STEPS.where(*_equal("tenant"))
 _TENANT = distinct_values(steps.c.tenant, IS_WAITING, *_equal("kind"))
-# This gives each tenant that has steps of a kind, with the time at which the first of them is ready.
+# This query gives each tenant that has steps of a kind, with the time at which the first of them is ready.
 FIRST_READY = sa.select(
     _TENANT,
     sa.select(sa.func.min(steps.c.ready_at))
@@ -140,7 +140,7 @@ class Scheduler:
     def open_lanes(self, sql: sa.Connection, kind: str, model: str | None) -> dict[Lane, datetime]:
         """Return the lanes that may be served, each with the time since which its first step has waited."""
         lanes, makes = dict(_lanes(sql, kind, model)), STEP_KINDS[kind].makes
-        if makes == "downloads":  # So that a long list of addresses is not copied ahead of its turn.
+        if makes == "downloads":  # Otherwise a long list of addresses would be copied far ahead of its turn.
             return {
                 lane: since
                 for lane, since in lanes.items()
@@ -186,7 +186,7 @@ def _ready_tenants(tx: Transaction, lane: Lane, last_served: str) -> list[str]:
 
 
 def _count_waiting_windows(sql: sa.Connection, level: int, model: str, limit: int) -> int:
-    """Count the windows that wait for the slower of their steps, since each keeps its audio in storage."""
+    """Count the waiting steps of the kind that is furthest behind, since each keeps audio in storage."""
     each = ({"kind": stored_kind(kind.name, level), "model": model, "limit": limit} for kind in WINDOW_KINDS)
     return max(sql.execute(_WAITING_WINDOWS, wanted).scalar_one() for wanted in each)
 
@@ -207,7 +207,8 @@ def next_block_turn(tx: Transaction, job: LockedJob, kind: StepKind) -> int:
 def next_window_turn(tx: Transaction, job: LockedJob, kind: StepKind) -> int:
     """Return the turn of the job's next window.
 
-    It is as far from the front as the job has windows waiting, so a job neither saves up turns nor owes any.
+    The turn lies behind the lane's front by the number of the job's waiting windows, at most. So a job that
+    was idle cannot jump the queue, and one that was busy is not punished for it.
     """
     front = min(_first_turns(tx, job, kind, 1), default=job.next_turn)
     in_line = max(job.checkpoint.windows - job.stitched_windows, 0)

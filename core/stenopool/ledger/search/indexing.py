@@ -1,7 +1,7 @@
 """This module indexes the transcripts of jobs that have succeeded.
 
 No commit writes to the index. A job needs indexing while its `indexed_revision` is not its `revision`, which
-is equally true after an edit, and of a job that an older release finished.
+is true of a job that has just succeeded, and again after each edit.
 """
 
 import time

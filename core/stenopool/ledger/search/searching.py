@@ -29,7 +29,7 @@ _READ_AT_ONCE = 64
 _MAX_SECONDS = 2
 
 _INDEX = sa.table("passage_index", sa.column("rowid"), sa.column("passage_index"))
-# The revision is compared only here, since the planner takes it for rare and would sort every passage.
+# The revisions are compared only here. The planner expects few to be equal, and would sort every passage.
 _CONTENT = (
     sa.select(passages.c.id, passages.c.passage, jobs.c.name)
     .join(jobs)

@@ -22,13 +22,9 @@ from stenopool_worker.steps.decoding import open_decoder, part_of
 
 
 def silence(context: StepContext) -> None:
-    claim, job, storage, redactions = (
-        context.claim,
-        context.claim.job,
-        context.storage,
-        context.ledger.redactions,
-    )
-    storage.delete(playback_key(job.id))  # This goes even if the source has gone, and no copy can be made.
+    claim, job = context.claim, context.claim.job
+    storage, redactions = context.storage, context.ledger.redactions
+    storage.delete(playback_key(job.id))  # This unredacted copy goes first, in case the rest fails.
     if context.ledger.job_queries.job(job.id).revision:  # Only an edit can erase words that were indexed.
         context.ledger.indexing.drop_erased_words()
     context.ledger.database.drop_deleted_data()
@@ -50,7 +46,7 @@ def silence(context: StepContext) -> None:
 
 
 def _store_copy(context: StepContext, wanted: AudioToSilence) -> RedactedAudio:
-    """Make the copy from the latest one, or else from the source, decoded as for the transcript."""
+    """Make the silenced copy from the latest copy or, if there is none, from the source."""
     job = context.claim.job
     if earlier := wanted.latest_copy:
         wav = replace(redacted_wav(context.storage, job.id, earlier), header=b"")
