@@ -1,5 +1,6 @@
 """This package serves the dashboard: static files that use the public API, under a strict content policy."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from stenopool.errors import Unavailable
 from stenopool_api.backend import Backend, BackendDep
 
 _STATIC = Path(__file__).with_name("static")
+# Python would ask the system, and Windows' registry may call scripts plain text, which browsers do not run.
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _OWN = ("script-src", "style-src", "img-src", "media-src", "connect-src")
 _NONE = ("default-src", "base-uri", "form-action", "frame-ancestors", "trusted-types")
 _POLICY = [*(f"{name} 'self'" for name in _OWN), *(f"{name} 'none'" for name in _NONE)]
@@ -23,9 +26,11 @@ _HEADERS = {
 
 
 class _Files(StaticFiles):
-    def file_response(self, *arguments: Any, **named: Any) -> Response:
-        response = super().file_response(*arguments, **named)
+    def file_response(self, full_path: PathLike[str] | str, *arguments: Any, **named: Any) -> Response:
+        response = super().file_response(full_path, *arguments, **named)
         response.headers.update(_HEADERS)
+        if media_type := _MEDIA_TYPES.get(Path(full_path).suffix):
+            response.headers["Content-Type"] = f"{media_type}; charset=utf-8"
         return response
 
 
