@@ -17,7 +17,7 @@ from stenopool.errors import Outage, ServerFault, StenopoolError, TooMany, print
 _TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error", 503: "server_error"}
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
-    # OpenAI's client would upload again after these two.
+    # Without this header, OpenAI's client uploads again after 409 and 500.
     409: {"X-Should-Retry": "false"},
     500: {"X-Should-Retry": "false"},
     503: {"Retry-After": "2"},
@@ -51,9 +51,8 @@ def error_body(error: StenopoolError) -> Refusal:
         log.warning("request_failed", cause=error.code, message=message)
         general = "The server, its database or its storage is unavailable. Try again shortly."
         message = error.summary if isinstance(error, Outage) else general
-    return Refusal(
-        Problem(error.code, message, _TYPES.get(error.status, "invalid_request_error"), error.param)
-    )
+    kind = _TYPES.get(error.status, "invalid_request_error")
+    return Refusal(Problem(error.code, message, kind, error.param))
 
 
 def install(app: FastAPI) -> None:
@@ -79,12 +78,13 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def handle_unexpected_error(request: Request, error: Exception) -> JSONResponse:
-        return _error_response(ServerFault("internal_error", "The server failed. Its log has the cause."))
+        # Starlette raises the error again after this reply, and Uvicorn logs it with its traceback.
+        message = f"The server failed with {type(error).__name__}. Its log has the traceback."
+        return _error_response(ServerFault("internal_error", message))
 
 
 def _error_response(
     error: StenopoolError, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
-    return JSONResponse(
-        asdict(error_body(error)), status or error.status, headers or _HEADERS.get(error.status)
-    )
+    body = asdict(error_body(error))
+    return JSONResponse(body, status or error.status, headers or _HEADERS.get(error.status))
