@@ -40,26 +40,16 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage) -> FastAPI:
     watcher = JobWatcher(ledger.sessions, min(_KEEP_ALIVE_SECONDS, settings.lease_seconds / 3))
     metrics = with_fleet(REGISTRY, ledger, settings.offered_models)
     app.add_middleware(CountReplies)
-    app.state.backend = Backend(
-        settings,
-        ledger,
-        storage,
-        watcher,
-        metrics,
-        Routing.of(settings),
-        PromptTokens(ledger),
-        WriteCheck(settings, ledger),
-    )
+    routing, tokens, write_check = Routing.of(settings), PromptTokens(ledger), WriteCheck(settings, ledger)
+    app.state.backend = Backend(settings, ledger, storage, watcher, metrics, routing, tokens, write_check)
     app.state.authenticator = Authenticator(settings, ledger.tenants)
     error_responses.install(app)
     parts = (sessions, submit, jobs, edits, search, submit_batch, batches, webhooks, audio, models, fleet)
     check_query = Depends(QueryCheck([playback.router, *(part.router for part in parts)]))
+    checks = [Depends(identify), check_query]
     for part in parts:
         app.include_router(
-            part.router,
-            prefix="/v1",
-            dependencies=[Depends(identify), check_query],
-            responses=error_responses.RESPONSES,
+            part.router, prefix="/v1", dependencies=checks, responses=error_responses.RESPONSES
         )
     app.include_router(fleet.probes, responses=error_responses.RESPONSES)
     app.include_router(playback.router, prefix="/v1", dependencies=[check_query])

@@ -31,7 +31,7 @@ class CountReplies:
         try:
             await self._app(scope, receive, counting)
         except Exception:
-            REPLIES.labels("5xx").inc()  # Its reply is sent further out.
+            REPLIES.labels("5xx").inc()  # Starlette sends the 500 from outside this middleware.
             raise
 
 
@@ -53,9 +53,8 @@ class _Fleet(Collector):
             found = []
         yield GaugeMetricFamily("stenopool_ledger_up", "1 if the database answers.", bool(found))
         if tickets := self._ledger.database.tickets:
-            yield GaugeMetricFamily(
-                "stenopool_redis_up", "1 if Redis answers or none is used.", not tickets.are_down
-            )
+            meaning = "1 if Redis answers or none is used."
+            yield GaugeMetricFamily("stenopool_redis_up", meaning, not tickets.are_down)
         yield from found
 
     def _read(self) -> Iterator[Metric]:
@@ -63,11 +62,8 @@ class _Fleet(Collector):
         workers = self._ledger.workers.alive()
         roles = collections.Counter(role for worker in workers for role in worker.roles)
         left = {(entry.model,): entry.audio_seconds for entry in backlog}
-        active = {
-            (e.model, s): n
-            for e in backlog
-            for s, n in [("queued", e.queued_jobs), ("running", e.running_jobs)]
-        }
+        active = {(entry.model, "queued"): entry.queued_jobs for entry in backlog}
+        active |= {(entry.model, "running"): entry.running_jobs for entry in backlog}
         yield _gauge("backlog_audio_seconds", "Audio that is yet to be transcribed.", ["model"], left)
         undiarized = {(): self._ledger.backlog.diarize_seconds()}
         yield _gauge("diarize_backlog_audio_seconds", "Audio that is yet to be diarized.", [], undiarized)

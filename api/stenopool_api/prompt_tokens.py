@@ -1,4 +1,4 @@
-"""This module counts a prompt's tokens with the tokenizer that a worker of the model left in the ledger."""
+"""This module counts a prompt's tokens, with the tokenizer that a worker has stored in the ledger."""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from stenopool.models.prompts import encode_prompt
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-_LONGEST_COUNTED_CHARACTERS = 20_000  # For a longer text, the lower bound is already too high.
+_LONGEST_COUNTED_CHARACTERS = 20_000  # A longer text exceeds the token limit even by the quick estimate.
 
 
 class PromptTokens:

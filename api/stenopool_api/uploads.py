@@ -21,8 +21,7 @@ from stenopool_api.backend import Backend
 from stenopool_api.parsing.multipart import MultipartForm
 
 IdempotencyKey = Annotated[
-    str | None,
-    Header(max_length=255, description="A repeat with this key gives the first job, not a second."),
+    str | None, Header(max_length=255, description="A repeated request with this key returns the first job.")
 ]
 
 log = structlog.get_logger()
@@ -50,14 +49,14 @@ async def receive_upload(
 
 
 def create_or_discard(new: str, create: Callable[[], str], discard: Callable[[], None]) -> str:
-    """Discard what was stored under a new id, if `create` is refused or gives an earlier id."""
+    """Run `create`. Call `discard` if it is refused, or returns an earlier request's id instead of `new`."""
     needed = False
     try:
         taken = create()
         needed = taken == new
         return taken
     except Unavailable:
-        needed = True  # The commit may have gone through. If not, this is an orphan and will be found.
+        needed = True  # The commit may have succeeded. If not, the sweep for orphans cleans up.
         raise
     finally:
         if not needed:
@@ -69,10 +68,8 @@ def submission_from_upload(
     policy: AdmissionPolicy, job_id: str, form: MultipartForm, options: JobOptions, key: str | None
 ) -> JobSubmission:
     name, source = form.file_name or "", Source(UPLOAD, form.size)
-    digest = options.fingerprint(form.digest.hexdigest())
-    return JobSubmission(
-        job_id, name, source, policy.model(options), options, policy.caller.tenant, key, digest
-    )
+    digest, model = options.fingerprint(form.digest.hexdigest()), policy.model(options)
+    return JobSubmission(job_id, name, source, model, options, policy.caller.tenant, key, digest)
 
 
 def queue_job(backend: Backend, submission: JobSubmission) -> str:

@@ -39,7 +39,7 @@ class WriteCheck:
         threading.Thread(target=repeat, name="write_check", daemon=True).start()
 
     def delete(self, delete_rows: Callable[[], None], *delete_objects: Callable[[], None]) -> None:
-        """Delete from the ledger. If its disk is full, give up the reserve for that, and then the audio."""
+        """Delete rows. If SQLite's disk is full, retry after freeing the reserve file, and then the audio."""
         for make_room in (self._reserve.release, *delete_objects):
             try:
                 return delete_rows()

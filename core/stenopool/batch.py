@@ -22,7 +22,7 @@ class Batch:
     prefix: str | None
     state: JobState
     stage: BatchStage
-    total: int  # Jobs. It grows while the stage is `listing`.
+    total: int  # The number of jobs, which grows while the stage is `listing`.
     counts: dict[JobState, int]
     skipped: dict[Skip, int]
     failures: list[Cause]
@@ -38,22 +38,19 @@ class Batch:
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
-    can_retry: bool = False  # A retry would find a job or a listing to go on with.
+    can_retry: bool = False  # True if a retry would find a job or a listing to resume.
 
 
 @dataclass(frozen=True)
 class Entry:
-    """An entry says what became of one object or row.
-
-    One that was skipped as `unchanged` shows its earlier job.
-    """
+    """An entry is the outcome of one object or row. An entry skipped as `unchanged` shows the earlier job."""
 
     number: int
     source: str
     path: str
     skipped: Skip | None
     job_id: str | None
-    state: JobState | None  # None without a job, also once that is deleted.
+    state: JobState | None  # None if the entry has no job, or its job was deleted.
     duration: float | None
     language: str | None
     warnings: int
@@ -75,7 +72,7 @@ class EntryList:
 
 
 class BatchFailed(StenopoolError):
-    """The batch that was waited for has a job that failed, or was cancelled. The others' results stand."""
+    """The awaited batch was cancelled, or has a failed job. Its other jobs keep their results."""
 
     def __init__(self, batch: Batch) -> None:
         error = batch.error or Failure("batch_cancelled", "The batch was cancelled.")

@@ -35,7 +35,7 @@ class _Strict(BaseModel):
 
 
 class Replace(_Strict):
-    """This replaces a word or a phrase everywhere. It is found as whole words, in any case."""
+    """Replace a word or a phrase everywhere. `find` matches whole words, ignoring case."""
 
     op: Literal["replace"] = "replace"
     find: Annotated[_Phrase, AfterValidator(_with_word)]
@@ -43,7 +43,7 @@ class Replace(_Strict):
 
 
 class SetText(_Strict):
-    """This gives a segment a new text. An empty one removes the segment."""
+    """Give a segment a new text. An empty text removes the segment."""
 
     op: Literal["set_text"] = "set_text"
     segment: _SegmentId
@@ -51,7 +51,7 @@ class SetText(_Strict):
 
 
 class SetSpeaker(_Strict):
-    """This gives a segment to another speaker, who may be new."""
+    """Assign a segment to another speaker, who may be new."""
 
     op: Literal["set_speaker"] = "set_speaker"
     segment: _SegmentId
@@ -59,7 +59,7 @@ class SetSpeaker(_Strict):
 
 
 class RenameSpeaker(_Strict):
-    """This renames a speaker. With a name that is in use, it merges the two."""
+    """Rename a speaker. If the new name is in use, the two speakers are merged."""
 
     op: Literal["rename_speaker"] = "rename_speaker"
     speaker: _Name
@@ -67,7 +67,7 @@ class RenameSpeaker(_Strict):
 
 
 class Redact(_Strict):
-    """This erases the words between two times from every revision and from the audio, for good."""
+    """Permanently erase the words between two times, from every revision and from the audio."""
 
     op: Literal["redact"] = "redact"
     start: _Seconds
@@ -81,7 +81,7 @@ class Redact(_Strict):
 
 
 class Revert(_Strict):
-    """This restores the text and the speakers of an earlier revision. What was redacted stays so."""
+    """Restore the text and the speakers of an earlier revision. Redactions are not undone."""
 
     op: Literal["revert"] = "revert"
     revision: _RevisionNumber
@@ -107,7 +107,7 @@ class Revision:
     """A revision is one list of edits, which were applied together."""
 
     revision: int
-    key: str | None  # This is the id of the key that sent them. STENOPOOL_API_KEY has none.
+    key: str | None  # The id of the API key that sent the edits. STENOPOOL_API_KEY has no id.
     created_at: datetime
     edits: list[dict[str, JsonValue]]
     changed_segments: int
@@ -121,11 +121,11 @@ class RevisionList:
 
 @dataclass(frozen=True)
 class SegmentList:
-    """This is a page of one revision's segments. One that an edit has removed has no text."""
+    """A page of one revision's segments. A segment that an edit has removed has an empty text."""
 
     data: list[Segment]
     next_cursor: str | None
     revision: int
-    # These are the whole transcript's, and come with the last page.
+    # These two fields cover the whole transcript, and are set only on the last page.
     speakers: list[Speaker] | None = None
     redactions: list[Redaction] | None = None

@@ -9,9 +9,9 @@ def printable(text: str) -> str:
 
 
 class StenopoolError(Exception):
-    """This is the base of Stenopool's errors. Raised in a step, any but Unavailable fails the job at once."""
+    """The base of Stenopool's errors. In a step, every kind but Unavailable fails the job at once."""
 
-    status = 400  # Over HTTP.
+    status = 400  # The HTTP status.
 
     def __init__(self, code: str, message: str, param: str | None = None) -> None:
         super().__init__(message)
@@ -27,13 +27,13 @@ class Unauthorized(StenopoolError):
 
 
 class Forbidden(StenopoolError):
-    """The operator does not allow this."""
+    """The server's settings or the tenant's limits forbid the request."""
 
     status = 403
 
 
 class NotFound(StenopoolError):
-    """What was named does not exist."""
+    """The named job, batch or other resource does not exist."""
 
     status = 404
 
@@ -70,13 +70,13 @@ class ServerFault(StenopoolError):
 
 
 class Unavailable(StenopoolError):
-    """The ledger or the storage is down. It passes, so it costs a job no attempt."""
+    """The ledger or the storage is down. Outages are transient, so they use up none of a job's attempts."""
 
     status = 503
 
 
 class Outage(Unavailable):
-    """A service is down, and users may be told how. The message may name hosts, but the summary does not."""
+    """A service is down. `message` is for the operator and may name hosts. `summary` is for users."""
 
     def __init__(self, code: str, message: str, summary: str) -> None:
         super().__init__(code, message)

@@ -16,7 +16,7 @@ def save_file(path: Path, chunks: Iterable[bytes]) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file that takes the path's place if the block succeeds, so it appears whole or not at all."""
+    """Yield a temporary file that atomically replaces `path` if the block succeeds."""
     temporary = path.parent / f".stenopool-{secrets.token_hex(8)}.part"
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ _TRANSCRIPT = TypeAdapter(list[Transcript], config=ConfigDict(allow_inf_nan=Fals
 
 
 def load_transcript(path: str | os.PathLike[str]) -> Transcript:
-    """Read a saved transcript. Where a segment's `text` was corrected, its words are made to follow."""
+    """Read a saved transcript. If a segment's `text` was corrected, its `words` are updated to match."""
     try:
         given = json.loads(Path(path).read_bytes())
     except OSError as error:
@@ -25,9 +25,8 @@ def load_transcript(path: str | os.PathLike[str]) -> Transcript:
     except (ValueError, RecursionError) as error:
         raise StenopoolError("invalid_transcript", f"{path}: it is not JSON: {error}.") from None
     if not isinstance(given, dict) or not {"segments", "warnings"} <= given.keys():
-        raise StenopoolError(
-            "not_a_transcript", f"{path}: it is not a transcript in Stenopool's format json."
-        )
+        message = f"{path}: it is not a transcript in Stenopool's format json."
+        raise StenopoolError("not_a_transcript", message)
     try:
         (transcript,) = _TRANSCRIPT.validate_python([given])
     except ValidationError as invalid:

@@ -31,7 +31,8 @@ class Word:
     start: float
     end: float
     probability: float
-    speaker: Annotated[str | None, Field(exclude_if=lambda name: name is None)] = None  # It is the segment's.
+    # Copied from the segment.
+    speaker: Annotated[str | None, Field(exclude_if=lambda name: name is None)] = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ class Segment:
     language: str
     channel: int | None
     words: list[Word]
-    tokens: list[int]  # Words that were redacted or respelled have none, and an edited segment has none.
+    tokens: list[int]  # Redacted and respelled words have no tokens, nor has an edited segment.
     # These are Whisper's scores for the segment's window. An engine that has no such scores gives None.
     avg_logprob: float | None
     no_speech_prob: float | None
@@ -93,7 +94,7 @@ class Track:
 
 @dataclass(frozen=True)
 class Speaker:
-    """A speaker's name is a letter, unless a sample or a channel gave it. Turns of two may overlap."""
+    """A speaker is named by a letter, a voice sample or a channel. Two speakers' turns may overlap."""
 
     name: str
     talk_seconds: float
@@ -111,7 +112,7 @@ class Speaker:
 
 @dataclass(frozen=True)
 class TranscriptData:
-    """These are a transcript's fields, which is all that a format needs. `Transcript` adds `render`."""
+    """A transcript's fields, which are all that a format needs. `Transcript` adds `render`."""
 
     text: str
     language: str | None
@@ -119,18 +120,18 @@ class TranscriptData:
     segments: list[Segment]
     warnings: list[Notice]
     partial: bool = False
-    model: str | None = None  # This model read it, also where the job asked for `auto`.
-    name: str | None = None  # This is the recording's.
-    speakers: list[Speaker] = field(default_factory=list)  # They are in the order of their first words.
-    revision: int = 0  # So many lists of edits have been applied to what was published.
+    model: str | None = None  # The model that transcribed the recording, never `auto`.
+    name: str | None = None  # The recording's name.
+    speakers: list[Speaker] = field(default_factory=list)  # In the order of their first words.
+    revision: int = 0  # The number of edit requests applied. 0 is the transcript as first published.
     redactions: list[Redaction] = field(default_factory=list)
     job_id: str | None = None
-    source: str | None = None  # This is an address or a local path. An upload has none.
+    source: str | None = None  # The recording's URL or local path, or None for an upload.
     metadata: dict[str, JsonValue] = field(default_factory=dict)
 
 
 def speakers_of(segments: Iterable[Segment]) -> list[Speaker]:
-    """Return the speakers with their segments as their turns, for where no more is known of them."""
+    """Return the speakers, using their segments as turns, for when diarization has given no turns."""
     spans: dict[str, list[tuple[float, float]]] = {}
     for segment in segments:
         if segment.speaker:
@@ -139,7 +140,7 @@ def speakers_of(segments: Iterable[Segment]) -> list[Speaker]:
 
 
 def label_of(segment: Segment) -> str | None:
-    """Return what a reader is told of who speaks."""
+    """Return the label to show for a segment: its speaker, or else its channel."""
     return segment.speaker or (None if segment.channel is None else f"Channel {segment.channel}")
 
 
@@ -152,10 +153,7 @@ def ends_clause(text: str) -> bool:
 
 
 def space_between(left: Segment, right: Segment) -> str:
-    """Return what separates two segments.
-
-    A translation from Chinese is English, so the characters decide along with the language.
-    """
+    """Return what separates two segments. The text counts too, since translated Chinese needs spaces."""
     unspaced = left.language in UNSPACED and right.language in UNSPACED
     return "" if unspaced and not (left.text[-1:] + right.text[:1]).isascii() else " "
 

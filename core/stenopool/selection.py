@@ -32,7 +32,7 @@ class Selection(BaseModel):
         return [given] if isinstance(given, str) else given
 
     def skips(self, path: str, size: int | None = None) -> Skip | None:
-        """Return the reason to pass over this path, which starts below the folder, or None to take it."""
+        """Return why to skip a path, which is relative to the folder, or None to transcribe it."""
         file = PurePosixPath(path)
         if not path or path.endswith(("/", "_$folder$")) or (size == 0 and not file.suffix):
             return "folder"
@@ -44,13 +44,13 @@ class Selection(BaseModel):
 
 
 def _matches(file: PurePosixPath, patterns: tuple[str, ...]) -> bool:
-    """Match the path or its last part, in any case. The form with a slash lets `**/` match at the top too."""
+    """Match the path or the file name, ignoring case. The leading slash lets `**/` match at the top too."""
     names = [name.lower() for name in (str(file), f"/{file}", file.name)]
     return any(fnmatchcase(name, pattern.lower()) for pattern in patterns for name in names)
 
 
 def with_part(name: str, part_suffix: str) -> str:
-    """Put a part's times before the name's extension, so that its outputs are named after them."""
+    """Insert the suffix for `start` and `end` before the extension, so that outputs are named after it."""
     stem, extension = os.path.splitext(name)  # noqa: PTH122
     return stem + part_suffix + (extension or ".audio" * bool(part_suffix))
 

@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from stenopool.errors import StenopoolError
 
-AUTO = "auto"  # As a model's name, it has the job's language choose among those on offer.
+AUTO = "auto"  # This model name lets the job's language choose among the models on offer.
 AUTO_MODELS = ("parakeet", "small")
 
 
@@ -53,7 +53,7 @@ class Settings(BaseSettings):
         description="`redis://…`, `rediss://…` or `sentinel://…`. Unset: `serve` does the work itself.",
     )
     redis_ca_file: Path | None = Field(
-        None, description="A PEM file with the authority of Redis' certificate, besides the system's own."
+        None, description="A PEM file with a certificate authority to trust for Redis, besides the system's."
     )
     storage_url: str | None = Field(
         None, pattern="^s3://[^/]+", description="`s3://bucket/prefix` for uploads and working audio."
@@ -64,22 +64,22 @@ class Settings(BaseSettings):
         description="Comma-separated models on offer; the first is the default, and may be `auto`.",
     )
     model_by_language: Annotated[dict[str, str], NoDecode, BeforeValidator(_split_pairs)] = Field(
-        {}, description="The models that `auto` takes for some languages, such as `ja=large-v3,en=small`."
+        {}, description="The model that `auto` uses for each listed language, as in `ja=large-v3,en=small`."
     )
     language_detection_model: str = Field(
         "base", description="The Whisper model that detects the language for Parakeet."
     )
     segmentation_model: str = Field(
         "onnx-community/pyannote-segmentation-3.0",
-        description="Finds when each voice is active, for `speakers`: a hub id, a folder or an ONNX file.",
+        description="The speaker segmentation model: a Hugging Face id, a folder or an ONNX file.",
     )
     embedding_model: str = Field(
         "csukuangfj/speaker-embedding-models",
-        description="Tells voices apart, for `speakers`. It is given likewise.",
+        description="The speaker embedding model: a Hugging Face id, a folder or an ONNX file.",
     )
     entity_model: str = Field(
         "dslim/bert-base-NER",
-        description="Finds names, for `redact`: the hub id or the folder of a BERT model, or an ONNX file.",
+        description="The BERT model that finds names to redact: a Hugging Face id, a folder or an ONNX file.",
     )
     entity_languages: _CommaSeparated = Field(
         ["en"], description="Comma-separated codes of the languages in which the entity model finds names."
@@ -92,31 +92,31 @@ class Settings(BaseSettings):
     )
     allow_hosts: _CommaSeparated = Field(
         [],
-        description="Comma-separated private names, addresses or networks for sources and webhooks to reach.",
+        description="Comma-separated private hosts or networks that source and webhook URLs may reach.",
     )
     api_key: SecretStr | None = Field(
         None, description="The server's first admin key, and the key that the client sends."
     )
     server: str | None = Field(None, description="The address that `--server` and the client default to.")
     device: Literal["auto", "cpu", "cuda"] = Field(
-        "auto", description="`auto` takes the GPUs if they work, and else the CPU. `cuda` fails instead."
+        "auto", description="`auto` uses the GPUs, or the CPU if they do not work. `cuda` never falls back."
     )
     batch_size: int | None = Field(
         None,
         ge=1,
-        description="Windows in an inference batch. Unset: on a CPU 8, or 4 for Parakeet; on a GPU what "
-        "fits, up to 32. A GPU takes at most 64.",
+        description="Windows in an inference batch. Unset: 8 on a CPU (4 for Parakeet), and on a GPU as many "
+        "as fit, up to 32. A GPU takes at most 64.",
     )
-    lease_seconds: float = Field(30, ge=1, description="How long a silent worker keeps its steps.")
-    stall_seconds: float = Field(900, ge=1, description="A worker whose step stands still this long exits.")
+    lease_seconds: float = Field(30, ge=1, description="How long a worker keeps its steps with no heartbeat.")
+    stall_seconds: float = Field(900, ge=1, description="A worker exits if a step is stalled for this long.")
     grace_seconds: float = Field(
         20, ge=0, description="After SIGTERM, how long a step may take before it is handed back."
     )
     max_memory_bytes: int | None = Field(
-        None, ge=1, description="A worker that grows past this drains and exits."
+        None, ge=1, description="A worker that uses more memory than this finishes its steps and exits."
     )
     prepare_ahead: int = Field(
-        512, ge=1, description="Windows per model that may wait before prepare pauses."
+        512, ge=1, description="Decoding pauses while this many windows wait for one model."
     )
     max_source_bytes: int = Field(100 * 10**9, ge=1, description="The largest upload or source.")
     fetch_seconds: float = Field(
@@ -127,16 +127,13 @@ class Settings(BaseSettings):
         None, gt=0, description="Delete jobs and batches this long after they end. Unset: keep them."
     )
     metrics_port: int | None = Field(
-        None,
-        ge=1,
-        le=65535,
-        description="Serves `/metrics`, `/healthz` and `/readyz` with no key. Unset: none.",
+        None, ge=1, le=65535, description="A port for `/metrics`, `/healthz` and `/readyz` that needs no key."
     )
     metrics_host: str = Field("127.0.0.1", description="The address that the metrics port listens on.")
 
     @property
     def offered_models(self) -> list[str]:
-        """Return the models that workers run. `auto` is none of them, but alone it stands for two."""
+        """Return the models that workers run. `auto` is left out, and alone it stands for AUTO_MODELS."""
         named = [model for model in self.models if model != AUTO] or AUTO_MODELS
         return list(dict.fromkeys([*named, *self.model_by_language.values()]))
 

@@ -23,12 +23,12 @@ _Limit = Annotated[Annotated[int, Field(ge=1, le=10**9)] | None, BeforeValidator
 
 
 class Limits(BaseModel):
-    """These are a tenant's limits. Its buckets count only where the server's own settings allow them too."""
+    """A tenant's limits. A bucket must be allowed both here and in the server's settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
     source_buckets: _Folders = Field((), description="Buckets or `bucket/folder` prefixes that it may read.")
-    output_buckets: _Folders = Field((), description="Those that it may export to.")
+    output_buckets: _Folders = Field((), description="Buckets or prefixes that it may export to.")
     max_priority: int = Field(50, ge=-100, le=100, description="The highest priority that it may ask for.")
     max_queued_jobs: _Limit = Field(None, description="Jobs that may be queued or running at once.")
     requests_per_minute: _Limit = Field(None, description="Requests to each API process.")
@@ -41,8 +41,8 @@ class Tenant:
     limits: Limits | None
     queued_jobs: int
     audio_hours: float  # Transcribed since the tenant was made, whether or not the jobs still exist.
-    webhook_secret: str  # A read-only key is told an empty one.
-    read_only: bool = False  # The key that asked may only read.
+    webhook_secret: str  # Empty if the caller's key is read-only.
+    read_only: bool = False  # True if the caller's key is read-only.
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Key:
     id: str
     tenant: str
     label: str
-    ending: str  # Enough to recognise the key by, and too little to use.
+    ending: str  # The key's last characters, enough to recognise it by.
     created_at: datetime
     revoked_at: datetime | None
     read_only: bool = False
@@ -62,7 +62,7 @@ class Caller:
 
     tenant: str = ADMIN
     limits: Limits | None = None
-    key_id: str | None = None  # STENOPOOL_API_KEY has none.
+    key_id: str | None = None  # STENOPOOL_API_KEY has no id.
     read_only: bool = False
 
     @property

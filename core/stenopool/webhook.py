@@ -9,7 +9,7 @@ WebhookState = Literal["pending", "delivered", "failed"]
 
 @dataclass(frozen=True)
 class Delivery:
-    """A delivery is one try. The receiver's reply is not kept, so no webhook can be used to read a page."""
+    """One attempt to send a webhook. The reply's body is dropped, so no webhook can serve to read a page."""
 
     at: datetime
     status: int | None

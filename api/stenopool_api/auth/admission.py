@@ -35,16 +35,15 @@ class AdmissionPolicy:
         if not options.model and settings.models[0] == AUTO:
             options = options.model_copy(update={"model": AUTO})
         if (model := self.model(options)) not in settings.offered_models:
-            offered = ", ".join(settings.offered_models)
-            raise StenopoolError(
-                "unknown_model", f"The model {model[:100]} is not on offer. Choose from: {offered}.", "model"
+            message = (
+                f"The model {model[:100]} is not on offer. Choose from: {', '.join(settings.offered_models)}."
             )
+            raise StenopoolError("unknown_model", message, "model")
         capabilities_of(model).check(model, options, partial(self.backend.prompt_tokens.count, model))
         if options.priority > highest:
-            raise Forbidden(
-                "priority_not_allowed", f"This tenant's highest priority is {highest}.", "priority"
-            )
-        if HIDDEN in options.redact_terms:  # They were copied from a reply, and nothing would be removed.
+            message = f"This tenant's highest priority is {highest}."
+            raise Forbidden("priority_not_allowed", message, "priority")
+        if HIDDEN in options.redact_terms:  # A reply's placeholder was sent back, and would redact nothing.
             raise missing_attachment("redact_terms")
         if options.webhook_url:
             check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
@@ -86,9 +85,8 @@ class AdmissionPolicy:
         """Refuse a new job if the tenant has too many. A repeat of an accepted request is let through."""
         limit = self.caller.limits and self.caller.limits.max_queued_jobs
         if limit and not await to_thread.run_sync(self._is_within_quota, idempotency_key):
-            raise TooMany(
-                "queue_full", f"This tenant is at its limit of jobs that have not ended: {limit:,}."
-            )
+            message = f"This tenant is at its limit of jobs that have not ended: {limit:,}."
+            raise TooMany("queue_full", message)
 
     def _is_within_quota(self, key: str | None) -> bool:
         ledger, tenant = self.backend.ledger, self.caller.tenant
@@ -106,7 +104,7 @@ class AdmissionPolicy:
             raise Forbidden(code, f"{url} is outside this tenant's {use} buckets. {remedy}", param)
         if not within(url, servers):
             raise Forbidden(code, f"{url} is outside STENOPOOL_{use.upper()}_BUCKETS.", param)
-        # An export's path is the user's too, so no folder of ours may lie below its prefix either.
+        # The user also chooses an export's path, so our own folders must not lie below its prefix.
         reserved = reserved_folders(settings)
         if within(url, reserved) or (use == "output" and any(within(folder, [url]) for folder in reserved)):
             raise Forbidden(code, f"{url} overlaps the server's own storage.", param)

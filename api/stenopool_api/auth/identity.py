@@ -1,4 +1,4 @@
-"""This module finds out who is calling: the holder of a key or, on a server that has none, this machine."""
+"""This module identifies the caller by API key. A server with no keys accepts only local callers."""
 
 import ipaddress
 import secrets
@@ -38,8 +38,8 @@ class Authenticator:
 
 
 async def identify(request: Request, bearer: _Bearer) -> Caller:
-    """Return the caller. Every route that changes something has another method than GET."""
-    caller = await _authenticator(request).caller(request, bearer.credentials if bearer else "")
+    """Return the caller. A read-only key is refused every method but GET and HEAD, which change nothing."""
+    caller = await _authenticate(request, bearer.credentials if bearer else "")
     if caller.read_only and request.method not in ("GET", "HEAD"):
         raise Forbidden("read_only_key", "This key may read and listen, but not change anything.")
     return caller
@@ -48,12 +48,12 @@ async def identify(request: Request, bearer: _Bearer) -> Caller:
 async def _identify_for_playback(request: Request, bearer: _Bearer) -> Caller:
     """Also accept the key from a cookie. Only playback does, so a forged request can do nothing else."""
     key = bearer.credentials if bearer else unquote(request.cookies.get("stenopool_key", ""))
-    return await _authenticator(request).caller(request, key)
+    return await _authenticate(request, key)
 
 
-def _authenticator(request: Request) -> Authenticator:
+async def _authenticate(request: Request, key: str) -> Caller:
     authenticator: Authenticator = request.app.state.authenticator
-    return authenticator
+    return await authenticator.caller(request, key)
 
 
 CallerDep = Annotated[Caller, Depends(identify)]
@@ -68,12 +68,9 @@ async def require_admin(caller: CallerDep) -> None:
 def _check_local(request: Request) -> None:
     """Refuse other sites' pages, which could otherwise submit jobs or, by DNS rebinding, read them."""
     own = f"//{request.url.netloc}"
-    foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-    if (
-        foreign
-        or not is_loopback(request.url.hostname or "")
-        or not request.headers.get("origin", own).endswith(own)
-    ):
+    is_cross_site = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    is_own_origin = request.headers.get("origin", own).endswith(own)
+    if is_cross_site or not is_own_origin or not is_loopback(request.url.hostname or ""):
         raise Forbidden("key_required", "Set STENOPOOL_API_KEY to be called by another name or from a page.")
 
 

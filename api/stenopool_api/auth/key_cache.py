@@ -1,4 +1,4 @@
-"""This module remembers for a moment who holds which key, so that frequent polls need no query each."""
+"""This module briefly caches the holder of each API key, so that frequent polls need no query each."""
 
 import time
 
@@ -7,7 +7,7 @@ from anyio import to_thread
 from stenopool.ledger.tenants import Tenants
 from stenopool.tenant import Caller
 
-_FRESH_SECONDS = 0.25  # So long a key that is revoked may still work.
+_FRESH_SECONDS = 0.25  # A revoked key may keep working for this long, because keys are cached.
 
 
 class KeyCache:
@@ -19,7 +19,7 @@ class KeyCache:
 
     async def holder(self, key: str) -> Caller | None:
         self._forget_if_stale()
-        known = self._known  # An answer that comes late goes into what is already forgotten.
+        known = self._known  # If the cache expires during the query, the answer goes into the old dict.
         if key not in known and (caller := await to_thread.run_sync(self._tenants.caller, key)):
             known[key] = caller
         return known.get(key)

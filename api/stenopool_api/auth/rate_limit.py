@@ -1,4 +1,4 @@
-"""This module limits each tenant's requests to this process. A minute's worth may come at once."""
+"""This module limits each tenant's request rate in this process, and allows a burst of a minute's worth."""
 
 import time
 from collections.abc import Callable
@@ -10,7 +10,8 @@ from stenopool.errors import TooMany
 class RateLimiter:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._allowed_at: dict[str, float] = {}  # When the requests so far will have been earned.
+        # When each tenant's requests so far would end at a steady rate.
+        self._allowed_at: dict[str, float] = {}
 
     def admit(self, tenant: str, per_minute: int) -> None:
         now = self._clock()

@@ -14,13 +14,7 @@ from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
 from stenopool_api.backend import Backend
 from stenopool_api.error_responses import error_body
 from stenopool_api.openai import replies
-from stenopool_api.openai.fields import (
-    INTERACTIVE_PRIORITY,
-    OpenAiFields,
-    Task,
-    job_fields,
-    parse_openai_fields,
-)
+from stenopool_api.openai.fields import OpenAiFields, Task, job_fields, parse_openai_fields
 from stenopool_api.openai.waiting import follow_segments, start_or_join
 from stenopool_api.parsing.json_body import FILE
 from stenopool_api.parsing.multipart import MultipartForm
@@ -29,32 +23,27 @@ from stenopool_api.uploads import IdempotencyKey, is_form, receive_upload, submi
 
 router = APIRouter(prefix="/audio", tags=["OpenAI"])
 
-_FIELDS = {"file": FILE}
-_FIELDS |= {name: {"type": "string"} for name in ("model", "language", "prompt")}
-_FORM = {
-    "type": "object",
-    "required": ["file"],
-    "properties": _FIELDS | OpenAiFields.model_json_schema()["properties"],
-}
+_INTERACTIVE_PRIORITY = 50
+_FIELDS = {"file": FILE} | {name: {"type": "string"} for name in ("model", "language", "prompt")}
+_FIELDS |= OpenAiFields.model_json_schema()["properties"]
+_FORM = {"schema": {"type": "object", "required": ["file"], "properties": _FIELDS}}
 _TEXTS = [FORMATS[name].media_type.partition(";")[0] for name in ("text", "srt", "vtt")]
 _DESCRIPTION: dict[str, Any] = {
     "response_model": replies.Reply,
     "responses": {200: {"content": {kind: {} for kind in (*_TEXTS, MEDIA_TYPE)}}},
-    "openapi_extra": {
-        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}
-    },
+    "openapi_extra": {"requestBody": {"required": True, "content": {"multipart/form-data": _FORM}}},
 }
 
 
 @router.post("/transcriptions", **_DESCRIPTION)
 async def transcribe(policy: PolicyDep, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
-    """Wait for a recording's transcript. It is an ordinary job, whose id is in `X-Request-Id`."""
+    """Wait for a recording's transcript. The request runs an ordinary job, whose id is `X-Request-Id`."""
     return await _respond(policy, request, "transcribe", idempotency_key or None)
 
 
 @router.post("/translations", **_DESCRIPTION)
 async def translate(policy: PolicyDep, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
-    """Wait for a recording's translation into English. It is an ordinary job too."""
+    """Wait for a recording's translation into English. The request runs an ordinary job."""
     return await _respond(policy, request, "translate", idempotency_key or None)
 
 
@@ -65,10 +54,11 @@ async def _respond(policy: AdmissionPolicy, request: Request, task: Task, key: s
     def submit(job_id: str, form: MultipartForm) -> str:
         if form.file_name is None:
             raise no_file
-        options = policy.options(job_fields(form.fields, task, backend.settings.models), INTERACTIVE_PRIORITY)
-        return start_or_join(
-            backend, submission_from_upload(policy, job_id, form, options, key), repeated=repeated
+        options = policy.options(
+            job_fields(form.fields, task, backend.settings.models), _INTERACTIVE_PRIORITY
         )
+        submission = submission_from_upload(policy, job_id, form, options, key)
+        return start_or_join(backend, submission, repeated=repeated)
 
     if not is_form(request):
         raise no_file
@@ -82,9 +72,8 @@ async def _respond(policy: AdmissionPolicy, request: Request, task: Task, key: s
             async for _ in coming:
                 if await request.is_disconnected():
                     raise ClientDisconnect
-        response = await to_thread.run_sync(
-            lambda: replies.complete_response(backend.ledger.job_queries.transcript(job_id), task, requested)
-        )
+        transcript = await to_thread.run_sync(backend.ledger.job_queries.transcript, job_id)
+        response = await to_thread.run_sync(replies.complete_response, transcript, task, requested)
     response.headers["X-Request-Id"] = job_id
     return response
 
@@ -92,7 +81,7 @@ async def _respond(policy: AdmissionPolicy, request: Request, task: Task, key: s
 async def _deltas(backend: Backend, job_id: str, requested: OpenAiFields) -> AsyncIterator[bytes]:
     """Yield the text as it is published.
 
-    The events have no ids, because after one the official client takes a keep-alive for an empty event.
+    The events have no ids: once it has seen an id, OpenAI's client reads a keep-alive as an empty event.
     """
     text = replies.TextDeltas(diarized=requested.response_format == "diarized_json")
     try:

@@ -1,7 +1,4 @@
-"""This module turns OpenAI's form fields into job options.
-
-What cannot be honoured is refused, never ignored.
-"""
+"""This module turns OpenAI's form fields into job options. A field that cannot be honoured is refused."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,20 +9,12 @@ from pydantic import AfterValidator, BaseModel, Field
 from stenopool.errors import StenopoolError
 from stenopool.models.families import capabilities_of
 from stenopool.models.languages import language_code
-from stenopool.options import from_text, parsed
+from stenopool.parsing.fields import from_text, parsed
 
-INTERACTIVE_PRIORITY = 50
 Task = Literal["transcribe", "translate"]
 
 _Language = Annotated[str, AfterValidator(language_code)]
 _OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*transcribe[\w.-]*")
-_LISTS = (
-    "timestamp_granularities",
-    "keywords",
-    "languages",
-    "known_speaker_names",
-    "known_speaker_references",
-)
 _UNSUPPORTED = {
     "include": "There are no log probabilities of single tokens. verbose_json has each segment's mean.",
     "chunking_strategy": "Audio is always cut in pauses, with no settings. Send `auto` or nothing.",
@@ -36,7 +25,7 @@ _DEFAULT_CHUNKING = [("chunking_strategy", ["auto"]), ("chunking_strategy[type]"
 
 
 class OpenAiFields(BaseModel, frozen=True):
-    """These are OpenAI's fields that are not job options, or not under the same name."""
+    """The fields of OpenAI's form that have no job option of the same name."""
 
     response_format: Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"] = "json"
     timestamp_granularities: tuple[Literal["word", "segment"], ...] = ()
@@ -45,14 +34,13 @@ class OpenAiFields(BaseModel, frozen=True):
     keywords: tuple[str, ...] = ()
     known_speaker_names: tuple[str, ...] = ()
     known_speaker_references: tuple[str, ...] = Field((), description="A data URL for each name.")
-    languages: tuple[_Language, ...] = Field(
-        (), description="With several, each stretch of speech is detected."
-    )
+    languages: tuple[_Language, ...] = Field((), description="Two or more imply `multilingual`.")
 
 
 def parse_openai_fields(form: Mapping[str, Sequence[str]]) -> OpenAiFields:
     given = from_text({name: form[name] for name in OpenAiFields.model_fields if name in form})
-    given |= {name: [text.strip() for text in form[name] if text.strip()] for name in _LISTS if name in form}
+    lists = [name for name, field in OpenAiFields.model_fields.items() if field.default == ()]
+    given |= {name: [text.strip() for text in form[name] if text.strip()] for name in lists if name in form}
     requested = parsed(OpenAiFields, given)
     if requested.timestamp_granularities and requested.response_format != "verbose_json":
         raise _unsupported("timestamp_granularities", "It needs response_format=verbose_json.")
@@ -90,7 +78,7 @@ def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[s
 
 
 def model_for(name: str, task: Task, models: Sequence[str]) -> str:
-    """Return the model that a name stands for. OpenAI's own names mean the first that can do the task."""
+    """Resolve a model name. OpenAI's own names mean the first model on offer that can do the task."""
     if name in models or not _OPENAI_MODELS.fullmatch(name):
         return name
     able = (model for model in models if task == "transcribe" or capabilities_of(model).translates)

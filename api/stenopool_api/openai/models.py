@@ -17,7 +17,7 @@ _STARTED = int(time.time())
 
 @dataclass(frozen=True)
 class Model:
-    """This is a model on offer. `created` is when this server began to offer it."""
+    """A model on offer. `created` is the time at which this API process started."""
 
     id: str
     object: str = "model"
@@ -33,12 +33,11 @@ class ModelList:
 
 @router.get("")
 async def list_models(backend: BackendDep) -> ModelList:
-    """The default comes first, and `whisper-1`, which stands for it, last."""
+    """List the models. The default is first, and its alias `whisper-1` is last."""
     settings = backend.settings
     routed = [AUTO] if len(settings.offered_models) > 1 else []
-    return ModelList(
-        list(map(Model, dict.fromkeys([*settings.models, *settings.offered_models, *routed, "whisper-1"])))
-    )
+    names = dict.fromkeys([*settings.models, *settings.offered_models, *routed, "whisper-1"])
+    return ModelList([Model(name) for name in names])
 
 
 @router.get("/{name:path}")

@@ -1,6 +1,6 @@
-"""This module runs a job for a request that waits for it.
+"""This module runs a job while an HTTP request waits for the result.
 
-A repeat of the request joins the job, and the job stops when nobody waits.
+A retried request joins the same job. The job is cancelled when no request waits for it any more.
 """
 
 import time
@@ -32,8 +32,8 @@ _ERRORS = {
 def start_or_join(backend: Backend, submission: JobSubmission, *, repeated: bool) -> str:
     """Start a job, or return the one that an earlier request started, and resume it if it was abandoned.
 
-    OpenAI's client repeats a request with no idempotency key, so the audio and the options serve as one. A
-    finished job answers only a request that says it is a repeat.
+    OpenAI's client retries with no idempotency key, so a hash of the audio and the options serves as one.
+    A finished job is reused only for a request that is marked as a retry.
     """
     jobs, grace = backend.ledger.jobs, _grace_period(backend)
     key = submission.idempotency_key or f"content {submission.fingerprint}"
@@ -43,7 +43,7 @@ def start_or_join(backend: Backend, submission: JobSubmission, *, repeated: bool
     if job_id != submission.id:
         jobs.extend_wait(job_id, grace)
         if backend.ledger.job_queries.job(job_id).state == "cancelled":
-            with suppress(Conflict):  # Another request was first.
+            with suppress(Conflict):  # Another request has already resumed the job.
                 jobs.retry(job_id, grace)
     return job_id
 

@@ -8,12 +8,13 @@ from anyio import to_thread
 from fastapi import Request
 
 from stenopool.errors import TooLarge
-from stenopool.options import JobOptions, json_object
+from stenopool.options import JobOptions
+from stenopool.parsing.fields import json_object
 from stenopool.parsing.speakers import MAX_SAMPLE_CHARACTERS
 
-MAX_FIELD_BYTES = 256 * 1024  # All of a request but its file, its voice samples and its long lists.
+MAX_FIELD_BYTES = 256 * 1024  # The limit on a request, not counting its file, voice samples and long lists.
 LIST_FIELDS = ("spelling", "redact_terms")
-# A value takes far more memory than its text, so they are counted before they are parsed.
+# A parsed JSON value takes far more memory than its text, so values are counted before parsing.
 MAX_JSON_VALUES = 400_000
 FILE = {"type": "string", "format": "binary"}
 

@@ -34,7 +34,7 @@ class MultipartForm:
         self._sample_files: list[tuple[str, bytearray]] = []
         self._field_bytes = self._sample_bytes = self._list_bytes = 0
         self._headers = bytearray()
-        self._take: Callable[[bytes], object] = self._take_header
+        self._take: Callable[[bytes], None] = self._take_header
         self._complete = False
 
     @property
@@ -81,17 +81,13 @@ class MultipartForm:
                 "on_header_field": lambda data, start, end: self._take_header(data[start:end]),
                 "on_header_value": lambda data, start, end: self._take_header(data[start:end]),
                 "on_headers_finished": self._begin_part,
-                "on_part_data": lambda data, start, end: self._take_data(data[start:end]),
+                "on_part_data": lambda data, start, end: self._take(data[start:end]),
                 "on_end": self._end,
             },
         )
 
     def _take_header(self, data: bytes) -> None:
-        self._count(data)
-        self._headers += data
-
-    def _take_data(self, data: bytes) -> None:
-        self._take(data)
+        self._headers += self._count(data)
 
     def _begin_part(self) -> None:
         # The parser hands over each header's name and value in pieces, without the colon.

@@ -1,6 +1,6 @@
 """This module refuses a query parameter that looks as if it had an effect, but has none on its route.
 
-Any other unknown one passes, since browsers and proxies add their own to get past caches.
+Other unknown parameters are ignored, since browsers and proxies add their own to bypass caches.
 """
 
 from collections.abc import Iterable
@@ -15,6 +15,7 @@ from stenopool.options import Decoding, JobOptions
 from stenopool.selection import Selection
 
 _BODY_FIELDS = {*JobOptions.model_fields, *Decoding.model_fields, *Selection.model_fields}
+_BELONGS_IN_BODY = "it is an option, and belongs in the body of the request that submits a job or a batch"
 
 
 class QueryCheck:
@@ -27,12 +28,8 @@ class QueryCheck:
         taken = self._taken[request.scope["endpoint"]]
         for given in request.query_params.keys() - taken:
             name = given.strip().lower().replace("-", "_").removesuffix("[]").removeprefix("decoding.")
-            if name in _BODY_FIELDS - self._of_any_route or (
-                name in _BODY_FIELDS and request.method == "POST"
-            ):
-                cause = (
-                    "it is an option, and belongs in the body of the request that submits a job or a batch"
-                )
+            if name in _BODY_FIELDS and (name not in self._of_any_route or request.method == "POST"):
+                cause = _BELONGS_IN_BODY
             elif name in self._of_any_route:
                 cause = f"this route takes {', '.join(sorted(taken)) or 'no parameters'}"
             else:

@@ -60,7 +60,7 @@ async def read_batch(batch: _Own) -> Batch:
 def list_entries(
     backend: BackendDep, batch: _Own, limit: Limit = 50, cursor: Annotated[int, Query(ge=0, lt=10**9)] = 0
 ) -> EntryList:
-    """List what became of each object or row, in the order of the listing. An entry's number is a cursor."""
+    """List the outcome of each object or row, in listing order. An entry's number serves as a cursor."""
     found = backend.ledger.batch_queries.entries(batch.id, cursor, limit + 1)
     return EntryList(found[:limit], str(cursor + limit) if len(found) > limit else None)
 
@@ -117,7 +117,7 @@ def delete_batch(backend: BackendDep, batch: _Own) -> None:
 
 
 def _begin_bulk_action(backend: Backend, batch_id: str) -> None:
-    """Do the action's first page, which is all of a small batch. Workers do the rest."""
+    """Apply the pending action to the first page of jobs, which may be all. Workers do the rest."""
     for job_id in backend.ledger.batches.run_bulk_action(batch_id):
         delete_job_objects(backend.storage, job_id)
 

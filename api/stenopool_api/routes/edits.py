@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request
 
 from stenopool.edits import MAX_EDITS, MAX_NUMBER, Edit, EditRequest, NewRevision, RevisionList, SegmentList
 from stenopool.job import Job
-from stenopool.options import parsed
+from stenopool.parsing.fields import parsed
 from stenopool_api.auth.identity import CallerDep
 from stenopool_api.backend import BackendDep
 from stenopool_api.parsing.json_body import read_json
@@ -26,11 +26,7 @@ _BODY: dict[str, Any] = {
     "required": ["revision", "edits"],
     "additionalProperties": False,
     "properties": {
-        "revision": {
-            "type": "integer",
-            "minimum": 0,
-            "description": "The revision that the edits are made to.",
-        },
+        "revision": {"type": "integer", "minimum": 0, "description": "The revision that is being edited."},
         "edits": {"type": "array", "items": _EDITS, "minItems": 1, "maxItems": MAX_EDITS},
     },
 }
@@ -43,7 +39,7 @@ _BODY: dict[str, Any] = {
 async def edit_transcript(
     backend: BackendDep, caller: CallerDep, job_id: JobId, request: Request
 ) -> NewRevision:
-    """Apply all the edits or none, as one new revision. It gives 409 unless `revision` is the latest."""
+    """Apply the edits atomically as one new revision. The reply is 409 unless `revision` is the latest."""
     given = parsed(EditRequest, await read_json(request, MAX_BODY_BYTES), "invalid_edit")
     append = backend.ledger.edits.append
     return NewRevision(await to_thread.run_sync(append, job_id, given.revision, given.edits, caller.key_id))
@@ -51,12 +47,9 @@ async def edit_transcript(
 
 @router.get("/revisions")
 def list_revisions(
-    backend: BackendDep,
-    job_id: JobId,
-    limit: Limit = 50,
-    cursor: _Cursor = 0,
+    backend: BackendDep, job_id: JobId, limit: Limit = 50, cursor: _Cursor = 0
 ) -> RevisionList:
-    """List the revisions after what was published, oldest first, each with its edits, key and time."""
+    """List the revisions that edits have made, oldest first, each with its edits, key and time."""
     found = backend.ledger.edits.page(job_id, limit + 1, cursor)
     return RevisionList(found[:limit], str(found[limit - 1].revision) if len(found) > limit else None)
 
@@ -72,13 +65,13 @@ def list_segments(
 ) -> SegmentList:
     """List a revision's segments or, with `since`, only those that may have changed after that revision.
 
-    Unless `revision` is given it is the latest, so pass the first page's when you ask for the next.
+    `revision` defaults to the latest. For consistent pages, repeat the `revision` of the first page.
     """
     return backend.ledger.job_queries.segments(job_id, revision, since, cursor, limit)
 
 
 @router.post("/export", status_code=202)
 def export_job(backend: BackendDep, job_id: JobId) -> Job:
-    """Write the latest revision to the job's `output` again. Then `exported_revision` is that one."""
+    """Export the latest revision to the job's `output`. `exported_revision` shows when that is done."""
     backend.ledger.edits.export_again(job_id)
     return backend.ledger.job_queries.job(job_id)

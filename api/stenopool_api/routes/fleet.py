@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -18,6 +18,7 @@ router = APIRouter(tags=["fleet"])
 probes = APIRouter(tags=["probes"])
 
 _ADMINS = [Depends(require_admin)]
+_PLAIN_TEXT: dict[str, Any] = {"content": {"text/plain": {}}}
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Backlog:
     audio_seconds: float
     drain_seconds: float | None  # At the speed that the workers have now. Only admins are told.
     models: list[ModelBacklog]
-    diarize_seconds: float = 0  # So much audio is yet to be diarized, whatever its model.
+    diarize_seconds: float = 0  # The audio that is yet to be diarized, over all models.
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,14 @@ class Health:
 
 @router.get("/tenant")
 def read_tenant(backend: BackendDep, caller: CallerDep) -> Tenant:
-    """Get the key's own tenant, with its limits, its use, and the secret that signs its webhooks."""
+    """Get the caller's tenant, with its limits, its usage, and the secret that signs its webhooks."""
     tenant = backend.ledger.tenants.all(caller.tenant)[0]
     return replace(tenant, webhook_secret="", read_only=True) if caller.read_only else tenant
 
 
 @router.get("/backlog")
 def read_backlog(backend: BackendDep, caller: CallerDep, model: str | None = None) -> Backlog:
-    """Get the audio that is yet to be transcribed. It is never 0 while any waits or runs."""
+    """Get the audio that is yet to be transcribed. The total is above 0 while any audio waits or runs."""
     found = backend.ledger.backlog.by_model(backend.settings.offered_models, caller.scope)
     if not (found := [entry for entry in found if model in (None, entry.model)]):
         raise NotFound("unknown_model", "That model is not on offer.", "model")
@@ -72,16 +73,11 @@ def list_workers(backend: BackendDep) -> WorkerList:
 def read_throughput(
     backend: BackendDep, minutes: Annotated[int, Query(ge=1, le=KEPT_MINUTES)] = 60
 ) -> MinuteList:
-    """List the audio transcribed in each of the last minutes, oldest first. The last is still going on."""
+    """List the audio transcribed in each recent minute, oldest first. The last minute is incomplete."""
     return MinuteList(backend.ledger.workers.throughput(timedelta(minutes=minutes)))
 
 
-@probes.get(
-    "/metrics",
-    dependencies=_ADMINS,
-    response_class=Response,
-    responses={200: {"content": {"text/plain": {}}}},
-)
+@probes.get("/metrics", dependencies=_ADMINS, response_class=Response, responses={200: _PLAIN_TEXT})
 def read_metrics(backend: BackendDep) -> Response:
     """Get the metrics for Prometheus. STENOPOOL_METRICS_PORT gives the same with no key."""
     return Response(generate_latest(backend.metrics), media_type=CONTENT_TYPE_PLAIN_0_0_4)
@@ -107,11 +103,8 @@ def readiness(
 
 def _drain_seconds(backlog: list[ModelBacklog], workers: list[WorkerEntry]) -> float | None:
     """Return how long the slowest model needs for its backlog, or None if one has work and no speed."""
-    left = [
-        (e.audio_seconds, sum(w.speed for w in workers if w.model == e.model))
-        for e in backlog
-        if e.audio_seconds
-    ]
+    speeds = {e.model: sum(w.speed for w in workers if w.model == e.model) for e in backlog}
+    left = [(entry.audio_seconds, speeds[entry.model]) for entry in backlog if entry.audio_seconds]
     if not all(speed for _, speed in left):
         return None
     return round(max((seconds / speed for seconds, speed in left), default=0))

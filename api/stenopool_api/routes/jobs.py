@@ -24,6 +24,7 @@ from stenopool_api.streaming.chunked import chunked_response
 router = APIRouter(tags=["jobs"])
 
 _MEDIA_TYPES = {entry.media_type.partition(";")[0] for entry in FORMATS.values()} - {"application/json"}
+_RENDERINGS = {media_type: {"schema": {"type": "string"}} for media_type in sorted(_MEDIA_TYPES)}
 
 
 async def own_job(backend: BackendDep, caller: CallerDep, job_id: str) -> str:
@@ -42,7 +43,7 @@ _Text = Annotated[str | None, Field(max_length=1024)]
 
 class TranscriptQuery(Style, frozen=True):
     format: FormatName = "json"
-    revision: int | None = Field(None, ge=0, description="0 is what was published. Unset: the latest.")
+    revision: int | None = Field(None, ge=0, description="0 is unedited. Unset: the latest.")
 
 
 @router.get("/jobs")
@@ -54,10 +55,8 @@ def list_jobs(
     state: JobState | None = None,
     batch: AnyBatchId = None,
     name: Annotated[_Text, Query(description="A part of the name or its folders, in any case.")] = None,
-    error: Annotated[_Text, Query(description="The code that they failed with.")] = None,
-    ids: Annotated[
-        tuple[_Id, ...], Query(alias="id", max_length=MAX_IDS, description="Only these jobs.")
-    ] = (),
+    error: Annotated[_Text, Query(description="Only jobs that failed with this code.")] = None,
+    ids: Annotated[tuple[_Id, ...], Query(alias="id", max_length=MAX_IDS, description="Job ids.")] = (),
     created_after: CreatedAfter = None,
     created_before: CreatedBefore = None,
 ) -> JobList:
@@ -78,22 +77,14 @@ def read_job(backend: BackendDep, job_id: JobId) -> Job:
     return backend.ledger.job_queries.job(job_id)
 
 
-@router.get(
-    "/jobs/{job_id}/transcript",
-    response_model=Transcript,
-    responses={
-        200: {"content": {media_type: {"schema": {"type": "string"}} for media_type in sorted(_MEDIA_TYPES)}}
-    },
-)
+@router.get("/jobs/{job_id}/transcript", response_model=Transcript, responses={200: {"content": _RENDERINGS}})
 def read_transcript(
     backend: BackendDep, job_id: JobId, query: Annotated[TranscriptQuery, Query()]
 ) -> Response:
-    """Get the transcript. Until it is whole, this is what is published, with `Stenopool-Partial: true`."""
+    """Get the transcript. An unfinished job gives its segments so far, with `Stenopool-Partial: true`."""
     query.check([query.format])
-    stream, chosen = (
-        backend.ledger.job_queries.transcript_stream(job_id, query.revision),
-        FORMATS[query.format],
-    )
+    stream = backend.ledger.job_queries.transcript_stream(job_id, query.revision)
+    chosen = FORMATS[query.format]
     headers = {"Stenopool-Partial": str(stream.head.partial).lower(), "X-Content-Type-Options": "nosniff"}
     headers["Stenopool-Revision"] = str(stream.head.revision)
     return chunked_response(chosen.chunks(stream, query), chosen.media_type, headers)
@@ -101,7 +92,7 @@ def read_transcript(
 
 @router.get("/jobs/{job_id}/attempts")
 def list_attempts(backend: BackendDep, job_id: JobId, limit: Limit = 50) -> AttemptList:
-    """List the latest claims on the job's steps that ended without a result, with worker and cause."""
+    """List the latest attempts at the job's steps that ended without a result, with worker and cause."""
     return AttemptList(backend.ledger.job_queries.attempts(job_id, limit))
 
 
@@ -118,7 +109,7 @@ async def _check_queue_limit(policy: PolicyDep, job_id: JobId) -> None:
 
 @router.post("/jobs/{job_id}/retry", dependencies=[Depends(_check_queue_limit)])
 def retry_job(backend: BackendDep, job_id: JobId) -> Job:
-    """Continue a failed or cancelled job from the windows that are done, or with its export alone."""
+    """Resume a failed or cancelled job. Finished windows are kept, and a failed export is only redone."""
     backend.ledger.jobs.retry(job_id)
     return backend.ledger.job_queries.job(job_id)
 
@@ -128,5 +119,5 @@ def delete_job(backend: BackendDep, job_id: JobId) -> None:
     """Remove the job, its transcript, its upload and its working audio. An s3:// source is never touched."""
     delete_objects = partial(delete_job_objects, backend.storage, job_id)
     backend.write_check.delete(partial(backend.ledger.jobs.delete, job_id), delete_objects)
-    with suppress(Unavailable):  # The job is gone, so the search for orphans will remove them.
+    with suppress(Unavailable):  # The job is gone, so the sweep for orphans will remove its objects.
         delete_objects()

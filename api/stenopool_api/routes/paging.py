@@ -1,12 +1,13 @@
 """This module holds the parameters and the paging that the lists share."""
 
-from collections.abc import Sequence
-from typing import Annotated, Protocol, TypeVar
+from typing import Annotated, TypeVar
 
 from fastapi import Query
 
+from stenopool.batch import Batch
 from stenopool.ids import id_pattern
 from stenopool.parsing.times import Moment
+from stenopool.webhook import Webhook
 
 MAX_PAGE = 500
 
@@ -15,16 +16,9 @@ AnyJobId = Annotated[str | None, Query(pattern=id_pattern("job"))]
 AnyBatchId = Annotated[str | None, Query(pattern=id_pattern("batch"))]
 CreatedAfter = Annotated[Moment | None, Query(description="Only jobs submitted at this time or later.")]
 CreatedBefore = Annotated[Moment | None, Query(description="Only jobs submitted before this time.")]
+T = TypeVar("T", Batch, Webhook)
 
 
-class _Identified(Protocol):
-    @property
-    def id(self) -> str: ...
-
-
-T = TypeVar("T", bound=_Identified)
-
-
-def paged(found: Sequence[T], limit: int) -> tuple[list[T], str | None]:
-    """Return a page and its next cursor, from a result that was asked for one more than the limit."""
-    return list(found[:limit]), found[limit - 1].id if len(found) > limit else None
+def paged(found: list[T], limit: int) -> tuple[list[T], str | None]:
+    """Return a page and the next cursor. `found` comes from a query for `limit + 1` rows."""
+    return found[:limit], found[limit - 1].id if len(found) > limit else None

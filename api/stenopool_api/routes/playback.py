@@ -24,17 +24,10 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["jobs"], responses=RESPONSES)
 
 _CHUNK_BYTES = 2**20
 _ANY: dict[str, Any] = {"content": {"*/*": {}}}
+_NOT_READY = {"description": "The audio is being converted or redacted. Ask again shortly."}
 
 
-@router.get(
-    "/audio",
-    response_class=Response,
-    responses={
-        200: _ANY,
-        206: _ANY,
-        202: {"description": "It is being converted or redacted. Ask again shortly."},
-    },
-)
+@router.get("/audio", response_class=Response, responses={200: _ANY, 206: _ANY, 202: _NOT_READY})
 async def play(
     backend: BackendDep,
     caller: PlaybackCallerDep,
@@ -42,9 +35,9 @@ async def play(
     format: AudioFormat = "original",
     wanted: Annotated[str, Header(alias="range")] = "",
 ) -> Response:
-    """Get the recording, or one byte range of it. A redacted one is only ever a WAV with its secrets silent.
+    """Get the recording, or a byte range. A redacted job gives only a WAV with its secrets silenced.
 
-    A player sends no header, so the cookie `stenopool_key` may hold the key.
+    A browser's player cannot send a header, so the cookie `stenopool_key` may hold the key.
     """
     await own_job(backend, caller, job_id)
     return await to_thread.run_sync(_play, backend, job_id, format == "wav", wanted)
@@ -74,11 +67,8 @@ def _not_yet(backend: Backend, job_id: str) -> Response:
 def _media_type(name: str) -> str:
     """Guess the media type from the name, but never give one that a browser would show as a page."""
     guess = mimetypes.guess_type(f"recording.{name.rpartition('.')[2]}")[0] or ""
-    return (
-        guess
-        if guess.startswith(("audio/", "video/")) and "mpegurl" not in guess
-        else "application/octet-stream"
-    )
+    is_media = guess.startswith(("audio/", "video/")) and "mpegurl" not in guess
+    return guess if is_media else "application/octet-stream"
 
 
 def _range_response(fetch: RangeReader, size: int, wanted: str, media_type: str) -> Response:
@@ -89,21 +79,20 @@ def _range_response(fetch: RangeReader, size: int, wanted: str, media_type: str)
     whole = span or range(size)
     headers["Content-Length"] = str(len(whole))
     chunks: Iterator[bytes] = (fetch(at, min(_CHUNK_BYTES, whole.stop - at)) for at in whole[::_CHUNK_BYTES])
-    first = next(chunks, b"")  # Before the status is sent, since the source may be gone.
+    first = next(chunks, b"")  # Read before the status is sent, since the source may be gone.
     return StreamingResponse(chain([first], chunks), 206 if span else 200, headers, media_type)
 
 
 def _span(header: str, size: int) -> range | None:
-    """Parse a Range header. HTTP lets a server ignore one that it does not take, such as a list of ranges."""
+    """Parse a Range header. Unsupported forms, such as a list of ranges, are ignored, as HTTP allows."""
     match = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip())
     if not match or not any(match.groups()):
         return None
     first, last = match.groups()
-    span = (
-        range(int(first), min(int(last or size) + 1, size))
-        if first
-        else range(max(size - int(last), 0), size)
-    )
+    if first:
+        span = range(int(first), min(int(last or size) + 1, size))
+    else:
+        span = range(max(size - int(last), 0), size)
     if not span:
         raise OutOfRange("invalid_range", f"The recording has {size:,} bytes.")
     return span

@@ -41,7 +41,6 @@ def search(
     )
     job_id, _, segment_id = (cursor or "").partition(".")
     complete = ledger.indexing.catch_up(_CATCH_UP_SECONDS, caller.scope, waits=True)
-    page = ledger.searching.page(
-        query, job_filter, limit, Position(job_id, int(segment_id)) if cursor else None
-    )
+    position = Position(job_id, int(segment_id)) if cursor else None
+    page = ledger.searching.page(query, job_filter, limit, position)
     return HitList(page.hits, "{}.{}".format(*page.next_position) if page.next_position else None, complete)

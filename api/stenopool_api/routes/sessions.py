@@ -29,7 +29,7 @@ def read_session(
     backend: BackendDep,
     job_id: JobId,
     after: _After = 0,
-    limit: Annotated[int | None, Query(ge=1, lt=10**9, description="At most so many. Unset: all.")] = None,
+    limit: Annotated[int | None, Query(ge=1, lt=10**9, description="Page size. Unset: no limit.")] = None,
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
     """Get the job's progress, and its segments after the cursor."""
@@ -60,14 +60,14 @@ async def stream_events(
     """Stream the events progress, language, window_start, window_end, segment, warning and, last, done."""
     cursor = EventCursor.parse(last_event_id) if last_event_id else EventCursor(segment=after)
     rest = backend.watcher.follow(job_id, cursor)
-    first = await anext(rest)  # Before the status is sent, since there may be no such job.
+    first = await anext(rest)  # Read before the status is sent, since there may be no such job.
     if first and first[-1].name == "done" and first[-1].id == last_event_id:
         return Response(status_code=204)
     return event_stream(_messages(first, rest))
 
 
 async def _messages(first: list[Event], rest: AsyncGenerator[list[Event]]) -> AsyncIterator[bytes]:
-    with suppress(Unavailable):  # A stream that ends without `done` is one to resume.
+    with suppress(Unavailable):  # A client reconnects when its stream ends without `done`.
         async with aclosing(rest):
             yield _encoded(first)
             async for events in rest:

@@ -11,7 +11,7 @@ from stenopool.errors import StenopoolError, Unavailable
 from stenopool.ids import new_id
 from stenopool.job import Job
 from stenopool.ledger.jobs.lifecycle import JobSubmission
-from stenopool.options import from_text
+from stenopool.parsing.fields import from_text
 from stenopool.storage.sources import Source, check_size, pin_version
 from stenopool_api.auth.admission import AdmissionPolicy, PolicyDep
 from stenopool_api.parsing.json_body import FILE, check_field_bytes, read_json, request_body_schema
@@ -44,9 +44,8 @@ def _submit_form(policy: AdmissionPolicy, key: str | None, job_id: str, form: Mu
         return _submit_source(policy, key, fields)
     if "source" in fields:
         raise StenopoolError("invalid_source", "Give a file or a source, not both.", "source")
-    return queue_job(
-        policy.backend, submission_from_upload(policy, job_id, form, policy.options(fields), key)
-    )
+    submission = submission_from_upload(policy, job_id, form, policy.options(fields), key)
+    return queue_job(policy.backend, submission)
 
 
 def _submit_source(policy: AdmissionPolicy, key: str | None, fields: dict[str, Any]) -> str:
@@ -61,7 +60,5 @@ def _submit_source(policy: AdmissionPolicy, key: str | None, fields: dict[str, A
     with suppress(Unavailable):  # While S3 is down the job is still taken, and prepare pins its source.
         source = source if source.needs_download else pin_version(source)
     check_size(source.size or 0, backend.settings.max_source_bytes)
-    model = policy.model(options)
-    return queue_job(
-        backend, JobSubmission(new_id("job"), source.name, source, model, options, tenant, key, digest)
-    )
+    job_id, model = new_id("job"), policy.model(options)
+    return queue_job(backend, JobSubmission(job_id, source.name, source, model, options, tenant, key, digest))

@@ -1,7 +1,4 @@
-"""This module has the route that submits a batch: a prefix, a list or a manifest.
-
-Every row is checked before any is queued.
-"""
+"""This module has the route that submits a batch. Every row is checked before any is queued."""
 
 import hashlib
 import json
@@ -55,7 +52,7 @@ _OWN_FIELDS = Selection.model_json_schema()["properties"] | {
 async def submit_batch(
     policy: PolicyDep, request: Request, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Batch:
-    """Queue many recordings. The options hold for each, but `webhook_url` is for the batch's own end."""
+    """Queue many recordings. Each job gets the options, but `webhook_url` is called when the batch ends."""
     key = idempotency_key or None
     await policy.check_queue_limit(key)
     if is_form(request):
@@ -81,31 +78,21 @@ def _submit(
     if [prefix, sources, manifest].count(None) != 2:
         raise StenopoolError("invalid_batch", "Give one of `prefix`, `sources` and a manifest `file`.")
     check_field_bytes(fields)
-    selection = parsed(
-        Selection, {name: fields.pop(name) for name in Selection.model_fields if name in fields}
-    )
+    selecting = {name: fields.pop(name) for name in Selection.model_fields if name in fields}
+    selection = parsed(Selection, selecting)
     options, backend = policy.options(fields), policy.backend
+    tenant, model = policy.caller.tenant, policy.model(options)
     submission = BatchSubmission(
-        new_id("batch"),
-        policy.caller.tenant,
-        "",
-        None,
-        policy.model(options),
-        options,
-        selection,
-        key,
-        routing=backend.routing,
+        new_id("batch"), tenant, "", None, model, options, selection, key, routing=backend.routing
     )
     if prefix is not None:
         url = policy.prefix(prefix)
         digest = options.fingerprint(url, selection.model_dump(exclude_defaults=True))
-        batch_id = backend.ledger.batches.create(
-            replace(submission, name=url, prefix=url, fingerprint=digest)
-        )
+        submission = replace(submission, name=url, prefix=url, fingerprint=digest)
+        batch_id = backend.ledger.batches.create(submission)
     elif selection.include or selection.exclude:
-        raise StenopoolError(
-            "invalid_option", "include and exclude choose among a prefix's objects.", "include"
-        )
+        message = "include and exclude choose among a prefix's objects."
+        raise StenopoolError("invalid_option", message, "include")
     else:
         batch_id = _create_from_rows(policy, submission, *manifest or _rows_of_list(sources))
     return backend.ledger.batch_queries.batch(batch_id)
@@ -156,10 +143,7 @@ def _checked_rows(policy: AdmissionPolicy, options: JobOptions, rows: Iterable[R
 
 
 def _check_exports(source: str, options: JobOptions, exported: dict[int, int]) -> None:
-    """Refuse a row that would export another transcript to an earlier row's file.
-
-    Only hashes are kept, since rows are many.
-    """
+    """Refuse a row whose export would overwrite an earlier row's. Rows are many, so only hashes are kept."""
     if not options.output:
         return
     content = hash(options.fingerprint(ignoring=(*IMMATERIAL, "webhook_url", "output")))

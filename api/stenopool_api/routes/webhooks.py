@@ -31,9 +31,8 @@ def list_webhooks(
     batch: AnyBatchId = None,
 ) -> WebhookList:
     """List the webhooks with their tries, newest first."""
-    found = backend.ledger.outbox.page(
-        limit + 1, cursor, caller.scope, state=state, job_id=job, batch_id=batch
-    )
+    outbox = backend.ledger.outbox
+    found = outbox.page(limit + 1, cursor, caller.scope, state=state, job_id=job, batch_id=batch)
     return WebhookList(*paged(found, limit))
 
 

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 def chunked_response(chunks: Iterator[bytes], media_type: str, headers: Mapping[str, str]) -> Response:
     """Send a body of one chunk whole, and stream a longer one.
 
-    An early error still gets its status. A later one breaks the connection, so no part passes for the whole.
+    An error in the first two chunks gets its HTTP status. A later error breaks the connection.
     """
     first = list(islice(chunks, 2))
     if len(first) < 2:

@@ -1,6 +1,6 @@
 """This module sends server-sent events.
 
-FastAPI's routes that yield events cannot be used: ours decide on a status after reading the first events.
+FastAPI's generator routes do not fit, because our routes choose a status after reading the first events.
 """
 
 from collections.abc import AsyncIterator
@@ -13,7 +13,7 @@ MEDIA_TYPE = EventSourceResponse.media_type
 
 
 def encode_event(data: object, name: str | None = None, event_id: str | None = None) -> bytes:
-    # FastAPI would put the id last, where an open dashboard of release 0.1.0 does not find it.
+    # The dashboard's parser expects the id on the first line, and FastAPI would put it last.
     id_line = f"id: {event_id}\n".encode() if event_id else b""
     return id_line + format_sse_event(data_str=to_json(data).decode(), event=name)
 

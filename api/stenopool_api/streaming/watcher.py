@@ -1,4 +1,4 @@
-"""This module polls the ledger once for all the requests that follow jobs, so that none holds a connection.
+"""This module polls the ledger on behalf of all event streams, so that no stream holds a database connection.
 
 Postgres' LISTEN would be quicker, but neither SQLite nor PgBouncer has it.
 """
@@ -34,7 +34,7 @@ _Answer = tuple[Hashable, EventPage]
 class JobWatcher:
     def __init__(self, sessions: Sessions, idle_seconds: float) -> None:
         self._sessions, self._idle_seconds = sessions, idle_seconds
-        # Readers at the same place share one answer.
+        # Readers with the same job and cursor share one query.
         self._waiting: dict[_Reader, set[asyncio.Future[_Answer]]] = {}
         self._poller: asyncio.Task[None] | None = None
         self._closed = False
@@ -44,9 +44,10 @@ class JobWatcher:
         self._closed = True
 
     async def follow(self, job_id: str, cursor: EventCursor) -> AsyncGenerator[list[Event]]:
-        """Yield a job's events up to its last. An empty list comes whenever the job has long been quiet."""
+        """Yield a job's events up to `done`. While the job is quiet, an empty list comes as a keep-alive."""
         version: Hashable = _UNSEEN
-        states: dict[str, Payload] = {}  # What is not counted is told only when it changes.
+        # Events that report a state, such as progress, are sent only on a change.
+        states: dict[str, Payload] = {}
         event_page = await asyncio.to_thread(self._sessions.event_page, job_id, cursor)
         while True:
             yield [event for event in event_page.events if states.get(event.name) != event.data]
@@ -78,7 +79,7 @@ class JobWatcher:
             try:
                 answers = await asyncio.to_thread(self._read, list(self._waiting))
             except Unavailable:
-                pass  # The readers stay, and lose nothing.
+                pass  # The readers keep waiting, and the next poll tries again.
             except Exception:
                 log.exception("watch_failed")
             for reader, futures in self._waiting.items():

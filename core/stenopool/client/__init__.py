@@ -1,13 +1,11 @@
-"""This package is the client of a Stenopool server.
-
-Every call is safe to repeat, and is repeated through an outage.
-"""
+"""This package is the client of a Stenopool server. Calls are idempotent, and retried through an outage."""
 
 import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
 from math import inf
 from typing import Any, BinaryIO, Literal, Self, overload
 
@@ -41,7 +39,7 @@ class Client:
         timeout: float = 60,
         retry_seconds: float = 60,
     ) -> None:
-        """Make a client. `timeout` bounds each silence of the server, and `retry_seconds` a whole outage."""
+        """`timeout` limits each wait for the server, and `retry_seconds` the retries through one outage."""
         self._connection = Connection(
             url or os.environ.get("STENOPOOL_SERVER") or DEFAULT_SERVER,
             api_key or os.environ.get("STENOPOOL_API_KEY"),
@@ -70,15 +68,11 @@ class Client:
     ) -> Job:
         """Upload a path or an open file, or name a source such as s3://bucket/key. `fields` are options."""
         given, headers = as_fields(options, fields), idempotency_header(idempotency_key)
+        send = partial(self._connection.fetch, Job, "POST", "jobs", headers=headers)
         if isinstance(recording, str) and "://" in recording:
-            reply = self._connection.send("POST", "jobs", headers=headers, json=given | {"source": recording})
-        else:
-            with rewindable(recording) as (file, own_name):
-                files = {"file": (printable(name or own_name), file)}
-                reply = self._connection.send(
-                    "POST", "jobs", headers=headers, data=as_form(given), files=files
-                )
-        return read(Job, reply.content)
+            return send(json=given | {"source": recording})
+        with rewindable(recording) as (file, own_name):
+            return send(data=as_form(given), files={"file": (printable(name or own_name), file)})
 
     def wait(
         self,
@@ -88,7 +82,7 @@ class Client:
         on_segment: Callable[[Segment], object] | None = None,
         timeout: float | None = None,
     ) -> Job:
-        """Return the job once it has succeeded, or raise JobFailed. After TimeoutError the job runs on."""
+        """Return the job once it has succeeded, or raise JobFailed. A timeout does not cancel the job."""
         for event in self.events(job, timeout=timeout):
             if on_progress and isinstance(event.data, Progress):
                 on_progress(event.data)
@@ -97,10 +91,7 @@ class Client:
         return self._succeeded(job)
 
     def segments(self, job: Job | str, *, after: int = 0) -> Iterator[Segment]:
-        """Yield each segment once, as it is published.
-
-        If the job does not succeed, JobFailed follows the last.
-        """
+        """Yield each segment once, as it is published. Then raise JobFailed unless the job succeeded."""
         yield from (event.data for event in self.events(job, after=after) if isinstance(event.data, Segment))
         self._succeeded(job)
 
@@ -147,7 +138,7 @@ class Client:
         revision: int | None = None,
         **layout: Any,
     ) -> Transcript | str | bytes:
-        """Return the transcript, rendered if a format is given. One that is not yet whole needs `partial`."""
+        """Return the transcript, rendered if a format is given. An unfinished job needs `partial=True`."""
         params = {"format": format or "json"} | layout | ({} if revision is None else {"revision": revision})
         reply = self._connection.send("GET", _path(job, "/transcript"), params=params)
         if reply.headers.get("stenopool-partial") == "true" and not partial:
@@ -167,9 +158,8 @@ class Client:
     ) -> Iterator[Hit]:
         """Yield the segments that have all the words, "quoted phrases" and prefixes*, newest job first."""
         chosen = {"batch": _id_of(batch), "speaker": speaker} | _period(created_after, created_before)
-        for number, page in enumerate(
-            self._connection.pages(HitList, "search", q=printable(query), **chosen)
-        ):
+        pages = self._connection.pages(HitList, "search", q=printable(query), **chosen)
+        for number, page in enumerate(pages):
             if not (number or page.complete):
                 warnings.warn("Some transcripts are not indexed yet, so hits may be missing.", stacklevel=2)
             yield from page.data
@@ -179,15 +169,15 @@ class Client:
     ) -> int:
         """Apply all the edits or none, and return the new revision.
 
-        Give the revision that you read, and Conflict is raised if someone has edited since. Without it,
-        the edits go to the latest.
+        With `revision`, Conflict is raised if someone has edited since that revision. Without `revision`,
+        the edits apply to the latest one.
         """
         revision = self.job(job).revision if revision is None else revision
         given = parsed(EditRequest, {"revision": revision, "edits": list(edits)}, "invalid_edit").model_dump()
         reply = self._connection.send("POST", _path(job, "/edits"), json=given, done_before=409)
         if reply.is_success:
             return read(NewRevision, reply.content).revision
-        # The first try got no answer. The log shows whether it made the next revision.
+        # The first try's reply was lost. The list of revisions shows whether that try succeeded.
         if (made := next(self.revisions(job, after=revision), None)) and made.edits == given["edits"]:
             return made.revision
         raise error_of(reply)
@@ -198,15 +188,15 @@ class Client:
             yield from page.data
 
     def export(self, job: Job | str) -> Job:
-        """Have the latest revision written to the job's output. `exported_revision` says when it is there."""
-        return read(Job, self._connection.send("POST", _path(job, "/export")).content)
+        """Export the latest revision to the job's output. `exported_revision` shows when that is done."""
+        return self._connection.fetch(Job, "POST", _path(job, "/export"))
 
     def audio(self, job: Job | str) -> Iterator[bytes]:
-        """Yield the recording in parts. A redacted job's is a WAV with its secrets silent."""
+        """Yield the recording in chunks. A redacted job gives a WAV with its secrets silenced."""
         return self._connection.ranges(_path(job, "/audio"))
 
     def job(self, job: Job | str) -> Job:
-        return read(Job, self._connection.send("GET", _path(job)).content)
+        return self._connection.fetch(Job, "GET", _path(job))
 
     def jobs(
         self,
@@ -227,20 +217,19 @@ class Client:
                 yield from page.data
 
     def session(self, job: Job | str, *, after: int = 0, limit: int | None = None) -> Session:
-        """Return the job's progress and its segments after an id. With a `limit`, read on while `more`."""
+        """Return the job's progress and the segments after an id. `more` is set if `limit` cut them short."""
         params = {"after": after} | ({} if limit is None else {"limit": limit})
-        reply = self._connection.send("GET", _path(job, "/session"), params=params)
-        return read(Session, reply.content)
+        return self._connection.fetch(Session, "GET", _path(job, "/session"), params=params)
 
     def attempts(self, job: Job | str) -> list[Attempt]:
-        """Return the latest claims on the job's steps that ended without a result."""
-        return read(AttemptList, self._connection.send("GET", _path(job, "/attempts")).content).data
+        """Return the latest attempts at the job's steps that ended without a result."""
+        return self._connection.fetch(AttemptList, "GET", _path(job, "/attempts")).data
 
     def cancel(self, job: Job | str) -> Job:
-        return read(Job, self._connection.send("POST", _path(job, "/cancel")).content)
+        return self._connection.fetch(Job, "POST", _path(job, "/cancel"))
 
     def retry(self, job: Job | str) -> Job:
-        """Go on with a failed or cancelled job."""
+        """Resume a failed or cancelled job."""
         self._connection.send("POST", _path(job, "/retry"), done_before=409)
         return self.job(job)
 
@@ -250,20 +239,18 @@ class Client:
     def webhooks(
         self, about: Job | Batch | str | None = None, *, state: WebhookState | None = None
     ) -> Iterator[Webhook]:
-        """Yield the webhooks with their tries, newest first."""
+        """Yield the webhooks with their delivery attempts, newest first."""
         its_id = _id_of(about)
         chosen = {"batch" if its_id and its_id.startswith("batch_") else "job": its_id}
         for page in self._connection.pages(WebhookList, "webhooks", state=state, **chosen):
             yield from page.data
 
     def redeliver(self, webhook: Webhook | str) -> Webhook:
-        return read(
-            Webhook, self._connection.send("POST", path_of("webhooks", webhook, "/redeliver")).content
-        )
+        return self._connection.fetch(Webhook, "POST", path_of("webhooks", webhook, "/redeliver"))
 
     def tenant(self) -> Tenant:
-        """Return the key's own tenant, with its limits, its use and its webhook secret."""
-        return read(Tenant, self._connection.send("GET", "tenant").content)
+        """Return the caller's tenant, with its limits, its usage and its webhook secret."""
+        return self._connection.fetch(Tenant, "GET", "tenant")
 
     def _succeeded(self, job: Job | str) -> Job:
         ended = self.job(job)

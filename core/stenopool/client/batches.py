@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,7 +12,7 @@ from typing import Any, BinaryIO
 from pydantic_core import to_jsonable_python
 
 from stenopool.batch import Batch, BatchFailed, BatchList, Entry, EntryList
-from stenopool.client.connection import Connection, read
+from stenopool.client.connection import Connection
 from stenopool.client.requests import as_fields, as_form, idempotency_header, path_of, rewindable, spooled
 from stenopool.errors import Conflict, StenopoolError, printable
 from stenopool.files import replacing
@@ -40,16 +41,12 @@ class Batches:
         if [prefix, sources, manifest].count(None) != 2:
             raise StenopoolError("invalid_batch", "Give one of a prefix, sources and a manifest.")
         given, headers = as_fields(options, fields), idempotency_header(idempotency_key)
+        send = partial(self._connection.fetch, Batch, "POST", "batches", headers=headers)
         if prefix is not None:
-            reply = self._connection.send("POST", "batches", headers=headers, json=given | {"prefix": prefix})
-            return read(Batch, reply.content)
+            return send(json=given | {"prefix": prefix})
         # Sources go as a manifest too, which may be far longer than a JSON body.
         with rewindable(manifest) if manifest else spooled(_lines(sources or ()), "sources") as (file, name):
-            files = {"file": (printable(name), file)}
-            reply = self._connection.send(
-                "POST", "batches", headers=headers, data=as_form(given), files=files
-            )
-        return read(Batch, reply.content)
+            return send(data=as_form(given), files={"file": (printable(name), file)})
 
     def wait(
         self,
@@ -58,10 +55,7 @@ class Batches:
         on_progress: Callable[[Batch], object] | None = None,
         timeout: float | None = None,
     ) -> Batch:
-        """Return the batch once all its jobs have succeeded, or raise BatchFailed.
-
-        After TimeoutError it runs on.
-        """
+        """Return the batch once all its jobs succeed, or raise BatchFailed. A timeout does not cancel it."""
         deadline = inf if timeout is None else time.monotonic() + timeout
         while True:
             now = self.get(batch)
@@ -76,7 +70,7 @@ class Batches:
             time.sleep(_POLL_SECONDS)
 
     def get(self, batch: Batch | str) -> Batch:
-        return read(Batch, self._connection.send("GET", path_of("batches", batch)).content)
+        return self._connection.fetch(Batch, "GET", path_of("batches", batch))
 
     def list(self, *, state: JobState | None = None) -> Iterator[Batch]:
         """Yield the batches, newest first."""
@@ -84,7 +78,7 @@ class Batches:
             yield from page.data
 
     def entries(self, batch: Batch | str, *, after: int = 0) -> Iterator[Entry]:
-        """Yield what became of each object or row, starting after this number."""
+        """Yield the outcome of each object or row, starting after the entry with the number `after`."""
         for page in self._connection.pages(EntryList, path_of("batches", batch, "/entries"), cursor=after):
             yield from page.data
 
@@ -115,7 +109,7 @@ class Batches:
         return Path(to)
 
     def cancel(self, batch: Batch | str) -> Batch:
-        return read(Batch, self._connection.send("POST", path_of("batches", batch, "/cancel")).content)
+        return self._connection.fetch(Batch, "POST", path_of("batches", batch, "/cancel"))
 
     def retry(self, batch: Batch | str) -> Batch:
         """Retry the jobs that failed, or go on with a cancelled batch."""

@@ -1,4 +1,4 @@
-"""This module sends requests to a server. A refusal becomes an error, and what may pass is tried again."""
+"""This module sends requests to a server. It raises refusals as errors, and retries transient failures."""
 
 import random
 import time
@@ -41,7 +41,7 @@ def read(shape: type[T], text: str | bytes) -> T:
 
 
 class Backoff:
-    """This pauses for longer each time, until an outage has lasted too long.
+    """Exponential backoff, which gives up when an outage has lasted for `seconds`.
 
     The limit counts from the first failure, so a long upload or a long stream still gets its retries.
     """
@@ -80,7 +80,7 @@ class Connection:
     ) -> httpx.Response:
         """Send a request that is safe to repeat.
 
-        On a repeat, the status `done_before` shows that a lost try worked.
+        If a retry gets the status `done_before`, an earlier try succeeded and only its reply was lost.
         """
         backoff, repeat = Backoff(self.retry_seconds), False
         while True:
@@ -94,24 +94,25 @@ class Connection:
                 _pause_or_raise(reply, backoff)
             repeat = True
 
+    def fetch(self, shape: type[T], method: str, path: str, **arguments: Any) -> T:
+        return read(shape, self.send(method, path, **arguments).content)
+
     def pages(self, shape: type[Page], path: str, **query: Any) -> Iterator[Page]:
         params = {name: value for name, value in query.items() if value is not None} | {"limit": _PAGE}
         while True:
-            page = read(shape, self.send("GET", path, params=params).content)
-            yield page
+            yield (page := self.fetch(shape, "GET", path, params=params))
             if not page.next_cursor:
                 return
             params["cursor"] = page.next_cursor
 
     def ranges(self, path: str) -> Iterator[bytes]:
-        """Yield a file range by range, so that a break costs little. It waits while the server makes it."""
+        """Yield a file in ranges, so that a retry repeats little. Wait while the server prepares the file."""
         offset, size, backoff = 0, 1, Backoff(max(self.retry_seconds, _PREPARING_SECONDS))
         while offset < size:
             reply = self.send("GET", path, headers={"Range": f"bytes={offset}-{offset + _RANGE_BYTES - 1}"})
             if reply.status_code == 202:
-                backoff.pause_or_raise(
-                    Unavailable("audio_not_ready", "No worker has prepared the audio yet.")
-                )
+                not_ready = Unavailable("audio_not_ready", "No worker has prepared the audio yet.")
+                backoff.pause_or_raise(not_ready)
                 continue
             whole = int(reply.headers.get("content-range", "").rpartition("/")[2] or len(reply.content))
             if offset and whole != size:
@@ -152,7 +153,7 @@ class Connection:
                         continue
                     for event in stream.iter_sse():
                         backoff.reset()
-                        if event.data:  # A keep-alive arrives as an event without any.
+                        if event.data:  # A keep-alive arrives as an event with no data.
                             headers["Last-Event-ID"] = event.id
                             yield event
                         if time.monotonic() > deadline:
@@ -178,15 +179,12 @@ def _base_url(url: str) -> httpx.URL:
 
 
 def error_of(reply: httpx.Response) -> StenopoolError:
-    kind = (
-        Unavailable
-        if reply.status_code in _RETRYABLE_STATUSES
-        else _ERRORS.get(reply.status_code, StenopoolError)
-    )
+    status = reply.status_code
+    kind = Unavailable if status in _RETRYABLE_STATUSES else _ERRORS.get(status, StenopoolError)
     try:
         problem = reply.json()["error"]
         return kind(problem["code"], problem["message"], problem["param"])
-    except (ValueError, KeyError, TypeError):  # A proxy's own page.
+    except (ValueError, KeyError, TypeError):  # The reply is not ours, but perhaps a proxy's error page.
         return kind("invalid_reply", f"The server answered {reply.status_code} {reply.reason_phrase}.")
 
 

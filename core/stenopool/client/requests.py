@@ -46,7 +46,7 @@ def as_fields(options: JobOptions | None, more: Mapping[str, Any]) -> dict[str, 
 
 def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(terms := fields.get("redact_terms"), list):
-        fields = {**fields, "redact_terms": json.dumps(terms)}  # Thousands of parts would pass the limit.
+        fields = {**fields, "redact_terms": json.dumps(terms)}  # A part per term would exceed the limit.
     return {
         name: value if isinstance(value, str | list) else json.dumps(value) for name, value in fields.items()
     }
@@ -54,10 +54,7 @@ def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def rewindable(given: os.PathLike[str] | str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
-    """Yield a file that can be sent again from its start, and its name.
-
-    A pipe or a partly read file is copied first.
-    """
+    """Yield a file that can be resent from its start, with its name. A pipe or half-read file is copied."""
     if isinstance(given, str | os.PathLike):
         with Path(given).open("rb") as file, rewindable(file) as named:
             yield named

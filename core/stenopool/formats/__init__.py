@@ -1,4 +1,4 @@
-"""This package renders the formats from stored segments, so that any of them can be had at any time."""
+"""This package renders the output formats from stored segments, so every job can give every format."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ PARQUET_IS_A_TABLE = (
     "command with --output-dir"
 )
 
-# Each of these options of a style changes only these formats.
+# Each of these style options affects only the formats listed with it.
 _FORMATS_OF_OPTION: dict[str, tuple[FormatName, ...]] = {
     "normalize": ("text",),
     "show_times": ("text", "docx"),
@@ -70,7 +70,7 @@ class Style(BaseModel, frozen=True):
 
 
 class _StyleAlone(Style, frozen=True, extra="forbid"):
-    """A style passes over unknown fields, since queries extend it. This one refuses them."""
+    """A Style that refuses unknown fields. Style itself ignores them, because query models extend it."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def _docx(stream: TranscriptStream, style: Style) -> list[bytes]:
     return [word_document.docx(stream, style.timecode_offset)]
 
 
-_JSON = "application/json"
+_JSON, _JSONL = "application/json", segment_table.MEDIA_TYPES["jsonl"]
 
 FORMATS: dict[FormatName, Format] = {
     "json": Format("json", _JSON, lambda t, _: tables.own_json(t), joins=True),
@@ -124,12 +124,7 @@ FORMATS: dict[FormatName, Format] = {
     "verbose_json": Format("verbose.json", _JSON, lambda t, _: tables.verbose_json(t), joins=True),
     "rttm": Format("rttm", "text/plain", lambda t, _: [tables.rttm(t.head)], joins=True),
     "diarized_json": Format("diarized.json", _JSON, lambda t, _: tables.diarized_json(t), joins=True),
-    "jsonl": Format(
-        "jsonl",
-        segment_table.MEDIA_TYPES["jsonl"],
-        lambda t, _: segment_table.jsonl(t.head, t.segments()),
-        joins=True,
-    ),
+    "jsonl": Format("jsonl", _JSONL, lambda t, _: segment_table.jsonl(t.head, t.segments()), joins=True),
     "docx": Format("docx", word_document.MEDIA_TYPE, _docx, is_binary=True),
 }
 

@@ -16,15 +16,15 @@ from stenopool.segments import Segment, ends_clause, ends_sentence, label_of
 MIN_DURATION = 834  # Five sixths of a second.
 MAX_DURATION = 7000
 CHARACTERS_PER_SECOND = 20
-_PAUSE = 1500  # No cue spans a longer one.
-_LONG_PASSAGE_WORDS = 2000  # Speech without such a pause is cut at a sentence's end, to bound the memory.
+_PAUSE = 1500  # No cue spans a longer pause.
+_LONG_PASSAGE_WORDS = 2000  # A longer passage is cut at a sentence's end, to bound memory use.
 _SORTED_AHEAD = 1000
 
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 # For text without word times: a word, or one character of a script without spaces, with its marks.
 _UNIT = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff][^\w\s]*|[^\s\u3040-\u30ff\u3400-\u9fff]+)")
 
-# What the cutter minimises.
+# `_cut` minimises the sum of these costs.
 _CUE_COST = 2
 _CUT_COSTS = {"sentence": 0, "clause": 1, "phrase": 6}
 _SENTENCE_INSIDE_COST = 3
@@ -51,14 +51,14 @@ class Cue:
     end: int
     lines: list[str]
     channel: int | None
-    label: str = ""  # The first line leaves room for it.
+    label: str = ""  # The speaker's or channel's label, for which the first line leaves room.
     speaker: str | None = None
     words: Sequence[_Word] = ()
 
 
 @dataclass(frozen=True)
 class _Room:
-    """This is the room for a cue's text. A label takes `indent` characters of the first line."""
+    """The space for a cue's text. A label takes `indent` characters of the first line."""
 
     width: int
     lines: int
@@ -101,7 +101,7 @@ def cues(stream: TranscriptStream, layout: Layout) -> Iterator[Cue]:
 
 
 def in_order(items: Iterable[_Item]) -> Iterator[_Item]:
-    """Yield items that are nearly in order by their starts, and hold only a bounded number meanwhile."""
+    """Sort nearly sorted items by start time, holding only a bounded number in memory."""
     held: list[tuple[int, int, _Item]] = []
     for number, item in enumerate(items):
         heapq.heappush(held, (item.start, number, item))
@@ -111,7 +111,7 @@ def in_order(items: Iterable[_Item]) -> Iterator[_Item]:
 
 
 def _cues_of(passage: _Passage, channel: int | None, max_lines: int, *, label_each: bool) -> Iterator[Cue]:
-    """Yield the cues. Where channels take turns, any cue may need its label, and elsewhere only the first."""
+    """Yield a passage's cues. With `label_each`, every cue has room for the label, and not only the first."""
     first = _Room(passage.width, max_lines, indent=len(passage.label))
     later = first if label_each else replace(first, indent=0)
     for number, words in enumerate(_cut(_whole_words(passage), first, later)):
@@ -133,9 +133,8 @@ def _passages(segments: Iterable[Segment], layout: Layout, *, labelled: bool) ->
                 continue
             if last:
                 yield last
-            last = _Passage(
-                segment.language, width, "" if goes_on and not labelled else label, speaker, [word]
-            )
+            shown_label = "" if goes_on and not labelled else label
+            last = _Passage(segment.language, width, shown_label, speaker, [word])
     if last:
         yield last
 
@@ -153,16 +152,12 @@ def _label(segment: Segment, width: int) -> str:
         return full
     if not segment.speaker:
         return f"{segment.channel}: "
-    room = max(width // 2 - 2, 1)
-    return (
-        f"{segment.speaker[: room - 1]}…: "
-        if 1 < room < len(segment.speaker)
-        else f"{segment.speaker[:room]}: "
-    )
+    name, room = segment.speaker, max(width // 2 - 2, 1)
+    return f"{name[: room - 1]}…: " if 1 < room < len(name) else f"{name[:room]}: "
 
 
 def _whole_words(passage: _Passage) -> list[_Word]:
-    """Join the pieces of each word, in a script where a model's words are only tokens, if it then fits."""
+    """Join tokens into whole words that fit a line, in scripts without spaces, such as Japanese."""
     boundaries = word_boundaries("".join(word.text for word in passage.words), passage.language)
     if boundaries is None:
         return passage.words
@@ -180,10 +175,8 @@ def _whole_words(passage: _Passage) -> list[_Word]:
 
 
 def _words(segment: Segment, space: str, width: int) -> Iterator[_Word]:
-    timed = [(word.word, word.start, word.end) for word in segment.words] or [
-        (segment.text, segment.start, segment.end)
-    ]
-    for text, start, end in timed:
+    timed = [(word.word, word.start, word.end) for word in segment.words]
+    for text, start, end in timed or [(segment.text, segment.start, segment.end)]:
         parts, length = _parts(space + text, width, is_word=bool(segment.words))
         first, done, space = start, 0, ""
         for part in parts:
@@ -216,7 +209,7 @@ def _cut(words: list[_Word], first_room: _Room, room: _Room) -> list[list[_Word]
             cost = own + cut_costs[last]
             if next_starts[last] - start < MIN_DURATION:
                 cost += _TOO_BRIEF_COST
-            cost = cost + 1 / (last + 1 - first) + costs[last + 1]  # Of equal divisions, the evenest.
+            cost = cost + 1 / (last + 1 - first) + costs[last + 1]  # Ties go to even cues.
             if cost < least:
                 least, stops[first] = cost, last + 1
             if breaks[last] == "sentence":
@@ -271,7 +264,7 @@ def _wrapped(words: list[_Word], room: _Room) -> list[str]:
 
 
 def _timed(spoken: Iterable[Cue], duration: int) -> Iterator[Cue]:
-    """Hold each cue long enough to read where the next allows. Only the least duration may delay the next."""
+    """Extend each cue to its reading time if the next allows. Only MIN_DURATION may delay the next cue."""
     free = 0
     for cue, following in pairwise(chain(spoken, [Cue(duration, duration, [], None)])):
         limit = following.start

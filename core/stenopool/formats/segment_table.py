@@ -31,26 +31,15 @@ COLUMNS = {
     "confidence": "double",
     "metadata": "string",
 }
-_ROW_GROUP_BYTES = 2**23  # So much JSON makes one row group, and is all that is held in memory.
+_ROW_GROUP_BYTES = 2**23  # Each row group is made of this much JSON, and only one is in memory at a time.
 
 
 def jsonl(head: TranscriptData, segments: Iterable[Segment]) -> Iterator[str]:
     metadata = to_json(head.metadata).decode()
     recording = head.job_id, head.source, head.name, head.model, head.revision
     for s in segments:
-        row = (
-            *recording,
-            s.id,
-            s.start,
-            s.end,
-            s.channel,
-            s.speaker,
-            s.language,
-            s.text,
-            s.confidence,
-            metadata,
-        )
-        yield to_json(dict(zip(COLUMNS, row, strict=True))).decode() + "\n"
+        own = s.id, s.start, s.end, s.channel, s.speaker, s.language, s.text, s.confidence
+        yield to_json(dict(zip(COLUMNS, (*recording, *own, metadata), strict=True))).decode() + "\n"
 
 
 def table(name: TableFormat, lines: Iterable[str | bytes]) -> Iterator[bytes]:
@@ -72,7 +61,7 @@ def _parquet(lines: Iterable[str | bytes]) -> Iterator[bytes]:
 
 
 class _Written(io.BytesIO):
-    """This holds what a writer has written until that is taken."""
+    """A buffer that `take` empties, so that a file can be streamed while it is written."""
 
     def take(self) -> bytes:
         content = self.getvalue()

@@ -23,7 +23,7 @@ class Outline:
     """An outline holds what a format must know of all the segments before it writes the first."""
 
     text: str
-    channels: list[int | None]  # They are in the order of their first segments.
+    channels: list[int | None]  # In the order of each channel's first segment.
     has_speakers: bool
     start: float
     end: float
@@ -41,7 +41,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class TranscriptStream:
-    head: TranscriptData  # Its own list of segments is not read.
+    head: TranscriptData  # Formats ignore `head.segments`, and call `segments` instead.
     outline: Outline
     segments: SegmentReader
 
@@ -63,7 +63,7 @@ def with_spaces(segments: Iterable[Segment]) -> Iterator[tuple[Segment, str]]:
 
 
 def with_lists(json: str, lists: dict[str, Iterable[str]], separator: str = ",") -> Iterator[str]:
-    """Yield a JSON text whose empty lists are filled, each given by the text that ends with it."""
+    """Stream items into a JSON text. Each key of `lists` is the text to fill, such as `"words":[]`."""
     for empty, items in lists.items():
         before, _, json = json.partition(empty)
         yield before + empty.removesuffix("]")

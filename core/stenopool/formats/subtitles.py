@@ -18,7 +18,7 @@ _escape_vtt = partial(html.escape, quote=False)
 
 
 class _Shown(NamedTuple):
-    """This is a cue's text, with its markup, as it stands on the screen between two times."""
+    """A cue's text, with its markup, as it is displayed between two times."""
 
     start: int
     end: int

@@ -56,13 +56,8 @@ def diarized_json(stream: TranscriptStream) -> Iterator[str]:
 
 def diarized(transcript: TranscriptData) -> dict[str, Any]:
     """Return the shape of OpenAI's diarized_json."""
-    segments = list(map(diarized_segment, transcript.segments))
-    return {
-        "task": "transcribe",
-        "duration": transcript.duration,
-        "text": transcript.text,
-        "segments": segments,
-    }
+    head = {"task": "transcribe", "duration": transcript.duration, "text": transcript.text}
+    return head | {"segments": list(map(diarized_segment, transcript.segments))}
 
 
 def diarized_segment(segment: Segment) -> dict[str, Any]:

@@ -23,9 +23,8 @@ def shifted(stream: TranscriptStream, seconds: float) -> TranscriptStream:
             ]
             yield replace(one, start=one.start + seconds, end=one.end + seconds, words=words)
 
-    return replace(
-        stream, head=replace(stream.head, duration=stream.head.duration + seconds), segments=segments
-    )
+    head = replace(stream.head, duration=stream.head.duration + seconds)
+    return replace(stream, head=head, segments=segments)
 
 
 def clock_time(seconds: float) -> str:

@@ -25,7 +25,7 @@ _TIME_COLUMN_POINTS = 56
 
 
 def docx(stream: TranscriptStream, offset_seconds: float) -> bytes:
-    """Return the document. python-docx makes all but the paragraphs, whose tree would be too large."""
+    """Return the document. Paragraphs are written as raw XML, since python-docx would use too much memory."""
     document = _new_document(_in_xml(stream.head.name or "Transcript"))
     document.add_paragraph(_in_xml(_summary(stream.head)), "Subtitle")
     document.add_paragraph()
@@ -61,7 +61,7 @@ def _new_document(title: str) -> "Document":
     document = Document()
     properties = document.core_properties
     properties.title, properties.author, properties.comments = title[:255], "", ""
-    for date in properties._element.xpath("dcterms:created | dcterms:modified"):  # They are the template's.
+    for date in properties._element.xpath("dcterms:created | dcterms:modified"):  # The template's own dates.
         properties._element.remove(date)
     document.styles["Normal"].font.name = "Calibri"
     spoken = document.styles.add_style("Transcript", WD_STYLE_TYPE.PARAGRAPH)
@@ -87,7 +87,7 @@ def _in_xml(text: str) -> str:
 
 
 def _with_paragraphs(template: io.BytesIO, paragraphs: Iterator[str]) -> bytes:
-    """Pack the parts again, without the time of day, so that the same transcript gives the same bytes."""
+    """Repack the archive with the paragraphs, and without timestamps so that the bytes are reproducible."""
     with ZipFile(template) as parts, ZipFile(file := io.BytesIO(), "w") as packed:
         for name in parts.namelist():
             entry = ZipInfo(name)

@@ -11,7 +11,7 @@ from stenopool.errors import Forbidden, StenopoolError, printable
 MAX_URL_CHARACTERS = 8192
 
 _NAT64 = ip_network("64:ff9b::/96")
-# Python calls some of these global. The second is a cloud's own service, on a public number.
+# Internal networks, some of which Python calls global. The second is Azure's platform endpoint.
 _INTERNAL = [ip_network(block) for block in ("192.0.0.0/24", "168.63.129.16/32", "fec0::/10")]
 
 
@@ -28,10 +28,7 @@ def redacted(url: str) -> str:
 
 
 def host_of(url: str, param: str | None = None) -> str:
-    """Return the address's host.
-
-    The error quotes nothing, since a malformed address may have its password anywhere.
-    """
+    """Return the URL's host. The error does not quote the URL, which may have a password anywhere."""
     with suppress(ValueError):
         parts = urlsplit(url)
         plain = printable(url) == url and "\\" not in parts.netloc and len(url) <= MAX_URL_CHARACTERS
@@ -42,7 +39,7 @@ def host_of(url: str, param: str | None = None) -> str:
 
 
 def check_url(url: str, allow_hosts: Iterable[str], param: str) -> None:
-    """Refuse at once an address that needs no lookup to judge. Each connection is checked again later."""
+    """Refuse a private IP address or localhost early. Host names are checked when a connection is made."""
     host = host_of(url, param)
     with suppress(ValueError):
         check_address(host, "127.0.0.1" if host == "localhost" else host, allow_hosts, param)

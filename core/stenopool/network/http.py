@@ -1,7 +1,4 @@
-"""This module makes requests to addresses that users give.
-
-Every connection passes the address guard, and has a deadline.
-"""
+"""This module makes requests to users' URLs. Every connection passes the address guard and has a deadline."""
 
 import base64
 import socket
@@ -36,7 +33,7 @@ _ssl_context = cache(httpx.create_ssl_context)
 
 
 class Unreachable(Exception):
-    """Someone else's server failed. That may be brief or for good, so it costs a step an attempt."""
+    """A user's server failed. The failure may be permanent, so it counts as one of the step's attempts."""
 
 
 class DeadlineExceeded(Unreachable):
@@ -53,7 +50,7 @@ class _Limits:
     cancel: threading.Event | None
 
     def timeout(self, at_most: float) -> float:
-        """Return how long the next wait may take, or raise if none may follow."""
+        """Return the timeout for the next socket call. Raise if the deadline has passed, or on a cancel."""
         if self.cancel and self.cancel.is_set():
             raise Cancelled
         if (left := self.deadline - time.monotonic()) <= 0:
@@ -88,23 +85,19 @@ class HttpClient:
         target = httpcore.URL(
             scheme=address.raw_scheme, host=address.raw_host, port=address.port, target=address.raw_path
         )
+        sent = [*own.items(), *headers.items()]
         try:
             with (
                 self._pool(address) as pool,
-                pool.stream(
-                    method, target, headers=[*own.items(), *headers.items()], content=content
-                ) as reply,
+                pool.stream(method, target, headers=sent, content=content) as reply,
             ):
                 yield reply
         except _CONNECTION_ERRORS as error:
             if time.monotonic() >= self._limits.deadline:
                 raise DeadlineExceeded(f"{host} took more than {self._seconds:g} s.") from None
             # A protocol error quotes what was received, which is not for the job's owner to read.
-            cause = (
-                "its reply was cut short or is not HTTP"
-                if isinstance(error, httpcore.ProtocolError)
-                else error
-            )
+            is_garbled = isinstance(error, httpcore.ProtocolError)
+            cause = "its reply was cut short or is not HTTP" if is_garbled else error
             raise Unreachable(f"The connection to {host} failed: {cause}.") from None
 
     def _pool(self, address: httpx.URL) -> httpcore.ConnectionPool:
@@ -112,7 +105,7 @@ class HttpClient:
 
 
 class LocalHttpClient(HttpClient):
-    """This client serves the user of the command, who may reach any address and has their own proxy."""
+    """The client for local runs, which may reach any address and uses the user's own proxy."""
 
     max_redirects = 10
 
@@ -131,9 +124,8 @@ def parse_url(url: str, relative_to: str = "") -> httpx.URL:
     try:
         return httpx.URL(relative_to).join(url) if relative_to else httpx.URL(url)
     except (httpx.InvalidURL, ValueError):
-        raise StenopoolError(
-            "invalid_url", "The address, or one that it redirects to, is malformed."
-        ) from None
+        message = "The address, or one that it redirects to, is malformed."
+        raise StenopoolError("invalid_url", message) from None
 
 
 class _GuardedBackend(httpcore.SyncBackend):
@@ -148,7 +140,7 @@ class _GuardedBackend(httpcore.SyncBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.NetworkStream:
-        """Look the name up once and connect to that number, so that DNS cannot deceive the guard."""
+        """Resolve the host once and connect to the checked IP address, which defeats DNS rebinding."""
         errors: list[Exception] = []
         for *_, (number, *_) in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM):
             try:
@@ -161,7 +153,7 @@ class _GuardedBackend(httpcore.SyncBackend):
 
 
 class _DeadlineStream(httpcore.NetworkStream):
-    """This stream ends at a deadline. A timeout for each read would let a slow server hold it for ever."""
+    """A stream with an overall deadline, since a slow server could outlast any timeout per read."""
 
     def __init__(self, stream: httpcore.NetworkStream, limits: _Limits) -> None:
         self._stream, self._limits = stream, limits

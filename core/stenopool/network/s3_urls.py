@@ -14,7 +14,7 @@ def split_url(url: str) -> tuple[str, str]:
 
 
 def as_folder(url: str) -> str:
-    """Return the address with a closing slash, so that `calls` takes in nothing of `calls-private`."""
+    """Return the URL with a closing slash, so that the prefix `calls` does not match `calls-private`."""
     return f"s3://{url.removeprefix('s3://').removesuffix('/')}/"
 
 

@@ -1,4 +1,4 @@
-"""This module turns form fields, flags and JSON into values, and a model's complaint into our own error."""
+"""This module turns form fields, flags and JSON into values, and Pydantic's errors into our own."""
 
 import codecs
 import re
@@ -45,7 +45,7 @@ def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
             values[name] = _pairs(texts, name)
         elif name == "redact_terms":
             values[name] = [term for text in texts for term in split_terms(text)]
-        elif name == "spelling":  # Each is a whole table, whose empty lines count in its line numbers.
+        elif name == "spelling":  # Each text is a whole table, left unstripped to keep its line numbers.
             values[name] = [text for text in texts if text.strip()]
         elif name == "channel_names":  # An empty name keeps its place.
             values[name] = ",".join(texts)
@@ -74,7 +74,7 @@ def json_object(text: bytes, param: str | None = None, what: str | None = None) 
 
 
 def _pairs(texts: Sequence[str], param: str) -> list[tuple[str, Any]]:
-    """Return the pairs of texts that are each a JSON object or `NAME=VALUE`, and keep a repeated name."""
+    """Return the (name, value) pairs in texts that are JSON objects or `NAME=VALUE`. Duplicates are kept."""
     return [
         pair
         for text in map(str.strip, texts)

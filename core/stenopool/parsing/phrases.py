@@ -14,7 +14,7 @@ _INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH NO-BREAK SPACE}\N{ZERO WIDTH S
 
 
 def one_line(text: str) -> str:
-    """Return the text with single spaces, and with nothing that a subtitle or a terminal would obey."""
+    """Return the text on one line, with single spaces and no control characters."""
     return printable(" ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split()))
 
 
@@ -39,7 +39,7 @@ def read_list(path: str | os.PathLike[str], param: str) -> str:
     """Return the text of a file on this machine. Only a client or the command may call this."""
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(MAX_LIST_BYTES + 1)  # That is enough to be refused as too large.
+            return file.read(MAX_LIST_BYTES + 1)  # One more than the limit, so that too much is noticed.
     except OSError as error:
         message = f"{param}: the file {path} cannot be read: {error.strerror}."
         raise StenopoolError("invalid_option", message, param) from None

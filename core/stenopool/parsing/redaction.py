@@ -28,7 +28,7 @@ def redaction_kinds(given: Any) -> tuple[str, ...]:
 
 
 def split_terms(text: str) -> list[str]:
-    """Split a JSON list, or text with a term on each line or between commas. A quoted term may hold those."""
+    """Split a JSON list, or terms separated by lines or commas. A quoted term may contain commas."""
     text = text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}").strip()
     if re.match(r'\[\s*"', text):
         with suppress(ValueError):
@@ -37,7 +37,7 @@ def split_terms(text: str) -> list[str]:
 
 
 def redaction_terms(given: Any) -> tuple[str, ...]:
-    if isinstance(given, os.PathLike):  # JSON has no paths, so only a program's own are read.
+    if isinstance(given, os.PathLike):  # A request cannot hold a path object, so a server reads no file here.
         given = read_list(given, "redact_terms")
     entries = split_terms(given) if isinstance(given, str) else given
     if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):

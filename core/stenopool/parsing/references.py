@@ -1,4 +1,4 @@
-"""This module names the values that the ledger keeps apart from the options, being large or private."""
+"""This module makes hash references to large or private values, which are stored apart from the options."""
 
 import hashlib
 import re

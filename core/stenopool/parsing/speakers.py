@@ -12,11 +12,11 @@ from stenopool.parsing.references import PREFIX, is_reference, reference_to
 
 MAX_SPEAKERS, MAX_KNOWN_SPEAKERS, MAX_CHANNELS = 100, 32, 16
 MAX_NAME_CHARACTERS = 64
-MAX_SAMPLE_BYTES = 10**7  # All of a request's samples together may have so many.
-MAX_SAMPLE_CHARACTERS = MAX_SAMPLE_BYTES * 4 // 3 + 4096  # That is in data URLs.
+MAX_SAMPLE_BYTES = 10**7  # The limit on all of a request's voice samples together.
+MAX_SAMPLE_CHARACTERS = MAX_SAMPLE_BYTES * 4 // 3 + 4096  # The same limit, as base64 data URLs.
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
-# A comma also stands in a data URL, and base64 may end in the sign that follows a name.
+# A separator counts only before `NAME=VALUE`, since a data URL has a comma and base64 may end in `=`.
 _NEXT_PAIR = re.compile(r"[,;\n](?=[^=,;\n]{1,200}=\s*[^=,;\s])")
 
 
@@ -93,7 +93,7 @@ def inline_audio(sample: str) -> bytes | None:
 
 
 def stored_reference(sample: str) -> str:
-    """Return what the options keep of a sample."""
+    """Return what the stored options hold for a sample: a data URL's hash, or else the sample itself."""
     return reference_to(sample) if _DATA_URL.match(sample) else sample
 
 
@@ -102,14 +102,15 @@ def _read_file(name: str, sample: Any) -> Any:
         return as_data_url(sample) if isinstance(sample, bytes) else sample
     try:
         with Path(sample).expanduser().open("rb") as file:
-            return as_data_url(file.read(2 * MAX_SAMPLE_BYTES))  # That is enough to be refused as too large.
+            # Past the limit, so that too much is noticed.
+            return as_data_url(file.read(2 * MAX_SAMPLE_BYTES))
     except OSError as error:
         message = f"known_speakers: the sample of {name}, {sample}, cannot be read: {error.strerror}."
         raise StenopoolError("invalid_option", message, "known_speakers") from None
 
 
 def _sample(name: str, given: Any) -> str:
-    if isinstance(given, os.PathLike | bytes):  # JSON has neither, so only a program's own paths are read.
+    if isinstance(given, os.PathLike | bytes):  # A request holds neither, so a server reads no file here.
         given = _read_file(name, given)
     sample = given.strip() if isinstance(given, str) else ""
     if re.fullmatch("(?i:s3)://[^/]+/.*[^/]", sample) or is_reference(sample):

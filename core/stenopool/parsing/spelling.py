@@ -20,7 +20,7 @@ _HEADINGS = {
     "spelling",
 }
 
-_Rule = tuple[str, str, str]  # Where it stands, what is heard, and what is written.
+_Rule = tuple[str, str, str]  # The rule's place for error messages, the heard text, the written text.
 
 
 def spelling_rules(given: Any) -> dict[str, str]:
@@ -48,7 +48,7 @@ def with_spelling_files_read(given: Any) -> Any:
 
 
 def _rules(given: Any) -> Iterator[_Rule]:
-    if isinstance(given, os.PathLike):  # JSON has no paths, so only a program's own are read.
+    if isinstance(given, os.PathLike):  # A request cannot hold a path object, so a server reads no file here.
         given = read_list(given, "spelling")
     if isinstance(given, list | tuple) and all(isinstance(part, str | os.PathLike) for part in given):
         yield from (rule for part in given for rule in _rules(part))

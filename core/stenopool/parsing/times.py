@@ -24,9 +24,8 @@ def as_seconds(given: Any) -> Any:
         return given
     text = unicodedata.normalize("NFKC", given).strip()
     if _AMBIGUOUS.fullmatch(text):
-        raise ValueError(
-            f"{text} has two readings; write {text.replace(',', '.')} or {text.replace(',', '')}"
-        )
+        decimal, whole = text.replace(",", "."), text.replace(",", "")
+        raise ValueError(f"{text} has two readings; write {decimal} or {whole}")
     if grouped := _GROUPED.fullmatch(text):
         text = re.sub(f"[{grouped[1] or ''} ']", "", text)
     if timecode := _TIMECODE.fullmatch(text):

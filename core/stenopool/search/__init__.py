@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Hit:
-    """A hit is a segment in which every word and phrase of the query begins."""
+    """A hit is a segment that matches every term of the query. A phrase may run on into the next one."""
 
-    job_id: str | None  # A transcript that release 0.1.0 saved has none.
+    job_id: str | None  # None if a saved transcript has no `job_id`.
     name: str | None
     segment_id: int
     start: float
@@ -18,8 +18,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class HitList:
-    """A page may be short or empty and still have a cursor, since a request is given little time."""
+    """A page of hits. A search has a time limit, so even a short or empty page may have a cursor."""
 
     data: list[Hit]
     next_cursor: str | None
-    complete: bool = True  # It is False while some transcripts wait to be indexed.
+    complete: bool = True  # False while some transcripts wait to be indexed.

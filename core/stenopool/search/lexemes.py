@@ -1,8 +1,8 @@
 """This module gives the lexemes under which a passage is indexed, and those that a query needs.
 
 The index only narrows the search, and `Passage.find` has the last word. Each pair of neighbouring words is
-a lexeme too, so a rare phrase of common words is as quick to find as a rare word. A lexeme holds no ASCII
-but letters and digits, which neither database's query language gives a meaning.
+a lexeme too, so a rare phrase of common words is as quick to find as a rare word. Lexemes contain no
+ASCII punctuation, so they need no escaping in Postgres' or SQLite's query language.
 """
 
 import re
@@ -18,12 +18,12 @@ from stenopool.search.query import Query, Words, speaker_key
 _OVERSIZED = "oversized"
 _MAX_PASSAGE_CHARACTERS = 100_000
 _MAX_WORD_CHARACTERS = 40
-_INDEXED_PHRASE_WORDS = 4  # So many words at the beginning of a phrase are looked up.
+_INDEXED_PHRASE_WORDS = 4  # Only this many words at the start of a phrase are looked up.
 _SIGN = re.compile(r"[^a-z0-9\x80-\U0010ffff]")
 
 
 class Syntax(NamedTuple):
-    """This is how a database's query language writes a lexeme, a prefix, "and" and "or"."""
+    """How a database's query language writes a lexeme, a prefix, "and" and "or"."""
 
     exact: str
     prefix: str
@@ -61,9 +61,8 @@ def query_expression(query: Query, tenant: str | None, syntax: Syntax) -> str:
     ]
     speaker = [_hashed("s", query.speaker)] if query.speaker else []
     every = syntax.both.join(f"({needed})" for needed in [*terms, *speaker])
-    return syntax.both.join(
-        [f"({_OVERSIZED}{syntax.either}{every})", *([_hashed("t", tenant)] if tenant else [])]
-    )
+    of_tenant = [_hashed("t", tenant)] if tenant else []
+    return syntax.both.join([f"({_OVERSIZED}{syntax.either}{every})", *of_tenant])
 
 
 @lru_cache(maxsize=2**16)

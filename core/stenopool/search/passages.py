@@ -1,7 +1,7 @@
 """This module groups a transcript's segments into passages, and finds a query's hits in one.
 
-A passage is the unit that is indexed. It holds all that a hit shows, and the words that come after it, so a
-phrase that runs on into the next passage is found without that one.
+A passage is the unit that is indexed. It holds everything that a hit shows, and also the words that follow,
+so that a phrase that runs into the next passage is found without reading that passage.
 """
 
 from collections import defaultdict
@@ -21,7 +21,7 @@ class PassageSegment(NamedTuple):
     id: int
     start: float
     end: float
-    channel: int  # It is 0 where the channels are mixed.
+    channel: int  # 0 if the channels are mixed.
     speaker: str | None
     text: str
 
@@ -32,10 +32,10 @@ class PassageSegment(NamedTuple):
 @dataclass(frozen=True)
 class Passage:
     segments: list[PassageSegment]
-    following: dict[int, str]  # This text comes next on each channel.
+    following: dict[int, str]  # The text that follows the passage, by channel.
 
     def spellings(self) -> Iterator[tuple[PassageSegment, set[tuple[Words, int]]]]:
-        """Yield each segment with, in each spelling, its channel's words from there on and its own number."""
+        """Yield each segment with, per spelling, the words from its start onward and how many are its own."""
         onward = {channel: spellings_of(text) for channel, text in self.following.items()}
         backwards = []
         for segment in reversed(self.segments):
@@ -60,7 +60,6 @@ def passages_of(segments: Sequence[Segment]) -> list[Passage]:
         own = kept[first : first + _SEGMENTS_IN_PASSAGE]
         backwards.append(Passage(own, {segment.channel: following[segment.channel] for segment in own}))
         for segment in reversed(own):
-            following[segment.channel] = f"{segment.text} {following[segment.channel]}"[
-                :_FOLLOWING_CHARACTERS
-            ]
+            text = f"{segment.text} {following[segment.channel]}"
+            following[segment.channel] = text[:_FOLLOWING_CHARACTERS]
     return backwards[::-1]

@@ -24,13 +24,13 @@ Words = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Term:
-    """A term is a word or a phrase, in each of its spellings. With `is_prefix`, its last word may go on."""
+    """A term is a word or a phrase, in each of its spellings. With `is_prefix`, its last word is a prefix."""
 
     spellings: tuple[Words, ...]
     is_prefix: bool = False
 
     def begins_within(self, words: Words, count: int) -> bool:
-        """Say whether the term begins at one of so many first words."""
+        """Say whether the term begins at one of the first `count` words."""
         return any(
             self._is_same(words[first : first + len(wanted)], wanted)
             for wanted in self.spellings
@@ -47,7 +47,7 @@ class Term:
 @dataclass(frozen=True)
 class Query:
     terms: tuple[Term, ...]
-    speaker: str | None = None  # It has passed through `speaker_key`.
+    speaker: str | None = None  # Normalised by `speaker_key`.
 
 
 def parse_query(text: str, speaker: str | None = None) -> Query:
@@ -66,7 +66,7 @@ def parse_query(text: str, speaker: str | None = None) -> Query:
 
 
 def spellings_of(text: str) -> tuple[Words, Words]:
-    """Return the words without case, accents or punctuation. In Chinese and the like, each letter is one.
+    """Return the words without case, accents or punctuation. In unspaced scripts, each letter is a word.
 
     The first spelling divides "e-mail" and "Acme's" in two, and the second makes one word of each.
     """

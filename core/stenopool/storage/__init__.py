@@ -12,7 +12,7 @@ class Storage(Protocol):
     """A storage raises NotFound for a missing key, and Unavailable for an outage or a full disk."""
 
     def writer(self, key: str) -> AbstractContextManager[Callable[[bytes], object]]:
-        """Stream an object in. It appears whole when the block ends, or not at all."""
+        """Return a context that writes an object. The object appears atomically when the block ends."""
 
     def read(self, key: str, offset: int, size: int) -> bytes: ...
 

@@ -11,13 +11,13 @@ _MAX_MARGIN_BYTES = 32 * 2**20
 
 
 def check_room(folder: Path, size: int = 0) -> None:
-    """Raise Outage unless so many bytes can be written there, and still leave the ledger its margin."""
+    """Raise Outage unless `size` bytes fit in the folder with a margin left for the ledger."""
     if shutil.disk_usage(folder).free - size < _margin(folder):
         raise Outage("storage_unavailable", f"The disk of {folder} is full.", DISK_FULL)
 
 
 class DiskReserve:
-    """A reserve is a file that can be given up when another program has taken the margin too."""
+    """A reserve is a filler file, deleted to make room when another program has used up the margin."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "reserve"
@@ -28,7 +28,7 @@ class DiskReserve:
             size = _margin(self._path.parent)
             if not self._path.exists():
                 check_room(self._path.parent, 2 * size)
-                self._path.write_bytes(os.urandom(size))  # A file system may store zeros in no room.
+                self._path.write_bytes(os.urandom(size))  # Zeros could be compressed away.
 
     def release(self) -> None:
         self._path.unlink(missing_ok=True)

@@ -15,7 +15,7 @@ _CODES = {401: "source_forbidden", 403: "source_forbidden", 404: "source_not_fou
 def download(client: HttpClient, url: str, max_bytes: int) -> Generator[bytes]:
     """Yield the bytes at the address, following redirects.
 
-    A failure that may pass raises Unreachable, and any other raises StenopoolError.
+    A transient failure raises Unreachable, and a permanent one raises StenopoolError.
     """
     shown = redacted(url)
     try:
@@ -23,7 +23,7 @@ def download(client: HttpClient, url: str, max_bytes: int) -> Generator[bytes]:
             with client.request("GET", url, _HEADERS) as reply:
                 headers = {name.lower(): value.decode(errors="replace") for name, value in reply.headers}
                 if reply.status in _REDIRECTS and b"location" in headers:
-                    # The login goes along only to a relative address, so never to another host.
+                    # Credentials in the URL follow only a relative redirect, so never reach another host.
                     url = str(parse_url(headers[b"location"], relative_to=url))
                     continue
                 _check_status(shown, reply.status)

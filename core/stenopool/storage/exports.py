@@ -13,7 +13,7 @@ from stenopool.options import Output
 from stenopool.selection import safe_relative_path
 
 REDACTED_AUDIO_EXTENSION = "redacted.wav"
-_LONGEST_WEB_PATH_BYTES = 512  # Half of what a key may have.
+_LONGEST_WEB_PATH_BYTES = 512  # Half of the limit on an S3 key.
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,12 @@ class ExportFile:
     url: str
     format: FormatName | None  # None stands for the redacted audio.
     style: Style
-    # A later batch's file shows that batch's metadata, and not the job's.
+    # When a later batch exports an existing job, the file has that batch's metadata instead of the job's.
     metadata: dict[str, JsonValue] | None = field(default=None, compare=False)
 
 
 def export_files(output: Output | None, path: str) -> list[ExportFile]:
-    """Return each format's file, and then the redacted audio's.
-
-    The path keeps its extension, so call.wav and call.mp3 never meet.
-    """
+    """Return the files to export. `path` keeps its extension, so call.wav and call.mp3 never collide."""
     if not output:
         return []
     stem, style = output.prefix + path, Style(**output.model_dump(include=set(Style.model_fields)))
@@ -43,7 +40,7 @@ def export_urls(output: Output | None, path: str) -> list[str]:
 
 
 def export_path(source_url: str, job_id: str, name: str) -> str:
-    """Return the path for a recording that came from no prefix. Two different sources never share one."""
+    """Return the export path of a recording that was not listed from a prefix. Each source gets its own."""
     if source_url.startswith("s3://"):
         return printable(source_url.removeprefix("s3://"))
     if not is_web_url(source_url):

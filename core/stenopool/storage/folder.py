@@ -70,6 +70,5 @@ def _outages() -> Iterator[None]:
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         summary = DISK_FULL if is_full else "The server's storage folder is unavailable."
-        raise Outage(
-            "storage_unavailable", f"The storage folder failed: {error.strerror}.", summary
-        ) from error
+        message = f"The storage folder failed: {error.strerror}."
+        raise Outage("storage_unavailable", message, summary) from error

@@ -5,7 +5,7 @@ from stenopool.settings import Settings
 UPLOADS = "uploads/"
 WORK = "work/"
 MANIFESTS = "manifests/"
-REDACTED = f"{UPLOADS}redacted/"  # This is outside each job's own folder, so that all of that can be deleted.
+REDACTED = f"{UPLOADS}redacted/"  # Outside the job's upload folder, so that folder can be deleted whole.
 
 
 def reserved_folders(settings: Settings) -> list[str]:
@@ -15,10 +15,7 @@ def reserved_folders(settings: Settings) -> list[str]:
 
 
 def upload_key(job_id: str, version: str | None = None) -> str:
-    """Return the key of a job's recording.
-
-    Each download has a version of its own, so that a stale worker cannot replace the one in use.
-    """
+    """Return a recording's key. Each download has its own version, so a stale worker overwrites nothing."""
     return f"{UPLOADS}{job_id}/{version or 'source'}"
 
 
@@ -44,8 +41,5 @@ def manifest_key(batch_id: str) -> str:
 
 
 def work_folder(job_id: str, run: int) -> str:
-    """Return the folder of a run's working audio.
-
-    Each retry has its own, so that cleaning up after one run cannot harm the next.
-    """
+    """Return the folder of working audio. Each run has its own, so cleaning up cannot harm a retry."""
     return f"{WORK}{job_id}/{run}/"

@@ -25,7 +25,7 @@ _CONFIG = Config(
     # Other S3 servers refuse the checksums that boto3 adds by default.
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
-    # A stall must end soon. Longer waits are the ledger's back-off.
+    # Timeouts are short, because the ledger retries the step with its own backoff.
     connect_timeout=5,
     read_timeout=20,
     retries={"mode": "standard", "total_max_attempts": 2},
@@ -35,14 +35,8 @@ _CREDENTIAL_CODES = (
     *("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken", "TokenRefreshRequired"),
     "Unauthorized",
 )
-# These come with status 400 or 403, but say nothing about the object or the request.
-_TRANSIENT_CODES = (
-    *_CREDENTIAL_CODES,
-    "RequestTimeTooSkewed",
-    "RequestTimeout",
-    "OperationAborted",
-    "SlowDown",
-)
+# Like the credential codes, these may come with 400 or 403 although the request itself is valid.
+_TRANSIENT_CODES = ("RequestTimeTooSkewed", "RequestTimeout", "OperationAborted", "SlowDown")
 _TRANSIENT_STATUSES = (307, 401, 408, 409, 429)
 _NOT_IMPLEMENTED = 501
 _creating_client = threading.Lock()
@@ -53,7 +47,7 @@ log = structlog.get_logger()
 @cache
 def _client() -> "S3Client":
     made = boto3.Session().client("s3", config=_CONFIG)
-    # A redirect that names no region makes botocore ask the bucket, and that redirect ask it again, for ever.
+    # After a redirect with no region, botocore sends HeadBucket. Following that one's redirect would loop.
     made.meta.events.register("before-call.s3.HeadBucket", _follow_no_redirect)
     return made
 
@@ -107,16 +101,10 @@ class S3Storage:
     def folders(self, folder: str) -> Iterator[str]:
         prefix = self._prefix + folder
         with outages():
-            pages = self._s3.get_paginator("list_objects_v2")
-            for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
-                yield from (entry["Prefix"][len(prefix) : -1] for entry in page.get("CommonPrefixes", []))
+            yield from self._subfolders("list_objects_v2", prefix)
             yield from (key[len(prefix) :].partition("/")[0] for key, _ in self._unfinished(folder))
             if self._has_versions and self._may_delete_versions:  # A folder may hold only hidden objects.
-                versions = self._s3.get_paginator("list_object_versions")
-                for listed in versions.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
-                    yield from (
-                        entry["Prefix"][len(prefix) : -1] for entry in listed.get("CommonPrefixes", [])
-                    )
+                yield from self._subfolders("list_object_versions", prefix)
 
     def keeps_deleted_objects(self) -> bool:
         return not self._may_delete_versions
@@ -126,7 +114,7 @@ class S3Storage:
             self._has_versions = True
 
     def _delete_versions(self, path: str) -> None:
-        """Delete each version of a key, or in a folder. A bucket with versions only hides what is deleted."""
+        """Delete every version of a key or folder, since a versioned bucket only hides deleted objects."""
         if not self._has_versions:
             return
         try:
@@ -143,6 +131,11 @@ class S3Storage:
                 log.warning("versions_not_deleted", bucket=self._bucket, message=str(error))
             self._may_delete_versions = False
 
+    def _subfolders(self, listing: Any, prefix: str) -> Iterator[str]:
+        pages = self._s3.get_paginator(listing)
+        for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
+            yield from (entry["Prefix"][len(prefix) : -1] for entry in page.get("CommonPrefixes", []))
+
     def _unfinished(self, folder: str) -> Iterator[tuple[str, str]]:
         pages = self._s3.get_paginator("list_multipart_uploads")
         for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + folder):
@@ -150,12 +143,12 @@ class S3Storage:
 
 
 class Upload:
-    """An upload sends a small object in one request, and a large one in parts. It ends with its block."""
+    """An upload sends a small object in one request and a large one in parts. Leaving `with` completes it."""
 
     def __init__(
         self, s3: "S3Client", target: dict[str, Any], *, only_if_absent: bool = False, **properties: Any
     ) -> None:
-        """Take the parameters that name the object in each request, and those that describe it."""
+        """`target` names the object in every request. `properties`, such as ContentType, are sent once."""
         self._s3, self._target, self._properties = s3, target, properties
         self._only_if_absent = only_if_absent
         self._buffer = bytearray()
@@ -192,20 +185,17 @@ class Upload:
                 finish(**self._target, IfNoneMatch="*")
                 return
             except ClientError as error:
-                if status_of(error) not in (
-                    400,
-                    _NOT_IMPLEMENTED,
-                ):  # Not every server has conditional writes.
+                if status_of(error) not in (400, _NOT_IMPLEMENTED):  # Some servers lack conditional writes.
                     raise
         finish(**self._target)
 
     def _abort(self) -> None:
         if self._id:
-            with suppress(BotoCoreError, ClientError):  # The search for orphans will find it.
+            with suppress(BotoCoreError, ClientError):  # The sweep for orphans aborts it later.
                 self._s3.abort_multipart_upload(**self._target, UploadId=self._id)
 
     def _send_part(self) -> None:
-        """Send the buffer's first part. All but the last have one size, since R2 refuses any other."""
+        """Send one part from the buffer. All parts but the last have the same size, as R2 requires."""
         if self._id is None:
             self._id = self._s3.create_multipart_upload(**self._target, **self._properties)["UploadId"]
         number, body = len(self._parts) + 1, self._buffer[:_PART_BYTES]
@@ -226,7 +216,8 @@ def is_transient(error: ClientError) -> bool:
     """Say whether the same request may succeed later, with no change to the job that makes it."""
     status, code = status_of(error), _code_of(error)
     is_server_fault = status >= 500 and status != _NOT_IMPLEMENTED
-    return is_server_fault or status in _TRANSIENT_STATUSES or code in _TRANSIENT_CODES or "Throttl" in code
+    is_transient_code = code in _CREDENTIAL_CODES or code in _TRANSIENT_CODES or "Throttl" in code
+    return is_server_fault or status in _TRANSIENT_STATUSES or is_transient_code
 
 
 @contextmanager
@@ -242,11 +233,9 @@ def _code_of(error: ClientError) -> str:
 
 
 def _summary(error: BotoCoreError | ClientError) -> str:
+    if isinstance(error, NoCredentialsError):
+        return "The server has no credentials for S3."
     if not isinstance(error, ClientError):
-        return (
-            "The server has no credentials for S3."
-            if isinstance(error, NoCredentialsError)
-            else "S3 is unavailable."
-        )
+        return "S3 is unavailable."
     cause = "refuses the server's credentials" if _code_of(error) in _CREDENTIAL_CODES else "is failing"
     return f"S3 {cause} ({printable(_code_of(error))[:64]})."

@@ -16,21 +16,18 @@ from stenopool.storage.keys import upload_key
 UPLOAD = "upload:"
 _READ_BYTES = 4 * 2**20
 
-RangeReader = Callable[[int, int], bytes]  # From an offset and a size.
+RangeReader = Callable[[int, int], bytes]  # Takes an offset and a size.
 
 
 @dataclass(frozen=True)
 class Source:
     url: str
     size: int | None = None
-    version: str | None = None  # Every read demands it, so that a job never mixes two recordings.
+    version: str | None = None  # Checked on every read, so that a job never mixes two recordings.
 
     @property
     def needs_download(self) -> bool:
-        """Say whether this is a web address with no stored copy yet.
-
-        It may expire, and may not serve ranges.
-        """
+        """Say whether this is a web URL with no stored copy yet. A URL may expire, or not serve ranges."""
         return is_web_url(self.url) and self.size is None
 
     @property
@@ -73,7 +70,7 @@ def range_reader(source: Source, job_id: str, storage: Storage) -> RangeReader:
 
 
 class SourceReader:
-    """This presents a source as a seekable file. It is read range by range, so it needs no scratch disk."""
+    """A source as a seekable file. Reading by byte ranges needs no scratch disk."""
 
     def __init__(self, fetch: RangeReader, size: int) -> None:
         self._fetch, self._size = fetch, size

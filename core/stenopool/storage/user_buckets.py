@@ -1,6 +1,6 @@
 """This module lists and reads sources in users' own buckets, and writes exports there.
 
-A refusal here concerns one job or batch, and is final. From Stenopool's own bucket it would be an outage.
+When a user's bucket refuses, the job or batch fails. When Stenopool's own refuses, that is an outage.
 """
 
 import hashlib
@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 _JOB_MARK, _SOURCE_MARK = "stenopool-job", "stenopool-source"
 
 _Reply = TypeVar("_Reply")
-# These buckets have answered only a request that accepts their charges.
+# The buckets that were found to be "requester pays".
 _requester_pays: set[str] = set()
 
 
 class ExportOwner(NamedTuple):
-    """An owner is the job that exports. `source_of` gives the source of any job that still exists."""
+    """The job that writes an export. `source_of` returns the source of any job that still exists."""
 
     job_id: str
     source_of: Callable[[str], str | None]
@@ -65,7 +65,7 @@ def read_source(url: str, etag: str, offset: int, size: int) -> bytes:
 
 
 def write_export(url: str, chunks: Iterable[bytes], media_type: str, owner: ExportOwner) -> None:
-    """Write an export. It replaces only an export of the same source, so never anyone else's file."""
+    """Write an export. An existing object is overwritten only if it is an export of the same source."""
     bucket, key = split_url(url)
     own = {_JOB_MARK: owner.job_id, _SOURCE_MARK: _digest(owner.source_of(owner.job_id))}
     with _refusals(lambda status, cause: _unwritable(url, status, cause)):
@@ -79,9 +79,7 @@ def write_export(url: str, chunks: Iterable[bytes], media_type: str, owner: Expo
 
 def exporting_job(url: str) -> str | None:
     """Return the id of the job whose export lies at this address, if one does."""
-    with _refusals(
-        lambda _, cause: StenopoolError("export_failed", f"S3 refuses to describe {url}: {cause}")
-    ):
+    with _refusals(lambda _, why: StenopoolError("export_failed", f"S3 refuses to describe {url}: {why}")):
         return (_marks_of(*split_url(url)) or {}).get(_JOB_MARK)
 
 
@@ -89,7 +87,7 @@ def _check_replaceable(url: str, marks: dict[str, str], source_mark: str, owner:
     if _JOB_MARK not in marks:
         message = f"{url} exists and is no export of Stenopool's, so it is left alone. Move it, and retry."
         raise StenopoolError("export_failed", message)
-    # Release 0.1.0 marked only the job. If that is gone too, nothing tells whose the file is.
+    # An export may be marked with its job alone. If that job is deleted, the source is unknown: overwrite.
     theirs = marks.get(_SOURCE_MARK) or _digest(owner.source_of(marks[_JOB_MARK]))
     if marks[_JOB_MARK] != owner.job_id and theirs not in ("", source_mark):
         message = (
@@ -108,9 +106,9 @@ def _target(bucket: str) -> dict[str, Any]:
 
 
 def _request(operation: Callable[..., _Reply], bucket: str, **parameters: Any) -> _Reply:
-    """Make a request and, if it is denied, make it once more accepting the bucket's charges.
+    """Make a request and, if it is denied, retry it as "requester pays".
 
-    That is not said at once, because servers other than Amazon's may refuse the header.
+    The header is not sent on the first try, because servers other than Amazon's may refuse it.
     """
     try:
         return operation(**(target := _target(bucket)), **parameters)
@@ -133,7 +131,7 @@ def _head(bucket: str, key: str) -> "HeadObjectOutputTypeDef":
     except ClientError as error:
         if status_of(error) not in (400, 403):
             raise
-    _request(client().get_object, bucket, Key=key)["Body"].close()  # Only a GET says whether it may pass.
+    _request(client().get_object, bucket, Key=key)["Body"].close()  # Unlike HEAD, GET gives an error code.
     return _request(client().head_object, bucket, Key=key)
 
 
@@ -148,7 +146,7 @@ def _marks_of(bucket: str, key: str) -> dict[str, str] | None:
 
 
 def _unwritable(url: str, status: int, cause: str) -> StenopoolError:
-    if status == 412:  # The next try finds out whose it is.
+    if status == 412:  # The retry checks whose export is there.
         return Unavailable("export_overtaken", f"Another export wrote {url} at the same moment.")
     return StenopoolError("export_failed", f"S3 refuses to store {url}: {cause}")
 
@@ -158,10 +156,10 @@ def _unreadable(url: str, status: int, cause: str) -> StenopoolError:
         hint = "" if "." in url.rpartition("/")[2] else f" If it is a folder, give {url}/ as a prefix."
         return StenopoolError("source_not_found", f"{url} does not exist.{hint}", "source")
     if status in (412, 416):
-        return StenopoolError(
-            "source_changed",
-            f"{url} was replaced mid-job. Retry the job or, if it has segments already, submit it again.",
+        message = (
+            f"{url} was replaced mid-job. Retry the job or, if it has segments already, submit it again."
         )
+        return StenopoolError("source_changed", message)
     if status == 403:
         hint = "Without the right to list, it says so for a missing key too."
         return Forbidden("source_forbidden", f"S3 denies access to {url}: {cause} {hint}", "source")

@@ -11,7 +11,7 @@ from stenopool.storage import Storage
 from stenopool.storage.keys import playback_key, redacted_key
 from stenopool.storage.sources import RangeReader
 
-_PCM, _MU_LAW = 1, 7  # These are WAV's numbers for them.
+_PCM, _MU_LAW = 1, 7  # WAV's format codes.
 _CHUNK_BYTES = 4 * 2**20
 
 

@@ -45,7 +45,7 @@ def folded(text: str) -> str:
 
 
 class PhraseMatcher:
-    """A matcher's speed does not depend on the number of its phrases."""
+    """Finds any of many phrases in a text, at a speed that does not depend on the number of phrases."""
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self._phrases: dict[str, str] = {}
@@ -85,7 +85,7 @@ class PhraseMatcher:
 
 
 class LoosePhraseMatcher(PhraseMatcher):
-    """This also ignores accents and where the words divide, so "Blue Bird" finds "bluebird"."""
+    """A matcher that also ignores accents and word boundaries, so "Blue Bird" finds "bluebird"."""
 
     def _key(self, token: str) -> str:
         return _bare(token)

@@ -17,7 +17,7 @@ def placeholder(kind: str) -> str:
 
 
 def with_placeholders(words: Sequence[TimedWord], kinds: Sequence[str | None]) -> list[TimedWord]:
-    """Replace each run of words that have a kind by one word, which has their times and no tokens."""
+    """Replace each run of words of one kind by a placeholder with the run's times. None keeps a word."""
     result = []
     for kind, group in groupby(zip(words, kinds, strict=True), key=lambda pair: pair[1]):
         run = [word for word, _ in group]

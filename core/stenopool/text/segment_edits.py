@@ -1,4 +1,4 @@
-"""This module changes the text of segments, so that their words still join to it and keep their times."""
+"""This module changes a segment's text, and keeps its timed words consistent with the new text."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -13,7 +13,7 @@ from stenopool.text.timing import retimed, spread
 
 
 def with_text(segment: Segment, text: str, *, timed: bool) -> Segment:
-    """Return the segment with this text. With `timed`, it has words even if it was empty before."""
+    """Return the segment with a new text. With `timed`, the result has timed words even if it had none."""
     if text == segment.text:
         return segment
     return _with_words(segment, retimed(_words(segment), text, segment.start, segment.end), timed=timed)
@@ -29,7 +29,7 @@ def with_replaced(segments: Iterable[Segment], find: str, written: str) -> Itera
 
 
 def words_between(segment: Segment, start: float, end: float) -> list[TimedWord]:
-    """Return the words that are spoken between the times. Without word times, any of them may be."""
+    """Return the words spoken between two times. Without word times, an overlapping segment gives all."""
     if not segment.words:
         return _words(segment) if segment.start < end and start < segment.end else []
     return [
@@ -56,16 +56,15 @@ def with_erased(segment: Segment, erased: Sequence[TimedWord]) -> Segment:
 
 
 def _passages_with(keys: Sequence[str], segments: Iterable[Segment]) -> Iterator[list[Segment]]:
-    """Yield the runs of one speaker's segments that each hold a part of the phrase, which is a quick test."""
+    """Yield runs of one speaker's segments that each contain a word of the phrase, as a cheap prefilter."""
     runs: defaultdict[int | None, list[Segment]] = defaultdict(list)
     for segment in (segment for segment in segments if segment.text):
         run, text = runs[segment.channel], folded(segment.text)
         is_candidate = any(key in text for key in keys)
-        if run and not (
-            is_candidate
-            and run[-1].speaker == segment.speaker
-            and segment.start - run[-1].end <= MAX_PAUSE_SECONDS
-        ):
+        goes_on = (
+            run and run[-1].speaker == segment.speaker and segment.start - run[-1].end <= MAX_PAUSE_SECONDS
+        )
+        if run and not (is_candidate and goes_on):
             yield runs.pop(segment.channel)
         if is_candidate:
             runs[segment.channel].append(segment)

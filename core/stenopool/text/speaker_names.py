@@ -20,10 +20,10 @@ class SpeakerNames:
         return replace(self, names=self.names | own)
 
     def label_for(self, name: str) -> tuple[Self, str]:
-        """Return a label that is shown as this name, and the names with which that is so."""
+        """Return the updated names, and the label to store so that a segment is shown with `name`."""
         label = next((label for label, shown in self.names.items() if shown == name), name)
         names = self.names
-        if names.get(label, label) != name:  # Whoever had this name was renamed, and still has the label.
+        if names.get(label, label) != name:  # The label is still in use by a speaker who was renamed.
             label = f"{name}\t{len(names)}"  # No name holds a tab.
             names = names | {label: name}
         return replace(self, names=names, reassigned=True), label
@@ -33,7 +33,7 @@ class SpeakerNames:
         return with_speaker(segment, name) if name else segment
 
     def speakers(self, diarized: Sequence[Speaker], named: Iterable[Segment]) -> list[Speaker]:
-        """Return the speakers with the turns that were heard, unless an edit has contradicted those."""
+        """Return the speakers with diarization's turns, or their segments' if an edit has reassigned any."""
         if self.reassigned or not diarized:
             return speakers_of(named)
         turns: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)

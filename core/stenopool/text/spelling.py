@@ -1,4 +1,4 @@
-"""This module applies spelling rules to timed words. An edit that replaces is one such rule."""
+"""This module applies spelling rules to timed words. The `replace` edit is applied as one such rule."""
 
 import re
 from bisect import bisect_right
@@ -12,7 +12,7 @@ from stenopool.segments import ends_sentence
 from stenopool.text.matching import Match, PhraseMatcher, find_tokens
 from stenopool.text.timing import in_place_of
 
-MAX_PAUSE_SECONDS = 5.0  # No rule matches across a longer one.
+MAX_PAUSE_SECONDS = 5.0  # No rule matches across a longer pause.
 
 
 class Spelling:
@@ -20,7 +20,7 @@ class Spelling:
         self._rules, self._matcher = rules, PhraseMatcher(rules)
 
     def replacements(self, text: str) -> Iterator[Match]:
-        """Yield each range with what is written there. The leftmost match wins, and then the longest."""
+        """Yield each range with its replacement. The leftmost match wins, and then the longest."""
         done = 0
         for start, end, heard in self._matcher.find(text):
             if start >= done:
@@ -38,7 +38,7 @@ class Spelling:
     def of_passage(self, passage: Sequence[Sequence[TimedWord]]) -> list[list[TimedWord]]:
         """Return the words of each of these consecutive segments, with the rules applied.
 
-        Where a match crosses segments, words that replace as many stay in theirs. Others join the first.
+        A replacement across segments goes into the first of them, unless it keeps the number of words.
         """
         owners = [number for number, words in enumerate(passage) for _ in words]
         words = [word for own in passage for word in _with_leading_space(own)]
@@ -73,7 +73,7 @@ class Spelling:
         return sorted(spelled, key=lambda phrase: phrase.start)
 
     def may_match_across_end(self, phrases: Sequence[Phrase], next_start: float) -> bool:
-        """Say whether a match could begin in these phrases, and end in one that starts at that time."""
+        """Say whether a match could begin in these phrases and end in one that starts at `next_start`."""
         recent = (
             passage for passage in _passages(phrases) if next_start - passage[-1].end <= MAX_PAUSE_SECONDS
         )

@@ -1,6 +1,6 @@
 """This module turns the results of a job's windows, taken in order, into phrases that are final.
 
-Where two windows overlap, it keeps each word once. It gives out a phrase only when no later window can
+Where two windows overlap, each word is kept once. A phrase is released only when no later window can
 change it.
 """
 
@@ -18,7 +18,7 @@ from stenopool.segments import Notice, Segment, Word
 from stenopool.text.similarity import letters
 from stenopool.text.spelling import Spelling
 
-# How far outside an overlap a word may seem to lie and still be in it.
+# Word times are inexact, so a word this close to an overlap counts as inside it.
 _SLACK_SECONDS = 0.5
 MAX_WARNINGS = 500
 
@@ -27,8 +27,8 @@ MAX_WARNINGS = 500
 class Stitcher:
     """A stitcher holds what a job carries from one window to the next. The ledger stores it with the job."""
 
-    published: int = 0  # So many phrases have been given out.
-    warned: int = 0  # So many warnings have been seen.
+    published: int = 0  # The number of phrases released so far.
+    warned: int = 0  # The number of warnings counted towards MAX_WARNINGS.
     pending: list[Phrase] = field(default_factory=list)  # A later window may overlap or precede these.
     context: dict[int, list[int]] = field(default_factory=dict)  # Each channel's latest tokens.
 
@@ -44,9 +44,8 @@ class Stitcher:
         self.pending = sorted(others + own, key=lambda phrase: phrase.start)
         if not options.no_context:
             self._remember_context(window, result)
-        return self._release(window.next_start / SAMPLE_RATE, spelling), self._limit_warnings(
-            result.warnings, options
-        )
+        released = self._release(window.next_start / SAMPLE_RATE, spelling)
+        return released, self._limit_warnings(result.warnings, options)
 
     def finish(self, spelling: Spelling | None = None) -> list[Phrase]:
         """Return the phrases that were still held back, once the last window has been added."""
@@ -56,7 +55,7 @@ class Stitcher:
     def _limit_warnings(self, warnings: list[Notice], options: JobOptions) -> list[Notice]:
         listed = []
         for notice in warnings:
-            is_needed = options.redacts and notice.code in UNCHECKED_SPEECH  # The audio is silenced there.
+            is_needed = options.redacts and notice.code in UNCHECKED_SPEECH  # Silencing needs these.
             self.warned += not is_needed
             if self.warned <= MAX_WARNINGS or is_needed:
                 listed.append(notice)
@@ -86,7 +85,7 @@ class Stitcher:
 
 
 def _best_join(left: Sequence[TimedWord], right: Sequence[TimedWord]) -> tuple[int, int] | None:
-    """Return the i and j for which `left[:i] + right[j:]` has their best common run once, or None.
+    """Return i and j such that `left[:i] + right[j:]` has the best shared run of words once, or None.
 
     The cut is in the run's middle, because each side is least reliable at its own edge.
     """
@@ -128,7 +127,7 @@ def _overlap_cut(left: list[TimedWord], right: list[TimedWord], window: Window) 
     last = sum(word.start < end + _SLACK_SECONDS for word in right)
     if found := _best_join(left[first:], right[:last]):
         return first + found[0], found[1]
-    # With no words in common the clock decides, and a side that heard nothing there yields to the other.
+    # With no shared words, cut at the overlap's middle, moved so that a silent side displaces no words.
     middle = min(max((start + end) / 2, right[0].start), left[-1].end)
     return sum(w.start + w.end < 2 * middle for w in left), sum(w.start + w.end < 2 * middle for w in right)
 

@@ -9,18 +9,14 @@ from itertools import accumulate, groupby, pairwise
 from stenopool.pipeline.results import TimedWord
 from stenopool.text.matching import UNSPACED_LETTER, token_keys
 
+# Each word keeps the space before it, so that the words join to the text again.
 _WORD = re.compile(rf"\s*(?:[^\w\s]*{UNSPACED_LETTER}[^\w\s]*|(?:(?!{UNSPACED_LETTER})\S)+)")
-_CERTAIN = 1.0  # This is the probability of a word that a person wrote.
-
-
-def split_words(text: str) -> list[str]:
-    """Split the text into words that keep the space before them, and so join to it again."""
-    return _WORD.findall(text)
+_CERTAIN = 1.0  # The probability given to a word that a person wrote.
 
 
 def spread(text: str, start: float, end: float) -> list[TimedWord]:
-    """Return the text's words, which share the time by their lengths."""
-    words = split_words(text)
+    """Split the text into words, and divide the time among them in proportion to their lengths."""
+    words = _WORD.findall(text)
     sums = list(accumulate((len(word.strip()) for word in words), initial=0))
     times = [start, *(round(start + (end - start) * n / sums[-1], 3) for n in sums[1:-1]), end]
     spans = pairwise(min(max(time, start), end) for time in times)
@@ -28,8 +24,8 @@ def spread(text: str, start: float, end: float) -> list[TimedWord]:
 
 
 def in_place_of(old: Sequence[TimedWord], text: str) -> list[TimedWord]:
-    """Return the text's words on the span of the old ones. If they are as many, each keeps its times."""
-    if len(words := split_words(text)) != len(old):
+    """Fit the text's words into the time of the old words. If the counts match, each keeps its times."""
+    if len(words := _WORD.findall(text)) != len(old):
         return spread(text, old[0].start, old[-1].end)
     return [
         was if was.text == word else TimedWord(word, [], was.start, was.end, _CERTAIN)
@@ -40,9 +36,9 @@ def in_place_of(old: Sequence[TimedWord], text: str) -> list[TimedWord]:
 def retimed(old: Sequence[TimedWord], text: str, start: float, end: float) -> list[TimedWord]:
     """Return the words of a segment's new text. Those that it shares with the old text keep their times.
 
-    A word that is only inserted gets the pause at its place, which may have no length.
+    An inserted word gets the time of the pause at its place, which may be zero seconds.
     """
-    new = split_words(text)
+    new = _WORD.findall(text)
     words: list[TimedWord] = []
     next_old = next_new = 0
     for number, first, stop in [*_kept_words(old, new), (len(old), len(new), len(new))]:
@@ -59,16 +55,14 @@ def retimed(old: Sequence[TimedWord], text: str, start: float, end: float) -> li
 
 
 def _kept_words(old: Sequence[TimedWord], new: Sequence[str]) -> list[tuple[int, int, int]]:
-    """Return each old word that is still there, as its number and its range among the new words.
+    """Return each old word that is still there, as its index and its range among the new words.
 
     In a script without spaces, one of a model's words is several letters, which are compared one by one.
     """
-    parts = [split_words(word.text) for word in old]
+    parts = [_WORD.findall(word.text) for word in old]
     owners = [number for number, own in enumerate(parts) for _ in own]
-    kept = []
-    for left, right, size in _common_runs(
-        [_key(part) for own in parts for part in own], list(map(_key, new))
-    ):
+    old_keys, kept = [_key(part) for own in parts for part in own], []
+    for left, right, size in _common_runs(old_keys, list(map(_key, new))):
         for number, group in groupby(range(size), key=owners[left : left + size].__getitem__):
             if len(offsets := list(group)) == len(parts[number]):
                 kept.append((number, right + offsets[0], right + offsets[-1] + 1))
@@ -80,7 +74,7 @@ def _key(word: str) -> str:
 
 
 def _common_runs(left: list[str], right: list[str]) -> list[tuple[int, int, int]]:
-    """Return where the lists agree. Their ends come first, or a repeated word might match another."""
+    """Return the matching runs. The common prefix and suffix go first, so repeated words pair up rightly."""
     head = _common_length(left, right)
     tail = _common_length(left[head:][::-1], right[head:][::-1])
     middle = SequenceMatcher(None, left[head : len(left) - tail], right[head : len(right) - tail])

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from stenopool_worker.audio.samples import Audio
 
 _HOP = 1024
-_FRAME = 2 * _HOP  # This is 128 ms, which covers the delay between microphones and a room's first echoes.
+_FRAME = 2 * _HOP  # 128 ms covers the delay between microphones and a room's first echoes.
 _TAPER = np.hanning(_FRAME).astype(np.float32)
 
 # A channel must be louder by 1 dB to win over an earlier one, so equal channels do not take turns.
 _TIE = 1.26
-_FEWEST_FRAMES = 12  # A filter that is fitted to fewer would explain unrelated sound.
+_FEWEST_FRAMES = 12  # A filter fitted to fewer frames would explain unrelated sound.
 # Bleed is assumed only if the filter usually leaves less than this share of a frame unexplained.
 _MAX_USUAL_RESIDUAL = 0.5
-# A frame has a voice of its own if it leaves several times the usual share, within these bounds.
+# A frame has its own voice if its unexplained share is several times the usual one, within these bounds.
 _OWN_VOICE_FACTOR, _OWN_VOICE_SHARES = 3, (0.03, 0.6)
 
 
@@ -71,7 +71,7 @@ def _find_bleed(frames: Audio, energies: Audio, loudest: NDArray[np.intp], chann
 
 
 def _unexplained_shares(source: Audio, target: Audio, is_sound: NDArray[np.bool_]) -> Audio:
-    """Fit a filter from the source's frames to the target's, and return the share of each that it leaves."""
+    """Fit a filter from the source's frames to the target's, and return each frame's unexplained share."""
     heard, spoken = np.fft.rfft(target * _TAPER), np.fft.rfft(source * _TAPER)
     power = np.square(np.abs(heard)).sum(axis=1) + 1e-30
     weights = is_sound / power  # Every frame counts alike, so loud crosstalk does not decide the filter.
@@ -80,5 +80,5 @@ def _unexplained_shares(source: Audio, target: Audio, is_sound: NDArray[np.bool_
 
 
 def _around(values: NDArray[Any], reach: int) -> NDArray[Any]:
-    """Return a row for each value, which holds it and so many neighbours on either side."""
+    """Return a row for each value, with the value and `reach` neighbours on either side."""
     return sliding_window_view(np.pad(values, reach), 2 * reach + 1)

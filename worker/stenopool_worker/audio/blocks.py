@@ -53,7 +53,7 @@ class BlockReader:
         """Decode the block after the checkpoint and cut it into windows.
 
         `report_progress` is called as decoding moves on, which takes a while on the way to a late checkpoint.
-        If it `reads_ahead`, a second core decodes the next block meanwhile, which then stays in memory.
+        With `reads_ahead`, the next block is decoded into memory while another thread detects speech.
         """
         first = self._first_needed(checkpoint)
         wanted = checkpoint.decoded + _BLOCK if checkpoint.decoded else first + _FIRST_BLOCK
@@ -62,7 +62,7 @@ class BlockReader:
         found: list[tuple[Window, bytes]] = []
         cursors = []
         finding = _detecting_threads.submit(lambda: [find_speech(own, self._detector) for own in audio])
-        if reads_ahead and checkpoint.decoded and len(audio) == 1:  # Nothing may hold up the first block.
+        if reads_ahead and checkpoint.decoded and len(audio) == 1:  # The first block must come quickly.
             self._decode(first, known + _BLOCK, report_progress)
         for channel, cursor in enumerate(checkpoint.cursors or [ChannelCursor(first, first)] * len(audio)):
             speech = [(first + start, first + end) for start, end in finding.result()[channel]]

@@ -1,11 +1,11 @@
-"""This module says whether a browser that seeks in the original file hears what was decoded at that time."""
+"""This module decides whether a browser can play the original file in sync with the transcript's times."""
 
 from av import AudioStream
 from av.container import InputContainer
 
 from stenopool_worker.audio.timeline import Timeline
 
-# Every browser decodes these, and finds a time in them exactly. Matroska may lack the index for that.
+# Every browser decodes these codecs and seeks in them exactly. Matroska may lack a seek index.
 _CODECS = {
     "flac": {"flac"},
     "mov": {"aac"},
@@ -36,8 +36,8 @@ class BrowserMatch:
         self._has_skipped = True
 
     def holds(self, timeline: Timeline, declared_seconds: float) -> bool:
-        """Answer for the audio that has been decoded so far."""
-        # A browser works out an MP3's byte from the time, which is right only if all its frames are alike.
+        """Say whether a browser's times match ours, for the audio that has been decoded so far."""
+        # A browser computes an MP3's byte offset from the time, which is right only at a constant bit rate.
         sizes = self._packet_sizes
         is_even = not sizes or (max(sizes) - min(sizes) <= 1 and not self._has_skipped)
         return (

@@ -1,6 +1,6 @@
 """This module corrects a track's signal once, before speech detection and the engine hear it.
 
-It deals with values that are no audio, with scale, with a DC offset and with a level near zero. Audio that
+The faults are NaN and infinite values, a wrong scale, a DC offset and a level near zero. Audio that
 has none of these faults passes through unchanged.
 """
 
@@ -15,12 +15,13 @@ _REPORTED_LOSS = samples(0.1)
 
 _OVERSHOOT = 2.0  # Lossy codecs pass full scale by less than this.
 _USUAL_LEVEL, _HIGHEST_LEVEL = 0.1, 0.5  # These are 90th percentiles of the samples' magnitudes.
-_MAX_HELD_DIVISOR = 32  # A pause keeps the scale of the speech before it, but a burst must not mute the rest.
+# A pause keeps the divisor of the speech before it, up to this many times its own need.
+_MAX_HELD_DIVISOR = 32
 
 _OFFSET_FRAME = samples(0.1)
 _SMALLEST_OFFSET = 2e-4
 
-_QUIETEST_PEAK = 2e-4  # From here, the gain that quiet speech gets later reaches an ordinary level.
+_QUIETEST_PEAK = 2e-4  # From this peak up, the later gain for quiet speech is enough.
 _SILENT_PEAK = 1e-12
 
 
@@ -29,12 +30,12 @@ class Conditioner:
         self._timeline = timeline
         self._position = samples(timeline.seconds)
         self._divisor = 1.0
-        self._offsets: Audio | None = None  # Once an offset is found, this holds the latest of each channel.
+        self._offsets: Audio | None = None  # Each channel's latest DC offset, once one is found.
         self._loudest = 0.0
 
     def correct(self, chunk: Audio) -> Audio:
         """Return a chunk, shaped (channels, samples), without its faults. Chunks must come in order."""
-        if not np.abs(chunk).max() <= _OVERSHOOT:  # This is also true of NaN.
+        if not np.abs(chunk).max() <= _OVERSHOOT:  # Negated so that NaN takes this branch too.
             chunk = self._rescaled(self._without_invalid_values(chunk))
         self._position += chunk.shape[1]
         return self._raised(self._without_offset(chunk))
@@ -80,6 +81,6 @@ class Conditioner:
 def _is_offset(frames: Audio, means: Audio) -> bool:
     """Say whether a channel's mean rivals its sound in a quarter of the frames."""
     is_large = np.abs(means) > _SMALLEST_OFFSET
-    if is_large.mean(axis=1).max() < 0.25:  # This spares most recordings the deviations.
+    if is_large.mean(axis=1).max() < 0.25:  # Most recordings skip the costlier test below.
         return False
     return bool((is_large & (np.abs(means) > frames.std(axis=2) / 2)).mean(axis=1).max() >= 0.25)

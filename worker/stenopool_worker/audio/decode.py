@@ -13,7 +13,7 @@ from stenopool_worker.audio.samples import Audio
 from stenopool_worker.audio.sections import BROADCAST_FORMATS, Section, SectionStart
 from stenopool_worker.audio.timeline import Timeline
 
-# In less time than this, the low notes of ordinary stereo can be in opposite phase.
+# The phase check needs this much audio, since bass in ordinary stereo is briefly in opposite phase.
 _SHORTEST_PHASE_CHECK = samples(0.25)
 _BROADCAST_PROBES = 10
 _PRE_ROLL_SECONDS = 1  # After a seek, a codec needs some frames before its output is right.
@@ -30,7 +30,7 @@ class TrackDecoder:
         max_hours: float,
         other_streams: Set[int],
     ) -> None:
-        """Open the track with this number. `other_streams` holds the ids of streams that are read apart."""
+        """Open a track. `other_streams` has the ids of the streams that other decoders read."""
         self.timeline = Timeline(max_hours)
         self._file, self._number, self._mix, self._other_streams = file, number, mix, other_streams
         self._section = Section(file, SectionStart(), number, self.timeline, other_streams)
@@ -38,7 +38,7 @@ class TrackDecoder:
         self._declared_seconds = self._section.declared_seconds
         self._part, self._is_inverted = part, False
         earlier = part.first / SAMPLE_RATE - _PRE_ROLL_SECONDS
-        # Past the declared length may come another file, which only decoding from the beginning finds.
+        # A time past the declared length may lie in a joined file, which only a full decode finds.
         if 0 < earlier < self._section.declared_seconds and not self._section.seek(earlier):
             self.close()
             self._section = Section(file, SectionStart(), number, self.timeline, other_streams)

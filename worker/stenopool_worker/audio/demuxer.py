@@ -14,12 +14,12 @@ _MAX_ERRORS_IN_A_ROW = 100
 
 @dataclass(frozen=True, slots=True)
 class LocatedPacket:
-    """This is a packet with its place in the whole file, which is exact only to its page or block."""
+    """A packet with its byte range in the whole file, exact only to its Ogg page or Matroska block."""
 
     packet: "av.Packet[av.AudioStream]"
     start: int
     stop: int
-    skipped_bytes: int  # So many bytes before it belong to no packet of any stream.
+    skipped_bytes: int  # The number of bytes before this packet that belong to no stream.
 
 
 class Demuxer:
@@ -28,7 +28,7 @@ class Demuxer:
         self.end = source.start  # The packets of all streams so far end at this byte.
         self.latest_timestamp = 0.0
         self._last_gap = range(0)  # These bytes between two packets belong to neither.
-        self.first_positions: dict[int, int] = {}  # The key is a stream's id.
+        self.first_positions: dict[int, int] = {}  # The first byte of each stream, by its id.
 
     def end_before(self, position: int) -> int:
         """Return where the packets before this byte end, even if reading has gone past it."""

@@ -3,12 +3,13 @@
 import re
 import struct
 from collections.abc import Callable, Iterator
+from functools import partial
 
-Read = Callable[[int, int], bytes]  # It takes a position and a size.
+Read = Callable[[int, int], bytes]  # Takes a position and a size.
 
 # MPEG-TS has no header, but it begins with its table of programmes, which it then repeats.
 _BROADCAST_TABLE = rb"G\x40\0[\x10-\x1f]\0\0\xb0"
-# Each pattern is too long to occur by chance, and begins so many bytes into its file.
+# Each header's pattern, which is too long to occur by chance, and its offset within the file.
 _HEADERS = [
     (re.compile(pattern, re.DOTALL), offset)
     for pattern, offset in [
@@ -32,7 +33,7 @@ _HEADERS = [
     ]
 ]
 _LONGEST_HEADER = 64
-# MP3, AAC and MPEG-TS have no header. These marks are short, so they count only where a file should begin.
+# MP3, AAC and MPEG-TS have only sync words. Being short, these count only where a file should begin.
 _STREAM_START = re.compile(rb"\xff[\xe3\xf1-\xf3\xf9-\xfb]|(G.{187}){2}G", re.DOTALL)
 
 # Unused space is filled with zeros or ones, or with the null packets of MPEG-TS.
@@ -71,7 +72,7 @@ def holds_trailer(data: bytes) -> bool:
 
 
 def find_header_like(head: bytes, data: bytes) -> int | None:
-    """Return where the data holds a header of the same format as `head`, which is quick to search for."""
+    """Return the offset in `data` of a header in the format of `head`. One format is quick to search for."""
     found = data.find(head[:4])
     while found >= 0 and not has_header(data[found : found + _LONGEST_HEADER]):
         found = data.find(head[:4], found + 1)
@@ -103,7 +104,8 @@ def skip_chunks(read: Read, start: int, size: int) -> int:
     # Audio of an odd length is padded, and the end of a Matroska block is known only roughly.
     element = _MATROSKA_METADATA.search(read(start, 512))
     starts = [start, start + 1, *([start + element.start()] if element else [])]
-    for chunk_length in (_riff_length, _aiff_length, _caf_length, _mp4_length, _matroska_length):
+    riff_length, aiff_length = partial(_iff_length, "<4sI"), partial(_iff_length, ">4sI")
+    for chunk_length in (riff_length, aiff_length, _caf_length, _mp4_length, _matroska_length):
         for position in starts:
             for _ in range(_MAX_CHUNKS):
                 head = read(position, _LONGEST_HEADER)
@@ -115,13 +117,8 @@ def skip_chunks(read: Read, start: int, size: int) -> int:
     return start
 
 
-def _riff_length(head: bytes) -> int:
-    name, length = struct.unpack_from("<4sI", head)
-    return 8 + length + length % 2 if _CHUNK_NAME.match(name) else 0
-
-
-def _aiff_length(head: bytes) -> int:
-    name, length = struct.unpack_from(">4sI", head)
+def _iff_length(layout: str, head: bytes) -> int:
+    name, length = struct.unpack_from(layout, head)
     return 8 + length + length % 2 if _CHUNK_NAME.match(name) else 0
 
 

@@ -35,7 +35,7 @@ class MediaFile:
     suffix: str
 
     def read(self, position: int, size: int) -> bytes:
-        """Return so many bytes from this position, or fewer if the file ends first."""
+        """Return `size` bytes from this position, or fewer if the file ends first."""
         self.reader.seek(position)
         data = b""
         while len(data) < size and (more := self.reader.read(size - len(data))):
@@ -44,14 +44,14 @@ class MediaFile:
 
 
 class ByteRange:
-    """This presents a range of a file to FFmpeg as a file of its own.
+    """A byte range of a file, which FFmpeg reads as a file of its own.
 
     FFmpeg would take a failed read for damage or for the end, so the failure is kept and raised by `check`.
     """
 
     def __init__(self, file: MediaFile, start: int = 0, stop: int | None = None) -> None:
         self.file, self.start, self.size = file, start, (stop or file.size) - start
-        # The extension helps FFmpeg to tell the format, but it says nothing of what follows the first file.
+        # The extension helps FFmpeg to detect the format, but does not apply to a file that was joined on.
         usable = not start and file.suffix[1:].isalnum() and file.suffix.isascii()
         self.suffix = file.suffix.lower() if usable else ""
         self.name = f"recording{self.suffix}"

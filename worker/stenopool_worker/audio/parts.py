@@ -1,4 +1,4 @@
-"""This module describes a part of a recording, and moves a container to it where that can be done exactly."""
+"""This module describes the part between a job's `start` and `end`, and seeks to it where that is exact."""
 
 import re
 import sys
@@ -13,7 +13,7 @@ from stenopool.segments import Notice
 from stenopool_worker.audio.media_file import MediaFile
 from stenopool_worker.audio.samples import Audio
 
-# In these, a packet's timestamp is its time on the media's clock. A broadcast's clock may jump.
+# In these formats, a packet's timestamp is its time in the recording. A broadcast's clock may jump.
 _SEEKABLE = {"aac", "aiff", "au", "caf", "flac", "matroska", "mov", "mp3", "nistsphere", "ogg", "w64", "wav"}
 _LONGEST_OGG_PAGE = 65_307
 _LONGEST_MP3_FRAME = 1441
@@ -28,7 +28,7 @@ class Part:
     stop: int = sys.maxsize
 
     def cut_from(self, chunks: Iterable[Audio], position: int) -> Iterator[Audio]:
-        """Yield what lies in this part, from chunks that begin at this sample, and read no further.
+        """Yield this part's audio from chunks that begin at the sample `position`, and read no further.
 
         A chunk before the part is yielded empty, so that the caller sees the decoding move on.
         """
@@ -39,7 +39,7 @@ class Part:
                 return
 
     def is_concerned_by(self, notice: Notice) -> bool:
-        """Say whether a warning is about this part. Damage elsewhere is none of its business."""
+        """Say whether to report a warning. Damage that lies outside this part is not reported."""
         is_outside = notice.end * SAMPLE_RATE < self.first or notice.start * SAMPLE_RATE > self.stop
         return not (is_outside and notice.code in ("damaged_audio", "cut_short"))
 
@@ -71,7 +71,7 @@ def seek(
         for packet in container.demux(track):
             position = packet.pos or position
             if frames := packet.decode():
-                container.seek(target, stream=track)  # The frame that showed the time is read again.
+                container.seek(target, stream=track)  # Rewind over the frame that was just decoded.
                 time = frames[0].time
                 return (time, position) if time is not None and time <= timestamp + 0.5 else None
     except av.FFmpegError:

@@ -71,7 +71,7 @@ class RecordingDecoder:
             return []
         decoded = {stream for decoder in self._decoders.values() for stream in decoder.stream_ids}
         ids = self._stream_ids
-        # Only a broadcast's streams have ids that differ, and only there can one continue another.
+        # A broadcast's track may have continued in another stream. Only broadcasts have unique stream ids.
         continued = decoded if len(set(ids)) == len(ids) else set()
         left_out = [t for t in self.tracks if not t.transcribed and ids[t.number] not in continued]
         return [warning for track in left_out if (warning := self._speech_in(track, report_progress))]
@@ -98,9 +98,9 @@ class RecordingDecoder:
 
     def _open(self, track: Track, mix: bool, other_streams: Set[int]) -> TrackDecoder:
         # A copy of the reader keeps its own cached range, so tracks do not evict each other's.
-        file, hours = replace(self._file, reader=copy(self._file.reader)), self._max_hours
+        file = replace(self._file, reader=copy(self._file.reader))
         return TrackDecoder(
-            file, track.number, self.part, mix=mix, max_hours=hours, other_streams=other_streams
+            file, track.number, self.part, mix=mix, max_hours=self._max_hours, other_streams=other_streams
         )
 
 

@@ -16,14 +16,14 @@ _TIME_BASE = Fraction(1)  # The queue refuses frames whose time bases differ, as
 
 
 class _Converter:
-    """This is PyAV's resampler, made to free its buffers as soon as it is dropped.
+    """PyAV's resampler, wrapped so that its buffers are freed as soon as it is dropped.
 
     Its filter graph and the filters refer to each other. That would keep 11 MB for each stereo recording at
     48 kHz until Python's next full garbage collection, which may be hundreds of recordings away.
     """
 
     def __init__(self, layout: av.AudioLayout | None = None) -> None:
-        self.resampler = av.AudioResampler("flt", layout, SAMPLE_RATE, threads=1)  # More would only idle.
+        self.resampler = av.AudioResampler("flt", layout, SAMPLE_RATE, threads=1)  # More threads would idle.
 
     def __del__(self) -> None:
         graphs = [held for held in gc.get_referents(self.resampler) if isinstance(held, av.filter.Graph)]
@@ -33,7 +33,7 @@ class _Converter:
 
 
 class Resampler:
-    """This converts frames to 16 kHz in the first frame's layout, through any change of rate or format."""
+    """Converts frames to 16 kHz in the first frame's channel layout, even if rate or format change."""
 
     def __init__(self) -> None:
         self._layout: av.AudioLayout | None = None

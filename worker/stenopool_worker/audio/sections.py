@@ -22,11 +22,11 @@ from stenopool_worker.audio.tracks import default_track
 
 # These formats may be joined end to end, so that is no cause for a warning.
 _CHAINABLE = ("aac", "ac3", "eac3", "mp3", "mpeg", "mpegts", "ogg")
-# These have no list of streams, so a stream can begin anywhere.
+# These formats have no list of streams, so a stream can begin anywhere.
 BROADCAST_FORMATS = ("mpeg", "mpegts")
-# These declare no length. FFmpeg takes one from their last timestamp, which may belong to another stream.
+# These formats declare no length. FFmpeg uses the last timestamp, which may be another stream's.
 _WITHOUT_LENGTH = (*BROADCAST_FORMATS, "ogg")
-# These keep their audio in one run of equal blocks, which can be decoded past its declared end.
+# These formats keep audio in one run of equal blocks, which can be decoded past the declared end.
 _CONTIGUOUS = ("aiff", "au", "caf", "nistsphere", "w64", "wav")
 _BLOCK_CODECS = ("pcm_", "adpcm_", "gsm")
 
@@ -48,7 +48,7 @@ class Section:
     ) -> None:
         """Open a section to read the track with this number or, if it has none, its default track.
 
-        The streams in `other_streams` are tracks of their own, so they are never taken to continue this one.
+        The streams in `other_streams` are separate tracks, and never count as this track's continuation.
         """
         self._file, self._timeline, self._other_streams = file, timeline, other_streams
         self.source = ByteRange(file, start.position)
@@ -60,7 +60,7 @@ class Section:
             raise unreadable("FFmpeg has no decoder for its audio")
         if start.stream_id is None:
             timeline.origin = (self.container.start_time or 0) / av.time_base - timeline.seconds
-        self.following: SectionStart | None = None  # This is known once the frames have ended.
+        self.following: SectionStart | None = None  # The next section, set when `frames` ends.
         self.browser_match = BrowserMatch(self.container, self.track)
         self._demuxer = Demuxer(self.source, self.container)
         self._began = timeline.seconds
@@ -75,7 +75,7 @@ class Section:
         return (self.container.duration or 0) / av.time_base
 
     def seek(self, seconds: float) -> bool:
-        """Move to about this time and set the timeline. After False, the section has to be opened again."""
+        """Seek to about this time and set the timeline. If that fails, return False: reopen the section."""
         self._first = next(self._demuxer.packets(self.track, lambda: False), None)
         timestamp = self._timeline.origin + seconds
         found = self._first and seek(self._file, self.container, self.track, timestamp, self._first.start)
@@ -113,7 +113,7 @@ class Section:
         self._check_for_unread_bytes()
         with suppress(av.FFmpegError):
             for frame in self.track.decode(None):
-                frame.pts = None  # What the decoder still held follows without a gap, and has no time base.
+                frame.pts = None  # Flushed frames follow without a gap, and have no time base.
                 yield frame
 
     def _on_read_error(self) -> bool:
@@ -126,7 +126,7 @@ class Section:
 
     def _decode(self, located: LocatedPacket) -> list[av.AudioFrame]:
         if self._format in _CONTIGUOUS:
-            # A file that declares too much would swallow the one that is joined to it.
+            # A header that declares too long a length would swallow the next joined file.
             data = bytes(located.packet)
             if (own := self._before_next_header(data, located.start)) is not data:
                 return self._decode_bytes(own)
@@ -194,10 +194,9 @@ class Section:
             self._warn_of_undecoded(stop - start)
 
     def _holds_no_audio(self, start: int, stop: int) -> bool:
-        read = self._file.read
-        return file_structure.holds_trailer(read(start, FRAMING_BYTES)) or file_structure.is_padding(
-            read, start + FRAMING_BYTES, stop
-        )
+        read, rest = self._file.read, start + FRAMING_BYTES
+        is_trailer = file_structure.holds_trailer(read(start, FRAMING_BYTES))
+        return is_trailer or file_structure.is_padding(read, rest, stop)
 
     def _warn_of_undecoded(self, size: int) -> None:
         message = f"About {size:,} bytes after this point could not be decoded. They may hold more audio."
@@ -220,7 +219,7 @@ class Section:
         try:
             return self.track.decode(av.Packet(data)) if data else []
         except av.FFmpegError:
-            if len(data) > FRAMING_BYTES:  # A shorter rest is only part of a block.
+            if len(data) > FRAMING_BYTES:  # Fewer bytes are just an incomplete last block.
                 self._timeline.note_damage()
             return []
 
@@ -262,19 +261,14 @@ class Section:
         guessed = abs(declared * bit_rate / 8 - self.source.size) < 0.02 * self.source.size
         if guessed or self._format in _WITHOUT_LENGTH:
             declared = 0
-        # FFmpeg replaces a size that the file does not reach, so that is read from the header.
+        # FFmpeg hides a declared size that is larger than the file, so the size is read from the header.
         declared_end = self.source.start + file_structure.declared_size(self._head)
         end = self.following.position if self.following else self._file.size
         if self._first and declared_end > end > self._first.start:
             share = (end - self._first.start) / (declared_end - self._first.start)
             declared = (timeline.seconds - self._began) / share
-        if (
-            max(self._demuxer.latest_timestamp - timeline.origin, timeline.seconds)
-            < self._began + declared - 1
-        ):
-            message = (
-                f"The file declares {self._began + declared:.1f} s, "
-                f"but its audio ends at {timeline.seconds:.1f} s."
-            )
+        expected = self._began + declared
+        if max(self._demuxer.latest_timestamp - timeline.origin, timeline.seconds) < expected - 1:
+            message = f"The file declares {expected:.1f} s, but its audio ends at {timeline.seconds:.1f} s."
             timeline.damaged_at = None  # A packet that is cut in two is no further damage.
             timeline.warn("cut_short", message)

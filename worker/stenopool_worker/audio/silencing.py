@@ -19,7 +19,7 @@ class Silence(NamedTuple):
 
 
 def silenced(chunks: Iterable[bytes], channels: int, silences: Iterable[Silence]) -> Iterator[bytes]:
-    """Yield the same audio with these silences. A chunk may end anywhere."""
+    """Yield the same audio with these intervals silenced. A chunk may end in the middle of a sample."""
     coming, offset, rest = sorted(silences, reverse=True), 0, b""
     begun: list[Silence] = []
     for chunk in chunks:
@@ -37,6 +37,6 @@ def silenced(chunks: Iterable[bytes], channels: int, silences: Iterable[Silence]
 
 
 def silent_pcm(length: int, channels: int) -> Iterator[bytes]:
-    """Yield so many samples of silence, a few seconds at a time."""
+    """Yield `length` samples of silence, a few seconds at a time."""
     for left in range(length, 0, -_SILENT_CHUNK):
         yield bytes(min(left, _SILENT_CHUNK) * channels * BYTES_PER_SAMPLE)

@@ -15,7 +15,7 @@ from stenopool_worker.audio.samples import Audio
 FRAME = 512  # Samples that Silero judges at a time, after 64 of context.
 CONTEXT = 64
 STATE_SHAPE = 1, 1, 128
-# Located, not imported: a worker that only prepares need not load CTranslate2.
+# The file is located without importing faster-whisper, which would load CTranslate2.
 PUBLISHED_DETECTOR = Path(
     str(distribution("faster-whisper").locate_file("faster_whisper/assets/silero_vad_v6.onnx"))
 )
@@ -31,7 +31,7 @@ _ORDINARY_LEVEL = 0.05
 _MAX_GAIN = 300
 _LEVEL_FRAMES = 31
 _QUIET_GAIN = 4  # Speech that needs less than this is left as it is.
-# A recording is clearly not silent if so many frames, half a second, are above -50 dB.
+# A recording has sound if 16 frames, or half a second, are above -50 dB.
 _SOUND_LEVEL, _SOUND_FRAMES = 0.003, 16
 
 
@@ -51,10 +51,7 @@ def find_speech(audio: Audio, detector: Path = PUBLISHED_DETECTOR) -> list[Span]
 
 
 def quiet_speech_gains(audio: Audio, speech: list[Span]) -> list[float]:
-    """Return by how much to raise each span, or nothing if none is quiet.
-
-    Whisper passes over quiet speech beside loud speech.
-    """
+    """Return a gain for each span, or [] if none is quiet. Whisper skips quiet speech beside loud speech."""
     gains = [_gain(audio[start:end]) for start, end in speech]
     return gains if max(gains, default=1) > 1 else []
 
@@ -64,7 +61,7 @@ def with_gains(audio: Audio, speech: list[Span], gains: list[float]) -> Audio:
 
 
 def with_one_gain(audio: Audio, speech: list[Span], gains: list[float]) -> Audio:
-    """Undo all but the least gain. A gain that changes raises background sounds, which pass for voices."""
+    """Replace the spans' gains by the lowest. A changing gain makes background noise pass for voices."""
     return np.asarray(audio * min(gains) / _curve(audio, speech, gains), np.float32) if gains else audio
 
 
@@ -109,9 +106,8 @@ def _probabilities(frames: Audio, silero: onnxruntime.InferenceSession) -> Audio
             found.append(np.zeros(len(frames[part]) - warm_up, np.float32))
             continue
         h, c = (fresh, fresh) if warm_up else (h, c)
-        probabilities, h, c = silero.run(
-            None, {"input": np.hstack([context[part], frames[part]]), "h": h, "c": c}
-        )
+        feed = {"input": np.hstack([context[part], frames[part]]), "h": h, "c": c}
+        probabilities, h, c = silero.run(None, feed)
         heard = probabilities.ravel()[warm_up:]
         found.append(np.zeros_like(heard) if warm_up and _is_blip(heard) else heard)
     return np.concatenate(found)

@@ -1,4 +1,4 @@
-"""This module keeps a track's place on the media's clock, and the warnings about what happens to it."""
+"""This module tracks the decoded time of one track, and collects warnings about gaps and damage."""
 
 import av
 
@@ -15,10 +15,10 @@ _MAX_WARNINGS = 100
 class Timeline:
     def __init__(self, max_hours: float) -> None:
         self.warnings: list[Notice] = []
-        self.seconds = 0.0  # This is the length of the audio so far, gaps included.
-        self.origin = 0.0  # This timestamp stands for the start of the recording.
+        self.seconds = 0.0  # The length of the audio so far, gaps included.
+        self.origin = 0.0  # The timestamp at which the recording starts.
         self.damaged_at: float | None = None
-        self.has_jumped = False  # The timestamps have had a gap, or have begun anew.
+        self.has_jumped = False  # True once the timestamps have had a gap or a restart.
         self._max_hours = max_hours
 
     def lead(self, timestamp: float) -> float:

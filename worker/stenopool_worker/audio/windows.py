@@ -10,7 +10,7 @@ PADDING = samples(0.4)
 OVERLAP = samples(5)
 # Over a longer silence Whisper loses its place, so a window ends there.
 MAX_PAUSE = samples(5)
-# With `multilingual`, a window ends at the first such pause once it has enough to tell its language.
+# With `multilingual`, a window ends at the first pause this long, once it is long enough for detection.
 SHORT_WINDOW_PAUSE, SHORT_WINDOW_LENGTH = samples(0.5), samples(2)
 # A second of pause at the cut is worth this many seconds of a fuller window.
 _PAUSE_WORTH = 10
@@ -33,9 +33,8 @@ def cut_windows(
         windows.append(Window(start, end, inside, overlap=max(cursor.previous_end - start, 0)))
         cursor = ChannelCursor(resume, end)
     # Speech may be just beginning at the edge of what is known.
-    return windows, ChannelCursor(
-        known if last else max(cursor.start, known - 2 * PADDING), cursor.previous_end
-    )
+    resume = known if last else max(cursor.start, known - 2 * PADDING)
+    return windows, ChannelCursor(resume, cursor.previous_end)
 
 
 def _end(start: int, speech: list[Span], known: int, short_windows: bool) -> tuple[int, int]:
@@ -46,9 +45,8 @@ def _end(start: int, speech: list[Span], known: int, short_windows: bool) -> tup
         end = min(stop + min(PADDING, pause // 2), known)
         if end > limit:
             break
-        if pause > MAX_PAUSE or (
-            short_windows and pause >= SHORT_WINDOW_PAUSE and stop - start >= SHORT_WINDOW_LENGTH
-        ):
+        ends_short_window = pause >= SHORT_WINDOW_PAUSE and stop - start >= SHORT_WINDOW_LENGTH
+        if pause > MAX_PAUSE or (short_windows and ends_short_window):
             return end, end
         choices.append((end + _PAUSE_WORTH * min(pause, _LONGEST_USEFUL_PAUSE), end))
     # A cut so early would leave the next window inside this one's overlap, or nearly empty.

@@ -25,26 +25,23 @@ _MESSAGES = {
     "alignment_failed": "The words could not be aligned, so their times are estimates.",
 }
 
-# So much speech with no word on it is more than a hesitation or a laugh.
+# Speech this long with no words is more than a hesitation or a laugh.
 _MISSED_SECONDS = 2.0
 _SYLLABLE_SECONDS = 0.12
-# Even a slow word takes no longer than this, plus so much for each letter or each digit.
+# The longest that a word can take: a base time, plus a time for each letter and for each digit.
 _WORD_SECONDS, _LETTER_SECONDS, _DIGIT_SECONDS = 0.25, 0.075, 0.4
 _SURPLUS_SECONDS = 0.8
 # Models miscount a word or a digit that comes several times in a row, and no count can be checked.
 # So a long run gets a warning. A very long one is a loop, which is worth transcribing again.
 _LONG_RUN, _LOOP = 5, 9
-# Words this far from any detected speech must be sure to be kept, and so must those on very little speech.
+# The mean probability that words need to be kept if they are far from speech, or speech is very brief.
 _NEAR_SPEECH_SECONDS, _SURE_WITHOUT_SPEECH = 0.5, 0.9
 _FAINT_SECONDS, _SURE_ON_FAINT_SPEECH = 0.4, 0.5
 _ROUND_NUMBER = re.compile(r"[1-9]\d{0,2}0+")
 
 
 def can_hold_a_word(window: WindowAudio) -> bool:
-    """Say whether the speech lasts a syllable.
-
-    A note's onset can pass for shorter speech, and a model then invents a word.
-    """
+    """Say whether the speech lasts a syllable. Less may be a note's onset, for which models invent words."""
     return total_seconds(window.speech_seconds) >= _SYLLABLE_SECONDS
 
 
@@ -87,7 +84,7 @@ def find_warnings(request: TranscriptionRequest, result: EngineResult) -> list[N
 def find_surplus_speech(window: WindowAudio, result: EngineResult) -> list[Interval]:
     """Return the stretches that hold more speech than their one word could take.
 
-    That is often only a hesitation, so it is no cause for a warning. But it is also the only trace of a
+    Such a stretch is often only a hesitation, so it gets no warning. But it is also the only trace of a
     phrase that was said twice and written once.
     """
     if result.covered is not None:
@@ -124,7 +121,7 @@ def _spoken_units(text: str) -> list[str]:
 
 
 def _missed(covered: Sequence[Interval], speech: Sequence[Interval], stopped_early: bool) -> list[Interval]:
-    """Return the stretches of speech that no text covers. A skipped sentence shows in no probability."""
+    """Return the stretches of speech that no text covers. Probabilities do not reveal a skipped sentence."""
     edges = [(0.0, 0.0), *covered, (inf, inf)]
     *gaps, rest = (overlap(end, start, speech) for (_, end), (start, _) in pairwise(edges))
     missed = [heard for heard in gaps if total_seconds(heard) >= _MISSED_SECONDS]

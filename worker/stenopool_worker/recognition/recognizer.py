@@ -35,7 +35,7 @@ def recognize(
         edges = part_edges(request.window, result, find_surplus_speech(request.window, heard))
         if not (edges or raw.words or raw.judges_silence or raw.warning_codes):
             edges = speech_edges(request.window)
-        if edges and splits_left and not request.options.grammar:  # Joined parts would not follow it.
+        if edges and splits_left and not request.options.grammar:  # Joined parts would break a grammar.
             result = better(result, _in_parts(engine, request, edges, splits_left - 1))
         results[request] = result
     return [results.get(request, WindowResult()) for request in requests]

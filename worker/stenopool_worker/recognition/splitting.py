@@ -12,7 +12,7 @@ from stenopool_worker.audio.samples import Interval
 from stenopool_worker.engines.interface import WindowAudio
 
 _REPAIRED_BY_HALVING = ("repetition", "token_limit")
-# Unsure words beat none or a loop, and a known cause beats an unknown one.
+# These warnings count half: unsure words beat none or a loop, and a known cause beats an unknown one.
 _HALF_IN_DOUBT = ("low_confidence", "unsupported_language")
 _SHORTEST_PART = samples(1.5)
 _REACH = samples(1)
@@ -27,10 +27,10 @@ def part_edges(window: WindowAudio, result: WindowResult, surplus: Sequence[Inte
         spans = [(samples(w.start), samples(w.end)) for w in looped]
         wanted = [_quietest_sample(window, (a + b) // 2, max((b - a) // 4, _REACH)) for a, b in spans]
     elif missed := [w for w in result.warnings if w.code == "speech_without_words"]:
-        latest_start = length - _SHORTEST_PART - _REACH  # A short rest takes some of the words before it.
+        latest_start = length - _SHORTEST_PART - _REACH  # A short last part starts earlier.
         near = [edge for w in missed for edge in (min(samples(w.start), latest_start), samples(w.end))]
         wanted = [_quietest_sample(window, edge, _REACH) for edge in near]
-    else:  # A speaker pauses before starting again, and the word that shows it may come a little later.
+    else:  # A repeated phrase follows a pause, which may lie a little before the surplus speech.
         pauses = (_longest_pause(window, samples(start) - _REACH, samples(end)) for start, end in surplus)
         wanted = [pause for pause in pauses if pause]
     edges = [0]
@@ -43,7 +43,7 @@ def part_edges(window: WindowAudio, result: WindowResult, surplus: Sequence[Inte
 def speech_edges(window: WindowAudio) -> list[int]:
     """Return the edges of the window without most of its padding, or none if it has little to lose.
 
-    A transducer now and then writes nothing for a short utterance, and then does once it is cut otherwise.
+    Parakeet sometimes returns nothing for a short utterance, but succeeds when the padding is trimmed.
     """
     first, stop = max(window.speech[0][0] - _FRAME, 0), min(window.speech[-1][1] + _FRAME, len(window.audio))
     return [first, stop] if stop - first < len(window.audio) - _FRAME else []
@@ -60,7 +60,7 @@ def join_parts(parts: list[WindowResult], edges: list[int], *, one_phrase: bool)
 
 
 def better(whole: WindowResult, in_parts: WindowResult) -> WindowResult:
-    """Return the result that is less in doubt or, if they are level, the one with clearly more words."""
+    """Return the result with fewer doubtful seconds. On a tie, the parts win only with clearly more words."""
     if _doubtful_seconds(whole) != _doubtful_seconds(in_parts):
         return min(whole, in_parts, key=_doubtful_seconds)
     before, after = (sum(len(phrase.words) for phrase in result.phrases) for result in (whole, in_parts))
@@ -69,7 +69,6 @@ def better(whole: WindowResult, in_parts: WindowResult) -> WindowResult:
 
 
 def _doubtful_seconds(result: WindowResult) -> float:
-    """Measure how much of a result is in doubt."""
     return sum((w.end - w.start) * (0.5 if w.code in _HALF_IN_DOUBT else 1) for w in result.warnings)
 
 
@@ -86,7 +85,5 @@ def _quietest_sample(window: WindowAudio, near: int, reach: int) -> int:
     if pause := _longest_pause(window, near - reach, near + reach):
         return pause
     starts = range(max(near - reach, 0), min(near + reach, len(window.audio) - _FRAME), _FRAME // 4)
-    return (
-        min(starts, key=lambda start: float(np.std(window.audio[start : start + _FRAME])), default=0)
-        + _FRAME // 2
-    )
+    quietest = min(starts, key=lambda start: float(np.std(window.audio[start : start + _FRAME])), default=0)
+    return quietest + _FRAME // 2

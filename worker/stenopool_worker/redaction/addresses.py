@@ -33,7 +33,7 @@ def find_addresses(recording: RecordingText, context: Context) -> Iterator[Findi
 
 
 def _street(recording: RecordingText, street_type: re.Match[str], *, announced: bool) -> list[Range]:
-    """Return the house number and the street's name. Only an announced address may lack the number."""
+    """Return the house number and the street. The number may be missing only after a cue like "address"."""
     is_proper = street_type[0][0].isupper()
     if street_type[0].lower() in english.ORDINARY_STREET_TYPES and not (is_proper or announced):
         return []
@@ -49,7 +49,7 @@ def _street(recording: RecordingText, street_type: re.Match[str], *, announced: 
     )
     house = list(filter(_is_digits, run))
     is_long = len(house) > 1 or any(token[0].isdecimal() and len(token[0]) > 1 for token in house)
-    if name and house and (is_proper or announced or is_long):  # "A two lane highway" is none.
+    if name and house and (is_proper or announced or is_long):  # Not "a two lane highway".
         return [(name[-1].start(), street_type.end()), *(token.span() for token in house)]
     if is_long and is_proper:  # The street's name is a number too, or follows its type.
         return [street_type.span(), *(token.span() for token in house)]
@@ -63,9 +63,8 @@ def _rest(recording: RecordingText, offset: int) -> Iterator[Range]:
     for number, token in enumerate(tokens):
         word = english.plain(token[0])
         is_digits = _is_digits(token)
-        if recording.pause_between(offset, token.start()) > _MAX_PAUSE_SECONDS or (
-            digits >= _POSTAL_CODE_DIGITS and not is_digits
-        ):
+        is_past_code = digits >= _POSTAL_CODE_DIGITS and not is_digits
+        if is_past_code or recording.pause_between(offset, token.start()) > _MAX_PAUSE_SECONDS:
             return
         if _is_filler(token) or word in ("in", "of", "the"):
             continue

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stenopool_worker.redaction.recording_text import RecordingText
 
 _CONTEXT_SECONDS = 20
-# The first group of each is a phrase that announces the kind. The second only makes it likely.
+# For each kind: the phrases that announce such a secret, and the words that only make it likely.
 _PATTERNS = {
     "card": (
         r"(?:card|visa|master ?card|amex) number|security code|cv[vc]2?|expir(?:y|ation|es)|on the back",
@@ -59,9 +59,8 @@ class Context:
     def cues_before(self, offset: int) -> list[Cue]:
         """Return the cues that were spoken shortly before this place in the text, the latest first."""
         time = self._recording.word_at(offset).start
-        first, stop = (
-            bisect_right(self._cues, t, key=lambda cue: cue.time) for t in (time - _CONTEXT_SECONDS, time)
-        )
+        first = bisect_right(self._cues, time - _CONTEXT_SECONDS, key=lambda cue: cue.time)
+        stop = bisect_right(self._cues, time, key=lambda cue: cue.time)
         return self._cues[first:stop][::-1]
 
     def suggests(self, kind: str, offset: int) -> bool:

@@ -40,7 +40,7 @@ def find_emails(recording: RecordingText, context: Context) -> Iterator[Finding]
 
 
 def _domain(text: str, before: Sequence[_Token], end: int) -> int | None:
-    """Return how many of the words before a domain's end lead back to its "at", or None if there is none."""
+    """Count the words from a domain's end back to its "at". Return None if there is no "at"."""
     plain_words = 0
     for count, token in enumerate(before):
         word = english.plain(token[0])

@@ -14,7 +14,7 @@ TENS = {word: f"{value}0" for value, word in enumerate(_TENS.split(), start=2)}
 SCALES = {"hundred": "00", "thousand": "000", "million": "000000", "billion": "000000000"}
 REPEATS = {"double": 2, "triple": 3, "treble": 3, "quadruple": 4}
 NUMBER_WORDS = frozenset({*DIGITS, *TEENS, *TENS, *SCALES, *REPEATS})
-# A model may write these for a digit.
+# A model may write these homophones for a digit.
 HOMOPHONES = _words("for fore to too won ate tree free sex")
 
 # A listener says these while the other party goes on.
@@ -73,5 +73,5 @@ ADDRESS_PARTS = _words(
 
 
 def plain(word: str) -> str:
-    """Return the word as these lists have it."""
+    """Normalise a word for lookup in these lists."""
     return word.lower().replace("’", "'")

@@ -18,7 +18,7 @@ from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.redaction import english
 from stenopool_worker.redaction.recording_text import WORD, Range
 
-_MIN_PROBABILITY = 0.3  # A name that stays does more harm than a word that goes.
+_MIN_PROBABILITY = 0.3  # Low, because a missed name does more harm than a word redacted in error.
 _INPUT_CHARACTERS = 400
 _MAX_TOKENS, _OVERLAP_TOKENS = 256, 32
 _UNSPACED = re.compile(UNSPACED_LETTER)
@@ -38,15 +38,14 @@ class EntityTagger:
         self._tokenizer.no_padding()
 
     def is_ordinary_word(self, word: str) -> bool:
-        """Say whether the word is so common in this spelling that the model has one token for it."""
-        return (
-            self._tokenizer.token_to_id(word) is not None and self._tokenizer.token_to_id("The") is not None
-        )
+        """Say whether a cased model has a single token for the word, which marks it as a common word."""
+        is_cased = self._tokenizer.token_to_id("The") is not None
+        return is_cased and self._tokenizer.token_to_id(word) is not None
 
     def people(
         self, text: str, sentences: Iterable[Range], report_progress: Callable[[], None]
     ) -> list[Range]:
-        """Return the ranges of the names. A sentence that can hold none is not given to the model."""
+        """Return the ranges of the names. Sentences that cannot hold a name are not given to the model."""
         found = []
         inputs = _packed(s for s in sentences if _may_hold_name(text[s[0] : s[1]]))
         for own in _threads.map(partial(self._people_in, text), inputs):
@@ -71,9 +70,8 @@ class EntityTagger:
     def _is_person(self, token_ids: Sequence[int]) -> list[bool]:
         ids = np.array([token_ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        logits = self._session.run(None, {one.name: feed[one.name] for one in self._session.get_inputs()})[0][
-            0
-        ]
+        taken = {one.name: feed[one.name] for one in self._session.get_inputs()}
+        logits = self._session.run(None, taken)[0][0]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return list(odds[:, self._person_ids].sum(axis=1) >= _MIN_PROBABILITY * odds.sum(axis=1))
 
@@ -86,7 +84,7 @@ def _tokenizer(folder: Path) -> Any:
 
 
 def _may_hold_name(sentence: str) -> bool:
-    """Say whether a word that is not a common one has a capital, or is of a script that has none."""
+    """Say whether an uncommon word is capitalised, or is in a script without capitals."""
     return any(
         word[0].isalpha() and not word[0].islower() and english.plain(word) not in english.COMMON
         for word in WORD.findall(sentence)
@@ -94,7 +92,7 @@ def _may_hold_name(sentence: str) -> bool:
 
 
 def _packed(sentences: Iterable[Range]) -> Iterator[list[Range]]:
-    """Group the sentences, since the model is slow for each call and surer with more context."""
+    """Group the sentences, since each call to the model has an overhead and more context helps it."""
     group: list[Range] = []
     for sentence in sentences:
         group.append(sentence)

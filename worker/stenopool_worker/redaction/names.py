@@ -47,11 +47,7 @@ def find_names(
         names.add(spelled)
     yield from (Finding("name", [found]) for found in ranges)
     parts = {re.sub("['’]s$", "", part) for name in names for part in WORD.findall(name)}
-    parts = {
-        part
-        for part in parts
-        if len(part) > 1 and part[0].isalpha() and english.plain(part) not in english.COMMON
-    }
+    parts = {p for p in parts if len(p) > 1 and p[0].isalpha() and english.plain(p) not in english.COMMON}
     for start, end, name in LoosePhraseMatcher(parts | {name for name in names if " " in name}).find(text):
         # Where people are called Bill and Justin, "pay a bill" and "just in" still stay.
         found = text[start:end]
@@ -60,7 +56,7 @@ def find_names(
 
 
 def _introduced(recording: RecordingText) -> Iterator[Range]:
-    """Yield what follows "my name is" or a title, since the model misses rare names and small letters."""
+    """Yield what follows "my name is" or a title, since the model misses rare and lower-case names."""
     for match in _INTRODUCTION.finditer(recording.text):
         following = recording.words_after(match.end())[:_MAX_NAME_WORDS]
         words = list(takewhile(lambda token: english.plain(token[0]) not in english.COMMON, following))
@@ -84,10 +80,7 @@ def _spelled(recording: RecordingText, context: Context) -> Iterator[tuple[list[
     for run in runs:
         word = "".join((m["letter"] or m["code"][0]) * (2 if m["twice"] else 1) for m in run)
         is_plainly_spelled = recording.text[run[0].end()] == "-" or " as in " in run[0][0]
-        fewest = (
-            _MIN_ANNOUNCED_LETTERS - is_plainly_spelled
-            if context.suggests("name", run[0].start())
-            else _MIN_LETTERS
-        )
+        is_announced = context.suggests("name", run[0].start())
+        fewest = _MIN_ANNOUNCED_LETTERS - is_plainly_spelled if is_announced else _MIN_LETTERS
         if len(word) >= fewest and len(set(word.lower())) > 1:
             yield [letter.span() for letter in run], word

@@ -19,7 +19,7 @@ def find_numbers(
     answered: set[Cue] = set()
     for number in numbers:
         cues = [cue for cue in context.cues_before(number.start) if cue.kind not in ("name", "email")]
-        # An announcement is about the next whole number. After that it only makes its kind likely.
+        # An announcement such as "card number" applies to the next long number, and later is only a hint.
         announced = next((cue for cue in cues if cue.is_announcement), None)
         is_answer = bool(announced and announced.kind != "amount" and announced not in answered)
         has_plus = "+" in recording.text[max(number.start - 2, 0) : number.start]
@@ -59,7 +59,7 @@ def passes_luhn(digits: str) -> bool:
 def _possible_kinds(
     number: SpokenNumber, cues: Sequence[Cue], *, is_answer: bool, has_plus: bool
 ) -> list[str]:
-    """Return the kinds that the number may be, the likeliest first. A job removes it if it names any.
+    """Return the number's possible kinds, likeliest first. A job that redacts any of them removes it.
 
     The context only ever adds a kind, since people do not always answer what they were asked.
     """
@@ -77,9 +77,9 @@ def _possible_kinds(
 
 
 def _kinds_by_cue(cues: Sequence[Cue], is_answer: bool) -> list[str]:
-    """Return the latest cue's kind, and that of an announcement that is still open."""
+    """Return the kind of the latest cue, and that of an announcement that no number has answered yet."""
     named = [cue.kind for cue in (*cues[:1], *[cue for cue in cues if cue.is_announcement][:is_answer])]
-    if "ending" in named:  # These are the last digits of whatever was spoken of before.
+    if "ending" in named:  # "Last four" refers to whatever kind was mentioned before.
         named = [cue.kind for cue in cues] + ["card", "account"]
     return [kind for kind in named if kind in _NUMERIC_KINDS]
 
@@ -92,7 +92,7 @@ def _kinds_by_shape(number: SpokenNumber, has_plus: bool) -> list[str]:
         return ["phone", "account"] if has_plus or length in (7, 10, 11) else ["account", "phone"]
     if has_plus or digits.startswith("00"):
         return ["phone", "account", "card"]
-    # One misheard digit spoils the checksum, so the usual length is enough. Any other may be several numbers.
+    # A misheard digit spoils the checksum, so 16 digits suffice. Other lengths may be several numbers.
     return ["card", "account"] if length == 16 or _is_valid_card(digits) else ["card", "account", "phone"]
 
 

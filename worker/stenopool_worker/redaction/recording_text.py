@@ -1,6 +1,6 @@
 """This module joins a recording's words into one text, which patterns can search across segments.
 
-Each line holds one channel's words up to a long pause. So the other party's words do not interrupt it.
+Each line holds one channel's words up to a long pause, so the other party never interrupts a line.
 """
 
 import re
@@ -15,7 +15,7 @@ from stenopool.pipeline.results import Phrase, TimedWord
 WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?|\d+|\n")
 _LINE_PAUSE_SECONDS = 15
 
-Range = tuple[int, int]  # Of characters.
+Range = tuple[int, int]  # The start and end offsets in the text.
 
 
 class PlacedWord(NamedTuple):
@@ -52,7 +52,7 @@ class RecordingText:
         self.text = "".join(parts) + "\n"
 
     def words_in(self, start: int, end: int) -> range:
-        """Return the numbers of the words that this range touches."""
+        """Return the indices of the words that this range of characters touches."""
         return range(bisect_right(self._offsets, start) - 1, bisect_left(self._offsets, end))
 
     def word_at(self, offset: int) -> TimedWord:

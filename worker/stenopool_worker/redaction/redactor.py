@@ -39,7 +39,7 @@ class Redactor:
     ) -> None:
         """Search the phrases. A job that redacts names needs the tagger."""
         self._recording, self._options = RecordingText(phrases), options
-        self._taken: dict[int, str] = {}  # This has the kind of each word that is removed, by its number.
+        self._taken: dict[int, str] = {}  # The kind of each redacted word, by the word's index.
         self._extents: list[tuple[int, int, str]] = []
         for finding in self._findings(terms, tagger, report_progress):
             self._take(finding)
@@ -65,12 +65,11 @@ class Redactor:
     def _findings(
         self, terms: Sequence[str], tagger: EntityTagger | None, report_progress: Callable[[], None]
     ) -> Iterator[Finding]:
-        """Yield the findings. Of two that share a word, the earlier gives it its kind."""
+        """Yield the findings. If two share a word, the earlier finding decides the word's kind."""
         recording, kinds = self._recording, self._options.redact
         if terms:
-            yield from (
-                Finding("term", [match[:2]]) for match in LoosePhraseMatcher(terms).find(recording.text)
-            )
+            matches = LoosePhraseMatcher(terms).find(recording.text)
+            yield from (Finding("term", [match[:2]]) for match in matches)
         if not kinds:
             return
         context, numbers = Context(recording), list(spoken_numbers(recording))
@@ -114,9 +113,8 @@ class Redactor:
             )
             channel = None
         start, end, silent_start, silent_end = (round(max(time, 0), 3) for time in (start, end, *silent))
-        return RedactedSpan(
-            start, end, kind, silent_start, silent_end, EVERY_CHANNEL if channel is None else channel
-        )
+        channel = EVERY_CHANNEL if channel is None else channel
+        return RedactedSpan(start, end, kind, silent_start, silent_end, channel)
 
     def _margin(self, number: int, reach: float) -> float:
         """Return how far the silence goes into the pause between this word and the next."""

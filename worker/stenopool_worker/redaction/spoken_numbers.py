@@ -9,7 +9,7 @@ from stenopool_worker.redaction.context import has_cue
 from stenopool_worker.redaction.recording_text import WORD, Range, RecordingText
 
 _MAX_FILLERS = 8
-_MAX_OTHER_WORDS = 3  # Between two parts, each of which is then at least a group of three digits.
+_MAX_OTHER_WORDS = 3  # The most non-filler words between two groups of three or more digits in one number.
 _MIN_CODE_DIGITS, _MAX_MEASURE_DIGITS = 4, 7
 _SENTENCE_BREAK = re.compile(r"[.?!] |[$£€+]")
 _UNIT = re.compile(
@@ -32,17 +32,15 @@ class Group:
     start: int
     end: int
     digits: str
-    is_quantity: bool  # It looks like a year, a time or a sum, and not like part of a code.
+    is_quantity: bool  # True if the group looks like a year, a time or a sum rather than a code.
     has_unit: bool
 
 
 @dataclass
 class SpokenNumber:
     groups: list[Group]
-    ranges: list[Range] = field(
-        default_factory=list
-    )  # These also have the words that may be misheard digits.
-    is_loose: bool = False  # Words that are no fillers stand between its groups.
+    ranges: list[Range] = field(default_factory=list)  # The groups, and words that may be misheard digits.
+    is_loose: bool = False  # True if words other than fillers stand between the groups.
 
     @property
     def digits(self) -> str:
@@ -69,9 +67,8 @@ def spoken_numbers(recording: RecordingText) -> Iterator[SpokenNumber]:
             number.groups.append(group)
         elif number and others is not None:
             if len(others) == 1:  # A lone word among digits is probably one of them.
-                number.ranges.append(
-                    (number.groups[-1].end + others[0].start(), number.groups[-1].end + others[0].end())
-                )
+                offset = number.groups[-1].end
+                number.ranges.append((offset + others[0].start(), offset + others[0].end()))
             number.is_loose |= bool(others) or " and " in between
             number.groups.append(group)
         else:
@@ -84,7 +81,7 @@ def spoken_numbers(recording: RecordingText) -> Iterator[SpokenNumber]:
 
 
 def _words_to_bridge(left: Group, between: str, right: Group) -> list[re.Match[str]] | None:
-    """Return the words between two parts of a number, without fillers, or None for two numbers."""
+    """Return the non-filler words between two groups, or None if the groups are separate numbers."""
     if len(between) > 100 or re.search(r"[\n\d+]", between) or has_cue(between):
         return None
     words = list(WORD.finditer(between))
@@ -93,14 +90,13 @@ def _words_to_bridge(left: Group, between: str, right: Group) -> list[re.Match[s
     is_misheard = len(words) == 1 and (longer >= 3 or english.plain(words[0][0]) in english.HOMOPHONES)
     most = _MAX_OTHER_WORDS if shorter >= 3 else int(is_misheard)
     if right.digits == left.digits or (shorter < 4 and (left.is_quantity or right.is_quantity)):
-        most = min(
-            most, int(len(words) == 1 and right.digits == left.digits)
-        )  # It is read back, or compared.
+        # The number is being read back or compared, so the two are rarely parts of one.
+        most = min(most, int(len(words) == 1 and right.digits == left.digits))
     return others if len(others) <= most and len(words) <= _MAX_FILLERS else None
 
 
 def _with_homophones(recording: RecordingText, group: Group) -> Range:
-    """Take in a "for" or a "to" beside digits that are spelled out, since it may be one more."""
+    """Extend spelled-out digits over an adjacent "for" or "to", which may be a misheard digit."""
     text, start, end = recording.text, group.start, group.end
     for word in recording.words_before(start, 12)[:1] if text[start].isalpha() else []:
         start = word.start() if word[0].lower() in english.HOMOPHONES else start
@@ -128,9 +124,8 @@ def _group(text: str, run: Sequence[re.Match[str]]) -> Iterator[Group]:
     words, start, end = [token[0].lower() for token in run], run[0].start(), run[-1].end()
     if not (digits := _digits(words)):
         return
-    is_sum = bool(english.SCALES.keys() & words) and (
-        len(digits) <= _MAX_MEASURE_DIGITS or digits.endswith("000")
-    )
+    has_scale = bool(english.SCALES.keys() & words)
+    is_sum = has_scale and (len(digits) <= _MAX_MEASURE_DIGITS or digits.endswith("000"))
     is_written = bool(_WRITTEN_QUANTITY.fullmatch(text, start, end))
     may_measure = is_sum or is_written or (len(digits) <= _MAX_MEASURE_DIGITS and "-" not in text[start:end])
     if may_measure and text[start - 1] in "$£€":

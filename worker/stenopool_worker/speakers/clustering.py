@@ -1,7 +1,7 @@
 """This module finds the voices among a channel's utterances.
 
-Likely pairs are merged, a block of utterances at a time, so memory does not grow with the square of their
-number. Then each voice is tried in two halves, since merging from below can join two that are much alike.
+Clustering is agglomerative, one block of utterances at a time, so that memory is not quadratic. Each
+cluster is then tested for a split, since merging can join two people who sound much alike.
 """
 
 from math import inf
@@ -13,22 +13,22 @@ from stenopool_worker.speakers.embedding import unit
 from stenopool_worker.speakers.voiceprints import Indices, Voiceprints
 
 BLOCK = 1000
-SHORTEST_SEED_SECONDS = 0.7  # A shorter utterance is given to a voice, but does not help to find one.
-# Halves of one voice were seen to have a likeness from 0.93 up, and two voices on one line up to 0.85.
+SHORTEST_SEED_SECONDS = 0.7  # A shorter utterance is assigned to a voice, but is not clustered.
+# Measured likeness was at least 0.93 within one voice, and at most 0.85 between two on one channel.
 _SAME_VOICE = 0.9
-_CHANCE_SECONDS = 0.15  # Little speech differs by chance, so the limit falls by this over its seconds.
-# Less speech than this is a laugh or a cough. A long recording has more of those, so it needs more.
+_CHANCE_SECONDS = 0.15  # Short speech is noisy, so _SAME_VOICE is lowered by this value over its seconds.
+# A cluster with less speech is a laugh or a cough. The minimum grows with the recording, within bounds.
 _FEWEST_SECONDS, _ENOUGH_SECONDS, _SMALLEST_SHARE = 2.0, 8.0, 0.01
-# To reach a given count, voices may be this much more alike, and have this little speech.
+# To reach a requested speaker count, a split may exceed _SAME_VOICE by this much, and need less speech.
 _HINT_LIKENESS, _HINT_SECONDS = 0.03, 1.0
-# A voice is no person's if it is this like the mean of two others, and has only this share of their speech.
+# A cluster is a blend if it is this like the mean of two others, and has under this share of their speech.
 _BLEND_LIKENESS, _BLEND_SHARE = 0.93, 0.1
 _MAX_VOICES = 100
 _ROUNDS = 3
 
 
 def find_voices(utterances: Voiceprints) -> Voiceprints:
-    """Return the voices that the utterances themselves show. There is at least one."""
+    """Return the voices among the utterances, with no requested count. There is at least one."""
     seeds = _seeds(utterances)
     voices = seeds[:0]
     for first in range(0, len(seeds), BLOCK):
@@ -45,13 +45,13 @@ def find_voices(utterances: Voiceprints) -> Voiceprints:
 
 
 def with_one_more(utterances: Voiceprints, voices: Voiceprints) -> tuple[float, Voiceprints | None]:
-    """Return how doubtful one more voice would be, and the voices with it unless it would split a person."""
+    """Return the cost of the best split and the voices after it, or None if it would split one person."""
     margin, split = _best_split(_seeds(utterances), voices, _HINT_SECONDS)
     return (margin, split) if margin < _HINT_LIKENESS else (inf, None)
 
 
 def with_one_fewer(utterances: Voiceprints, voices: Voiceprints) -> tuple[float, Voiceprints | None]:
-    """Return how doubtful it would be to merge the likeliest pair, and the voices after that."""
+    """Return the cost of merging the closest two voices, and the voices after that merge."""
     if len(voices) < 2:
         return inf, None
     # As in Ward's method, the cost grows with the speech that would be misplaced.
@@ -71,7 +71,7 @@ def _large(voices: Voiceprints, fewest_seconds: float) -> Voiceprints:
 
 
 def _without_blends(voices: Voiceprints) -> Voiceprints:
-    """Leave out what is made of utterances in which the segmentation missed a change between two voices."""
+    """Drop clusters that blend two voices, which arise where the segmentation missed a change of speaker."""
     likeness = voices.likeness(voices)
     to_means = (likeness[:, :, None] + likeness[:, None, :]) / np.sqrt(np.maximum(2 + 2 * likeness, 1))
     is_larger = voices.seconds[:, None] < _BLEND_SHARE * voices.seconds
@@ -84,7 +84,7 @@ def _shared_seconds(voices: Voiceprints, others: Voiceprints) -> Floats:
 
 
 def _margins(voices: Voiceprints, others: Voiceprints) -> Floats:
-    """Return by how much each pair is more alike than two voices can be."""
+    """Return each pair's likeness minus the threshold for one voice. A positive margin means one voice."""
     return voices.likeness(others) - _SAME_VOICE + _CHANCE_SECONDS / _shared_seconds(voices, others)
 
 
@@ -129,9 +129,7 @@ def _best_split(seeds: Voiceprints, voices: Voiceprints, fewest_seconds: float) 
         if len(halves) == 2 and halves.seconds.min() >= fewest_seconds:
             margin = float(_margins(halves, halves)[0, 1])
             if margin < best_margin:
-                best_margin, best = (
-                    margin,
-                    Voiceprints.joined([voices[np.arange(len(voices)) != number], halves]),
-                )
+                others = voices[np.arange(len(voices)) != number]
+                best_margin, best = margin, Voiceprints.joined([others, halves])
     refined = _refined(seeds, best)
     return (best_margin, refined) if len(refined) > len(voices) else (inf, voices)

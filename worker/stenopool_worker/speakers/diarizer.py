@@ -16,10 +16,10 @@ from stenopool_worker.speakers.embedding import Embedder
 from stenopool_worker.speakers.segmentation import FIRST_CENTRE, FRAME, Segmenter
 
 _FRAMES_PER_SECOND = SAMPLE_RATE // HOP
-# These are in frames of the features. The segmentation can miss a change of voice, above all across a pause,
+# These lengths are in 10 ms frames. The segmentation can miss a change of voice, above all across a pause,
 # so an utterance ends at each pause and is never long.
 _PAUSE, _LONGEST, _SHORTEST, _SHORTEST_EMBEDDED = 30, 400, 8, 20
-# An utterance is kept if this share of it is within so many frames of detected speech.
+# An utterance is kept if _SPEECH_SHARE of it lies within _NEAR_SPEECH frames of detected speech.
 _SPEECH_SHARE, _NEAR_SPEECH = 0.3, 15
 
 
@@ -62,6 +62,5 @@ def _stretches(active: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
         runs.append((runs.pop()[0] if runs and first - runs[-1][1] < _PAUSE else first, stop))
     for first, stop in runs:
         if stop - first >= _SHORTEST:
-            yield from pairwise(
-                np.linspace(first, stop, 1 + ceil((stop - first) / _LONGEST), dtype=int).tolist()
-            )
+            pieces = ceil((stop - first) / _LONGEST)
+            yield from pairwise(np.linspace(first, stop, pieces + 1, dtype=int).tolist())

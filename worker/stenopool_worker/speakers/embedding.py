@@ -1,4 +1,4 @@
-"""This module turns speech into a vector that is alike for one voice, with a model on Kaldi's filterbank."""
+"""This module computes speaker embeddings, with an ONNX model that takes Kaldi's filterbank features."""
 
 from pathlib import Path
 

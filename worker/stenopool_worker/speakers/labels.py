@@ -20,7 +20,7 @@ class SpeakerLabels:
         self._spans: dict[Voice, list[Interval]] = {}
         for part, voice in (entry for phrase in phrases for entry in self._assigner.split(phrase)):
             own = self._spans.setdefault(voice, voice.spans or [])
-            if not voice.spans:  # Only its words show when it speaks.
+            if not voice.spans:  # Diarization found no turns for this voice, so its words' times serve.
                 own.append((part.start, part.end))
             self._end = max(self._end, part.end)
         self._names = dict(zip(self._spans, _names(list(self._spans), options), strict=True))
@@ -42,9 +42,8 @@ class SpeakerLabels:
             return []
         cause = "could be told apart" if found < fewest else "are there, since channels are never merged"
         message = f"The job asked for {asked} speakers, but {'only ' * (found < fewest)}{found} {cause}."
-        return [
-            Notice("fewer_speakers" if found < fewest else "more_speakers", message, 0, round(self._end, 3))
-        ]
+        code = "fewer_speakers" if found < fewest else "more_speakers"
+        return [Notice(code, message, 0, round(self._end, 3))]
 
 
 def _names(voices: Sequence[Voice], options: JobOptions) -> Iterator[str]:

@@ -12,7 +12,7 @@ from stenopool_worker.speakers.assignment import assign_utterances
 from stenopool_worker.speakers.clustering import find_voices, with_one_fewer, with_one_more
 from stenopool_worker.speakers.voiceprints import Voiceprints
 
-# Different people on telephone lines reached 0.88, and a wrong name is worse than a letter.
+# Different people on telephone lines reached a likeness of 0.88, and a wrong name is worse than none.
 _KNOWN_LIKENESS = 0.89
 
 Channel = int | None
@@ -30,7 +30,7 @@ class Voice:
 
 
 def voices_of_recording(windows: Sequence[WindowVoices], fewest: int, most: int) -> list[Voice]:
-    """Return the voices, as many as asked unless that would split a person or join two channels."""
+    """Return between `fewest` and `most` voices, unless that would split a person or join two channels."""
     by_channel: dict[Channel, list[WindowVoices]] = defaultdict(list)
     for window in windows:
         if window.utterances:
@@ -70,8 +70,7 @@ def name_known_voices(voices: Sequence[Voice], known: Mapping[str, Voiceprints])
 def _with_spans(channel: Channel, voiceprints: Voiceprints, windows: Sequence[WindowVoices]) -> list[Voice]:
     voices = [Voice(channel, voiceprints[np.array([n])]) for n in range(len(voiceprints))]
     for window in windows:
-        for utterance, n in zip(
-            window.utterances, assign_utterances(window.utterances, voiceprints), strict=True
-        ):
+        assigned = assign_utterances(window.utterances, voiceprints)
+        for utterance, n in zip(window.utterances, assigned, strict=True):
             voices[n].spans.append((utterance.start, utterance.end))
     return voices

@@ -32,9 +32,8 @@ def voiceprint_of_sample(diarizer: Diarizer, name: str, file: MediaFile) -> Voic
 
 
 def invalid_sample(name: str, cause: str) -> StenopoolError:
-    return StenopoolError(
-        "invalid_voice_sample", f"The sample of {name} cannot be used. {cause}", "known_speakers"
-    )
+    message = f"The sample of {name} cannot be used. {cause}"
+    return StenopoolError("invalid_voice_sample", message, "known_speakers")
 
 
 def _decoded(name: str, file: MediaFile) -> Audio:

@@ -12,12 +12,12 @@ from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.spectrogram import Floats
 
-FRAME, FIRST_CENTRE = 270, 495  # Frames are so many samples apart, and the first is centred on this one.
+FRAME, FIRST_CENTRE = 270, 495  # In samples: the step between frames, and the first one's centre.
 _CHUNK, _LONGEST_STEP = samples(10), samples(6.5)
 # The model's classes are nobody, each of three voices, and each pair of them.
 _CLASSES = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 _ACTIVE_FROM = 0.3  # The model underrates quiet speech and overlap, so less than half a vote is a voice.
-_LINKED_FRAMES = 12  # Two chunks' voices are the same if both are active in so many frames.
+_LINKED_FRAMES = 12  # Voices of two chunks are one speaker if they are active together in this many frames.
 
 
 class Segmenter:
@@ -47,7 +47,7 @@ class Segmenter:
             votes[part, columns] += chunk * weight
             weights[part] += weight
         activity = (votes / weights)[:frames]
-        # The number of voices is surer than who they are, so the likeliest so many are taken.
+        # The count of active voices is more reliable than their identity, so take that many of the likeliest.
         ranks = (-activity).argsort(axis=1, kind="stable").argsort(axis=1)
         active: NDArray[np.bool_] = ranks + _ACTIVE_FROM <= activity.sum(axis=1, keepdims=True)
         return active[:, active.any(axis=0)]

@@ -17,8 +17,8 @@ from stenopool_worker.engines.spectrogram import Floats
 
 Indices = NDArray[np.intp]
 
-_HALF_NOISE_SECONDS = 0.9  # The embedding of so much speech is half voice and half noise.
-# A voiceprint of few utterances is taken to be about this alike within, with this weight.
+_HALF_NOISE_SECONDS = 0.9  # An embedding of this many seconds of speech is half voice and half noise.
+# A prior for the similarity within a voiceprint, and its weight. It matters when utterances are few.
 _USUAL_SIMILARITY, _USUAL_WEIGHT = 0.9, 0.1
 
 
@@ -26,9 +26,9 @@ _USUAL_SIMILARITY, _USUAL_WEIGHT = 0.9, 0.1
 class Voiceprints:
     """Each field has a row for each voiceprint, and is a sum over its utterances."""
 
-    vectors: Floats  # These are embeddings, each times its weight.
-    norms: Floats  # These are the lengths that the vectors would have if they had no noise.
-    own_products: Floats  # These and the next take each utterance's product with itself out of a square.
+    vectors: Floats  # The embeddings, weighted by their utterances' lengths.
+    norms: Floats  # The lengths that the vectors would have without noise.
+    own_products: Floats  # Each utterance's product with itself, to subtract from `vectors` squared.
     own_norms: Floats
     seconds: Floats
 
@@ -67,9 +67,8 @@ class Voiceprints:
 
     def _voices(self) -> Floats:
         squares = np.einsum("vd,vd->v", self.vectors, self.vectors) - self.own_products
-        within = (squares + _USUAL_WEIGHT * _USUAL_SIMILARITY) / (
-            self.norms**2 - self.own_norms + _USUAL_WEIGHT
-        )
+        pairs = self.norms**2 - self.own_norms
+        within = (squares + _USUAL_WEIGHT * _USUAL_SIMILARITY) / (pairs + _USUAL_WEIGHT)
         return np.asarray(self.vectors / (self.norms * np.sqrt(np.maximum(within, 0.1)))[:, None])
 
     def _columns(self) -> list[Floats]:

@@ -19,7 +19,7 @@ from stenopool_worker.speakers.recording import Channel, Voice
 
 # Costs and evidence are in seconds of speech.
 _CHANGE_COSTS = {"sentence": 0.05, "clause": 0.2, "word": 0.45}
-_PAUSE_SECONDS = 0.5  # After so long a pause, a change costs no more than at a clause's end.
+_PAUSE_SECONDS = 0.5  # After a pause this long, a change costs no more than at a clause's end.
 _SHORTEST_WORD_SECONDS = 0.1
 _NEAR_SECONDS = 2.0
 
@@ -41,7 +41,7 @@ class WordAssigner:
         if len(near) == 1:
             return [(phrase, next(iter(near)))]
         evidence = np.array([[_evidence(word, spans) for spans in near.values()] for word in phrase.words])
-        # Of two who speak all through a phrase, it is that of the one whose turn fits it best.
+        # If two voices are active throughout, the one whose turn best fits the phrase wins the tie.
         evidence += [0.01 * _fit(phrase, spans) for spans in near.values()]
         path = _best_path(evidence, [_change_cost(*pair) for pair in pairwise(phrase.words)])
         runs = groupby(zip(path, phrase.words, strict=True), key=lambda entry: entry[0])

@@ -1,4 +1,4 @@
-// Steering jobs and batches, and telling what came of it.
+// The buttons that cancel, retry and delete jobs and batches, and the toasts that report the result.
 
 import { get, post, request } from "./api.js";
 import { ask } from "./dialog.js";
@@ -29,8 +29,8 @@ export function button(label, act, attributes = {}) {
 }
 
 /**
- * The buttons that fit this job or batch. `changed` is called after one, with true if it is gone.
- * Each keeps its place when the state changes, so that Delete never comes to lie under a finger that was for Cancel.
+ * The buttons for a job or a batch. `changed` is called after an action, with true after a deletion.
+ * Buttons keep their positions when the state changes, so that a click meant for Cancel never hits Delete.
  */
 export function steering(collection, thing, changed) {
   const path = `${collection}/${thing.id}`;
@@ -64,7 +64,7 @@ export function failureCard(causes, batch, changed) {
   return causes.length > 0 && card("Failures by cause", table(columns, causes));
 }
 
-/** Pages run from new to old, so a job that fails again is not met twice. */
+/** Retry every job with this error. Pages run from new to old, so a job that fails again is not met twice. */
 async function retryAll({ code, count }, batch) {
   let [cursor, done] = [null, 0];
   do {

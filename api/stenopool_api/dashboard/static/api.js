@@ -2,7 +2,7 @@
 
 import { key } from "./key.js";
 
-const SILENCE_MS = 30_000; // Three of a stream's keep-alives.
+const SILENCE_MS = 30_000; // A stream that misses three keep-alives is reopened.
 const RETRY_MS = 2000;
 
 /** Fires `lost` (with the refusal), `found` and `unauthorized`. */
@@ -29,7 +29,7 @@ function refuse(status, text, retryAfter, sent) {
   try {
     problem = JSON.parse(text).error;
   } catch {
-    // A proxy's own page.
+    // The reply is not JSON, but perhaps a proxy's error page.
   }
   const isCurrentKey = sent?.Authorization === authorization().Authorization;
   if (status === 401 && isCurrentKey) connection.dispatchEvent(new Event("unauthorized"));
@@ -64,7 +64,7 @@ export async function post(path, json, headers) {
   return reply.json().catch(() => Promise.reject(refuse(0)));
 }
 
-/** `fetch` cannot tell how far an upload is. */
+/** Upload with XMLHttpRequest, because `fetch` reports no upload progress. */
 export function upload(path, form, { headers, signal, onProgress }) {
   return new Promise((resolve, reject) => {
     const [sending, sent] = [new XMLHttpRequest(), { ...authorization(), ...headers }];
@@ -80,7 +80,7 @@ export function upload(path, form, { headers, signal, onProgress }) {
   });
 }
 
-/** Through a blob, since a plain link would need the key in its address. */
+/** Download through a blob, since a plain link would need the API key in its URL. */
 export async function download(path, query, stem, extension) {
   const reply = await request(path, { query });
   const name = [stem, reply.headers.get("Stenopool-Partial") === "true" && "partial", extension];
@@ -95,7 +95,7 @@ export function pause(ms) {
 
 const failingCalls = new Set();
 
-/** The call's result, once any outage is over. Undefined if `signal` fired first. */
+/** Retry `call` through an outage and return its result, or undefined if `signal` fires first. */
 export async function retryOnOutage(signal, call, onOutage = () => {}) {
   try {
     while (!signal.aborted) {
@@ -115,7 +115,7 @@ export async function retryOnOutage(signal, call, onOutage = () => {}) {
   }
 }
 
-/** Call `refresh` now and then while the page is looked at. Gives a function that calls it at once. */
+/** Call `refresh` periodically while the tab is visible. The returned function refreshes at once. */
 export function poll(page, refresh, everyMs = 2000) {
   let wake, due;
   (async () => {
@@ -133,7 +133,7 @@ export function poll(page, refresh, everyMs = 2000) {
   };
 }
 
-/** Give a job's events to `take`, from `place.id` or the segment `place.after` up to `done`, resuming after any break. */
+/** Pass a job's events to `take` until `done`, from event `place.id` or segment `place.after`. Reconnects. */
 export async function follow(signal, jobId, place, take) {
   while (!signal.aborted && !(await readEvents(signal, jobId, place, take))) await pause(RETRY_MS);
 }

@@ -1,4 +1,4 @@
-// Which page is shown. A page is a function of {main, id, query, signal, fail}, and ends when `signal` fires.
+// The router. A page is a function of {main, id, query, signal, fail}, and ends when `signal` fires.
 
 import { connection, get, retryOnOutage } from "./api.js";
 import { batchPage, batchesPage } from "./batches.js";
@@ -37,7 +37,7 @@ async function route(cause) {
   leaving.abort();
   dismissDialogs();
   const { signal } = (leaving = new AbortController());
-  // A new element, so that a late reply to the last page draws nowhere.
+  // Each page gets a new element, so that a late reply to the previous page is not shown.
   const main = h("div.page");
   const fail = (error) =>
     main.replaceChildren(empty(error.message, h("a.button", { href: link("") }, "To the overview")));
@@ -90,6 +90,6 @@ onNavigation(() => {
   scrollTo(0, 0);
   if (document.activeElement === document.body) document.querySelector("main").focus({ preventScroll: true });
 });
-// A file that misses the drop zone would replace the page.
+// By default, the browser would open a file that is dropped outside the drop zone.
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
 route();

@@ -2,10 +2,10 @@
 
 import { h } from "./dom.js";
 
-/** Resolves to the form's fields, with the pressed button's if it has a name, or to null if it is dismissed. */
+/** Show a dialog. Resolves to its fields, including a named button that was pressed, or to null if dismissed. */
 export function ask(title, content, { confirm, dismiss = "Cancel", danger = false } = {}) {
   return new Promise((resolve) => {
-    // The `close` event comes after keys that already wait, so the dialog is ended without waiting for it.
+    // Do not wait for the `close` event, which fires only after keystrokes that are already queued.
     const end = (answer) => {
       dialog.close();
       dialog.remove();

@@ -6,5 +6,5 @@ const MEDIA =
 export const isManifest = (file) => /\.(csv|tsv|jsonl|txt)(\.gz)?$/i.test(file.name);
 export const isRecording = (file) => MEDIA.test(file.name) || /^(audio|video)\//.test(file.type);
 
-/** Only a known extension goes, since what follows a dot may as well be part of a date. */
+/** Remove only a known media extension, since what follows a dot may be part of a date. */
 export const stem = (name) => name.replace(MEDIA, "");

@@ -47,7 +47,7 @@ export function jobsPage(page) {
     );
   });
 
-  // In place, since a new page would take the focus from the field.
+  // Filter without navigating, since a new page would take the focus from the field.
   const narrow = (name, value) => {
     Object.assign(query, { [name]: value, cursor: null });
     replaceAddress(link("jobs", query));

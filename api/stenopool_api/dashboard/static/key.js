@@ -1,4 +1,4 @@
-// The key that this tab uses. It is read once, so that signing in elsewhere never changes this tab's team.
+// This tab's API key. It is read once, so that signing in elsewhere never changes this tab's tenant.
 
 const NAME = "stenopool-key";
 let current = sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME);

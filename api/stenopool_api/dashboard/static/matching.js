@@ -6,7 +6,7 @@ const WORD = new RegExp(`\\s*(?:[${UNSPACED}]|[^\\s${UNSPACED}]+)`, "g");
 // Accents, the vowel points of Hebrew and Arabic, and apostrophes.
 const IGNORED = /[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c2\u064b-\u0655'’]/g;
 
-/** Lower-case letters and digits, with one space for all that lies between them. */
+/** Return the text's letters and digits in lower case, with one space for each run of anything else. */
 export function folded(text) {
   return text
     .normalize("NFKD")
@@ -18,8 +18,8 @@ export function folded(text) {
     .replace(/[^\p{L}\p{N}\p{M}]+/gu, " ");
 }
 
-/** Words that keep the space before them, and so join to the text again. */
+/** Split into words that keep their leading space, so that they join to the text again. */
 export const splitWords = (text) => text.match(WORD) ?? [];
 
-/** The text as the server stores it. */
+/** Normalise the text as the server does before storing it. */
 export const oneLine = (text) => text.normalize("NFC").trim().replace(/\s+/g, " ");

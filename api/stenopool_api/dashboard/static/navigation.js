@@ -1,8 +1,8 @@
-// Changes of the address, which says what page is shown.
+// Tracks the URL's fragment, which selects the page.
 
 let current = location.hash;
 
-/** Call `listener` when the address changes. `hashchange` would come too late for keys that already wait. */
+/** Call `listener` when the address changes. `hashchange` would fire only after keystrokes already queued. */
 export function onNavigation(listener) {
   addEventListener("popstate", () => {
     if (location.hash === current) return; // A link to the open page was followed.

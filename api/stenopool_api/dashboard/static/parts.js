@@ -1,4 +1,4 @@
-// What several pages show alike.
+// Components that several pages share.
 
 import { h } from "./dom.js";
 import { seesAllTeams } from "./key.js";
@@ -31,7 +31,7 @@ export function when(iso) {
   return h("time", { datetime: iso, title: moment(iso) }, ago(iso));
 }
 
-/** Users' own text, which may run from right to left. */
+/** Wrap text from users, which may run from right to left. */
 export function named(text) {
   return h("bdi", text);
 }
@@ -106,7 +106,7 @@ export function figure(label, value, note) {
   return h("div.stat", h("span.soft", label), h("strong", value), h("span.soft", note));
 }
 
-/** Why a job or a batch failed, or stands still. */
+/** Return the notice that says why a job or a batch has failed or is waiting. */
 export function notice({ error, waiting_for: cause }) {
   if (error)
     return h(

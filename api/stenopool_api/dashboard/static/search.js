@@ -47,7 +47,7 @@ export function searchPage(page) {
   );
 }
 
-/** The days are the user's own, and both are included. */
+/** Build the API's query. `from` and `to` are days in the user's time zone, and both are included. */
 function parameters({ q, speaker, batch, cursor, from, to }) {
   const moment = (day, time) => day && new Date(`${day}T${time}`).toJSON();
   const period = { created_after: moment(from, "00:00"), created_before: moment(to, "24:00") };

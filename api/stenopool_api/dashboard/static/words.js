@@ -13,14 +13,14 @@ export const timeOfDay = (iso) => HOUR.format(new Date(iso));
 export const spaced = (code) => code.replaceAll("_", " ");
 export const speed = (times) => `${number(times, times < 10 ? 1 : 0)}×`;
 
-/** 1:02:03, or 2:03. */
+/** Format a time as 1:02:03 or 2:03. */
 export function clock(seconds) {
   const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
   const two = (part) => String(part).padStart(2, "0");
   return hours ? `${hours}:${two(minutes)}:${two(rest)}` : `${minutes}:${two(rest)}`;
 }
 
-/** 40 s, 12 min or 3.5 h. */
+/** Format a duration as 40 s, 12 min or 3.5 h. */
 export function span(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
   return seconds < 3600

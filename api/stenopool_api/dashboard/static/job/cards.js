@@ -8,7 +8,7 @@ import { seesAllTeams } from "../key.js";
 import { card, facts, isActive, link, named } from "../parts.js";
 import { clock, language, moment, spaced } from "../words.js";
 
-// Each has its label, its name in the API and its extension.
+// Each format's label, name in the API and file extension.
 const FORMATS = [
   ["Text", "text", "txt"],
   ["Word", "docx", "docx"],

@@ -1,4 +1,4 @@
-// The questions behind the edits: a speaker's name, a replacement, a redaction, and a revision to restore.
+// The dialogs for edits: a speaker's name, a replacement, a redaction, and a revision to restore.
 
 import { button } from "../actions.js";
 import { get } from "../api.js";
@@ -37,7 +37,7 @@ async function askName(title, label, confirm, alternative, others, value) {
     dir: "auto",
     autocomplete: "off",
   });
-  // These are no submit buttons, or Enter in the field would press the first of them.
+  // The choices are plain buttons, since Enter in the field would press the first submit button.
   const choice = (name) => {
     const onclick = () => Object.assign(field, { value: name }).form.requestSubmit();
     return h("button", { type: "button", onclick }, named(name));
@@ -63,7 +63,7 @@ export async function askReplacement(selected) {
   return answer && { op: "replace", find: oneLine(answer.find), with: oneLine(answer.with) };
 }
 
-/** The server erases by time and on every channel, so the question quotes all that lies between the times. */
+/** The server erases by time on every channel, so the dialog quotes every word between the two times. */
 export async function askRedaction(selected, segments) {
   const first = selected.reduce((least, word) => Math.min(least, word.start), Infinity);
   const last = selected.reduce((most, word) => Math.max(most, word.end), 0);
@@ -132,7 +132,7 @@ export async function askRevision(jobId, segments, mayRestore) {
   return answer && { op: "revert", revision: Number(answer.revision) };
 }
 
-/** In tenths of a second, since a word may well begin and end within one second. */
+/** Format a time range in tenths of a second, since a word may begin and end within one second. */
 function stretch(start, end) {
   return [start, end].map((time) => `${clock(time)}.${Math.floor((time % 1) * 10)}`).join(" to ");
 }

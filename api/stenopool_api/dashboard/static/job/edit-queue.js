@@ -1,15 +1,15 @@
-// Edits on their way to the server, one revision each. An edit stays in the browser's storage until it is
-// there, and is fitted to whatever others have saved meanwhile.
+// The queue of unsaved edits, each of which becomes one revision. An edit stays in localStorage until the
+// server has it, and is rebased on whatever others have saved meanwhile.
 //
-// An entry has the `edit`, and the revision that it was `madeAt`. A new text also has the `base` from which it
-// was typed. Entries with the same `action` are undone together, and one with none is itself an undoing.
+// An entry has the `edit` and `madeAt`, the revision it was made on. A text edit also has `base`, the text before
+// typing. Entries with the same `action` are undone together. An entry with no `action` is itself an undo.
 
 import { get, post, retryOnOutage } from "../api.js";
 import { counted, randomId } from "../words.js";
 import { merged } from "./merge.js";
 import { labelOf } from "./segments.js";
 
-const queues = new Map(); // By job. A queue goes on saving after its page is left.
+const queues = new Map(); // By job id. A queue keeps saving after its page is left.
 
 addEventListener("beforeunload", (event) => unsavedCount() && event.preventDefault());
 
@@ -40,7 +40,7 @@ export class EditQueue {
   pending;
   refused = []; // These entries have an `error`, and wait for the user.
   isHeldUp = false; // The server cannot be reached.
-  /** It gets the entry, which now says how it was `saved`, and the number of texts that changed if that is known. */
+  /** Called with the entry, which now has `saved`, and with the number of changed texts if that is known. */
   onSaved = () => {};
   #own = new Set(); // The revisions that this queue has made.
   #stopping = new AbortController();
@@ -90,13 +90,13 @@ export class EditQueue {
     this.#onChange();
   }
 
-  /** Save what waits without further delay. It resolves when all of that has been saved or refused. */
+  /** Save the pending edits now. The promise resolves when each has been saved or refused. */
   flush() {
     for (const entry of this.pending) entry.isDue = true;
     return (this.#saving ??= this.#saveAll().finally(() => (this.#saving = null)));
   }
 
-  /** Say whether every revision after this one was made here. */
+  /** Say whether this queue made every revision after the given one. */
   isAloneSince(revision) {
     return [...this.#own].filter((own) => own > revision).length === this.#segments.revision - revision;
   }
@@ -141,7 +141,7 @@ export class EditQueue {
     this.#onChange();
   }
 
-  /** What was typed after it in the same action builds on it, and so waits for the user too. */
+  /** Mark an entry as refused, together with later typing in the same action, which builds on it. */
   #refuse(entry, error) {
     for (const later of this.pending.slice(1).filter(({ action }) => action && action === entry.action)) {
       this.#store(Object.assign(entry, { edit: later.edit }));
@@ -151,7 +151,7 @@ export class EditQueue {
     this.refused.push(Object.assign(entry, { error: error.message, isConflict: error instanceof Conflict }));
   }
 
-  /** After a lost reply this is simply done again: the server refuses it as stale, and it is found to be there. */
+  /** Save one entry. If the reply is lost, the retry is refused as stale and then finds the edit applied. */
   async #save(entry) {
     const segments = this.#segments;
     for (;;) {
@@ -169,7 +169,7 @@ export class EditQueue {
     }
   }
 
-  /** The edit as it applies to the latest revision, or null if that has it already. */
+  /** Return the edit rebased on the latest revision, or null if that revision already contains it. */
   async #fitted(entry) {
     const { edit, base, madeAt } = entry;
     const segment = edit.segment && this.#segments.get(edit.segment);

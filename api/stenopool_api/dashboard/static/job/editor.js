@@ -8,11 +8,11 @@ import { difference } from "./merge.js";
 import { labelOf } from "./segments.js";
 
 const PAUSE_MS = 1200;
-// Words that are only deleted are likely to be typed anew, and saving in between would lose their times.
+// Saving waits longer after a deletion: the words may be retyped, and a save would lose their times.
 const PAUSE_AFTER_DELETING_MS = 5000;
 
 export class Editor {
-  id = null; // This segment is open.
+  id = null; // The id of the open segment.
   #field = h("textarea", { rows: 1, maxlength: 10_000, enterkeyhint: "done" });
   #speaker = h("button", { type: "button" });
   #text = ""; // The field's text at its last change.
@@ -69,7 +69,7 @@ export class Editor {
     return this.id !== null && start < end ? [place(start), place(end)] : null;
   }
 
-  /** Take over what others have saved, unless something typed here still waits. */
+  /** Show what others have saved, unless this segment has an unsaved edit. */
   draw() {
     if (this.id === null) return;
     const [field, queue] = [this.#field, this.#queue];

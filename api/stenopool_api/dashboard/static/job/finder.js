@@ -41,7 +41,7 @@ export class Finder {
     );
   }
 
-  /** It changes whenever the marks do. */
+  /** A key that changes whenever the highlighted matches do. */
   get state() {
     return this.#phrase && `${this.#phrase} ${this.#hit} ${this.#version}`;
   }
@@ -91,7 +91,7 @@ export class Finder {
   }
 }
 
-/** The index of the first of these rising numbers that is above the value. */
+/** Binary search: the index of the first of the sorted numbers that is above the value. */
 function firstAbove(numbers, value) {
   let [low, high] = [0, numbers.length];
   while (low < high) {

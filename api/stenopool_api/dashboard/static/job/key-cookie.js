@@ -1,8 +1,8 @@
-// An audio element sends no header, so the key goes in a cookie that only one address gets.
+// An audio element cannot send a header, so the API key goes in a cookie scoped to the audio's path.
 
 import { key } from "../key.js";
 
-const SECONDS = 300; // So that it does not outlast a tab that crashes.
+const SECONDS = 300; // The cookie is renewed while in use, and expires soon after a tab crashes.
 
 /** Keep the cookie for this address until `signal` fires or the tab is left. */
 export function lendKey(address, signal) {

@@ -1,4 +1,4 @@
-// Joining two changes that were made to the same text at once.
+// A three-way merge of two concurrent edits to one text.
 
 import { splitWords } from "../matching.js";
 
@@ -18,7 +18,7 @@ export function merged(base, mine, theirs) {
     .trim();
 }
 
-/** The one run of the old words, from `start` to `end`, in whose place the new text has `words`. */
+/** Return the difference as one replacement: `words` take the place of the old words `start` to `end`. */
 export function difference(oldText, newText) {
   const [old, fresh] = [wordsOf(oldText), wordsOf(newText)];
   const most = Math.min(old.length, fresh.length);

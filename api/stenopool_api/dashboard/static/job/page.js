@@ -1,4 +1,4 @@
-// A job's page. It follows the job, its events and its revisions, and has each part draw what is new.
+// A job's page, which follows the job, its events and its revisions, and redraws the parts that change.
 
 import { steering, webhookCard } from "../actions.js";
 import { follow, get, poll, retryOnOutage } from "../api.js";
@@ -21,8 +21,8 @@ class JobPage {
   #job = null;
   #attempts = [];
   #webhooks = [];
-  #isLoaded = false; // The segments that there were at first have been read.
-  #isWhole = false; // So have all that were published later.
+  #isLoaded = false; // The segments that existed when the page opened have been read.
+  #isWhole = false; // The segments that were published later have been read too.
   #stream = { place: {}, isOpen: false, openedFor: null };
   #drawing = null;
   #head = h("div.stack");
@@ -86,7 +86,7 @@ class JobPage {
     await this.#follow();
   }
 
-  /** A retry opens the job again, and the stream goes on from its place. */
+  /** Follow the job's events. After a retry of the job, the stream resumes from its last event. */
   async #follow() {
     const [stream, run] = [this.#stream, `${this.#job.state} ${this.#job.finished_at}`];
     if (stream.isOpen || stream.openedFor === run) return;

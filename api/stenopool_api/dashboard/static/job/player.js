@@ -8,7 +8,7 @@ const SPEEDS = [0.5, 0.75, 1, 1.25, 1.5, 2];
 const STEP_SECONDS = 3;
 
 export class Player {
-  /** It gets the time, and whether the recording is playing. */
+  /** Called with the current time, and whether the recording is playing. */
   onTime = () => {};
   #audio = h("audio", {
     controls: true,
@@ -24,8 +24,8 @@ export class Player {
   #controls;
   #status = h("p.soft", { role: "status" });
   #offered = null;
-  #query = null; // It asks for the audio that is loaded, or is being made.
-  #wanted = null; // The `seconds` to go to and whether it then `plays`, once that is possible.
+  #query = null; // The query parameters of the audio that is loaded or being prepared.
+  #wanted = null; // A seek, as {seconds, plays}, that waits for the audio to load.
   #path;
   #signal;
 
@@ -55,7 +55,7 @@ export class Player {
     });
   }
 
-  /** Each redaction makes a new copy, under a new address so that the browser plays nothing that it has kept. */
+  /** Load the audio. Each redaction gets a new URL, so that the browser plays no cached, unredacted copy. */
   offer(format, redactions) {
     this.element.hidden = !format;
     if (!format || this.#offered === `${format} ${redactions}`) return;
@@ -63,14 +63,14 @@ export class Player {
     this.#open({ copy: redactions, format: redactions ? "wav" : format });
   }
 
-  /** Unless it `plays`, the player stays playing or paused as it is. */
+  /** Seek, and start playing if `plays` is set. Otherwise the player stays playing or paused. */
   seek(seconds, plays) {
     const audio = this.#audio;
     this.#wanted = audio.readyState ? null : { seconds, plays };
     this.onTime(seconds, false);
     if (!audio.readyState) return;
     audio.currentTime = seconds;
-    if (plays) audio.play().catch(() => {}); // A later seek interrupts it, and an error has its own event.
+    if (plays) audio.play().catch(() => {}); // A later seek rejects this, and errors have their own event.
   }
 
   toggle() {

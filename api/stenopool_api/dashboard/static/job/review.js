@@ -31,8 +31,8 @@ export class Review {
   #status = h("span.saving", { role: "status" });
   #tools = h("div.buttons.tools");
   #refusals = h("div.stack.refusals", { role: "alert" });
-  #place = { id: 1, start: -1 }; // The search for doubtful words goes on after this.
-  #queue = null; // It exists once the transcript is whole and may be edited.
+  #place = { id: 1, start: -1 }; // The search for the next doubtful word starts after this place.
+  #queue = null; // Set once the transcript is complete and may be edited.
   #editor = null;
   #undo = null;
   #jobId;
@@ -49,7 +49,7 @@ export class Review {
     transcript.onEdit = (id, word) => this.#edit(id, word);
     listenForShortcuts(transcript.element, page.signal, (command) => this.#run(command));
     page.signal.addEventListener("abort", () => this.#editor?.close());
-    // A press on a tool must leave the selection that it is for.
+    // Pressing a toolbar button must not clear the selection that the button acts on.
     this.#tools.onmousedown = (event) => event.preventDefault();
     this.element = h(
       "section.card.transcript",
@@ -64,11 +64,11 @@ export class Review {
     return Boolean(this.#queue);
   }
 
-  /** Call it when the whole transcript is there. Edits that were left in this browser are then saved. */
+  /** Enable editing, once the transcript is complete. Unsaved edits from an earlier visit are then saved. */
   allowEdits(onChange) {
     if (this.#queue || !mayWrite()) return;
     const queue = (this.#queue = new EditQueue(this.#jobId, this.#segments, () => {
-      // The rest is drawn soon, but "Saved" must not stand even for a moment once an edit waits.
+      // Update the status at once, so that "Saved" never shows while an edit is pending.
       if (queue.pending.length) this.#drawStatus();
       onChange();
     }));
@@ -88,12 +88,12 @@ export class Review {
     queue.flush();
   }
 
-  /** It resolves when no edit waits. */
+  /** Return a promise that resolves when no edit is pending. */
   saved() {
     return this.#queue?.flush();
   }
 
-  /** Show a moment, and play from it or only put the player there. */
+  /** Scroll to a time and move the player there. With `plays`, also start playing. */
   reveal(seconds, plays, id = this.transcript.idAt(seconds) ?? 1) {
     this.transcript.choose(id);
     this.#goTo(id, seconds, plays);
@@ -164,7 +164,7 @@ export class Review {
       this.transcript,
     ];
     const others = (name) => segments.speakers.map((one) => one.name).filter((other) => other !== name);
-    // Those that ask resolve to an edit.
+    // Commands that open a dialog resolve to an edit.
     const commands = {
       toggle: () => player.toggle(),
       back: () => player.stepBack(),
@@ -225,7 +225,7 @@ export class Review {
   }
 
   async #nextDoubt() {
-    // The places of words are known only in a text that is saved.
+    // Only a saved text has word times, so pending edits are saved first.
     if (this.#queue?.pending.length && !this.#queue.isHeldUp) await this.saved();
     const { id, start } = this.#place;
     const follows = (segment) => (word) => isDoubtful(word) && (segment.id > id || word.start > start);

@@ -17,7 +17,7 @@ export function wordsOf({ words, text, start, end }) {
 }
 
 export class Row {
-  words = []; // Each has its `element`.
+  words = []; // Each word has its `element`.
   #speaker = h("bdi.speaker");
   #time = h("button.time", { tabindex: -1 });
   #text = h("p");
@@ -60,7 +60,7 @@ export class Row {
       });
   }
 
-  /** The place in the text of a point in the page, or of the text's nearer end if the point is outside it. */
+  /** Convert a DOM position to an offset in the text, clamped to the text's ends. */
   offsetOf(node, offset) {
     const range = new Range();
     range.selectNodeContents(this.#text);

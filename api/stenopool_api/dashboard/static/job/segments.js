@@ -4,14 +4,14 @@ import { get } from "../api.js";
 
 const PAGE = 500;
 
-/** What a reader is told of who speaks. */
+/** The label to show for a segment: its speaker, or else its channel. */
 export const labelOf = ({ speaker, channel }) => speaker ?? (channel === null ? null : `Channel ${channel}`);
 
 export class Segments {
-  all = []; // A segment's place is its id less one. One that an edit has removed has no text.
+  all = []; // Indexed by id - 1. A segment that an edit has removed has an empty text.
   revision = 0;
   redactions = 0;
-  version = 0; // It rises with every change, so that what is derived from the segments can be kept.
+  version = 0; // Incremented on every change, so that derived values can be cached.
   #heard = []; // The speakers as the server gives them, with more exact turns than their segments.
   #speakers = null;
   #order = [];
@@ -51,7 +51,7 @@ export class Segments {
     return (this.#reading = this.#reading.then(read, read));
   }
 
-  /** Each has a `name`, a `colour`, its `turns` and its `seconds` of talk. */
+  /** The speakers, each with a `name`, a `colour`, its `turns` and its `seconds` of talk. */
   get speakers() {
     return (this.#speakers ??= this.#findSpeakers());
   }
@@ -75,7 +75,7 @@ export class Segments {
       this.all.filter((segment) => segment.text && labelOf(segment)),
       labelOf,
     );
-    // A speaker keeps its place through edits, and a new name takes that of one that has gone.
+    // Speakers keep their order and colour through edits. A new name takes the slot of a vanished one.
     const order = this.#order;
     for (const name of [...groups.keys()].filter((name) => !order.includes(name))) {
       const free = order.findIndex((earlier) => !groups.has(earlier));

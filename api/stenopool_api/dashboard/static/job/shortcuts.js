@@ -1,9 +1,9 @@
-// The keys for listening and correcting. On a keyboard for another script, letters go by their place.
+// Keyboard shortcuts. On a non-Latin layout, letters are matched by the key's physical position.
 
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 
-// These also work while typing.
+// Shortcuts with Ctrl also work while typing.
 const WITH_CONTROL = [
   ["KeyK", "K", "toggle", "Play or pause"],
   ["KeyJ", "J", "back", "Step back 3 seconds"],
@@ -35,7 +35,7 @@ export function listenForShortcuts(transcript, signal, run) {
 }
 
 function withControl({ key, code, metaKey, target }) {
-  // A Latin layout such as QWERTZ has its letters in other places.
+  // Match by character where possible, since a Latin layout such as QWERTZ moves the letters.
   const isPressed = ([place, sign]) => (/^[ -~]$/.test(key) ? key.toUpperCase() === sign : code === place);
   const command = WITH_CONTROL.find(isPressed)?.[2];
   if (command === "undo" && target.matches("input, textarea")) return null;

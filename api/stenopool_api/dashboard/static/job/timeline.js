@@ -7,7 +7,7 @@ import { clock, counted, percent, spaced } from "../words.js";
 const COLOURS = 6;
 const WIDTH = 1000;
 const SHORTEST_SILENCE_SECONDS = 2;
-const [MARKS, TOP, BOTTOM] = [7, 10, 44]; // Heights in the drawing.
+const [MARKS, TOP, BOTTOM] = [7, 10, 44]; // Vertical positions in the SVG.
 
 export class Timeline {
   #windows = new Map();
@@ -51,7 +51,7 @@ export class Timeline {
     }
   }
 
-  /** `rename` gets a speaker's name. Without it, names cannot be changed. */
+  /** `rename` is called with a speaker's name. Without `rename`, the names are read-only. */
   drawSpeakers(speakers, rename) {
     const state = [speakers, Boolean(rename), this.#duration];
     if (!this.#duration || state.every((part, place) => part === this.#speakersDrawnFor[place])) return;
@@ -127,7 +127,7 @@ export class Timeline {
 
   #box({ start, end }, kind, told, y, height) {
     const [x, width] = [start, end - start].map((seconds) => (WIDTH * seconds) / this.#duration);
-    // A hairline parts the windows where there is room, and a mark is wide enough to see.
+    // Wide windows get a thin gap between them, and a mark gets a minimum width.
     const shown = y ? width - (width > 6 ? 1 : -0.3) : Math.max(width, 3);
     return h(
       "rect",
@@ -172,7 +172,7 @@ function thinned(windows, seconds) {
   return kept;
 }
 
-/** One path for all of a speaker's turns. */
+/** Return one SVG path for all of a speaker's turns. */
 function outline(turns, scale, y, height) {
   const box = ([start, end]) => {
     const width = ((end - start) * scale).toFixed(3);
@@ -181,7 +181,7 @@ function outline(turns, scale, y, height) {
   return turns.map(box).join("");
 }
 
-/** Windows come in the order of their starts. Nothing is known of what lies past `until`. */
+/** Return the gaps between a channel's windows, which must be sorted by start, up to the time `until`. */
 function silences(windows, lane, until) {
   const found = [];
   let reached = 0;

@@ -8,21 +8,21 @@ import { labelOf } from "./segments.js";
 
 const PASSAGE = 40; // Segments.
 const MOST_PASSAGES_DRAWN = 10;
-const OWN_SCROLL_MS = 4000; // For so long after the reader scrolls, playing does not.
+const OWN_SCROLL_MS = 4000; // Playback does not scroll the text for this long after the reader has scrolled.
 const RIGHT_TO_LEFT = new Set(["ar", "fa", "he", "ps", "sd", "ur", "yi"]);
 
 export class Transcript {
-  /** These get a segment's id and one of its words, or no word where the whole segment is meant. */
+  /** Called with a segment's id and one of its words, or with no word for the whole segment. */
   onPlay = () => {};
   onEdit = () => {};
-  /** It turns a saved segment into what is shown. */
+  /** Maps a saved segment to the one to display, with pending edits applied. */
   shown = (segment) => segment;
   chosen = null; // The id of the segment that the keyboard acts on. It follows what is played.
   spoken = []; // The words that are being said.
   element = h("div.text", { tabindex: 0, role: "group", "aria-label": "Transcript" });
   #status = h("p.soft.status");
   #passages = [];
-  #drawn = new Map(); // By a passage's element, its rows. The one that was used last comes last.
+  #drawn = new Map(); // The rows of each drawn passage, least recently used first.
   #editing = null;
   #scrolledAt = 0;
   #isTranslated = false;
@@ -60,7 +60,7 @@ export class Transcript {
     this.#redraw();
   }
 
-  /** By language first, since a sentence in Hebrew may well begin with a Latin name. */
+  /** Return `lang` and `dir`. The language decides, since a Hebrew sentence may begin with a Latin name. */
   writingOf({ language }) {
     const lang = this.#isTranslated ? "en" : language;
     return { lang, dir: RIGHT_TO_LEFT.has(lang) ? "rtl" : "auto" };
@@ -77,7 +77,7 @@ export class Transcript {
     if (scrolls) this.#scrollTo(row.element);
   }
 
-  /** The id of the last segment that has begun by then. */
+  /** Return the id of the last segment that has begun by this time. */
   idAt(seconds) {
     return this.#segments.all.findLast(({ start, text }) => text && start <= seconds + 0.01)?.id;
   }
@@ -190,12 +190,12 @@ export class Transcript {
     });
   }
 
-  /** Within its own box, which `scrollIntoView` would not keep to. */
+  /** Scroll only the transcript's box. `scrollIntoView` would scroll the page too. */
   #scrollTo(element) {
     const [box, own] = [this.element, element].map((one) => one.getBoundingClientRect());
     if (own.top >= box.top && own.bottom <= box.bottom) return;
     this.element.scrollTop += own.top - box.top - box.height / 3;
-    // Passages that come into view above it would push it away when they are drawn.
+    // Draw the passage above now, or it would push the element out of view when it is drawn later.
     const place = this.#passages.indexOf(element.closest(".passage"));
     if (place < 1 || this.#drawn.has(this.#passages[place - 1])) return;
     this.#fill(this.#passages[place - 1]);

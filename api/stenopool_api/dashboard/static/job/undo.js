@@ -3,7 +3,7 @@
 import { labelOf } from "./segments.js";
 
 export class Undo {
-  #steps = []; // Each has its `action`, the revision that it was saved `on`, its `edit` and the `old` segment.
+  #steps = []; // A step has its `action`, the revision it was saved `on`, its `edit` and the `old` segment.
   #queue;
 
   constructor(queue) {
@@ -17,7 +17,7 @@ export class Undo {
   record({ action, saved }) {
     const last = this.#steps.at(-1);
     if (saved.edit.op === "redact")
-      this.#steps = []; // The earlier texts hold the words.
+      this.#steps = []; // After a redaction, undoing earlier steps would restore the erased words.
     else if (action && last?.action === action) last.edit = saved.edit;
     else if (action) this.#steps.push({ action, ...saved });
   }

@@ -4,7 +4,7 @@ import { toast } from "../actions.js";
 import { h } from "../dom.js";
 import { isRecording } from "../file-names.js";
 
-/** `add` gets the files, and the number of those in folders that are no recordings. */
+/** `add` is called with the files, and with the number of non-media files that were skipped in folders. */
 export function dropZone(add) {
   const picker = h("input.unseen", { type: "file", multiple: true });
   const zone = h(

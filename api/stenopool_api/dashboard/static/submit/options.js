@@ -72,7 +72,7 @@ export function optionCard(models) {
   );
 }
 
-/** The options as `fields`, and the files of the `voices`. */
+/** Return the form's job options as `fields`, and its voice sample files as `voices`. */
 export function optionsOf(form) {
   const data = new FormData(form);
   const typed = [...data].filter(([, value]) => typeof value === "string" && value.trim());

@@ -1,4 +1,4 @@
-// The page that submits recordings. Its form outlives it, so leaving loses no upload, option or refusal.
+// The page that submits recordings. The form survives navigation, with its uploads, options and errors.
 
 import { get, retryOnOutage } from "../api.js";
 import { h, show } from "../dom.js";
@@ -19,7 +19,7 @@ export function submitPage(page) {
   retryOnOutage(page.signal, async () => own.offer((await get("models")).data)).catch(page.fail);
 }
 
-/** Stops the uploads, and returns a sentence about those that had not been taken. */
+/** Stop the uploads, and return a message about those that the server had not yet accepted. */
 export function discardSubmission() {
   const stopped = current?.discard();
   current = null;

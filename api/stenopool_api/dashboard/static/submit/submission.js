@@ -7,7 +7,7 @@ import { randomId } from "../words.js";
 const PREFIX = /^s3:\/\/[^/]+(\/|\/.*\/)?$/i;
 
 export class Submission {
-  entries = []; // Each has a `file` and an `id`, and in time its `share`, `made` or `error`.
+  entries = []; // An entry has a `file` and an `id`, and later its uploaded `share`, `made` or `error`.
   isSending = false;
   #keys = new Map(); // A request that is repeated keeps its idempotency key.
   #ofSources = new Map();
@@ -37,7 +37,7 @@ export class Submission {
     this.#onChange();
   }
 
-  /** Returns how many files were still to be sent. */
+  /** Stop sending, and return how many files were still to be sent. */
   stop() {
     this.#stopping.abort();
     return this.isSending ? this.entries.filter(({ made }) => !made).length : 0;
@@ -53,7 +53,7 @@ export class Submission {
     this.#onChange();
     try {
       const made = lines.length ? [await this.#sendSources(lines, options)] : [];
-      // The list itself, since more files may be dropped in meanwhile.
+      // Iterate over the live list, since more files may be dropped in meanwhile.
       for (const entry of this.entries) if (!entry.made) await this.#sendFile(entry, options);
       const refused = this.entries.find(({ error }) => error);
       if (refused) throw new Error(`${refused.file.name} was not taken. ${refused.error}`);
@@ -104,7 +104,7 @@ export class Submission {
         onProgress,
       });
     } catch (error) {
-      // A wrong option would be the same for every file.
+      // A wrong option would fail every file, so it stops the whole submission.
       if (signal.aborted || (error.param in fields && !isManifest(entry.file))) throw error;
       // A browser reports a file that it cannot read as a failure of the network.
       entry.isUnreadable = !error.status && !(await isReadable(entry.file));
