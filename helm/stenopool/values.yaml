@@ -76,7 +76,7 @@ pools:
     gpu: true # One for each pod. Without it a pod uses as many cores as its CPU limit.
     # runtimeClassName: nvidia # Set it where NVIDIA's runtime is not the default, as on k3s.
     replicas: 1
-    scratch: 16Gi # A model is downloaded here before it is converted.
+    scratch: 16Gi
     resources:
       requests: {cpu: "2", memory: 6Gi}
       limits: {memory: 12Gi}
@@ -95,7 +95,8 @@ auto:
 
 # The first pod to need a model converts it, and the others wait for that. Pods on several nodes need
 # ReadWriteMany, and only then do the workers keep the models for speakers and names there too.
-# Disabled, each new pod downloads and converts for itself.
+# Disabled, each new pod downloads and converts for itself, on its node's disk.
+# A model's download lies beside its conversion until that is done, so leave room for both.
 modelCache:
   enabled: true
   existingClaim: ""

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import signal
 import time
@@ -34,7 +35,7 @@ POOLS = [
 
 
 class Release(ExitStack):
-    def __init__(self, postgres, redis, s3, folder):
+    def __init__(self, postgres, redis, s3, folder, **values):
         super().__init__()
         self.folder, self.database, self.sources, self.pods = (
             folder,
@@ -51,6 +52,7 @@ class Release(ExitStack):
             settings={"LEASE_SECONDS": 3},
             pools=POOLS,
             monitoring=dict.fromkeys(["podMonitor", "rules", "grafanaDashboard"], True),
+            **values,
         )
 
     def start(self, name, kind="Deployment"):
@@ -195,6 +197,44 @@ def test_outages_at_the_start_or_later_restart_no_pod(release, postgres, redis, 
     assert client.wait(
         client.submit(media.write(tmp_path / "a.wav", media.lines(0, 1))), timeout=120
     ).duration
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_pods_fetch_every_model_without_filling_their_scratch_space(
+    postgres, redis, s3, speaker_models, tmp_path, monkeypatch, is_shared
+):
+    def bytes_in(folder):
+        return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+    # The pods reach the hub as this process does.
+    passed = {
+        name: value for name, value in os.environ.items() if re.match("(?i)HF_HUB_|SSL_|.*_proxy", name)
+    }
+    passed["STENOPOOL_EMBEDDING_MODEL"] = str(speaker_models[1])
+    values = {
+        "extraEnv": [{"name": name, "value": value} for name, value in passed.items()],
+        "modelCache": {"enabled": is_shared},
+    }
+    with Release(postgres, redis, s3, tmp_path, **values) as release:
+        assert release.start("migrate", "Job").wait(60) == 0
+        for name in ("api", "workers", "pool-cpu"):
+            spec = release.resources["Deployment", f"stenopool-{name}"]["spec"]["template"]["spec"]
+            folder = "claim" if "persistentVolumeClaim" in spec["volumes"][-1] else name
+            monkeypatch.setenv("STENOPOOL_MODEL_CACHE", str(tmp_path / "volumes" / folder))
+            release.start(name)
+        api, workers, pool = ready(*release.pods[1:])
+        client, clip = Client(api.url("http"), KEY), media.write(tmp_path / "a.wav", media.lines(0, 2))
+        job = client.wait(client.submit(clip, speakers="auto", redact=["name"]), timeout=300)
+        assert client.transcript(job).segments[0].speaker
+    assert max(bytes_in(pod.scratch) for pod in release.pods) < 1e6
+    assert not list(tmp_path.glob("volumes/*/.*.draft"))
+    assert len(list(tmp_path.glob("volumes/*"))) == (1 if is_shared else 2)
+    events = [json.loads(line)["event"] for line in (workers.log + pool.log).splitlines()]
+    assert {event.split()[1] for event in events if re.fullmatch(r"Downloading .* MB\.", event)} == {
+        "openai/whisper-base,",
+        "onnx-community/pyannote-segmentation-3.0,",
+        "dslim/bert-base-NER,",
+    }
 
 
 def test_a_pod_says_why_it_cannot_run(release):

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rich.console import Console
@@ -25,14 +26,16 @@ from stenopool_worker.engines.cache import ModelCache
 from stenopool_worker.engines.cuda.driver import Card, list_cards
 from stenopool_worker.engines.cuda.runtimes import compiles_at_first_use
 from stenopool_worker.engines.device import usable_cores
-from stenopool_worker.redaction.entity_model import is_entity_model_cached, load_entity_tagger
-from stenopool_worker.speakers.models import are_speaker_models_cached, load_diarizer
+from stenopool_worker.redaction.entity_model import load_entity_tagger
+from stenopool_worker.speakers.models import load_diarizer
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
 _S3_REMEDY = "Check that the bucket exists, and AWS_ENDPOINT_URL and the credentials, which must allow {}."
+_SCHEMA_REMEDY = "Run `stenopool migrate` with the newest release in use."
 _REDIS_REMEDY = "Check STENOPOOL_REDIS_URL, and that Redis is up. TLS may need STENOPOOL_REDIS_CA_FILE."
 _CUDA_REMEDY = "Install NVIDIA's driver, and give a container its GPU. Or set STENOPOOL_DEVICE=cpu."
-_MODEL_REMEDY = "Check STENOPOOL_MODELS, or delete it from the cache and pull it again."
+_MODEL_REMEDY = "Check STENOPOOL_MODELS, or remove the model with `stenopool models rm` and pull it again."
+_SPEAKERS_REMEDY = "Check STENOPOOL_SEGMENTATION_MODEL and _EMBEDDING_MODEL."
 
 
 class Finding(NamedTuple):
@@ -52,7 +55,7 @@ def run_checks(settings: Settings) -> bool:
     for name, run, remedy in _checks(settings, failed):
         try:
             verdict, message = run()
-        except Exception as error:  # Each library has its own, and every one is a finding.
+        except Exception as error:  # Each library raises errors of its own, and any of them is a finding.
             verdict, message = "FAILED", printable(str(error).strip().partition("\n")[0])
         out.print(Text.assemble((f"{verdict:<7}", _COLOURS[verdict]), f"{name:<10}{message}"))
         if verdict == "FAILED":
@@ -66,26 +69,20 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
     where = "STENOPOOL_DATABASE_URL, and that Postgres is up" if settings.database_url else "STENOPOOL_HOME"
     yield Check("Database", partial(_database, settings), f"Check {where}.")
     if not failed:
-        yield Check(
-            "Schema", partial(_schema, settings), "Run `stenopool migrate` with the newest release in use."
-        )
+        yield Check("Schema", partial(_schema, settings), _SCHEMA_REMEDY)
     if not failed and settings.redis_url:
         yield Check("Workers", partial(_workers, settings), "Check the database.")
     yield Check("Redis", partial(_redis, settings), _REDIS_REMEDY)
     rights = _S3_REMEDY.format("listing, reading, writing and deleting, and multipart uploads")
-    yield Check(
-        "Storage", partial(_storage, settings), rights if settings.storage_url else "Check STENOPOOL_HOME."
-    )
+    remedy = rights if settings.storage_url else "Check STENOPOOL_HOME."
+    yield Check("Storage", partial(_storage, settings), remedy)
     for name, folders in [("Sources", settings.source_buckets), ("Outputs", settings.output_buckets)]:
-        yield from (
-            Check(name, partial(_bucket, folder), _S3_REMEDY.format("listing it")) for folder in folders
-        )
+        for folder in folders:
+            yield Check(name, partial(_bucket, folder), _S3_REMEDY.format("listing it"))
     yield Check("GPU", partial(_gpu, settings), _CUDA_REMEDY)
     if "GPU" not in failed:
         yield from _model_checks(settings)
-    yield Check(
-        "Speakers", partial(_speakers, settings), "Check STENOPOOL_SEGMENTATION_MODEL and _EMBEDDING_MODEL."
-    )
+    yield Check("Speakers", partial(_speakers, settings), _SPEAKERS_REMEDY)
     yield Check("Names", partial(_names, settings), "Check STENOPOOL_ENTITY_MODEL.")
 
 
@@ -112,21 +109,16 @@ def _schema(settings: Settings) -> Finding:
         if settings.redis_url or error.code != "schema_outdated":
             raise
         return Finding("note", "It is missing or old. `stenopool serve` migrates it.")
-    if unbuilt := unbuilt_indexes(Ledger(settings).database):
-        return Finding(
-            "note", f"Some reads are slow until `stenopool migrate` has built {', '.join(unbuilt)}."
-        )
+    if unbuilt := ", ".join(unbuilt_indexes(Ledger(settings).database)):
+        return Finding("note", f"Some reads are slow until `stenopool migrate` has built {unbuilt}.")
     return Finding("ok", "It is up to date.")
 
 
 def _workers(settings: Settings) -> Finding:
     alive = Ledger(settings).workers.alive()
-    lacking = [
-        f"--role {role}" for role in ROLES if role != "transcribe" and not any(role in w.roles for w in alive)
-    ]
-    lacking += [
-        f"--model {name}" for name in settings.offered_models if not any(w.model == name for w in alive)
-    ]
+    roles, models = {role for worker in alive for role in worker.roles}, {worker.model for worker in alive}
+    lacking = [f"--role {role}" for role in ROLES if role != "transcribe" and role not in roles]
+    lacking += [f"--model {name}" for name in settings.offered_models if name not in models]
     if lacking:
         return Finding("note", f"Jobs will wait for `stenopool worker` with {', '.join(lacking)}.")
     return Finding("ok", f"{len(alive)} alive, with every role and model.")
@@ -148,10 +140,8 @@ def _storage(settings: Settings) -> Finding:
     if read != b"rob":
         return Finding("FAILED", "It ignores the range of a read.")
     if storage.keeps_deleted_objects():
-        message = (
-            "The bucket has versions that these credentials may not delete, so deleted audio stays in it."
-        )
-        return Finding("note", f"{message} Allow s3:ListBucketVersions and s3:DeleteObjectVersion.")
+        cause = "The bucket has versions that these credentials may not delete, so deleted audio stays in it."
+        return Finding("note", f"{cause} Allow s3:ListBucketVersions and s3:DeleteObjectVersion.")
     if settings.redis_url and not settings.storage_url:
         return Finding("note", "It is a folder. Set STENOPOOL_STORAGE_URL unless every process shares it.")
     return Finding("ok", f"{settings.storage_url or 'Its folder'} can be written, read and cleaned up.")
@@ -171,10 +161,8 @@ def _cards(settings: Settings) -> list[Card]:
 def _gpu(settings: Settings) -> Finding:
     if cards := _cards(settings):
         names = "; ".join(f"{card.number}: {card.name}, {card.memory_bytes / 1e9:.0f} GB" for card in cards)
-        compiles = " Its first start compiles the kernels, which takes a while." * compiles_at_first_use(
-            cards[0]
-        )
-        return Finding("ok", f"{names}.{compiles}")
+        delay = " Its first start compiles the kernels, which takes a while."
+        return Finding("ok", f"{names}.{delay if compiles_at_first_use(cards[0]) else ''}")
     if settings.device == "cuda":
         return Finding("FAILED", "STENOPOOL_DEVICE is cuda, but CUDA finds no GPU.")
     cores = f"Models run on {usable_cores()} CPU cores."
@@ -193,11 +181,14 @@ def _model_on_card(settings: Settings, name: str, card: Card) -> Finding:
     return _heard(name, f"GPU {card.number}", text)
 
 
+def _are_here(settings: Settings, *models: str) -> bool:
+    cache = ModelCache(settings.model_cache)
+    return all(Path(name).expanduser().exists() or cache.has(name) for name in models)
+
+
 def _speakers(settings: Settings) -> Finding:
-    if not are_speaker_models_cached(settings):
-        return Finding(
-            "note", "Their models are not here yet. `stenopool models pull speakers` fetches them."
-        )
+    if not _are_here(settings, settings.segmentation_model, settings.embedding_model):
+        return Finding("note", "Their models are not here. `stenopool models pull speakers` fetches them.")
     window = prepare_workload([SAMPLE], settings.model_cache).windows[0]
     if any(u.embedding for u in load_diarizer(settings)(from_pcm(window.pcm), window.speech)):
         return Finding("ok", "Their models find the sample's voice.")
@@ -205,8 +196,8 @@ def _speakers(settings: Settings) -> Finding:
 
 
 def _names(settings: Settings) -> Finding:
-    if not is_entity_model_cached(settings):
-        return Finding("note", "Their model is not here yet. `stenopool models pull entities` fetches it.")
+    if not _are_here(settings, settings.entity_model):
+        return Finding("note", "Their model is not here. `stenopool models pull entities` fetches it.")
     text = " Yesterday Maria Garcia signed the report.\n"
     if load_entity_tagger(settings).people(text, [(0, len(text))], lambda: None):
         return Finding("ok", "Their model finds the name in a sentence.")

@@ -1,17 +1,17 @@
-"""This module defines `stenopool models`, which lists the model cache and fills it."""
+"""This module defines `stenopool models`, which lists, fills and empties the model cache."""
 
 from typing import Annotated
 
 import typer
 from rich.filesize import decimal
 
-from stenopool.models.families import hub_id, short_names
-from stenopool.settings import read_settings
+from stenopool.errors import StenopoolError
+from stenopool.models.families import expand_short_name, short_names
+from stenopool.settings import Settings, read_settings
 
-_SPEAKERS = "speakers"  # It stands for the two models that tell speakers apart.
-_ENTITIES = "entities"  # It stands for the model that finds names.
+_SPEAKERS, _ENTITIES = "speakers", "entities"
 
-app = typer.Typer(help="List the cached models, or pull one.")
+app = typer.Typer(help="List the cached models, pull one, or remove one.")
 
 
 @app.callback(invoke_without_command=True)
@@ -22,14 +22,16 @@ def _list_by_default(context: typer.Context) -> None:
 
 @app.command("list")
 def list_models() -> None:
-    """Show the short names, and which models are in the cache."""
+    """Show the short names, and everything that is in the cache."""
     from stenopool_worker.engines.cache import ModelCache
 
-    cached = dict(ModelCache(read_settings().model_cache).listing())
-    rows = {name: cached.pop(hub_id(name), None) for name in short_names()} | cached
-    width = max(map(len, rows))
-    for name, size in rows.items():
-        typer.echo(f"{name:{width}}  {f'cached, {decimal(size)}' if size else 'not pulled'}")
+    cache = ModelCache(read_settings().model_cache)
+    cached = {name: f"cached, {decimal(size)}" for name, size in cache.listing()}
+    rows = [(name, cached.pop(expand_short_name(name), "not pulled")) for name in short_names()]
+    rows += cached.items()
+    rows += [(name, f"unfinished, {decimal(size)}") for name, size in cache.listing(unfinished=True)]
+    width = max(len(name) for name, _ in rows)
+    typer.echo("\n".join(f"{name:{width}}  {state}" for name, state in rows))
 
 
 @app.command()
@@ -40,7 +42,7 @@ def pull(
     ] = None,
 ) -> None:
     """Download and convert models, so that using them needs no network."""
-    from stenopool_cli.console.models import fetch_model_with_progress
+    from stenopool_worker.engines.registry import fetch_model
     from stenopool_worker.redaction.entity_model import fetch_entity_model
     from stenopool_worker.speakers.models import fetch_speaker_models
 
@@ -51,4 +53,28 @@ def pull(
     if _ENTITIES in (names or []):
         typer.echo(fetch_entity_model(settings))
     for name in settings.model_copy(update={"models": wanted}).offered_models if wanted else []:
-        typer.echo(fetch_model_with_progress(settings, name))
+        typer.echo(fetch_model(settings, name))
+
+
+@app.command("rm")
+def remove(
+    names: Annotated[list[str], typer.Argument(help="Names that `list` shows, `speakers` or `entities`.")],
+) -> None:
+    """Delete models from the cache. A model that is needed later is downloaded again."""
+    from stenopool_worker.engines.cache import ModelCache
+
+    cache = ModelCache((settings := read_settings()).model_cache)
+    present = {name for name, _ in (*cache.listing(), *cache.listing(unfinished=True))}
+    entries = {name: present & _entry_names(settings, name) for name in names}
+    if absent := [name for name in names if not entries[name]]:
+        message = f"Nothing was removed: {absent[0]} is not in the cache, which `stenopool models` lists."
+        raise StenopoolError("unknown_model", message)
+    for entry in sorted(set().union(*entries.values())):
+        cache.remove(entry)
+        typer.echo(f"Removed {entry}.")
+
+
+def _entry_names(settings: Settings, name: str) -> set[str]:
+    if name == _SPEAKERS:
+        return {settings.segmentation_model, settings.embedding_model}
+    return {settings.entity_model if name == _ENTITIES else expand_short_name(name)}

@@ -18,10 +18,9 @@ TokenCounter = Callable[[str], int]
 
 
 def fewest_tokens(text: str) -> int:
-    """Return a number of tokens that the text surely takes, for use without the model's tokenizer."""
-    return max(
-        len(text.split()) + len(re.findall(r"\w[,.](?= |$)", text)), len(text) // _LONGEST_TOKEN_CHARACTERS
-    )
+    """Return a lower bound on the text's tokens, for use without the model's tokenizer."""
+    words_and_marks = len(text.split()) + len(re.findall(r"\w[,.](?= |$)", text))
+    return max(words_and_marks, len(text) // _LONGEST_TOKEN_CHARACTERS)
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Capabilities:
 
     languages: frozenset[str]
     translates: bool = False
-    detects_language: bool = True  # If it does not, the registry pairs it with a model that does.
+    detects_language: bool = True  # A model that cannot is paired with one that can.
     max_prompt_tokens: int = 0  # With 0, the model takes no prompt and no context.
     max_boosted_terms: int = 0  # With 0, a vocabulary becomes part of the prompt.
     follows_grammar: bool = False
@@ -48,7 +47,7 @@ class Capabilities:
             self._check_prompt_length(model, options, count_tokens)
 
     def _first_unsupported(self, options: JobOptions) -> tuple[str, str] | None:
-        """Return the name of an option that the model would ignore, and what it asks for with the remedy."""
+        """Return an option that the model would ignore, and the words that follow "The model cannot"."""
         if options.task == "translate" and not self.translates:
             return "task", "translate; use small, medium or large-v3"
         if options.multilingual and len(self.languages) == 1:
@@ -61,10 +60,7 @@ class Capabilities:
             remedy = "give names and terms as vocabulary" if self.max_boosted_terms else "leave out prompt"
             return "prompt", f"be prompted; {remedy}, or use a model like small"
         if not self.max_prompt_tokens and not options.no_context:
-            return (
-                "no_context",
-                "use earlier text; leave out no_context, or use a model like small",
-            )
+            return "no_context", "use earlier text; leave out no_context, or use a model like small"
         return None
 
     def _first_unsupported_steering(self, options: JobOptions) -> tuple[str, str] | None:
@@ -73,11 +69,8 @@ class Capabilities:
             return "vocabulary", "be prompted; leave out vocabulary, or use a model like small"
         if limit and len(terms) > limit:
             return "vocabulary", f"favour {len(terms):,} terms; keep the {limit:,} that matter most"
-        if limit and max(map(len, terms), default=0) > _LONGEST_TERM_CHARACTERS:
-            return (
-                "vocabulary",
-                f"favour terms of over {_LONGEST_TERM_CHARACTERS} characters; separate them by commas",
-            )
+        if limit and max(map(len, terms), default=0) > (longest := _LONGEST_TERM_CHARACTERS):
+            return "vocabulary", f"favour terms of over {longest} characters; separate them by commas"
         if limit and terms and options.grammar:
             return "vocabulary", "favour terms while it follows a grammar; write the terms into the grammar"
         if options.grammar and not self.follows_grammar:
@@ -88,15 +81,13 @@ class Capabilities:
 
     def _check_prompt_length(self, model: str, options: JobOptions, count_tokens: TokenCounter) -> None:
         room, terms = self.max_prompt_tokens, options.vocabulary
-        if (tokens := count_tokens(options.hint)) <= room:
+        if (size := count_tokens(options.hint)) <= room:
             return
 
         def tokens_with(count: int) -> int:
             return count_tokens(options.model_copy(update={"vocabulary": terms[:count]}).hint)
 
-        message = (
-            f"The prompt and vocabulary take at least {tokens:,} tokens, and {model} has room for {room}."
-        )
+        message = f"The prompt and vocabulary take at least {size:,} tokens, and {model} has room for {room}."
         if tokens_with(0) > room:
             advice = f"Shorten the prompt to about {round(room / 1.5, -1):.0f} English words."
             raise StenopoolError("prompt_too_long", f"{message} {advice}", "prompt")
@@ -105,6 +96,5 @@ class Capabilities:
             f"At most the first {fitting} of the {len(terms):,} terms fit. Keep only those that the "
             f"model gets wrong, or use the model parakeet, which takes {MAX_BOOSTED_TERMS:,}."
         )
-        raise StenopoolError(
-            "prompt_too_long", f"{message} {advice}", "prompt" if options.prompt else "vocabulary"
-        )
+        param = "prompt" if options.prompt else "vocabulary"
+        raise StenopoolError("prompt_too_long", f"{message} {advice}", param)

@@ -19,16 +19,14 @@ class ModelFamily:
     """A model family is a group of models that one engine runs."""
 
     pattern: str  # A model belongs to the first family whose pattern is found in its name, in any case.
-    engine_module: str  # It has `fetch` and `load`. Only a process that needs the model imports it.
+    engine_module: str  # The module with `fetch` and `load`, which is imported only when a model is needed.
     capabilities: Capabilities
     # Each pattern that is found in a model's name changes some of the capabilities.
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     hub_ids: Mapping[str, str] = field(default_factory=dict)  # Short names, each with its Hugging Face id.
     aliases: Mapping[str, str] = field(default_factory=dict)  # Other spellings of the short names.
-    model_type: str | None = (
-        None  # A checkpoint's config.json gives this, which counts for more than its name.
-    )
-    ranking: Sequence[str] = ()  # For `auto`, a model is the better the earlier a pattern that its name has.
+    model_type: str | None = None  # The type in a checkpoint's config.json, which overrides its name.
+    ranking: Sequence[str] = ()  # Patterns of names, in the order in which `auto` prefers the models.
 
     def capabilities_of(self, model: str) -> Capabilities:
         capabilities = self.capabilities
@@ -38,6 +36,7 @@ class ModelFamily:
         return capabilities
 
 
+_ENGLISH_ONLY = {"translates": False, "languages": frozenset({"en"})}
 _PARAKEET_LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 PARAKEET = ModelFamily(
     pattern=r"parakeet[^/]*/*$",
@@ -49,7 +48,7 @@ PARAKEET = ModelFamily(
         follows_grammar=True,
         decoding_settings=frozenset({"compression_ratio_threshold", "log_prob_threshold", "suppress_regex"}),
     ),
-    variants={r"^nvidia/.*(0\.6b-v2|1\.1b|110m)$": {"languages": frozenset({"en"})}},
+    variants={r"^nvidia/.*(0\.6b-v2|1\.1b|110m)$": _ENGLISH_ONLY},
     hub_ids={"parakeet": "nvidia/parakeet-tdt-0.6b-v3"},
     model_type="parakeet_tdt",
 )
@@ -74,10 +73,7 @@ WHISPER = ModelFamily(
     variants={
         r"turbo[^/]*/*$": {"translates": False},
         # Distil-Whisper's own models, and their conversions, claim every language and write English.
-        rf"\.en/*$|^distil-whisper/|{_DISTIL_CONVERSION}": {
-            "translates": False,
-            "languages": frozenset({"en"}),
-        },
+        rf"\.en/*$|^distil-whisper/|{_DISTIL_CONVERSION}": _ENGLISH_ONLY,
     },
     hub_ids={size: f"openai/whisper-{size}" for size in _WHISPER_SIZES},
     aliases={"turbo": "large-v3-turbo", "large": "large-v3"},
@@ -85,14 +81,11 @@ WHISPER = ModelFamily(
     ranking=(r"large(-v3)?$", "turbo", "large", "medium", "small", "base", "tiny"),
 )
 # `auto` prefers an earlier family. Whisper is last and takes any name, as its fine-tunes are called anything.
-MODEL_FAMILIES = [
-    PARAKEET,
-    WHISPER,
-]
+MODEL_FAMILIES = [PARAKEET, WHISPER]
 
 
 def family_of(model: str, model_type: str | None = None) -> ModelFamily:
-    """Return the family of this type, or of the type that the model's folder declares, or of its name."""
+    """Return the model's family, by `model_type`, or else by its config.json, or else by its name."""
     model_type = model_type or declared_type(Path(model))
     typed = (family for family in MODEL_FAMILIES if model_type and family.model_type == model_type)
     named = (family for family in MODEL_FAMILIES if re.search(family.pattern, model, re.IGNORECASE))
@@ -100,7 +93,7 @@ def family_of(model: str, model_type: str | None = None) -> ModelFamily:
 
 
 def declared_type(folder: Path) -> str | None:
-    """Return the type in a model folder's configuration. Whoever loads the model reports a broken one."""
+    """Return the type in a model folder's configuration. A broken file is reported when it is loaded."""
     with suppress(OSError, ValueError, RuntimeError, KeyError, TypeError):
         config = json.loads((folder.expanduser() / "config.json").read_bytes())
         # CTranslate2's format declares no type, but only Whisper's lists the tokens of languages.
@@ -124,13 +117,20 @@ def short_names() -> list[str]:
     return [name for family in reversed(MODEL_FAMILIES) for name in family.hub_ids]
 
 
+def expand_short_name(model: str) -> str:
+    """Return the Hugging Face id of a short name. Any other name is returned as it is."""
+    family = family_of(model)
+    return family.hub_ids.get(family.aliases.get(model.lower(), model.lower()), model)
+
+
+def is_hub_id(model: str) -> bool:
+    return model.count("/") == 1 and not model.startswith((".", "/", "~"))
+
+
 def hub_id(model: str) -> str:
     """Return the Hugging Face id of a model that is given by a short name or by that id."""
-    family = family_of(model)
-    if found := family.hub_ids.get(family.aliases.get(model.lower(), model.lower())):
-        return found
-    if model.count("/") != 1 or model.startswith((".", "/", "~")):
+    if not is_hub_id(found := expand_short_name(model)):
         names = ", ".join(short_names())
         message = f"{model} is no folder, no Hugging Face id (owner/name) and none of {names}."
         raise StenopoolError("unknown_model", message, "model")
-    return model
+    return found

@@ -69,15 +69,12 @@ def _check_rules(text: str, rules: _Rules) -> None:
         raise _invalid('it has no rule named root, such as root ::= "yes" | "no"', 1)
     for name, rule in rules.items():
         for node in _nodes(rule):
-            if isinstance(node, gbnf.RuleRefNode) and node.name not in rules:
-                raise _invalid(f"there is no rule {node.name}", _line_of_rule(text, name, node.name))
-            if (
-                isinstance(node, gbnf.RepetitionNode)
-                and max(node.min_times, node.max_times or 0) > _MAX_REPEATS
-            ):
-                raise _invalid(
-                    f"nothing may be repeated more than {_MAX_REPEATS:,} times", _line_of_rule(text, name)
-                )
+            match node:
+                case gbnf.RuleRefNode(used) if used not in rules:
+                    raise _invalid(f"there is no rule {used}", _line_of_rule(text, name, used))
+                case gbnf.RepetitionNode(_, least, most) if max(least, most or 0) > _MAX_REPEATS:
+                    cause = f"nothing may be repeated more than {_MAX_REPEATS:,} times"
+                    raise _invalid(cause, _line_of_rule(text, name))
     if "root" not in _closure(rules, _can_end):
         raise _invalid("root never ends, so no text can follow it", _line_of_rule(text, "root"))
 
@@ -101,16 +98,12 @@ def _as_lark(rules: _Rules) -> str:
 
     # A model writes a space before its first word.
     text = "TEXT" if "root" in regular else "text"
-    lines = [
-        f"start: {text}",
-        f'{text}: " "? {names["root"]}',
-        *(f"{names[n]}: {lark(r)}" for n, r in rules.items()),
-    ]
-    return _HEADER + "\n".join(lines)
+    lines = [f"start: {text}", f'{text}: " "? {names["root"]}']
+    return _HEADER + "\n".join([*lines, *(f"{names[name]}: {lark(rule)}" for name, rule in rules.items())])
 
 
 def _closure(rules: _Rules, holds: Callable[[gbnf.ASTNode, set[str]], bool]) -> set[str]:
-    """Return the rules of which something holds, given the rules of which it is already known to hold."""
+    """Collect each rule for which `holds(rule, the rules collected so far)`, until no more are found."""
     users: dict[str, list[str]] = {name: [] for name in rules}
     for name, rule in rules.items():
         for used in _references(rule):

@@ -19,20 +19,12 @@ yi yiddish, yo yoruba, yue cantonese, zh chinese
 """
 NAMES = dict(entry.strip().split(" ", 1) for entry in _TABLE.split(","))
 
-_ALIASES = {
-    "burmese": "my",
-    "castilian": "es",
-    "cmn": "zh",
-    "farsi": "fa",
-    "fil": "tl",
-    "filipino": "tl",
-    "flemish": "nl",
-    "iw": "he",
-    "jv": "jw",
-    "mandarin": "zh",
-    "nb": "no",
-}
-_CODES = {code: code for code in NAMES} | {name: code for code, name in NAMES.items()} | _ALIASES
+# Other names and codes follow the code that Whisper uses, as in the table above.
+_ALIASES = """
+es castilian, fa farsi, he iw, jw jv, my burmese, nl flemish, no nb, tl fil, tl filipino, zh cmn, zh mandarin
+"""
+_ENTRIES = [entry.strip().split(" ", 1) for entry in f"{_TABLE},{_ALIASES}".split(",")]
+_CODES = {code: code for code in NAMES} | {name: code for code, name in _ENTRIES}
 
 # These scripts put no space between words.
 UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
@@ -42,23 +34,22 @@ def language_code(name: str) -> str:
     """Return Whisper's code for a name such as `German`, `DE`, `de-AT` or `de_AT`."""
     primary = re.split("[-_]", name.strip().lower())[0]
     if primary not in _CODES:
-        raise ValueError(
-            f"{name!r} is not one of Whisper's languages; give a code like de or a name like German"
-        )
+        remedy = "give a code like de or a name like German"
+        raise ValueError(f"{name!r} is not one of Whisper's languages; {remedy}")
     return _CODES[primary]
 
 
 def language_of_tag(tag: str) -> str | None:
     """Return the code for a track's tag such as `ger`, `deu`, `de-AT` or `German`, if it names a language.
 
-    That is Whisper's code where Whisper has one.
+    The code is Whisper's own if Whisper knows the language.
     """
     with suppress(ValueError):
         return language_code(tag)
     primary = re.split("[-_]", tag.strip().lower())[0]
     if primary == "und" or not re.fullmatch("[a-z]{2,3}", primary):
         return None
-    from langcodes import Language  # It is slow to load, and most files have no tags.
+    from langcodes import Language  # The import is slow, and most files have no tags.
 
     language = Language.get(primary)
     code = language.language if language.is_valid() else None

@@ -14,7 +14,7 @@ from stenopool.settings import AUTO, Settings
 class Routing:
     """A routing is stored with its job, so that the choice does not depend on any worker's settings."""
 
-    models: list[str]  # These are the models on offer, best first.
+    models: list[str]  # The models on offer, best first.
     by_language: dict[str, str]
 
     @classmethod
@@ -26,16 +26,16 @@ class Routing:
         return cls(sorted(settings.offered_models, key=rank_of), by_language)
 
     def first_model(self, options: JobOptions, default: str) -> str:
-        """Return the model that a job starts with. With `auto` and no language, that one only votes."""
+        """Return the model that a job starts with. With `auto`, the language vote may replace it."""
         return self.choose(options, options.language) if options.model == AUTO else options.model or default
 
     def choose(self, options: JobOptions, language: str | None) -> str:
         """Return the best model that can do what is asked in this language, or raise why none can."""
         if language:
             ranked = [*filter(None, [self.by_language.get(language)]), *self.models]
-        elif options.multilingual:  # Any language may come.
+        elif options.multilingual:  # Any language may be spoken, so more languages are better.
             ranked = sorted(self.models, key=lambda model: -len(capabilities_of(model).languages))
-        else:  # A model of one language cannot vote.
+        else:  # A model of one language cannot detect the language, so it comes last.
             ranked = sorted(self.models, key=lambda model: len(capabilities_of(model).languages) == 1)
         asked, refusals = options.model_copy(update={"language": language}), []
         for model in ranked:

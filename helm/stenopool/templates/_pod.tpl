@@ -51,6 +51,10 @@ spec:
       env:
         - {name: HOME, value: /tmp}
         - {name: STENOPOOL_HOME, value: /tmp/home} # A crash is recorded here, for the next container to read.
+        {{- if .models }}
+        - {name: STENOPOOL_MODEL_CACHE, value: /models} # Downloads go here too, and never to scratch space.
+        - {name: HF_XET_CACHE, value: /models/.xet} # Hugging Face's client would keep its own files in HOME.
+        {{- end }}
         {{- .env | nindent 8 }}
         {{- with $v.extraEnv }}{{ toYaml . | nindent 8 }}{{ end }}
       {{- $resources := deepCopy (.own.resources | default dict) }}

@@ -2,7 +2,6 @@
 {{ include "stenopool.env" .root }}
 # With cuda, a pod that finds no GPU exits instead of crawling along on its CPU.
 - {name: STENOPOOL_DEVICE, value: {{ .own.gpu | default false | ternary "cuda" "cpu" }}}
-- {name: STENOPOOL_MODEL_CACHE, value: /models}
 {{- if .own.gpu }}
 - {name: CUDA_CACHE_PATH, value: /models/.cuda}
 {{- end }}

@@ -5,19 +5,28 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from stenopool_worker.engines.cuda.driver import Card
+from stenopool_worker.engines.cuda.batch_size import gpu_batch_size
+from stenopool_worker.engines.cuda.driver import Card, free_bytes
+
+# The language vote needs three windows. A batch also saves reads of the weights and trips to the ledger.
+_CPU_BATCH_SIZE = 4
 
 
 @dataclass(frozen=True)
 class Device:
     replicas: int
     threads: int
-    batch_size: int | None  # None leaves it to the engine.
+    batch_size: int | None  # With None, `inference_batch_size` chooses one.
     card: Card | None = None
 
     @property
     def kind(self) -> str:
         return "cuda" if self.card else "cpu"
+
+    def inference_batch_size(self, gpu_bytes_per_window: float) -> int:
+        if not self.card:
+            return self.batch_size or _CPU_BATCH_SIZE
+        return gpu_batch_size(self.batch_size, free_bytes(), gpu_bytes_per_window)
 
 
 def cpu_device(batch_size: int | None = None) -> Device:
@@ -26,7 +35,7 @@ def cpu_device(batch_size: int | None = None) -> Device:
 
 
 def gpu_device(card: Card, batch_size: int | None = None) -> Device:
-    # Aligning words holds a replica on the host, so a second keeps the card busy meanwhile. The third
+    # A replica waits for the CPU while it aligns words, so a second keeps the GPU busy. The third
     # thread fetches, computes features or commits.
     return Device(replicas=2, threads=3, batch_size=batch_size, card=card)
 

@@ -1,6 +1,6 @@
 """This module turns the errors of CTranslate2 and ONNX Runtime into the engines' own.
 
-Their types say nothing, so they are told apart by their messages.
+Both libraries raise generic types, so the errors are told apart by their messages.
 """
 
 import re
@@ -16,7 +16,7 @@ T = TypeVar("T")
 # CTranslate2 leaves a failed allocation as CUDA's last error. Thrust finds it in the next call, and clears it
 # by raising one of these. The device cannot really be invalid, since a process only ever uses its first.
 _STALE = re.compile("cudaErrorInvalidDevice:|cudaErrorMemoryAllocation")
-# Each of a card's threads may leave one such error behind.
+# Each of a GPU's threads may leave one such error behind.
 _STALE_RETRIES = 3
 _OUT_OF_MEMORY = re.compile(
     "out of memory|ALLOC(ATION)?_FAILED|Failed to allocate memory|smaller than requested bytes|bad_alloc"

@@ -1,4 +1,4 @@
-"""This module finds the text that a model likes best among those that follow a grammar.
+"""This module finds the text that a model finds likeliest among those that follow a grammar.
 
 The model decodes greedily. Where the grammar forbids its choice, it takes the next best token, and the other
 good ones are tried later. A path's regret is the log probability that it gave up at such places, so speech
@@ -12,7 +12,7 @@ import heapq
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, count
 from math import inf
 from typing import Generic, Protocol, TypeVar
 
@@ -27,14 +27,13 @@ State = TypeVar("State")
 
 _ALTERNATIVES = 3
 _STEPS_BACK = 3  # A wrong turn may show only later, as when a space turns out to begin a number.
-# Recent regret fades by this much with each token. A misheard word leaves less than the first limit, and
-# other words leave more. Past the second, nothing like this text was said.
-_FADING = 1.0
+_FADING = 1.0  # Recent regret falls by this much with each token.
+# One misheard word stays below the first limit of recent regret. Past the second, a path is abandoned.
 _MISMATCH_REGRET, _HOPELESS_REGRET = 10.0, 30.0
 
 
 class Decoder(Protocol[State]):
-    """A decoder gives a model's next token for one window. Its states never change."""
+    """A decoder gives a model's next token for one window. Its states are immutable."""
 
     max_tokens: int
 
@@ -47,18 +46,18 @@ class Decoder(Protocol[State]):
     def advance(self, state: State, token: int) -> State: ...
 
     def is_at_end(self, state: State) -> bool:
-        """Say whether the end token would end the text here. Before that, it moves on in the audio."""
+        """Say whether the end token would end the text here, and not just move on in the audio."""
 
 
 @dataclass(frozen=True)
 class Path(Generic[State]):
     state: State
     matcher: LLMatcher = field(repr=False)
-    written: tuple[int | None, ...] = ()  # For each text token that was chosen, this one is written, if any.
+    written: tuple[int | None, ...] = ()  # The token, if any, that is written for each chosen text token.
     log_prob: float = 0
     regret: float = 0
     recent_regret: float = 0
-    peak_regret: float = 0  # This is the most that the recent regret has been.
+    peak_regret: float = 0  # The highest that the recent regret has been.
     is_finished: bool = False
 
     @property
@@ -67,7 +66,7 @@ class Path(Generic[State]):
 
 
 def follow_grammar(decoder: Decoder[State], table: TokenTable, grammar: str, max_paths: int) -> Path[State]:
-    """Return the best of at most so many paths. If none can be finished, return an empty, unfinished one."""
+    """Return the best of at most `max_paths` paths. If none finishes, return an empty, unfinished one."""
     start = Path(decoder.start, LLMatcher(table.grammar_tokenizer, compile_grammar(grammar), log_level=0))
     search, best = _Search(decoder, table), replace(start, regret=inf)
     search.remember(start)
@@ -81,11 +80,10 @@ class _Search(Generic[State]):
     def __init__(self, decoder: Decoder[State], table: TokenTable) -> None:
         self._decoder, self._table = decoder, table
         self.waiting: list[tuple[float, int, Path[State]]] = []
-        self._count = 0
+        self._order = count()
 
     def remember(self, path: Path[State]) -> None:
-        self._count += 1
-        heapq.heappush(self.waiting, (path.regret, self._count, path))
+        heapq.heappush(self.waiting, (path.regret, next(self._order), path))
 
     def finish(self, path: Path[State], max_regret: float) -> Path[State] | None:
         """Decode on greedily, and return the finished path unless its regret reaches the limit."""
@@ -114,7 +112,7 @@ class _Search(Generic[State]):
             if scores[token := int(scores.argmax())] == -inf:
                 return
             yield self._extended(path, token, written[token], log_probs)
-            scores[written == written[token]] = -inf  # Another case would write the same.
+            scores[written == written[token]] = -inf  # Skip variants that write the same token.
 
     def _options(self, path: Path[State], favourite: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """Return the token that is written for each token, or -1 for none, and which may be chosen."""
@@ -125,7 +123,7 @@ class _Search(Generic[State]):
         for variants in (*table.variants, np.arange(size)):
             written = np.where(fits[variants], variants, written)
         allowed = written >= 0
-        # A mark is left out only if the model wants it between words. Or it would spell any word with them.
+        # Punctuation is dropped only between words, or the model could use it to join pieces into any word.
         if path.written[-1:] == (None,):
             allowed &= table.may_follow_mark
         elif table.is_mark(favourite):

@@ -16,7 +16,7 @@ from stenopool_worker.audio.samples import Audio, Interval
 
 @dataclass(eq=False)
 class WindowAudio:
-    """This is a window's audio. An engine may keep its encoding here, so that nothing is encoded twice."""
+    """An engine may keep its encoding with a window's audio, so that nothing is encoded twice."""
 
     audio: Audio
     speech: list[Span]  # Speech was detected in these ranges of samples.
@@ -41,7 +41,7 @@ class TranscriptionRequest:
     window: WindowAudio
     options: JobOptions
     language: str
-    previous_tokens: list[int] = field(default_factory=list)  # These are given if the job wants context.
+    previous_tokens: list[int] = field(default_factory=list)  # Empty unless the job wants context.
     needs_times: bool = False  # Stitching or finalizing needs word times, even if the job wants none.
 
 
@@ -56,13 +56,13 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class EngineResult:
-    """This is what an engine heard in one window, in seconds from the window's start."""
+    """A result is what an engine heard in one window, with times in seconds from the window's start."""
 
     # A segment never joins words of two groups. Most engines give all the words as one group.
     word_groups: list[list[TimedWord]]
     scores: Scores = field(default_factory=Scores)
-    warning_codes: list[str] = field(default_factory=list)  # These name faults that only the engine can see.
-    # The text accounts for this speech. None means that the words' own times show it.
+    warning_codes: list[str] = field(default_factory=list)  # Faults that only the engine can see.
+    # The intervals of speech that the text accounts for. With None, the words' own times give them.
     covered: list[Interval] | None = None
     stopped_early: bool = False  # The model signalled that the end of the window is still to be transcribed.
 
@@ -85,18 +85,18 @@ class EngineBroken(Exception):
 
 
 class SpeechModel(Protocol):
-    """A family's module makes this in `load(name, folder, device)`. Several threads may call it."""
+    """A family's `load(name, folder, device)` returns a speech model, which several threads may call."""
 
     device: str
-    replicas: int  # So many inference batches can run at once.
-    threads: int  # So many threads keep the device busy.
-    inference_batch_size: int  # The engine takes at most so many windows at once.
+    replicas: int  # The number of inference batches that can run at once.
+    threads: int  # The number of threads that it takes to keep the device busy.
+    inference_batch_size: int  # The most windows that the engine takes at once.
 
     def check_options(self, options: JobOptions) -> None:
         """Raise StenopoolError if the model cannot honour the options."""
 
     def encode(self, windows: Sequence[WindowAudio]) -> None:
-        """Encode together the windows that the other methods would encode apart. It may do nothing."""
+        """Encode the windows in one batch, ahead of the other methods. An engine may do nothing here."""
 
     def transcribe(self, requests: Sequence[TranscriptionRequest]) -> list[EngineResult]:
         """Return a result for each request, in the same order."""
@@ -111,7 +111,7 @@ class Engine(SpeechModel, Protocol):
 
 class LanguageDetector(Protocol):
     def language_votes(self, windows: Sequence[WindowAudio]) -> Counter[str]:
-        """Share the samples of speech among the languages, by their probabilities."""
+        """Return each language's probability, weighted by each window's samples of speech and summed."""
 
 
 @runtime_checkable

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence, Set
 from statistics import fmean
 
-from stenopool.options import JobOptions
 from stenopool_worker.audio.samples import total_seconds
 from stenopool_worker.engines.interface import (
     EngineResult,
@@ -20,7 +19,7 @@ from stenopool_worker.engines.interface import (
 
 _DOUBTFUL_PROBABILITY = 0.75
 _SHORTEST_CHECKED_SECONDS = 1.5  # On less speech, the detector only guesses.
-# The detector takes some accents for a rare language, so it must leave the known ones less than this.
+# The detector mistakes some accents for rare languages, so it is believed only if the known ones get less.
 _MAX_KNOWN_SHARE = 0.1
 
 
@@ -28,13 +27,8 @@ class WithLanguageDetector:
     def __init__(self, model: SpeechModel, languages: Set[str], detector: LanguageDetector) -> None:
         self.device, self.replicas, self.threads = model.device, model.replicas, model.threads
         self.inference_batch_size = model.inference_batch_size
+        self.check_options, self.encode = model.check_options, model.encode
         self._model, self._languages, self._detector = model, languages, detector
-
-    def check_options(self, options: JobOptions) -> None:
-        self._model.check_options(options)
-
-    def encode(self, windows: Sequence[WindowAudio]) -> None:
-        self._model.encode(windows)
 
     def detect_language(self, windows: Sequence[WindowAudio]) -> str:
         return self._votes(windows).most_common(1)[0][0]
@@ -55,5 +49,5 @@ class WithLanguageDetector:
         return sum(votes[language] for language in self._languages) < _MAX_KNOWN_SHARE * votes.total()
 
     def _votes(self, windows: Sequence[WindowAudio]) -> Counter[str]:
-        # These are copies, because a window keeps the encoding of only one model.
+        # The detector gets copies, because a window keeps the encoding of only one model.
         return self._detector.language_votes([WindowAudio(w.audio, w.speech) for w in windows])

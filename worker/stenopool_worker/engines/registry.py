@@ -1,4 +1,4 @@
-"""This module finds the code of a model's family, and has it fetch and load the model."""
+"""This module finds the code of a model's family, which then fetches and loads the model."""
 
 from functools import cache
 from importlib import import_module
@@ -9,11 +9,11 @@ import numpy as np
 import structlog
 
 from stenopool.errors import StenopoolError
-from stenopool.models.families import ModelFamily, capabilities_of, family_of
+from stenopool.models.families import ModelFamily, capabilities_of, family_of, is_hub_id
 from stenopool.options import JobOptions
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.settings import Settings
-from stenopool_worker.engines.cache import ModelCache, ProgressCallback
+from stenopool_worker.engines.cache import ModelCache
 from stenopool_worker.engines.cuda.batch_size import MAX_BATCH_SIZE
 from stenopool_worker.engines.cuda.driver import list_cards
 from stenopool_worker.engines.cuda.runtimes import GpuUnusable
@@ -29,6 +29,7 @@ from stenopool_worker.engines.interface import (
     WindowAudio,
 )
 from stenopool_worker.engines.language_detection import WithLanguageDetector
+from stenopool_worker.engines.progress import ProgressCallback
 from stenopool_worker.engines.speech_detector import fetch_speech_detector
 
 _MEMORY_REMEDY = "Free the card's memory, choose another with CUDA_VISIBLE_DEVICES, or take a smaller model."
@@ -60,7 +61,7 @@ def fetch_model(settings: Settings, name: str, on_progress: ProgressCallback = l
 
 
 def load_engine(settings: Settings, name: str, on_progress: ProgressCallback = lambda share: None) -> Engine:
-    """Load a model onto the first card if the settings allow that and it works there, or else on the CPU."""
+    """Load a model onto the first GPU if the settings allow that and it works there, or else on the CPU."""
     if settings.device != "cpu":
         try:
             if engine := _load_on_card(settings, name, on_progress):
@@ -102,7 +103,7 @@ def _load(settings: Settings, name: str, device: Device, on_progress: ProgressCa
 
 @cache
 def _warn_of_fallback(cause: str) -> None:
-    """Give the warning once, however many models have the same cause."""
+    """Log the warning once, however many models have the same cause."""
     log.warning("gpu_unusable", notice=f"The GPU cannot be used, so the CPU does the work. {cause}")
 
 
@@ -111,14 +112,14 @@ def warm_up(engine: Engine) -> None:
     silence = [WindowAudio(np.zeros(SAMPLE_RATE, np.float32), [])]
     engine.encode(silence)
     language = engine.detect_language(silence)
-    if engine.device == "cuda" or silence[0].encoding is None:  # Otherwise the encoder has shown enough.
+    if engine.device == "cuda" or silence[0].encoding is None:  # On a CPU, running the encoder is enough.
         engine.transcribe([TranscriptionRequest(silence[0], JobOptions(), language)])
 
 
 def _family(settings: Settings, name: str) -> ModelFamily:
     """Return the model's family. A fine-tune's name need not show that, but its configuration does."""
     family = family_of(name)
-    if family.pattern or name.count("/") != 1 or name.startswith((".", "/", "~")):
+    if family.pattern or not is_hub_id(name):
         return family
     return family_of(name, ModelCache(settings.model_cache).model_type(name))
 

@@ -1,7 +1,7 @@
 """This module rebuilds Silero's speech detector, with its convolutions as matrix products.
 
-The published graph convolves each frame's four steps by themselves, and so reads all the weights again for
-every frame. A product takes many frames at once, and gives the same numbers but for rounding.
+The published graph convolves each frame's four steps separately, and so reads all the weights again for
+every frame. A matrix product takes many frames at once, and gives the same numbers except for rounding.
 """
 
 from pathlib import Path
@@ -33,24 +33,22 @@ def write_silero(source: Path, path: Path) -> None:
     output = weights["decoder.conv1d.weight"][..., 0], weights["decoder.conv1d.bias"]
     probabilities = graph.add("Sigmoid", *graph.float_linear(graph.add("Relu", x), [output]))
     state = np.float32, STATE_SHAPE
-    graph.save(
-        {"input": (np.float32, [None, CONTEXT + FRAME]), "h": state, "c": state},
-        {probabilities: (np.float32, [None, 1, 1, 1]), h: state, c: state},
-    )
+    inputs = {"input": (np.float32, [None, CONTEXT + FRAME]), "h": state, "c": state}
+    graph.save(inputs, {probabilities: (np.float32, [None, 1, 1, 1]), h: state, c: state})
 
 
 def _magnitudes(graph: GraphBuilder, basis: NDArray[np.float32]) -> str:
     """Return a row for each frame, with the spectra of its steps one after the other."""
     padded = graph.add("Pad", "input", np.array([0, 0, 0, CONTEXT]), mode="reflect")
-    hops = graph.add("Reshape", padded, np.array([-1, _STEPS + 1, _HOP]))
+    hops = graph.reshape(padded, -1, _STEPS + 1, _HOP)
     steps = graph.add("Gather", hops, np.arange(_STEPS)[:, None] + np.arange(2), axis=1)
-    steps = graph.add("Reshape", steps, np.array([-1, _STEP_SAMPLES]))
+    steps = graph.reshape(steps, -1, _STEP_SAMPLES)
     parts = graph.float_linear(steps, [(half, None) for half in np.split(basis, 2)])
     power = graph.add("Add", *(graph.add("Mul", part, part) for part in parts))
-    return graph.add("Reshape", graph.add("Sqrt", power), np.array([-1, _STEPS * len(basis) // 2]))
+    return graph.reshape(graph.add("Sqrt", power), -1, _STEPS * len(basis) // 2)
 
 
 def _as_matrix(kernel: NDArray[np.float32], steps: int, stride: int) -> NDArray[np.float32]:
-    """Return the matrix that does what a padded convolution of width 3 does to so many steps."""
+    """Return the matrix that is equivalent to a padded convolution of width 3 over `steps` inputs."""
     taps = (np.kron(np.eye(steps, k=tap - 1)[::stride], kernel[..., tap]) for tap in range(3))
     return np.asarray(sum(taps), np.float32)

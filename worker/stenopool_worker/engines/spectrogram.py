@@ -1,4 +1,4 @@
-"""This module computes mel spectrograms quickly enough for a few cores to feed a card."""
+"""This module computes mel spectrograms quickly enough for a few cores to feed a GPU."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,20 +17,20 @@ Floats = NDArray[np.float32]
 
 HOP, FRAME_LENGTH = 160, 400  # Every model here takes frames of 25 ms, 10 ms apart.
 
-_INNER = 16  # It divides the hop, the frame's length and every size of transform.
-_FRAMES_AT_ONCE = 256  # So many stay in a core's cache.
+_INNER = 16  # The size of the inner transform. It divides the hop, the frame's length and every FFT size.
+_FRAMES_AT_ONCE = 256  # This many frames fit in a core's cache.
 
 _feature_threads = ThreadPoolExecutor(usable_cores(), "features")
 
 
 class MelSpectrogram:
-    """This is a Fourier transform in two stages of small matrix products, as Cooley and Tukey split it.
+    """The spectrogram uses a Cooley-Tukey Fourier transform, in two stages of small matrix products.
 
-    It is about twice as fast as NumPy's, and its few large calls seldom have to wait for the GIL.
+    That is about twice as fast as NumPy's FFT, and its few large calls seldom have to wait for the GIL.
     """
 
     def __init__(self, taper: NDArray[np.floating], filters: NDArray[np.floating]) -> None:
-        """Take the weights of a frame's samples, and filters that are shaped (bands, frequencies)."""
+        """`taper` is the window function, and `filters` is shaped (bands, frequencies)."""
         size = 2 * (filters.shape[1] - 1)
         outer, inner = size // _INNER, np.arange(_INNER)
         # Sample `16a + b` and frequency `k + outer * j` meet in two stages. A real signal needs half the k.
@@ -54,12 +54,10 @@ class MelSpectrogram:
             frames = np.ascontiguousarray(sliding_window_view(part, FRAME_LENGTH)[::HOP].T)
             length = frames.shape[1]
             halfway = np.empty((self._first.shape[1], _INNER, length), np.float32)
-            np.matmul(
-                self._first, frames.reshape(-1, _INNER, length).swapaxes(0, 1), out=halfway.swapaxes(0, 1)
-            )
-            spectrum = (self._second @ halfway.reshape(-1, 2 * _INNER, length)).reshape(
-                -1, 2, _INNER * length
-            )
+            by_phase = frames.reshape(-1, _INNER, length).swapaxes(0, 1)
+            np.matmul(self._first, by_phase, out=halfway.swapaxes(0, 1))
+            spectrum = self._second @ halfway.reshape(-1, 2 * _INNER, length)
+            spectrum = spectrum.reshape(-1, 2, _INNER * length)
             squares = np.einsum("kcn,kcn->kn", spectrum, spectrum).reshape(-1, length)
             np.matmul(self._filters, squares, out=power[:, first : first + length])
         return power

@@ -6,7 +6,7 @@ from pathlib import Path
 import structlog
 
 from stenopool_worker.audio.speech import PUBLISHED_DETECTOR
-from stenopool_worker.engines.cache import CheckpointFormat, ModelCache, ProgressCallback
+from stenopool_worker.engines.cache import CheckpointFormat, ModelCache
 
 _GRAPH_FILE = "detector.onnx"
 
@@ -15,19 +15,17 @@ log = structlog.get_logger()
 
 @cache
 def fetch_speech_detector(model_cache: Path) -> Path:
-    """Return the graph. A worker that only prepares has never needed a cache that it can write to."""
-    checkpoint = CheckpointFormat((), lambda folder: False, _convert)
+    """Return the quicker graph, or the published one if the cache cannot be written."""
+    checkpoint = CheckpointFormat((), lambda folder: False, _convert, is_instant=True)
     try:
-        return (
-            ModelCache(model_cache).convert(PUBLISHED_DETECTOR.stem, PUBLISHED_DETECTOR, checkpoint)
-            / _GRAPH_FILE
-        )
+        folder = ModelCache(model_cache).convert(PUBLISHED_DETECTOR.stem, PUBLISHED_DETECTOR, checkpoint)
     except OSError as error:
         log.info("speech_detector_not_cached", cause=str(error))
         return PUBLISHED_DETECTOR
+    return folder / _GRAPH_FILE
 
 
-def _convert(source: Path, target: Path, on_progress: ProgressCallback) -> None:
-    from stenopool_worker.engines.silero_graph import write_silero  # It imports onnx, which is slow to load.
+def _convert(source: Path, target: Path, on_progress: object) -> None:
+    from stenopool_worker.engines.silero_graph import write_silero  # onnx is slow to import.
 
     write_silero(source, target / _GRAPH_FILE)

@@ -1,6 +1,6 @@
 """This module reads a checkpoint's tensors one at a time, so that converting never holds them all.
 
-It takes a second to import, so only converters do.
+Importing this module takes a second, so only converters import it.
 """
 
 import json
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-import ml_dtypes  # noqa: F401  # It teaches NumPy bfloat16.
+import ml_dtypes  # noqa: F401  # The import adds bfloat16 to NumPy.
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
@@ -21,19 +21,17 @@ Weights = Mapping[str, NDArray[np.float32]]
 
 
 class CheckpointTensors(Weights):
-    """This maps each name, without the prefix `model.`, to its tensor in float32."""
+    """This mapping gives each tensor in float32, by its name without the prefix `model.`."""
 
     def __init__(self, folder: Path) -> None:
         index = folder / "model.safetensors.index.json"
         shards = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else WEIGHT_FILES[:1]
         self._places: dict[str, tuple[Path, str]] = {}
-        self._shapes: dict[str, list[int]] = {}
         for shard in sorted(set(shards)):
             if not (folder / shard).exists():
                 raise StenopoolError("invalid_model", f"It has no {shard}. Save the model as safetensors.")
             with safe_open(folder / shard, "np") as file:
                 keys = file.keys()
-                self._shapes |= {key.removeprefix("model."): file.get_slice(key).get_shape() for key in keys}
             self._places |= {key.removeprefix("model."): (folder / shard, key) for key in keys}
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
@@ -43,7 +41,9 @@ class CheckpointTensors(Weights):
         return name in self._places
 
     def shape(self, name: str) -> list[int]:
-        return self._shapes[name]
+        path, key = self._places[name]
+        with safe_open(path, "np") as file:
+            return list(file.get_slice(key).get_shape())
 
     def read(self, name: str, dtype: type[Float]) -> NDArray[Float]:
         path, key = self._places[name]

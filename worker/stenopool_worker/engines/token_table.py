@@ -14,7 +14,7 @@ _PUNCTUATION = ' .,;:!?…-–—"“”„«»¿¡。、，！？'
 
 class TokenTable:
     def __init__(self, spellings: Sequence[bytes], end_token: int) -> None:
-        """Make the table. A special token has an empty spelling."""
+        """A special token has an empty spelling."""
         self.spellings, self.end_token = list(spellings), end_token
         # Part of a character is shown as U+FFFD, so that it is taken for no letter and no mark.
         self.texts = [spelling.decode(errors="replace") for spelling in spellings]
@@ -30,7 +30,7 @@ class TokenTable:
 
     @cached_property
     def variants(self) -> NDArray[np.intp]:
-        """Return a row for each other way to write the tokens. Where a token has no such way, it stays."""
+        """Map each token to its lower case, its title case and its unspaced digits, or else to itself."""
         tokens = {text: token for token, text in enumerate(self.texts) if text.strip().isalnum()}
         ways = (str.lower, str.title, lambda text: text.strip() if text.strip().isdigit() else text)
         return np.array([[tokens.get(way(text), own) for own, text in enumerate(self.texts)] for way in ways])
@@ -46,16 +46,14 @@ class TokenTable:
 
 
 class _Spellings:
-    """This is the table in the shape that llguidance asks for."""
+    """This class presents a table as the tokenizer that llguidance asks for."""
 
     bos_token_id = None
 
     def __init__(self, table: TokenTable) -> None:
         self.tokens, self.eos_token_id = table.spellings, table.end_token
         self.special_token_ids = [token for token, spelling in enumerate(table.spellings) if not spelling]
-        self._of_byte = {
-            spelling[0]: token for token, spelling in enumerate(self.tokens) if len(spelling) == 1
-        }
+        self._of_byte = {text[0]: token for token, text in enumerate(self.tokens) if len(text) == 1}
 
     def __call__(self, text: bytes) -> list[int]:
         # llguidance tokenizes only text that it forces, and the grammars here have it force none.

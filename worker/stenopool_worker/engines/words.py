@@ -4,7 +4,7 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han, with their punctuation.
@@ -23,7 +23,7 @@ class TokenizedWord:
 
 
 def group_into_words(tokens: Sequence[int], spelling: Callable[[int], bytes]) -> list[TokenizedWord]:
-    """Return the words. Every token lands in one, unless together they spell nothing."""
+    """Return the words. Every token belongs to a word, unless the tokens spell nothing at all."""
     words: list[TokenizedWord] = []
     for text, group in _characters(tokens, spelling):
         spoken = len(group) if _has_letters(text) else 0
@@ -66,7 +66,7 @@ def _starts_word(before: str, text: str) -> bool:
 
 
 def _with_marks_attached(words: list[TokenizedWord]) -> list[TokenizedWord]:
-    """Join each mark that stands alone, as French sets them, to the word that it belongs to."""
+    """Join each punctuation mark that stands alone, as in French, to the word that it belongs to."""
     attached: list[TokenizedWord] = []
     for word in words:
         last = attached[-1] if attached else None
@@ -76,6 +76,4 @@ def _with_marks_attached(words: list[TokenizedWord]) -> list[TokenizedWord]:
             attached[-1] = TokenizedWord(last.text + word.text, last.tokens + word.tokens, spoken)
         else:
             attached.append(word)
-    return [
-        TokenizedWord(word.text.rstrip(), word.tokens, word.spoken) for word in attached if word.text.strip()
-    ]
+    return [replace(word, text=word.text.rstrip()) for word in attached if word.text.strip()]

@@ -1,4 +1,4 @@
-"""This module finds the entity model, and downloads and converts it once if it needs that."""
+"""This module finds the entity model, and downloads and converts it once if need be."""
 
 import json
 import shutil
@@ -7,12 +7,14 @@ from pathlib import Path
 from threading import Lock
 
 from stenopool.errors import StenopoolError
+from stenopool.models.families import is_hub_id
 from stenopool.settings import Settings
 from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache
 from stenopool_worker.redaction.entity_tagger import EntityTagger
 
 _GRAPH = "model.onnx"
 _TEXT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt")
+_PATTERNS = (*_TEXT_FILES, *WEIGHT_FILES)
 _REMEDY = (
     "STENOPOOL_ENTITY_MODEL takes a hub id, a folder, or an ONNX file beside its config.json and tokenizer."
 )
@@ -20,13 +22,8 @@ _REMEDY = (
 _loading = Lock()
 
 
-def is_entity_model_cached(settings: Settings) -> bool:
-    name = settings.entity_model
-    return Path(name).expanduser().exists() or ModelCache(settings.model_cache).has(name)
-
-
 def fetch_entity_model(settings: Settings) -> Path:
-    """Return the model's graph."""
+    """Return the path of the model's ONNX graph."""
     name = settings.entity_model
     local = Path(name).expanduser()
     if local.is_file() and local.suffix == ".onnx":
@@ -36,12 +33,10 @@ def fetch_entity_model(settings: Settings) -> Path:
             if not ((folder := local if local.is_dir() else local.parent) / "config.json").exists():
                 raise StenopoolError("invalid_model", f"{folder} has no config.json.")
             name = str(folder)
-        elif name.count("/") != 1 or name.startswith((".", "/", "~")) or name.endswith(".onnx"):
+        elif not is_hub_id(name) or name.endswith(".onnx"):
             raise StenopoolError("model_unavailable", f"There is no file or folder {name}.")
-        files = CheckpointFormat(
-            [*_TEXT_FILES, *WEIGHT_FILES], lambda found: (found / _GRAPH).exists(), _convert
-        )
-        return ModelCache(settings.model_cache).fetch(name, files, lambda share: None) / _GRAPH
+        files = CheckpointFormat(_PATTERNS, lambda found: (found / _GRAPH).exists(), _convert)
+        return ModelCache(settings.model_cache).fetch(name, files) / _GRAPH
     except StenopoolError as error:
         raise StenopoolError(error.code, f"{error.message.rstrip('.')}. {_REMEDY}", "redact") from error
 
@@ -57,9 +52,8 @@ def _load(graph: Path) -> EntityTagger:
     try:
         return EntityTagger(graph, graph.parent)
     except Exception as error:  # ONNX Runtime has a class of its own for each way in which a file is wrong.
-        raise StenopoolError(
-            "invalid_model", f"The entity model cannot be loaded: {error} {_REMEDY}"
-        ) from error
+        message = f"The entity model cannot be loaded: {error} {_REMEDY}"
+        raise StenopoolError("invalid_model", message) from error
 
 
 def _convert(source: Path, target: Path, on_progress: object) -> None:
@@ -70,9 +64,8 @@ def _convert(source: Path, target: Path, on_progress: object) -> None:
         raise StenopoolError("invalid_model", "It has no config.json.")
     config = json.loads((source / "config.json").read_bytes())
     if config.get("architectures") != ["BertForTokenClassification"]:
-        raise StenopoolError(
-            "invalid_model", "It is no BERT model for token classification. Export it to ONNX."
-        )
+        message = "It is no BERT model for token classification. Export it to ONNX."
+        raise StenopoolError("invalid_model", message)
     write_token_classifier(CheckpointTensors(source), config, target / _GRAPH)
     for name in _TEXT_FILES:
         if (source / name).exists():

@@ -6,33 +6,23 @@ from pathlib import Path
 from threading import Lock
 
 from stenopool.errors import StenopoolError
+from stenopool.models.families import is_hub_id
 from stenopool.settings import Settings
 from stenopool_worker.engines.cache import CheckpointFormat, ModelCache
 from stenopool_worker.speakers.diarizer import Diarizer
 
 _GRAPH = "model.onnx"
 _PATTERNS = (_GRAPH, f"onnx/{_GRAPH}")
-# This repository holds many networks, so one is named, at the revision whose contents are known.
-_PINNED = {
-    "csukuangfj/speaker-embedding-models": (
-        "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
-        "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
-    )
+# This repository holds many networks, so one file is named.
+_CHOSEN_FILES = {
+    "csukuangfj/speaker-embedding-models": ["3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx"]
 }
-_SETTINGS = ("segmentation_model", "embedding_model")
 
 _loading = Lock()
 
 
-def are_speaker_models_cached(settings: Settings) -> bool:
-    names = (getattr(settings, setting) for setting in _SETTINGS)
-    return all(
-        Path(name).expanduser().exists() or ModelCache(settings.model_cache).has(name) for name in names
-    )
-
-
 def fetch_speaker_models(settings: Settings) -> list[Path]:
-    return [_fetch(settings, setting) for setting in _SETTINGS]
+    return [_fetch(settings, "segmentation_model"), _fetch(settings, "embedding_model")]
 
 
 def load_diarizer(settings: Settings) -> Diarizer:
@@ -55,11 +45,10 @@ def _fetch(settings: Settings, setting: str) -> Path:
     try:
         if (local := Path(name).expanduser()).exists():
             return _graph_in(local) if local.is_dir() else local
-        if name.count("/") != 1 or name.startswith((".", "/", "~")) or name.endswith(".onnx"):
+        if not is_hub_id(name) or name.endswith(".onnx"):
             raise StenopoolError("model_unavailable", f"There is no file or folder {name}.")
-        file, revision = _PINNED.get(name, (None, None))
-        checkpoint = CheckpointFormat([file] if file else _PATTERNS, lambda _: False, _copy, revision)
-        return ModelCache(settings.model_cache).fetch(name, checkpoint, lambda share: None) / _GRAPH
+        files = CheckpointFormat(_CHOSEN_FILES.get(name, _PATTERNS), lambda _: False, _copy, is_instant=True)
+        return ModelCache(settings.model_cache).fetch(name, files) / _GRAPH
     except StenopoolError as error:
         remedy = f"STENOPOOL_{setting.upper()} takes a hub id, a folder or an ONNX file."
         raise StenopoolError(error.code, f"{error.message.rstrip('.')}. {remedy}", "speakers") from error
@@ -74,4 +63,3 @@ def _graph_in(folder: Path) -> Path:
 
 def _copy(source: Path, target: Path, on_progress: object) -> None:
     shutil.copyfile(_graph_in(source), target / _GRAPH)
-    (target / "config.json").write_text("{}")  # The cache lists a model by this.

@@ -1,16 +1,16 @@
-"""This module chooses how many windows a card takes at once."""
+"""This module chooses how many windows a GPU takes at once."""
 
 # At 96 windows, a large Whisper's attention scores overflow the 32-bit index of CTranslate2's kernels.
 MAX_BATCH_SIZE = 64
-# More would add to the cost of a crash, and to the wait of a clip.
+# A larger batch would lose more work in a crash, and keep a short recording waiting longer.
 _LARGEST_CHOSEN = 32
 _USABLE_SHARE = 0.8
 
 
 def gpu_batch_size(wanted: int | None, free_bytes: int, window_bytes: float) -> int:
-    """Return the wanted size within the bound or, if there is none, a size that should fit.
+    """Return the wanted size, or else a size that should fit, and never more than `MAX_BATCH_SIZE`.
 
-    If the estimate is too high, running out of memory halves it.
+    If the estimate is too high, the worker halves the size when it runs out of memory.
     """
     fitting = max(1, min(int(_USABLE_SHARE * free_bytes / window_bytes), _LARGEST_CHOSEN))
     return min(wanted or fitting, MAX_BATCH_SIZE)

@@ -18,10 +18,10 @@ _CAPABILITY_ATTRIBUTES = 75, 76
 class Card:
     number: int
     name: str
-    capability: tuple[int, ...]  # This is the compute capability, such as (9, 0) for an H100.
+    capability: tuple[int, ...]  # The compute capability, such as (9, 0) for an H100.
     memory_bytes: int
     bus_id: str
-    driver_cuda: tuple[int, int]  # This is the latest version of CUDA that the driver supports.
+    driver_cuda: tuple[int, int]  # The latest version of CUDA that the driver supports.
 
 
 def list_cards() -> list[Card]:
@@ -46,7 +46,7 @@ def free_bytes() -> int:
 
 
 class DeviceBuffer:
-    """A buffer holds copies of equal pieces of the card's memory, side by side, until it is dropped."""
+    """A buffer concatenates pieces of GPU memory of one size, and is freed when it is garbage collected."""
 
     def __init__(self, addresses: Sequence[int], size: int) -> None:
         start = c_uint64()
@@ -55,7 +55,7 @@ class DeviceBuffer:
         weakref.finalize(self, _call_in_context, "cuMemFree_v2", start).atexit = False
         for number, source in enumerate(addresses):
             _call("cuMemcpyDtoD_v2", c_uint64(self.address + number * size), c_uint64(source), c_size_t(size))
-        _call("cuStreamSynchronize", None)  # The runtimes read it on streams of their own.
+        _call("cuStreamSynchronize", None)  # The runtimes read the buffer on streams of their own.
 
 
 def _card(number: int) -> Card:
@@ -69,9 +69,8 @@ def _card(number: int) -> Card:
         _call("cuDeviceGetAttribute", byref(value), attribute, device)
     _call("cuDriverGetVersion", byref(version))
     cuda = version.value // 1000, version.value % 1000 // 10
-    return Card(
-        number, name.value.decode(), (major.value, minor.value), memory.value, bus_id.value.decode(), cuda
-    )
+    capability = major.value, minor.value
+    return Card(number, name.value.decode(), capability, memory.value, bus_id.value.decode(), cuda)
 
 
 @cache

@@ -1,6 +1,6 @@
 """This module checks that a runtime can use a card, and loads the libraries that it will look for.
 
-pip puts NVIDIA's libraries where no loader searches. Once one is loaded, its name alone finds it.
+pip puts NVIDIA's libraries where no loader searches. Once a library is loaded, runtimes find it by name.
 """
 
 import ctypes
@@ -12,14 +12,10 @@ from io import StringIO
 from stenopool.errors import StenopoolError
 from stenopool_worker.engines.cuda.driver import Card
 
-# CTranslate2 has no machine code for later cards. The driver compiles its PTX, which this CUDA wrote.
+# CTranslate2 has machine code up to compute capability 8. Later cards compile its PTX, from CUDA 12.8.
 PTX_CUDA = 12, 8
 _LAST_PRECOMPILED_MAJOR = 8
-_CUBLAS = (
-    ("cublasLt64_12.dll", "cublas64_12.dll")
-    if sys.platform == "win32"
-    else ("libcublasLt.so.12", "libcublas.so.12")
-)
+_LIBRARY_FILE = "{}64_12.dll" if sys.platform == "win32" else "lib{}.so.12"
 _INSTALL = 'Install Stenopool with its extra for GPUs, as in `pip install ".[cuda]"`.'
 
 
@@ -39,7 +35,7 @@ def prepare_ctranslate2(card: Card) -> None:
     packaged = {}
     with suppress(PackageNotFoundError):  # The system may have a CUDA toolkit instead.
         packaged = {file.name: str(file.locate()) for file in files("nvidia-cublas-cu12") or []}
-    for name in _CUBLAS:
+    for name in map(_LIBRARY_FILE.format, ["cublasLt", "cublas"]):
         try:
             ctypes.CDLL(packaged.get(name, name))
         except OSError:
@@ -52,7 +48,7 @@ def prepare_onnx_runtime(card: Card) -> None:
     _check_driver(card)
     if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
         raise GpuUnusable(f"This build of ONNX Runtime is for CPUs. {_onnx_runtime_remedy()}")
-    with redirect_stdout(StringIO()) as complaints:  # It prints its failures, where a transcript may go.
+    with redirect_stdout(StringIO()) as complaints:  # Failures are printed, and would spoil a transcript.
         onnxruntime.preload_dlls()
     if failures := [line for line in complaints.getvalue().splitlines() if line.startswith("Failed")]:
         raise GpuUnusable(f"{failures[0]}. {_INSTALL}")

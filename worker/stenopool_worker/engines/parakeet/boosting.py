@@ -1,8 +1,8 @@
 """This module favours the terms of a vocabulary while Parakeet decodes.
 
 Wherever the model begins a word, a search tries to spell a term instead. A term's cost is the log probability
-that it loses against the model's own words for the same audio. It is taken only if it is complete and its
-cost is small for its length. So the start of a term that was not said changes nothing.
+that it loses against the model's own words for the same audio. A term is taken only if it is complete and
+its cost is small for its length, so speech that merely begins like a term is left unchanged.
 """
 
 import heapq
@@ -18,8 +18,8 @@ from stenopool_worker.engines.parakeet.transducer import State
 
 # A term may cost more the more letters it has, since a long one is rarely matched by chance.
 _COST_PER_LETTER, _FREE_LETTERS, _MAX_COST = 2.5, 2, 20.0
-_LIST_LENGTH_WEIGHT = 1.0  # Each of many terms is less likely, by this times the logarithm of their number.
-_HEAD_START = 7.0  # The start of a term may cost this much more, or no first letter could ever be changed.
+_LIST_LENGTH_WEIGHT = 1.0  # The allowed cost falls by this weight times the log of the number of terms.
+_HEAD_START = 7.0  # A term's prefix may cost this much more, or its first letter could never differ.
 _SMALLEST_LENGTH_RATIO = 0.7  # A term that is much shorter than the model's own words would swallow some.
 _MAX_STATES = 24
 
@@ -53,9 +53,8 @@ def after_term(start: State, vocabulary: Vocabulary) -> State | None:
             best, best_margin = (state, margin) if margin > best_margin else (best, best_margin)
         for token, more, longer in _continuations(state, spelled, _MAX_COST - regret):
             if regret + more < vocabulary.prefix_costs.get(longer, 0):
-                heapq.heappush(
-                    waiting, (regret + more, next(order), state.transducer.advance(state, token), longer)
-                )
+                following = state.transducer.advance(state, token)
+                heapq.heappush(waiting, (regret + more, next(order), following, longer))
     return best
 
 
@@ -90,10 +89,8 @@ def _cost(start: State, after: State, term: str) -> float:
 
 def _end_of_word(state: State) -> State:
     """Follow the model's own choices until it begins another word or a mark."""
-    transducer = state.transducer
-    texts = transducer.model.table.texts
-    while not transducer.is_at_end(state) and (
-        state.best_token == transducer.model.blank or texts[state.best_token][:1].isalnum()
-    ):
+    is_at_end, model = state.transducer.is_at_end, state.transducer.model
+    texts = model.table.texts
+    while not is_at_end(state) and (state.best_token == model.blank or texts[state.best_token][:1].isalnum()):
         state = state.greedy_next
     return state

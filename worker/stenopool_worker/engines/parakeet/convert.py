@@ -5,15 +5,10 @@ import shutil
 from pathlib import Path
 
 from stenopool.errors import StenopoolError
-from stenopool_worker.engines.cache import ProgressCallback
+from stenopool_worker.engines.parakeet import files
 from stenopool_worker.engines.parakeet.decoder_graphs import write_greedy_step, write_joint, write_predictor
 from stenopool_worker.engines.parakeet.encoder_graph import write_encoder
-from stenopool_worker.engines.parakeet.files import (
-    ENCODER_FILES,
-    GREEDY_STEP_FILE,
-    JOINT_FILE,
-    PREDICTOR_FILE,
-)
+from stenopool_worker.engines.progress import ProgressCallback
 from stenopool_worker.engines.tensors import CheckpointTensors
 
 
@@ -29,16 +24,9 @@ def convert(source: Path, target: Path, advance: ProgressCallback) -> None:
         message = f"It is no Parakeet TDT model: its type is {config.get('model_type')}."
         raise StenopoolError("invalid_model", message)
     weights, encoder = CheckpointTensors(source), config["encoder_config"]
-    write_predictor(weights, config, target / PREDICTOR_FILE)
-    write_joint(weights, config, target / JOINT_FILE)
-    write_greedy_step(weights, config, target / GREEDY_STEP_FILE)
-    write_encoder(
-        weights, encoder, target / ENCODER_FILES["cpu"], half=False, advance=lambda share: advance(share / 2)
-    )
-    write_encoder(
-        weights,
-        encoder,
-        target / ENCODER_FILES["cuda"],
-        half=True,
-        advance=lambda share: advance(0.5 + share / 2),
-    )
+    write_predictor(weights, config, target / files.PREDICTOR_FILE)
+    write_joint(weights, config, target / files.JOINT_FILE)
+    write_greedy_step(weights, config, target / files.GREEDY_STEP_FILE)
+    for_cpu, for_gpu = target / files.ENCODER_FILES["cpu"], target / files.ENCODER_FILES["cuda"]
+    write_encoder(weights, encoder, for_cpu, half=False, advance=lambda share: advance(share / 2))
+    write_encoder(weights, encoder, for_gpu, half=True, advance=lambda share: advance(0.5 + share / 2))

@@ -1,6 +1,6 @@
 """This module builds Parakeet's decoder as ONNX graphs, which each take one step.
 
-Its two halves are in int8, for searches on a CPU. A card gets a whole greedy step as one float graph.
+The predictor and the joint network are in int8, for a CPU. A GPU gets a whole greedy step as one float graph.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,17 +17,15 @@ _INTEGERS, _FLOATS = (np.int64, [None]), (np.float32, [None])
 
 
 def write_predictor(weights: Weights, config: dict[str, Any], path: Path) -> None:
-    """Write the LSTM. It takes the last token and its memory, and gives a prediction and its new memory."""
+    """Write the LSTM, which turns the last token and its memory into a prediction and a new memory."""
     graph = GraphBuilder(path)
     prediction, memory = _predictor(graph, graph.int8_linear, weights, config)
-    graph.save(
-        {"token": _INTEGERS, "memory": _memories(config)},
-        {prediction: _rows(config), memory: _memories(config)},
-    )
+    memories = _memories(config)
+    graph.save({"token": _INTEGERS, "memory": memories}, {prediction: _rows(config), memory: memories})
 
 
 def write_joint(weights: Weights, config: dict[str, Any], path: Path) -> None:
-    """Write the joint network. From a frame and a prediction, it scores the tokens and the durations."""
+    """Write the joint network, which scores the tokens and the durations from a frame and a prediction."""
     graph = GraphBuilder(path)
     logits = _joint(graph, graph.int8_linear, weights, config, "prediction")
     outputs = {graph.add("LogSoftmax", scores): (np.float32, [None, None]) for scores in logits}
@@ -35,9 +33,9 @@ def write_joint(weights: Weights, config: dict[str, Any], path: Path) -> None:
 
 
 def write_greedy_step(weights: Weights, config: dict[str, Any], path: Path) -> None:
-    """Write both halves and the choice of a token, so that only a few numbers leave the card.
+    """Write the predictor, the joint network and the choice of a token, so that little data leaves the GPU.
 
-    It gives each row's best token, that token's log probability, its best duration, and its new memory.
+    The outputs are each row's best token, that token's log probability, its best duration and its new memory.
     """
     graph = GraphBuilder(path)
     prediction, memory = _predictor(graph, graph.float_linear, weights, config)

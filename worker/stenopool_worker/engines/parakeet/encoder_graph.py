@@ -1,6 +1,6 @@
 """This module builds Parakeet's encoder as an ONNX graph: in int8 for a CPU, or in float16 for a GPU."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 
 from stenopool.pipeline.window import samples
 from stenopool_worker.engines.onnx_graph import FUSED, Affine, GraphBuilder, TensorType
+from stenopool_worker.engines.progress import ProgressCallback
 from stenopool_worker.engines.spectrogram import HOP
 from stenopool_worker.engines.tensors import Weights
 
 _LONGEST_WINDOW = samples(30)
 _BATCH_NORM_EPSILON = 1e-5
-_PADDING_PENALTY = 10_000  # It leaves no attention, and still fits float16.
+_PADDING_PENALTY = 10_000  # This takes all attention from the padding, and still fits float16.
 
 
 def write_encoder(
-    weights: Weights, config: dict[str, Any], path: Path, *, half: bool, advance: Callable[[float], None]
+    weights: Weights, config: dict[str, Any], path: Path, *, half: bool, advance: ProgressCallback
 ) -> None:
     """Write the graph, which turns features into the joint network's input for each frame.
 
@@ -51,17 +52,15 @@ class _Encoder(GraphBuilder):
     def __init__(self, weights: Weights, config: dict[str, Any], path: Path, half: bool) -> None:
         super().__init__(path)
         self._weights, self._half = weights, half
-        self._mask = "mask"  # It is halved along with the frames.
+        self._mask = "mask"  # Each convolution that halves the frames also halves the mask.
         self._heads, self._subsampling = config["num_attention_heads"], config["subsampling_factor"]
         self._max_frames = _LONGEST_WINDOW // HOP // self._subsampling + 1
-        # The distances run from the largest down, and one further, which makes the shift below a reshape.
+        # The distances descend, with one extra at the end, so that the relative shift is only a reshape.
         distances = np.arange(self._max_frames - 1, -self._max_frames - 1, -1)
-        angles = np.outer(
-            distances, 10_000 ** -(np.arange(0, config["hidden_size"], 2) / config["hidden_size"])
-        )
-        self._positions = (
-            np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(len(distances), -1).astype(np.float32)
-        )
+        frequencies = 10_000 ** -(np.arange(0, config["hidden_size"], 2) / config["hidden_size"])
+        angles = np.outer(distances, frequencies)
+        sinusoids = np.stack([np.sin(angles), np.cos(angles)], axis=-1)
+        self._positions = sinusoids.reshape(len(distances), -1).astype(np.float32)
 
     def real(self, values: NDArray[Any]) -> NDArray[Any]:
         return values.astype(np.float16 if self._half else np.float32)
@@ -85,13 +84,14 @@ class _Encoder(GraphBuilder):
             x = self.add("Conv", self._masked(x), *depthwise, group=len(depthwise[0]), **halving)
             self._halve_mask()
             x = self.add("Relu", self.add("Conv", x, *self._parameters(f"{name}.layers.{number + 1}")))
-        x = self._reshaped(self.add("Transpose", x, perm=[0, 2, 1, 3]), 0, 0, -1)
+        x = self.reshape(self.transpose(x, 0, 2, 1, 3), 0, 0, -1)
         return self.linear(x, f"{name}.linear")
 
     def feed_forward(self, x: str, layer: str, name: str) -> str:
         wide = self._silu(self.linear(self.norm(x, f"{layer}.norm_{name}"), f"{layer}.{name}.linear1"))
         weight, bias = self._affine(f"{layer}.{name}.linear2")
-        return self._linear(wide, [(weight / 2, None if bias is None else bias / 2)])[0]  # Each counts half.
+        # A Conformer layer has two of these blocks, and each adds half of its output.
+        return self._linear(wide, [(weight / 2, None if bias is None else bias / 2)])[0]
 
     def attention(self, x: str, layer: str, frames: str) -> str:
         name, normed = f"{layer}.self_attn", self.norm(x, f"{layer}.norm_self_att")
@@ -103,39 +103,29 @@ class _Encoder(GraphBuilder):
         bias = self._position_scores(for_position, name, frames)
         if self._half:
             bias = self.add("Add", bias, self._padding_scores)
-        attended = self.add(
-            "MultiHeadAttention", for_content, key, value, "", "", bias, num_heads=self._heads, domain=FUSED
-        )
+        inputs = for_content, key, value, "", "", bias  # There is no input bias and no padding mask.
+        attended = self.add("MultiHeadAttention", *inputs, num_heads=self._heads, domain=FUSED)
         return self.linear(attended, f"{name}.o_proj")
 
     def convolution(self, x: str, layer: str) -> str:
         name, normed = f"{layer}.conv", self.norm(x, f"{layer}.norm_conv")
         weight, bias = self._affine(f"{name}.pointwise_conv1")
-        values, gates = self._linear(
-            normed, zip(np.split(weight, 2), [None] * 2 if bias is None else np.split(bias, 2), strict=True)
-        )
-        x = self.add("Transpose", self.add("Mul", values, self.add("Sigmoid", gates)), perm=[0, 2, 1])
-        # The batch norm is folded into the convolution. That has two dimensions, for which CPU kernels exist.
-        (kernel, bias), (gain, shift) = (
-            self._affine(f"{name}.depthwise_conv"),
-            self._parameters(f"{name}.norm"),
-        )
+        biases = [None] * 2 if bias is None else np.split(bias, 2)
+        values, gates = self._linear(normed, zip(np.split(weight, 2), biases, strict=True))
+        x = self.transpose(self.add("Mul", values, self.add("Sigmoid", gates)), 0, 2, 1)
+        # The batch norm is folded into the convolution, which is made 2-D because CPU kernels exist for that.
+        kernel, bias = self._affine(f"{name}.depthwise_conv")
+        gain, shift = self._parameters(f"{name}.norm")
         scale = gain / np.sqrt(self._weights[f"{name}.norm.running_var"] + _BATCH_NORM_EPSILON)
         shift = shift + scale * ((0 if bias is None else bias) - self._weights[f"{name}.norm.running_mean"])
         kernel, reach = self.real(kernel * scale[:, None])[:, None, None], kernel.shape[1] // 2
-        x = self.add(
-            "Conv",
-            self._masked(self._reshaped(x, 0, 0, 1, -1), frames_last=True),
-            kernel,
-            self.real(shift),
-            group=len(kernel),
-            pads=[0, reach] * 2,
-        )
-        x = self.add("Transpose", self._reshaped(x, 0, 0, -1), perm=[0, 2, 1])
+        x = self._masked(self.reshape(x, 0, 0, 1, -1), frames_last=True)
+        x = self.add("Conv", x, kernel, self.real(shift), group=len(kernel), pads=[0, reach] * 2)
+        x = self.transpose(self.reshape(x, 0, 0, -1), 0, 2, 1)
         return self.linear(self._silu(x), f"{name}.pointwise_conv2")
 
     def _position_scores(self, query: str, name: str, frames: str) -> str:
-        """Return each head's score for the distance between each two frames.
+        """Return each head's relative position score for each pair of frames.
 
         The distances' projections depend on no audio, so they are stored for the longest window and sliced.
         """
@@ -144,9 +134,9 @@ class _Encoder(GraphBuilder):
         middle, one = np.array([self._max_frames]), np.array([1])
         reach = self.add("Sub", middle, frames), self.add("Add", middle, frames)
         keys = self.add("Slice", self.real(by_head / np.sqrt(by_head.shape[1])), *reach, np.array([2]))
-        query = self.add("Transpose", self._reshaped(query, 0, 0, self._heads, -1), perm=[0, 2, 1, 3])
-        scores = self._reshaped(self.add("MatMul", query, keys), 0, 0, -1)
-        # Reading the rows one shorter moves each by one, so that its columns become the other frames.
+        query = self.transpose(self.reshape(query, 0, 0, self._heads, -1), 0, 2, 1, 3)
+        scores = self.reshape(self.add("MatMul", query, keys), 0, 0, -1)
+        # The relative shift: rows that are read one element shorter have frames as columns, not distances.
         shifted = self.add("Slice", scores, self.add("Sub", frames, one), -one, np.array([2]))
         rows = self.add("Reshape", shifted, self.add("Concat", np.array([0, 0]), frames, -one, axis=0))
         return self.add("Slice", rows, np.array([0]), frames, np.array([3]))
@@ -163,7 +153,7 @@ class _Encoder(GraphBuilder):
 
     @cached_property
     def _mask_by_last_axis(self) -> str:
-        return self._reshaped(self._mask, 0, 1, 1, -1)
+        return self.reshape(self._mask, 0, 1, 1, -1)
 
     @cached_property
     def _padding_scores(self) -> str:
@@ -182,6 +172,3 @@ class _Encoder(GraphBuilder):
 
     def _silu(self, x: str) -> str:
         return self.add("QuickGelu", x, alpha=1.0, domain=FUSED)
-
-    def _reshaped(self, x: str, *shape: int) -> str:
-        return self.add("Reshape", x, np.array(shape))

@@ -8,9 +8,7 @@ from statistics import fmean
 from stenopool.models.families import PARAKEET
 from stenopool.options import JobOptions
 from stenopool.pipeline.results import TimedWord
-from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache, ProgressCallback
-from stenopool_worker.engines.cuda.batch_size import gpu_batch_size
-from stenopool_worker.engines.cuda.driver import free_bytes
+from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache
 from stenopool_worker.engines.cuda.runtimes import prepare_onnx_runtime
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.grammar_search import follow_grammar
@@ -20,14 +18,14 @@ from stenopool_worker.engines.parakeet.files import JOINT_FILE
 from stenopool_worker.engines.parakeet.lockstep import LockstepDecoder
 from stenopool_worker.engines.parakeet.model import Model
 from stenopool_worker.engines.parakeet.transducer import Emission, Transducer
+from stenopool_worker.engines.progress import ProgressCallback
 from stenopool_worker.engines.spectrogram import Floats
 from stenopool_worker.engines.words import group_into_words
 from stenopool_worker.stages import timed
 
-# A CPU takes windows one by one, so a batch only saves trips to the ledger. Three vote on the language.
-_CPU_BATCH_SIZE = 4
-_WINDOW_BYTES = 200e6  # On a card, most of this is the first convolution's output and its copies.
+_WINDOW_BYTES = 200e6  # A window's GPU memory is mostly the first convolution's output and its copies.
 _MAX_GRAMMAR_PATHS = 32
+_PATTERNS = ("*.json", *WEIGHT_FILES)
 
 
 class ParakeetEngine:
@@ -35,14 +33,9 @@ class ParakeetEngine:
         self.device, self.replicas, self.threads = device.kind, device.replicas, device.threads
         self._name, self._model = name, Model(folder, device.kind)
         self._lockstep = LockstepDecoder(self._model, folder) if device.card else None
-        self.inference_batch_size = (
-            gpu_batch_size(device.batch_size, free_bytes(), _WINDOW_BYTES)
-            if device.card
-            else device.batch_size or _CPU_BATCH_SIZE
-        )
-        self._special_tokens = [
-            n for n, text in enumerate(self._model.table.texts) if not text and n != self._model.blank
-        ]
+        self.inference_batch_size = device.inference_batch_size(_WINDOW_BYTES)
+        texts, blank = self._model.table.texts, self._model.blank
+        self._special_tokens = [token for token, text in enumerate(texts) if not text and token != blank]
 
     def check_options(self, options: JobOptions) -> None:
         PARAKEET.capabilities_of(self._name).check(self._name, options)
@@ -62,7 +55,7 @@ class ParakeetEngine:
     def _decode_in_lockstep(
         self, frames: dict[TranscriptionRequest, Floats]
     ) -> dict[TranscriptionRequest, list[Emission]]:
-        """Decode on the card those windows that need no search for a vocabulary or a grammar."""
+        """Decode on the GPU those windows that need no search for a vocabulary or a grammar."""
         decoded: dict[TranscriptionRequest, list[Emission]] = {}
         plain = [r for r in frames if not (r.options.vocabulary or r.options.grammar)]
         for pattern in {request.options.decoding.suppress_regex for request in plain}:
@@ -104,11 +97,8 @@ class ParakeetEngine:
             stop = spoken[-1].frame + max(spoken[-1].duration, 1)
             stop = min([stop, *(following.frame for following in emissions[first : first + 1])])
             start, end = (round(min(number * frame, seconds), 3) for number in (spoken[0].frame, stop))
-            words.append(
-                TimedWord(
-                    word.text, word.tokens, start, end, round(fmean(exp(e.log_prob) for e in spoken), 4)
-                )
-            )
+            probability = round(fmean(exp(emission.log_prob) for emission in spoken), 4)
+            words.append(TimedWord(word.text, word.tokens, start, end, probability))
         return words
 
 
@@ -128,13 +118,11 @@ def load(name: str, folder: Path, device: Device) -> ParakeetEngine:
 
 
 def fetch(name: str, cache: ModelCache, on_progress: ProgressCallback) -> Path:
-    checkpoint = CheckpointFormat(
-        ("*.json", *WEIGHT_FILES), lambda folder: (folder / JOINT_FILE).exists(), _convert
-    )
+    checkpoint = CheckpointFormat(_PATTERNS, lambda folder: (folder / JOINT_FILE).exists(), _convert)
     return cache.fetch(name, checkpoint, on_progress)
 
 
 def _convert(source: Path, target: Path, on_progress: ProgressCallback) -> None:
-    from stenopool_worker.engines.parakeet.convert import convert  # It imports onnx, which is slow to load.
+    from stenopool_worker.engines.parakeet.convert import convert  # onnx is slow to import.
 
     convert(source, target, on_progress)

@@ -19,11 +19,10 @@ class MelFeatures:
 
     def __call__(self, audio: Audio) -> NDArray[np.float32]:
         """Return an array shaped (frames, bins), in which each bin is standardised over the window."""
-        audio = np.pad(audio, (0, max(2 * HOP - len(audio), 0)))  # A deviation needs two frames.
+        audio = np.pad(audio, (0, max(2 * HOP - len(audio), 0)))  # A standard deviation needs two frames.
         emphasised = np.concatenate([audio[:1], audio[1:] - _PRE_EMPHASIS * audio[:-1]])
-        mel = np.log(
-            self._spectrogram(np.pad(emphasised, FRAME_LENGTH // 2))[:, : len(audio) // HOP] + 2**-24
-        )
+        power = self._spectrogram(np.pad(emphasised, FRAME_LENGTH // 2))
+        mel = np.log(power[:, : len(audio) // HOP] + 2**-24)
         mel -= mel.mean(axis=1, keepdims=True)
         mel /= np.sqrt(np.einsum("bf,bf->b", mel, mel)[:, None] / (mel.shape[1] - 1)) + 1e-5
         return np.ascontiguousarray(mel.T)

@@ -1,4 +1,4 @@
-"""This module decodes the windows of an inference batch greedily on a card, with one call for each step."""
+"""This module decodes the windows of an inference batch greedily on a GPU, with one call for each step."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +25,7 @@ class LockstepDecoder:
         starts = np.cumsum(lengths) - lengths
         positions, tokens_in_frame = np.zeros((2, len(windows)), np.int64)
         last_tokens = np.full(len(windows), model.blank, np.int64)
-        # A row's memory is that from before its last token, so a blank needs no state of its own.
+        # Each row keeps the LSTM state from before its last token, so a blank changes no state.
         memories = np.zeros((len(windows), model.first_prediction.memory.shape[1]), np.float32)
         penalties = np.zeros(len(model.table.texts), np.float32)
         penalties[list(forbidden)] = -np.inf
@@ -38,9 +38,7 @@ class LockstepDecoder:
             tokens_in_frame[rows] += emits
             must_move = ~emits | (tokens_in_frame[rows] >= model.max_tokens_in_a_frame)
             durations = np.maximum(self._durations[choices], must_move)
-            columns = (
-                column[emits].tolist() for column in (rows, tokens, positions[rows], durations, log_probs)
-            )
+            columns = (each[emits].tolist() for each in (rows, tokens, positions[rows], durations, log_probs))
             for row, *emission in zip(*columns, strict=True):
                 emissions[row].append(Emission(*emission))
             last_tokens[rows[emits]], memories[rows[emits]] = tokens[emits], new_memories[emits]

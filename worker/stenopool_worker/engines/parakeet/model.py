@@ -20,14 +20,14 @@ from stenopool_worker.engines.spectrogram import HOP, Floats, on_all_cores
 from stenopool_worker.engines.token_table import TokenTable
 from stenopool_worker.stages import timed
 
-# Padding to a multiple of this gives cuDNN few shapes, and attention the alignment that its kernels want.
+# Padding to a multiple of this number gives cuDNN few distinct shapes, and aligns the attention kernels.
 _PADDED_FRAMES = 64
 _SPECIAL_TOKEN = re.compile(r"<.+>")
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """This is what the predictor makes of the tokens so far."""
+    """A prediction is the output and the LSTM state of the predictor, after the tokens so far."""
 
     output: Floats
     memory: Floats
@@ -36,24 +36,19 @@ class Prediction:
 class Model:
     def __init__(self, folder: Path, device: str) -> None:
         config = json.loads((folder / "config.json").read_bytes())
-        self.blank, self.max_tokens_in_a_frame = (
-            int(config["blank_token_id"]),
-            int(config["max_symbols_per_step"]),
-        )
+        self.blank = int(config["blank_token_id"])
+        self.max_tokens_in_a_frame = int(config["max_symbols_per_step"])
         self._subsampling: int = config["encoder_config"]["subsampling_factor"]
         self.frame_seconds = self._subsampling * HOP / SAMPLE_RATE
         self._is_on_card, self._encoding = device == "cuda", threading.Lock()
         self.durations: list[int] = config["durations"]
         self._features = MelFeatures(config["encoder_config"]["num_mel_bins"])
         self._encoder = open_session(folder / ENCODER_FILES[device], device)
-        self._predictor, self._joint = (
-            open_session(folder / PREDICTOR_FILE),
-            open_session(folder / JOINT_FILE),
-        )
+        self._predictor = open_session(folder / PREDICTOR_FILE)
+        self._joint = open_session(folder / JOINT_FILE)
         tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.table = TokenTable(
-            [_spelling(tokenizer.id_to_token(n)) for n in range(config["vocab_size"])], self.blank
-        )
+        spellings = [_spelling(tokenizer.id_to_token(token)) for token in range(config["vocab_size"])]
+        self.table = TokenTable(spellings, self.blank)
         empty = np.zeros((1, 2 * config["num_decoder_layers"] * config["decoder_hidden_size"]), np.float32)
         self.first_prediction = self.predict(self.blank, empty)
 
@@ -75,7 +70,7 @@ class Model:
         mask = np.zeros((len(each), 1, length, 1), np.float16)
         for row, own in enumerate(each):
             features[row, 0, : len(own)], mask[row, 0, : len(own)] = own, 1
-        with self._encoding:  # One fills the card, and a second would only double the memory.
+        with self._encoding:  # One batch keeps the GPU busy, and a second would only double the memory.
             (frames,) = call_on_device(self._encoder.run, None, {"features": features, "mask": mask})
         return [rows[: -(-len(own) // self._subsampling)] for rows, own in zip(frames, each, strict=True)]
 

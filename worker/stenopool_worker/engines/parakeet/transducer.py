@@ -32,24 +32,21 @@ class State:
     emissions: tuple[Emission, ...]
     previous: Prediction
     new_token: int | None  # The predictor has yet to read this token.
-    log_prob: float  # This is the sum over all steps so far, blanks included.
+    log_prob: float  # The sum over all steps so far, blanks included.
 
     @cached_property
     def prediction(self) -> Prediction:
-        model = self.transducer.model
-        return (
-            self.previous if self.new_token is None else model.predict(self.new_token, self.previous.memory)
-        )
+        if self.new_token is None:
+            return self.previous
+        return self.transducer.model.predict(self.new_token, self.previous.memory)
 
     @cached_property
     def scores(self) -> tuple[Floats, int]:
-        frames = self.transducer.frames
-        log_probs, duration = self.transducer.model.join(
-            frames[min(self.frame, len(frames) - 1)], self.prediction
-        )
+        frames, model = self.transducer.frames, self.transducer.model
+        log_probs, duration = model.join(frames[min(self.frame, len(frames) - 1)], self.prediction)
         log_probs[self.transducer.forbidden] = -np.inf
-        if self.frame >= len(frames):  # Past the audio, only a grammar that is unfinished can want a token.
-            log_probs[self.transducer.model.blank] = 0
+        if self.frame >= len(frames):  # Past the audio, only an unfinished grammar can need a token.
+            log_probs[model.blank] = 0
         return log_probs, duration
 
     @property

@@ -8,7 +8,11 @@ from stenopool_worker.engines.whisper.tokenizer import SECONDS_PER_STEP
 
 
 def token_starts(attention: Floats, lengths: NDArray[np.int64], steps: int) -> list[float]:
-    """Take attention shaped (tokens, heads, keys), the steps in each key, and the steps that hold audio."""
+    """Return the second at which each token starts.
+
+    `attention` is shaped (tokens, heads, keys), `lengths` counts the encoder steps in each key, and the first
+    `steps` encoder steps hold audio.
+    """
     keys = np.repeat(np.arange(len(lengths)), lengths)[:steps]
     shares = attention[..., : keys[-1] + 1] / lengths[: keys[-1] + 1].astype(np.float32)
     shares /= shares.sum(axis=2, keepdims=True) + 1e-12
@@ -24,7 +28,7 @@ def _median_of_three(scores: Floats) -> Floats:
 
 
 def _cheapest_path(costs: NDArray[np.float64]) -> list[int]:
-    """Warp time: return the column at which the cheapest path from corner to corner enters each row."""
+    """Do dynamic time warping, and return the column at which the cheapest path enters each row."""
     sums = np.cumsum(costs, axis=1)
     totals = sums[0]
     entries, diagonals = [], []

@@ -14,21 +14,21 @@ from stenopool_worker.engines.whisper.decoder import DecoderState
 from stenopool_worker.engines.whisper.model import Search
 from stenopool_worker.engines.whisper.token_rules import TokenRules
 
-# A beam may be so far behind the best, in log probability. The wide margin only spares sorting every token.
+# How far a beam may trail the best, in log probability. The wide margin only avoids sorting every token.
 _PRUNED_MARGIN, _WIDEST_MARGIN = 2.0, 12.0
-_SAME_ENDING = 2  # Beams that end in so many equal tokens would go on alike.
-_LONGEST_LEAD = 3
+_SAME_ENDING = 2  # Beams whose last two tokens are equal would go on alike.
+_LONGEST_LEAD = 3  # One beam may reach the same words this many tokens before another.
 
 
 @dataclass(frozen=True, eq=False)
 class Beam:
-    """The end of the text is among the tokens too. Each token has the attention of the step that chose it."""
+    """A beam's tokens include the end of the text. Each token has the attention of the step that chose it."""
 
     tokens: tuple[int, ...] = ()
     log_probs: tuple[float, ...] = ()
     attention: tuple[Floats, ...] = ()
     score: float = 0.0
-    parent: int = 0  # This is the decoder's row that it continues.
+    parent: int = 0  # The row of the decoder that this beam continues.
 
     def extended(self, token: int, log_prob: float, attention: Floats, row: int) -> "Beam":
         steps = (*self.tokens, token), (*self.log_probs, log_prob), (*self.attention, attention)
@@ -44,7 +44,7 @@ class WindowSearch:
     finished: list[Beam] = field(default_factory=list)
 
     def advance(self, first_row: int, logits: Floats, attention: Floats) -> None:
-        """Extend the live beams, whose rows begin at this one."""
+        """Extend the live beams, whose rows in the decoder's output begin at `first_row`."""
         candidates = []
         for row, beam in enumerate(self.live, first_row):
             log_probs = self.rules.log_probs(logits[row], beam.tokens)
@@ -76,17 +76,16 @@ class WindowSearch:
 
     def _next_tokens(self, log_probs: Floats) -> list[int]:
         if temperature := self.search.temperature:
-            return [
-                int((log_probs / temperature + np.random.default_rng().gumbel(size=len(log_probs))).argmax())
-            ]
+            noise = np.random.default_rng().gumbel(size=len(log_probs))
+            return [int((log_probs / temperature + noise).argmax())]
         near = np.flatnonzero(log_probs >= log_probs.max() - self._margin)
         return list(near[np.argsort(-log_probs[near], kind="stable")[: self.search.beam_size]].tolist())
 
 
 def _outdoes(one: Beam, other: Beam) -> bool:
-    """Say whether the two have reached the same words by different ways, and the first by the likelier.
+    """Say whether both beams have reached the same words by different tokens, and `one` is the likelier.
 
-    One of them may have got there some tokens earlier, as when it has left out a comma.
+    Either beam may have got there some tokens earlier, as when it has left out a comma.
     """
     length = len(one.tokens)
     for lead in range(min(_LONGEST_LEAD + 1, length)):
@@ -101,7 +100,7 @@ def _outdoes(one: Beam, other: Beam) -> bool:
 def run_searches(
     state: DecoderState, searches: Sequence[WindowSearch], output: tuple[Floats, Floats], most_tokens: int
 ) -> None:
-    """Go on from the decoder's output after the prompts, until each search ends or has so many tokens."""
+    """Continue from the decoder's output after the prompts, until each search ends or has `most_tokens`."""
     for count in range(1, most_tokens + 1):
         first_row = 0
         for search in [search for search in searches if search.live]:

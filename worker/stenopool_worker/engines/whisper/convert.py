@@ -1,7 +1,6 @@
 """This module converts a Whisper model from Transformers' format to ONNX and to CTranslate2's."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from stenopool.errors import StenopoolError
 from stenopool.models.languages import NAMES
+from stenopool_worker.engines.progress import ProgressCallback
 from stenopool_worker.engines.tensors import CheckpointTensors
 from stenopool_worker.engines.whisper.decoder import MEMORY_FILE, STEP_FILE
 from stenopool_worker.engines.whisper.decoder_graphs import write_memory, write_step
@@ -20,13 +20,12 @@ from stenopool_worker.engines.whisper.lazy_weights import LazyMatrix
 from stenopool_worker.engines.whisper.tokenizer import token_id
 
 
-def convert(source: Path, target: Path, advance: Callable[[float], None]) -> None:
+def convert(source: Path, target: Path, advance: ProgressCallback) -> None:
     """Write the converted model. Its weights stay in float16, which CTranslate2 quantises for each device."""
     config = _json(source / "config.json")
     if config.get("model_type") != "whisper":
-        raise StenopoolError(
-            "invalid_model", f"It is no Whisper model: its type is {config.get('model_type')}."
-        )
+        message = f"It is no Whisper model: its type is {config.get('model_type')}."
+        raise StenopoolError("invalid_model", message)
     tokenizer = _tokenizer(source)
     weights = CheckpointTensors(source)
     advance(0.2)
@@ -37,14 +36,10 @@ def convert(source: Path, target: Path, advance: Callable[[float], None]) -> Non
     write_memory(weights, layers, heads, target / MEMORY_FILE)
     write_step(weights, layers, heads, _alignment_heads(config), target / STEP_FILE)
     advance(0.4)
-    spec = WhisperSpec(
-        *(
-            config[f"{side}_{size}"]
-            for side in ("encoder", "decoder")
-            for size in ("layers", "attention_heads")
-        )
-    )
-    _fill_encoder(spec.encoder, weights)
+    spec = WhisperSpec(config["encoder_layers"], config["encoder_attention_heads"], layers, heads)
+    _fill_linear(spec.encoder.conv1, weights, "encoder.conv1")
+    _fill_linear(spec.encoder.conv2, weights, "encoder.conv2")
+    _fill_stack(spec.encoder, weights, "encoder")
     _fill_decoder(spec.decoder, weights)
     _fill_config(spec, config, tokenizer)
     spec.validate()
@@ -77,12 +72,6 @@ def _tokenizer(source: Path) -> Tokenizer:
     added = _json(source / "added_tokens.json")
     tokenizer.add_special_tokens(sorted(added, key=added.__getitem__))
     return tokenizer
-
-
-def _fill_encoder(spec: Any, weights: CheckpointTensors) -> None:
-    _fill_linear(spec.conv1, weights, "encoder.conv1")
-    _fill_linear(spec.conv2, weights, "encoder.conv2")
-    _fill_stack(spec, weights, "encoder")
 
 
 def _fill_decoder(spec: Any, weights: CheckpointTensors) -> None:

@@ -1,4 +1,4 @@
-"""This module runs Whisper in CTranslate2: on a card, and on a CPU for a model that has no ONNX decoder."""
+"""This module runs Whisper in CTranslate2: on a GPU, and on a CPU for a model that has no ONNX decoder."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,8 +47,6 @@ class CTranslate2Model:
                 window.encoding = encoding
 
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
-        if not self._whisper.is_multilingual:
-            return [{"en": 1.0} for _ in windows]
         with timed("decode"):
             found = call_on_device(self._whisper.detect_language, self._encodings(windows, halved=True))
         return [{token.strip("<|>"): probability for token, probability in ranked} for ranked in found]
@@ -77,14 +75,10 @@ class CTranslate2Model:
         generated = []
         for result in results:
             tokens = result.sequences_ids[0]
-            # The score is the sum over the length to the penalty's power. Whisper's mean counts the end.
+            # CTranslate2's score is the sum divided by length ** length_penalty.
             total = result.scores[0] * len(tokens) ** decoding.length_penalty if tokens else 0.0
-            capped = len(tokens) >= room
-            generated.append(
-                Generated(
-                    tokens, total / (len(tokens) + 1), result.no_speech_prob, search.temperature, capped
-                )
-            )
+            mean, capped = total / (len(tokens) + 1), len(tokens) >= room  # The mean counts the end token.
+            generated.append(Generated(tokens, mean, result.no_speech_prob, search.temperature, capped))
         return generated
 
     def score_ahead(
@@ -103,11 +97,8 @@ class CTranslate2Model:
                 return_logits_vocab=True,
                 return_no_speech_prob=True,
             )
-            # The result begins with the given text.
-            logits = [
-                np.array(call_on_device(step.to_device, ctranslate2.Device.cpu))
-                for step in result.logits[0][len(text) :]
-            ]
+            new_steps = result.logits[0][len(text) :]  # The result begins with the given text.
+            logits = [np.array(call_on_device(step.to_device, ctranslate2.Device.cpu)) for step in new_steps]
         steps = np.array(logits, np.float32).reshape(len(logits), -1)[:, : len(self.tokenizer.table.texts)]
         steps[:, [t for t in self.tokenizer.suppressed(decoding) if t < steps.shape[1]]] = -np.inf
         steps -= steps.max(axis=1, keepdims=True)
@@ -128,9 +119,7 @@ class CTranslate2Model:
         alignments: list[Alignment | None] = []
         for result, text in zip(results, texts, strict=True):
             first_step = dict(reversed(result.alignments))
-            starts = [
-                first_step[token] * SECONDS_PER_STEP for token in range(len(text) + 1) if token in first_step
-            ]
+            starts = [first_step[n] * SECONDS_PER_STEP for n in range(len(text) + 1) if n in first_step]
             whole = len(starts) > len(text) and np.isfinite(result.text_token_probs).all()
             alignments.append(Alignment(starts, result.text_token_probs) if whole else None)
         return alignments

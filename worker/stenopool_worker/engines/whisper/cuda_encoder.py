@@ -1,4 +1,4 @@
-"""This module encodes windows on a card, and leaves their encodings there for the decoder."""
+"""This module encodes windows on a GPU, and leaves their encodings there for the decoder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from stenopool_worker.engines.whisper.features import LogMelFeatures
 
 @dataclass(frozen=True)
 class ResidentEncoding:
-    """This is one window's row in an inference batch's encodings, which it keeps on the card."""
+    """A resident encoding is one window's row in a batch of encodings, and keeps that batch on the GPU."""
 
     encodings: Any
     row: int
@@ -33,7 +33,7 @@ class CudaEncoder:
         return [ResidentEncoding(encodings, row) for row in range(len(windows))]
 
     def stack(self, encodings: Sequence[ResidentEncoding], *, halved: bool) -> Any:
-        """Return the rows as one array on the card. They are never halved, which would need the host."""
+        """Return the rows as one array on the GPU. `halved` is ignored, as averaging needs the CPU."""
         first = encodings[0].encodings
         interface = "__cuda_array_interface__" if first.device == "cuda" else "__array_interface__"
         layout = getattr(first, interface)
@@ -51,6 +51,6 @@ class CudaEncoder:
 
 @dataclass
 class _ArrayView:
-    """CTranslate2 reads an array's interface from this, and keeps it, and so the memory's owner, alive."""
+    """A view gives CTranslate2 an array's interface, and keeps the memory's owner alive while in use."""
 
     owner: object

@@ -12,7 +12,7 @@ from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.spectrogram import Floats
 
 MEMORY_FILE, STEP_FILE = "decoder_memory.onnx", "decoder_step.onnx"
-# Padding in whole vectors leaves every sum in its order, so a window's numbers do not depend on its batch.
+# Keys are padded in whole SIMD vectors, so each sum keeps its order and no result depends on the batch.
 _KEYS_IN_A_BLOCK = 32
 
 
@@ -24,7 +24,7 @@ class MergedEncoding(NamedTuple):
 
 
 def merged(encoding: Floats, *, halved: bool) -> MergedEncoding:
-    """Keep one row for each run of equal ones, which the thinned padding has, after averaging any pairs."""
+    """Merge each run of equal rows, as the thinned padding has. With `halved`, first average each pair."""
     steps = (encoding[::2] + encoding[1::2]) / 2 if halved else encoding
     firsts = np.flatnonzero(np.r_[True, (steps[1:] != steps[:-1]).any(axis=1)])
     return MergedEncoding(steps[firsts], np.diff(firsts, append=len(steps)) * (1 + halved))
@@ -40,12 +40,12 @@ class Decoder:
 
 
 class DecoderState:
-    """This holds the keys and values of some windows, and of the tokens that their beams have read."""
+    """A state holds the keys and values of some windows, and of the tokens that their beams have read."""
 
     def __init__(self, decoder: Decoder, encodings: Sequence[MergedEncoding]) -> None:
         self._decoder, self._position = decoder, 0
-        self._slots = list(range(len(encodings)))  # These are the windows, in the order of their keys.
-        self._windows = self._slots.copy()  # Each row has its window here.
+        self._slots = list(range(len(encodings)))  # The windows, in the order of their keys.
+        self._windows = self._slots.copy()  # The window of each row.
         keys = -(-max(len(encoding.rows) for encoding in encodings) // _KEYS_IN_A_BLOCK) * _KEYS_IN_A_BLOCK
         padded = np.zeros((len(encodings), keys, encodings[0].rows.shape[1]), np.float32)
         key_bias = np.full((len(encodings), 1, 1, 1, keys), -np.inf, np.float32)
@@ -80,9 +80,8 @@ class DecoderState:
         )
         self._position += count
         slots, beams = np.transpose(places)
-        return logits, attention.reshape(*attention.shape[:2], -1, count, attention.shape[-1])[
-            slots, :, beams
-        ]
+        by_beam = attention.reshape(*attention.shape[:2], -1, count, attention.shape[-1])
+        return logits, by_beam[slots, :, beams]
 
     def _drop_finished_windows(self) -> None:
         """Move the last window's keys into each place that is free, so that the others need no copying."""

@@ -13,9 +13,9 @@ from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.whisper.features import LogMelFeatures
 from stenopool_worker.stages import timed
 
-FRAME = 160  # A mel frame has so many samples, and the encoder gives one step for two frames.
-GRAPH_FILE = "encoder.onnx"  # A graph with other inputs needs another name, as caches outlive releases.
-# Of a window's padding, one step in so many is computed, and all of those at its two edges.
+FRAME = 160  # The samples in a mel frame. The encoder gives one step for two frames.
+GRAPH_FILE = "encoder.onnx"  # Releases share a cache, so a graph with other inputs needs another name.
+# In a window's padding, only one step in `_THINNING` is computed, except near the sound and near the end.
 _THINNING, _STEPS_AFTER_SOUND, _STEPS_AT_END = 8, 50, 12
 
 
@@ -43,7 +43,7 @@ class _CpuEncoder:
 
 
 class BuiltInEncoder(_CpuEncoder):
-    """This is CTranslate2's own encoder. It serves a model that came without an ONNX graph."""
+    """CTranslate2's own encoder serves a model that came without an ONNX graph."""
 
     def __init__(self, whisper: Any) -> None:
         super().__init__(whisper.n_mels)
@@ -60,16 +60,13 @@ class OnnxEncoder(_CpuEncoder):
         super().__init__(mel_bins=self._session.get_inputs()[0].shape[1])
 
     def __call__(self, windows: Sequence[Audio]) -> list[NDArray[np.floating]]:
-        # One at a time, so that a window's numbers do not depend on its batch.
+        # Windows are encoded one at a time, so that a window's numbers do not depend on its batch.
         inputs = ({"features": window[None]} | _thinned(window) for window in map(self._features, windows))
         return [self._session.run(None, given)[0][0] for given in inputs]
 
 
 def _thinned(window: NDArray[np.float32]) -> dict[str, NDArray[np.int64]]:
-    """Choose the steps to compute.
-
-    Whisper needs its padding to 30 s, but there one step can stand in for its neighbours.
-    """
+    """Choose the steps to compute. In Whisper's padding to 30 s, one step can stand in for its neighbours."""
     steps = np.arange(window.shape[1] // 2)
     sounding = np.flatnonzero((window != window[:, -1:]).any(axis=0)).max(initial=0) // 2
     padding = (steps > sounding + _STEPS_AFTER_SOUND) & (steps < len(steps) - _STEPS_AT_END)

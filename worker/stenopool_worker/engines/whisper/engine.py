@@ -8,20 +8,19 @@ from pathlib import Path
 from stenopool.errors import StenopoolError
 from stenopool.models.families import capabilities_of
 from stenopool.options import JobOptions
-from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache, ProgressCallback
-from stenopool_worker.engines.cuda.batch_size import gpu_batch_size
-from stenopool_worker.engines.cuda.driver import free_bytes
+from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache
 from stenopool_worker.engines.cuda.runtimes import prepare_ctranslate2
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
+from stenopool_worker.engines.progress import ProgressCallback
 from stenopool_worker.engines.whisper.ctranslate2_model import CTranslate2Model
 from stenopool_worker.engines.whisper.decoder import STEP_FILE
+from stenopool_worker.engines.whisper.encoders import GRAPH_FILE
 from stenopool_worker.engines.whisper.model import Model
 from stenopool_worker.engines.whisper.onnx_model import OnnxModel
 from stenopool_worker.engines.whisper.results import timed_results
 from stenopool_worker.engines.whisper.search import best_hypotheses
 
-_CPU_BATCH_SIZE = 4  # More windows share each read of the weights, but each holds its keys and values.
 _SMALL_FILES = ("*.json", "merges.txt", "vocabulary.txt")
 
 
@@ -31,11 +30,7 @@ class WhisperEngine:
         self._name, self._folder = name, folder
         has_graphs = not device.card and (folder / STEP_FILE).exists()
         self._model: Model = OnnxModel(folder) if has_graphs else CTranslate2Model(folder, device)
-        self.inference_batch_size = (
-            gpu_batch_size(device.batch_size, free_bytes(), device.replicas * _window_bytes(folder))
-            if device.card
-            else device.batch_size or _CPU_BATCH_SIZE
-        )
+        self.inference_batch_size = device.inference_batch_size(device.replicas * _window_bytes(folder))
         # The tokenizer may show that the model can do less than its name suggests.
         named = capabilities_of(name)
         languages = named.languages & self._model.tokenizer.languages
@@ -52,13 +47,11 @@ class WhisperEngine:
         self._model.encode(windows)
 
     def detect_language(self, windows: Sequence[WindowAudio]) -> str:
-        return (
-            "en"
-            if len(self._capabilities.languages) == 1
-            else self.language_votes(windows).most_common(1)[0][0]
-        )
+        return self.language_votes(windows).most_common(1)[0][0]
 
     def language_votes(self, windows: Sequence[WindowAudio]) -> Counter[str]:
+        if len(self._capabilities.languages) == 1:
+            return Counter(en=sum(end - start for window in windows for start, end in window.speech))
         votes: Counter[str] = Counter()
         for window in windows:  # The vote may have more windows than an inference batch has room for.
             self.encode([window])
@@ -79,13 +72,19 @@ def load(name: str, folder: Path, device: Device) -> WhisperEngine:
 
 
 def fetch(name: str, cache: ModelCache, on_progress: ProgressCallback) -> Path:
-    checkpoint = CheckpointFormat((*_SMALL_FILES, "model.bin", *WEIGHT_FILES), _is_converted, _convert)
+    patterns = (*_SMALL_FILES, "model.bin", *WEIGHT_FILES)
+    checkpoint = CheckpointFormat(patterns, _is_converted, _convert, guess_number=_guess_format)
     return cache.fetch(name, checkpoint, on_progress)
 
 
 def _window_bytes(folder: Path) -> float:
-    """Estimate a window's attention scores and five beams' caches: 90 MB for base, and 580 for large-v3."""
+    """Estimate a window's GPU memory, for attention and five beams: 90 MB for base, 580 for large-v3."""
     return 64e6 + (folder / "model.bin").stat().st_size / 6
+
+
+def _guess_format(entry: Path) -> int:
+    """Format 0 lacks the decoder's graphs. A model that came in CTranslate2's format can have no graphs."""
+    return 0 if (entry / GRAPH_FILE).exists() and not (entry / STEP_FILE).exists() else 1
 
 
 def _is_converted(folder: Path) -> bool:
@@ -97,6 +96,6 @@ def _is_converted(folder: Path) -> bool:
 
 
 def _convert(source: Path, target: Path, on_progress: ProgressCallback) -> None:
-    from stenopool_worker.engines.whisper.convert import convert  # It imports onnx, which is slow to load.
+    from stenopool_worker.engines.whisper.convert import convert  # onnx is slow to import.
 
     convert(source, target, on_progress)

@@ -1,4 +1,4 @@
-"""This module has Whisper follow a grammar.
+"""This module makes Whisper follow a grammar.
 
 CTranslate2 cannot be steered token by token. So it decodes a stretch freely and returns the scores of every
 step, and is called again from the place where the grammar made another choice.
@@ -46,7 +46,7 @@ class _WindowDecoder:
             )
             self._tokens_ahead = _FEWEST_TOKENS_AHEAD
             self._known = {(*state, *tokens[:count]): step for count, step in enumerate(steps)}
-        self._tokens_ahead += 2  # The longer the model has been right, the further it is left to run.
+        self._tokens_ahead += 2  # The longer the model has been right, the further ahead it decodes.
         return self._known[state]
 
     def advance(self, state: _Tokens, token: int) -> _Tokens:

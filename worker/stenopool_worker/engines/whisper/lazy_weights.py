@@ -11,7 +11,9 @@ from stenopool_worker.engines.tensors import CheckpointTensors
 
 
 class LazyMatrix(Variable):  # type: ignore[misc]
-    """This is the concatenation of some of a checkpoint's tensors, in float16."""
+    """A lazy matrix is the concatenation of some of a checkpoint's tensors, in float16."""
+
+    dtype = "float16"
 
     def __init__(self, weights: CheckpointTensors, names: Sequence[str]) -> None:
         self._weights, self._names = weights, names
@@ -20,10 +22,6 @@ class LazyMatrix(Variable):  # type: ignore[misc]
     def shape(self) -> list[int]:
         shapes = [self._weights.shape(name) for name in self._names]
         return [sum(shape[0] for shape in shapes), *shapes[0][1:]]
-
-    @property
-    def dtype(self) -> str:
-        return "float16"
 
     def numpy(self) -> NDArray[np.float16]:
         return np.concatenate([self._weights.read(name, np.float16) for name in self._names])

@@ -18,14 +18,14 @@ POSITIONS = 448
 class Search:
     beam_size: int = 1
     temperature: float = 0.0
-    # Attend to the encoding at half its rate. Reading the encoding is most of a decoder step's cost.
+    # Pairs of encoder steps are averaged, since reading the encoding is most of a decoder step's cost.
     halved: bool = False
     pruned: bool = False  # Beams that can hardly win may be dropped.
 
 
 @dataclass(frozen=True)
 class Alignment:
-    starts: list[float]  # Of each token, and of the end of the text.
+    starts: list[float]  # In seconds, for each token and for the end of the text.
     probabilities: list[float]
 
 
@@ -35,8 +35,8 @@ class Generated:
     avg_logprob: float
     no_speech_prob: float
     temperature: float
-    capped: bool  # It ran out of positions before it was done.
-    alignment: Alignment | None = None  # The text tokens have it if the search itself saw the attention.
+    capped: bool  # The decoder ran out of positions before the text ended.
+    alignment: Alignment | None = None  # A search that sees the attention aligns the text itself.
 
 
 def room_after(prompt: Sequence[int]) -> int:
@@ -52,7 +52,7 @@ class Model(Protocol):
         """Give an encoding to each window that has none."""
 
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
-        """Return each language's probability for each window."""
+        """Return each language's probability for each window. The model must be multilingual."""
 
     def generate(
         self, windows: Sequence[WindowAudio], prompts: Sequence[list[int]], decoding: Decoding, search: Search
@@ -62,9 +62,9 @@ class Model(Protocol):
     def score_ahead(
         self, window: WindowAudio, prompt: list[int], text: list[int], decoding: Decoding, count: int
     ) -> tuple[list[int], list[NDArray[np.float32]], float]:
-        """Decode so many tokens greedily after the text so far.
+        """Decode `count` tokens greedily after the text so far.
 
-        Return them, each step's log probabilities of the tokens in the table, and that of no speech.
+        Return those tokens, each step's log probabilities over the table, and the probability of no speech.
         """
 
     def align(

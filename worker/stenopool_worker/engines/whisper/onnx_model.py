@@ -28,9 +28,8 @@ class OnnxModel:
 
     def __init__(self, folder: Path) -> None:
         self._encoder, self._decoder = OnnxEncoder(folder), Decoder(folder)
-        self.tokenizer = WhisperTokenizer(
-            folder, self._decoder.vocabulary_size >= _FEWEST_MULTILINGUAL_TOKENS
-        )
+        is_multilingual = self._decoder.vocabulary_size >= _FEWEST_MULTILINGUAL_TOKENS
+        self.tokenizer = WhisperTokenizer(folder, is_multilingual)
 
     def encode(self, windows: Sequence[WindowAudio]) -> None:
         for window in windows:
@@ -39,9 +38,7 @@ class OnnxModel:
                     (window.encoding,) = call_on_device(self._encoder, [window.audio])
 
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
-        tokenizer, found = self.tokenizer, []
-        if len(codes := sorted(tokenizer.languages)) == 1:
-            return [{codes[0]: 1.0} for _ in windows]
+        tokenizer, codes, found = self.tokenizer, sorted(self.tokenizer.languages), []
         tokens = list(map(tokenizer.special, codes))
         for encoding in self._merged(windows, halved=True):
             with timed("decode"):
@@ -53,9 +50,8 @@ class OnnxModel:
         self, windows: Sequence[WindowAudio], prompts: Sequence[list[int]], decoding: Decoding, search: Search
     ) -> list[Generated]:
         tokenizer, encodings = self.tokenizer, self._merged(windows, halved=search.halved)
-        rules = TokenRules(
-            tokenizer, decoding, timestamps=prompts[0][-1] != tokenizer.special("notimestamps")
-        )
+        timestamps = prompts[0][-1] != tokenizer.special("notimestamps")
+        rules = TokenRules(tokenizer, decoding, timestamps=timestamps)
         searches = [WindowSearch(search, rules, tokenizer.end_of_text) for _ in windows]
         with timed("decode"):
             state = DecoderState(self._decoder, encodings)
@@ -100,9 +96,8 @@ class OnnxModel:
                     (logits,), (shares,) = state.read([given])
                     log_probs.append(float(log_softmax(logits[: end + 1])[token]))
                     attention.append(shares[:, -1])
-            alignments.append(
-                self._alignment(window, encoding, Beam((*text, end), (*log_probs,), (*attention,)))
-            )
+            beam = Beam((*text, end), tuple(log_probs), tuple(attention))
+            alignments.append(self._alignment(window, encoding, beam))
         return alignments
 
     def _merged(self, windows: Sequence[WindowAudio], *, halved: bool) -> list[MergedEncoding]:

@@ -9,13 +9,14 @@ from stenopool.text.similarity import compression_ratio
 from stenopool_worker.audio.samples import Interval, overlap, total_seconds
 from stenopool_worker.engines.interface import EngineResult, Scores
 from stenopool_worker.engines.whisper import timing
-from stenopool_worker.engines.whisper.model import Alignment, Model
+from stenopool_worker.engines.whisper.model import Alignment, Generated, Model
 from stenopool_worker.engines.whisper.search import Hypothesis, grouped, uses_timestamp_tokens
 from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
+from stenopool_worker.engines.words import TokenizedWord
 
 # CTranslate2 cannot align fewer frames than its median filter is wide.
 _MIN_ALIGNED_SECONDS = 0.2
-# Even slow talk gives more tokens for each second of speech, after a hesitation of this length.
+# Text is sparse below this rate, which even slow talk exceeds once a hesitation has been allowed for.
 _SPARSE_TOKENS_PER_SECOND, _HESITATION_SECONDS = 2.5, 2.0
 
 
@@ -23,9 +24,8 @@ def timed_results(model: Model, hypotheses: Sequence[Hypothesis]) -> list[Engine
     wanted = [h for h in hypotheses if h.text.strip() and _needs_alignment(h)]
     possible = [h for h in wanted if h.request.window.seconds >= _MIN_ALIGNED_SECONDS]
     alignments: dict[Hypothesis, Alignment | None] = {h: h.generated.alignment for h in possible}
-    for group in grouped(
-        [h for h in possible if not alignments[h]], lambda h: (h.request.language, h.request.options.task)
-    ):
+    unaligned = [h for h in possible if not alignments[h]]
+    for group in grouped(unaligned, lambda h: (h.request.language, h.request.options.task)):
         first = group[0].request
         start = model.tokenizer.start(first.language, first.options.task, timestamps=True)
         texts = [model.tokenizer.text_tokens(h.generated.tokens) for h in group]
@@ -48,8 +48,8 @@ def _result(tokenizer: WhisperTokenizer, hypothesis: Hypothesis, alignment: Alig
     if uses_timestamp_tokens(options):
         groups, covered = _timestamped_groups(tokenizer, hypothesis, alignment)
     else:
-        groups = [_timed_words(tokenizer, hypothesis, generated.tokens, alignment, speech)]
-        # A translation's words do not lie on the speech that they render.
+        groups = [_timed_words(tokenizer.words(generated.tokens), generated, alignment, speech)]
+        # A translation's words cannot be aligned with the speech that they translate.
         covered = speech if options.task == "translate" and groups[0] else None
     codes = [code for code in hypothesis.faults if code != "repetition"]  # The shared checks report that.
     if any(groups) and options.timestamps != "none" and not alignment:
@@ -64,23 +64,18 @@ def _result(tokenizer: WhisperTokenizer, hypothesis: Hypothesis, alignment: Alig
 
 
 def _timed_words(
-    tokenizer: WhisperTokenizer,
-    hypothesis: Hypothesis,
-    tokens: list[int],
-    alignment: Alignment | None,
-    speech: Sequence[Interval],
+    words: list[TokenizedWord], generated: Generated, alignment: Alignment | None, speech: Sequence[Interval]
 ) -> list[TimedWord]:
-    words = tokenizer.words(tokenizer.text_tokens(tokens))
     if alignment:
         return timing.aligned_times(words, alignment, speech)
-    probability = round(exp(hypothesis.generated.avg_logprob), 4)
+    probability = round(exp(generated.avg_logprob), 4)
     return timing.estimated_times(words, probability, speech) if words else []
 
 
 def _timestamped_groups(
     tokenizer: WhisperTokenizer, hypothesis: Hypothesis, alignment: Alignment | None
 ) -> tuple[list[list[TimedWord]], list[Interval]]:
-    """Return the words of each span between timestamp tokens, held inside it, and the spans' times."""
+    """Return the words of each span between timestamp tokens, clamped to that span, and the spans' times."""
     window, spans = hypothesis.request.window, tokenizer.timestamped_spans(hypothesis.generated.tokens)
     bounds = pairwise([0, *accumulate(len(span.tokens) for span in spans)])
     groups, covered = [], []
@@ -90,8 +85,7 @@ def _timestamped_groups(
         part = alignment and Alignment(
             alignment.starts[first : stop + 1], alignment.probabilities[first:stop]
         )
-        groups.append(
-            timing.clamped(_timed_words(tokenizer, hypothesis, span.tokens, part, speech), start, end)
-        )
+        words = _timed_words(tokenizer.words(span.tokens), hypothesis.generated, part, speech)
+        groups.append(timing.clamped(words, start, end))
         covered.append((start, end))
     return groups, covered

@@ -13,7 +13,7 @@ from stenopool_worker.engines.whisper.grammar import generate_in_grammar
 from stenopool_worker.engines.whisper.model import Generated, Model, Search
 
 _QUICK, _CAREFUL = Search(beam_size=3, halved=True, pruned=True), Search(beam_size=5)
-# Below this mean log probability, as in a noisy meeting, the quick search passes over phrases.
+# Below this mean log probability, as in a noisy meeting, the quick search skips phrases.
 _DOUBTFUL_LOGPROB = -0.25
 # Speech shorter than about two syllables may be a noise, which Whisper still gives a word.
 _FAINT_SPEECH_SECONDS = 0.24
@@ -65,7 +65,7 @@ def best_hypotheses(model: Model, requests: Sequence[TranscriptionRequest]) -> l
 def uses_timestamp_tokens(options: JobOptions) -> bool:
     """Say whether to decode with timestamp tokens.
 
-    They lose speech at a window's end, so they are used only if asked for, or where alignment cannot serve.
+    With them Whisper loses speech at a window's end, so they are used only on request, or to translate.
     """
     wanted = options.task == "translate" or options.decoding.max_initial_timestamp is not None
     return wanted and options.timestamps != "none" and not options.grammar
@@ -107,8 +107,8 @@ def _in_grammar(model: Model, entry: _PromptedRequest) -> Hypothesis:
 
 def _searches(model: Model, decoding: Decoding) -> list[Search]:
     """Return the searches to try in turn: beam searches at temperature 0, and sampling above it."""
-    # A card decodes beams in parallel, so a second search would cost it more than the quick one saves.
-    quick = replace(_QUICK, pruned=decoding.length_penalty == 1)  # A penalty needs texts to choose among.
+    # A GPU decodes beams in parallel, so a second search would cost it more than the quick one saves.
+    quick = replace(_QUICK, pruned=decoding.length_penalty == 1)  # A length penalty needs several texts.
     default = [Search(_CAREFUL.beam_size)] if model.is_on_card else [quick, _CAREFUL]
     beams = [Search(decoding.beam_size)] if decoding.beam_size else default
     return [search for t in decoding.temperatures for search in ([Search(temperature=t)] if t else beams)]

@@ -1,4 +1,4 @@
-"""This module gives words their times, and holds those to where speech was heard."""
+"""This module gives words their times, and keeps those times within the detected speech."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from stenopool_worker.engines.words import TokenizedWord
 
 # Shorter pauses can lie inside a word.
 _PAUSE_SECONDS = 0.25
-# No word takes longer than this, plus so much for each token.
+# A word lasts at most `_WORD_SECONDS`, plus `_TOKEN_SECONDS` for each of its tokens.
 _WORD_SECONDS, _TOKEN_SECONDS = 0.7, 0.35
 
 
@@ -40,9 +40,8 @@ def estimated_times(
     """Estimate the times without an alignment, by giving each word a share of the speech by its length."""
     spoken = [0.0, *accumulate(end - start for start, end in speech)]
     letters = np.array([0, *accumulate(len(word.text) for word in words)])
-    times = np.interp(
-        letters / letters[-1] * spoken[-1], np.repeat(spoken, 2)[1:-1], np.ravel(speech)
-    ).tolist()
+    targets = letters / letters[-1] * spoken[-1]
+    times = np.interp(targets, np.repeat(spoken, 2)[1:-1], np.ravel(speech)).tolist()
     stretches = _joined_speech(speech)
     return [
         TimedWord(word.text, word.tokens, *_longest_part_in_speech(start, end, stretches), probability)

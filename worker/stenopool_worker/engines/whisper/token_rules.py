@@ -24,7 +24,7 @@ class TokenRules:
         self._latest_first = self._first_timestamp + round(latest / SECONDS_PER_STEP)
 
     def log_probs(self, logits: Floats, so_far: Sequence[int]) -> Floats:
-        """It overwrites the logits."""
+        """Return the next token's log probabilities. This method overwrites `logits`."""
         logits[self._forbidden] = -np.inf
         if not so_far:
             logits[self._blanks] = -np.inf
@@ -45,6 +45,6 @@ class TokenRules:
             logits[: self._end] = -np.inf
         elif is_after_timestamp:
             logits[first:] = -np.inf
-        # The timestamps share their probability among many, so they compete with the text as one.
+        # Probability is spread over many timestamp tokens, so their sum competes with the best text token.
         if np.logaddexp.reduce(logits[first:]) > logits[:first].max():
             logits[:first] = -np.inf

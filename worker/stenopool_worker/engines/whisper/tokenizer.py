@@ -25,7 +25,7 @@ _BYTES = {chr(byte): byte for byte in _VISIBLE} | {chr(256 + n): byte for n, byt
 
 @dataclass(frozen=True)
 class TimestampedSpan:
-    """This is the text between two timestamp tokens. `end` is None if Whisper stopped before the second."""
+    """A span is the text between two timestamp tokens. `end` is None if the second token never came."""
 
     start: float
     end: float | None
@@ -33,7 +33,7 @@ class TimestampedSpan:
 
 
 class WhisperTokenizer:
-    """This wraps a model's tokenizer. Special ids differ between models, so all are read from it."""
+    """The ids of special tokens differ between models, so this wrapper reads them all from the tokenizer."""
 
     def __init__(self, folder: Path, multilingual: bool) -> None:
         self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -41,7 +41,7 @@ class WhisperTokenizer:
         self.end_of_text = self.special("endoftext")
         self.start_of_text = self.special("startoftranscript")
         self.first_timestamp = self.special("notimestamps") + 1
-        self.no_speech = self.first_timestamp - 2  # Its name differs between models, but not its place.
+        self.no_speech = self.first_timestamp - 2  # This token's name varies, but not its place.
         self.blanks = [token_id(self._tokenizer, "Ġ"), self.end_of_text]
         self._non_speech = list(Tokenizer(self._tokenizer, multilingual=False).non_speech_tokens)
         known = frozenset(code for code in NAMES if self._tokenizer.token_to_id(f"<|{code}|>"))
@@ -96,7 +96,7 @@ class WhisperTokenizer:
         return len(tokens) > 1 and min(tokens[-2:]) >= self.first_timestamp
 
     def words(self, tokens: Sequence[int]) -> list[TokenizedWord]:
-        return group_into_words(tokens, self._bytes)
+        return group_into_words(self.text_tokens(tokens), self._bytes)
 
     @cached_property
     def table(self) -> TokenTable:
