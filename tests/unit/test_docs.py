@@ -29,7 +29,7 @@ def test_the_picture_of_the_schema_has_every_table():
 
 
 @pytest.mark.parametrize(
-    "page", [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))], ids=lambda p: p.name
+    "page", [*REPOSITORY.glob("*.md"), *sorted(DOCS.rglob("*.md"))], ids=lambda p: p.name
 )
 def test_every_link_leads_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
