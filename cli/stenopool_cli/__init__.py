@@ -2,5 +2,5 @@
 
 import gc
 
-# With the default of 700, the collector takes a sixth of the time that every command spends on its imports.
+# At Python's default threshold, garbage collection takes a sixth of the time that a command's imports take.
 gc.set_threshold(50_000)

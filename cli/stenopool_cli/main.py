@@ -5,6 +5,7 @@ Each command imports what it needs as it runs, so that help is instant and the A
 
 import os
 import sys
+import traceback
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Annotated
@@ -31,6 +32,7 @@ from stenopool_cli.console.terminal import print_error
 app = typer.Typer(
     help="Self-hosted batch transcription.",
     no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     pretty_exceptions_enable=False,
 )
@@ -44,19 +46,11 @@ app.command()(processes.migrate)
 app.command()(benchmark.benchmark)
 
 
-def _print_version(wanted: bool) -> None:
+@app.callback(invoke_without_command=True)
+def _options(wanted: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
     if wanted:
         typer.echo(f"stenopool {version('stenopool')}")
         raise typer.Exit
-
-
-@app.callback()
-def _options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
 
 
 @app.command()
@@ -64,8 +58,7 @@ def doctor() -> None:
     """Check the database, schema, Redis, buckets, GPU and models, and name the remedy for each failure."""
     from stenopool_cli.commands.doctor import run_checks
 
-    if not run_checks(read_settings()):
-        raise typer.Exit(1)
+    raise typer.Exit(int(not run_checks(read_settings())))
 
 
 app.add_typer(models.app, name="models")
@@ -77,7 +70,7 @@ app.add_typer(keys.tenants, name="tenants")
 
 
 def main() -> None:
-    # Each core has a replica of the model. More threads would only take turns with them.
+    # Each core runs a replica of the model, so BLAS threads would only compete with the replicas.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status: object = 0
     try:
@@ -87,7 +80,10 @@ def main() -> None:
         status = 1
     except SystemExit as stop:
         status = stop.code
-    # An orderly exit would wait for the model's threads, or crash beneath them.
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    # A normal exit would wait for the model's threads, or crash while they are still running.
     with suppress(BrokenPipeError):
         sys.stdout.flush()
     os._exit(status if isinstance(status, int) else int(status is not None))

@@ -59,6 +59,12 @@ def test_a_wrong_address_key_or_model_is_said_once(live_api):
         )
 
 
+def test_a_group_takes_the_server_before_its_command_too(idle_fleet):
+    job = idle_fleet.manual_worker.prepared(1)
+    idle_fleet.manual_worker.finish()
+    assert stenopool("jobs", "--server", idle_fleet.api.url, "transcript", job, "-f", "txt").stdout == "w0\n"
+
+
 def test_jobs_are_listed_shown_watched_and_steered(idle_fleet, tmp_path):
     def jobs(*words):
         return stenopool("jobs", *words, "--server", idle_fleet.api.url)

@@ -21,9 +21,9 @@ from stenopool_worker.engines.cuda.batch_size import MAX_BATCH_SIZE
 from stenopool_worker.engines.cuda.driver import list_cards
 
 _CHECKED_WINDOWS = 3
-_MAX_UNLIKE_CPU = 0.1  # Two precisions word a hard passage differently, but a broken kernel garbles it all.
+_MAX_UNLIKE_CPU = 0.1  # Rounding changes a few words of a hard passage. A broken kernel garbles them all.
 _CPU_BATCH_SIZES, _GPU_BATCH_SIZES = (1, 4, 8), (8, 16, 32, MAX_BATCH_SIZE)
-# A smaller inference batch costs less in a crash, so it is preferred if it comes this near the best.
+# A smaller inference batch costs less in a crash, so it is preferred if it has this share of the best speed.
 _NEAR_BEST = 0.95
 _MEMORY_MARGIN = 1.5
 
@@ -31,9 +31,9 @@ _MEMORY_MARGIN = 1.5
 @dataclass(frozen=True)
 class Advice:
     settings: dict[str, str]
-    speed: float  # One worker does so many hours of speech in an hour.
+    speed: float  # Hours of speech that one worker transcribes in an hour.
     memory_limit_bytes: int
-    prepare_cores: float  # So many cores keep one worker fed.
+    prepare_cores: float  # Cores that must prepare audio to keep one worker busy.
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def check_against_cpu(text: str, cpu_text: str) -> float:
 def measure(
     settings: Settings, model: str, workload: Workload, batch_sizes: Sequence[int], seconds: float
 ) -> Measurement:
-    """Load the model and run a trial for each size. The memory that it reports is the whole process's."""
+    """Load the model and run a trial for each size. Peak memory is that of the whole process."""
     log_only_warnings()
     engine = load_engine_with_progress(settings, model, warm=False)
     card = list_cards()[0] if engine.device == "cuda" else None
@@ -80,21 +80,19 @@ def measure(
         with tempfile.TemporaryDirectory(prefix="stenopool-benchmark-") as home:
             own = {"database_url": None, "storage_url": None, "redis_url": None, "max_memory_bytes": None}
             scratch = settings.model_copy(update=own | {"home": Path(home), "models": [model]})
-            return run_trial(
-                scratch, engine, workload.windows, language, rounds * size * engine.threads, card
-            )
+            count = rounds * size * engine.threads
+            return run_trial(scratch, engine, workload.windows, language, count, card)
 
     for size in sorted({min(size, MAX_BATCH_SIZE) if card else size for size in sizes}):
         print_message(f"Measuring {model} with inference batches of {size}.")
         trial = trial_of(size, rounds=1)
-        if 2 * trial.seconds < seconds and not trial.out_of_memory:  # That only warmed up, and gave the pace.
+        if 2 * trial.seconds < seconds and not trial.out_of_memory:  # One round was too short to time well.
             trial = trial_of(size, rounds=ceil(seconds / trial.seconds))
         trials.append(trial)
         if trial.out_of_memory:
             break
-    return Measurement(
-        model, engine.device, language, unlike_cpu, trials, advise(engine.device, trials, workload)
-    )
+    advice = advise(engine.device, trials, workload)
+    return Measurement(model, engine.device, language, unlike_cpu, trials, advice)
 
 
 def advise(device: str, trials: Sequence[Trial], workload: Workload) -> Advice:

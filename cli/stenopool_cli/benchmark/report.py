@@ -31,7 +31,7 @@ class Hardware:
 class Report:
     version: str
     hardware: Hardware
-    recordings: list[str]  # It is empty if the built-in sample was used.
+    recordings: list[str]  # Empty if the built-in sample was used.
     prepare_speed: float
     models: list[Measurement]
 
@@ -47,25 +47,13 @@ def new_report(recordings: Sequence[Path], prepare_speed: float) -> Report:
 
 def print_header(report: Report) -> None:
     hardware, count = report.hardware, len(report.recordings)
-    print_fields(
-        [
-            ("CPU", f"{hardware.cpu}, {hardware.cores} cores, {_gigabytes(hardware.memory_bytes)} GB"),
-            *(
-                (
-                    f"GPU {c.number}",
-                    f"{c.name}, {_gigabytes(c.memory_bytes)} GB, CUDA {c.driver_cuda[0]}.{c.driver_cuda[1]}",
-                )
-                for c in hardware.gpus
-            ),
-            (
-                "Audio",
-                f"{count} of your recordings"
-                if count
-                else "The built-in sample. Give your own for true figures",
-            ),
-            ("Prepare", f"{report.prepare_speed:,.0f} × real time on one core"),
-        ]
-    )
+    fields = [("CPU", f"{hardware.cpu}, {hardware.cores} cores, {_gigabytes(hardware.memory_bytes)} GB")]
+    for card in hardware.gpus:
+        cuda = f"CUDA {card.driver_cuda[0]}.{card.driver_cuda[1]}"
+        fields.append((f"GPU {card.number}", f"{card.name}, {_gigabytes(card.memory_bytes)} GB, {cuda}"))
+    audio = f"{count} of your recordings" if count else "The built-in sample. Give your own for true figures"
+    speed = f"{report.prepare_speed:,.0f} × real time on one core"
+    print_fields([*fields, ("Audio", audio), ("Prepare", speed)])
 
 
 def print_measurement(found: Measurement) -> None:
@@ -74,13 +62,8 @@ def print_measurement(found: Measurement) -> None:
     if found.unlike_cpu is not None:
         print(f"Its text differs from the CPU's in {found.unlike_cpu:.1%} of the letters.")
     stages = [stage for stage in get_args(Stage) if stage in found.trials[0].stage_shares]
-    header = [
-        "Batch",
-        "× real time",
-        "Peak GB",
-        *["GPU GB", "GPU busy"] * on_card,
-        *map(str.capitalize, stages),
-    ]
+    gpu_columns = ["GPU GB", "GPU busy"] if on_card else []
+    header = ["Batch", "× real time", "Peak GB", *gpu_columns, *map(str.capitalize, stages)]
     print_table(header, [_row(trial, stages, on_card) for trial in found.trials], "")
     print(f"Use {' '.join(f'{name}={value}' for name, value in advice.settings.items())}.")
     print(f"One worker then does {advice.speed:,.0f} hours of speech in an hour.", end=" ")

@@ -37,11 +37,11 @@ class Trial:
     batch_size: int
     windows: int
     seconds: float
-    speed: float  # This is in times real time, of the audio in the windows.
+    speed: float  # Seconds of the windows' audio transcribed in a second.
     peak_bytes: int
     gpu_busy: float | None
     gpu_peak_bytes: int | None
-    out_of_memory: bool  # If so, the worker went on with smaller inference batches.
+    out_of_memory: bool  # The worker ran out of memory, and went on with smaller inference batches.
     stage_shares: dict[str, float]
 
 
@@ -53,13 +53,9 @@ def run_trial(
     count: int,
     card: Card | None = None,
 ) -> Trial:
-    """Transcribe so many windows as one job, in a ledger and a storage that hold nothing else."""
-    model, size, tickets, process = (
-        settings.models[0],
-        engine.inference_batch_size,
-        LocalTickets(),
-        psutil.Process(),
-    )
+    """Transcribe `count` windows as one job, in a ledger and a storage that hold nothing else."""
+    model, size = settings.models[0], engine.inference_batch_size
+    tickets, process = LocalTickets(), psutil.Process()
     with closing(Ledger(settings, tickets)) as ledger:
         migrate(ledger.database)
         storage = open_storage(settings)

@@ -37,25 +37,18 @@ class StoredWindow:
 @dataclass(frozen=True)
 class Workload:
     windows: list[StoredWindow]
-    prepare_speed: float  # One core decodes the recordings and finds their speech at so many times real time.
+    prepare_speed: float  # Seconds of audio that one core decodes and searches for speech in a second.
 
 
 def prepare_workload(files: Sequence[Path], model_cache: Path, max_windows: int = _MAX_WINDOWS) -> Workload:
-    """Take some windows from the start of each recording, in turns."""
+    """Take windows from the start of each recording, one from each in turn."""
     detector = fetch_speech_detector(model_cache)
-    find_speech(from_pcm(b"\1\0"), detector)  # This loads it, which is no part of the pace.
+    find_speech(from_pcm(b"\1\0"), detector)  # This call loads the detector, which must not be timed.
     started, wanted = time.perf_counter(), ceil(max_windows / len(files))
     of_files = [list(_first_blocks(file, wanted, detector)) for file in files[:max_windows]]
     seconds = sum(blocks[-1].checkpoint.decoded for blocks in of_files) / SAMPLE_RATE
     speed = seconds / (time.perf_counter() - started)
-    each = (
-        [
-            StoredWindow(pcm, w.speech)
-            for block in blocks
-            for w, pcm in zip(block.windows, block.pcm, strict=True)
-        ]
-        for blocks in of_files
-    )
+    each = ([window for block in blocks for window in _stored(block)] for blocks in of_files)
     if not (windows := list(filter(None, chain.from_iterable(zip_longest(*each))))):
         raise StenopoolError("no_recordings", "There is no speech in these recordings.")
     return Workload(windows[:max_windows], speed)
@@ -70,19 +63,20 @@ def transcribe_windows(engine: Engine, windows: Sequence[StoredWindow]) -> tuple
     return language, "".join(word.text for word in words).strip()
 
 
+def _stored(block: DecodedBlock) -> list[StoredWindow]:
+    return [StoredWindow(pcm, window.speech) for window, pcm in zip(block.windows, block.pcm, strict=True)]
+
+
 def _first_blocks(path: Path, windows: int, detector: Path) -> Iterator[DecodedBlock]:
     try:
         source = file_source(path)
-        file = MediaFile(
-            SourceReader(partial(read_file, source), source.size or 0), source.size or 0, path.suffix
-        )
+        size = source.size or 0
+        file = MediaFile(SourceReader(partial(read_file, source), size), size, path.suffix)
         with open_container(ByteRange(file)) as container:
             tracks = choose_tracks(container, None, None)
         with closing(RecordingDecoder(file, tracks, mix=True, max_hours=_MAX_HOURS)) as decoder:
-            reader, checkpoint = (
-                BlockReader(decoder, detector, separate=False, short_windows=False),
-                Checkpoint(),
-            )
+            reader = BlockReader(decoder, detector, separate=False, short_windows=False)
+            checkpoint = Checkpoint()
             while checkpoint.windows < windows:
                 yield (block := reader.next_block(checkpoint, lambda: None))
                 if block.last:

@@ -22,6 +22,7 @@ from stenopool_cli.commands.server_commands import (
     each,
     percent,
     print_json,
+    server_group,
 )
 from stenopool_cli.console.terminal import (
     format_counts,
@@ -31,51 +32,33 @@ from stenopool_cli.console.terminal import (
     print_table,
 )
 
-app = typer.Typer(help="List, report on and steer a server's batches.")
+
+def _list_newest(server: str | None) -> None:
+    list_batches(server=server)
 
 
-@app.callback(invoke_without_command=True)
-def _list_by_default(context: typer.Context, server: Server = None) -> None:
-    context.obj = server
-    if context.invoked_subcommand is None:
-        list_batches(context)
+app = server_group("List and control a server's batches.", default=_list_newest)
 
 
 @app.command("list")
 def list_batches(
-    context: typer.Context,
-    state: State = None,
-    limit: Limit = 50,
-    as_json: Json = False,
-    server: Server = None,
+    state: State = None, limit: Limit = 50, as_json: Json = False, server: Server = None
 ) -> None:
     """List the newest batches."""
-    found = islice(
-        client_of(context, server).batches.list(state=cast(JobState | None, state and str(state))), limit
-    )
+    chosen = cast(JobState | None, state and str(state))
+    found = islice(client_of(server).batches.list(state=chosen), limit)
     if as_json:
         print_json(found)
         return
-    rows = [
-        [
-            b.id,
-            coloured(b.state),
-            percent(b.progress),
-            f"{b.total:,}",
-            f"{b.counts['failed']:,}",
-            format_time(b.created_at),
-            b.name,
-        ]
-        for b in found
-    ]
+    rows = [_row(batch) for batch in found]
     header = ["Id", "State", "Done", "Jobs", "Failed", "Submitted", "Name"]
     print_table(header, rows, "There are no such batches." if state else "There are no batches.")
 
 
 @app.command()
-def show(context: typer.Context, batch_id: Id, as_json: Json = False, server: Server = None) -> None:
+def show(batch_id: Id, as_json: Json = False, server: Server = None) -> None:
     """Show a batch, with its failures by cause."""
-    batch = client_of(context, server).batches.get(batch_id)
+    batch = client_of(server).batches.get(batch_id)
     if as_json:
         print_json([batch])
     else:
@@ -83,39 +66,43 @@ def show(context: typer.Context, batch_id: Id, as_json: Json = False, server: Se
 
 
 @app.command()
-def report(context: typer.Context, batch_id: Id, server: Server = None) -> None:
+def report(batch_id: Id, server: Server = None) -> None:
     """Print what became of each recording, as CSV."""
-    sys.stdout.buffer.write(client_of(context, server).batches.report(batch_id).encode("utf-8-sig"))
+    sys.stdout.buffer.write(client_of(server).batches.report(batch_id).encode("utf-8-sig"))
 
 
 @app.command()
 def transcripts(
-    context: typer.Context,
     batch_id: Id,
-    file: Annotated[Path, typer.Argument(help="It is Parquet if it ends in .parquet, and else JSON Lines.")],
+    file: Annotated[Path, typer.Argument(help="A .parquet file, or else a file of JSON Lines.")],
     partial: Annotated[bool, typer.Option("--partial", help="Take what a running batch has so far.")] = False,
     server: Server = None,
 ) -> None:
     """Save the segments of a whole batch as one table."""
-    client_of(context, server).batches.transcripts(batch_id, file, partial=partial)
+    client_of(server).batches.transcripts(batch_id, file, partial=partial)
 
 
 @app.command()
-def cancel(context: typer.Context, batch_ids: Ids, server: Server = None) -> None:
+def cancel(batch_ids: Ids, server: Server = None) -> None:
     """Stop batches. What has succeeded stays."""
-    each(batch_ids, client_of(context, server).batches.cancel, "cancelled")
+    each(batch_ids, client_of(server).batches.cancel, "cancelled")
 
 
 @app.command()
-def retry(context: typer.Context, batch_ids: Ids, server: Server = None) -> None:
+def retry(batch_ids: Ids, server: Server = None) -> None:
     """Retry the failed jobs of batches, or go on with cancelled ones."""
-    each(batch_ids, client_of(context, server).batches.retry, "queued again")
+    each(batch_ids, client_of(server).batches.retry, "queued again")
 
 
 @app.command()
-def delete(context: typer.Context, batch_ids: Ids, server: Server = None) -> None:
+def delete(batch_ids: Ids, server: Server = None) -> None:
     """Remove batches that have ended, with their jobs. Sources and exports stay."""
-    each(batch_ids, client_of(context, server).batches.delete, "deleted")
+    each(batch_ids, client_of(server).batches.delete, "deleted")
+
+
+def _row(batch: Batch) -> list[object]:
+    done = [percent(batch.progress), f"{batch.total:,}", f"{batch.counts['failed']:,}"]
+    return [batch.id, coloured(batch.state), *done, format_time(batch.created_at), batch.name]
 
 
 def _fields(batch: Batch) -> Iterator[tuple[str, str | None]]:
@@ -127,8 +114,8 @@ def _fields(batch: Batch) -> Iterator[tuple[str, str | None]]:
         "State": f"{batch.state}{stage}, {percent(batch.progress)}{eta}",
         "Waiting for": batch.waiting_for,
         "Error": f"{batch.error.message} ({batch.error.code})" if batch.error else None,
-        "Jobs": format_counts(cast(dict[str, int], batch.counts)),
-        "Skipped": format_counts(cast(dict[str, int], batch.skipped)),
+        "Jobs": format_counts(batch.counts),
+        "Skipped": format_counts(batch.skipped),
         "Audio": format_duration(3600 * batch.audio_hours),
         "Output": batch.options.output.prefix if batch.options.output else None,
         "Submitted": format_time(batch.created_at),

@@ -14,21 +14,17 @@ from stenopool_cli.commands.server_commands import print_json
 def benchmark(
     sources: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[FILE]...", exists=True, help="Recordings or folders. Unset: a built-in sample."
-        ),
+        typer.Argument(metavar="[FILE]...", exists=True, help="Recordings or folders. Unset: a sample."),
     ] = None,
     models: Annotated[
         list[str] | None, typer.Option("--model", help="Repeatable. Unset: those of STENOPOOL_MODELS.")
     ] = None,
     batch_sizes: Annotated[
         list[int] | None,
-        typer.Option(
-            "--batch-size", min=1, max=256, help="Repeatable. Unset: 1, 4 and 8, or 8 to 64 on a GPU."
-        ),
+        typer.Option("--batch-size", min=1, max=256, help="Repeatable. Unset: 1, 4, 8; on a GPU, 8 to 64."),
     ] = None,
     seconds: Annotated[float, typer.Option(min=0, max=600, help="About how long each size is timed.")] = 10,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the same as one JSON object.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as one JSON object.")] = False,
 ) -> None:
     """Measure how fast models run on this machine, and which settings to use."""
     from stenopool_cli.benchmark.measure import measure
@@ -46,13 +42,11 @@ def benchmark(
     report = new_report(files, workload.prepare_speed)
     if not as_json:
         print_header(report)
-    for model in settings.model_copy(
-        update={"models": models, "model_by_language": {}} if models else {}
-    ).offered_models:
-        # Each has a process of its own, so that its memory is not that of the model before it.
-        report.models.append(
-            call_in_child(partial(measure, settings, model, workload, batch_sizes or [], seconds))
-        )
+    chosen = settings.model_copy(update={"models": models, "model_by_language": {}}) if models else settings
+    for model in chosen.offered_models:
+        # Each model is measured in a new process, so that its peak memory excludes the previous model's.
+        measuring = partial(measure, settings, model, workload, batch_sizes or [], seconds)
+        report.models.append(call_in_child(measuring))
         if not as_json:
             print_measurement(report.models[-1])
     if as_json:

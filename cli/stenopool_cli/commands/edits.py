@@ -1,101 +1,71 @@
 """This module defines `stenopool edit`, which corrects a transcript on a server."""
 
 import json
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from stenopool.errors import StenopoolError
-from stenopool.options import json_object
-from stenopool_cli.commands.server_commands import Id, Json, Server, client_of, print_json
-from stenopool_cli.console.terminal import format_time, print_message, print_table
+from stenopool.parsing.fields import json_object
+from stenopool.parsing.times import as_seconds
+from stenopool_cli.commands.server_commands import Id, Json, Server, client_of, print_json, server_group
+from stenopool_cli.console.terminal import format_time, print_table, print_warning
 
-app = typer.Typer(
-    help="Correct a transcript on a server. Each command makes a revision.", no_args_is_help=True
-)
+app = server_group("Correct a transcript on a server. Each command makes a revision.")
 
 _Base = Annotated[
-    int | None,
-    typer.Option(
-        "--revision", min=0, help="The revision that you read, to be refused if it is not the latest."
-    ),
+    int | None, typer.Option("--revision", min=0, help="Refuse the edit unless this revision is the latest.")
 ]
-_Segment = Annotated[int, typer.Argument(min=1, help="Its `id` in the format json.")]
+_Segment = Annotated[int, typer.Argument(min=1, help="The segment's `id` in the format json.")]
 _Time = Annotated[str, typer.Argument(help="Seconds, or as in 1:02:03.5.")]
 
 
-@app.callback()
-def _remember_server(context: typer.Context, server: Server = None) -> None:
-    context.obj = server
-
-
 @app.command()
-def replace(
-    context: typer.Context, job_id: Id, find: str, written: str, base: _Base = None, server: Server = None
-) -> None:
+def replace(job_id: Id, find: str, written: str, base: _Base = None, server: Server = None) -> None:
     """Replace a word or a phrase everywhere, in any case."""
-    _send(context, server, job_id, base, [{"op": "replace", "find": find, "with": written}])
+    _send(server, job_id, base, [{"op": "replace", "find": find, "with": written}])
 
 
 @app.command()
-def set_text(
-    context: typer.Context,
-    job_id: Id,
-    segment: _Segment,
-    text: str,
-    base: _Base = None,
-    server: Server = None,
-) -> None:
+def set_text(job_id: Id, segment: _Segment, text: str, base: _Base = None, server: Server = None) -> None:
     """Give a segment a new text. An empty one removes it."""
-    _send(context, server, job_id, base, [{"op": "set_text", "segment": segment, "text": text}])
+    _send(server, job_id, base, [{"op": "set_text", "segment": segment, "text": text}])
 
 
 @app.command()
 def set_speaker(
-    context: typer.Context,
-    job_id: Id,
-    segment: _Segment,
-    speaker: str,
-    base: _Base = None,
-    server: Server = None,
+    job_id: Id, segment: _Segment, speaker: str, base: _Base = None, server: Server = None
 ) -> None:
     """Give a segment to another speaker."""
-    _send(context, server, job_id, base, [{"op": "set_speaker", "segment": segment, "speaker": speaker}])
+    _send(server, job_id, base, [{"op": "set_speaker", "segment": segment, "speaker": speaker}])
 
 
 @app.command()
-def rename_speaker(
-    context: typer.Context, job_id: Id, speaker: str, name: str, base: _Base = None, server: Server = None
-) -> None:
+def rename_speaker(job_id: Id, speaker: str, name: str, base: _Base = None, server: Server = None) -> None:
     """Rename a speaker. With a name that is in use, this merges the two."""
-    _send(context, server, job_id, base, [{"op": "rename_speaker", "speaker": speaker, "name": name}])
+    _send(server, job_id, base, [{"op": "rename_speaker", "speaker": speaker, "name": name}])
 
 
 @app.command()
-def redact(
-    context: typer.Context, job_id: Id, start: _Time, end: _Time, base: _Base = None, server: Server = None
-) -> None:
+def redact(job_id: Id, start: _Time, end: _Time, base: _Base = None, server: Server = None) -> None:
     """Erase the words between two times from every revision and from the audio. This cannot be undone."""
-    _send(context, server, job_id, base, [{"op": "redact", "start": _seconds(start), "end": _seconds(end)}])
+    _send(server, job_id, base, [{"op": "redact", "start": _seconds(start), "end": _seconds(end)}])
 
 
 @app.command()
 def revert(
-    context: typer.Context,
     job_id: Id,
-    to: Annotated[int, typer.Argument(min=0, help="0 is what was published.")],
+    to: Annotated[int, typer.Argument(min=0, help="Revision 0 is the transcript before any edit.")],
     base: _Base = None,
     server: Server = None,
 ) -> None:
     """Restore an earlier revision, as a new one."""
-    _send(context, server, job_id, base, [{"op": "revert", "revision": to}])
+    _send(server, job_id, base, [{"op": "revert", "revision": to}])
 
 
 @app.command()
 def apply(
-    context: typer.Context,
     job_id: Id,
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     base: _Base = None,
@@ -103,18 +73,17 @@ def apply(
 ) -> None:
     """Apply a JSON file's list of edits, all or none. The file may also be the API's whole request."""
     content = file.read_text("utf-8-sig", errors="replace").strip()
-    given = json_object(
-        (f'{{"edits": {content}}}' if content.startswith("[") else content).encode(), what=str(file)
-    )
+    request = f'{{"edits": {content}}}' if content.startswith("[") else content
+    given = json_object(request.encode(), what=str(file))
     if not isinstance(edits := given.get("edits"), list):
         raise StenopoolError("invalid_edit", f"{file} must hold a list of edits.")
-    _send(context, server, job_id, given.get("revision") if base is None else base, edits)
+    _send(server, job_id, given.get("revision") if base is None else base, edits)
 
 
 @app.command()
-def log(context: typer.Context, job_id: Id, as_json: Json = False, server: Server = None) -> None:
+def log(job_id: Id, as_json: Json = False, server: Server = None) -> None:
     """List the revisions, oldest first."""
-    found = client_of(context, server).revisions(job_id)
+    found = client_of(server).revisions(job_id)
     if as_json:
         print_json(found)
         return
@@ -125,23 +94,21 @@ def log(context: typer.Context, job_id: Id, as_json: Json = False, server: Serve
     print_table(["Revision", "Made", "Key", "Edits"], rows, "The transcript has not been edited.")
 
 
-def _send(
-    context: typer.Context, server: str | None, job_id: str, base: int | None, edits: list[dict[str, Any]]
-) -> None:
-    client = client_of(context, server)
+def _send(server: str | None, job_id: str, base: int | None, edits: list[dict[str, Any]]) -> None:
+    client = client_of(server)
     number = client.edit(job_id, edits, base)
     count = next(client.revisions(job_id, after=number - 1)).changed_segments
     changed = f", which changes {count:,} segment{'s' * (count != 1)}" if count else ""
     typer.echo(f"{job_id.strip()} is at revision {number}{changed}")
     if not count and all(edit["op"] == "replace" for edit in edits):
-        print_message("warning: Nothing matched. Only whole words are replaced.", "yellow")
+        print_warning("Nothing matched. Only whole words are replaced.")
 
 
 def _seconds(text: str) -> float:
-    if not re.fullmatch(r"([0-9]+:){0,2}[0-9]+([.,][0-9]+)?", text.strip()):
-        raise typer.BadParameter(f"{text} is no time. Give seconds, or as in 1:02:03.5.")
-    parts = reversed(text.replace(",", ".").split(":"))
-    return round(sum(float(part) * 60.0**place for place, part in enumerate(parts)), 3)
+    try:
+        return round(float(as_seconds(text)), 3)
+    except ValueError as error:
+        raise typer.BadParameter(f"{text} is no time: {error}.") from None
 
 
 def _described(edit: dict[str, Any]) -> str:

@@ -7,44 +7,32 @@ from typing import Annotated, Any
 
 import typer
 
-from stenopool.options import Decoding, JobOptions, parse_options, parsed
+from stenopool.options import Decoding, JobOptions, parse_options
+from stenopool.parsing.fields import parsed
 from stenopool.selection import Selection
 from stenopool.settings import read_settings
-from stenopool_cli.commands.option_flags import option_fields
+from stenopool_cli.commands.option_flags import Manifest, WorkServer, option_fields
 from stenopool_cli.commands.server_commands import print_json
 from stenopool_cli.console.flags import given, with_flags
 from stenopool_cli.console.logs import log_only_warnings
+
+_REFERENCES = "A folder of NAME.txt. Unset: a manifest's `text`, or NAME.txt beside the recording."
 
 
 @with_flags({"Job options": JobOptions, "Selection": Selection, "Decoding": Decoding})
 def evaluate(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(
-            exists=True,
-            help="Saved transcripts, with a folder for each system. With --model, recordings or folders.",
-        ),
+        typer.Argument(exists=True, help="A folder of transcripts per system, or recordings for --model."),
     ] = None,
-    references: Annotated[
-        Path | None,
-        typer.Option(
-            exists=True,
-            file_okay=False,
-            help="A folder of NAME.txt. Unset: a manifest's `text`, or NAME.txt beside the recording.",
-        ),
-    ] = None,
-    manifest: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="A manifest of recordings to transcribe.")
-    ] = None,
+    references: Annotated[Path | None, typer.Option(exists=True, file_okay=False, help=_REFERENCES)] = None,
+    manifest: Manifest = None,
     output_dir: Annotated[
-        Path | None,
-        typer.Option("--output-dir", "-o", help="Keep each model's transcripts in a folder here."),
+        Path | None, typer.Option("--output-dir", "-o", help="Keep each model's transcripts in a subfolder.")
     ] = None,
-    top: Annotated[int, typer.Option(min=1, help="So many files and confusions are listed.")] = 10,
+    top: Annotated[int, typer.Option(min=1, help="How many files and confusions to list.")] = 10,
     as_json: Annotated[bool, typer.Option("--json", help="A line of JSON for each system.")] = False,
-    server: Annotated[
-        str | None, typer.Option(help="A server to do the work. Unset: STENOPOOL_SERVER, or this machine.")
-    ] = None,
+    server: WorkServer = None,
     **flags: Any,
 ) -> None:
     """Score transcripts against references, or compare models on your own audio with a --model for each."""
@@ -67,9 +55,8 @@ def evaluate(
         inputs += from_rows(read_rows(manifest), manifest.parent, options) if manifest else []
         recordings = systems.with_references(inputs, known)
         with tempfile.TemporaryDirectory() as temporary:
-            runs = ModelRuns(
-                settings, server or settings.server, options, selection, output_dir or Path(temporary)
-            )
+            folder = output_dir or Path(temporary)
+            runs = ModelRuns(settings, server or settings.server, options, selection, folder)
             named = sources or [str(manifest)]
             pairs = {model: runs.pairs(model, named, recordings) for model in models or settings.models[:1]}
         succeeded = runs.succeeded

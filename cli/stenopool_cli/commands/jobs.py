@@ -13,11 +13,10 @@ from stenopool.files import save_file
 from stenopool.formats import FormatName, Style
 from stenopool.job import Attempt, Job, JobFailed, JobState, Progress
 from stenopool.segments import Notice, Segment
-from stenopool_cli.commands.output_flags import check_printable
+from stenopool_cli.commands.output_flags import FormatChoice, check_printable, format_name
 from stenopool_cli.commands.server_commands import (
     CreatedAfter,
     CreatedBefore,
-    FormatChoice,
     Id,
     Ids,
     Json,
@@ -29,35 +28,32 @@ from stenopool_cli.commands.server_commands import (
     each,
     percent,
     print_json,
+    server_group,
 )
 from stenopool_cli.console.flags import given, with_flags
 from stenopool_cli.console.terminal import (
+    ProgressDisplay,
     format_duration,
     format_time,
     live_line,
-    paused,
     print_fields,
+    print_notice,
     print_table,
-    print_warning,
-    progress_bar,
 )
 
-app = typer.Typer(help="List, watch and steer a server's jobs.")
+
+def _list_newest(server: str | None) -> None:
+    list_jobs(server=server)
 
 
-@app.callback(invoke_without_command=True)
-def _list_by_default(context: typer.Context, server: Server = None) -> None:
-    context.obj = server
-    if context.invoked_subcommand is None:
-        list_jobs(context)
+app = server_group("List, watch and control a server's jobs.", default=_list_newest)
 
 
 @app.command("list")
 def list_jobs(
-    context: typer.Context,
     state: State = None,
     batch: Annotated[str | None, typer.Option(help="Only the jobs of this batch.")] = None,
-    name: Annotated[str | None, typer.Option(help="Only those with this in their name.")] = None,
+    name: Annotated[str | None, typer.Option(help="Only jobs whose name contains this text.")] = None,
     created_after: CreatedAfter = None,
     created_before: CreatedBefore = None,
     limit: Limit = 50,
@@ -66,7 +62,7 @@ def list_jobs(
 ) -> None:
     """List the newest jobs."""
     chosen = cast(JobState | None, state and str(state))
-    jobs = client_of(context, server).jobs(
+    jobs = client_of(server).jobs(
         state=chosen, batch=batch, name=name, created_after=created_after, created_before=created_before
     )
     found = islice(jobs, limit)
@@ -83,9 +79,9 @@ def list_jobs(
 
 
 @app.command()
-def show(context: typer.Context, job_id: Id, as_json: Json = False, server: Server = None) -> None:
+def show(job_id: Id, as_json: Json = False, server: Server = None) -> None:
     """Show a job, with its warnings and failed attempts."""
-    client = client_of(context, server)
+    client = client_of(server)
     job = client.job(job_id)
     if as_json:
         print_json([job])
@@ -94,22 +90,20 @@ def show(context: typer.Context, job_id: Id, as_json: Json = False, server: Serv
 
 
 @app.command()
-def watch(context: typer.Context, job_id: Id, server: Server = None) -> None:
+def watch(job_id: Id, server: Server = None) -> None:
     """Print a job's segments as they come. The exit status is 0 if it succeeds."""
     from stenopool_cli.transcribe.remote import WaitReporter
 
-    job = client_of(context, server).job(job_id)
-    client, waits = client_of(context, server, long_retries=True), WaitReporter()
-    with progress_bar() as bar:
-        task = bar.add_task(printable(job.name), total=1)
+    job = client_of(server).job(job_id)
+    client, waits = client_of(server, long_retries=True), WaitReporter()
+    with ProgressDisplay() as display:
         for data in (event.data for event in client.events(job)):
             if isinstance(data, Segment):
-                with paused(bar):
-                    typer.echo(live_line(data))
+                display.print(f"{live_line(data)}\n".encode(), sys.stdout)
             elif isinstance(data, Notice):
-                print_warning(job.name, data)
+                print_notice(job.name, data)
             elif isinstance(data, Progress):
-                bar.update(task, completed=data.progress)
+                display.show(printable(job.name), data.progress)
                 waits.report(data.waiting_for)
     if (job := client.job(job)).state != "succeeded":
         raise JobFailed(job)
@@ -118,7 +112,6 @@ def watch(context: typer.Context, job_id: Id, server: Server = None) -> None:
 @app.command()
 @with_flags({"Layout": Style})
 def transcript(
-    context: typer.Context,
     job_id: Id,
     chosen: Annotated[
         FormatChoice | None, typer.Option("--format", "-f", case_sensitive=False, help="Unset: text.")
@@ -128,40 +121,40 @@ def transcript(
     **flags: Any,
 ) -> None:
     """Print a job's transcript."""
-    name = cast(FormatName, str(chosen or "text"))
+    name = cast(FormatName, format_name(chosen) if chosen else "text")
     check_printable([name], several=False)
-    content = client_of(context, server).transcript(job_id, name, revision=revision, **given(flags, Style))
+    content = client_of(server).transcript(job_id, name, revision=revision, **given(flags, Style))
     sys.stdout.buffer.write(content.encode() if isinstance(content, str) else content)
 
 
 @app.command()
-def audio(context: typer.Context, job_id: Id, file: Path, server: Server = None) -> None:
+def audio(job_id: Id, file: Path, server: Server = None) -> None:
     """Save a job's recording. A redacted job's is a WAV with its secrets silent."""
-    save_file(file, client_of(context, server).audio(job_id))
+    save_file(file, client_of(server).audio(job_id))
 
 
 @app.command()
-def export(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
-    """Have the latest revision of jobs written to their output again."""
-    each(job_ids, client_of(context, server).export, "queued for export")
+def export(job_ids: Ids, server: Server = None) -> None:
+    """Export the latest revision of jobs to their output again."""
+    each(job_ids, client_of(server).export, "queued for export")
 
 
 @app.command()
-def cancel(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
+def cancel(job_ids: Ids, server: Server = None) -> None:
     """Stop jobs, and keep what they have published."""
-    each(job_ids, client_of(context, server).cancel, "cancelled")
+    each(job_ids, client_of(server).cancel, "cancelled")
 
 
 @app.command()
-def retry(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
+def retry(job_ids: Ids, server: Server = None) -> None:
     """Go on with failed or cancelled jobs."""
-    each(job_ids, client_of(context, server).retry, "queued again")
+    each(job_ids, client_of(server).retry, "queued again")
 
 
 @app.command()
-def delete(context: typer.Context, job_ids: Ids, server: Server = None) -> None:
+def delete(job_ids: Ids, server: Server = None) -> None:
     """Remove jobs with their transcripts and uploads."""
-    each(job_ids, client_of(context, server).delete, "deleted")
+    each(job_ids, client_of(server).delete, "deleted")
 
 
 def _fields(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None]]:
@@ -183,12 +176,7 @@ def _fields(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None
         "Ended": format_time(job.finished_at),
     }.items()
     for track in job.tracks if len(job.tracks) > 1 else []:
-        details = [
-            str(track.number),
-            track.language,
-            track.title,
-            "transcribed" if track.transcribed else None,
-        ]
+        details = [str(track.number), track.language, track.title, "transcribed" * track.transcribed]
         yield "Track", ", ".join(filter(None, details))
     for url in job.exports:
         yield "Export", url
@@ -200,11 +188,8 @@ def _fields(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None
 
 def _revision(job: Job) -> str | None:
     is_behind = job.exported_revision not in (None, job.revision)
-    return (
-        f"{job.revision}{f', and the exports hold {job.exported_revision}' * is_behind}"
-        if job.revision
-        else None
-    )
+    exported = f", and the exports hold {job.exported_revision}" if is_behind else ""
+    return f"{job.revision}{exported}" if job.revision else None
 
 
 def _length(job: Job) -> str | None:

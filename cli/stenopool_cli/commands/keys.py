@@ -1,14 +1,12 @@
-"""This module defines `stenopool keys` and `stenopool tenants`.
+"""This module defines `stenopool keys` and `stenopool tenants`. They open the database, so need no key."""
 
-They work on the database itself, so they need no key.
-"""
-
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stenopool.errors import StenopoolError
-from stenopool.options import parsed
+from stenopool.parsing.fields import parsed
 from stenopool.settings import read_settings
 from stenopool.tenant import ADMIN, Limits, Tenant
 from stenopool_cli.console.flags import given, with_flags
@@ -31,12 +29,10 @@ def _keys_by_default(context: typer.Context) -> None:
 
 @keys.command("create")
 def create_key(
-    tenant: Annotated[str | None, typer.Option(help="Whose key it is. A new name makes a tenant.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="The key's tenant. A new name makes one.")] = None,
     admin: Annotated[bool, typer.Option("--admin", help="A key that sees every tenant's work.")] = False,
-    label: Annotated[str, typer.Option(help="What it is for.")] = "",
-    read_only: Annotated[
-        bool, typer.Option("--read-only", help="It may read and listen, but change nothing.")
-    ] = False,
+    label: Annotated[str, typer.Option(help="What the key is for.")] = "",
+    read_only: Annotated[bool, typer.Option("--read-only", help="A key that can change nothing.")] = False,
 ) -> None:
     """Print a new key. Only its hash is kept, so it is shown this once."""
     name = _plain(tenant or "")
@@ -50,17 +46,11 @@ def create_key(
 @keys.command("list")
 def list_keys() -> None:
     """List every key by its last characters."""
-    rows = [
-        [
-            key.id,
-            key.tenant,
-            f"…{key.ending}{' (read-only)' * key.read_only}",
-            format_time(key.created_at),
-            format_time(key.revoked_at),
-            key.label,
-        ]
-        for key in _tenants().all_keys()
-    ]
+    rows = []
+    for key in _tenants().all_keys():
+        ending = f"…{key.ending}{' (read-only)' * key.read_only}"
+        times = format_time(key.created_at), format_time(key.revoked_at)
+        rows.append([key.id, key.tenant, ending, *times, key.label])
     print_table(["Id", "Tenant", "Key", "Created", "Revoked", "Label"], rows, "There are no keys.")
 
 
@@ -97,10 +87,10 @@ def show(name: _Name) -> None:
 @with_flags({"Limits": Limits})
 def set_limits(
     name: _Name,
-    renew: Annotated[bool, typer.Option("--new-webhook-secret", help="The old one stops at once.")] = False,
+    renew: Annotated[bool, typer.Option("--new-webhook-secret", help="Replace the secret at once.")] = False,
     **flags: Any,
 ) -> None:
-    """Change a tenant, or make one. What is not given stays, and `none` lifts a limit or empties a list."""
+    """Change or create a tenant. Limits that are not given stay, and `none` lifts one or empties a list."""
     ledger, name, changes = _tenants(), _plain(name), given(flags, Limits)
     if changes or not renew:
         known = next((tenant.limits for tenant in ledger.all(name)), None) or Limits()
@@ -110,21 +100,13 @@ def set_limits(
     print_fields(_fields(_find(ledger, name)))
 
 
-def _fields(tenant: Tenant) -> list[tuple[str, str | None]]:
-    limits = tenant.limits.model_dump() if tenant.limits else {}
-    shown = {
-        name: ", ".join(value) or None if isinstance(value, tuple) else value
-        for name, value in limits.items()
-    }
-    return [
-        ("Tenant", tenant.name),
-        ("Queued jobs", f"{tenant.queued_jobs:,}"),
-        ("Audio hours", f"{tenant.audio_hours:,.2f}"),
-        *(
-            (name.replace("_", " ").capitalize(), "none" if v is None else str(v))
-            for name, v in shown.items()
-        ),
-    ]
+def _fields(tenant: Tenant) -> Iterator[tuple[str, str | None]]:
+    yield "Tenant", tenant.name
+    yield "Queued jobs", f"{tenant.queued_jobs:,}"
+    yield "Audio hours", f"{tenant.audio_hours:,.2f}"
+    for name, limit in tenant.limits or ():
+        text = ", ".join(limit) if isinstance(limit, tuple) else str(limit)
+        yield name.replace("_", " ").capitalize(), "none" if limit in (None, ()) else text
 
 
 def _find(ledger: "Tenants", name: str) -> Tenant:

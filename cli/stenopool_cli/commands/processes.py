@@ -15,7 +15,7 @@ _Wait = Annotated[bool, typer.Option("--wait", help="If the database is down at 
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="Any but a loopback address needs a key.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Any address but loopback needs an API key.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     models: Annotated[
         list[str] | None,
@@ -43,12 +43,8 @@ def worker(
         raise typer.BadParameter("A worker serves one model. Start another worker for each further --model.")
     configure_logs()
     settings = read_settings()
-    run_fleet_worker(
-        settings,
-        [cast(Role, str(role)) for role in roles or ROLES],
-        (model and model[0]) or settings.offered_models[0],
-        wait=wait,
-    )
+    chosen = [cast(Role, str(role)) for role in roles or ROLES]
+    run_fleet_worker(settings, chosen, (model and model[0]) or settings.offered_models[0], wait=wait)
 
 
 def migrate() -> None:

@@ -1,7 +1,7 @@
 """This module defines `stenopool search`, on a server's transcripts or on saved ones."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -20,13 +20,10 @@ from stenopool_cli.commands.server_commands import (
     client_of,
     print_json,
 )
-from stenopool_cli.console.terminal import print_message
-
-_Found = Iterable[tuple[str, Hit]]  # Each hit comes with the place to show for it.
+from stenopool_cli.console.terminal import print_message, print_warning
 
 
 def search(
-    context: typer.Context,
     query: Annotated[str, typer.Argument(help='Words, "quoted phrases" and prefixes*, as one argument.')],
     paths: Annotated[
         list[Path] | None,
@@ -47,10 +44,8 @@ def search(
 
     parsed, files = parse_query(query, speaker), SavedFiles(paths or [])
     if paths and (server or batch or created_after or created_before):
-        raise typer.BadParameter(
-            "--server, --batch and the dates choose among a server's jobs, not among files."
-        )
-    found: Iterator[tuple[str, Hit]]
+        raise typer.BadParameter("--server, --batch and the dates apply to a server's jobs, not to files.")
+    found: Iterator[tuple[str, Hit]]  # Each hit comes with the name of its file or job.
     if paths:
         found = (
             (str(path), segment.as_hit(transcript.job_id, transcript.name or stem.name))
@@ -59,24 +54,20 @@ def search(
             for segment in passage.find(parsed)
         )
     else:
-        warnings.showwarning = lambda message, *_, **__: print_message(f"warning: {message}", "yellow")
-        hits = client_of(context, server).search(
+        warnings.showwarning = lambda message, *_, **__: print_warning(str(message))
+        hits = client_of(server).search(
             query, batch=batch, speaker=speaker, created_after=created_after, created_before=created_before
         )
         found = ((f"{hit.job_id} {hit.name}", hit) for hit in hits)
-    if not _print(islice(found, limit), as_json):
+    place = None
+    for place, hit in islice(found, limit):
+        if as_json:
+            print_json([hit])
+        else:
+            label = f"{hit.speaker}: " if hit.speaker else ""
+            typer.echo(printable(f"{place} [{clock_time(hit.start)}] {label}{hit.text}"))
+    if place is None:
         print_message("Nothing was found.")
     elif next(found, None):
         print_message(f"There are more than these {limit:,}. Raise --limit.")
     raise typer.Exit(int(files.failures > 0))
-
-
-def _print(found: _Found, as_json: bool) -> int:
-    count = 0
-    for count, (place, hit) in enumerate(found, start=1):  # noqa: B007
-        if as_json:
-            print_json([hit])
-        else:
-            speaker = f"{hit.speaker}: " if hit.speaker else ""
-            typer.echo(printable(f"{place} [{clock_time(hit.start)}] {speaker}{hit.text}"))
-    return count

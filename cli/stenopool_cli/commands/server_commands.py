@@ -1,4 +1,4 @@
-"""This module holds the flags and the output that `stenopool jobs` and `stenopool batches` share."""
+"""This module holds the flags and the output that the commands for a server share."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -11,7 +11,6 @@ from pydantic_core import to_json
 from rich.text import Text
 
 from stenopool.errors import Conflict, NotFound
-from stenopool.formats import FormatName
 from stenopool.job import JobState
 from stenopool.settings import read_settings
 from stenopool_cli.console.terminal import print_error
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def _moment(text: str) -> datetime:
-    """Read a date as the command prints it, which is in local time unless it names a zone."""
+    """Read a date in local time, as the command prints dates, unless it names a time zone."""
     try:
         return datetime.fromisoformat(text.strip()).astimezone()
     except (ValueError, OverflowError):
@@ -29,13 +28,12 @@ def _moment(text: str) -> datetime:
 
 
 StateChoice = StrEnum("StateChoice", get_args(JobState))  # type: ignore[misc]
-FormatChoice = StrEnum("FormatChoice", get_args(FormatName))  # type: ignore[misc]
 State = Annotated[StateChoice | None, typer.Option(case_sensitive=False)]
 Limit = Annotated[int, typer.Option(min=1, max=10**9)]
 Server = Annotated[str | None, typer.Option(help="Unset: STENOPOOL_SERVER, or port 8000 of this machine.")]
 Id = Annotated[str, typer.Argument(metavar="ID")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
-Json = Annotated[bool, typer.Option("--json", help="As the API gives it, one to a line.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the API's JSON, one object to a line.")]
 CreatedAfter = Annotated[
     datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Only jobs submitted then or later.")
 ]
@@ -45,13 +43,28 @@ CreatedBefore = Annotated[
 _COLOURS = {"running": "cyan", "succeeded": "green", "failed": "red", "cancelled": "yellow"}
 
 
-def client_of(context: typer.Context, server: str | None, *, long_retries: bool = False) -> "Client":
+def server_group(description: str, default: Callable[[str | None], object] | None = None) -> typer.Typer:
+    """Return a group that also takes `--server` before its commands, and runs `default` if none is named."""
+    group = typer.Typer(help=description, no_args_is_help=not default)
+
+    @group.callback(invoke_without_command=bool(default))
+    def pass_server_on(context: typer.Context, server: Server = None) -> None:
+        if context.invoked_subcommand:
+            context.default_map = {context.invoked_subcommand: {"server": server}} if server else None
+        elif default:
+            default(server)
+
+    return group
+
+
+def client_of(server: str | None, *, long_retries: bool = False) -> "Client":
     from stenopool_cli.transcribe.remote import connect
 
-    return connect(read_settings(), server or context.obj, long_retries=long_retries)
+    return connect(read_settings(), server, long_retries=long_retries)
 
 
 def each(ids: list[str], act: Callable[[str], object], done: str) -> None:
+    """Act on every id, even if the server refuses some, and exit with status 1 if it does."""
     refused = False
     for one in ids:
         try:

@@ -7,59 +7,53 @@ from typing import Annotated, Any
 import typer
 
 from stenopool.formats import Style
-from stenopool.options import Decoding, JobOptions, parse_options, parsed
+from stenopool.options import Decoding, JobOptions, parse_options
+from stenopool.parsing.fields import parsed
 from stenopool.selection import Selection
 from stenopool.settings import read_settings
-from stenopool_cli.commands.option_flags import option_fields
-from stenopool_cli.commands.output_flags import (
-    OutputChoice,
-    OutputDir,
-    Overwrite,
-    check_printable,
-    format_names,
-)
-from stenopool_cli.console.flags import given, with_flags
+from stenopool_cli.commands.option_flags import Manifest, WorkServer, option_fields
+from stenopool_cli.commands.output_flags import Formats, Output, Overwrite, check_printable, formats_for
+from stenopool_cli.console.flags import HelpAll, given, with_flags
 from stenopool_cli.console.logs import log_only_warnings
 
+_PANELS = {"Job options": JobOptions, "Selection": Selection, "Decoding": Decoding, "Layout": Style}
+_COMMON = ("model", "language", "task", "vocabulary", "speakers", "channels", "redact")
 
-@with_flags({"Job options": JobOptions, "Selection": Selection, "Decoding": Decoding, "Layout": Style})
+
+@with_flags(_PANELS, common=_COMMON)
 def transcribe(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(
-            help="Files, folders, s3:// objects or prefixes/, http(s):// addresses, or - for a pipe."
-        ),
+        typer.Argument(help="Files, folders, s3:// objects or prefixes/, web addresses, or - for a pipe."),
     ] = None,
-    manifest: Annotated[
-        Path | None,
-        typer.Option(exists=True, dir_okay=False, help="A list, CSV or JSON Lines, also NeMo's or Lhotse's."),
-    ] = None,
-    formats: Annotated[
-        list[OutputChoice] | None,
-        typer.Option(
-            "--format", "-f", case_sensitive=False, help="Repeatable. Unset: text, and json too in a folder."
-        ),
-    ] = None,
-    output_dir: OutputDir = None,
+    output_dir: Output = None,
+    formats: Formats = None,
     overwrite: Overwrite = False,
-    redacted_audio: Annotated[
-        bool, typer.Option("--redacted-audio", help="Also write NAME.redacted.wav, with the secrets silent.")
-    ] = False,
     live: Annotated[bool, typer.Option("--live", help="Print segments as they come.")] = False,
-    server: Annotated[
-        str | None, typer.Option(help="A server to do the work. Unset: STENOPOOL_SERVER, or this machine.")
-    ] = None,
+    server: WorkServer = None,
+    manifest: Manifest = None,
+    redacted_audio: Annotated[
+        bool,
+        typer.Option("--redacted-audio", hidden=True, help="Also write the audio, as NAME.redacted.wav."),
+    ] = False,
+    _: HelpAll = False,
     **flags: Any,
 ) -> None:
-    """Transcribe recordings. Run it again to go on after an interruption, or to do only what is new."""
+    """Transcribe recordings. Run it again to go on after an interruption, or to do only what is new.
+
+    Without -f it prints text, and a folder gets text and json. --help-all lists every option.
+    """
+    from stenopool_cli.transcribe.inputs import is_prefix
     from stenopool_cli.transcribe.kept_transcripts import KeptTranscripts
-    from stenopool_cli.transcribe.outputs import Outputs, PrintedOutputs
+    from stenopool_cli.transcribe.outputs import Outputs
     from stenopool_cli.transcribe.run import Run
     from stenopool_cli.transcribe.saved_outputs import SavedOutputs
 
-    if not (sources or manifest):
+    if not (sources := sources or []) and not manifest:
         raise typer.BadParameter("Give a recording, or --manifest.")
-    fields, style, names = option_fields(flags), parsed(Style, given(flags, Style)), format_names(formats)
+    several = bool(manifest) or len(sources) > 1 or is_prefix(sources[0]) or os.path.isdir(sources[0])  # noqa: PTH112
+    fields, style = option_fields(flags), parsed(Style, given(flags, Style))
+    names, is_file = formats_for(output_dir, formats, several=several)
     if isinstance(prefix := fields.get("output"), str):
         exported = [name for name in names if name != "parquet" or not output_dir]
         fields["output"] = {"prefix": prefix, "formats": exported or ["json"], **style.model_dump()}
@@ -67,26 +61,20 @@ def transcribe(
         fields["output"] |= {"redacted_audio": True}
     options, selection = parse_options(fields), parsed(Selection, given(flags, Selection))
     if redacted_audio and not (options.redacts and (output_dir or options.output)):
-        raise typer.BadParameter(
-            "--redacted-audio needs --redact or --redact-terms, and --output-dir or --output."
-        )
+        raise typer.BadParameter("--redacted-audio needs --redact or --redact-terms, and -o or --output.")
     if output_dir:
         names = names or ["json", "text"]
     else:
         names = [] if options.output else names or ([] if live else ["text"])
-        check_printable(names, several=bool(manifest) or not _is_one_recording(sources or []))
+        check_printable(names, several=several)
     style.check(every := [*names, *(options.output.formats if options.output else ())])
     options.check_formats(every)
     log_only_warnings()
     settings = read_settings()
-    outputs: Outputs = PrintedOutputs(names, style, live=live)
+    outputs = Outputs(names, style, live=live)
     if output_dir:
         how = {"live": live, "redacted_audio": redacted_audio, "overwrite": overwrite, "redo": selection.redo}
-        outputs = SavedOutputs(names, style, output_dir, KeptTranscripts(settings.home), **how)
-    run = Run(settings, server or settings.server, options, selection, outputs)
-    if not run.transcribe(sources or [], manifest):
-        raise typer.Exit(1)
-
-
-def _is_one_recording(sources: list[str]) -> bool:
-    return len(sources) == 1 and not (sources[0].endswith("/") or os.path.isdir(sources[0]))  # noqa: PTH112
+        kept = KeptTranscripts(settings.home)
+        outputs = SavedOutputs(names, style, Path(output_dir), kept, is_file=is_file, **how)
+    Run(settings, server or settings.server, options, selection, outputs).transcribe(sources, manifest)
+    raise typer.Exit(int(not outputs.succeeded))

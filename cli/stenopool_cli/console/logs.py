@@ -6,14 +6,11 @@ from typing import NoReturn
 import structlog
 from structlog.typing import EventDict, Processor
 
-from stenopool_cli.console.terminal import console, print_message
+from stenopool_cli.console.terminal import console, print_message, print_warning
 
 
 def configure_logs() -> None:
-    """Log lines for people on a terminal, and JSON elsewhere.
-
-    Tracebacks show no locals, which may hold transcripts.
-    """
+    """Log text on a terminal and JSON elsewhere. Tracebacks omit locals, which may hold transcripts."""
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
@@ -22,7 +19,7 @@ def configure_logs() -> None:
     ]
     for_people = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
     renderer = for_people if console.is_terminal else structlog.processors.JSONRenderer()
-    # Through `logging`, which drops a line that a full disk refuses instead of raising in the worker.
+    # Lines go through `logging`, because it drops a line on a full disk and does not raise in the worker.
     structlog.configure(
         [*shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         logger_factory=lambda *_: logging.getLogger("stenopool"),
@@ -35,16 +32,19 @@ def configure_logs() -> None:
 
 
 def log_only_warnings() -> None:
-    """Print no log, but give its notices, and say once each cause that holds the work up."""
+    """Print only the log's notices, and each cause of a retry once. A final failure is logged as info."""
     said: set[str] = set()
 
     def show(logger: object, level: str, event: EventDict) -> NoReturn:
         cause = event.get("message") or event.get("exception")
         if level != "info" and cause and cause not in said:
             said.add(cause)
-            print_message(f"warning: {cause} Trying again.", "yellow")
+            *traceback, last_line = cause.splitlines()
+            for line in traceback:
+                print_message(line)
+            print_warning(f"{last_line} Trying again.")
         if notice := event.get("notice"):
-            print_message(f"warning: {notice}", "yellow")
+            print_warning(notice)
         raise structlog.DropEvent
 
     structlog.configure([structlog.processors.format_exc_info, show])

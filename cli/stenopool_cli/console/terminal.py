@@ -1,10 +1,9 @@
 """This module prints results on standard output, and messages and progress bars on standard error."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Self
+from typing import Any, Self, TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -27,10 +26,12 @@ def print_error(message: str) -> None:
     print_message(f"error: {message}", "red")
 
 
-def print_warning(name: str, notice: Notice) -> None:
-    print_message(
-        f"warning: {name} at {format_duration(notice.start)}: {notice.message} ({notice.code})", "yellow"
-    )
+def print_warning(message: str) -> None:
+    print_message(f"warning: {message}", "yellow")
+
+
+def print_notice(name: str, notice: Notice) -> None:
+    print_warning(f"{name} at {format_duration(notice.start)}: {notice.message} ({notice.code})")
 
 
 def format_duration(seconds: float) -> str:
@@ -41,7 +42,7 @@ def format_time(moment: datetime | None) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else ""
 
 
-def format_counts(counts: dict[str, int]) -> str:
+def format_counts(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
 
 
@@ -50,32 +51,21 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], if_empt
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else Text(printable(str(cell))) for cell in row))
     if rows:
-        Console(width=10_000).print(table)  # An id that is cut or folded cannot be copied.
+        Console(width=10_000).print(table)  # So wide that no id is wrapped, which would spoil a copy.
     else:
         print_message(if_empty)
 
 
 def print_fields(facts: Iterable[tuple[str, str | None]]) -> None:
-    told = [(label, value) for label, value in facts if value]
-    width = max(len(label) for label, _ in told) + 1
-    for label, value in told:
+    shown = [(label, value) for label, value in facts if value]
+    width = max(len(label) for label, _ in shown) + 1
+    for label, value in shown:
         print(f"{label:<{width}}{printable(value)}")
 
 
 def live_line(segment: Segment) -> str:
     label = f"{label_of(segment)}: " if label_of(segment) else ""
     return printable(f"[{format_duration(segment.start)}] {label}{segment.text}")
-
-
-@contextmanager
-def paused(bar: Progress, *, unless: bool = False) -> Iterator[None]:
-    """Hide the bar during the block, since it would draw over what goes to standard output."""
-    if bar.disable or unless:
-        yield
-        return
-    bar.stop()
-    yield
-    bar.start()
 
 
 def progress_bar() -> Progress:
@@ -95,19 +85,33 @@ def progress_bar() -> Progress:
 
 
 class ProgressDisplay:
-    """This shows a progress bar on a terminal, and elsewhere prints a line now and then."""
+    """In its `with` block, a display shows a progress bar on a terminal, and a periodic line elsewhere."""
+
+    def __init__(self) -> None:
+        self._bar = progress_bar()
 
     def __enter__(self) -> Self:
-        self.bar = progress_bar().__enter__()
-        self._task, self._log_at = self.bar.add_task("", total=1), time.monotonic() + _LOG_PROGRESS_SECONDS
+        self._task = self._bar.add_task("", total=1)
+        self._log_at = time.monotonic() + _LOG_PROGRESS_SECONDS
+        self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.bar.__exit__(None, None, None)
+        self._bar.__exit__(None, None, None)
+        self._bar.remove_task(self._task)
 
-    def show(self, count: str, share: float) -> None:
-        self.bar.update(self._task, completed=share, description=count)
+    def show(self, label: str, share: float) -> None:
+        self._bar.update(self._task, completed=share, description=label)
         if not console.is_terminal and time.monotonic() > self._log_at:
             self._log_at += _LOG_PROGRESS_SECONDS
-            left = self.bar.tasks[0].time_remaining
-            print_message(f"{count}, {share:.0%}" + (f", ETA {format_duration(left)}" if left else ""))
+            left = self._bar.tasks[0].time_remaining
+            print_message(f"{label}, {share:.0%}" + (f", ETA {format_duration(left)}" if left else ""))
+
+    def print(self, content: bytes, stream: TextIO) -> None:
+        """Write to the stream with the bar hidden, since the bar would draw over what is written."""
+        if is_shown := self._bar.live.is_started:
+            self._bar.stop()
+        stream.buffer.write(content)
+        stream.buffer.flush()
+        if is_shown:
+            self._bar.start()

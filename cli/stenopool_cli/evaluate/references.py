@@ -13,17 +13,16 @@ from stenopool_cli.transcribe.inputs import folded_name
 from stenopool_cli.transcribe.output_folder import is_output
 from stenopool_cli.transcribe.saved_files import files_in, stem_of
 
-_PART = re.compile(r"\.[0-9.]+-([0-9.]+|end)$")  # The text beside its recording is that of the whole.
+_PART = re.compile(r"\.[0-9.]+-([0-9.]+|end)$")  # A part's stem. NAME.txt covers the whole recording.
 _METADATA_KEYS = ("text", "reference", "sentence")
 
 
 class References:
     def __init__(self, folder: Path | None) -> None:
-        """References lie in this folder. Without one, they are in the metadata or beside the recordings."""
+        """Look in `folder`. Without a folder, references come from the metadata or lie beside recordings."""
         self._folder = folder
-        self._by_stem = (
-            {folded_name(stem_of(f, folder)): f for f in files_in(folder, ".txt")} if folder else {}
-        )
+        files = files_in(folder, ".txt") if folder else []
+        self._by_stem = {folded_name(stem_of(file, folder)): file for file in files if folder}
         self._by_name = defaultdict(list)
         for file in self._by_stem.values():
             self._by_name[folded_name(file.stem)].append(file)

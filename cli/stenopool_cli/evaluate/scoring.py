@@ -14,7 +14,7 @@ from stenopool.text.matching import UNSPACED_LETTER
 _ENGLISH = EnglishTextNormalizer()
 # Whisper's normalizer leaves these spellings apart, although nobody can hear a difference.
 _SPELLINGS = {r"\b(ok|o k)\b": "okay", r"\balright\b": "all right"}
-_MAX_CONFUSED_WORDS = 4  # A longer run is a lost or an invented passage, and no confusion.
+_MAX_CONFUSED_WORDS = 4  # A longer run of errors is a lost or invented passage, not a confusion.
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Errors:
     substituted: int = 0
     deleted: int = 0
     inserted: int = 0
-    confusions: Counter[tuple[str, str]] = field(default_factory=Counter)  # What was said, and what written.
+    confusions: Counter[tuple[str, str]] = field(default_factory=Counter)  # By (said, written).
 
     @property
     def count(self) -> int:

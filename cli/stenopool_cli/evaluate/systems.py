@@ -3,17 +3,16 @@
 A system is a model that is run here, or a folder of transcripts that were saved before.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from statistics import fmean
 from typing import NamedTuple
 
 from stenopool.errors import StenopoolError
-from stenopool.saved import load_transcript
 from stenopool.segments import joined_text
 from stenopool.transcript import Transcript
-from stenopool_cli.console.terminal import print_message
+from stenopool_cli.console.terminal import print_warning
 from stenopool_cli.evaluate.references import References, read_text
 from stenopool_cli.evaluate.scoring import Errors, count_errors
 from stenopool_cli.transcribe.inputs import Input
@@ -40,7 +39,7 @@ class ScoredSystem:
 
 
 def saved_pairs(paths: Sequence[Path], files: SavedFiles, references: References) -> Iterator[Pair]:
-    """Pair saved transcripts with their references. A folder without JSON may hold any plain text."""
+    """Pair saved transcripts with their references. A folder without JSON is read as plain text."""
     if paths[0].is_dir() and not files_in(paths[0], ".json"):
         for path in files_in(paths[0], ".txt"):
             stem, plain = stem_of(path, paths[0]), Transcript(read_text(path), None, 0, [], [])
@@ -60,19 +59,14 @@ def with_references(inputs: Sequence[Input], references: References) -> list[tup
     return [(entry, reference) for entry, reference in found if reference is not None]
 
 
-def transcribed_pairs(recordings: Iterable[tuple[Input, str]], folder: Path) -> Iterator[Pair]:
-    for entry, reference in recordings:
-        yield Pair(entry.stem, reference, load_transcript(folder / f"{entry.stem}.json"))
-
-
 def score_systems(systems: dict[str, list[Pair]], language: str | None) -> list[ScoredSystem]:
-    """Score each system on the recordings that all have, by the same rules for a recording in each."""
+    """Score the systems on the recordings that they all have, with one normalizer for each recording."""
     by_name = {system: {pair.name: pair for pair in pairs} for system, pairs in systems.items()}
     every = list(dict.fromkeys(name for pairs in by_name.values() for name in pairs))
     shared = [name for name in every if all(name in pairs for pairs in by_name.values())]
     if left_out := sorted(set(every) - set(shared)):
         message = f"Not every system has {len(left_out):,} of the recordings, such as {left_out[0]}."
-        print_message(f"warning: {message} They are left out.", "yellow")
+        print_warning(f"{message} They are left out.")
     scored, missing = [ScoredSystem(system) for system in systems], []
     for name in shared:
         pairs = [by_name[system][name] for system in systems]
@@ -90,7 +84,7 @@ def score_systems(systems: dict[str, list[Pair]], language: str | None) -> list[
 
 
 def _scored_text(transcript: Transcript) -> str:
-    """Return the text, or only that of one channel where a dataset's row is about that one."""
+    """Return the transcript's text, or only one channel's text if the dataset's row names a channel."""
     channel = transcript.metadata.get("channel")
     if not isinstance(channel, int) or all(segment.channel is None for segment in transcript.segments):
         return transcript.text
@@ -108,6 +102,4 @@ def _report_missing(names: Sequence[str], total: int) -> None:
     if len(names) == total:
         raise StenopoolError("no_references", f"There is no transcript with a reference to score. {remedy}")
     if names:
-        print_message(
-            f"warning: {len(names):,} of {total:,} have no reference, such as {names[0]}.", "yellow"
-        )
+        print_warning(f"{len(names):,} of {total:,} have no reference, such as {names[0]}.")

@@ -33,7 +33,7 @@ class _Server(uvicorn.Server):
         self._watcher = app.state.backend.watcher
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """End the requests that follow jobs, since Uvicorn would wait for them without end."""
+        """End the requests that stream a job's events, because Uvicorn would wait for them forever."""
         self._watcher.close()
         await super().shutdown(sockets)
 
@@ -43,17 +43,13 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
     tickets = RedisTickets(settings) if settings.redis_url else LocalTickets()
     ledger, storage = open_ledger(settings, tickets, wait=wait), open_storage(settings)
     if not (settings.api_key or is_loopback(host) or ledger.tenants.any_key()):
-        message = (
-            f"Set STENOPOOL_API_KEY, or create a key, to listen on {host}. Keyless, it is for this machine."
-        )
+        message = f"Set STENOPOOL_API_KEY, or create a key, to listen on {host}. Only loopback needs none."
         raise StenopoolError("invalid_setting", message)
     app = create_app(settings, ledger, storage)
     app.state.backend.write_check.repeat_in_background()
     server = _Server(app)
-    probes.metrics, probes.ready = (
-        app.state.backend.metrics,
-        lambda: server.started and not server.should_exit,
-    )
+    probes.metrics = app.state.backend.metrics
+    probes.ready = lambda: server.started and not server.should_exit
     workers: list[Worker] = []
     with ExitStack() as stack:
         if isinstance(tickets, LocalTickets):
@@ -71,18 +67,15 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
                 stack.enter_context(CardWorkers(settings, model, engine, work_on_one_machine))
         for worker in workers:
             threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()
-        listener = listen(host, port)
-        print_message(
-            f"Listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        )
-        # Uvicorn raises the signal again when it is done, which must let the workers stop first.
+        listener, shown_host = listen(host, port), f"[{host}]" if ":" in host else host
+        print_message(f"Listening on http://{shown_host}:{listener.getsockname()[1]}")
+        # Uvicorn raises SIGTERM again after its shutdown. Exiting by an exception lets the workers stop.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         gc.freeze()  # A full collection would otherwise walk every imported module, while requests wait.
         server.run([listener])
     if faults := [worker.restart_cause for worker in workers if worker.restart_cause]:
-        raise StenopoolError(
-            "worker_stopped", f"The worker had to stop ({faults[0]}). Start the server again."
-        )
+        message = f"The worker had to stop ({faults[0]}). Start the server again."
+        raise StenopoolError("worker_stopped", message)
 
 
 def _stop_with(worker: "Worker", server: uvicorn.Server) -> None:

@@ -1,4 +1,4 @@
-"""This module runs a worker process for each of a machine's cards after the first, which the caller uses."""
+"""This module runs a worker process on each GPU but the first, which the calling process uses itself."""
 
 import signal
 import subprocess
@@ -28,12 +28,12 @@ log = structlog.get_logger()
 
 
 class CardWorkers:
-    """These are the processes of one model. Each is started again if it ends, unless its card cannot work."""
+    """Card workers are one model's processes. One that ends is restarted, unless its GPU is unusable."""
 
     def __init__(
         self, settings: Settings, model: str, engine: Engine | None, work: Callable[[Settings, str], None]
     ) -> None:
-        """Start the processes if the caller's own engine is on a card, and there are further cards."""
+        """Start the processes if the caller's engine is on a GPU and the machine has further GPUs."""
         own = settings.model_copy(update={"metrics_port": None})
         own = own.model_copy(update={"device": "cuda"}) if settings.device == "auto" else own
         self._work: Callable[[], None] = partial(work, own, model)
@@ -80,7 +80,7 @@ class CardWorkers:
 
 def work_on_one_machine(settings: Settings, model: str, *, quiet: bool = False) -> None:
     (log_only_warnings if quiet else configure_logs)()
-    # No ticket crosses processes, so this worker's timer finds its work in the ledger.
+    # Local tickets do not reach other processes, so this worker finds its work by polling the ledger.
     engines, tickets = {model: load_engine_with_progress(settings, model)}, LocalTickets()
     ledger, storage = Ledger(settings, tickets), open_storage(settings)
     crashes = CrashRecord(settings)

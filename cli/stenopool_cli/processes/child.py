@@ -1,7 +1,7 @@
-"""This module runs a function in a new process, which may be given one card.
+"""This module runs a function in a new process, which may be confined to one GPU.
 
-A process uses only one card, since CTranslate2 binds each thread's stream to the first that it meets. It is
-started afresh, because CUDA does not survive a fork, and multiprocessing would run a user's script again.
+A process uses only one GPU, because CTranslate2 binds each thread's stream to the first GPU that the thread
+uses. A child is a new interpreter: CUDA does not survive a fork, and multiprocessing reruns a user's script.
 """
 
 import os
@@ -20,12 +20,12 @@ T = TypeVar("T")
 
 
 def start_child(call: Callable[[], object], card: int | None = None) -> "subprocess.Popen[bytes]":
-    """Start the call, which must be picklable. It gets SIGTERM when this process ends, however it ends."""
+    """Start the call, which must be picklable. The child gets SIGTERM however this process ends."""
     variables = dict(os.environ)
     if card is not None:
         visible = variables.get("CUDA_VISIBLE_DEVICES")
         variables["CUDA_VISIBLE_DEVICES"] = visible.split(",")[card].strip() if visible else str(card)
-    # In a session of its own, Ctrl-C reaches only the parent, which then stops it in good order.
+    # The child has its own session, so Ctrl-C reaches only the parent, which then stops the child cleanly.
     child = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         env=variables,
@@ -70,7 +70,7 @@ def _main() -> None:
         traceback.print_exc()
         os._exit(1)
     replies.flush()
-    os._exit(0)  # An orderly exit would wait for the model's threads, or crash beneath them.
+    os._exit(0)  # A normal exit would wait for the model's threads, or crash while they are still running.
 
 
 def _end_with_parent() -> None:

@@ -1,4 +1,4 @@
-"""This module serves the probes and the metrics on a port of their own, from a process's first moment."""
+"""This module serves the health probes and the metrics on their own port, as soon as a process starts."""
 
 import socket
 import threading
@@ -12,7 +12,7 @@ from stenopool.settings import Settings
 
 
 class Probes:
-    """A process is at first alive and not ready. Liveness asks no database, so an outage restarts nothing."""
+    """A process starts live but not ready. Liveness ignores the database, so an outage restarts nothing."""
 
     def __init__(self, settings: Settings) -> None:
         self.live: Callable[[], bool] = lambda: True
@@ -51,13 +51,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        raise StenopoolError(
-            "cannot_listen", f"Cannot listen on {host} port {port}: {error.strerror}"
-        ) from None
+        message = f"Cannot listen on {host} port {port}: {error.strerror}"
+        raise StenopoolError("cannot_listen", message) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

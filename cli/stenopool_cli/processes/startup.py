@@ -13,7 +13,7 @@ log = structlog.get_logger()
 
 
 def open_ledger(settings: Settings, tickets: Tickets | None = None, *, wait: bool = False) -> Ledger:
-    """Open the ledger. One machine migrates it. A fleet only checks it, since its processes differ in age."""
+    """Open the ledger. A lone server migrates it. A fleet only checks it, since its releases may differ."""
     ledger = Ledger(settings, tickets)
     retried = retry_if_exception_type(Unavailable if wait else ())
     make_usable = check_schema if settings.redis_url else migrate

@@ -1,6 +1,10 @@
 """This module starts one of a fleet's workers."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from kombu.exceptions import KombuError
+from redis import RedisError
 
 from stenopool.errors import StenopoolError
 from stenopool.pipeline.broker import check_redis
@@ -28,18 +32,15 @@ def run_fleet_worker(
     wait: bool = False,
 ) -> None:
     if not settings.redis_url:
-        message = (
-            "A worker needs STENOPOOL_REDIS_URL. On one machine, `stenopool serve` does the work itself."
-        )
-        raise StenopoolError("invalid_setting", message)
+        remedy = "On one machine, `stenopool serve` does the work itself."
+        raise StenopoolError("invalid_setting", f"A worker needs STENOPOOL_REDIS_URL. {remedy}")
     if model == AUTO:
-        message = (
-            "A worker runs one model. Start workers for each model on offer, and `auto` chooses among them."
-        )
-        raise StenopoolError("invalid_setting", message)
+        remedy = "Start workers for each model on offer, and `auto` chooses among them."
+        raise StenopoolError("invalid_setting", f"A worker runs one model. {remedy}")
     probes = Probes(settings)
     tickets, crashes = RedisTickets(settings), CrashRecord(settings)
-    _refuse_unusable_redis(settings)
+    with suppress(KombuError, RedisError, OSError):  # A worker can start while Redis is down.
+        check_redis(settings)
     ledger = open_ledger(settings, tickets, wait=wait)
     crashes.report_earlier_crashes(ledger)
     engine = load(settings, model) if "transcribe" in roles else None
@@ -48,15 +49,6 @@ def run_fleet_worker(
     probes.live, probes.ready = worker.is_live, worker.is_ready
     further = CardWorkers(settings, model, engine, _work_on_card)
     run_on_celery(worker, settings, tickets.fallback, beside_stop=further.stop)
-
-
-def _refuse_unusable_redis(settings: Settings) -> None:
-    try:
-        check_redis(settings)
-    except StenopoolError:
-        raise
-    except Exception:  # It is down, which the tickets' thread logs. The worker can begin without it.
-        return
 
 
 def _work_on_card(settings: Settings, model: str) -> None:

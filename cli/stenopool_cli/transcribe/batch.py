@@ -1,156 +1,105 @@
 """This module submits a prefix or a manifest to a server as one batch, and collects its transcripts."""
 
 import time
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
-
-from rich.progress import Progress
+from typing import Any
 
 from stenopool.batch import Batch, Entry
-from stenopool.client import Client
 from stenopool.errors import NotFound, StenopoolError
-from stenopool.job import ACTIVE, CANCELLED
+from stenopool.job import ACTIVE, CANCELLED, MAX_IDS
 from stenopool.options import JobOptions
-from stenopool.selection import Selection, safe_relative_path
-from stenopool.settings import Settings
-from stenopool_cli.console.terminal import (
-    ProgressDisplay,
-    format_counts,
-    format_duration,
-    paused,
-    print_error,
-    print_message,
-    print_warning,
-)
+from stenopool.selection import safe_relative_path
+from stenopool_cli.console.terminal import format_counts, format_duration, print_error, print_message
 from stenopool_cli.transcribe.inputs import Input
 from stenopool_cli.transcribe.outputs import Outputs
-from stenopool_cli.transcribe.remote import WaitReporter, connect_with_retries, run_token
-from stenopool_cli.transcribe.run_folder import run_folder
+from stenopool_cli.transcribe.remote import RemoteBackend
+from stenopool_worker.local.follow import follow
 
-_POLL_SECONDS = 1
-_COLLECT_SECONDS = 2  # Between two looks at the batch.
-
-
-class _Unfinished(Exception):
-    """Raising this keeps the run's folder, and so its batch. A new batch would do every row again."""
+_REFRESH_SECONDS = 1
+_UNSUCCESSFUL = ("failed", "cancelled")
 
 
-def transcribe_batch(
-    settings: Settings,
-    server: str,
-    what: str | Path,
-    options: JobOptions,
-    selection: Selection,
-    outputs: Outputs,
-) -> bool:
-    """Transcribe a prefix or a manifest, and return True if every recording succeeded."""
-    started, chosen = time.monotonic(), selection.model_dump(exclude_defaults=True)
-    outputs.several = True
-    with (
-        connect_with_retries(settings, server) as client,
-        suppress(_Unfinished),
-        run_folder(settings.home, [str(what)], options, server, chosen, _version(what)) as folder,
-    ):
+class BatchRun:
+    def __init__(
+        self, backend: RemoteBackend, outputs: Outputs, what: str | Path, options: JobOptions, **chosen: Any
+    ) -> None:
+        """Submit a prefix or a manifest, or find the batch of an earlier run and retry its failures."""
+        self._backend, self._outputs, self._batches = backend, outputs, backend.client.batches
         prefix, manifest = (None, what) if isinstance(what, Path) else (what, None)
-        key = run_token(folder).hex()
-        batch = client.batches.submit(prefix, options, manifest=manifest, idempotency_key=key, **chosen)
-        if batch.state == "cancelled" or batch.counts["failed"]:
-            batch = client.batches.retry(batch)
-        print_message(f"Following {batch.id}.")
-        collector = _Collector(client, outputs)
-        try:
-            batch = _follow(client, batch, collector)
-        except KeyboardInterrupt:
-            print_message("Interrupted. The server keeps working. Run the same command to go on from here.")
-            raise
-        if manifest and batch.state != "succeeded":
-            raise _Unfinished
-    _print_summary(batch, time.monotonic() - started)
-    return batch.state == "succeeded" and not collector.failures
+        key = backend.token.hex()
+        self._batch = self._batches.submit(prefix, options, manifest=manifest, idempotency_key=key, **chosen)
+        if self._batch.state == "cancelled" or self._batch.counts["failed"]:
+            self._batch = self._batches.retry(self._batch)
+        self._last_entry, self._next_refresh = 0, 0.0
 
+    def collect(self) -> Batch:
+        """Report the entries in their order as their jobs end, and return the batch once it has ended."""
+        print_message(f"Following {self._batch.id}.")
+        with self._outputs.display:
+            while True:
+                before = self._batch  # While a batch is active, its listing may add entries.
+                self._follow(self._new_entries(before))
+                if before.state not in ACTIVE:
+                    return self._batch
+                time.sleep(max(self._next_refresh - time.monotonic(), 0))
+                self._refresh()
 
-def _version(what: str | Path) -> int:
-    """Return a manifest's time of change, so that an edited one makes a new run."""
-    return what.stat().st_mtime_ns if isinstance(what, Path) else 0
+    def _follow(self, entries: Iterator[tuple[Entry, str]]) -> None:
+        backend, outputs = self._backend, self._outputs
+        outcomes = follow(backend, entries, _job_of, at_once=MAX_IDS, in_order=True, on_poll=self._refresh)
+        for (entry, stem), outcome in outcomes:
+            if isinstance(outcome, StenopoolError):
+                outputs.report_failure(entry.source, outcome)
+            elif outputs.wants_transcripts:
+                options = outcome.options.model_copy(update={"metadata": entry.metadata})
+                recording = Input(entry.source, safe_relative_path(entry.path), stem=stem, options=options)
+                outputs.report(backend, outcome, entry.source, recording, f"{outcome.id}-{outcome.revision}")
 
+    def _new_entries(self, batch: Batch) -> Iterator[tuple[Entry, str]]:
+        """Yield each further entry that may have a failure or a transcript to report, with its stem."""
+        for entry in self._batches.entries(batch, after=self._last_entry):
+            if batch.stage == "retrying" and entry.state in _UNSUCCESSFUL:
+                return  # The retry has not reached this entry yet.
+            self._last_entry = entry.number
+            self._refresh()
+            if entry.skipped in (None, "unchanged"):
+                # A recording that failed takes its name too, so that names stay the same from run to run.
+                stem = self._outputs.stems.take(safe_relative_path(entry.path))
+                is_wanted = self._outputs.wants_transcripts and (entry.job_id or entry.skipped)
+                if is_wanted or entry.state not in (None, "succeeded"):
+                    yield entry, stem
 
-def _follow(client: Client, batch: Batch, collector: "_Collector") -> Batch:
-    waits = WaitReporter()
-    with ProgressDisplay() as display:
-        while True:
-            caught_up = collector.collect(batch, display.bar)
-            if batch.state not in ACTIVE and caught_up:
-                return batch
+    def _refresh(self, _in_flight: object = None) -> None:
+        """Read the batch again and show its progress, unless that was done a moment ago."""
+        if time.monotonic() >= self._next_refresh:
+            batch = self._batch = self._batches.get(self._batch)
+            self._next_refresh = time.monotonic() + _REFRESH_SECONDS
             ended = batch.total - batch.counts["queued"] - batch.counts["running"]
-            display.show(f"{ended:,} of {batch.total:,}{'+' * (batch.stage == 'listing')}", batch.progress)
-            waits.report(batch.waiting_for)
-            time.sleep(_POLL_SECONDS * caught_up)
-            batch = client.batches.get(batch)
+            more = "+" if batch.stage == "listing" else ""
+            self._outputs.display.show(f"{ended:,} of {batch.total:,}{more}", batch.progress)
+            self._backend.waits.report(batch.waiting_for)
 
 
-def _print_summary(batch: Batch, seconds: float) -> None:
+def _job_of(listed: tuple[Entry, str]) -> str | StenopoolError:
+    """Return the id of the job that the server has submitted for an entry, or the entry's failure."""
+    entry, _ = listed
+    if entry.state in _UNSUCCESSFUL:
+        failure = entry.error or CANCELLED
+        return StenopoolError(failure.code, failure.message)
+    expired = NotFound("job_not_found", "It was done before, and its transcript has expired. Use --redo.")
+    return entry.job_id or expired
+
+
+def print_summary(batch: Batch, seconds: float) -> None:
     if batch.error and batch.error.code != "jobs_failed":
         print_error(batch.error.message)
     audio, spent = format_duration(3600 * batch.audio_hours), format_duration(seconds)
     count = f"{batch.counts['succeeded']:,} of {batch.total:,}"
     print_message(f"Transcribed {count}: {audio} of audio in {spent}.")
-    if skipped := format_counts(cast(dict[str, int], batch.skipped)):
+    if skipped := format_counts(batch.skipped):
         print_message(f"Skipped: {skipped}.")
     if batch.options.output and (batch.counts["succeeded"] or batch.skipped["unchanged"]):
         print_message(f"Exported to {batch.options.output.prefix}")
     if batch.counts["failed"]:
         print_message("Run the same command to try only the failures again.")
-
-
-class _Collector:
-    """This writes out a batch's entries in order as their jobs end, and those that an earlier batch did."""
-
-    def __init__(self, client: Client, outputs: Outputs) -> None:
-        self.failures = 0
-        self._client, self._outputs, self._after = client, outputs, 0
-
-    def collect(self, batch: Batch, bar: Progress) -> bool:
-        """Collect for a short while, and return False if there is more to collect at once."""
-        until = time.monotonic() + _COLLECT_SECONDS
-        for entry in self._client.batches.entries(batch, after=self._after):
-            if entry.state in ACTIVE or (
-                batch.stage == "retrying" and entry.state in ("failed", "cancelled")
-            ):
-                return batch.state in ACTIVE  # If not, someone has just retried a job.
-            try:
-                self._take(entry, bar)
-            except NotFound as error:
-                self._report_failure(entry, error)
-            self._after = entry.number
-            if time.monotonic() > until:
-                return False
-        return True
-
-    def _take(self, entry: Entry, bar: Progress) -> None:
-        path = safe_relative_path(entry.path)
-        # A recording that failed takes its name too, so that names stay the same from run to run.
-        stem = self._outputs.stems.take(path) if entry.skipped in (None, "unchanged") else ""
-        if entry.state in ("failed", "cancelled"):
-            error = entry.error or CANCELLED
-            self._report_failure(entry, StenopoolError(error.code, error.message))
-        elif entry.job_id and self._outputs.wants_transcripts:
-            job = self._client.job(entry.job_id)
-            transcript = replace(self._client.transcript(job), metadata=entry.metadata)
-            for warning in transcript.warnings:
-                print_warning(entry.source, warning)
-            options = job.options.model_copy(update={"metadata": entry.metadata})
-            own, key = (
-                Input(entry.source, path, stem=stem, options=options),
-                f"{job.id}-{transcript.revision}",
-            )
-            with paused(bar, unless=not self._outputs.prints):
-                self._outputs.write(own, key, transcript, partial(self._client.audio, job))
-        elif entry.skipped == "unchanged" and self._outputs.wants_transcripts:
-            raise NotFound("job_not_found", "It was done before, and its transcript has expired. Use --redo.")
-
-    def _report_failure(self, entry: Entry, error: StenopoolError) -> None:
-        self.failures += 1
-        print_error(f"{entry.source}: {error.message} ({error.code})")

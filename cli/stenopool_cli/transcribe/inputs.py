@@ -23,11 +23,11 @@ STANDARD_INPUT = "-"
 @dataclass(frozen=True)
 class Input:
     location: str
-    path: PurePosixPath  # Its end names the output.
-    depth: int = 1  # So many parts of the path are in that name.
-    stem: str = ""
+    path: PurePosixPath  # The last `depth` parts of this path name the output.
+    depth: int = 1
+    stem: str = ""  # The name of the outputs, without an extension.
     options: JobOptions = field(default_factory=JobOptions)
-    is_row: bool = False  # A manifest's row may have options of its own, and its part is in its stem.
+    is_row: bool = False  # A manifest's row may have its own options, and its stem includes its times.
 
     @property
     def is_stream(self) -> bool:
@@ -37,10 +37,6 @@ class Input:
     def name(self) -> str:
         """Return the name for messages. An address is not shown whole, since it may hold a password."""
         return (self.path.name if self.is_stream else self.location) + self.part_suffix
-
-    @property
-    def file_name(self) -> str:
-        return self.path.name
 
     @property
     def part_suffix(self) -> str:
@@ -59,7 +55,7 @@ def is_prefix(source: str) -> bool:
 
 
 def gather(sources: Sequence[str], selection: Selection = Selection()) -> list[Input]:
-    """Return the recordings that the sources name. One that is named twice is returned once."""
+    """Return the recordings that the sources name. A recording that is named twice is returned once."""
     found: dict[object, Input] = {}
     for source in sources:
         for entry in _expand(source, selection):
@@ -80,16 +76,15 @@ def has_paths(rows: Sequence[Row]) -> bool:
 
 
 def from_rows(rows: Sequence[Row], folder: Path, options: JobOptions) -> list[Input]:
-    """Return a recording for each row. A relative path starts at the manifest, or else from here."""
+    """Return a recording for each row. A path is relative to the manifest or the current folder."""
     inputs = []
     for place, fields in rows:
         own = {name: value for name, value in fields.items() if value is not None}
         with errors_prefixed_with(place):
             location = _row_location(own.pop("source", None), folder)
             chosen = parse_options(overridden(options, own)) if own else options
-            inputs += [
-                replace(entry, options=chosen, is_row=True) for entry in _expand(location, Selection())
-            ]
+            found = _expand(location, Selection())
+            inputs += [replace(entry, options=chosen, is_row=True) for entry in found]
     return _named(inputs)
 
 
@@ -137,13 +132,12 @@ def _objects(prefix: str, selection: Selection) -> Iterator[Input]:
         listed, cursor = list_page(prefix, cursor, 1000)
         for url, size, _ in listed:
             if not selection.skips(inside := url.removeprefix(prefix), size):
-                yield Input(
-                    url, safe_relative_path(url.removeprefix("s3://")), len(safe_relative_path(inside).parts)
-                )
+                path = safe_relative_path(url.removeprefix("s3://"))
+                yield Input(url, path, len(safe_relative_path(inside).parts))
 
 
 class OutputNames:
-    """This hands out output names one by one, so that no two are alike, even in another case."""
+    """Output names are handed out one by one, so that no two are equal, even if case is ignored."""
 
     def __init__(self) -> None:
         self._taken: dict[str, int] = {}
@@ -164,10 +158,7 @@ class OutputNames:
 
 
 def _named(inputs: list[Input]) -> list[Input]:
-    """Give each recording its output name.
-
-    Names that clash take their extension, then their folder, then a number.
-    """
+    """Give each recording its stem. Names that clash take their extension, their folder, then a number."""
 
     def tail(entry: Input, depth: int) -> PurePosixPath:
         return PurePosixPath(*entry.path.parts[-depth:-1], with_part(entry.path.name, entry.part_suffix))
@@ -180,12 +171,9 @@ def _named(inputs: list[Input]) -> list[Input]:
     counts = [Counter(folded_name(candidate(entry)) for entry in inputs) for candidate in candidates]
     named, stems = [], OutputNames()
     for entry in inputs:
-        free = (
-            name
-            for name, seen in zip((c(entry) for c in candidates), counts, strict=True)
-            if seen[folded_name(name)] == 1
-        )
-        named.append(replace(entry, stem=stems.first_free(next(free, candidates[0](entry)))))
+        names = [candidate(entry) for candidate in candidates]
+        unique = (name for name, seen in zip(names, counts, strict=True) if seen[folded_name(name)] == 1)
+        named.append(replace(entry, stem=stems.first_free(next(unique, names[0]))))
     return named
 
 

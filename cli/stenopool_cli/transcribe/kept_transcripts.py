@@ -1,6 +1,6 @@
 """This module keeps the transcripts of runs that saved no JSON, so that another format needs no model.
 
-They lie under the user's home and not beside the outputs, because a folder of outputs may be handed on.
+They are kept under STENOPOOL_HOME and not beside the outputs, because users share their output folders.
 """
 
 import time

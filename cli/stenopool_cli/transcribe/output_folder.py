@@ -19,8 +19,8 @@ RECORD_NAME = ".stenopool-written"
 class Origin(NamedTuple):
     """An origin says what a file was made from."""
 
-    transcript: str | None  # This covers the recording and its options. None says that they are not known.
-    layout: str = ""
+    transcript: str | None  # A hash of the recording's version and its options, or None if unknown.
+    layout: str = ""  # A hash of the layout options, the metadata and any corrections to the saved JSON.
 
 
 class OutputFolder:
@@ -37,7 +37,7 @@ class OutputFolder:
                     self._note(name, digest, Origin(*origin))
 
     def origin(self, name: str) -> Origin | None:
-        """Return what the file was made from, or None if it is not there as it was written."""
+        """Return what the file was made from, or None if it is missing, changed or not recorded."""
         return self._origins[name].get(self.digest(name) or "") if name in self._origins else None
 
     def digest(self, name: str) -> str | None:
@@ -53,7 +53,7 @@ class OutputFolder:
             return file.is_file() and file.stat().st_size > 0
 
     def write(self, name: str, chunks: Iterable[bytes], origin: Origin) -> None:
-        """Record the file before it takes the old one's place, so that a crash leaves neither one unknown."""
+        """Record the new file before it replaces the old, so that a crash leaves no unrecorded file."""
         digest = hashlib.sha256()
         with replacing(self.path / name) as file:
             for chunk in chunks:
@@ -70,7 +70,7 @@ class OutputFolder:
 
 
 def is_output(file: Path) -> bool:
-    """Say whether a run wrote this file as it is, to its folder or to one above it."""
+    """Say whether the record of the file's folder, or of a folder above, lists the file's content."""
     records = [folder / RECORD_NAME for folder in file.resolve().parents if (folder / RECORD_NAME).is_file()]
     return any(_digest(file).encode() in record.read_bytes() for record in records)
 

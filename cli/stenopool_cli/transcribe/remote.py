@@ -1,56 +1,32 @@
-"""This module runs the command's jobs on a server."""
+"""This module is the command's backend on a server."""
 
 import hashlib
 import secrets
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from stenopool.client import Client
 from stenopool.errors import StenopoolError
-from stenopool.job import ACTIVE, MAX_IDS, WAITING_ITS_TURN, Job, Session
+from stenopool.job import ACTIVE, WAITING_ITS_TURN, Job, Session
+from stenopool.options import JobOptions
 from stenopool.settings import Settings
-from stenopool.storage.sources import file_path
+from stenopool.storage.sources import Source, file_path
 from stenopool.transcript import Transcript
-from stenopool_cli.console.terminal import print_message
-from stenopool_cli.transcribe.follow import PlannedJob
+from stenopool_cli.console.terminal import print_message, print_warning
 
-_POLL_SECONDS = 0.5
-# A wrong address should be told at once, and a restart of the server sat out.
+# A wrong address should be reported at once, but a run should outlast a restart of the server.
 _SHORT_RETRY_SECONDS, _LONG_RETRY_SECONDS = 2, 600
 
 
 def connect(settings: Settings, server: str | None, *, long_retries: bool = False) -> Client:
     key = settings.api_key.get_secret_value() if settings.api_key else None
-    return Client(
-        server or settings.server,
-        key,
-        retry_seconds=_LONG_RETRY_SECONDS if long_retries else _SHORT_RETRY_SECONDS,
-    )
-
-
-def connect_with_retries(settings: Settings, server: str) -> Client:
-    with connect(settings, server) as client:
-        next(client.jobs(), None)
-    return connect(settings, server, long_retries=True)
-
-
-def run_token(folder: Path) -> bytes:
-    """Return the run's random token.
-
-    It goes into each idempotency key, so only an interrupted run finds its work again.
-    """
-    token = folder / "token"
-    if token.exists():
-        print_message("Going on from an interrupted run.")
-    else:
-        token.write_bytes(secrets.token_bytes(16))
-    return token.read_bytes()
+    seconds = _LONG_RETRY_SECONDS if long_retries else _SHORT_RETRY_SECONDS
+    return Client(server or settings.server, key, retry_seconds=seconds)
 
 
 class WaitReporter:
-    """This prints once each thing that the work is waiting for."""
+    """A wait reporter prints each reason why work is held up, once."""
 
     def __init__(self) -> None:
         self._said = {None, WAITING_ITS_TURN}
@@ -58,47 +34,50 @@ class WaitReporter:
     def report(self, cause: str | None) -> None:
         if cause not in self._said:
             self._said.add(cause)
-            print_message(f"warning: {cause} Waiting.", "yellow")
+            print_warning(f"{cause} Waiting.")
 
 
-class RemoteRunner:
-    jobs_at_once = MAX_IDS
+class RemoteBackend:
+    poll_seconds = 0.5
 
-    def __init__(self, settings: Settings, server: str) -> None:
-        self._client, self._waits = connect_with_retries(settings, server), WaitReporter()
+    def __init__(self, client: Client, token: bytes) -> None:
+        self.client, self.token, self.waits = client, token, WaitReporter()
 
-    @contextmanager
-    def running(self, folder: Path, plan: Sequence[PlannedJob]) -> Iterator[None]:
-        self._token = run_token(folder)
-        with self._client:
-            yield
-
-    def submit(self, planned: PlannedJob) -> str:
-        url, key = planned.source.url, hashlib.sha256(self._token + ascii(planned.key).encode()).hexdigest()
-        recording, entry = url if url.startswith("s3://") else file_path(planned.source), planned.entry
+    def submit(self, name: str, source: Source, options: JobOptions, key: str | None) -> str:
+        recording = source.url if source.url.startswith("s3://") else file_path(source)
+        key = hashlib.sha256(self.token + ascii(key).encode()).hexdigest()
         try:
-            job = self._client.submit(recording, entry.options, name=entry.file_name, idempotency_key=key)
+            job = self.client.submit(recording, options, name=name, idempotency_key=key)
         except OSError as error:
             raise StenopoolError("source_forbidden", f"{error.strerror}.") from None
         if job.state == "cancelled":
-            self._client.retry(job)
+            self.client.retry(job)
         return job.id
 
-    def progress(self, job_ids: list[str]) -> dict[str, float]:
-        time.sleep(_POLL_SECONDS)
-        active = [job for job in self._client.jobs(ids=job_ids) if job.state in ACTIVE]
-        for job in active:
-            self._waits.report(job.waiting_for)
-        return {job.id: job.progress for job in active}
-
-    def job(self, job_id: str) -> Job:
-        return self._client.job(job_id)
+    def poll(self, job_ids: Sequence[str]) -> dict[str, Job | float]:
+        jobs = list(self.client.jobs(ids=job_ids))
+        for job in jobs:
+            self.waits.report(job.waiting_for if job.state in ACTIVE else None)
+        return {job.id: job.progress if job.state in ACTIVE else job for job in jobs}
 
     def session(self, job_id: str, after: int) -> Session:
-        return self._client.session(job_id, after=after)
+        return self.client.session(job_id, after=after)
 
     def transcript(self, job_id: str) -> Transcript:
-        return self._client.transcript(job_id)
+        return self.client.transcript(job_id)
 
     def redacted_audio(self, job_id: str) -> Iterator[bytes]:
-        return self._client.audio(job_id)
+        return self.client.audio(job_id)
+
+
+@contextmanager
+def remote_backend(settings: Settings, server: str, folder: Path) -> Iterator[RemoteBackend]:
+    with connect(settings, server) as client:
+        next(client.jobs(), None)  # A wrong address or key fails here, before the long retries begin.
+    # This random token goes into each idempotency key, so that only an interrupted run finds its jobs again.
+    if (token := folder / "token").exists():
+        print_message("Going on from an interrupted run.")
+    else:
+        token.write_bytes(secrets.token_bytes(16))
+    with connect(settings, server, long_retries=True) as client:
+        yield RemoteBackend(client, token.read_bytes())

@@ -25,7 +25,7 @@ def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: o
     """Yield the folder of this command's run, and remove it if the block ends without an error."""
     runs = home.expanduser() / "runs"
     runs.mkdir(parents=True, exist_ok=True, mode=0o700)
-    # What comes down a pipe is new each time, and several pipes may run at once.
+    # A pipe's content is new each time, so a run that reads one never shares its folder with another.
     places = sorted(
         os.urandom(8).hex() if _is_pipe(s) else s if "://" in s else str(Path(s).resolve()) for s in sources
     )
@@ -55,16 +55,13 @@ def source_of(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
     if entry.is_stream or _is_pipe(entry.location):
         copy = spool(_chunks(entry.location, max_bytes), folder, max_bytes)
         return file_source(copy), copy.name
-    source = (
-        pin_version(Source(entry.location))
-        if entry.location.startswith("s3://")
-        else file_source(Path(entry.location))
-    )
+    is_object = entry.location.startswith("s3://")
+    source = pin_version(Source(entry.location)) if is_object else file_source(Path(entry.location))
     return source, f"{source.url} {source.version}"
 
 
 def _is_pipe(location: str) -> bool:
-    with suppress(OSError):  # Reading it will name the cause.
+    with suppress(OSError):  # The error is reported when the file is read.
         return location == STANDARD_INPUT or Path(location).is_fifo()
     return False
 

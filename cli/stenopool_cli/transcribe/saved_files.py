@@ -12,12 +12,12 @@ from stenopool_cli.console.terminal import print_error
 
 class SavedFile(NamedTuple):
     path: Path
-    stem: PurePosixPath  # This is its path below the folder that was given, without `.json`.
+    stem: PurePosixPath  # The file's path below the folder that was given, without `.json`.
     transcript: Transcript
 
 
 class SavedFiles:
-    """Iterating reads one file at a time. A bad one is named, and the others go on."""
+    """Iterating reads one file at a time. A bad file is reported, counted in `failures` and skipped."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths, self.failures = paths, 0
@@ -36,9 +36,8 @@ class SavedFiles:
                 count += 1
                 yield SavedFile(path, stem_of(path, given if given.is_dir() else given.parent), transcript)
         if not (count or self.failures):
-            message = (
-                f"There are no transcripts in {', '.join(map(str, self._paths))}. Save them with -f json."
-            )
+            places = ", ".join(map(str, self._paths))
+            message = f"There are no transcripts in {places}. Save them with -f json."
             raise StenopoolError("no_transcripts", message)
 
 

@@ -1,1 +1,1 @@
-"""This package transcribes in the caller's own process, for the command and for `stenopool.transcribe`."""
+"""This package runs and follows jobs for the command and for `stenopool.transcribe`."""

@@ -1,4 +1,4 @@
-"""This module turns what a program hands over as a recording into a source that a job can read."""
+"""This module turns a path, an address, a file object, bytes or an array into a job's source."""
 
 import io
 import os
@@ -21,8 +21,9 @@ Recording = str | os.PathLike[str] | bytes | IO[bytes] | Samples | tuple[Samples
 _MAX_CHANNELS = 64
 _RATES = range(1000, 768_001)
 _FRAMES_AT_ONCE = 2**18
-# An AU header may leave the length open, which a WAV's may not. The last but two says 32-bit floats.
+# Arrays are written as AU files, because an AU header may leave the length open and a WAV header may not.
 _AU_HEADER = struct.Struct(">4sIIIII")
+_UNKNOWN_LENGTH, _FLOAT32 = 0xFFFFFFFF, 6
 
 
 def location_of(recording: Recording) -> str | None:
@@ -34,11 +35,11 @@ def location_of(recording: Recording) -> str | None:
 
 
 def open_source(recording: Recording, sample_rate: int, folder: Path, max_bytes: int) -> tuple[str, Source]:
-    """Return the recording's name and its source. What is no file or object is copied to the folder."""
+    """Return the recording's name and source. Anything but a file or an S3 object is copied to `folder`."""
     try:
         return _open_source(recording, sample_rate, folder, max_bytes)
-    except (OSError, ValueError) as error:  # As for a closed file, or a path that no file can have.
-        raise _invalid(str(error).rstrip(".")) from None
+    except (OSError, ValueError) as error:  # A closed file and a path with a NUL raise ValueError.
+        raise _invalid(str(error).rstrip(".")) from error
 
 
 def _open_source(recording: Recording, sample_rate: int, folder: Path, max_bytes: int) -> tuple[str, Source]:
@@ -68,7 +69,7 @@ def _open_source(recording: Recording, sample_rate: int, folder: Path, max_bytes
 
 
 def _as_au(array: Samples, sample_rate: int) -> Iterator[bytes]:
-    """Yield the samples as a file. Of an array's two axes, the shorter one is the channels."""
+    """Yield the samples as an AU file. If the array has two axes, the shorter one is the channels."""
     frames = array.reshape(-1, 1) if array.ndim == 1 else array
     if frames.ndim != 2 or not 0 < min(frames.shape) <= _MAX_CHANNELS:
         raise _invalid(
@@ -85,7 +86,8 @@ def _as_au(array: Samples, sample_rate: int) -> Iterator[bytes]:
     middle = scale if array.dtype.kind == "u" else 0
     if array.dtype.kind == "i" and array.itemsize > 2:
         scale = max(int(array.max()), -int(array.min()), 2**15)
-    yield _AU_HEADER.pack(b".snd", _AU_HEADER.size, 0xFFFFFFFF, 6, int(sample_rate), frames.shape[1])
+    channels = frames.shape[1]
+    yield _AU_HEADER.pack(b".snd", _AU_HEADER.size, _UNKNOWN_LENGTH, _FLOAT32, int(sample_rate), channels)
     for first in range(0, len(frames), _FRAMES_AT_ONCE):
         part = frames[first : first + _FRAMES_AT_ONCE].astype(np.float32)
         yield ((part - middle) / scale).astype(">f4").tobytes()

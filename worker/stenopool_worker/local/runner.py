@@ -1,15 +1,14 @@
-"""This module runs jobs on this machine, with the fleet's own code on SQLite, a folder and threads."""
+"""This module runs jobs on this machine. It uses the fleet's code, with SQLite, a folder and threads."""
 
 import threading
-import time
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from stenopool.errors import StenopoolError
 from stenopool.ids import new_id
-from stenopool.job import ROLES
+from stenopool.job import ROLES, Job, Session
 from stenopool.ledger import Ledger
 from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.ledger.jobs.playback import RedactedRecording
@@ -22,20 +21,21 @@ from stenopool.settings import AUTO, Settings
 from stenopool.storage import delete_job_objects, open_storage
 from stenopool.storage.sources import Source
 from stenopool.storage.wav import redacted_wav
+from stenopool.transcript import Transcript
 from stenopool_migrations import migrate
 from stenopool_worker.engines.interface import Engine
 from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 from stenopool_worker.runtime.worker import Worker
 from stenopool_worker.steps.finalize import passes_for
 
-_POLL_SECONDS = 0.1
-
-# This is called as a model's worker starts. What it puts on the stack is closed when the runner stops.
+# A hook for the start of each model's worker. What it puts on the stack is closed when the runner stops.
 OnWorkerStart = Callable[[ExitStack, Settings, str, Engine], object]
 
 
 class LocalRunner:
-    """A runner keeps a worker for each model that its jobs have needed."""
+    """The runner is the backend on this machine. It keeps a worker for each model that a job has needed."""
+
+    poll_seconds = 0.1
 
     def __init__(
         self, settings: Settings, load: Callable[[str], Engine], on_worker_start: OnWorkerStart | None = None
@@ -45,7 +45,7 @@ class LocalRunner:
         self._engines: dict[str, Engine] = {}
         self._workers: dict[str, Worker] = {}
         self._checked: set[str] = set()
-        self._has_auto, self._starting = False, threading.RLock()
+        self._has_auto, self._is_closed, self._starting = False, False, threading.RLock()
 
     def check(self, options: JobOptions) -> None:
         """Load what the options need, so that a missing model is one error and does not fail each job."""
@@ -64,19 +64,25 @@ class LocalRunner:
 
     @contextmanager
     def running(self, folder: Path, *, joins: bool = False) -> Iterator[None]:
-        """Keep the ledger and the storage in the folder. With `joins`, the end waits for every thread."""
+        """Run with a ledger and a storage in the folder. With `joins`, leaving waits for every thread."""
         own = {"database_url": None, "storage_url": None, "redis_url": None, "retention_days": None}
         self._settings = self._settings.model_copy(update=own | {"home": folder, "grace_seconds": 0})
         self._tickets, self._storage = LocalTickets(), open_storage(self._settings)
         with closing(Ledger(self._settings, self._tickets)) as self.ledger, ExitStack() as self._stack:
             migrate(self.ledger.database)
             self.ledger.leases.expire_all()
-            if joins:
-                self._stack.callback(self._join)
-            yield
+            self._stack.callback(self._release_workers, joins)
+            try:
+                yield
+            finally:
+                self._is_closed = True
+
+    def check_open(self) -> None:
+        if self._is_closed:
+            raise StenopoolError("transcriber_closed", "This Transcriber has been closed.")
 
     def resume(self, keys: Set[str]) -> bool:
-        """Keep only those of an interrupted run's jobs that have these keys, and say whether any has."""
+        """Delete an interrupted run's jobs, except those with these keys, and say whether any is left."""
         earlier = self.ledger.jobs.by_idempotency_key()
         for key in earlier.keys() - keys:
             self.delete(earlier[key])
@@ -84,22 +90,29 @@ class LocalRunner:
 
     def submit(self, name: str, source: Source, options: JobOptions, key: str | None = None) -> str:
         self.check(options)
-        options = options.model_copy(update={"model": options.model or self._settings.models[0]})
+        options = self._with_model(options)
         self._has_auto |= options.model == AUTO
         self._start_worker(model := self._first_model(options))
         submission = JobSubmission(new_id("job"), name, source, model, options)
         return self.ledger.jobs.submit(replace(submission, idempotency_key=key, routing=self._routing))
 
-    def progress(self) -> dict[str, float]:
-        """Wait briefly, and then return the progress of each job that has not ended."""
-        time.sleep(_POLL_SECONDS)
+    def poll(self, job_ids: Sequence[str]) -> dict[str, Job | float]:
+        self.check_open()
         if stopped := [worker for worker in list(self._workers.values()) if worker.must_stop.is_set()]:
             message = f"The work stopped ({stopped[0].restart_cause}). Run it again to go on."
             raise StenopoolError("worker_stopped", message)
-        if self._has_auto:  # A further model is loaded only once a recording needs it.
+        if self._has_auto:  # `auto` may have passed a job on to a model that is not loaded yet.
             for entry in self.ledger.backlog.by_model([]):
                 self._start_worker(entry.model)
-        return self.ledger.job_queries.progress()
+        active, read_job = self.ledger.job_queries.progress(), self.ledger.job_queries.job
+        return {job_id: active[job_id] if job_id in active else read_job(job_id) for job_id in job_ids}
+
+    def session(self, job_id: str, after: int) -> Session:
+        return self.ledger.sessions.read(job_id, after)
+
+    def transcript(self, job_id: str) -> Transcript:
+        self.check_open()
+        return self.ledger.job_queries.transcript(job_id)
 
     def redacted_audio(self, job_id: str) -> Iterator[bytes]:
         recording = self.ledger.playback.recording(job_id)
@@ -110,11 +123,11 @@ class LocalRunner:
         self.ledger.jobs.delete(job_id)
         delete_job_objects(self._storage, job_id)
 
+    def _with_model(self, options: JobOptions) -> JobOptions:
+        return options.model_copy(update={"model": options.model or self._settings.models[0]})
+
     def _first_model(self, options: JobOptions) -> str:
-        default = self._settings.models[0]
-        return self._routing.first_model(
-            options.model_copy(update={"model": options.model or default}), default
-        )
+        return self._routing.first_model(self._with_model(options), self._settings.models[0])
 
     def _engine(self, model: str) -> Engine:
         with self._starting:
@@ -133,13 +146,14 @@ class LocalRunner:
             if self._on_worker_start:
                 self._on_worker_start(self._stack, self._settings, model, self._engine(model))
 
-    def _join(self) -> None:
-        for worker in self._workers.values():
+    def _release_workers(self, joins: bool) -> None:
+        for worker in self._workers.values() if joins else ():
             worker.join()
+        self._workers, self._engines = {}, {}
 
 
 def _with_parakeet(settings: Settings) -> Settings:
-    """Put Parakeet on offer, unless one of its family is. A local run can load any model."""
+    """Add Parakeet to the models that `auto` may choose, since a local run can load any model."""
     offered = settings.offered_models
     has_one = any(family_of(model) is PARAKEET for model in offered)
     return settings if has_one else settings.model_copy(update={"models": [*offered, "parakeet"]})

@@ -8,14 +8,12 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, Self, cast, overload
 
 import numpy as np
 import structlog
@@ -24,41 +22,38 @@ from tqdm import tqdm
 
 from stenopool.client.requests import as_fields
 from stenopool.errors import StenopoolError
-from stenopool.job import JobFailed, Progress
+from stenopool.job import Progress, Session
 from stenopool.options import JobOptions, parse_options
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.settings import Settings, read_settings
 from stenopool.transcript import Segment, Transcript
 from stenopool_worker.engines.registry import load_engine
+from stenopool_worker.local.follow import InFlight, follow
 from stenopool_worker.local.recordings import Recording, location_of, open_source
 from stenopool_worker.local.runner import LocalRunner
 
-_JOBS_AT_ONCE = 64  # This fills any inference batch, and bounds the copies of a long iterable.
+_JOBS_AT_ONCE = 64  # Enough to fill any inference batch. It bounds the temporary copies of a long iterable.
 _BAR = "Transcribing {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 _BAR_WITHOUT_TOTAL = "Transcribed {n:.0f} in {elapsed}"
 
 
-@dataclass
-class _Submitted:
+@dataclass(eq=False)
+class _Item:
+    recording: Recording  # Emptied on submission, so that the memory of an array or of bytes can be freed.
     location: str | None
     copies: Path
     job_id: str = ""
-    error: StenopoolError | None = None
 
 
 class Transcriber:
     """A transcriber keeps its model loaded until it is closed. Threads may share one."""
 
     def __init__(self, model: str | None = None, *, settings: Settings | None = None, **options: Any) -> None:
-        """Load the model. `options` are job options, which hold wherever a call gives no others."""
+        """Load the model. `options` are job options, which are the defaults of every call."""
         _log_through_logging()
-        self._settings, self._defaults = (
-            settings or read_settings(),
-            as_fields(None, options | {"model": model}),
-        )
-        self._open_runner: LocalRunner | None = LocalRunner(
-            self._settings, partial(load_engine, self._settings)
-        )
+        self._settings = settings or read_settings()
+        self._defaults = as_fields(None, options | {"model": model})
+        self._runner = LocalRunner(self._settings, partial(load_engine, self._settings))
         self._runner.check(parse_options(self._defaults))
         with ExitStack() as stack:
             self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stenopool-")))
@@ -74,13 +69,6 @@ class Transcriber:
     def close(self) -> None:
         """Stop the work, remove the temporary files, and let go of the model."""
         self._close()
-        self._open_runner = None
-
-    @property
-    def _runner(self) -> LocalRunner:
-        if not self._open_runner:
-            raise StenopoolError("transcriber_closed", "This Transcriber has been closed.")
-        return self._open_runner
 
     def transcribe(
         self,
@@ -95,14 +83,13 @@ class Transcriber:
     ) -> Transcript:
         """Return a recording's transcript, or raise JobFailed. `fields` are job options.
 
-        `sample_rate` is an array's. A bar shows on a terminal and in a notebook, unless `progress` decides.
+        `sample_rate` applies to an array. `progress` turns the bar on or off, which by default shows on a
+        terminal and in a notebook.
         """
         chosen = self._options(options, fields)
-        watch = (
-            partial(_Watcher(on_progress, on_segment), self._runner) if on_progress or on_segment else None
-        )
-        with closing(self._results([source], chosen, sample_rate, progress, watch)) as results:
-            return _raised(next(results))
+        watch = _Callbacks(on_progress, on_segment) if on_progress or on_segment else None
+        (transcript,) = self._results([source], chosen, sample_rate, progress, watch=watch)
+        return cast(Transcript, transcript)
 
     __call__ = transcribe
 
@@ -136,14 +123,16 @@ class Transcriber:
     ) -> Iterator[Transcript | StenopoolError]:
         """Yield the recordings' transcripts in their order. Their windows share inference batches.
 
-        A bad recording raises its error in its turn or, with `return_exceptions`, yields it.
+        A bad recording's error is raised when its turn comes. With `return_exceptions`, it is yielded.
         """
         if isinstance(sources, str | bytes | Path) or (isinstance(sources, np.ndarray) and sources.ndim < 2):
             raise StenopoolError("invalid_source", "map takes several recordings. For one, use transcribe.")
-        results = self._results(sources, self._options(options, fields), sample_rate, progress)
-        return results if return_exceptions else _raising(results)
+        return self._results(
+            sources, self._options(options, fields), sample_rate, progress, return_exceptions
+        )
 
     def _options(self, options: JobOptions | None, given: Mapping[str, Any]) -> JobOptions:
+        self._runner.check_open()
         self._runner.check(chosen := parse_options(self._defaults | as_fields(options, given)))
         return chosen
 
@@ -153,51 +142,55 @@ class Transcriber:
         options: JobOptions,
         sample_rate: int,
         progress: bool | None,
-        watch: Callable[[str], None] | None = None,
-    ) -> Generator[Transcript | StenopoolError, None, None]:
-        waiting, ended, submitted = iter(sources), 0, deque[_Submitted]()
+        return_exceptions: bool = False,
+        watch: Callable[[_Item, Session], None] | None = None,
+    ) -> Iterator[Transcript | StenopoolError]:
+        items = (_Item(one, location_of(one), self._folder / secrets.token_hex(8)) for one in sources)
+        unfinished, ended = set[_Item](), 0
+
+        def submit(item: _Item) -> str | StenopoolError:
+            unfinished.add(item)
+            return self._submit(item, options, sample_rate)
+
+        def show(in_flight: Sequence[InFlight[_Item]]) -> None:
+            bar.update(ended + sum(one.progress for one in in_flight) - bar.n)
+
+        outcomes = follow(
+            self._runner, items, submit, at_once=_JOBS_AT_ONCE, in_order=True, on_poll=show, on_session=watch
+        )
         try:
             with _progress_bar(len(sources) if isinstance(sources, Sized) else None, progress) as bar:
-                while True:
-                    for source in islice(waiting, _JOBS_AT_ONCE - len(submitted)):
-                        submitted.append(self._submit(source, options, sample_rate))
-                    if not submitted:
-                        return
-                    active = self._runner.progress()
-                    bar.update(ended + sum(active.get(one.job_id, 1) for one in submitted) - bar.n)
-                    if watch and not submitted[0].error:
-                        watch(submitted[0].job_id)
-                    while submitted and submitted[0].job_id not in active:
-                        result, ended = self._result(submitted[0]), ended + 1
-                        self._discard(submitted.popleft())
-                        yield result
+                for item, outcome in outcomes:
+                    if isinstance(outcome, StenopoolError) and not return_exceptions:
+                        raise outcome
+                    result = outcome if isinstance(outcome, StenopoolError) else self._transcript(item)
+                    unfinished.remove(item)
+                    self._discard(item)
+                    ended += 1
+                    yield result
         finally:
-            for unfinished in submitted if self._close.alive else ():
-                self._discard(unfinished)
+            for item in unfinished:
+                self._discard(item)
 
-    def _submit(self, recording: Recording, options: JobOptions, sample_rate: int) -> _Submitted:
-        submitted = _Submitted(location_of(recording), self._folder / secrets.token_hex(8))
+    def _submit(self, item: _Item, options: JobOptions, sample_rate: int) -> str | StenopoolError:
+        self._runner.check_open()
+        recording, item.recording = item.recording, b""
         try:
-            name, source = open_source(
-                recording, sample_rate, submitted.copies, self._settings.max_source_bytes
-            )
-            submitted.job_id = self._runner.submit(name, source, options)
+            name, source = open_source(recording, sample_rate, item.copies, self._settings.max_source_bytes)
+            item.job_id = self._runner.submit(name, source, options)
         except StenopoolError as error:
-            message = f"{submitted.location}: {error.message}" if submitted.location else error.message
-            submitted.error = type(error)(error.code, message, error.param)
-        return submitted
+            message = f"{item.location}: {error.message}" if item.location else error.message
+            error.message, error.args = message, (message,)
+            return error
+        return item.job_id
 
-    def _result(self, submitted: _Submitted) -> Transcript | StenopoolError:
-        if submitted.error:
-            return submitted.error
-        if (job := self._runner.ledger.job_queries.job(submitted.job_id)).state != "succeeded":
-            return JobFailed(job)
-        return replace(self._runner.ledger.job_queries.transcript(job.id), source=submitted.location)
+    def _transcript(self, item: _Item) -> Transcript:
+        return replace(self._runner.transcript(item.job_id), source=item.location)
 
-    def _discard(self, submitted: _Submitted) -> None:
-        if submitted.job_id:
-            self._runner.delete(submitted.job_id)
-        shutil.rmtree(submitted.copies, ignore_errors=True)
+    def _discard(self, item: _Item) -> None:
+        if item.job_id and self._close.alive:
+            self._runner.delete(item.job_id)
+        shutil.rmtree(item.copies, ignore_errors=True)
 
 
 def transcribe(source: Recording, options: JobOptions | None = None, **fields: Any) -> Transcript:
@@ -207,34 +200,21 @@ def transcribe(source: Recording, options: JobOptions | None = None, **fields: A
 
 
 @dataclass
-class _Watcher:
-    """A watcher calls back with each change of a job's progress, and with each new segment."""
+class _Callbacks:
+    """The caller's callbacks get each new segment of a job, and each change of its progress."""
 
     on_progress: Callable[[Progress], object] | None
     on_segment: Callable[[Segment], object] | None
-    cursor: int = 0
     last: Progress | None = None
 
-    def __call__(self, runner: LocalRunner, job_id: str) -> None:
-        session = runner.ledger.sessions.read(job_id, self.cursor)
-        now, self.cursor = Progress(*(getattr(session, f.name) for f in fields(Progress))), session.cursor
+    def __call__(self, _: _Item, session: Session) -> None:
+        now = Progress(*(getattr(session, field.name) for field in fields(Progress)))
         if self.on_segment:
             for segment in session.segments:
                 self.on_segment(segment)
         if self.on_progress and replace(now, eta_seconds=None) != self.last:
             self.last = replace(now, eta_seconds=None)
             self.on_progress(now)
-
-
-def _raised(result: Transcript | StenopoolError) -> Transcript:
-    if isinstance(result, StenopoolError):
-        raise result
-    return result
-
-
-def _raising(results: Generator[Transcript | StenopoolError, None, None]) -> Iterator[Transcript]:
-    with closing(results):
-        yield from map(_raised, results)
 
 
 def _progress_bar(total: int | None, wanted: bool | None) -> "tqdm[Any]":
@@ -253,7 +233,7 @@ def _log_through_logging() -> None:
 
 
 def _drop_at_exit(logger: object, level: str, event: EventDict) -> EventDict:
-    """Say nothing of the steps that fail because Python is ending while they run."""
+    """Drop the log lines of steps that fail only because the interpreter is shutting down."""
     if "cannot schedule new futures" in event.get("message", ""):
         raise structlog.DropEvent
     return event
