@@ -17,7 +17,7 @@ from stenopool_cli.console.flags import HelpAll, given, with_flags
 from stenopool_cli.console.logs import log_only_warnings
 
 _PANELS = {"Job options": JobOptions, "Selection": Selection, "Decoding": Decoding, "Layout": Style}
-_COMMON = ("model", "language", "task", "vocabulary", "speakers", "channels", "redact")
+_COMMON = ("model", "language", "task", "vocabulary", "speakers", "redact")
 
 
 @with_flags(_PANELS, common=_COMMON)

@@ -15,10 +15,8 @@ from stenopool.selection import Selection
 from stenopool.settings import Settings
 from stenopool.storage.sources import Source
 from stenopool_cli.console.terminal import format_duration, print_message
-from stenopool_cli.transcribe.batch import BatchRun, print_summary
 from stenopool_cli.transcribe.inputs import Input, from_rows, gather, has_paths, is_prefix, read_rows
 from stenopool_cli.transcribe.outputs import Outputs
-from stenopool_cli.transcribe.remote import remote_backend
 from stenopool_cli.transcribe.run_folder import run_folder, source_of
 from stenopool_worker.local.follow import Backend, InFlight, follow
 
@@ -93,6 +91,9 @@ class Run:
             print_message(f"Transcribed {len(lengths)} of {tried}: {audio} of audio in {spent}.")
 
     def _transcribe_batch(self, what: str | Path) -> None:
+        from stenopool_cli.transcribe.batch import BatchRun, print_summary
+        from stenopool_cli.transcribe.remote import remote_backend
+
         assert self.server
         started, chosen = time.monotonic(), self.selection.model_dump(exclude_defaults=True)
         version = what.stat().st_mtime_ns if isinstance(what, Path) else 0  # An edited manifest is a new run.
@@ -147,7 +148,9 @@ class Run:
         return lengths
 
     def _backend(self, folder: Path, plan: Sequence[PlannedJob]) -> AbstractContextManager[Backend]:
-        if self.server:
+        if self.server:  # Each backend is imported only if it is used, which keeps the start quick.
+            from stenopool_cli.transcribe.remote import remote_backend
+
             return remote_backend(self.settings, self.server, folder)
         from stenopool_cli.transcribe.local import local_backend
 
