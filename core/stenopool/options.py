@@ -24,9 +24,7 @@ from stenopool.models.patterns import compile_pattern
 from stenopool.network.addresses import redacted
 from stenopool.network.s3_urls import as_folder
 from stenopool.parsing import speakers as speaker_parsing
-from stenopool.parsing.fields import from_text as from_text
-from stenopool.parsing.fields import json_object as json_object
-from stenopool.parsing.fields import parsed as parsed
+from stenopool.parsing.fields import parsed
 from stenopool.parsing.redaction import HIDDEN, RedactionKind, redaction_kinds, redaction_terms
 from stenopool.parsing.spelling import spelling_rules
 from stenopool.parsing.times import MAX_SECONDS, Seconds

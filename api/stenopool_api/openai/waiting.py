@@ -21,6 +21,7 @@ from stenopool_api.uploads import queue_job
 
 _ERRORS = {
     "attempts_exhausted": ServerFault,
+    "internal_error": ServerFault,
     "cannot_resume": ServerFault,
     "object_missing": ServerFault,
     "recording_too_long": TooLarge,

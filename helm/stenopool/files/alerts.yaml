@@ -34,7 +34,7 @@
 - alert: StenopoolJobsFailing
   expr: >-
     sum by (code) (increase(stenopool_job_failures_total{OURS,
-    code=~"attempts_exhausted|object_missing|export_failed"}[15m])) > 0
+    code=~"attempts_exhausted|internal_error|object_missing|export_failed"}[15m])) > 0
   for: 1m
   severity: warning
   summary: Jobs fail with {{ $labels.code }}, which is not their recordings' fault.
