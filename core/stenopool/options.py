@@ -19,7 +19,7 @@ from pydantic import (
 
 from stenopool.errors import StenopoolError
 from stenopool.formats import PARQUET_IS_A_TABLE, SPEAKER_FORMATS, FormatName, Style
-from stenopool.models.languages import language_code, language_of_tag
+from stenopool.models.languages import chinese_script, language_code, language_of_tag
 from stenopool.models.patterns import compile_pattern
 from stenopool.network.addresses import redacted
 from stenopool.network.s3_urls import as_folder
@@ -142,13 +142,26 @@ class JobOptions(_Strict):
     task: Literal["transcribe", "translate"] = Field("transcribe", description="`translate` writes English.")
     language: str | None = Field(
         None,
-        description="A code or a name in any case, such as de, German or de-AT. "
-        "Unset: detected from the first three windows of speech.",
+        description="Hold all speech to this language: a code or a name, such as de or German. "
+        "Unset: each stretch is written in its own.",
+    )
+    languages: tuple[str, ...] = Field(
+        (), description="The only languages that may be spoken, as in `en,es`."
+    )
+    chinese_script: Literal["simplified", "traditional"] | None = Field(
+        None,
+        description="The characters for Chinese. A language such as zh-TW or zh-Hans sets this too. "
+        "Unset: simplified for Mandarin.",
+    )
+    verbatim: bool = Field(
+        False,
+        description="Keep fillers, stutters and numbers as the model writes them. By default fillers and "
+        "stutters are left out, and numbers are written as people write them.",
     )
     multilingual: bool = Field(
         False,
-        description="Detect the language anew after each pause of half a second. "
-        "This is slower, as the windows are shorter.",
+        description="Detect the language anew after each pause of half a second, for speakers who change it "
+        "every few words. This is slower, as the windows are shorter.",
     )
     prompt: str | None = Field(None, description="Text whose spelling and style every window follows.")
     vocabulary: tuple[str, ...] = Field(
@@ -296,6 +309,29 @@ class JobOptions(_Strict):
     def _as_code(cls, name: str | None) -> str | None:
         return None if not name or name.lower() == "auto" else language_code(name)
 
+    @field_validator("languages", mode="before")
+    @classmethod
+    def _as_codes(cls, given: Any) -> Any:
+        return tuple(dict.fromkeys(map(language_code, _terms(given)))) if _is_text(given) else given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_script_of_language(cls, given: Any) -> Any:
+        """Keep the script that a tag such as zh-TW names, since the language itself is stored as zh."""
+        if not isinstance(given, dict) or given.get("chinese_script"):
+            return given
+        tags = (
+            tag
+            for name in ("language", "languages")
+            if _is_text(given.get(name))
+            for tag in _terms(given[name])
+        )
+        return (
+            given | {"chinese_script": script}
+            if (script := next(filter(None, map(chinese_script, tags)), None))
+            else given
+        )
+
     @field_validator("track", mode="before")
     @classmethod
     def _as_track(cls, given: Any) -> int | str | None:
@@ -341,6 +377,8 @@ class JobOptions(_Strict):
             raise ValueError(f"end ({self.end:g} s) must come after start ({self.start:g} s)")
         if self.multilingual and self.language:
             raise ValueError("multilingual detects each language itself; leave out language or multilingual")
+        if self.language and self.languages and self.language not in self.languages:
+            raise ValueError("language must be one of languages; leave out one of the two")
         if self.single_segment and self.channels == "separate":
             raise ValueError("a segment has one channel; leave out single_segment or channels=separate")
         if self.single_segment and self.track == "all":

@@ -26,6 +26,9 @@ es castilian, fa farsi, he iw, jw jv, my burmese, nl flemish, no nb, tl fil, tl 
 _ENTRIES = [entry.strip().split(" ", 1) for entry in f"{_TABLE},{_ALIASES}".split(",")]
 _CODES = {code: code for code in NAMES} | {name: code for code, name in _ENTRIES}
 
+_SCRIPTS = dict.fromkeys(["hans", "cn", "sg"], "simplified") | dict.fromkeys(
+    ["hant", "tw", "hk", "mo"], "traditional"
+)
 # These scripts put no space between words.
 UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
 
@@ -37,6 +40,13 @@ def language_code(name: str) -> str:
         remedy = "give a code like de or a name like German"
         raise ValueError(f"{name!r} is not one of Whisper's languages; {remedy}")
     return _CODES[primary]
+
+
+def chinese_script(tag: str) -> str | None:
+    """Return the script that a tag such as `zh-TW` or `zh-Hans-HK` asks for, if it asks for one."""
+    primary, *rest = re.split("[-_]", tag.strip().lower())
+    is_chinese = _CODES.get(primary) in ("zh", "yue")
+    return next((_SCRIPTS[part] for part in rest if is_chinese and part in _SCRIPTS), None)
 
 
 def language_of_tag(tag: str) -> str | None:

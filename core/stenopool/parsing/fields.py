@@ -12,7 +12,7 @@ from stenopool.errors import StenopoolError, printable
 from stenopool.parsing.redaction import split_terms
 from stenopool.parsing.speakers import named_samples
 
-_LISTS = ("vocabulary", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
+_LISTS = ("vocabulary", "languages", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
 # A space can be part of a pattern, and an empty line counts in a grammar's line numbers.
 _VERBATIM = ("grammar", "suppress_regex")
 
