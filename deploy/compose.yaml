@@ -16,7 +16,7 @@ x-environment: &environment
   STENOPOOL_STORAGE_URL: s3://scratch/stenopool
   STENOPOOL_SOURCE_BUCKETS: recordings
   STENOPOOL_OUTPUT_BUCKETS: transcripts
-  STENOPOOL_MODELS: ${STENOPOOL_MODELS:-small}
+  STENOPOOL_MODELS: ${STENOPOOL_MODELS:-auto}
 
 x-once: &once
   build: {context: .., dockerfile: deploy/Dockerfile, target: cpu}
@@ -48,7 +48,7 @@ services:
     <<: *lasting
     command: [worker, --wait, --role, prepare, --role, deliver]
 
-  transcribe:
+  transcribe: # With `auto`, it serves both parakeet and small.
     <<: *lasting
     command: [worker, --wait, --role, transcribe]
 

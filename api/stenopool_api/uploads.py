@@ -68,7 +68,7 @@ def submission_from_upload(
     policy: AdmissionPolicy, job_id: str, form: MultipartForm, options: JobOptions, key: str | None
 ) -> JobSubmission:
     name, source = form.file_name or "", Source(UPLOAD, form.size)
-    digest, model = options.fingerprint(form.digest.hexdigest()), policy.model(options)
+    digest, model = policy.fingerprint(options, form.digest.hexdigest()), policy.model(options)
     return JobSubmission(job_id, name, source, model, options, policy.caller.tenant, key, digest)
 
 

@@ -59,9 +59,10 @@ class Settings(BaseSettings):
         None, pattern="^s3://[^/]+", description="`s3://bucket/prefix` for uploads and working audio."
     )
     models: _CommaSeparated = Field(
-        ["small"],
+        [AUTO],
         min_length=1,
-        description="Comma-separated models on offer; the first is the default, and may be `auto`.",
+        description="Comma-separated models on offer; the first is the default, and may be `auto`. "
+        "Alone, `auto` offers parakeet and small.",
     )
     model_by_language: Annotated[dict[str, str], NoDecode, BeforeValidator(_split_pairs)] = Field(
         {}, description="The model that `auto` uses for each listed language, as in `ja=large-v3,en=small`."
@@ -132,10 +133,13 @@ class Settings(BaseSettings):
     metrics_host: str = Field("127.0.0.1", description="The address that the metrics port listens on.")
 
     @property
+    def named_models(self) -> list[str]:
+        return [model for model in self.models if model != AUTO]
+
+    @property
     def offered_models(self) -> list[str]:
         """Return the models that workers run. `auto` is left out, and alone it stands for AUTO_MODELS."""
-        named = [model for model in self.models if model != AUTO] or AUTO_MODELS
-        return list(dict.fromkeys([*named, *self.model_by_language.values()]))
+        return list(dict.fromkeys([*(self.named_models or AUTO_MODELS), *self.model_by_language.values()]))
 
     @property
     def ledger_url(self) -> str:

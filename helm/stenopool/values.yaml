@@ -69,7 +69,7 @@ workers:
   # With this, KEDA sets the replicas from the audio that waits to be diarized. The keys are a pool's.
   # autoscaling: {speed: 50, maxReplicas: 8}
 
-# The role transcribe. The pools' models are those on offer, and the first is the default.
+# The role transcribe. The pools' models are those on offer.
 pools:
   - name: gpu
     model: large-v3-turbo
@@ -87,10 +87,17 @@ pools:
     #   minReplicas: 0
     #   maxReplicas: 8
     #   cooldownSeconds: 300
+  - name: parakeet # On CPUs, so that the defaults need only one GPU.
+    model: parakeet
+    replicas: 1
+    scratch: 16Gi
+    resources:
+      requests: {cpu: "4", memory: 3Gi}
+      limits: {cpu: "4", memory: 6Gi}
 
 # With model=auto, a job goes to a Parakeet pool if that knows its language, and else to the best Whisper pool.
 auto:
-  default: false # Jobs that name no model get auto, instead of the first pool's.
+  default: true # Jobs that name no model get auto. With false, they get the first pool's model.
   modelByLanguage: {} # Your own choices, such as {en: large-v3-turbo}. Quote "no", which YAML reads as false.
 
 # The first pod to need a model converts it, and the others wait for that. Pods on several nodes need

@@ -12,6 +12,7 @@ from openai.types import Model, audio
 from rig import media
 from rig.local_server import matches_text
 from rig.replies import events
+from stenopool.options import parse_options
 from stenopool_api.openai.fields import job_fields
 
 SPEECH = media.lines(0, 2)
@@ -159,6 +160,15 @@ def test_whisper_1_is_the_first_model_that_can_do_the_task(task, model):
     )
 
 
-def test_several_languages_are_followed_and_one_is_taken_as_given():
-    one, two = (job_fields({"languages": codes}, "transcribe", ["base"]) for codes in (["de"], ["de", "fr"]))
-    assert (one["language"], two["multilingual"], "language" in two) == ("de", True, False)
+@pytest.mark.parametrize("form", [{"prompt": ["Ahoy."]}, {"temperature": ["0.2"]}])
+def test_whisper_1_passes_over_a_model_that_does_not_take_its_fields(form):
+    assert job_fields(form, "transcribe", ["parakeet", "small"])["model"] == "small"
+
+
+def test_several_languages_are_the_only_ones_and_one_is_taken_as_given():
+    one, two = (
+        parse_options(job_fields({"languages": codes}, "transcribe", ["base"]))
+        for codes in (["de"], ["de", "zh-TW"])
+    )
+    assert (one.language, two.language, two.languages) == ("de", None, ("de", "zh"))
+    assert two.chinese_script == "traditional"

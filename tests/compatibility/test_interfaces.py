@@ -43,9 +43,14 @@ def recorded(name):
     return json.loads((RECORDED / f"{name}.json").read_bytes())
 
 
-@pytest.mark.parametrize("name", ["flags", "settings"])
-def test_the_command_and_the_settings_have_lost_nothing(name):
-    assert losses(recorded(name), json.loads(json.dumps(describe_code()[name]))) == []
+def test_the_command_has_lost_nothing():
+    assert losses(recorded("flags"), json.loads(json.dumps(describe_code()["flags"]))) == []
+
+
+def test_the_settings_have_changed_only_the_default_model():
+    assert losses(recorded("settings"), json.loads(json.dumps(describe_code()["settings"]))) == [
+        "/properties/models/default/0 was 'small' and is 'auto'"
+    ]
 
 
 def test_the_python_api_has_lost_only_names_that_no_doc_showed(release):
@@ -60,8 +65,10 @@ def test_the_python_api_has_lost_only_names_that_no_doc_showed(release):
     assert "Client" in shown and shown.isdisjoint(REMOVED)
 
 
-def test_the_chart_takes_the_same_values_with_the_same_defaults():
-    assert losses(recorded("chart"), describe_chart(CHART)) == []
+def test_the_chart_has_changed_only_its_default_model_and_added_a_pool_for_that():
+    chart = describe_chart(CHART)
+    assert chart["values"]["pools"].pop()["model"] == "parakeet"
+    assert losses(recorded("chart"), chart) == ["/values/auto/default was False and is True"]
 
 
 def test_the_rest_api_has_lost_nothing(live_api):

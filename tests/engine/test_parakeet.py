@@ -31,7 +31,7 @@ def test_words_have_times_and_every_format_has_them_without_invented_scores(para
         name: text_of(FORMATS[name].content(transcript, Style())) for name in FORMATS.keys() - {"rttm"}
     }
     assert all("lighthouse" in text for text in rendered.values())
-    segment = json.loads(rendered["verbose_json"])["segments"][0]
+    segment = json.loads(rendered["json"])["segments"][0]
     assert {segment[name] for name in ("avg_logprob", "no_speech_prob", "temperature")} == {None}
 
 

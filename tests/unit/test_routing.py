@@ -3,6 +3,7 @@
 import pytest
 
 from stenopool.errors import StenopoolError
+from stenopool.models import choices
 from stenopool.models.families import capabilities_of
 from stenopool.models.routing import Routing
 from stenopool.options import parse_options
@@ -31,6 +32,13 @@ def chosen(language, models=OFFER, model_by_language="", **options):
         (None, {"models": "medium.en,base"}, "base"),
         ("en", {"models": "medium.en,base"}, "medium.en"),
         ("ja", {"models": "auto"}, "small"),
+        ("en", {"models": "auto"}, "parakeet"),
+        ("en", {"models": "small,large-v3"}, "large-v3"),
+        (None, {"languages": "ja,zh"}, "large-v3-turbo"),
+        (None, {"languages": "en,ja"}, "parakeet"),
+        ("ja", {"languages": "en,ja"}, "large-v3-turbo"),
+        (None, {"languages": "en,es", "multilingual": True}, "parakeet"),
+        (None, {"languages": "en,ja", "multilingual": True}, "large-v3-turbo"),
         ("ja", {"models": "turbo,large-v3,large-v2"}, "large-v3"),
         ("en", {"model_by_language": "English=tiny.en, ja = small"}, "tiny.en"),
         ("en", {"model_by_language": "en=tiny.en", "task": "translate"}, "medium"),
@@ -46,12 +54,27 @@ def test_the_language_and_the_options_choose_the_model(language, how, model):
         ("ja", {"models": "parakeet"}, "cannot transcribe Japanese"),
         ("de", {"models": "parakeet,turbo", "task": "translate"}, "cannot translate"),
         ("ja", {"vocabulary": TERMS}, "of the 1,000 terms fit"),
+        ("de", {"models": "auto", "prompt": "Ahoy. " * 300}, "Shorten the prompt"),
+        (None, {"models": "parakeet", "languages": "ja,zh"}, "cannot transcribe Japanese or Chinese"),
         ("de", {"model_by_language": "elvish=small"}, "STENOPOOL_MODEL_BY_LANGUAGE"),
     ],
 )
 def test_if_no_model_can_do_it_the_cause_is_named(language, how, cause):
     with pytest.raises(StenopoolError, match=cause):
         chosen(language, **how)
+
+
+@pytest.mark.parametrize("model", ["auto", "parakeet"])
+def test_a_job_is_refused_if_no_model_knows_one_of_its_languages(model):
+    options = parse_options({"model": model, "languages": "en,ja"})
+    assert Routing(["parakeet", "small"], {}).first_model(options, "small") == "parakeet"
+    with pytest.raises(StenopoolError, match="cannot transcribe Japanese"):
+        Routing(["parakeet"], {}).first_model(options, "parakeet")
+
+
+def test_a_language_goes_to_the_family_that_measured_best_in_it(monkeypatch):
+    monkeypatch.setattr(choices, "COMPARISONS", [choices.Comparison(("el",), {"parakeet": 2, "small": 1})])
+    assert (chosen("el"), chosen("de")) == ("large-v3-turbo", "parakeet")
 
 
 def test_a_route_without_a_model_is_refused(monkeypatch):

@@ -60,6 +60,11 @@ class AdmissionPolicy:
         """Return the model that a job with these options starts with."""
         return self.backend.routing.first_model(options, self.backend.settings.models[0])
 
+    def fingerprint(self, options: JobOptions, *of: object) -> str:
+        """Hash a request, without the `auto` that was filled in, so that a new default changes no hash."""
+        is_default = options.model == self.backend.settings.models[0] == AUTO
+        return options.fingerprint(*of, ignoring=["model"] if is_default else [])
+
     def source(self, given: object) -> str:
         """Return the address of a source that this caller may read, or refuse it."""
         url = _with_lowercase_scheme(given)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
@@ -9,11 +10,20 @@ from pydantic import AfterValidator, BaseModel, Field
 from stenopool.errors import StenopoolError
 from stenopool.models.families import capabilities_of
 from stenopool.models.languages import language_code
+from stenopool.options import parse_options
 from stenopool.parsing.fields import from_text, parsed
+from stenopool.settings import AUTO
 
 Task = Literal["transcribe", "translate"]
 
-_Language = Annotated[str, AfterValidator(language_code)]
+
+def _known_language(name: str) -> str:
+    """Check the name, and keep it as it is, since a tag such as zh-TW also chooses the script."""
+    language_code(name)
+    return name
+
+
+_Language = Annotated[str, AfterValidator(_known_language)]
 _OPENAI_MODELS = re.compile(r"whisper-1|gpt-[\w.-]*transcribe[\w.-]*")
 _UNSUPPORTED = {
     "include": "There are no log probabilities of single tokens. verbose_json has each segment's mean.",
@@ -34,7 +44,7 @@ class OpenAiFields(BaseModel, frozen=True):
     keywords: tuple[str, ...] = ()
     known_speaker_names: tuple[str, ...] = ()
     known_speaker_references: tuple[str, ...] = Field((), description="A data URL for each name.")
-    languages: tuple[_Language, ...] = Field((), description="Two or more imply `multilingual`.")
+    languages: tuple[_Language, ...] = Field((), description="The only languages that may be spoken.")
 
 
 def parse_openai_fields(form: Mapping[str, Sequence[str]]) -> OpenAiFields:
@@ -62,8 +72,10 @@ def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[s
     if requested.languages and "language" in fields:
         raise _unsupported("languages", "Send language or languages, not both.")
     if requested.languages:
-        several = len(set(requested.languages)) > 1
-        fields |= {"multilingual": True} if several else {"language": requested.languages[0]}
+        several = len(set(map(language_code, requested.languages))) > 1
+        fields |= (
+            {"languages": list(requested.languages)} if several else {"language": requested.languages[0]}
+        )
     if requested.known_speaker_names:
         known = zip(requested.known_speaker_names, requested.known_speaker_references, strict=True)
         fields["known_speakers"] = [*fields.get("known_speakers", []), *known]
@@ -73,16 +85,21 @@ def job_fields(form: Mapping[str, Sequence[str]], task: Task, models: Sequence[s
         fields["vocabulary"] = [*fields.get("vocabulary", []), *requested.keywords]
     if requested.temperature:
         fields["decoding"] = fields.get("decoding", {}) | {"temperatures": [requested.temperature]}
-    model = model_for(fields.get("model", "whisper-1"), task, models)
-    return fields | {"task": task, "model": model}
+    fields["task"] = task
+    return fields | {"model": model_for(fields.get("model", "whisper-1"), fields, models)}
 
 
-def model_for(name: str, task: Task, models: Sequence[str]) -> str:
-    """Resolve a model name. OpenAI's own names mean the first model on offer that can do the task."""
+def model_for(name: str, fields: Mapping[str, Any], models: Sequence[str]) -> str:
+    """Resolve a model name. OpenAI's own names mean the first model on offer that takes these options."""
     if name in models or not _OPENAI_MODELS.fullmatch(name):
         return name
-    able = (model for model in models if task == "transcribe" or capabilities_of(model).translates)
-    return next(able, models[0])  # If none can translate, the default's refusal names the remedy.
+    options = parse_options(fields)
+    for model in models:
+        with suppress(StenopoolError):
+            if model != AUTO:  # `auto` finds such a model itself.
+                capabilities_of(model).check(model, options)
+            return model
+    return models[0]  # The default's refusal names the remedy.
 
 
 def _unsupported(param: str, why: str) -> StenopoolError:

@@ -42,6 +42,6 @@ async def list_models(backend: BackendDep) -> ModelList:
 
 @router.get("/{name:path}")
 async def read_model(backend: BackendDep, name: str) -> Model:
-    if model_for(name, "transcribe", backend.settings.models) not in (AUTO, *backend.settings.offered_models):
+    if model_for(name, {}, backend.settings.models) not in (AUTO, *backend.settings.offered_models):
         raise NotFound("unknown_model", f"The model {name[:100]} is not on offer.", "model")
     return Model(name)

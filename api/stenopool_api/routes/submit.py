@@ -54,7 +54,7 @@ def _submit_source(policy: AdmissionPolicy, key: str | None, fields: dict[str, A
         raise StenopoolError("invalid_source", "Give a `source`, or upload a `file`.", "source")
     backend, tenant = policy.backend, policy.caller.tenant
     source, options = Source(policy.source(fields.pop("source"))), policy.options(fields)
-    digest = options.fingerprint(source.url)
+    digest = policy.fingerprint(options, source.url)
     if key and (earlier := backend.ledger.jobs.repeated(key, digest, tenant)):
         return earlier  # Even if the source has gone since.
     with suppress(Unavailable):  # While S3 is down the job is still taken, and prepare pins its source.

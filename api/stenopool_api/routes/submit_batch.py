@@ -87,7 +87,7 @@ def _submit(
     )
     if prefix is not None:
         url = policy.prefix(prefix)
-        digest = options.fingerprint(url, selection.model_dump(exclude_defaults=True))
+        digest = policy.fingerprint(options, url, selection.model_dump(exclude_defaults=True))
         submission = replace(submission, name=url, prefix=url, fingerprint=digest)
         batch_id = backend.ledger.batches.create(submission)
     elif selection.include or selection.exclude:
@@ -116,7 +116,7 @@ def _create_from_rows(
             write(line)
         write(b"\n")
     submission = replace(
-        submission, name=name, fingerprint=submission.options.fingerprint(digest.hexdigest())
+        submission, name=name, fingerprint=policy.fingerprint(submission.options, digest.hexdigest())
     )
     discard = partial(storage.delete_folder, manifest_folder(submission.id))
     create = partial(policy.backend.ledger.batches.create, submission)

@@ -33,7 +33,10 @@ def serve(
 
 def worker(
     roles: Annotated[list[RoleChoice] | None, typer.Option("--role", help="Repeatable. Unset: all.")] = None,
-    model: Annotated[list[str] | None, typer.Option(help="Unset: the first of STENOPOOL_MODELS.")] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(help="Unset: the first that STENOPOOL_MODELS names or, with only `auto`, all on offer."),
+    ] = None,
     wait: _Wait = False,
 ) -> None:
     """Run one of the fleet's Celery workers."""
@@ -44,7 +47,8 @@ def worker(
     configure_logs()
     settings = read_settings()
     chosen = [cast(Role, str(role)) for role in roles or ROLES]
-    run_fleet_worker(settings, chosen, (model and model[0]) or settings.offered_models[0], wait=wait)
+    first, *further = (model or settings.named_models)[:1] or settings.offered_models
+    run_fleet_worker(settings, chosen, first, further_models=further, wait=wait)
 
 
 def migrate() -> None:

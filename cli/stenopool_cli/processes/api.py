@@ -45,6 +45,10 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
     if not (settings.api_key or is_loopback(host) or ledger.tenants.any_key()):
         message = f"Set STENOPOOL_API_KEY, or create a key, to listen on {host}. Only loopback needs none."
         raise StenopoolError("invalid_setting", message)
+    if isinstance(tickets, LocalTickets):
+        from stenopool_worker.local.offline import with_fetched_models
+
+        settings = with_fetched_models(settings)
     app = create_app(settings, ledger, storage)
     app.state.backend.write_check.repeat_in_background()
     server = _Server(app)
@@ -54,7 +58,7 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
     with ExitStack() as stack:
         if isinstance(tickets, LocalTickets):
             from stenopool_cli.console.models import load_engine_with_progress
-            from stenopool_cli.processes.card_workers import CardWorkers, work_on_one_machine
+            from stenopool_cli.processes.child_workers import ChildWorkers, work_on_one_machine
             from stenopool_worker.runtime.crash_record import CrashRecord
             from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 
@@ -64,7 +68,7 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
             parts = settings, ledger, storage, tickets, engines
             workers = stack.enter_context(run_workers_on_threads(*parts, on_made=crashes.begin))
             for model, engine in engines.items():
-                stack.enter_context(CardWorkers(settings, model, engine, work_on_one_machine))
+                stack.enter_context(ChildWorkers(settings, model, engine, work_on_one_machine))
         for worker in workers:
             threading.Thread(target=_stop_with, args=(worker, server), daemon=True).start()
         listener, shown_host = listen(host, port), f"[{host}]" if ":" in host else host

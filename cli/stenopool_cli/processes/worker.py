@@ -14,7 +14,7 @@ from stenopool.settings import AUTO, Settings
 from stenopool.storage import open_storage
 from stenopool_cli.console.logs import configure_logs
 from stenopool_cli.console.models import load_engine_with_progress
-from stenopool_cli.processes.card_workers import CardWorkers
+from stenopool_cli.processes.child_workers import ChildWorkers
 from stenopool_cli.processes.probes import Probes
 from stenopool_cli.processes.startup import open_ledger
 from stenopool_worker.engines.interface import Engine
@@ -29,8 +29,10 @@ def run_fleet_worker(
     model: str,
     load: Callable[[Settings, str], Engine] = load_engine_with_progress,
     *,
+    further_models: Sequence[str] = (),
     wait: bool = False,
 ) -> None:
+    """Run a worker. Each of `further_models` is served by a child process, with the role `transcribe`."""
     if not settings.redis_url:
         remedy = "On one machine, `stenopool serve` does the work itself."
         raise StenopoolError("invalid_setting", f"A worker needs STENOPOOL_REDIS_URL. {remedy}")
@@ -43,14 +45,28 @@ def run_fleet_worker(
         check_redis(settings)
     ledger = open_ledger(settings, tickets, wait=wait)
     crashes.report_earlier_crashes(ledger)
+    if "transcribe" in roles and further_models:
+        _fetch_all(settings, [model, *further_models])
     engine = load(settings, model) if "transcribe" in roles else None
     worker = Worker(settings, ledger, open_storage(settings), roles, model, engine)
     crashes.begin([worker.id])
     probes.live, probes.ready = worker.is_live, worker.is_ready
-    further = CardWorkers(settings, model, engine, _work_on_card)
+    further = ChildWorkers(settings, model, engine, _work_in_child, further_models if engine else ())
     run_on_celery(worker, settings, tickets.fallback, beside_stop=further.stop)
 
 
-def _work_on_card(settings: Settings, model: str) -> None:
+def _fetch_all(settings: Settings, models: Sequence[str]) -> None:
+    """Fetch the models here, so that a missing one stops the worker and does not fail a child for ever."""
+    from stenopool_worker.engines.registry import fetch_model
+    from stenopool_worker.local.offline import with_remedy
+
+    try:
+        for model in models:
+            fetch_model(settings, model)
+    except StenopoolError as error:
+        raise with_remedy(error) from None
+
+
+def _work_in_child(settings: Settings, model: str) -> None:
     configure_logs()
     run_fleet_worker(settings, ["transcribe"], model, wait=True)

@@ -9,7 +9,7 @@ from stenopool.options import JobOptions
 from stenopool.settings import Settings
 from stenopool_cli.console.models import load_engine_with_progress
 from stenopool_cli.console.terminal import print_message
-from stenopool_cli.processes.card_workers import CardWorkers, work_on_one_machine
+from stenopool_cli.processes.child_workers import ChildWorkers, work_on_one_machine
 from stenopool_worker.engines.interface import Engine
 from stenopool_worker.local.runner import LocalRunner
 
@@ -29,4 +29,4 @@ def local_backend(settings: Settings, folder: Path, jobs: Mapping[str, JobOption
 
 
 def _start_card_workers(stack: ExitStack, settings: Settings, model: str, engine: Engine) -> None:
-    stack.enter_context(CardWorkers(settings, model, engine, partial(work_on_one_machine, quiet=True)))
+    stack.enter_context(ChildWorkers(settings, model, engine, partial(work_on_one_machine, quiet=True)))

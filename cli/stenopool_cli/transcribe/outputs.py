@@ -77,6 +77,10 @@ class Outputs:
                 print_message(banner)
             self.display.print(content, sys.stdout)
 
+    def has_files(self, entry: Input, key: str) -> bool:
+        """Say whether the recording's files or table rows are from the transcript with this key."""
+        return False
+
     def complete_from_earlier_run(self, entry: Input, key: str) -> bool:
         """Write what the recording still lacks without transcribing it, and say whether that was possible."""
         return False

@@ -12,12 +12,12 @@ from stenopool.errors import StenopoolError, Unavailable
 from stenopool.job import MAX_IDS, Session
 from stenopool.options import IMMATERIAL, JobOptions
 from stenopool.selection import Selection
-from stenopool.settings import Settings
+from stenopool.settings import AUTO, Settings
 from stenopool.storage.sources import Source
 from stenopool_cli.console.terminal import format_duration, print_message
 from stenopool_cli.transcribe.inputs import Input, from_rows, gather, has_paths, is_prefix, read_rows
 from stenopool_cli.transcribe.outputs import Outputs
-from stenopool_cli.transcribe.run_folder import run_folder, source_of
+from stenopool_cli.transcribe.run_folder import folder_of, run_folder, source_of
 from stenopool_worker.local.follow import Backend, InFlight, follow
 
 _LOCAL_JOBS_AT_ONCE = 256  # Enough to fill any inference batch, and few enough to poll cheaply.
@@ -30,6 +30,7 @@ class PlannedJob:
     source: Source
     key: str  # The idempotency key, which finds the job again after an interruption.
     transcript_key: str | None  # Finds an earlier run's outputs. None if the recording's version is unknown.
+    other_keys: Sequence[str] = ()  # The keys of other transcripts that will do.
 
     @property
     def weight(self) -> int:
@@ -75,6 +76,12 @@ class Run:
         self.outputs.finish()
 
     def transcribe_each(self, sources: Sequence[str], inputs: Sequence[Input]) -> None:
+        for named in self._with_each_model(self.options):
+            if named.model and folder_of(self.settings.home, sources, named, self.server).exists():
+                # An interrupted run goes on with the model that it began with.
+                settings = self.settings.model_copy(update={"models": [named.model]})
+                replace(self, settings=settings).transcribe_each(sources, inputs)
+                return
         started, stems = time.monotonic(), self.outputs.stems
         if not inputs:
             raise StenopoolError("no_recordings", f"There are no recordings in {', '.join(sources)}.")
@@ -114,7 +121,8 @@ class Run:
         key = planned.transcript_key
         if not key or planned.entry.options.output or planned.entry.options.webhook_url:
             return False  # An export or a webhook needs a new job.
-        return self.outputs.complete_from_earlier_run(planned.entry, key)
+        written = (one for one in (key, *planned.other_keys) if self.outputs.has_files(planned.entry, one))
+        return self.outputs.complete_from_earlier_run(planned.entry, next(written, key))
 
     def _run_jobs(self, folder: Path, plan: Sequence[PlannedJob]) -> list[float]:
         """Run the jobs and report each as it ends. Return the seconds of audio of each that succeeded."""
@@ -180,9 +188,21 @@ class Run:
                 self.outputs.report_failure(entry.name, error)
                 continue
             options = self._with_model(entry.options)
-            made_from = options.fingerprint(version, self.server, ignoring=IMMATERIAL)
+            made_from, *others = (
+                each.fingerprint(version, self.server, ignoring=IMMATERIAL)
+                for each in (options, *self._with_each_model(entry.options))
+            )
             key = options.fingerprint(version) if entry.is_row else version
-            yield PlannedJob(entry, source, key, None if on_server else made_from)
+            yield PlannedJob(entry, source, key, None if on_server else made_from, others)
+
+    def _with_each_model(self, options: JobOptions) -> list[JobOptions]:
+        """If the choice is left to the default `auto`, return the options with each model that it may choose.
+
+        The user has asked for no particular model, so work that one of those has done is not done again.
+        """
+        if self.server or options.model or self.settings.models[0] != AUTO:
+            return []
+        return [options.model_copy(update={"model": model}) for model in self.settings.offered_models]
 
     def _with_model(self, options: JobOptions) -> JobOptions:
         model = options.model if self.server else options.model or self.settings.models[0]

@@ -20,16 +20,19 @@ from stenopool_cli.transcribe.inputs import STANDARD_INPUT, Input
 _ABANDONED_AFTER_SECONDS = 30 * 24 * 3600
 
 
-@contextmanager
-def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: object) -> Iterator[Path]:
-    """Yield the folder of this command's run, and remove it if the block ends without an error."""
-    runs = home.expanduser() / "runs"
-    runs.mkdir(parents=True, exist_ok=True, mode=0o700)
+def folder_of(home: Path, sources: Sequence[str], options: JobOptions, *more: object) -> Path:
     # A pipe's content is new each time, so a run that reads one never shares its folder with another.
     places = sorted(
         os.urandom(8).hex() if _is_pipe(s) else s if "://" in s else str(Path(s).resolve()) for s in sources
     )
-    folder = runs / options.fingerprint(places, *more)[:24]
+    return home.expanduser() / "runs" / options.fingerprint(places, *more)[:24]
+
+
+@contextmanager
+def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: object) -> Iterator[Path]:
+    """Yield the folder of this command's run, and remove it if the block ends without an error."""
+    folder = folder_of(home, sources, options, *more)
+    (runs := folder.parent).mkdir(parents=True, exist_ok=True, mode=0o700)
     for other in runs.iterdir():
         with suppress(Timeout, FileNotFoundError):
             if other != folder and time.time() - other.stat().st_mtime > _ABANDONED_AFTER_SECONDS:

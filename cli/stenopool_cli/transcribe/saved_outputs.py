@@ -51,6 +51,11 @@ class SavedOutputs(Outputs):
             message = f"{path} was not written by Stenopool. --overwrite replaces it."
             raise StenopoolError("cannot_write", message)
 
+    def has_files(self, entry: Input, key: str) -> bool:
+        origins = (self._folder.last_origin(self._name(entry, one.extension)) for one in FORMATS.values())
+        is_written = any(origin and origin.transcript == key for origin in origins)
+        return is_written or bool(self._rows and self._kept and self._kept.read(key))
+
     def complete_from_earlier_run(self, entry: Input, key: str) -> bool:
         if self._is_audio_due(entry, key) or self._redo:
             return False

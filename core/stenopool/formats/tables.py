@@ -1,10 +1,13 @@
 """This module writes the formats that list the segments for other programs."""
 
 import json
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from math import log
 from pathlib import PurePosixPath
+from statistics import fmean
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -14,6 +17,7 @@ from stenopool.models.languages import NAMES
 from stenopool.segments import Segment, TranscriptData, Word, label_of, spaced_texts
 
 _FRAMES_PER_SECOND = 100
+_LEAST_PROBABILITY = 1e-4  # A word's probability is rounded, and 0 has no logarithm.
 _TRANSCRIPT, _SEGMENT = TypeAdapter(TranscriptData), TypeAdapter(Segment)
 _dumps = partial(json.dumps, ensure_ascii=False)
 
@@ -104,4 +108,17 @@ def _verbose(segment: Segment, text: str) -> dict[str, Any]:
     shared = ("start", "end", "tokens", "temperature", "avg_logprob", "compression_ratio", "no_speech_prob")
     place = {"id": segment.id - 1, "seek": round(segment.start * _FRAMES_PER_SECOND), "text": text}
     place |= {"speaker": segment.speaker} if segment.speaker else {}
-    return place | {name: getattr(segment, name) for name in shared}
+    own = {name: getattr(segment, name) for name in shared}
+    return place | own | (_derived_scores(segment) if segment.avg_logprob is None else {})
+
+
+def _derived_scores(segment: Segment) -> dict[str, float | None]:
+    """Return the scores that OpenAI's schema requires, for a model that has none of Whisper's."""
+    encoded = segment.text.encode()
+    logprobs = [log(max(word.probability, _LEAST_PROBABILITY)) for word in segment.words]
+    return {
+        "temperature": 0.0,  # Only Whisper samples.
+        "avg_logprob": round(fmean(logprobs), 4) if logprobs else None,
+        "compression_ratio": round(len(encoded) / len(zlib.compress(encoded)), 4),
+        "no_speech_prob": 0.0,  # No model estimates it here. The speech detector has found speech.
+    }

@@ -52,10 +52,13 @@ class Capabilities:
             return "task", "translate; use small, medium or large-v3"
         if options.multilingual and len(self.languages) == 1:
             return "multilingual", "follow changes of language; use a multilingual model like small"
-        if options.language and options.language not in self.languages:
+        # One of several languages is enough, because another model can read the others.
+        spoken = [options.language] if options.language else options.languages
+        if spoken and self.languages.isdisjoint(spoken):
             remedy = "a multilingual model like small" if len(self.languages) == 1 else "large-v3-turbo"
             remedy = remedy if self.detects_language else "auto, or a Whisper model like small"
-            return "language", f"transcribe {NAMES[options.language].title()}; use {remedy}"
+            names = " or ".join(NAMES[language].title() for language in spoken)
+            return "language" if options.language else "languages", f"transcribe {names}; use {remedy}"
         if not self.max_prompt_tokens and options.prompt:
             remedy = "give names and terms as vocabulary" if self.max_boosted_terms else "leave out prompt"
             return "prompt", f"be prompted; {remedy}, or use a model like small"

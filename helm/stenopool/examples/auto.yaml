@@ -7,7 +7,6 @@ storage:
   url: s3://scratch/stenopool
 sourceBuckets: [recordings]
 auto:
-  default: true
   modelByLanguage: {en: large-v3-turbo}
 pools:
   - name: parakeet

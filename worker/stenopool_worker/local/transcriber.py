@@ -195,8 +195,10 @@ class Transcriber:
 
 def transcribe(source: Recording, options: JobOptions | None = None, **fields: Any) -> Transcript:
     """Load a model and return one transcript. The arguments are those of `Transcriber.transcribe`."""
-    with Transcriber(fields.get("model") or (options.model if options else None)) as transcriber:
-        return transcriber.transcribe(source, options, **fields)
+    # The transcriber gets the job options, because they decide which model `auto` loads.
+    job_fields = {name: fields.pop(name) for name in JobOptions.model_fields if name in fields}
+    with Transcriber(**as_fields(options, job_fields)) as transcriber:
+        return transcriber.transcribe(source, **fields)
 
 
 @dataclass

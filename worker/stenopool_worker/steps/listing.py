@@ -18,6 +18,7 @@ from stenopool.ledger.queue.claim import MAX_ATTEMPTS, Claim
 from stenopool.network.s3_urls import within
 from stenopool.options import IMMATERIAL, JobOptions, overridden, parse_options
 from stenopool.selection import with_part
+from stenopool.settings import AUTO
 from stenopool.storage import delete_job_objects
 from stenopool.storage.keys import manifest_folder, manifest_key, reserved_folders
 from stenopool.storage.sources import Source, pin_version
@@ -122,6 +123,10 @@ def _with_earlier_jobs(
     """Find the transcripts that exist already, and export them as this batch wants them."""
     wanted = [found.outcome for found in page if isinstance(found.outcome, JobSubmission)]
     earlier = context.ledger.listing.same_transcripts(batch.id, wanted)
+    # A user who leaves the choice to the default `auto` is served by any model that it may choose.
+    for model in batch.routing.models if batch.routing and context.settings.models[0] == AUTO else []:
+        alike = [_with_model(batch, job, model) for job in wanted if job.options.model == AUTO]
+        earlier = context.ledger.listing.same_transcripts(batch.id, alike) | earlier
 
     def reuse(found: ListedSource) -> ListedSource:
         if isinstance(job := found.outcome, JobSubmission) and job.id in earlier:
@@ -132,6 +137,12 @@ def _with_earlier_jobs(
         return found
 
     return _in_parallel(context, reuse, page) if earlier else page
+
+
+def _with_model(batch: LockedBatch, job: JobSubmission, model: str) -> JobSubmission:
+    """Return the job with the fingerprints that it would have if it named this model."""
+    options = job.options.model_copy(update={"model": model})
+    return replace(batch_submission(replace(batch, routing=None), job.source, options, job.path), id=job.id)
 
 
 def _in_parallel(context: StepContext, work: Callable[[_Item], _Result], items: list[_Item]) -> list[_Result]:

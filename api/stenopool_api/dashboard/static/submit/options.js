@@ -35,6 +35,16 @@ export function optionCard(models) {
     ),
     secrets(),
     group(
+      "Languages and wording",
+      input("The only languages spoken", "languages", "English, Spanish"),
+      select("Chinese characters", "chinese_script", {
+        "": "By the language",
+        simplified: "Simplified",
+        traditional: "Traditional",
+      }),
+      select("Fillers and stutters", "verbatim", { "": "Left out", true: "Kept, verbatim" }),
+    ),
+    group(
       "Spelling and words to remove",
       input("Names and terms", "vocabulary", "Ada, Kubernetes"),
       input("Further words to remove", "redact_terms", "Project Heron", { autocomplete: "off" }),

@@ -1,9 +1,9 @@
-"""This module runs a worker process on each GPU but the first, which the calling process uses itself."""
+"""This module runs the workers beside the calling process: one for each further GPU, or further model."""
 
 import signal
 import subprocess
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Self
 
@@ -27,22 +27,28 @@ _RESTART_SECONDS = 2
 log = structlog.get_logger()
 
 
-class CardWorkers:
-    """Card workers are one model's processes. One that ends is restarted, unless its GPU is unusable."""
+class ChildWorkers:
+    """Child workers are processes. One that ends is restarted, unless its GPU is unusable."""
 
     def __init__(
-        self, settings: Settings, model: str, engine: Engine | None, work: Callable[[Settings, str], None]
+        self,
+        settings: Settings,
+        model: str,
+        engine: Engine | None,
+        work: Callable[[Settings, str], None],
+        further_models: Sequence[str] = (),
     ) -> None:
-        """Start the processes if the caller's engine is on a GPU and the machine has further GPUs."""
+        """Start a process for each further model and, if the engine is on a GPU, for each further GPU."""
         own = settings.model_copy(update={"metrics_port": None})
-        own = own.model_copy(update={"device": "cuda"}) if settings.device == "auto" else own
-        self._work: Callable[[], None] = partial(work, own, model)
-        self._children: dict[int, subprocess.Popen[bytes]] = {}
+        on_card = own.model_copy(update={"device": "cuda"}) if settings.device == "auto" else own
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._stopping, self._starting = threading.Event(), threading.Lock()
         cards = list_cards()[1:] if engine and engine.device == "cuda" else []
-        self._threads = [
-            threading.Thread(target=self._supervise, args=(card.number,), daemon=True) for card in cards
+        children = [
+            *((f"GPU {card.number}", partial(work, on_card, model), card.number) for card in cards),
+            *((f"The model {other}", partial(work, own, other), None) for other in further_models),
         ]
+        self._threads = [threading.Thread(target=self._supervise, args=one, daemon=True) for one in children]
         for thread in self._threads:
             thread.start()
 
@@ -61,20 +67,20 @@ class CardWorkers:
         for thread in self._threads:
             thread.join()
 
-    def _supervise(self, card: int) -> None:
+    def _supervise(self, name: str, work: Callable[[], None], card: int | None) -> None:
         while True:
             with self._starting:
                 if self._stopping.is_set():
                     return
-                child = self._children[card] = start_child(self._work, card)
+                child = self._children[name] = start_child(work, card)
             try:
                 result_of(child)
             except StenopoolError as error:
                 if error.code == "no_gpu":
-                    log.warning("gpu_unusable", notice=f"GPU {card} is left out. {error.message}")
+                    log.warning("gpu_unusable", notice=f"{name} is left out. {error.message}")
                     return
                 if not self._stopping.is_set():
-                    log.warning("card_worker_ended", message=f"GPU {card}: {error.message}")
+                    log.warning("card_worker_ended", message=f"{name}: {error.message}")
             self._stopping.wait(_RESTART_SECONDS)
 
 

@@ -1,0 +1,37 @@
+"""This module is the table behind `auto`: the measured errors of the models, for each language.
+
+The figures are of int8 models on a CPU. No GPU has been measured, so a GPU gets the same choices.
+A language with no row is not measured either. There, `auto` follows the order of `MODEL_FAMILIES`, which
+rests on the makers' lists of languages and on Parakeet's lead in every language that has a row.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from stenopool.models.families import ModelFamily, family_of, rank_of
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A comparison has the word error rates, in percent, of several models on the same recordings."""
+
+    languages: tuple[str, ...]
+    error_rates: Mapping[str, float]
+
+    @property
+    def best_family(self) -> ModelFamily:
+        return family_of(min(self.error_rates, key=self.error_rates.__getitem__))
+
+
+COMPARISONS = [
+    # Six acted consultations of 6,505 words, with immediate repeats left out of both sides.
+    Comparison(("en",), {"parakeet": 4.67, "small": 5.88}),
+    # Eighteen sentences of FLEURS, of 463 words, scored together. docs/accuracy.md has the method.
+    Comparison(("de", "es", "fr"), {"parakeet": 3.46, "large-v3-turbo": 6.26, "small": 8.21, "base": 19.65}),
+]
+
+
+def best_first(models: list[str], language: str | None) -> list[str]:
+    """Sort the models for a language. The family that won its comparison leads, with its largest model."""
+    winners = [row.best_family for row in COMPARISONS if language in row.languages]
+    return sorted(models, key=lambda model: (family_of(model) not in winners, rank_of(model)))
