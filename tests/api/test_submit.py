@@ -120,6 +120,14 @@ def test_a_vocabulary_too_long_for_whisper_is_refused_with_the_number_that_fits(
         policy.options({"vocabulary": terms[: fitting + 1]})
 
 
+def test_a_repeated_request_finds_its_job_after_auto_has_become_the_default(new_client):
+    before, after = (
+        new_client(models=models).post("/v1/jobs", files=FILE, headers={"Idempotency-Key": "a"}).json()
+        for models in (["base"], ["auto", "base"])
+    )
+    assert after["id"] == before["id"]
+
+
 def test_auto_can_be_the_default_and_starts_with_the_model_that_fits(new_client):
     client = new_client(models=["auto", "base", "parakeet"])
     asked = [

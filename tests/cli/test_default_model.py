@@ -11,6 +11,7 @@ from rig import media
 from rig.command import Command
 from rig.local_server import matches_text
 from rig.processes import Api, environment, stenopool
+from rig.servers import eventually
 from stenopool.models.families import expand_short_name
 from stenopool_cli.transcribe.outputs import Outputs
 
@@ -24,7 +25,7 @@ def talk(tmp_path):
 
 @pytest.fixture
 def offline(base, parakeet, tmp_path, monkeypatch):
-    """Return a function that caches models on a machine with no network. The weights of `small` are base's."""
+    """Return a function that caches models on a machine with no network. `small` gets base's weights."""
     cache = tmp_path / "cache"
     cache.mkdir()
     variables = {"HF_HUB_OFFLINE": 1, "HF_HUB_CACHE": tmp_path / "hub", "STENOPOOL_MODEL_CACHE": cache}
@@ -106,6 +107,19 @@ def test_a_bare_worker_serves_every_model_that_auto_uses(offline, new_fleet, tal
     fleet.add_workers(1)
     jobs = [fleet.api.submit(talk), fleet.api.submit(talk, task="translate")]
     assert [fleet.api.transcript(job)["model"] for job in jobs] == ["parakeet", "small"]
+
+
+def test_what_a_batch_did_with_a_model_on_offer_counts_as_done(base, new_fleet, talk):
+    fleet = new_fleet(models="auto,base")
+    fleet.add_workers(1)
+    order = {"sources": [fleet.put(talk)]}
+
+    def unchanged(**fields):
+        place = fleet.api.post("/v1/batches", json=order | fields).headers["location"]
+        eventually(lambda: fleet.api.get(place).json()["state"] == "succeeded", 120)
+        return fleet.api.get(place).json()["skipped"]["unchanged"]
+
+    assert [unchanged(model="base"), unchanged(), unchanged(verbatim=True)] == [0, 1, 0]
 
 
 @pytest.fixture

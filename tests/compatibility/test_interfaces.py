@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import httpx
-import pytest
 
 from rig import media
 from rig.cluster import CHART
@@ -67,8 +66,8 @@ def test_the_python_api_has_lost_only_names_that_no_doc_showed(release):
 
 def test_the_chart_has_changed_only_its_default_model_and_added_a_pool_for_that():
     chart = describe_chart(CHART)
-    assert chart["values"]["pools"].pop()["model"] == "parakeet"
-    assert losses(recorded("chart"), chart) == ["/values/auto/default was False and is True"]
+    assert chart["defaults"]["pools"].pop()["model"] == "parakeet"
+    assert losses(recorded("chart"), chart) == ["/defaults/auto/default was False and is True"]
 
 
 def test_the_rest_api_has_lost_nothing(live_api):

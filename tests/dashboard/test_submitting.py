@@ -54,6 +54,19 @@ def test_common_and_folded_options_reach_the_job(page, fleet, speaker_models, en
     expect(page.locator(".of-speakers > div")).to_have_count(1)
 
 
+def test_the_languages_and_the_wording_reach_the_job(page, fleet, team):
+    choose(page, "one.wav")
+    page.get_by_text("Languages and wording").click()
+    page.get_by_label("The only languages spoken").fill("English, Chinese")
+    page.get_by_label("Chinese characters").select_option("traditional")
+    page.get_by_label("Fillers and stutters").select_option("true")
+    with page.expect_response(lambda reply: reply.request.method == "POST") as sent:
+        press(page, "Transcribe")
+    options = fleet.api.read(sent.value.json()["id"])["options"]
+    assert (options["languages"], options["chinese_script"]) == (["en", "zh"], "traditional")
+    assert options["verbatim"] is True
+
+
 def test_uploads_stay_with_their_team_when_another_signs_in(page, fleet, team):
     choose(page, "one.wav", "two.wav")
     upload = held_upload(page)

@@ -213,6 +213,18 @@ def test_auto_is_the_default_and_each_pool_scales_on_its_own_model():
     ] == settings.offered_models
 
 
+def test_the_default_values_have_a_pool_for_each_model_that_auto_chooses(tmp_path):
+    (least := tmp_path / "values.yaml").write_text("{image: {repository: a}, storage: {url: 's3://a/b'}}")
+    pods = [
+        resource["spec"]["template"]["spec"]["containers"][0]
+        for (kind, _), resource in rendered(least).items()
+        if kind == "Deployment"
+    ]
+    offers = {entry["value"] for pod in pods for entry in pod["env"] if entry["name"] == "STENOPOOL_MODELS"}
+    assert offers == {"auto,large-v3-turbo,parakeet"}
+    assert {pod["args"][-1] for pod in pods if "--model" in pod["args"]} == {"large-v3-turbo", "parakeet"}
+
+
 @pytest.mark.parametrize(
     ("mode", "volume"), [("ReadWriteMany", "persistentVolumeClaim"), ("ReadWriteOnce", "emptyDir")]
 )

@@ -1,4 +1,4 @@
-# Turbo on GPUs by default. It cannot translate, so small waits on CPUs for the jobs that ask for it.
+# Turbo on GPUs. It cannot translate, so small waits on CPUs, and auto sends translations there.
 image:
   repository: registry.example/stenopool
 secrets:
