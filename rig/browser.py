@@ -96,13 +96,17 @@ def long_transcript(manual_worker, source, hours):
 
 
 def written_job(manual_worker, source, lines, language="en"):
-    """Make a job that has succeeded, with a segment for each line. A word that begins with ? is doubtful."""
+    """Make a job that has succeeded, with a segment for each line. A word that begins with ? is doubtful.
+
+    `language` is one code for all lines, or a list with a code for each.
+    """
+    languages = [language] * len(lines) if isinstance(language, str) else language
     job = replace(submission(), source=source)
     manual_worker.ledger.jobs.submit(job)
     manual_worker.add_block(*manual_worker.claim("prepare"), len(lines), len(lines))
     claims = manual_worker.claim(limit=len(lines))
     manual_worker.ledger.commits.add_results(
-        [(c, _result(lines[c.number].split(), language)) for c in claims]
+        [(c, _result(lines[c.number].split(), languages[c.number])) for c in claims]
     )
     return job.id
 

@@ -71,6 +71,13 @@ def test_a_transcript_is_corrected_with_the_keyboard_alone(page, idle_fleet, sou
     ]
 
 
+def test_a_job_that_changes_language_names_each_with_its_length(page, idle_fleet, source):
+    lines = ["Press two, please.", "Buenos días, quiero hablar con alguien del banco."]
+    job = written_job(idle_fleet.manual_worker, source, lines, ["en", "es"])
+    page.goto(f"{idle_fleet.api.url}/#/jobs/{job}")
+    expect(page.locator("dd p")).to_have_text(["Spanish, 0:03", "English, 0:01"])
+
+
 def test_right_to_left_text_is_edited_in_its_direction(page, idle_fleet, source):
     job = written_job(idle_fleet.manual_worker, source, ["Ada אמרה שלום לכולם."], "he")
     page.goto(f"{idle_fleet.api.url}/#/jobs/{job}")

@@ -66,10 +66,20 @@ function trackLine(track) {
   return track.transcribed ? h("p", label.join(", ")) : h("p.soft", `${label.join(", ")} (left out)`);
 }
 
-export function detailCard(job) {
+/** Name the language that is spoken or, if there are several, each with its length, the longest first. */
+function languageLines(job, segments) {
+  const seconds = new Map();
+  for (const { language: code, start, end, text } of segments.all)
+    if (text) seconds.set(code, (seconds.get(code) ?? 0) + end - start);
+  if (seconds.size < 2) return language(job.language);
+  const longestFirst = [...seconds].sort(([, one], [, other]) => other - one);
+  return longestFirst.map(([code, length]) => h("p", `${language(code)}, ${clock(length)}`));
+}
+
+export function detailCard(job, segments) {
   const pairs = {
     Audio: job.duration !== null && clock(job.duration),
-    Language: language(job.language),
+    Language: languageLines(job, segments),
     Tracks: job.tracks.length > 1 && job.tracks.map(trackLine),
     Model: job.model + (job.options.task === "translate" ? ", translating" : ""),
     Source: job.source && named(job.source),

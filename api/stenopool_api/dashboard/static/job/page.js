@@ -146,7 +146,7 @@ class JobPage {
       downloadCard(job, segments, review, this.#player),
       troubleCards(job, this.#attempts, (seconds) => review.reveal(seconds, true)),
       webhookCard(this.#webhooks, this.#refresh),
-      detailCard(job),
+      detailCard(job, segments),
     );
   }
 }
