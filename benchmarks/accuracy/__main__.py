@@ -9,7 +9,7 @@ from benchmarks.contenders import PRODUCT, print_table, recordings, run
 from benchmarks.peer import KINDS
 from rig.scoring.words import Score, score
 
-_HEADER = ["Recording", "Language", "Words", "WER %", "Longest drop"]
+_HEADER = ["Recording", "Language", "Words", "WER %", "Clean WER %", "Longest drop"]
 _HEADER += ["Word start error, s", "Outside utterances, s", "Warnings"]
 
 
@@ -35,7 +35,7 @@ def main() -> None:
 def _cells(found: Score) -> list[object]:
     starts = f"{median(found.start_errors):.3f}" if found.start_errors else ""
     outside = "" if found.outside is None else f"{found.outside:.2f}"
-    return [found.words, f"{found.wer:.2f}", found.longest_drop, starts, outside]
+    return [found.words, f"{found.wer:.2f}", f"{found.clean_wer:.2f}", found.longest_drop, starts, outside]
 
 
 if __name__ == "__main__":

@@ -272,6 +272,9 @@ class JobOptions(_Strict):
     def diarizes(self) -> bool:
         return bool(self.speakers or self.known_speakers)
 
+    def written_language(self, spoken: str) -> str:
+        return "en" if self.task == "translate" else spoken
+
     @property
     def redacts(self) -> bool:
         return bool(self.redact or self.redact_terms)

@@ -13,14 +13,12 @@ from pydantic import Field, JsonValue, computed_field
 
 from stenopool.models.languages import UNSPACED
 
+MAX_SENTENCE_SECONDS = 12.0  # A longer sentence becomes several segments.
 _TURN_PAUSE_SECONDS = 0.5
 _CLOSERS = r"""[\s"'”’»)\]」』）]*$"""
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।։።]" + _CLOSERS)
 _CLAUSE_END = re.compile(r"[,;:，、；：،]" + _CLOSERS)
-# Titles, initials and the like of "e.g.", but not the word "I".
-_ABBREVIATION = re.compile(
-    r"(^|[\s(\"“])(Mrs?|Ms|Dr|Prof|St|Sra?|Mme|Nr|vs|([A-Za-z]\.)+[A-Za-z]|[A-HJ-Z])\.$"
-)
+_NUMBER_OR_INITIAL = re.compile(r"(?<![\w'’])(\d{1,3}|[^\W\d])\.$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +143,14 @@ def label_of(segment: Segment) -> str | None:
 
 
 def ends_sentence(text: str) -> bool:
-    return bool(_SENTENCE_END.search(text)) and not _ABBREVIATION.search(text)
+    """Say whether the text ends with a sentence's mark. The full stop of an abbreviation counts too."""
+    return bool(_SENTENCE_END.search(text))
+
+
+def may_be_inner_stop(word: str, following: str) -> bool:
+    """Say whether a full stop has the shape of one inside a sentence, as in "3. Oktober" or "approx. 5"."""
+    start = following.lstrip()[:1]
+    return word.endswith(".") and bool(start.islower() or start.isdigit() or _NUMBER_OR_INITIAL.search(word))
 
 
 def ends_clause(text: str) -> bool:

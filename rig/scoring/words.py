@@ -13,6 +13,7 @@ from stenopool.models.languages import UNSPACED
 from stenopool_cli.evaluate.scoring import english_words
 
 _BASIC = BasicTextNormalizer()
+_MAX_REPEATED_WORDS = 3
 
 
 @dataclass
@@ -22,10 +23,17 @@ class Score:
     longest_drop: int = 0
     start_errors: list[float] = field(default_factory=list)  # Seconds, for each word that matches.
     outside: float | None = None  # The furthest that a segment reaches past its utterances, in seconds.
+    # These two are counted without immediate repeats, since references and models differ on stutters.
+    clean_words: int = 0
+    clean_errors: int = 0
 
     @property
     def wer(self) -> float:
         return 100 * self.errors / max(self.words, 1)
+
+    @property
+    def clean_wer(self) -> float:
+        return 100 * self.clean_errors / max(self.clean_words, 1)
 
     def __add__(self, other: Self) -> "Score":
         return Score(
@@ -34,6 +42,8 @@ class Score:
             max(self.longest_drop, other.longest_drop),
             self.start_errors + other.start_errors,
             max((far for far in (self.outside, other.outside) if far is not None), default=None),
+            self.clean_words + other.clean_words,
+            self.clean_errors + other.clean_errors,
         )
 
 
@@ -43,11 +53,30 @@ def scored_words(text: str, language: str | None = "en") -> list[str]:
     return list("".join(plain.split())) if language in UNSPACED else plain.split()
 
 
+def without_repeats(words: list[str]) -> list[str]:
+    """Keep one copy of each run of up to three words that is repeated at once."""
+    kept: list[str] = []
+    for word in words:
+        kept.append(word)
+        for size in range(1, _MAX_REPEATED_WORDS + 1):
+            if kept[-size:] == kept[-2 * size : -size]:
+                del kept[-size:]
+                break
+    return kept
+
+
 def score_text(reference: str, text: str, language: str | None = "en") -> Score:
     right, heard = scored_words(reference, language), scored_words(text, language)
     found = jiwer.process_words(" ".join(right), " ".join(heard))
     drops = [c.ref_end_idx - c.ref_start_idx for c in found.alignments[0] if c.type == "delete"]
-    return Score(len(right), found.substitutions + found.deletions + found.insertions, max(drops, default=0))
+    result = Score(len(right), _errors(found), max(drops, default=0))
+    clean = jiwer.process_words(*(" ".join(without_repeats(side)) for side in (right, heard)))
+    result.clean_words, result.clean_errors = len(clean.references[0]), _errors(clean)
+    return result
+
+
+def _errors(found: jiwer.WordOutput) -> int:
+    return found.substitutions + found.deletions + found.insertions
 
 
 def score(recording: Path, transcript: dict[str, Any]) -> Score:

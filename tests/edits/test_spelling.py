@@ -104,7 +104,7 @@ def test_publishing_window_by_window_gives_what_the_whole_text_would(lines):
     for number, line in enumerate(lines):
         window = Window(samples(2 * number), samples(2 * number + 2), [], next_start=samples(2 * number + 2))
         published += stitcher.add(window, WindowResult(phrases(line)), JobOptions(), spelling)[0]
-    published += stitcher.finish(spelling)
+    published += stitcher.finish(JobOptions(), spelling)
     assert " ".join(map(text_of, published)) == spelling.of_text(" ".join(lines))
     times = [time for phrase in published for word in phrase.words for time in (word.start, word.end)]
     assert times == sorted(times) and stitcher.published == len(published)

@@ -63,7 +63,7 @@ def test_known_overlaps_merge(cases):
             stitch.add(
                 Window(start, samples(2), [], overlap=start * samples(1)), WindowResult([phrase]), options
             )
-        return [token for phrase in stitch.finish() for word in phrase.words for token in word.tokens]
+        return [token for phrase in stitch.finish(options) for word in phrase.words for token in word.tokens]
 
     for case in cases["overlap_merge"]:
         assert reduce(merged, case["parts"]) == case["merged"]

@@ -25,7 +25,9 @@ def heard(words, start, end, phrase_length=7):
 def stitched(entries, **options):
     stitch, chosen = Stitcher(), JobOptions(**options)
     phrases = [phrase for window, result in entries for phrase in stitch.add(window, result, chosen)[0]]
-    return [segment_of(n, phrase, chosen) for n, phrase in enumerate(phrases + stitch.finish(), start=1)]
+    return [
+        segment_of(n, phrase, chosen) for n, phrase in enumerate(phrases + stitch.finish(chosen), start=1)
+    ]
 
 
 def overlapping(words, misheard=lambda words, start, end: words):
@@ -47,10 +49,15 @@ TEXTS = st.lists(st.sampled_from(["no", "the", "one", "two", "harbour"]), min_si
 @given(TEXTS, st.floats(0.2, 0.7), st.sampled_from(["word", "none"]))
 @example(["no"] * 200, 0.25, "word")
 def test_overlapping_windows_say_each_word_once(texts, seconds, timestamps):
-    segments = stitched(overlapping(spoken(texts, seconds)), timestamps=timestamps)
+    segments = stitched(overlapping(spoken(texts, seconds)), timestamps=timestamps, verbatim=True)
     assert " ".join(segment.text for segment in segments).split() == texts
     assert [segment.id for segment in segments] == list(range(1, len(segments) + 1))
     assert all(a.start <= a.end <= b.start for a, b in pairwise(segments))
+
+
+def test_a_number_that_two_windows_share_is_written_whole():
+    words = spoken(["four", "five", "five", "nine", "one", "eight", "three"] * 12, 0.4)
+    assert "".join(segment.text for segment in stitched(overlapping(words))) == "4559183" * 12
 
 
 @given(st.floats(0.2, 0.7))

@@ -11,7 +11,14 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from stenopool.formats.line_breaks import word_boundaries
 from stenopool.formats.stream import TranscriptStream, with_spaces
-from stenopool.segments import Segment, ends_clause, ends_sentence, label_of
+from stenopool.segments import (
+    MAX_SENTENCE_SECONDS,
+    Segment,
+    ends_clause,
+    ends_sentence,
+    label_of,
+    may_be_inner_stop,
+)
 
 MIN_DURATION = 834  # Five sixths of a second.
 MAX_DURATION = 7000
@@ -19,6 +26,7 @@ CHARACTERS_PER_SECOND = 20
 _PAUSE = 1500  # No cue spans a longer pause.
 _LONG_PASSAGE_WORDS = 2000  # A longer passage is cut at a sentence's end, to bound memory use.
 _SORTED_AHEAD = 1000
+_SHORT_WORD_LETTERS = 4
 
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 # For text without word times: a word, or one character of a script without spaces, with its marks.
@@ -26,7 +34,7 @@ _UNIT = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff][^\w\s]*|[^\s\u3040-\u30f
 
 # `_cut` minimises the sum of these costs.
 _CUE_COST = 2
-_CUT_COSTS = {"sentence": 0, "clause": 1, "phrase": 6}
+_CUT_COSTS = {"sentence": 0, "clause": 1, "phrase": 6, "inner_stop": 30}
 _SENTENCE_INSIDE_COST = 3
 _TOO_BRIEF_COST = 20
 
@@ -43,6 +51,7 @@ class _Word(NamedTuple):
     text: str
     start: int
     end: int
+    break_after: str  # A key of _CUT_COSTS.
 
 
 @dataclass(frozen=True)
@@ -141,7 +150,7 @@ def _passages(segments: Iterable[Segment], layout: Layout, *, labelled: bool) ->
 
 def _has_room(passage: _Passage, word: _Word) -> bool:
     last, count = passage.words[-1], len(passage.words)
-    is_full = count >= _LONG_PASSAGE_WORDS and (count >= 2 * _LONG_PASSAGE_WORDS or ends_sentence(last.text))
+    is_full = count >= (1 if last.break_after == "sentence" else 2) * _LONG_PASSAGE_WORDS
     return word.start - last.end <= _PAUSE and not is_full
 
 
@@ -164,8 +173,8 @@ def _whole_words(passage: _Passage) -> list[_Word]:
     joined: list[_Word] = []
     offsets = accumulate((len(word.text) for word in passage.words), initial=0)
     for word, offset in zip(passage.words, offsets, strict=False):
-        if joined and offset not in boundaries and _break_after(joined[-1].text) == "phrase":
-            whole = _Word(joined[-1].text + word.text, joined[-1].start, word.end)
+        if joined and offset not in boundaries and joined[-1].break_after == "phrase":
+            whole = _Word(joined[-1].text + word.text, joined[-1].start, word.end, word.break_after)
             fits = len(passage.label + whole.text.lstrip()) <= passage.width
             if fits and whole.end - whole.start <= MAX_DURATION:
                 joined[-1] = whole
@@ -175,6 +184,22 @@ def _whole_words(passage: _Passage) -> list[_Word]:
 
 
 def _words(segment: Segment, space: str, width: int) -> Iterator[_Word]:
+    """Yield the segment's words. Its own end is a sentence's end, which a full stop inside it rarely is."""
+    has_sentences = segment.end - segment.start > MAX_SENTENCE_SECONDS  # It was never cut into sentences.
+    for word, following in pairwise(chain(_timed_parts(segment, space, width), [None])):
+        assert word
+        is_inner = (
+            following and word.text.endswith(".") and _is_inner(word.text, following.text, has_sentences)
+        )
+        yield word._replace(break_after="inner_stop") if is_inner else word
+
+
+def _is_inner(word: str, following: str, has_sentences: bool) -> bool:
+    is_short = len(word.strip(" .")) <= _SHORT_WORD_LETTERS
+    return may_be_inner_stop(word, following) or (is_short and not (has_sentences and word.islower()))
+
+
+def _timed_parts(segment: Segment, space: str, width: int) -> Iterator[_Word]:
     timed = [(word.word, word.start, word.end) for word in segment.words]
     for text, start, end in timed or [(segment.text, segment.start, segment.end)]:
         parts, length = _parts(space + text, width, is_word=bool(segment.words))
@@ -182,7 +207,7 @@ def _words(segment: Segment, space: str, width: int) -> Iterator[_Word]:
         for part in parts:
             done += len(part)
             stop = start + (end - start) * done / length
-            yield _Word(part, round(first * 1000), round(stop * 1000))
+            yield _Word(part, round(first * 1000), round(stop * 1000), _break_after(part))
             first = stop
 
 
@@ -196,7 +221,7 @@ def _parts(text: str, width: int, *, is_word: bool) -> tuple[list[str], int]:
 
 def _cut(words: list[_Word], first_room: _Room, room: _Room) -> list[list[_Word]]:
     """Return the cheapest division into cues that fit, which is found from the last word backwards."""
-    breaks = [_break_after(word.text) for word in words]
+    breaks = [word.break_after for word in words]
     next_starts = [*(word.start for word in words[1:]), inf]
     cut_costs = [
         _CUT_COSTS[kind] * (1 - min(following - word.end, _PAUSE) / _PAUSE)
@@ -227,7 +252,7 @@ def _last_stop(words: list[_Word], first: int, room: _Room, max_duration: float 
     lines_left, used = room.lines - 1, room.indent + len(words[first].text.lstrip())
     width, latest = room.width, words[first].start + max_duration
     for position in range(first + 1, len(words)):
-        text, _, end = words[position]
+        text, _, end, _ = words[position]
         used += len(text)
         if used > width:
             lines_left, used = lines_left - 1, len(text.lstrip())
@@ -256,7 +281,7 @@ def _wrapped(words: list[_Word], room: _Room) -> list[str]:
 
     def cost(stop: int) -> float:
         unevenness = abs(lengths[stop] - (room.indent + len(text)) / needed)
-        return unevenness + room.width / 20 * _CUT_COSTS[_break_after(words[stop - 1].text)]
+        return unevenness + room.width / 20 * _CUT_COSTS[words[stop - 1].break_after]
 
     stops = range(1, min(_last_stop(words, 0, first_line, inf) + 1, len(words)))
     stop = next(stop for stop in sorted(stops, key=cost) if fits(stop, rest))

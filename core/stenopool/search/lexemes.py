@@ -7,12 +7,14 @@ ASCII punctuation, so they need no escaping in Postgres' or SQLite's query langu
 
 import re
 import zlib
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from stenopool.search.passages import Passage
 from stenopool.search.query import Query, Words, speaker_key
+from stenopool.text.chinese import forms_of
 
 # A passage that is too large for a tsvector has this in place of its words, and is read for every query.
 _OVERSIZED = "oversized"
@@ -50,11 +52,19 @@ def passage_lexemes(passage: Passage, tenant: str) -> str:
 def query_expression(query: Query, tenant: str | None, syntax: Syntax) -> str:
     """Return an expression that every passage with a hit satisfies."""
 
+    def any_of(lexemes: Iterable[str], pattern: str) -> str:
+        return f"({syntax.either.join(map(pattern.format, lexemes))})"
+
     def of_spelling(words: Words, is_prefix: bool) -> str:
-        whole = list(words[:_INDEXED_PHRASE_WORDS])
-        prefixes = [_word(whole.pop())] if is_prefix and len(words) <= _INDEXED_PHRASE_WORDS else []
-        exact = map(_pair, pairwise(whole)) if len(whole) > 1 else map(_word, whole)
-        return syntax.both.join([*map(syntax.exact.format, exact), *map(syntax.prefix.format, prefixes)])
+        # An index may hold a Chinese character in any of its forms.
+        whole = list(map(forms_of, words[:_INDEXED_PHRASE_WORDS]))
+        prefixes = [map(_word, whole.pop())] if is_prefix and len(words) <= _INDEXED_PHRASE_WORDS else []
+        pairs = [map(_pair, product(left, right)) for left, right in pairwise(whole)]
+        exact = pairs or [map(_word, forms) for forms in whole]
+        needed = [any_of(own, syntax.exact) for own in exact] + [
+            any_of(own, syntax.prefix) for own in prefixes
+        ]
+        return syntax.both.join(needed)
 
     terms = [
         syntax.either.join(of_spelling(s, term.is_prefix) for s in term.spellings) for term in query.terms

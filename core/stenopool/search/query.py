@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from stenopool.errors import StenopoolError
 from stenopool.formats.text import without_diacritics
-from stenopool.text.matching import find_tokens, folded
+from stenopool.text.chinese import in_each_script
+from stenopool.text.matching import caseless, find_tokens, folded
 from stenopool.text.placeholders import PLACEHOLDER
 
 MAX_QUERY_CHARACTERS = 256
@@ -58,7 +59,7 @@ def parse_query(text: str, speaker: str | None = None) -> Query:
     terms = [
         Term(tuple(dict.fromkeys(spellings)), match[0].rstrip(_QUOTES + " ").endswith("*"))
         for match in _TERM.finditer(plain)
-        if all(spellings := spellings_of(match[1] or match[2] or ""))
+        if all(spellings := _spellings_in_each_script(match[1] or match[2] or ""))
     ]
     if not terms:
         raise _invalid("The query has no word in it.")
@@ -76,7 +77,11 @@ def spellings_of(text: str) -> tuple[Words, Words]:
 
 
 def speaker_key(name: str) -> str:
-    return " ".join(without_diacritics(folded(name)).split())
+    return " ".join(without_diacritics(caseless(name)).split())
+
+
+def _spellings_in_each_script(text: str) -> list[Words]:
+    return [spelling for written in in_each_script(text) for spelling in spellings_of(written)]
 
 
 def _words(text: str) -> Words:

@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from stenopool.text.chinese import in_each_script, without_script
+
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han have no spaces, so each letter counts as a word.
 UNSPACED_LETTER = r"(?=\w)[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"
 # Python does not count accents and the vowel signs of Indic scripts as parts of a word.
@@ -41,6 +43,11 @@ def token_keys(text: str) -> list[str]:
 
 @lru_cache(maxsize=2**15)
 def folded(text: str) -> str:
+    """Return the form in which texts are compared, which is the same in either script of Chinese."""
+    return without_script(caseless(text))
+
+
+def caseless(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
 
 
@@ -51,8 +58,8 @@ class PhraseMatcher:
         self._phrases: dict[str, str] = {}
         self._beginnings: set[str] = set()
         self._most_tokens = 0
-        for phrase in phrases:
-            keys = [self._key(token) for token in _TOKEN.findall(phrase)]
+        for phrase, written in ((phrase, each) for phrase in phrases for each in in_each_script(phrase)):
+            keys = [self._key(token) for token in _TOKEN.findall(written)]
             self._phrases.setdefault("".join(keys), phrase)
             self._beginnings.update(accumulate(self._pieces(keys)[:-1]))
             self._most_tokens = max(self._most_tokens, len(keys))

@@ -9,10 +9,12 @@ from itertools import accumulate
 from stenopool.parsing.phrases import has_word
 from stenopool.pipeline.results import Phrase, TimedWord
 from stenopool.segments import ends_sentence
-from stenopool.text.matching import Match, PhraseMatcher, find_tokens
+from stenopool.text.matching import Match, PhraseMatcher, caseless, find_tokens
 from stenopool.text.timing import in_place_of
 
 MAX_PAUSE_SECONDS = 5.0  # No rule matches across a longer pause.
+_KANA = re.compile("[\u3040-\u30ff]")
+_HAN = re.compile("[\u3400-\u9fff]")
 
 
 class Spelling:
@@ -21,9 +23,13 @@ class Spelling:
 
     def replacements(self, text: str) -> Iterator[Match]:
         """Yield each range with its replacement. The leftmost match wins, and then the longest."""
-        done = 0
+        done, is_japanese = 0, _KANA.search(text)
         for start, end, heard in self._matcher.find(text):
-            if start >= done:
+            # In Japanese, two forms of one Chinese character may be different words.
+            is_other_word = is_japanese and _HAN.findall(caseless(heard)) != _HAN.findall(
+                caseless(text[start:end])
+            )
+            if start >= done and not is_other_word:
                 tokens, written = find_tokens(heard), self._rules[heard]
                 before, after = heard[: tokens[0].start()], heard[tokens[-1].end() :]
                 # A rule for "Dr." takes the stop with it, and one that writes "Inc." does not double it.

@@ -15,6 +15,7 @@ from stenopool.pipeline.redactions import UNCHECKED_SPEECH
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.pipeline.window import SAMPLE_RATE, Window
 from stenopool.segments import Notice, Segment, Word
+from stenopool.text.numbers import with_digits
 from stenopool.text.similarity import letters
 from stenopool.text.spelling import Spelling
 
@@ -44,13 +45,13 @@ class Stitcher:
         self.pending = sorted(others + own, key=lambda phrase: phrase.start)
         if not options.no_context:
             self._remember_context(window, result)
-        released = self._release(window.next_start / SAMPLE_RATE, spelling)
+        released = self._release(window.next_start / SAMPLE_RATE, options, spelling)
         return released, self._limit_warnings(result.warnings, options)
 
-    def finish(self, spelling: Spelling | None = None) -> list[Phrase]:
+    def finish(self, options: JobOptions, spelling: Spelling | None = None) -> list[Phrase]:
         """Return the phrases that were still held back, once the last window has been added."""
         self.context = {}
-        return self._release(inf, spelling)
+        return self._release(inf, options, spelling)
 
     def _limit_warnings(self, warnings: list[Notice], options: JobOptions) -> list[Notice]:
         listed = []
@@ -70,7 +71,7 @@ class Stitcher:
         kept = [] if result.warnings else self.context.get(channel, []) + tokens
         self.context[channel] = kept[-MAX_PROMPT_TOKENS:]
 
-    def _release(self, next_start: float, spelling: Spelling | None) -> list[Phrase]:
+    def _release(self, next_start: float, options: JobOptions, spelling: Spelling | None) -> list[Phrase]:
         count = len(list(takewhile(lambda phrase: phrase.end <= next_start, self.pending)))
         # A phrase also waits while the words after it could complete a spelling rule.
         while spelling and count:
@@ -79,6 +80,10 @@ class Stitcher:
                 break
             count -= 1
         phrases, self.pending = self.pending[:count], self.pending[count:]
+        if (
+            not options.redacts
+        ):  # Redaction searches the words as they were heard, and then writes the digits.
+            phrases = [with_digits(phrase, options, spelling) for phrase in phrases]
         phrases = spelling.of_phrases(phrases) if spelling else phrases
         self.published += len(phrases)
         return phrases

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate, groupby, pairwise
 
 from stenopool.pipeline.results import TimedWord
-from stenopool.text.matching import UNSPACED_LETTER, token_keys
+from stenopool.text.matching import UNSPACED_LETTER, caseless, find_tokens
 
 # Each word keeps the space before it, so that the words join to the text again.
 _WORD = re.compile(rf"\s*(?:[^\w\s]*{UNSPACED_LETTER}[^\w\s]*|(?:(?!{UNSPACED_LETTER})\S)+)")
@@ -70,7 +70,7 @@ def _kept_words(old: Sequence[TimedWord], new: Sequence[str]) -> list[tuple[int,
 
 
 def _key(word: str) -> str:
-    return "".join(token_keys(word)) or word.strip()
+    return "".join(caseless(token[0]) for token in find_tokens(word)) or word.strip()
 
 
 def _common_runs(left: list[str], right: list[str]) -> list[tuple[int, int, int]]:

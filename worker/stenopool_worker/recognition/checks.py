@@ -8,10 +8,11 @@ from math import inf
 from statistics import fmean
 
 from stenopool.pipeline.results import TimedWord
-from stenopool.segments import Notice
+from stenopool.segments import Notice, ends_sentence
 from stenopool.text.similarity import is_repetitive, letters
 from stenopool_worker.audio.samples import Interval, overlap, total_seconds
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
+from stenopool_worker.recognition.writing import as_written
 
 _MESSAGES = {
     "repetition": "The text repeats itself, and may be invented.",
@@ -37,6 +38,10 @@ _LONG_RUN, _LOOP = 5, 9
 # The mean probability that words need to be kept if they are far from speech, or speech is very brief.
 _NEAR_SPEECH_SECONDS, _SURE_WITHOUT_SPEECH = 0.5, 0.9
 _FAINT_SECONDS, _SURE_ON_FAINT_SPEECH = 0.4, 0.5
+# A word that starts at the very edge of the audio was not heard. One that starts near a cut must be likely,
+# and more so if it ends the sentence, which is what a guess tends to do.
+_EDGE_SECONDS, _CUT_SECONDS = 0.05, 0.6
+_SURE_AT_CUT, _SURE_OF_ENDING = 0.4, 0.55
 _ROUND_NUMBER = re.compile(r"[1-9]\d{0,2}0+")
 
 
@@ -69,13 +74,37 @@ def without_invented_words(window: WindowAudio, result: EngineResult) -> EngineR
     return replace(result, word_groups=list(map(kept, result.word_groups)))
 
 
+def without_guessed_ending(request: TranscriptionRequest, result: EngineResult) -> EngineResult:
+    """Drop the unsure words with which a model finishes a sentence that the end of the audio cuts off."""
+    window, options = request.window, request.options
+    is_cut = window.seconds - window.speech_seconds[-1][1] < _EDGE_SECONDS
+    if not (is_cut and result.words) or options.grammar or options.task == "translate":
+        return result
+    if options.redacts:  # The guess may be a part of a secret, which is silenced only if it has a word.
+        return result
+
+    def is_guess(word: TimedWord) -> bool:
+        seconds_left = window.seconds - word.start
+        needed = _SURE_OF_ENDING if ends_sentence(word.text) else _SURE_AT_CUT
+        return seconds_left < _EDGE_SECONDS or (seconds_left < _CUT_SECONDS and word.probability < needed)
+
+    *earlier, last = result.word_groups
+    while len(last) > 1 and is_guess(last[-1]):
+        last = last[:-1]
+    return replace(result, word_groups=[*earlier, last])
+
+
 def find_warnings(request: TranscriptionRequest, result: EngineResult) -> list[Notice]:
     """Return the engine's own warnings with those for repetition and for speech that has no words."""
     words, speech = result.words, request.window.speech_seconds
     whole, threshold = (speech[0][0], speech[-1][1]), request.options.decoding.compression_ratio_threshold
     is_loop = is_repetitive("".join(word.text for word in words), threshold)
-    found = [("repetition", *whole)] if is_loop else _long_runs(words)
-    found += [(code, *whole) for code in result.warning_codes]
+    # Fillers that are left out can be neither miscounted nor misheard, but a loop of them may hide speech.
+    written = as_written(words, request)
+    runs = [run for run in _long_runs(words) if run[0] == "repetition" or run in _long_runs(written)]
+    found = [("repetition", *whole)] if is_loop else runs
+    is_filler = words and not written
+    found += [(code, *whole) for code in result.warning_codes if not (is_filler and code == "low_confidence")]
     covered = [(word.start, word.end) for word in words] if result.covered is None else result.covered
     found += [("speech_without_words", *times) for times in _missed(covered, speech, result.stopped_early)]
     return [Notice(code, _MESSAGES[code], start, end) for code, start, end in found]

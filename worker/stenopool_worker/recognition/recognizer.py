@@ -14,10 +14,12 @@ from stenopool_worker.recognition.checks import (
     can_hold_a_word,
     find_surplus_speech,
     find_warnings,
+    without_guessed_ending,
     without_invented_words,
 )
 from stenopool_worker.recognition.phrases import split_into_phrases
 from stenopool_worker.recognition.splitting import better, join_parts, part_edges, speech_edges
+from stenopool_worker.recognition.writing import as_written
 
 # Three halvings leave parts of about 4 s, which fit a decoder's token limit in any script.
 _MAX_SPLITS = 3
@@ -42,9 +44,11 @@ def recognize(
 
 
 def _phrases(request: TranscriptionRequest, heard: EngineResult) -> list[Phrase]:
-    groups = [group for group in heard.word_groups if group]
+    groups = without_guessed_ending(request, heard).word_groups
+    groups = [written for group in groups if (written := as_written(group, request))]
     if request.options.timestamps != "none":
-        groups = [phrase for group in groups for phrase in split_into_phrases(group)]
+        language = request.options.written_language(request.language)
+        groups = [phrase for group in groups for phrase in split_into_phrases(group, language)]
     return [Phrase(words, request.language, *heard.scores) for words in groups]
 
 

@@ -33,11 +33,12 @@ class Finding:
 
 class RecordingText:
     def __init__(self, phrases: Iterable[Phrase]) -> None:
+        self.phrases = list(phrases)
         self.words: list[PlacedWord] = []
         self.phrase_ranges: list[Range] = []
         self._offsets: list[int] = []
         channels: defaultdict[int | None, list[Phrase]] = defaultdict(list)
-        for phrase in phrases:
+        for phrase in self.phrases:
             channels[phrase.channel].append(phrase)
         parts, length = [], 0
         for own in channels.values():
@@ -54,6 +55,10 @@ class RecordingText:
     def words_in(self, start: int, end: int) -> range:
         """Return the indices of the words that this range of characters touches."""
         return range(bisect_right(self._offsets, start) - 1, bisect_left(self._offsets, end))
+
+    def range_of(self, first: int, stop: int) -> Range:
+        """Return a range of characters that touches exactly the words with these indices."""
+        return self._offsets[first], self._offsets[stop - 1] + 1
 
     def word_at(self, offset: int) -> TimedWord:
         return self.words[bisect_right(self._offsets, offset) - 1].word

@@ -1,7 +1,9 @@
 """This module searches a whole recording for what its job redacts, and then redacts its phrases."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from stenopool.options import JobOptions
 from stenopool.pipeline.redactions import (
@@ -15,6 +17,7 @@ from stenopool.pipeline.redactions import (
 )
 from stenopool.pipeline.results import Phrase, TimedWord
 from stenopool.text.matching import LoosePhraseMatcher
+from stenopool.text.numbers import with_digits
 from stenopool.text.placeholders import with_placeholders
 from stenopool_worker.redaction.addresses import find_addresses
 from stenopool_worker.redaction.context import Context
@@ -68,8 +71,9 @@ class Redactor:
         """Yield the findings. If two share a word, the earlier finding decides the word's kind."""
         recording, kinds = self._recording, self._options.redact
         if terms:
-            matches = LoosePhraseMatcher(terms).find(recording.text)
-            yield from (Finding("term", [match[:2]]) for match in matches)
+            matcher = LoosePhraseMatcher(terms)
+            yield from (Finding("term", [match[:2]]) for match in matcher.find(recording.text))
+            yield from self._terms_in_digits(matcher)
         if not kinds:
             return
         context, numbers = Context(recording), list(spoken_numbers(recording))
@@ -86,6 +90,20 @@ class Redactor:
             # "Washington" in an address is no reason to remove that word elsewhere.
             people = [found for found in tagged if not self._is_in_address(*found)]
             yield from find_names(recording, context, people, tagger.is_ordinary_word)
+
+    def _terms_in_digits(self, matcher: LoosePhraseMatcher) -> Iterator[Finding]:
+        """Yield the terms that show only once numbers are written in digits, as "Area 51" does."""
+        heard = self._recording
+        written = RecordingText(with_digits(phrase, self._options) for phrase in heard.phrases)
+        # A number in digits has the tokens of its words, so a count of tokens is a place in both texts.
+        heard_places, places = (
+            list(accumulate((len(word.tokens) or 1 for word, _ in text.words), initial=0))
+            for text in (heard, written)
+        )
+        for start, end, _ in matcher.find(written.text):
+            found = written.words_in(start, end)
+            first, stop = (bisect_left(heard_places, places[edge]) for edge in (found.start, found.stop))
+            yield Finding("term", [heard.range_of(first, stop)])
 
     def _is_in_address(self, start: int, end: int) -> bool:
         return all(self._taken.get(number) == "address" for number in self._recording.words_in(start, end))

@@ -243,7 +243,7 @@ def _publish(tx: Transaction, changed: Sequence[LockedJob], new_phrases: dict[st
             job.pace = [job.pace[-1], (tx.now.timestamp(), job.progress)]
     transcribed = [job for job in changed if job.windows_done]
     for job in transcribed:
-        last = job.stitcher.finish(spelling_of(tx.sql, job.id, job.options))
+        last = job.stitcher.finish(job.options, spelling_of(tx.sql, job.id, job.options))
         new_phrases[job.id] = new_phrases.get(job.id, []) + last
         if not job.stitcher.published:
             job.language = None  # Nothing was said, in any language.

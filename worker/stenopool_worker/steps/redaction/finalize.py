@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from stenopool.pipeline.results import Phrase
+from stenopool.text.numbers import with_digits
 from stenopool_worker.redaction.entity_model import fetch_entity_model, load_entity_tagger
 from stenopool_worker.redaction.languages import language_error
 from stenopool_worker.redaction.redactor import Redactor
@@ -28,4 +29,4 @@ class RedactionPass(Pass):
         context.retry_on_outage(partial(finalizing.add_redactions, claim, self._redactor.spans))
 
     def rewrite(self, phrase: Phrase, speaker: str | None) -> Sequence[SpokenPhrase]:
-        return [(self._redactor(phrase), speaker)]
+        return [(with_digits(self._redactor(phrase), self.options), speaker)]
