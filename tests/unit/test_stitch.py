@@ -56,8 +56,11 @@ def test_overlapping_windows_say_each_word_once(texts, seconds, timestamps):
 
 
 def test_a_number_that_two_windows_share_is_written_whole():
-    words = spoken(["four", "five", "five", "nine", "one", "eight", "three"] * 12, 0.4)
-    assert "".join(segment.text for segment in stitched(overlapping(words))) == "4559183" * 12
+    words = spoken(["four", "five", "five", "nine", "one", "eight", "three"] * 3, 1)
+    first = Window(0, samples(20), [], next_start=samples(20 - OVERLAP))
+    second = Window(first.next_start, samples(30), [], overlap=samples(OVERLAP), next_start=samples(30))
+    entries = [(first, heard(words, 0, 20, 99)), (second, heard(words, 20 - OVERLAP, 30, 99))]
+    assert [segment.text for segment in stitched(entries)] == ["4559183" * 3]
 
 
 @given(st.floats(0.2, 0.7))

@@ -45,7 +45,7 @@ def _converter(name: str) -> Any:
 
 def _simplified(text: str) -> str:
     plain = _converter("t2s").convert(text)
-    # Taiwan also writes 著 for 着. Only its dictionary tells the two apart, but that one would spoil other words.
+    # Taiwan also writes 著 for 着. Its dictionary tells the two apart, but would spoil other words.
     pairs = zip(plain, _converter("tw2s").convert(_converter("s2tw").convert(plain)), strict=True)
     return "".join(new if old == "著" else old for old, new in pairs)
 

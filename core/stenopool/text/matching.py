@@ -58,7 +58,7 @@ class PhraseMatcher:
         self._phrases: dict[str, str] = {}
         self._beginnings: set[str] = set()
         self._most_tokens = 0
-        for phrase, written in ((phrase, each) for phrase in phrases for each in in_each_script(phrase)):
+        for phrase, written in ((given, each) for given in phrases for each in in_each_script(given)):
             keys = [self._key(token) for token in _TOKEN.findall(written)]
             self._phrases.setdefault("".join(keys), phrase)
             self._beginnings.update(accumulate(self._pieces(keys)[:-1]))
