@@ -168,7 +168,7 @@ def _fields(job: Job, attempts: list[Attempt]) -> Iterator[tuple[str, str | None
         "Error": f"{job.error.message} ({job.error.code})" if job.error else None,
         "Batch": job.batch_id,
         "Model": job.model,
-        "Main language": job.language,
+        "Language": job.language,
         "Audio": _length(job),
         "Revision": _revision(job),
         "Options": None if options == "{}" else options,
