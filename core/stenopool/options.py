@@ -264,6 +264,11 @@ class JobOptions(_Strict):
         return f".{start}-{end if self.end else 'end'}" if self.start or self.end else ""
 
     @property
+    def only_language(self) -> str | None:
+        """Return the language that all of the job's speech is held to, if there is one."""
+        return self.language or (self.languages[0] if len(self.languages) == 1 else None)
+
+    @property
     def has_channels(self) -> bool:
         """Say whether segments carry a channel, because channels or tracks are transcribed apart."""
         return self.channels == "separate" or self.track == "all"

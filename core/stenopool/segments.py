@@ -51,6 +51,7 @@ class Segment:
     compression_ratio: float | None
     temperature: float | None
     speaker: str | None = None
+    model: str | None = None  # The model that wrote the segment, which need not be the whole job's.
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -126,6 +127,7 @@ class TranscriptData:
     job_id: str | None = None
     source: str | None = None  # The recording's URL or local path, or None for an upload.
     metadata: dict[str, JsonValue] = field(default_factory=dict)
+    languages: dict[str, float] = field(default_factory=dict)  # The seconds of each, the commonest first.
 
 
 def speakers_of(segments: Iterable[Segment]) -> list[Speaker]:

@@ -3,6 +3,7 @@
 The words of a 48-hour recording would take hundreds of megabytes if they were all in memory.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
@@ -27,16 +28,22 @@ class Outline:
     has_speakers: bool
     start: float
     end: float
+    languages: dict[str, float]
 
     @classmethod
     def of(cls, segments: Iterable[Segment]) -> Self:
         texts, channels, has_speakers, start, end = [], dict[int | None, None](), False, inf, 0.0
+        seconds: defaultdict[str, float] = defaultdict(float)
         for segment, space in with_spaces(segments):
+            seconds[segment.language] += segment.end - segment.start
             texts.append(space + segment.text)
             channels[segment.channel] = None
             has_speakers |= segment.speaker is not None
             start, end = min(start, segment.start), max(end, segment.end)
-        return cls("".join(texts), list(channels), has_speakers, start, end)
+        languages = {
+            code: round(seconds[code], 3) for code in sorted(seconds, key=lambda code: -seconds[code])
+        }
+        return cls("".join(texts), list(channels), has_speakers, start, end, languages)
 
 
 @dataclass(frozen=True)

@@ -150,7 +150,7 @@ jobs = sa.Table(
     _required("source", Json(Source)),
     sa.Column("size", sa.BigInteger),  # The source's size in bytes, if it was known at the submission.
     _required("model", sa.Text),
-    sa.Column("routing", Json(Routing)),  # With a routing, the language may change the model.
+    sa.Column("routing", Json(Routing)),  # The models that may take the job, or some of its windows.
     *_options(),
     _required("short", sa.Boolean),
     sa.Column("idempotency_key", sa.Text),
@@ -318,6 +318,7 @@ def _segment_columns() -> list[sa.Column[Any]]:
         sa.Column("compression_ratio", sa.Double),
         sa.Column("temperature", sa.Double),
         sa.Column("speaker", sa.Text),
+        sa.Column("model", sa.Text),  # Null stands for the job's model.
     ]
 
 

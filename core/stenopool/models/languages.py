@@ -29,6 +29,8 @@ _CODES = {code: code for code in NAMES} | {name: code for code, name in _ENTRIES
 _SCRIPTS = dict.fromkeys(["hans", "cn", "sg"], "simplified") | dict.fromkeys(
     ["hant", "tw", "hk", "mo"], "traditional"
 )
+# Detectors confuse the languages of each group, so one is never taken for a change from another.
+_SIBLINGS = [{"bs", "hr", "sr"}, {"nn", "no"}, {"id", "ms"}, {"hi", "ur"}, {"yue", "zh"}]
 # These scripts put no space between words.
 UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
 
@@ -40,6 +42,11 @@ def language_code(name: str) -> str:
         remedy = "give a code like de or a name like German"
         raise ValueError(f"{name!r} is not one of Whisper's languages; {remedy}")
     return _CODES[primary]
+
+
+def siblings(language: str) -> set[str]:
+    """Return the language together with those that cannot be told from it in a few seconds."""
+    return next((group for group in _SIBLINGS if language in group), {language})
 
 
 def chinese_script(tag: str) -> str | None:

@@ -12,7 +12,13 @@ PLAIN_WORD = re.compile(r"\W*[^\W\d_]{2,}(?:['’]\w+)?\W*")
 # A translation's words do not lie on the speech that they render, so its segments are silenced whole.
 TRANSLATION_MARGIN_SECONDS = 1.0
 # These warnings mark speech that could not be searched or placed. It may hold a secret, so it is silenced.
-UNCHECKED_SPEECH = {"speech_without_words", "unsupported_language", "grammar_mismatch", "alignment_failed"}
+UNCHECKED_SPEECH = {
+    "speech_without_words",
+    "unsupported_language",
+    "other_language",
+    "grammar_mismatch",
+    "alignment_failed",
+}
 EVERY_CHANNEL = -1
 
 

@@ -33,6 +33,7 @@ class Phrase:
     compression_ratio: float | None = None
     temperature: float | None = None
     channel: int | None = None
+    model: str | None = None
 
     @property
     def start(self) -> float:
@@ -49,6 +50,10 @@ class WindowResult:
 
     phrases: list[Phrase] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
+    unread_languages: list[str] = field(default_factory=list)  # The model left out the speech in these.
+
+    def read_by(self, model: str) -> Self:
+        return replace(self, phrases=[replace(phrase, model=model) for phrase in self.phrases])
 
     def shifted(self, seconds: float) -> Self:
         """Return the same result with all its times later by this many seconds."""

@@ -32,6 +32,13 @@ class Stitcher:
     warned: int = 0  # The number of warnings counted towards MAX_WARNINGS.
     pending: list[Phrase] = field(default_factory=list)  # A later window may overlap or precede these.
     context: dict[int, list[int]] = field(default_factory=dict)  # Each channel's latest tokens.
+    seconds: dict[str, float] = field(
+        default_factory=dict
+    )  # The length of the final phrases in each language.
+
+    @property
+    def commonest_language(self) -> str | None:
+        return max(self.seconds, key=self.seconds.__getitem__, default=None)
 
     def add(
         self, window: Window, result: WindowResult, options: JobOptions, spelling: Spelling | None = None
@@ -86,6 +93,8 @@ class Stitcher:
             phrases = [with_digits(phrase, options, spelling) for phrase in phrases]
         phrases = spelling.of_phrases(phrases) if spelling else phrases
         self.published += len(phrases)
+        for phrase in phrases:
+            self.seconds[phrase.language] = self.seconds.get(phrase.language, 0) + phrase.end - phrase.start
         return phrases
 
 
@@ -170,4 +179,5 @@ def segment_of(number: int, phrase: Phrase, options: JobOptions, speaker: str | 
         compression_ratio=phrase.compression_ratio,
         temperature=phrase.temperature,
         speaker=speaker,
+        model=phrase.model,
     )

@@ -9,6 +9,7 @@ import numpy as np
 import structlog
 
 from stenopool.errors import StenopoolError
+from stenopool.models.capabilities import Capabilities
 from stenopool.models.families import ModelFamily, capabilities_of, family_of, is_hub_id
 from stenopool.options import JobOptions
 from stenopool.pipeline.window import SAMPLE_RATE
@@ -22,7 +23,7 @@ from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.interface import (
     Engine,
     EngineBroken,
-    LanguageDetector,
+    MultilingualEngine,
     OutOfMemory,
     SpeechModel,
     TranscriptionRequest,
@@ -55,7 +56,7 @@ def fetch_model(settings: Settings, name: str, on_progress: ProgressCallback = l
     family = _family(settings, name)
     folder = _module_of(family).fetch(name, ModelCache(settings.model_cache), on_progress)
     fetch_speech_detector(settings.model_cache)
-    if not family.capabilities.detects_language:
+    if not _detects_language(family.capabilities_of(name)):
         fetch_model(settings, _detector_name(settings))
     return folder
 
@@ -95,9 +96,9 @@ def _load_on_card(settings: Settings, name: str, on_progress: ProgressCallback) 
 def _load(settings: Settings, name: str, device: Device, on_progress: ProgressCallback) -> Engine:
     family = _family(settings, name)
     model = _module_of(family).load(name, fetch_model(settings, name, on_progress), device)
-    if family.capabilities.detects_language:
+    if _detects_language(family.capabilities_of(name)):
         return cast(Engine, model)
-    detector = cast(LanguageDetector, _load(settings, _detector_name(settings), device, on_progress))
+    detector = cast(MultilingualEngine, _load(settings, _detector_name(settings), device, on_progress))
     return WithLanguageDetector(model, family.capabilities_of(name).languages, detector)
 
 
@@ -125,11 +126,14 @@ def _family(settings: Settings, name: str) -> ModelFamily:
 
 
 def _detector_name(settings: Settings) -> str:
-    capabilities = capabilities_of(name := settings.language_detection_model)
-    if not capabilities.detects_language or len(capabilities.languages) == 1:
+    if not _detects_language(capabilities_of(name := settings.language_detection_model)):
         message = f"STENOPOOL_LANGUAGE_DETECTION_MODEL: {name} cannot detect languages. Use base or small."
         raise StenopoolError("invalid_setting", message)
     return name
+
+
+def _detects_language(capabilities: Capabilities) -> bool:
+    return capabilities.detects_language and len(capabilities.languages) > 1
 
 
 def _module_of(family: ModelFamily) -> EngineModule:

@@ -13,7 +13,7 @@ from stenopool_worker.engines.interface import WindowAudio
 
 _REPAIRED_BY_HALVING = ("repetition", "token_limit")
 # These warnings count half: unsure words beat none or a loop, and a known cause beats an unknown one.
-_HALF_IN_DOUBT = ("low_confidence", "unsupported_language")
+_HALF_IN_DOUBT = ("low_confidence",)
 _SHORTEST_PART = samples(1.5)
 _REACH = samples(1)
 _FRAME = samples(0.1)

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from stenopool.edits import MAX_NUMBER
-from stenopool.ledger.schema import edited_segments, revisions, segments
+from stenopool.ledger.schema import edited_segments, jobs, revisions, segments
 from stenopool.segments import Segment, as_one_segment
 from stenopool.text.speaker_names import SpeakerNames
 
@@ -85,12 +85,19 @@ class StoredRevision:
         return self.sql.execute((sa.union if distinct else sa.union_all)(unedited, edited))
 
     def _published(self, names: list[str]) -> sa.Select[*tuple[Any, ...]]:
-        return sa.select(*segments.c[*names]).where(segments.c.job_id == self.job_id)
+        return sa.select(*self._columns(segments, names)).where(segments.c.job_id == self.job_id)
 
     def _edited(self, names: list[str]) -> sa.Select[*tuple[Any, ...]]:
         edited = edited_segments.c
         in_force = edited.revision <= self.number, edited.superseded_in > self.number
-        return sa.select(*edited[*names]).where(edited.job_id == self.job_id, *in_force)
+        return sa.select(*self._columns(edited_segments, names)).where(
+            edited.job_id == self.job_id, *in_force
+        )
+
+    def _columns(self, table: sa.Table, names: list[str]) -> list[sa.ColumnElement[Any]]:
+        of_job = sa.select(jobs.c.model).where(jobs.c.id == self.job_id).scalar_subquery()
+        model = sa.func.coalesce(table.c.model, of_job).label("model")
+        return [model if name == "model" else table.c[name] for name in names]
 
 
 def _among(table: sa.Table, ids: Collection[int]) -> sa.ColumnElement[bool]:

@@ -32,16 +32,18 @@ from stenopool.ledger.jobs.windows import (
     release_windows,
 )
 from stenopool.ledger.queue.claim import Claim
-from stenopool.ledger.queue.scheduling import FETCHED_TURN, next_block_turn
+from stenopool.ledger.queue.scheduling import FRONT_TURN, next_block_turn
 from stenopool.ledger.queue.steps import add_steps, mark_done, requeue
 from stenopool.ledger.schema import jobs, steps, voices
 from stenopool.network.addresses import is_web_url
 from stenopool.pipeline.block import Block
+from stenopool.pipeline.redactions import UNCHECKED_SPEECH
 from stenopool.pipeline.results import Phrase, WindowResult
 from stenopool.pipeline.step_kinds import FETCH, PREPARE, STEP_KINDS
 from stenopool.pipeline.voices import WindowVoices
 from stenopool.pipeline.window import SAMPLE_RATE, Window, samples
 from stenopool.segments import Notice
+from stenopool.settings import AUTO
 from stenopool.storage.sources import Source
 
 _MAX_PROGRESS_BEFORE_SUCCESS = 0.99
@@ -86,7 +88,7 @@ class Commits:
                 job = locked[claim.owner]
                 mark_done(tx, live)
                 _set_source(tx, job, source)
-                add_steps(tx, [job.new_step(PREPARE, job.run, FETCHED_TURN, tx.now)])
+                add_steps(tx, [job.new_step(PREPARE, job.run, FRONT_TURN, tx.now)])
             return bool(live)
 
     def add_block(self, claim: Claim, block: Block, source: Source) -> CommitResult:
@@ -96,9 +98,7 @@ class Commits:
             if not live:
                 return CommitResult()
             job = locked[claim.owner]
-            spelling_of(
-                tx.sql, job.id, job.options
-            )  # If rules are missing, fail now, not in a shared commit.
+            spelling_of(tx.sql, job.id, job.options)  # Missing rules must fail now, not in a shared commit.
             add_windows(tx, job, block)
             _queue_next_block(tx, job, claim)
             add_warnings(tx, job, block.warnings)
@@ -115,22 +115,29 @@ class Commits:
         with self._database.reading() as sql:
             return list(sql.scalars(sa.select(steps.c.window).where(first).order_by(steps.c.number)))
 
-    def set_language(self, job_id: str, language: str) -> tuple[str, str | None]:
+    def set_language(self, job_id: str, language: str | None) -> tuple[str | None, str | None]:
         """Record the language unless another worker has, and release the other windows.
 
         Return the job's language and its model. A job whose model is `auto` may have been given to another
-        model, which voids the claims on its windows.
+        model, which voids the claims on its windows. Without a language, such a job only moves to the best.
         """
         with self._database.writing() as tx:
             if not (job := lock_jobs(tx, [job_id]).get(job_id)):
                 return language, None
             if job.language is None:
                 job.language = language
-                if job.routing and (model := job.routing.choose(job.options, language)) != job.model:
+                routing = job.routing if job.options.model == AUTO else None
+                if routing and (model := routing.choose(job.options, language)) != job.model:
                     move_to_model(tx, job, model)
                 release_windows(tx, job)
                 save_jobs(tx, [job])
             return job.language, job.model
+
+    def hand_over(self, claim: Claim, model: str) -> None:
+        """Queue a window for a model that knows its language, at the front and with no attempt counted."""
+        with self._database.writing() as tx:
+            if lock_claimed_jobs(tx, [claim])[1]:
+                requeue(tx, claim.step, model=model, turn=FRONT_TURN)
 
     def add_results(self, results: Sequence[tuple[Claim, WindowResult]]) -> CommitResult:
         """Finish windows, and publish the segments of those that are next in their job.
@@ -139,7 +146,7 @@ class Commits:
         """
         with self._database.writing() as tx:
             locked, live = lock_claimed_jobs(tx, [claim for claim, _ in results])
-            by_step = {claim.step: result for claim, result in results}
+            by_step = {claim.step: result.read_by(claim.model) for claim, result in results}
             new_results: dict[str, _ResultsByNumber] = defaultdict(dict)
             committed = CommitResult(accepted=len(live))
             for claim in live:
@@ -245,6 +252,7 @@ def _publish(tx: Transaction, changed: Sequence[LockedJob], new_phrases: dict[st
     for job in transcribed:
         last = job.stitcher.finish(job.options, spelling_of(tx.sql, job.id, job.options))
         new_phrases[job.id] = new_phrases.get(job.id, []) + last
+        job.language = job.stitcher.commonest_language or job.language
         if not job.stitcher.published:
             job.language = None  # Nothing was said, in any language.
             _warn_of_no_words(tx, job)
@@ -255,7 +263,7 @@ def _publish(tx: Transaction, changed: Sequence[LockedJob], new_phrases: dict[st
 
 def _warn_of_no_words(tx: Transaction, job: LockedJob) -> None:
     """Warn that a recording with sound gave no words, unless a warning already says that it has speech."""
-    if job.checkpoint.has_sound and all(w.code != "speech_without_words" for w in warnings_of(tx, job)):
+    if job.checkpoint.has_sound and all(w.code not in UNCHECKED_SPEECH for w in warnings_of(tx, job)):
         message = "The recording is not silent, but no words were found. It may hold only music or noise."
         end = round(job.checkpoint.decoded / SAMPLE_RATE, 3)
         add_warnings(tx, job, [Notice("no_words", message, job.options.start, end)])

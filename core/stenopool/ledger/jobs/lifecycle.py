@@ -29,7 +29,6 @@ from stenopool.pipeline.block import Checkpoint
 from stenopool.pipeline.levels import CURRENT_LEVEL, check_level_is_known
 from stenopool.pipeline.passes import passes_of
 from stenopool.pipeline.step_kinds import FETCH, PREPARE
-from stenopool.settings import AUTO
 from stenopool.storage.exports import export_path
 from stenopool.storage.sources import Source
 from stenopool.tenant import ADMIN
@@ -55,7 +54,7 @@ class JobSubmission:
     path: str | None = None  # The recording's path below its batch's prefix.
     # If a batch's job has an output, this is the fingerprint that it would have without one.
     transcript_fingerprint: str | None = None
-    routing: Routing | None = None  # Only a job whose model is `auto` needs a routing.
+    routing: Routing | None = None  # Without a routing, no other model can take any of the speech.
 
     @property
     def stored_name(self) -> str:
@@ -232,7 +231,7 @@ def _new_job(tx: Transaction, given: JobSubmission, stored_options: JobOptions, 
         export_path=given.export_path,
         size=size,
         model=given.model,
-        routing=given.routing if given.options.model == AUTO else None,
+        routing=given.routing,
         # Short recordings go ahead because someone waits for them, which is not true in a batch.
         short=size is not None and size <= SHORT_SOURCE_BYTES and not given.batch_id,
         options=stored_options,

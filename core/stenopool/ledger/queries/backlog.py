@@ -10,10 +10,11 @@ import sqlalchemy as sa
 
 from stenopool.ledger.database import Database
 from stenopool.ledger.distinct import distinct_values
+from stenopool.ledger.queries.handed_over import HANDED_OVER
 from stenopool.ledger.queue.scheduling import FIRST_READY
 from stenopool.ledger.schema import IS_QUEUED_TOTAL, IS_RUNNING, IS_WAITING, batches, job_totals, jobs, steps
 from stenopool.pipeline.levels import parse_kind
-from stenopool.pipeline.window import SAMPLE_RATE
+from stenopool.pipeline.window import MAX_LENGTH, SAMPLE_RATE
 
 # These guess the length of a recording that is not yet opened. The cap keeps a video from waking every GPU.
 GUESSED_BYTES_A_SECOND = 16_000
@@ -32,7 +33,7 @@ _GUESSED = sa.case((jobs.c.expected_samples > 0, 0), else_=_LEFT)
 _UNDIARIZED = sa.cast(jobs.c.undiarized_samples, sa.Double) / SAMPLE_RATE + sa.case(
     (jobs.c.prepared, 0), else_=_SECONDS
 )
-# One statement reads the running and the queued jobs, so that a job that starts meanwhile counts once.
+# One statement reads the jobs and the handed-over windows, so that whatever moves meanwhile counts once.
 _ACTIVE = sa.union_all(
     sa.select(
         *jobs.c["tenant", "model"],
@@ -50,11 +51,16 @@ _ACTIVE = sa.union_all(
         sa.cast(job_totals.c.guessed_ms, sa.Double) / 1000,
         sa.cast(job_totals.c.undiarized_ms, sa.Double) / 1000,
     ).where(IS_QUEUED_TOTAL),
+    sa.select(
+        *HANDED_OVER.c["tenant", "model"],
+        sa.literal_column(str(MAX_LENGTH / SAMPLE_RATE)),
+        *(sa.literal_column("0").label(name) for name in ("queued", "running", "guessed", "undiarized")),
+    ),
 ).subquery()
 _OF_JOBS = (
     sa.select(_ACTIVE.c.model, *map(sa.func.sum, _ACTIVE.c["seconds", "queued", "running", "guessed"]))
     .group_by(_ACTIVE.c.model)
-    .having(sa.func.sum(_ACTIVE.c.queued + _ACTIVE.c.running) > 0)
+    .having(sa.func.sum(_ACTIVE.c.queued + _ACTIVE.c.running + _ACTIVE.c.seconds) > 0)
 )
 _TO_DIARIZE = sa.select(sa.func.sum(_ACTIVE.c.undiarized))
 _KIND = distinct_values(steps.c.kind, IS_WAITING)

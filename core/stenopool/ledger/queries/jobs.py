@@ -101,7 +101,9 @@ class JobQueries:
 
 
 def _awaits_routing(row: AnyRow) -> bool:
-    return bool(row.routing and row.state in ACTIVE and not (row.language or row.options.multilingual))
+    return bool(
+        row.options.model == AUTO and row.state in ACTIVE and not (row.language or row.options.multilingual)
+    )
 
 
 def _playback(row: AnyRow) -> AudioFormat | None:

@@ -72,6 +72,7 @@ class TranscriptReader:
             job.id,
             source_of(job),
             job.options.metadata,
+            outline.languages,
         )
         return TranscriptStream(head, outline, reader)
 

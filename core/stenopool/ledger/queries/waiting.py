@@ -8,7 +8,8 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from stenopool.job import ROLES
 from stenopool.ledger.database import AnyRow, Database
-from stenopool.ledger.schema import workers
+from stenopool.ledger.queries.handed_over import HANDED_OVER
+from stenopool.ledger.schema import jobs, workers
 from stenopool.pipeline.step_kinds import Role
 
 REDIS_DOWN = "Redis is unavailable, so workers look for work only once a second."
@@ -21,7 +22,12 @@ def fleet_columns(database: Database, table: sa.Table) -> list[sa.Label[Any]]:
     """
     alive = sa.exists().where(workers.c.alive_until >= database.clock)
     able = alive.where(workers.c.level >= table.c.level)
+    handed_over = sa.select(HANDED_OVER.c.model).where(
+        HANDED_OVER.c.job_id == jobs.c.id if table is jobs else HANDED_OVER.c.batch_id == table.c.id,
+        ~alive.where(workers.c.model == HANDED_OVER.c.model).correlate(HANDED_OVER),
+    )
     return [
+        handed_over.order_by(HANDED_OVER.c.model).limit(1).correlate(table).label("unserved_model"),
         *(
             able.where(
                 workers.c.model == table.c.model if role == "transcribe" else _has_role(database, role)
@@ -48,7 +54,7 @@ def _missing_worker(row: AnyRow, needed: Iterable[Role]) -> str | None:
     """Return a sentence about the first of the needed roles that no live worker can fill."""
     role = next((role for role in needed if not getattr(row, f"has_{role}_worker")), None)
     if role is None:
-        return None
+        return f"No worker serves the model {row.unserved_model}." if row.unserved_model else None
     duty = f"serves the model {row.model}" if role == "transcribe" else f"has the {role} role"
     return f"No worker {'that is new enough ' if row.has_older_worker else ''}{duty}."
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from stenopool.job import JobState
+from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
 from stenopool.pipeline.step_kinds import STEP_KINDS
@@ -25,6 +26,7 @@ class JobSnapshot:
     name: str
     state: JobState
     model: str
+    routing: Routing | None
     source: Source
     options: JobOptions
     language: str | None
@@ -34,7 +36,7 @@ class JobSnapshot:
     previous_tokens: dict[int, list[int]]  # The latest text of each channel, for a job that wants context.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Claim:
     step: int
     token: int  # The fencing token grows with each claim of a step, and only the latest one can commit.
@@ -47,6 +49,7 @@ class Claim:
     claimed_at: datetime
     tenant: str
     lost_leases: int
+    model: str  # A window that was handed over has another model than its job.
 
     @property
     def job(self) -> JobSnapshot:

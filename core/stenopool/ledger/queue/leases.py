@@ -23,12 +23,12 @@ _LEASE = (
     .where(_WITH_IDS)
     .values(state="leased", token=steps.c.token + 1, attempts=steps.c.attempts + 1)
     .returning(
-        *steps.c["id", "token", "number", "attempts", "window", "tenant", "lost_leases"],
+        *steps.c["id", "token", "number", "attempts", "window", "tenant", "lost_leases", "model"],
         sa.func.coalesce(*steps.c["job_id", "batch_id", "webhook_id"]).label("owner"),
     )
 )
 _SNAPSHOTS = sa.select(
-    *jobs.c["id", "name", "state", "model", "source", "options", "language", "run", "checkpoint"],
+    *jobs.c["id", "name", "state", "model", "routing", "source", "options", "language", "run", "checkpoint"],
     *jobs.c["stitched_windows", "stitcher"],
 ).where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
 _STEP = steps.c["id", "job_id", "batch_id", "kind", "model", "number", "backoffs", "lost_leases"]
@@ -134,7 +134,7 @@ class Leases:
 
 def _claim(tx: Transaction, kind: str, row: AnyRow, snapshot: JobSnapshot | None) -> Claim:
     of_step = row.id, row.token, kind, row.number, row.attempts, row.window
-    return Claim(*of_step, row.owner, snapshot, tx.now, row.tenant, row.lost_leases)
+    return Claim(*of_step, row.owner, snapshot, tx.now, row.tenant, row.lost_leases, row.model)
 
 
 def _snapshots(tx: Transaction, job_ids: set[str]) -> dict[str, JobSnapshot]:

@@ -32,8 +32,8 @@ OVERDUE_EVERY_CLAIMS = 16
 OVERDUE_AFTER = timedelta(minutes=5)
 
 
-# A downloaded recording is prepared ahead of the others, since it has already waited for its download.
-FETCHED_TURN = -1
+# A downloaded recording, or a window that was handed to another model, has waited once and so goes first.
+FRONT_TURN = -1
 _FETCH_AHEAD = 32
 
 
@@ -92,8 +92,9 @@ _WAITING_WINDOWS = sa.select(sa.func.count()).select_from(
     .limit(sa.bindparam("limit"))
     .subquery()
 )
+IS_AT_FRONT = steps.c.turn == sa.literal_column(str(FRONT_TURN))
 _FETCHED = sa.select(sa.func.count()).where(
-    IS_WAITING, steps.c.turn == sa.literal_column(str(FETCHED_TURN)), *_equal("model", "rank")
+    IS_WAITING, IS_AT_FRONT, steps.c.window.is_(None), *_equal("model", "rank")
 )
 
 

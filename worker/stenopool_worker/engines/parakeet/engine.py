@@ -1,9 +1,11 @@
 """This module is the Parakeet family's entry point: it fetches a model, and loads it as an engine."""
 
 from collections.abc import Sequence
+from itertools import chain
 from math import exp
 from pathlib import Path
 from statistics import fmean
+from typing import cast
 
 from stenopool.models.families import PARAKEET
 from stenopool.options import JobOptions
@@ -12,7 +14,7 @@ from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, Model
 from stenopool_worker.engines.cuda.runtimes import prepare_onnx_runtime
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.grammar_search import follow_grammar
-from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
+from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio, grouped
 from stenopool_worker.engines.parakeet.boosting import after_term, vocabulary_of
 from stenopool_worker.engines.parakeet.files import JOINT_FILE
 from stenopool_worker.engines.parakeet.lockstep import LockstepDecoder
@@ -25,6 +27,7 @@ from stenopool_worker.stages import timed
 
 _WINDOW_BYTES = 200e6  # A window's GPU memory is mostly the first convolution's output and its copies.
 _MAX_GRAMMAR_PATHS = 32
+_LANGUAGES_OF_SCRIPTS = {r"\p{Greek}": {"el"}, r"\p{Cyrillic}": {"bg", "ru", "uk"}}
 _PATTERNS = ("*.json", *WEIGHT_FILES)
 
 
@@ -44,7 +47,10 @@ class ParakeetEngine:
         """Encode nothing ahead, since the language vote may yet send the windows to another model."""
 
     def transcribe(self, requests: Sequence[TranscriptionRequest]) -> list[EngineResult]:
-        frames = dict(zip(requests, self._model.encode([r.window.audio for r in requests]), strict=True))
+        if new := [request.window for request in requests if request.window.encoding is None]:
+            for window, encoding in zip(new, self._model.encode([w.audio for w in new]), strict=True):
+                window.encoding = encoding
+        frames = {request: cast(Floats, request.window.encoding) for request in requests}
         with timed("decode"):
             together = self._decode_in_lockstep(frames)
         return [
@@ -58,17 +64,18 @@ class ParakeetEngine:
         """Decode on the GPU those windows that need no search for a vocabulary or a grammar."""
         decoded: dict[TranscriptionRequest, list[Emission]] = {}
         plain = [r for r in frames if not (r.options.vocabulary or r.options.grammar)]
-        for pattern in {request.options.decoding.suppress_regex for request in plain}:
-            group = [request for request in plain if request.options.decoding.suppress_regex == pattern]
+        for group in grouped(
+            plain, lambda request: (request.language, request.options.decoding.suppress_regex)
+        ):
             if self._lockstep:
-                found = self._lockstep([frames[request] for request in group], self._forbidden(pattern))
+                found = self._lockstep([frames[request] for request in group], self._forbidden(group[0]))
                 decoded |= zip(group, found, strict=True)
         return decoded
 
     def _search(self, request: TranscriptionRequest, frames: Floats) -> EngineResult:
         """Decode one window on the CPU."""
         options = request.options
-        transducer = Transducer(self._model, frames, self._forbidden(options.decoding.suppress_regex))
+        transducer = Transducer(self._model, frames, self._forbidden(request))
         if not options.grammar:
             with timed("decode"):
                 emissions = _decode(transducer, options.vocabulary)
@@ -80,8 +87,11 @@ class ParakeetEngine:
         words = self._timed_words(emissions, request.window.seconds)
         return EngineResult([words], warning_codes=[] if path.fits else ["grammar_mismatch"])
 
-    def _forbidden(self, pattern: str | None) -> list[int]:
-        return [*self._special_tokens, *(self._model.table.matching(pattern) if pattern else [])]
+    def _forbidden(self, request: TranscriptionRequest) -> list[int]:
+        # A grammar spells out all that may be written, in any script.
+        scripts = [] if request.options.grammar else _foreign_scripts(request.language)
+        patterns = filter(None, [request.options.decoding.suppress_regex, *scripts])
+        return [*self._special_tokens, *chain.from_iterable(map(self._model.table.matching, patterns))]
 
     def _result(self, request: TranscriptionRequest, emissions: Sequence[Emission]) -> EngineResult:
         threshold = request.options.decoding.log_prob_threshold
@@ -100,6 +110,11 @@ class ParakeetEngine:
             probability = round(fmean(exp(emission.log_prob) for emission in spoken), 4)
             words.append(TimedWord(word.text, word.tokens, start, end, probability))
         return words
+
+
+def _foreign_scripts(language: str) -> list[str]:
+    """The model cannot be told the language, so it is kept from other scripts. Any may have Latin names."""
+    return [script for script, own in _LANGUAGES_OF_SCRIPTS.items() if language and language not in own]
 
 
 def _decode(transducer: Transducer, terms: tuple[str, ...]) -> list[Emission]:

@@ -13,7 +13,7 @@ from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.interface import WindowAudio
 from stenopool_worker.engines.whisper.cuda_encoder import CudaEncoder
 from stenopool_worker.engines.whisper.encoders import FRAME, GRAPH_FILE, BuiltInEncoder, Encoder, OnnxEncoder
-from stenopool_worker.engines.whisper.model import POSITIONS, Alignment, Generated, Search, room_after
+from stenopool_worker.engines.whisper.model import POSITIONS, SLICES, Alignment, Generated, Search, room_after
 from stenopool_worker.engines.whisper.tokenizer import SECONDS_PER_STEP, WhisperTokenizer
 from stenopool_worker.stages import timed
 
@@ -47,8 +47,20 @@ class CTranslate2Model:
                 window.encoding = encoding
 
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
+        return self._languages(self._encodings(windows, halved=True))
+
+    def languages_of_slices(self, windows: Sequence[WindowAudio]) -> list[list[dict[str, float]]]:
+        self.encode(windows)
+        found = self._languages(
+            self._encoder.stack([w.encoding for w in windows], halved=False, slices=SLICES)
+        )
+        return [found[first : first + SLICES] for first in range(0, len(found), SLICES)]
+
+    def _languages(self, encodings: ctranslate2.StorageView) -> list[dict[str, float]]:
+        if len(self.tokenizer.languages) == 1:
+            return [dict.fromkeys(self.tokenizer.languages, 1.0)] * int(encodings.shape[0])
         with timed("decode"):
-            found = call_on_device(self._whisper.detect_language, self._encodings(windows, halved=True))
+            found = call_on_device(self._whisper.detect_language, encodings)
         return [{token.strip("<|>"): probability for token, probability in ranked} for ranked in found]
 
     def generate(

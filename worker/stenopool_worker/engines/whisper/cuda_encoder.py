@@ -32,7 +32,7 @@ class CudaEncoder:
         encodings = self._whisper.encode(ctranslate2.StorageView.from_array(features), to_cpu=False)
         return [ResidentEncoding(encodings, row) for row in range(len(windows))]
 
-    def stack(self, encodings: Sequence[ResidentEncoding], *, halved: bool) -> Any:
+    def stack(self, encodings: Sequence[ResidentEncoding], *, halved: bool, slices: int = 1) -> Any:
         """Return the rows as one array on the GPU. `halved` is ignored, as averaging needs the CPU."""
         first = encodings[0].encodings
         interface = "__cuda_array_interface__" if first.device == "cuda" else "__array_interface__"
@@ -45,7 +45,8 @@ class CudaEncoder:
         if any(e.encodings is not first or e.row != encodings[0].row + n for n, e in enumerate(encodings)):
             buffer = DeviceBuffer(addresses, size)
             start, view = buffer.address, _ArrayView(buffer)
-        setattr(view, interface, layout | {"shape": (len(encodings), *row_shape), "data": (start, False)})
+        shape = len(encodings) * slices, row_shape[0] // slices, row_shape[1]
+        setattr(view, interface, layout | {"shape": shape, "data": (start, False)})
         return ctranslate2.StorageView.from_array(view)
 
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.spectrogram import Floats
+from stenopool_worker.engines.whisper.model import SLICES
 
 MEMORY_FILE, STEP_FILE = "decoder_memory.onnx", "decoder_step.onnx"
 # Keys are padded in whole SIMD vectors, so each sum keeps its order and no result depends on the batch.
 _KEYS_IN_A_BLOCK = 32
+_POOLED_STEPS, _SINKS = 5, 12
 
 
 class MergedEncoding(NamedTuple):
@@ -28,6 +30,18 @@ def merged(encoding: Floats, *, halved: bool) -> MergedEncoding:
     steps = (encoding[::2] + encoding[1::2]) / 2 if halved else encoding
     firsts = np.flatnonzero(np.r_[True, (steps[1:] != steps[:-1]).any(axis=1)])
     return MergedEncoding(steps[firsts], np.diff(firsts, append=len(steps)) * (1 + halved))
+
+
+def sliced(encoding: Floats) -> list[MergedEncoding]:
+    """Return each slice of an encoding in a fifth of its rows, which is enough to tell a language.
+
+    The decoder parks its attention on a few rows of low norm, and the smaller models name the wrong language
+    without them. So every slice gets those too.
+    """
+    sinks = encoding[np.argsort(np.linalg.norm(encoding, axis=1), kind="stable")[:_SINKS]]
+    slices = encoding.reshape(SLICES, -1, _POOLED_STEPS, encoding.shape[1]).mean(axis=2)
+    lengths = np.repeat([_POOLED_STEPS, 1], [slices.shape[1], _SINKS])
+    return [MergedEncoding(np.concatenate([rows, sinks]), lengths) for rows in slices]
 
 
 class Decoder:

@@ -23,8 +23,8 @@ class Encoder(Protocol):
     def __call__(self, windows: Sequence[Audio]) -> Sequence[Any]:
         """Return an encoding of each window, which only `stack` can read."""
 
-    def stack(self, encodings: Sequence[Any], *, halved: bool) -> Any:
-        """Return the encodings as one of CTranslate2's arrays."""
+    def stack(self, encodings: Sequence[Any], *, halved: bool, slices: int = 1) -> Any:
+        """Return the encodings as one of CTranslate2's arrays, in which each may be cut into several rows."""
 
 
 class _CpuEncoder:
@@ -37,9 +37,11 @@ class _CpuEncoder:
             self._log_mel.write(audio, features)
         return features
 
-    def stack(self, encodings: Sequence[NDArray[np.floating]], *, halved: bool) -> Any:
+    def stack(self, encodings: Sequence[NDArray[np.floating]], *, halved: bool, slices: int = 1) -> Any:
         rows = [(steps[::2] + steps[1::2]) / 2 for steps in encodings] if halved else encodings
-        return ctranslate2.StorageView.from_array(np.stack(rows))
+        return ctranslate2.StorageView.from_array(
+            np.stack(rows).reshape(len(rows) * slices, -1, rows[0].shape[1])
+        )
 
 
 class BuiltInEncoder(_CpuEncoder):

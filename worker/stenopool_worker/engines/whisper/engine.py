@@ -1,18 +1,20 @@
 """This module is the Whisper family's entry point: it fetches a model, and loads it as an engine."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
 from stenopool.errors import StenopoolError
 from stenopool.models.families import capabilities_of
 from stenopool.options import JobOptions
+from stenopool_worker.audio.samples import Interval
 from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache
 from stenopool_worker.engines.cuda.runtimes import prepare_ctranslate2
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.interface import EngineResult, TranscriptionRequest, WindowAudio
 from stenopool_worker.engines.progress import ProgressCallback
+from stenopool_worker.engines.whisper import language
 from stenopool_worker.engines.whisper.ctranslate2_model import CTranslate2Model
 from stenopool_worker.engines.whisper.decoder import STEP_FILE
 from stenopool_worker.engines.whisper.encoders import GRAPH_FILE
@@ -33,9 +35,9 @@ class WhisperEngine:
         self.inference_batch_size = device.inference_batch_size(device.replicas * _window_bytes(folder))
         # The tokenizer may show that the model can do less than its name suggests.
         named = capabilities_of(name)
-        languages = named.languages & self._model.tokenizer.languages
-        translates = named.translates and len(languages) > 1
-        self._capabilities = replace(named, languages=languages, translates=translates)
+        self.languages = named.languages & self._model.tokenizer.languages
+        translates = named.translates and len(self.languages) > 1
+        self._capabilities = replace(named, languages=self.languages, translates=translates)
 
     def check_options(self, options: JobOptions) -> None:
         self._capabilities.check(self._name, options, lambda text: len(self._model.tokenizer.encode(text)))
@@ -50,15 +52,15 @@ class WhisperEngine:
         return self.language_votes(windows).most_common(1)[0][0]
 
     def language_votes(self, windows: Sequence[WindowAudio]) -> Counter[str]:
-        if len(self._capabilities.languages) == 1:
-            return Counter(en=sum(end - start for window in windows for start, end in window.speech))
-        votes: Counter[str] = Counter()
-        for window in windows:  # The vote may have more windows than an inference batch has room for.
-            self.encode([window])
-        for window, probabilities in zip(windows, self._model.languages(windows), strict=True):
-            speech = sum(end - start for start, end in window.speech)
-            votes.update({language: round(share * speech) for language, share in probabilities.items()})
-        return votes
+        return language.votes(self._model, windows)
+
+    def language_doubts(
+        self, requests: Sequence[TranscriptionRequest], results: Sequence[EngineResult]
+    ) -> list[list[Interval]]:
+        return language.doubts(self._model, requests)
+
+    def language_of(self, window: WindowAudio, expected: str | None, allowed: Set[str]) -> str:
+        return language.language_of(self._model, window, expected, allowed & self.languages)
 
     def transcribe(self, requests: Sequence[TranscriptionRequest]) -> list[EngineResult]:
         self.encode([request.window for request in requests])

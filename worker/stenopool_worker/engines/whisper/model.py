@@ -12,6 +12,7 @@ from stenopool_worker.engines.interface import WindowAudio
 from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
 
 POSITIONS = 448
+SLICES, SLICE_SECONDS = 6, 5  # The language is checked in each of these parts of the 30 s that Whisper hears.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class Model(Protocol):
 
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
         """Return each language's probability for each window. The model must be multilingual."""
+
+    def languages_of_slices(self, windows: Sequence[WindowAudio]) -> list[list[dict[str, float]]]:
+        """Return the same for each slice of each window, by letting the decoder see only that slice."""
 
     def generate(
         self, windows: Sequence[WindowAudio], prompts: Sequence[list[int]], decoding: Decoding, search: Search

@@ -1,7 +1,7 @@
 """This module runs Whisper on a CPU in ONNX Runtime, where one pass gives both the text and its times."""
 
 from collections.abc import Sequence
-from math import exp
+from math import ceil, exp
 from pathlib import Path
 from typing import cast
 
@@ -13,9 +13,9 @@ from stenopool_worker.engines.interface import WindowAudio
 from stenopool_worker.engines.spectrogram import Floats
 from stenopool_worker.engines.whisper.attention_alignment import token_starts
 from stenopool_worker.engines.whisper.beam_search import Beam, WindowSearch, run_searches
-from stenopool_worker.engines.whisper.decoder import Decoder, DecoderState, MergedEncoding, merged
+from stenopool_worker.engines.whisper.decoder import Decoder, DecoderState, MergedEncoding, merged, sliced
 from stenopool_worker.engines.whisper.encoders import FRAME, OnnxEncoder
-from stenopool_worker.engines.whisper.model import Alignment, Generated, Search, room_after
+from stenopool_worker.engines.whisper.model import SLICE_SECONDS, Alignment, Generated, Search, room_after
 from stenopool_worker.engines.whisper.token_rules import TokenRules, log_softmax
 from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
 from stenopool_worker.stages import timed
@@ -38,13 +38,23 @@ class OnnxModel:
                     (window.encoding,) = call_on_device(self._encoder, [window.audio])
 
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
-        tokenizer, codes, found = self.tokenizer, sorted(self.tokenizer.languages), []
-        tokens = list(map(tokenizer.special, codes))
-        for encoding in self._merged(windows, halved=True):
-            with timed("decode"):
-                (logits,), _ = DecoderState(self._decoder, [encoding]).read([[tokenizer.start_of_text]])
-            found.append(dict(zip(codes, np.exp(log_softmax(logits[tokens])).tolist(), strict=True)))
-        return found
+        return [self._languages([encoding])[0] for encoding in self._merged(windows, halved=True)]
+
+    def languages_of_slices(self, windows: Sequence[WindowAudio]) -> list[list[dict[str, float]]]:
+        self.encode(windows)
+        return [
+            self._languages(sliced(cast(Floats, w.encoding))[: ceil(w.seconds / SLICE_SECONDS)])
+            for w in windows
+        ]
+
+    def _languages(self, encodings: Sequence[MergedEncoding]) -> list[dict[str, float]]:
+        if len(codes := sorted(self.tokenizer.languages)) == 1:
+            return [{codes[0]: 1.0} for _ in encodings]
+        with timed("decode"):
+            state = DecoderState(self._decoder, encodings)
+            logits, _ = state.read([[self.tokenizer.start_of_text]] * len(encodings))
+        rows = logits[:, list(map(self.tokenizer.special, codes))]
+        return [dict(zip(codes, np.exp(log_softmax(row)).tolist(), strict=True)) for row in rows]
 
     def generate(
         self, windows: Sequence[WindowAudio], prompts: Sequence[list[int]], decoding: Decoding, search: Search

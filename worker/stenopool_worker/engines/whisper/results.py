@@ -7,10 +7,10 @@ from math import exp
 from stenopool.pipeline.results import TimedWord
 from stenopool.text.similarity import compression_ratio
 from stenopool_worker.audio.samples import Interval, overlap, total_seconds
-from stenopool_worker.engines.interface import EngineResult, Scores
+from stenopool_worker.engines.interface import EngineResult, Scores, grouped
 from stenopool_worker.engines.whisper import timing
 from stenopool_worker.engines.whisper.model import Alignment, Generated, Model
-from stenopool_worker.engines.whisper.search import Hypothesis, grouped, uses_timestamp_tokens
+from stenopool_worker.engines.whisper.search import Hypothesis, uses_timestamp_tokens
 from stenopool_worker.engines.whisper.tokenizer import WhisperTokenizer
 from stenopool_worker.engines.words import TokenizedWord
 

@@ -1,14 +1,12 @@
 """This module finds each window's best text, and decodes a window again only while its text looks wrong."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from stenopool.options import Decoding, JobOptions
 from stenopool.text.similarity import is_mostly_in, is_repetitive, sound_alike
 from stenopool_worker.audio.samples import Interval, total_seconds
-from stenopool_worker.engines.interface import TranscriptionRequest
+from stenopool_worker.engines.interface import TranscriptionRequest, grouped
 from stenopool_worker.engines.whisper.grammar import generate_in_grammar
 from stenopool_worker.engines.whisper.model import Generated, Model, Search
 
@@ -17,8 +15,6 @@ _QUICK, _CAREFUL = Search(beam_size=3, halved=True, pruned=True), Search(beam_si
 _DOUBTFUL_LOGPROB = -0.25
 # Speech shorter than about two syllables may be a noise, which Whisper still gives a word.
 _FAINT_SPEECH_SECONDS = 0.24
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +72,6 @@ def is_silence(generated: Generated, speech: Sequence[Interval], decoding: Decod
     no_speech = generated.no_speech_prob > decoding.no_speech_threshold
     faint = no_speech or total_seconds(speech) < _FAINT_SPEECH_SECONDS
     return faint and generated.avg_logprob < decoding.log_prob_threshold
-
-
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> Iterable[list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups.values()
 
 
 def _search(model: Model, prompted: Sequence[_PromptedRequest]) -> dict[TranscriptionRequest, Hypothesis]:

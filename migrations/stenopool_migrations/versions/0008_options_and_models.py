@@ -1,4 +1,4 @@
-"""This migration moves each job's and batch's options into the one column `options`.
+"""This migration moves each job's and batch's options into one column, and adds a segment's model.
 
 On schema 0007, a row that used a newer option has all its options in `full_options`, and only some of them
 in `options`. A trigger converts the rows that the code of that schema goes on inserting during an upgrade.
@@ -48,3 +48,5 @@ def upgrade() -> None:
             f"FOR EACH ROW WHEN (new.full_options IS NOT NULL) {action}"
         )
         op.execute(f"UPDATE {table} {_MOVE} WHERE full_options IS NOT NULL")
+    for table in ("segments", "edited_segments"):
+        op.add_column(table, sa.Column("model", sa.Text))
