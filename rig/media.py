@@ -68,11 +68,11 @@ def lines(first=0, stop=None, sample=SAMPLE):
     return Speech(audio, " ".join(text for _, _, text in chosen))
 
 
-def spoken(text, speed=150):
+def spoken(text, speed=150, voice="en-us"):
     """Return the text in eSpeak's voice."""
     with tempfile.TemporaryDirectory() as folder, skip_if_missing():
         path = Path(folder, "spoken.wav")
-        subprocess.run([program("espeak-ng"), "-v", "en-us", "-s", str(speed), "-w", path, text], check=True)
+        subprocess.run([program("espeak-ng"), "-v", voice, "-s", str(speed), "-w", path, text], check=True)
         return Speech(decoded(path), text)
 
 

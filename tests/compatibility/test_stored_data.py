@@ -120,5 +120,6 @@ def test_a_run_that_the_release_began_goes_on_with_the_model_that_it_converted(r
     with Process([*release.command, *words], environment(**settings), tmp_path):
         eventually(published, 300, errors=(StopIteration, sqlite3.OperationalError))
     done = stenopool(*words, command=COMMAND, **settings)
-    assert "Going on from an interrupted run" in done.stderr and "Converting" not in done.stderr
+    is_stale = not list(release.folder.glob("worker/**/decoder_graphs.py"))  # Such a conversion is renewed.
+    assert "Going on from an interrupted run" in done.stderr and ("Converting" in done.stderr) == is_stale
     assert matches_text(done.stdout, " ".join([media.lines().text] * 3), wer=3)

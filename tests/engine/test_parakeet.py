@@ -1,6 +1,7 @@
 """Parakeet transcribes through the same steps as Whisper, and the shared checks repair its faults."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -55,16 +56,27 @@ def test_each_stretch_gets_its_language_with_multilingual(parakeet_server):
     ("options", "after_english"),
     [({}, False), ({"language": "en"}, False), ({}, True), ({"multilingual": True}, True)],
 )
-def test_a_language_that_it_does_not_know_fails_with_the_remedy(
+def test_a_language_that_no_model_on_offer_knows_is_left_out_with_its_times(
     parakeet_server, shared, options, after_english
 ):
-    japanese = media.Speech(media.decoded(shared / "audio/languages/ja-0.ogg"))
-    job = parakeet_server.ended(
-        parakeet_server.submit(lines(1, 4) + japanese if after_english else japanese, **options)
-    )
-    assert job.error.code == "unsupported_option" and "Whisper model like small" in job.error.message
-    published = parakeet_server.ledger.job_queries.transcript(job.id).text
-    assert len(published) < len(lines(1, 4).text) + 10 if after_english else not published
+    japanese, english = media.Speech(media.decoded(shared / "audio/languages/ja-0.ogg")), lines(1, 4)
+    transcript = parakeet_server.transcribe(english + japanese if after_english else japanese, **options)
+    left_out = [warning for warning in transcript.warnings if warning.code == "unsupported_language"]
+    start = english.seconds * after_english
+    assert (left_out[0].start, left_out[-1].end) == pytest.approx((start + 1.4, start + 12.8), abs=1)
+    assert "Japanese" in left_out[0].message
+    assert matches_text(transcript, english.text) if after_english else not transcript.text
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [("sl", "Vklopi luč v spalnici."), ("pl", "Nieważne."), ("hr", "Ne znam što da kažem.")],
+)
+def test_a_language_in_latin_letters_is_written_in_them(parakeet_server, language, text):
+    written = parakeet_server.transcribe(
+        media.spoken(text, voice="ru" if language == "hr" else language), language=language
+    ).text
+    assert written and not re.search("[\u0370-\u04ff]", written)
 
 
 def test_skipped_speech_is_transcribed_again(parakeet_server, monkeypatch):

@@ -63,3 +63,52 @@ def test_an_operators_choice_and_a_grammar_file_reach_the_command(parakeet, tmp_
     flags = ["--model", "auto", "--language", "en", "--grammar", grammar, "-f", "json"]
     transcript = json.loads(stenopool("transcribe", recording, *flags, model_by_language="en=base").stdout)
     assert (transcript["model"], transcript["text"]) == ("base", "close the door")
+
+
+def test_a_job_that_changes_language_survives_killed_workers_with_its_calm_transcript(
+    new_fleet, parakeet, shared, tmp_path
+):
+    fleet, pause = new_fleet(models="auto,parakeet,base", lease_seconds=3), media.silence(6)
+    japanese = media.Speech(media.decoded(shared / "audio/languages/ja-0.ogg"))
+    speech = media.lines(0, 3) + pause + media.lines(3, 5) + pause + media.lines(5, 7) + pause + japanese
+    talk = media.write(tmp_path / "talk.flac", speech + pause + media.lines(sample=media.SPANISH_SAMPLE))
+    fleet.add_workers(1, "--role", "prepare", "--role", "deliver")
+    job = fleet.api.submit(talk)
+    pools = [("--role", "transcribe", "--model", model) for model in ("parakeet", "base")]
+    held = "SELECT 1 FROM steps WHERE model = %s AND state = 'leased' AND kind ^@ 'transcribe'"
+    for flags in pools:
+        # The commit waits for this lock, so the worker dies with its windows read and not recorded.
+        with fleet.locked("segments"):
+            (worker,) = fleet.add_workers(1, *flags)
+            eventually(lambda flags=flags: fleet.query(held, flags[-1]))
+            worker.end()
+        fleet.add_workers(1, *flags)
+        if flags is pools[0]:
+            eventually(lambda: fleet.api.read(job)["waiting_for"] == "No worker serves the model base.", 180)
+            assert fleet.api.get("/v1/backlog", params={"model": "base"}).json()["audio_seconds"]
+    survived, calm = fleet.api.transcript(job), fleet.api.transcript(fleet.api.submit(talk))
+    assert survived["segments"] == calm["segments"] and survived["warnings"] == calm["warnings"] == []
+    read_by = dict.fromkeys((segment["language"], segment["model"]) for segment in calm["segments"])
+    assert list(read_by) == [("en", "parakeet"), ("ja", "base"), ("es", "parakeet")]
+    assert len(fleet.query("SELECT DISTINCT worker FROM attempts WHERE cause = 'lease_expired'")) == 2
+
+
+def test_an_english_only_model_hands_another_language_to_one_that_knows_it(tiny_en, base, tmp_path):
+    spanish = media.lines(sample=media.SPANISH_SAMPLE)
+    talk = media.write(tmp_path / "talk.flac", media.lines(0, 3) + media.silence(6) + spanish)
+    done = stenopool("transcribe", talk, "--model", "tiny.en", "-f", "json", models="base")
+    segments = json.loads(done.stdout)["segments"]
+    assert [(s["language"], s["model"]) for s in (segments[0], segments[-1])] == [
+        ("en", "tiny.en"),
+        ("es", "base"),
+    ]
+    assert "niños" in segments[-1]["text"]
+
+
+def test_greek_keeps_its_final_sigma(parakeet, shared):
+    assert (
+        stenopool("transcribe", shared / "audio/short/el-0.ogg", models="auto,parakeet,base").stdout.count(
+            "ς"
+        )
+        == 2
+    )

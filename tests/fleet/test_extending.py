@@ -12,7 +12,7 @@ from rig.release import SOURCE_FOLDERS, SourceTree
 from rig.servers import REPOSITORY, eventually
 from stenopool.pipeline.levels import CURRENT_LEVEL
 
-TABLES = {"step_kinds.py": "_TABLE = [\n", "families.py": "MODEL_FAMILIES = [\n"}
+TABLES = {"step_kinds.py": "_TABLE = [", "families.py": "MODEL_FAMILIES = ["}
 
 
 @pytest.fixture(scope="module")

@@ -28,6 +28,7 @@ class Capabilities:
     """The API takes a model's capabilities from its name, and an engine may narrow them once it is loaded."""
 
     languages: frozenset[str]
+    misspelt_languages: frozenset[str] = frozenset()  # Any other model that knows one of these is preferred.
     translates: bool = False
     detects_language: bool = True  # A model that cannot is paired with one that can.
     max_prompt_tokens: int = 0  # With 0, the model takes no prompt and no context.

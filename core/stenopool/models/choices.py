@@ -2,13 +2,14 @@
 
 The figures are of int8 models on a CPU. No GPU has been measured, so a GPU gets the same choices.
 A language with no row is not measured either. There, `auto` follows the order of `MODEL_FAMILIES`, which
-rests on the makers' lists of languages and on Parakeet's lead in every language that has a row.
+rests on the makers' lists of languages and on Parakeet's lead in every language that has a row. A model
+that cannot spell a language comes last for it.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from stenopool.models.families import ModelFamily, family_of, rank_of
+from stenopool.models.families import ModelFamily, capabilities_of, family_of, rank_of
 
 
 @dataclass(frozen=True)
@@ -34,4 +35,5 @@ COMPARISONS = [
 def best_first(models: list[str], language: str | None) -> list[str]:
     """Sort the models for a language. The family that won its comparison leads, with its largest model."""
     winners = [row.best_family for row in COMPARISONS if language in row.languages]
-    return sorted(models, key=lambda model: (family_of(model) not in winners, rank_of(model)))
+    ranked = sorted(models, key=lambda model: (family_of(model) not in winners, rank_of(model)))
+    return sorted(ranked, key=lambda model: language in capabilities_of(model).misspelt_languages)

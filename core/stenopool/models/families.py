@@ -43,6 +43,7 @@ PARAKEET = ModelFamily(
     engine_module="stenopool_worker.engines.parakeet.engine",
     capabilities=Capabilities(
         languages=frozenset(_PARAKEET_LANGUAGES.split()),
+        misspelt_languages=frozenset({"el"}),  # Its vocabulary has no final sigma.
         detects_language=False,
         max_boosted_terms=MAX_BOOSTED_TERMS,
         follows_grammar=True,

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from stenopool.errors import NotFound, StenopoolError
 from stenopool.ledger.queue.claim import Claim, JobSnapshot
+from stenopool.models.families import capabilities_of
 from stenopool.pipeline.passes import passes_of
 from stenopool.pipeline.results import WindowResult
 from stenopool.settings import AUTO
@@ -41,8 +42,11 @@ def requests_for(
 
 
 def model_to_take_over(claim: Claim, result: WindowResult) -> str | None:
-    """Return a model on offer for the speech that this one left out. A window is handed over only once."""
-    models = (_model_for(claim.job, language) for language in result.unread_languages)
+    """Return a model on offer for speech that this one left out or misspelt. A window is handed over once."""
+    misspelt = capabilities_of(claim.model).misspelt_languages & {
+        phrase.language for phrase in result.phrases
+    }
+    models = (_model_for(claim.job, language) for language in [*result.unread_languages, *sorted(misspelt)])
     return (
         next((m for m in models if m and m != claim.model), None) if claim.model == claim.job.model else None
     )
