@@ -1,6 +1,8 @@
 """With no model named, `auto` chooses, fetches only what it needs, and repeats no finished work."""
 
 import json
+from contextlib import closing
+from datetime import timedelta
 from urllib.parse import quote
 
 import openai
@@ -12,7 +14,9 @@ from rig.command import Command
 from rig.local_server import matches_text
 from rig.processes import Api, environment, stenopool
 from rig.servers import eventually
+from stenopool.ledger import Ledger
 from stenopool.models.families import expand_short_name
+from stenopool.settings import Settings
 from stenopool_cli.transcribe.outputs import Outputs
 
 SPEECH = media.lines(0, 3)
@@ -109,7 +113,8 @@ def test_a_bare_worker_serves_every_model_that_auto_uses(offline, new_fleet, tal
     assert [fleet.api.transcript(job)["model"] for job in jobs] == ["parakeet", "small"]
 
 
-def test_what_a_batch_did_with_a_model_on_offer_counts_as_done(base, new_fleet, talk):
+@pytest.mark.parametrize("has_expired", [False, True])
+def test_what_a_batch_did_with_a_model_on_offer_counts_as_done(base, new_fleet, talk, has_expired):
     fleet = new_fleet(models="auto,base")
     fleet.add_workers(1)
     order = {"sources": [fleet.put(talk)]}
@@ -119,7 +124,11 @@ def test_what_a_batch_did_with_a_model_on_offer_counts_as_done(base, new_fleet, 
         eventually(lambda: fleet.api.get(place).json()["state"] == "succeeded", 120)
         return fleet.api.get(place).json()["skipped"]["unchanged"]
 
-    assert [unchanged(model="base"), unchanged(), unchanged(verbatim=True)] == [0, 1, 0]
+    assert unchanged(model="base") == 0
+    if has_expired:
+        with closing(Ledger(Settings(database_url=fleet.settings["database_url"]))) as ledger:
+            assert ledger.jobs.delete_ended(timedelta(), 9)
+    assert [unchanged(), unchanged(verbatim=True)] == [1, 0]
 
 
 @pytest.fixture

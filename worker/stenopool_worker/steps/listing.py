@@ -121,15 +121,13 @@ def _with_earlier_jobs(
     context: StepContext, batch: LockedBatch, page: list[ListedSource]
 ) -> list[ListedSource]:
     """Find the transcripts that exist already, and export them as this batch wants them."""
-    wanted = [found.outcome for found in page if isinstance(found.outcome, JobSubmission)]
+    if context.settings.models[0] == AUTO:
+        page = [replace(found, alike=_with_each_model(batch, found)) for found in page]
+    wanted = [job for found in page for job in found.submissions]
     earlier = context.ledger.listing.same_transcripts(batch.id, wanted)
-    # A user who leaves the choice to the default `auto` is served by any model that it may choose.
-    for model in batch.routing.models if batch.routing and context.settings.models[0] == AUTO else []:
-        alike = [_with_model(batch, job, model) for job in wanted if job.options.model == AUTO]
-        earlier = context.ledger.listing.same_transcripts(batch.id, alike) | earlier
 
     def reuse(found: ListedSource) -> ListedSource:
-        if isinstance(job := found.outcome, JobSubmission) and job.id in earlier:
+        for job in (job for job in found.submissions if job.id in earlier):
             # If the earlier job is gone, or another source owns a file, a new job is made and reports it.
             with suppress(NotFound, Conflict):
                 export_missing(context, earlier[job.id], job.options, job.export_path)
@@ -139,10 +137,13 @@ def _with_earlier_jobs(
     return _in_parallel(context, reuse, page) if earlier else page
 
 
-def _with_model(batch: LockedBatch, job: JobSubmission, model: str) -> JobSubmission:
-    """Return the job with the fingerprints that it would have if it named this model."""
-    options = job.options.model_copy(update={"model": model})
-    return replace(batch_submission(replace(batch, routing=None), job.source, options, job.path), id=job.id)
+def _with_each_model(batch: LockedBatch, found: ListedSource) -> list[JobSubmission]:
+    """Return an `auto` job with each model that it may get, since its user asks for no particular one."""
+    job = found.outcome
+    if not (batch.routing and isinstance(job, JobSubmission) and job.options.model == AUTO):
+        return []
+    each = (job.options.model_copy(update={"model": model}) for model in batch.routing.models)
+    return [batch_submission(replace(batch, routing=None), job.source, options, job.path) for options in each]
 
 
 def _in_parallel(context: StepContext, work: Callable[[_Item], _Result], items: list[_Item]) -> list[_Result]:

@@ -31,6 +31,11 @@ class ListedSource:
     path: str
     outcome: JobSubmission | Skip
     earlier_job: str | None = None  # This job has the same transcript already, and has exported it as asked.
+    alike: Sequence[JobSubmission] = ()  # The same job with other models, whose transcripts will do too.
+
+    @property
+    def submissions(self) -> list[JobSubmission]:
+        return [self.outcome, *self.alike] if isinstance(self.outcome, JobSubmission) else []
 
 
 class Listing:
@@ -101,8 +106,9 @@ def _skip_or_job_id(found: ListedSource, done: dict[str, str | None]) -> tuple[S
         return found.outcome, None
     if found.earlier_job:
         return "unchanged", found.earlier_job
-    if (fingerprint := found.outcome.fingerprint) in done:
-        return "unchanged", done[fingerprint or ""]
+    for job in found.submissions:
+        if job.fingerprint in done:
+            return "unchanged", done[job.fingerprint or ""]
     return None, found.outcome.id
 
 
@@ -121,8 +127,8 @@ def _done_before(
 
     Return None instead while one of those jobs may yet fail, be cancelled or be deleted.
     """
-    new = (found.outcome for found in page if not found.earlier_job)
-    wanted = [job.fingerprint for job in new if isinstance(job, JobSubmission) and job.fingerprint]
+    new = (job for found in page if not found.earlier_job for job in found.submissions)
+    wanted = [job.fingerprint for job in new if job.fingerprint]
     if not wanted:
         return {}
     lock_tenant(tx, batch.tenant)  # Two batches of one prefix may be listed at once.
