@@ -48,15 +48,19 @@ def recordings(places: Iterable[Path]) -> list[Path]:
     return found or sys.exit("No recording there has a reference, NAME.txt, beside it.")
 
 
-def run(contender: str, files: Sequence[Path], model: str, *, words: bool, flags: Sequence[str] = ()) -> Run:
+def run(
+    contender: str, files: Sequence[Path], model: str | None, *, words: bool, flags: Sequence[str] = ()
+) -> Run:
     """Run a contender, which may name a model of its own, as in `default:large-v3-turbo`.
 
-    All read the same converted weights. Start-up and model load are in the time.
+    All read the same converted weights. Start-up and model load are in the time. With no model, the product
+    and its last release each use their default.
     """
     contender, _, own_model = contender.partition(":")
-    weights = fetch_model(read_settings(), model := own_model or model)
+    weights = (model := own_model or model) and fetch_model(read_settings(), model)
     if contender in (PRODUCT, RELEASE):
-        command = ["stenopool_cli", "transcribe", "--model", model, "--format", "json", *flags]
+        command = ["stenopool_cli", "transcribe", "--format", "json", *flags]
+        command += ["--model", model] if model else []
         command += [] if words else ["--timestamps", "none"]
     else:
         command = ["benchmarks.peer", contender, "--model", str(weights), *["--words"] * words]

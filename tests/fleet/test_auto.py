@@ -96,7 +96,8 @@ def test_a_job_that_changes_language_survives_killed_workers_with_its_calm_trans
 def test_an_english_only_model_hands_another_language_to_one_that_knows_it(tiny_en, base, tmp_path):
     spanish = media.lines(sample=media.SPANISH_SAMPLE)
     talk = media.write(tmp_path / "talk.flac", media.lines(0, 3) + media.silence(6) + spanish)
-    done = stenopool("transcribe", talk, "--model", "tiny.en", "-f", "json", models="base")
+    flags = ["--model", "tiny.en", "-f", "json"]
+    done = stenopool("transcribe", talk, *flags, models="base", model_by_language="es=base")
     segments = json.loads(done.stdout)["segments"]
     assert [(s["language"], s["model"]) for s in (segments[0], segments[-1])] == [
         ("en", "tiny.en"),
@@ -106,9 +107,5 @@ def test_an_english_only_model_hands_another_language_to_one_that_knows_it(tiny_
 
 
 def test_greek_keeps_its_final_sigma(parakeet, shared):
-    assert (
-        stenopool("transcribe", shared / "audio/short/el-0.ogg", models="auto,parakeet,base").stdout.count(
-            "ς"
-        )
-        == 2
-    )
+    done = stenopool("transcribe", shared / "audio/short/el-0.ogg", models="auto,parakeet,base")
+    assert done.stdout.count("ς") == 2

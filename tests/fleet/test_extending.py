@@ -61,5 +61,5 @@ def test_a_new_engine_works_locally_in_every_format(extended, tmp_path):
     done = stenopool("transcribe", media.SAMPLE, *flags, command=extended.command)
     assert done.returncode == 0, done.stderr
     assert ["Beep" in file.read_text() for file in tmp_path.glob("[!.]*")] == [True] * 6
-    (segment,) = json.loads((tmp_path / "harbour.verbose.json").read_text())["segments"]
+    (segment,) = json.loads((tmp_path / "harbour.json").read_text())["segments"]
     assert segment["no_speech_prob"] is None

@@ -21,8 +21,6 @@ _MESSAGES = {
     "token_limit": "The model ran out of room, so words may be missing.",
     "speech_without_words": "Speech was heard here, but no words were found.",
     "grammar_mismatch": "The speech does not fit the grammar. Any text here was probably not said.",
-    "unsupported_language": "This speech is in a language that the model does not know, so it was left out. "
-    "Use a Whisper model, or auto with multilingual.",
     "alignment_failed": "The words could not be aligned, so their times are estimates.",
 }
 

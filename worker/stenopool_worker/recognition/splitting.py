@@ -13,7 +13,6 @@ from stenopool_worker.engines.interface import WindowAudio
 
 _REPAIRED_BY_HALVING = ("repetition", "token_limit")
 # These warnings count half: unsure words beat none or a loop, and a known cause beats an unknown one.
-_HALF_IN_DOUBT = ("low_confidence",)
 _SHORTEST_PART = samples(1.5)
 _REACH = samples(1)
 _FRAME = samples(0.1)
@@ -69,7 +68,7 @@ def better(whole: WindowResult, in_parts: WindowResult) -> WindowResult:
 
 
 def _doubtful_seconds(result: WindowResult) -> float:
-    return sum((w.end - w.start) * (0.5 if w.code in _HALF_IN_DOUBT else 1) for w in result.warnings)
+    return sum((w.end - w.start) * (0.5 if w.code == "low_confidence" else 1) for w in result.warnings)
 
 
 def _longest_pause(window: WindowAudio, first: int, stop: int) -> int | None:
