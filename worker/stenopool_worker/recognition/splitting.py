@@ -12,7 +12,6 @@ from stenopool_worker.audio.samples import Interval
 from stenopool_worker.engines.interface import WindowAudio
 
 _REPAIRED_BY_HALVING = ("repetition", "token_limit")
-# These warnings count half: unsure words beat none or a loop, and a known cause beats an unknown one.
 _SHORTEST_PART = samples(1.5)
 _REACH = samples(1)
 _FRAME = samples(0.1)
@@ -68,6 +67,7 @@ def better(whole: WindowResult, in_parts: WindowResult) -> WindowResult:
 
 
 def _doubtful_seconds(result: WindowResult) -> float:
+    # Unsure words count half, because they are better than no words or a loop.
     return sum((w.end - w.start) * (0.5 if w.code == "low_confidence" else 1) for w in result.warnings)
 
 
