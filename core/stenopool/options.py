@@ -137,7 +137,7 @@ class JobOptions(_Strict):
         None,
         description="A model on offer, or `auto` to choose one by the language. Locally: `parakeet`, "
         "a Whisper size, a Hugging Face id or a folder. "
-        "Unset: the first on offer.",
+        "Unset: the first on offer, which by default is `auto`.",
     )
     task: Literal["transcribe", "translate"] = Field("transcribe", description="`translate` writes English.")
     language: str | None = Field(

@@ -74,7 +74,7 @@ def test_a_machine_with_only_small_goes_on_with_one_notice(offline, talk, flags)
 def test_a_recording_whose_model_is_missing_fails_alone(offline, talk, shared):
     offline("base", "parakeet")
     done = stenopool("transcribe", shared / "audio/languages/ja-0.ogg", talk)
-    assert "cannot transcribe Japanese" in done.stderr and "Transcribed 1 of 2" in done.stderr
+    assert "is in Japanese" in done.stderr and "Transcribed 1 of 2" in done.stderr
 
 
 def test_an_empty_cache_is_told_what_the_run_downloads_and_the_remedy(offline, talk):

@@ -52,20 +52,35 @@ def test_each_stretch_gets_its_language_with_multilingual(parakeet_server):
     assert (segments[0].language, segments[-1].language) == ("en", "es")
 
 
-@pytest.mark.parametrize(
-    ("options", "after_english"),
-    [({}, False), ({"language": "en"}, False), ({}, True), ({"multilingual": True}, True)],
-)
+@pytest.fixture
+def japanese(shared):
+    return media.Speech(media.decoded(shared / "audio/languages/ja-0.ogg"))
+
+
+@pytest.mark.parametrize("options", [{}, {"language": "en"}, {"multilingual": True}])
 def test_a_language_that_no_model_on_offer_knows_is_left_out_with_its_times(
-    parakeet_server, shared, options, after_english
+    parakeet_server, japanese, options
 ):
-    japanese, english = media.Speech(media.decoded(shared / "audio/languages/ja-0.ogg")), lines(1, 4)
-    transcript = parakeet_server.transcribe(english + japanese if after_english else japanese, **options)
+    english = lines(1, 4)
+    transcript = parakeet_server.transcribe(english + japanese, **options)
     left_out = [warning for warning in transcript.warnings if warning.code == "unsupported_language"]
-    start = english.seconds * after_english
+    start = english.seconds
     assert (left_out[0].start, left_out[-1].end) == pytest.approx((start + 1.4, start + 12.8), abs=1)
-    assert "Japanese" in left_out[0].message
-    assert matches_text(transcript, english.text) if after_english else not transcript.text
+    assert "Japanese" in left_out[0].message and matches_text(transcript, english.text)
+
+
+@pytest.mark.parametrize("options", [{}, {"language": "en"}])
+def test_a_recording_that_no_model_on_offer_can_read_fails(parakeet_server, japanese, options):
+    error = parakeet_server.ended(parakeet_server.submit(japanese, **options)).error
+    assert error.code == "unsupported_option" and re.search(
+        r"from 1\.\d s to 1\d\.\d s.* Japanese", error.message
+    )
+
+
+def test_a_retry_of_a_recording_that_no_model_can_read_does_not_pass_for_a_success(parakeet_server, japanese):
+    job = parakeet_server.ended(parakeet_server.submit(japanese))
+    parakeet_server.ledger.jobs.retry(job.id)
+    assert parakeet_server.ended(job.id).error == job.error
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,13 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from stenopool.job import Failure
 from stenopool.ledger.attachments import spelling_of
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs.locking import (
     LockedJob,
     continue_after_transcript,
+    end_jobs,
     lock_claimed_jobs,
     lock_jobs,
     save_jobs,
@@ -24,6 +26,7 @@ from stenopool.ledger.jobs.windows import (
     LANGUAGE_DETECTION_WINDOWS,
     add_windows,
     blocks_ending_in,
+    discard_windows,
     first_undiarized,
     is_far_ahead,
     is_window_of,
@@ -255,15 +258,20 @@ def _publish(tx: Transaction, changed: Sequence[LockedJob], new_phrases: dict[st
         job.language = job.stitcher.commonest_language or job.language
         if not job.stitcher.published:
             job.language = None  # Nothing was said, in any language.
-            _warn_of_no_words(tx, job)
+            _explain_lack_of_words(tx, job)
     add_phrases(tx, changed, new_phrases)
-    continue_after_transcript(tx, transcribed)
+    continue_after_transcript(tx, [job for job in transcribed if job.active])
     save_jobs(tx, changed)
 
 
-def _warn_of_no_words(tx: Transaction, job: LockedJob) -> None:
-    """Warn that a recording with sound gave no words, unless a warning already says that it has speech."""
-    if job.checkpoint.has_sound and all(w.code not in UNCHECKED_SPEECH for w in warnings_of(tx, job)):
+def _explain_lack_of_words(tx: Transaction, job: LockedJob) -> None:
+    """Fail a job that no model could read, so that it never counts as done. Warn of sound with no speech."""
+    warnings = warnings_of(tx, job)
+    if unread := [warning for warning in warnings if warning.code == "unsupported_language"]:
+        message = f"No speech could be transcribed, from {unread[0].start:.1f} s to {unread[-1].end:.1f} s."
+        discard_windows(tx, job)
+        end_jobs(tx, [job], "failed", Failure("unsupported_option", f"{message} {unread[0].message}"))
+    elif job.checkpoint.has_sound and all(warning.code not in UNCHECKED_SPEECH for warning in warnings):
         message = "The recording is not silent, but no words were found. It may hold only music or noise."
         end = round(job.checkpoint.decoded / SAMPLE_RATE, 3)
         add_warnings(tx, job, [Notice("no_words", message, job.options.start, end)])

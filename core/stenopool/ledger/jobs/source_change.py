@@ -5,12 +5,11 @@ import sqlalchemy as sa
 from stenopool.ledger.database import Database
 from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.ledger.jobs.locking import lock_claimed_jobs, save_jobs
+from stenopool.ledger.jobs.windows import discard_windows
 from stenopool.ledger.queue.claim import Claim
-from stenopool.ledger.queue.steps import is_kind, requeue
-from stenopool.ledger.schema import jobs, phrases, segments, steps, voices
-from stenopool.pipeline.step_kinds import WINDOW_KINDS
+from stenopool.ledger.queue.steps import requeue
+from stenopool.ledger.schema import jobs, segments
 from stenopool.storage.sources import Source
-from stenopool.text.stitch import Stitcher
 
 
 class SourceChanges:
@@ -35,14 +34,11 @@ class SourceChanges:
             job = locked[claim.owner]
             if tx.sql.scalar(sa.select(sa.exists().where(segments.c.job_id == job.id))):
                 return False
-            for table in (phrases, voices):
-                tx.sql.execute(table.delete().where(table.c.job_id == job.id))
-            tx.sql.execute(steps.delete().where(steps.c.job_id == job.id, is_kind(*WINDOW_KINDS)))
+            discard_windows(tx, job)
             new = {"source": source, "warnings": [], "playback_bytes": None}
             if as_listed:
                 new |= {name: getattr(as_listed, name) for name in ("fingerprint", "transcript_fingerprint")}
             tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(new))
-            job.language, job.stitcher, job.stitched_windows = job.options.language, Stitcher(), 0
             job.expected_samples, job.progress, job.metered_seconds = 0, 0, 0
             requeue(tx, claim.step)
             save_jobs(tx, [job])

@@ -11,10 +11,11 @@ from stenopool.ledger.database import Transaction
 from stenopool.ledger.jobs.locking import LockedJob
 from stenopool.ledger.queue.scheduling import next_window_turn
 from stenopool.ledger.queue.steps import NOT_YET_TRIED, add_steps, arrival_turn, is_kind
-from stenopool.ledger.schema import jobs, steps
+from stenopool.ledger.schema import jobs, phrases, steps, voices
 from stenopool.pipeline.block import Block
-from stenopool.pipeline.step_kinds import DIARIZE, PREPARE, TRANSCRIBE, StepKind
+from stenopool.pipeline.step_kinds import DIARIZE, PREPARE, TRANSCRIBE, WINDOW_KINDS, StepKind
 from stenopool.pipeline.window import Window
+from stenopool.text.stitch import Stitcher
 
 LANGUAGE_DETECTION_WINDOWS = 3
 # Preparing pauses when a job whose windows run one at a time has this many waiting.
@@ -134,3 +135,11 @@ def _unfinished(
             )
             raise StenopoolError("cannot_resume", message)
     return numbered
+
+
+def discard_windows(tx: Transaction, job: LockedJob) -> None:
+    """Drop the windows of a job that has published nothing, with their results, so that it can start over."""
+    for table in (phrases, voices):
+        tx.sql.execute(table.delete().where(table.c.job_id == job.id))
+    tx.sql.execute(steps.delete().where(steps.c.job_id == job.id, is_kind(*WINDOW_KINDS)))
+    job.language, job.stitcher, job.stitched_windows = job.options.language, Stitcher(), 0
