@@ -1,17 +1,20 @@
 """This module makes phrases and finished jobs from written text, where a test needs no audio."""
 
+from dataclasses import replace
 from itertools import cycle
 
 import sqlalchemy as sa
 
 from stenopool.ledger.schema import metadata
-from stenopool.options import JobOptions
+from stenopool.options import JobOptions, parse_options
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
 from stenopool.segments import joined_text, speakers_of
 from stenopool.text.stitch import segment_of
 from stenopool.transcript import Transcript
+from stenopool_worker.redaction.redactor import Redactor
 
 WORD_SECONDS = 0.25
+_WITHOUT_NAMES = "phone,card,account,email,address,birth_date,id,password,number"
 
 
 def phrases(*lines, start=0.0):
@@ -31,6 +34,13 @@ def phrases(*lines, start=0.0):
 
 def text_of(phrase):
     return "".join(word.text for word in phrase.words).strip()
+
+
+def redacted(text, kinds=_WITHOUT_NAMES, terms=(), tagger=None, language="en", **options):
+    """Return the text with its secrets removed. A bar divides segments, and an empty segment is left out."""
+    heard = [replace(phrase, language=language) for phrase in phrases(*text.split(" | "))]
+    redactor = Redactor(heard, parse_options({"redact": kinds, **options}), terms, tagger)
+    return " | ".join(filter(None, (text_of(redactor(phrase)) for phrase in heard)))
 
 
 def transcript_of(*lines):

@@ -9,20 +9,26 @@ import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from benchmarks.contenders import hardware, measured, print_table
-from rig import media
+from rig import keypad, media
 from rig.panel import panel, readers
 from rig.scoring.secrets import Transcript, other_words, secrets_of
 from stenopool.parsing.redaction import KINDS
+from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.settings import read_settings
 from stenopool_worker.engines.registry import fetch_model
 from stenopool_worker.redaction.entity_model import fetch_entity_model
+from stenopool_worker.redaction.keypad import find_keypad_spans
 
 _CALLS = sorted((media.SHARED / "audio/calls").glob("*.ogg"))
 _COLUMNS = ["Secrets", "Heard", "Left in the text", "Found in the audio", "Other words removed"]
+_SETS = ("calls", "consultations", "conversations", "languages", "long", "meetings", "nonspeech", "short")
 _TIMED_ROUNDS = 5
 
 
@@ -49,6 +55,43 @@ def synthetic(given: argparse.Namespace, scratch: Path) -> None:
         for kind, counts in _counts(files, scratch, model).items()
     ]
     print_table(["Model", "Kind", *_COLUMNS], rows)
+
+
+def languages(given: argparse.Namespace, scratch: Path) -> None:
+    from benchmarks.accuracy.synthetic_calls import OTHER_LANGUAGES, calls_in
+
+    kinds, rows = ",".join(set(KINDS) - {"name", "address"}), []
+    for model, code in product(given.model, OTHER_LANGUAGES):
+        counts = _counts(calls_in(code, scratch, given.seed, given.rounds), scratch, model, kinds=kinds)
+        rows.append([model, code, *_cells(sum(counts.values(), Counter()))])
+    print_table(["Model", "Language", *_COLUMNS], rows)
+
+
+def tones(given: argparse.Namespace, scratch: Path) -> None:
+    """Have multimon-ng read typed cards from the redacted audio, and look for tones where there are none."""
+    random, calls = np.random.default_rng(given.seed), {}
+    for seconds, noise_db in product((0.04, 0.06, 0.1, 0.2), (-30, -10, -3)):
+        keys = keypad.typed("".join(random.choice([*"0123456789"], 16)), seconds, random.uniform(0.05, 0.6))
+        call = (media.lines(0, 1) + media.silence(1) + media.Speech(keys) + media.silence(1)).audio
+        noise = random.normal(0, keypad.LEVEL * 10 ** (noise_db / 20), len(call))
+        file = scratch / f"keys-{seconds * 1000:.0f}ms{noise_db}dB.wav"
+        calls[media.write(file, media.Speech(keypad.through_mu_law(call + noise)))] = seconds, noise_db
+    _transcribe(list(calls), scratch, "base", "--redact", "card", "--redacted-audio")
+    rows = [
+        [
+            *made,
+            *(len(keypad.decoded_keys(media.decoded(f))) for f in (file, file.with_suffix(".redacted.wav"))),
+        ]
+        for file, made in calls.items()
+    ]
+    print_table(["Seconds of a key", "Noise, dB", "Keys decoded before", "After"], rows)
+    files = [file for folder in _SETS for file in (media.SHARED / "audio" / folder).iterdir()]
+    audio = (media.decoded(file) for file in files if file.suffix in (".flac", ".mp3", ".ogg"))
+    found = [(len(own) / SAMPLE_RATE / 60, len(find_keypad_spans([own[None]]))) for own in audio]
+    print_table(
+        ["Minutes of speech and music", "Taken for tones"],
+        [[round(sum(n)) for n in zip(*found, strict=True)]],
+    )
 
 
 def ordinary(given: argparse.Namespace, scratch: Path) -> None:
@@ -79,10 +122,12 @@ def speed(given: argparse.Namespace, scratch: Path) -> None:
     print_table(["Recording", "Seconds", "With redact=all", "Ratio"], rows)
 
 
-def _counts(files: Sequence[Path], scratch: Path, model: str, *flags: str) -> dict[str, Counter[str]]:
+def _counts(
+    files: Sequence[Path], scratch: Path, model: str, *flags: str, kinds: str = "all"
+) -> dict[str, Counter[str]]:
     """Return the counts by each recording's last secret's kind, and print every fault."""
     plain, _ = _transcribe(files, scratch, model, *flags)
-    redacted, _ = _transcribe(files, scratch, model, *flags, "--redact", "all", "--redacted-audio")
+    redacted, _ = _transcribe(files, scratch, model, *flags, "--redact", kinds, "--redacted-audio")
     copies = {file: scratch / f"{file.stem}.redacted.wav" for file in files}
     again, _ = _transcribe(list(copies.values()), scratch, model, *flags)
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -117,19 +162,24 @@ def _transcribe(
         model,
         *flags,
     ]
-    seconds, _ = measured(
-        [*command, "--language", "en", "--redo", "-f", "json", "-o", str(scratch)], str(scratch)
-    )
+    seconds, _ = measured([*command, "--redo", "-f", "json", "-o", str(scratch)], str(scratch))
     return {file: json.loads((scratch / f"{file.stem}.json").read_bytes()) for file in files}, seconds
 
 
 def main() -> None:
-    parts = {"calls": calls, "synthetic": synthetic, "ordinary": ordinary, "speed": speed}
+    parts = {
+        "calls": calls,
+        "synthetic": synthetic,
+        "languages": languages,
+        "tones": tones,
+        "ordinary": ordinary,
+        "speed": speed,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--model", nargs="+", default=["base", "parakeet"])
     parser.add_argument("--seed", type=int, default=2, help="It chooses the synthetic secrets and voices.")
-    parser.add_argument("--rounds", type=int, default=3, help="Each has 11 synthetic calls.")
+    parser.add_argument("--rounds", type=int, default=3, help="Each has a synthetic call of every form.")
     given = parser.parse_args()
     fetch_entity_model(read_settings())
     for model in {"base", *given.model}:

@@ -4,6 +4,7 @@ import json
 import random
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -24,7 +25,11 @@ _FIRST = ["Priya", "Tomasz", "Grace", "Mohammed", "Chloe", "Kenji", "Oliver", "A
 _LAST = ["Novak", "Okafor", "Lindqvist", "Baker", "Tanaka", "Moreno", "Whitfield", "Haddad", "Murphy", "Chen"]
 _STREETS = ["Maple Avenue", "Kingfisher Road", "Cedar Drive", "West Lake Boulevard", "Orchard Lane"]
 _TOWNS = ["Dayton, Ohio", "Salem, Oregon", "Austin, Texas", "Boulder, Colorado", "Tampa, Florida"]
+_PASSWORD_WORDS = ["purple", "harbour", "tiger", "lantern", "copper", "meadow"]
+_DAYS = {3: "third", 9: "ninth", 12: "twelfth", 20: "twentieth"}
 _DOMAINS = ["gmail", "example", "outlook", "riverside"]
+
+_CLOSING = "Thank you. Is there anything else that I can do for you?"
 
 # A secret has its written value, and the parts in which it is spoken.
 _Secret = tuple[str, list[str]]
@@ -62,6 +67,32 @@ def _spelled(choice: random.Random) -> _Secret:
     return f"{last} {' '.join(letters)}", [f"{last}, spelled {', '.join(letters)}"]
 
 
+def _passport(choice: random.Random) -> _Secret:
+    letter, (digits, spoken) = choice.choice("KLMPX"), _number(choice, 3, 4)
+    return f"{letter} {digits}", [f"{letter}, {spoken[0]}", spoken[1]]
+
+
+def _password(choice: random.Random) -> _Secret:
+    words, (digits, (spoken,)) = " ".join(choice.sample(_PASSWORD_WORDS, 2)), _number(choice, 2)
+    return f"{words} {digits}", [f"{words} {spoken}"]
+
+
+def _birth_date(choice: random.Random) -> _Secret:
+    (day, ordinal), month = choice.choice([*_DAYS.items()]), choice.choice(["March", "July", "October"])
+    year = choice.randrange(1951, 1999)
+    return f"{day} {ordinal} {month} {year}", [f"the {ordinal} of {month}, {year}"]
+
+
+def _with_asides(choice: random.Random) -> _Secret:
+    value, (first, second, third, last) = _number(choice, 4, 4, 4, 4)
+    return value, [
+        f"{first}. Hold on, this print is very small",
+        second,
+        f"Let me turn a lamp on. {third}",
+        last,
+    ]
+
+
 # Each has its kind, the agent's question, the words before the answer, and what makes the answer.
 _CASES: list[tuple[str, str, str, Callable[[random.Random], _Secret]]] = [
     ("card", "May I have the card number?", "Sure, it is", lambda c: _number(c, 4, 4, 4, 4)),
@@ -69,7 +100,11 @@ _CASES: list[tuple[str, str, str, Callable[[random.Random], _Secret]]] = [
     ("card", "And the security code on the back?", "That is", lambda c: _number(c, 3)),
     ("account", "What is your account number?", "", lambda c: _number(c, 3, 3, 2)),
     ("phone", "Where can we reach you?", "Try", lambda c: _number(c, 3, 3, 4)),
-    ("number", "I need your social security number.", "It is", lambda c: _number(c, 3, 2, 4)),
+    ("card", "Go ahead and read it out.", "", _with_asides),
+    ("id", "Do you have a document with you?", "My passport is", _passport),
+    ("password", "How do you sign in?", "The password is", _password),
+    ("birth_date", "How old are you?", "I was born on", _birth_date),
+    ("id", "I need your social security number.", "It is", lambda c: _number(c, 3, 2, 4)),
     ("email", "Where shall I send the receipt?", "Please use", _email),
     ("email", "What is your email address?", "It is", _email),
     ("address", "Where should we deliver it?", "We are at", _address),
@@ -78,28 +113,91 @@ _CASES: list[tuple[str, str, str, Callable[[random.Random], _Secret]]] = [
 ]
 
 
+@dataclass(frozen=True)
+class _Language:
+    voice: str
+    digits: str
+    email: str
+    questions: tuple[str, str, str]  # They ask for a card, a telephone number and an e-mail address.
+    closing: str
+
+
+OTHER_LANGUAGES = {
+    "es": _Language(
+        "es/es_ES/davefx/medium/es_ES-davefx-medium.onnx",
+        "cero uno dos tres cuatro cinco seis siete ocho nueve",
+        "{} punto {} arroba {} punto com",
+        ("¿Me dice el número de su tarjeta?", "¿Dónde podemos llamarle?", "¿Adónde le envío el recibo?"),
+        "Muchas gracias. ¿Hay algo más que pueda hacer por usted esta mañana?",
+    ),
+    "de": _Language(
+        "de/de_DE/thorsten/medium/de_DE-thorsten-medium.onnx",
+        "null eins zwei drei vier fünf sechs sieben acht neun",
+        "{} Punkt {} ät {} Punkt com",
+        (
+            "Wie lautet Ihre Kartennummer?",
+            "Wie können wir Sie erreichen?",
+            "Wohin soll ich die Rechnung schicken?",
+        ),
+        "Vielen Dank. Kann ich sonst noch etwas für Sie tun?",
+    ),
+    "fr": _Language(
+        "fr/fr_FR/siwis/medium/fr_FR-siwis-medium.onnx",
+        "zéro un deux trois quatre cinq six sept huit neuf",
+        "{} point {} arobase {} point com",
+        (
+            "Quel est le numéro de votre carte ?",
+            "Comment pouvons-nous vous joindre ?",
+            "Où dois-je envoyer le reçu ?",
+        ),
+        "Merci beaucoup. Est-ce que je peux faire autre chose pour vous ?",
+    ),
+}
+
+
 def synthetic_calls(folder: Path, seed: int, rounds: int) -> list[Path]:
-    """Write mono calls, each beside a list of its secrets as the real calls have."""
+    """Write mono calls in English, each beside a list of its secrets as the real calls have."""
     choice, files = random.Random(seed), []
     for number, (kind, question, opening, make) in enumerate(_CASES * rounds):
         agent, caller = choice.sample(_VOICES, 2)
-        (value, parts), call = make(choice), _spoken(agent, question) + media.silence(0.6)
-        start, interjects = call.seconds, choice.random() < 0.5
-        for position, part in enumerate(parts):
-            if position:
-                call += (
-                    _spoken(agent, choice.choice(["Okay.", "Yes.", "Right."]))
-                    if interjects
-                    else media.silence(0.2)
-                )
-            call += _spoken(caller, f"{'' if position else opening} {part}.") + media.silence(0.3)
-        secret = {"type": kind, "value": value, "start": start, "end": call.seconds}
-        call += media.silence(0.8) + _spoken(
-            agent, "Thank you. Is there anything else that I can do for you?"
-        )
-        files.append(media.write(folder / f"synthetic-{number}.flac", call))
-        files[-1].with_suffix(".pii.json").write_text(json.dumps([secret]))
+        (value, parts), interjects = make(choice), choice.random() < 0.5
+        answer = _spoken(caller, f"{opening} {parts[0]}.")
+        for part in parts[1:]:
+            pause = (
+                _spoken(agent, choice.choice(["Okay.", "Yes.", "Right."]))
+                if interjects
+                else media.silence(0.2)
+            )
+            answer += media.silence(0.3) + pause + _spoken(caller, f"{part}.")
+        turns = _spoken(agent, question), answer, _spoken(agent, _CLOSING)
+        files.append(_write_call(folder / f"synthetic-{number}.flac", kind, value, *turns))
     return files
+
+
+def calls_in(code: str, folder: Path, seed: int, rounds: int) -> list[Path]:
+    """Write calls in one of OTHER_LANGUAGES, with a card, a telephone number or an e-mail address."""
+    choice, language, files = random.Random(seed), OTHER_LANGUAGES[code], []
+    kinds = list(zip(("card", "phone", "email"), language.questions, strict=True))
+    for number, (kind, question) in enumerate(kinds * rounds):
+        if kind == "email":
+            names = [choice.choice(words) for words in (_FIRST, _LAST, _DOMAINS)]
+            value, said = " ".join(names), language.email.format(*names)
+        else:
+            value, _ = _number(choice, *((4, 4, 4, 4) if kind == "card" else (3, 3, 3)))
+            groups = ([language.digits.split()[int(digit)] for digit in group] for group in value.split())
+            said = ", ".join(map(" ".join, groups))
+            value += f" {said}"
+        turns = (_spoken(language.voice, text) for text in (question, f"{said}.", language.closing))
+        files.append(_write_call(folder / f"{code}-{number}.flac", kind, value, *turns))
+    return files
+
+
+def _write_call(file: Path, kind: str, value: str, *turns: media.Speech) -> Path:
+    question, answer, closing = turns
+    start = (question := question + media.silence(0.6)).seconds
+    secret = {"type": kind, "value": value, "start": start, "end": start + answer.seconds}
+    file.with_suffix(".pii.json").write_text(json.dumps([secret]))
+    return Path(media.write(file, question + answer + media.silence(1.1) + closing))
 
 
 @cache

@@ -214,7 +214,11 @@ class JobOptions(_Strict):
     redact: Annotated[tuple[RedactionKind, ...], BeforeValidator(redaction_kinds)] = Field(
         (),
         description="Remove these from the text and the audio: `all`, or some of `name`, `phone`, `card`, "
-        "`account`, `email`, `address` and `number`. Segments then come at the end.",
+        "`account`, `email`, `address`, `birth_date`, `id`, `password`, `keypad` and `number`. "
+        "Segments then come at the end.",
+    )
+    redact_style: Literal["label", "numbered"] = Field(
+        "label", description="With `numbered`, `[NAME 1]` is the same person throughout a recording."
     )
     redact_terms: Annotated[tuple[str, ...], BeforeValidator(redaction_terms)] = Field(
         (),
@@ -395,6 +399,8 @@ class JobOptions(_Strict):
             raise ValueError("a segment has one speaker; leave out single_segment or speakers")
         if self.output and self.output.redacted_audio and not self.redacts:
             raise ValueError("redacted_audio needs redact or redact_terms")
+        if self.redact_style != "label" and not self.redacts:
+            raise ValueError("redact_style needs redact or redact_terms")
         if self.channel_names and not self.has_channels:
             raise ValueError("channel_names needs channels=separate or track=all")
         if self.grammar and (

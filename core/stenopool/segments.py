@@ -74,7 +74,7 @@ class Notice:
 
 @dataclass(frozen=True, slots=True)
 class Redaction:
-    """A redaction says where words were removed. Its kind is one of `redact`'s, or `term` or `edit`."""
+    """A redaction says where sound was removed. Its kind is `redact`'s, `term`, `edit` or `withheld`."""
 
     kind: str
     start: float

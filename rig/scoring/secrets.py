@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 _DIGITS = "zero one two three four five six seven eight nine".split()  # noqa: SIM905
-_TRIVIAL = {"at", "dot", "double", "triple", "oh", "a", "i"}
-_PLACEHOLDER = re.compile(r"\[[A-Z]+\]")
+_TRIVIAL = {"at", "dot", "double", "triple", "oh", "a", "i", "of", "the"}
+_PLACEHOLDER = re.compile(r"\[[A-Z_]+\]")
 _SLACK_SECONDS = 0.7
 
 Transcript = dict[str, Any]
@@ -48,19 +48,21 @@ def other_words(plain: Transcript, redacted: Transcript, secrets: Sequence[Secre
 
     A word of a secret that was misheard is among them, so the share errs on the high side.
     """
-    gaps = [(channel, word) for channel, word in words_of(redacted) if _PLACEHOLDER.search(word["word"])]
+    kept = [(channel, word) for channel, word in words_of(redacted) if not _PLACEHOLDER.search(word["word"])]
     others = [(c, word) for c, word in words_of(plain) if not any(secret.is_in(word) for secret in secrets)]
     removed = [
         word["word"].strip()
         for channel, word in others
-        if any(
-            c == channel and gap["start"] <= (word["start"] + word["end"]) / 2 <= gap["end"]
-            for c, gap in gaps
-        )
+        if any(_is_within(word, span) for span in redacted["redactions"])
+        and not any(c == channel and _is_within(word, other) for c, other in kept)
     ]
     return removed, len(others)
 
 
+def _is_within(word: dict[str, Any], times: dict[str, Any]) -> bool:
+    return bool(times["start"] <= (word["start"] + word["end"]) / 2 <= times["end"])
+
+
 def _pieces(text: str) -> set[str]:
-    found = re.findall(r"[a-z]+(?:'[a-z]+)?|[0-9]", text.lower().replace("'s", ""))
+    found = re.findall(r"[^\W\d_]+(?:'[a-z]+)?|[0-9]", text.lower().replace("'s", ""))
     return {str(_DIGITS.index(piece)) if piece in _DIGITS else piece for piece in found} - _TRIVIAL

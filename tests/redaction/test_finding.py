@@ -4,19 +4,11 @@ import re
 
 import pytest
 
-from rig.written import phrases, text_of
+from rig.written import phrases, redacted
 from stenopool.options import parse_options
 from stenopool_worker.audio.silencing import Silence, silenced
 from stenopool_worker.redaction.numbers import passes_luhn
 from stenopool_worker.redaction.redactor import Redactor
-
-WITHOUT_NAMES = "phone,card,account,email,address,number"
-
-
-def redacted(text, kinds=WITHOUT_NAMES, terms=(), tagger=None):
-    heard = phrases(*text.split(" | "))
-    redactor = Redactor(heard, parse_options({"redact": kinds}), terms, tagger)
-    return " | ".join(text_of(redactor(phrase)) for phrase in heard)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from structlog.testing import capture_logs
 
-from rig import media
+from rig import keypad, media
 from rig.decoding import decode
 from rig.local_server import LocalServer, matches_text
 from rig.processes import stenopool
@@ -14,6 +14,7 @@ from rig.scoring.secrets import other_words, secrets_of
 from rig.servers import eventually
 from rig.written import whole_database
 from stenopool.pipeline.window import samples
+from stenopool.segments import Notice
 
 
 def read(server, job_id, part="transcript", **query):
@@ -73,18 +74,58 @@ def test_the_command_writes_the_redacted_text_and_audio_and_leaves_the_source(ba
     assert not [file for file in (tmp_path / "home").rglob("*") if file.is_file()]
 
 
-def test_a_kind_that_is_not_found_in_the_language_fails_the_job_and_shows_nothing(local_server):
-    speech = media.lines(0, 2, media.SPANISH_SAMPLE)
-    job = local_server.ended(local_server.submit(speech, redact="phone,name"))
-    assert job.error.code == "unsupported_option"
-    assert (
-        "Spanish, in which redact cannot find name, phone" in job.error.message
-        and "redact_terms" in job.error.message
+def test_a_job_in_which_nothing_can_be_searched_fails_and_shows_nothing(local_server):
+    job = local_server.ended(
+        local_server.submit(media.lines(0, 2, media.SPANISH_SAMPLE), redact="phone,address")
     )
+    assert job.error.code == "unsupported_option"
+    assert "Spanish, in which redact cannot find address." in job.error.message
     assert read(local_server, job.id).json()["text"] == ""
     assert refusal(read(local_server, job.id, "audio"))[:2] == (409, "audio_not_ready")
-    term = local_server.transcribe(speech).segments[0].words[1].word.strip()
-    assert "[REDACTED]" in local_server.transcribe(speech, redact_terms=term).text
+
+
+def test_terms_are_found_in_any_language(local_server):
+    speech = media.lines(0, 2, media.SPANISH_SAMPLE)
+    assert "[REDACTED]" in local_server.transcribe(speech, redact_terms="niños").text
+
+
+def test_speech_in_a_language_that_is_not_covered_is_withheld_and_silent(local_server, tmp_path):
+    english, spanish = media.lines(0, 3) + media.silence(2), media.lines(0, 2, media.SPANISH_SAMPLE)
+    transcript = local_server.transcribe(english + spanish, redact="address")
+    spoken, _, rest = transcript.text.partition("[WITHHELD]")
+    assert matches_text(spoken, english.text) and not rest.replace("[WITHHELD]", "").strip(" .,")
+    assert [warning.code for warning in transcript.warnings] == ["withheld"]
+    assert {span.kind for span in transcript.redactions} == {"withheld"}
+    (audio,) = audio_of(local_server, transcript.job_id, tmp_path / "copy.wav")
+    assert audio[: samples(english.seconds)].any() and not audio[samples(english.seconds) :].any()
+
+
+@pytest.mark.parametrize("code", ["repetition", "token_limit"])
+def test_text_that_looped_or_was_cut_off_is_withheld_and_silent(local_server, tmp_path, monkeypatch, code):
+    first, second = media.lines(0, 2) + media.silence(6), media.lines(3, 4)
+
+    def doubting_the_second(request, result):
+        return [Notice(code, "Doubtful.", 0, request.window.seconds)] * (
+            request.window.seconds < second.seconds + 1
+        )
+
+    monkeypatch.setattr("stenopool_worker.recognition.recognizer.find_warnings", doubting_the_second)
+    transcript = local_server.transcribe(first + second, language="en", redact="card")
+    assert matches_text(transcript.text.replace("[WITHHELD]", ""), first.text)
+    assert [span.kind for span in transcript.redactions] == ["withheld"]
+    (audio,) = audio_of(local_server, transcript.job_id, tmp_path / "copy.wav")
+    assert not audio[samples(first.seconds) :].any()
+
+
+def test_a_card_that_is_typed_on_the_keypad_is_silent_and_listed(local_server, tmp_path):
+    before, keys = media.lines(0, 1) + media.silence(1), media.Speech(keypad.typed("4539148803436467"))
+    call = before + keys + media.silence(1) + media.lines(1, 2)
+    assert keypad.decoded_keys(call.audio) == "4539148803436467"
+    transcript = local_server.transcribe(call, language="en", redact="card")
+    (span,) = transcript.redactions
+    assert (span.kind, span.start) == ("keypad", pytest.approx(before.seconds, abs=0.05))
+    (audio,) = audio_of(local_server, transcript.job_id, tmp_path / "copy.wav")
+    assert keypad.decoded_keys(audio) == "" and matches_text(transcript, call.text)
 
 
 def test_redaction_holds_with_speakers_and_without_word_times_and_on_silence(local_server, speaker_models):

@@ -8,17 +8,21 @@ from typing import Any, Literal, get_args
 
 from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word, read_list
 
-RedactionKind = Literal["name", "phone", "card", "account", "email", "address", "number"]
+RedactionKind = Literal[
+    "name", "phone", "card", "account", "email", "address", "birth_date", "id", "password", "keypad", "number"
+]
 KINDS: tuple[RedactionKind, ...] = get_args(RedactionKind)
 HIDDEN = "(hidden)"  # Replies show this in place of the terms, which are secrets themselves.
 
 _TERM = re.compile(r' *"[^"\n]*"|(?:[^,;\t\r\n，、；]|(?<=\d),(?=\d{3}\b))+')
+_BIRTH_DATE = re.compile(r"birth[ -]?date|dates?[ _-]of[ _-]birth|\bdob\b")
 _EVERY, _NONE = {"all", "true", "yes"}, {"none", "false", "no"}
 
 
 def redaction_kinds(given: Any) -> tuple[str, ...]:
     text = ",".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
-    names = set(re.findall(r"""[^\s,;|"'\[\]\ufeff]+""", text.lower()))
+    text = _BIRTH_DATE.sub("birth_date", text.lower())
+    names = set(re.findall(r"""[^\s,;|"'\[\]\ufeff]+""", text))
     if names <= _NONE:
         return ()
     kinds = {re.sub("(?<=ss)es$|(?<!s)s$|-", "", name) for name in names - _EVERY}

@@ -11,11 +11,15 @@ REACH_SECONDS, REACH_BESIDE_CODE_SECONDS = 0.75, 10.0
 PLAIN_WORD = re.compile(r"\W*[^\W\d_]{2,}(?:['’]\w+)?\W*")
 # A translation's words do not lie on the speech that they render, so its segments are silenced whole.
 TRANSLATION_MARGIN_SECONDS = 1.0
+WITHHELD = (
+    "withheld"  # This is the kind of a span, and the code of a warning, for speech that was not searched.
+)
+# Where a job has one of these warnings, its text may differ from what was said, so a search proves nothing.
+UNRELIABLE_TEXT = {"repetition", "token_limit", "other_language"}
 # These warnings mark speech that could not be searched or placed. It may hold a secret, so it is silenced.
-UNCHECKED_SPEECH = {
+UNCHECKED_SPEECH = UNRELIABLE_TEXT | {
     "speech_without_words",
     "unsupported_language",
-    "other_language",
     "grammar_mismatch",
     "alignment_failed",
 }

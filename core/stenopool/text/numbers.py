@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from text_to_num import Occurence, Token, find_numbers
 
@@ -18,7 +19,7 @@ from stenopool.text.english_numbers import find_english_numbers
 from stenopool.text.matching import Match
 from stenopool.text.spelling import Spelling
 
-_OTHER_LANGUAGES = ("de", "es", "fr", "it", "nl", "pt")
+OTHER_LANGUAGES = ("de", "es", "fr", "it", "nl", "pt")
 _PAUSE_SECONDS = 1.0  # No number goes on across a longer pause.
 _HIDDEN = "\0"
 _TOKEN = re.compile(r"[\w-]+|[^ ]")
@@ -70,19 +71,32 @@ class _Token(Token):  # type: ignore[misc]
         return self.found[0]
 
 
-def _other_numbers(text: str, language: str) -> Iterator[Match]:
-    if language not in _OTHER_LANGUAGES:
-        return
+class FoundNumber(NamedTuple):
+    start: int
+    end: int
+    digits: str
+    occurrence: Occurence
+
+
+def runs_of_numbers(text: str, language: str) -> list[list[FoundNumber]]:
+    """Return the numbers that are spelled out in one of OTHER_LANGUAGES. Those of a run are adjacent."""
     tokens = [_Token(found) for found in _TOKEN.finditer(text)]
-    runs: list[list[Occurence]] = []
+    runs: list[list[FoundNumber]] = []
     for number in find_numbers(tokens, language, 0):
-        if runs and runs[-1][-1].end == number.start:
-            runs[-1].append(number)
+        found = FoundNumber(
+            tokens[number.start].found.start(), tokens[number.end - 1].found.end(), number.text, number
+        )
+        if runs and runs[-1][-1].occurrence.end == number.start:
+            runs[-1].append(found)
         else:
-            runs.append([number])
-    for run in filter(_reads_better_in_digits, runs):
-        start, end = tokens[run[0].start].found.start(), tokens[run[-1].end - 1].found.end()
-        yield Match(start, end, "".join(number.text for number in run))
+            runs.append([found])
+    return runs
+
+
+def _other_numbers(text: str, language: str) -> Iterator[Match]:
+    for run in runs_of_numbers(text, language) if language in OTHER_LANGUAGES else []:
+        if _reads_better_in_digits([number.occurrence for number in run]):
+            yield Match(run[0].start, run[-1].end, "".join(number.digits for number in run))
 
 
 def _reads_better_in_digits(run: list[Occurence]) -> bool:

@@ -5,27 +5,31 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from stenopool.parsing.redaction import KINDS
+from stenopool.pipeline.redactions import WITHHELD
 from stenopool.pipeline.results import TimedWord
 
-PLACEHOLDER = re.compile(rf"\[(?:REDACTED|{'|'.join(KINDS).upper()})\]")
+PLACEHOLDER = re.compile(rf"\[(?:REDACTED|{'|'.join((*KINDS, WITHHELD)).upper()})(?: \d+)?\]")
 _OPENING = re.compile(r"""\s*["“„‘«¿¡「『]*""")
 _CLOSING = re.compile(r"""(?:['’]s)?[.,;:!?…"”’»」』。、，；：！？]{0,4}$""")
 
 
-def placeholder(kind: str) -> str:
-    return "[REDACTED]" if kind in ("term", "edit") else f"[{kind.upper()}]"
+def placeholder(kind: str, number: int | None = None) -> str:
+    name = "REDACTED" if kind in ("term", "edit") else kind.upper()
+    return f"[{name} {number}]" if number else f"[{name}]"
+
+
+def in_place_of(run: Sequence[TimedWord], label: str) -> TimedWord:
+    """Return a placeholder with the run's times, and with the punctuation around it."""
+    opening, closing = _OPENING.match(run[0].text), _CLOSING.search(run[-1].text)
+    assert opening and closing
+    probability = min(word.probability for word in run)
+    return TimedWord(opening[0] + label + closing[0], [], run[0].start, run[-1].end, probability)
 
 
 def with_placeholders(words: Sequence[TimedWord], kinds: Sequence[str | None]) -> list[TimedWord]:
-    """Replace each run of words of one kind by a placeholder with the run's times. None keeps a word."""
+    """Replace each run of words of one kind by a placeholder. None keeps a word."""
     result = []
     for kind, group in groupby(zip(words, kinds, strict=True), key=lambda pair: pair[1]):
         run = [word for word, _ in group]
-        if kind is None:
-            result += run
-            continue
-        opening, closing = _OPENING.match(run[0].text), _CLOSING.search(run[-1].text)
-        assert opening and closing
-        text, probability = opening[0] + placeholder(kind) + closing[0], min(w.probability for w in run)
-        result.append(TimedWord(text, [], run[0].start, run[-1].end, probability))
+        result += [in_place_of(run, placeholder(kind))] if kind else run
     return result

@@ -63,7 +63,7 @@ class LocalRunner:
         model = self._likeliest_model(options)
         capabilities_of(model).check(model, options)
         for each in passes_for(options, self._settings):
-            each.check_language(options.language)
+            each.check_language(options.only_language)
             each.fetch_models()
         if (first := self._load_first_model(options)) == self._likeliest_model(options):
             self._engine(first).check_options(options)

@@ -19,6 +19,18 @@ _WITHOUT_STREET_TYPE = re.compile(
     rf"|(?:(?<=address is )|(?<=\blive at ))(?<!mail address is )(?:\d{{1,6}}|{_NUMBER_WORD})\b"
     rf"|(?<=code is )(?:(?:[A-Z]|\d|{_NUMBER_WORD})\b[ ,.-]{{1,2}}){{4,7}}[A-Z]\b"
 )
+_PROPER_WORD = rf"(?!(?i:{'|'.join(english.COMMON)})\b)[A-Z][\w'’]+"
+_HOUSE = rf"\b(?:{_PROPER_WORD} ){{1,3}}(?i:{'|'.join(english.HOUSE_TYPES)})\b"
+_FLAT = (
+    rf"(?i:\b(?:flat|apartment|apt\.?|unit|suite)(?: number)?(?:[ -](?:\d+[a-z]?|[a-z]|{_NUMBER_WORD})\b)+)"
+)
+_TO_STREET = r"[,.]? (?:(?i:on|in|at|off|and|that's|it's) )*"
+_STREET = rf"(?:{_PROPER_WORD} ){{1,3}}(?i:{_STREET_TYPE.pattern})"
+_NAMED_HOUSE = re.compile(rf"(?:{_FLAT}{_TO_STREET})?{_HOUSE}(?P<street>{_TO_STREET}{_STREET})?")
+_BEFORE_STREET = re.compile(rf"(?:(?:{_FLAT}|{_HOUSE}){_TO_STREET})+$")
+_ASKS_FOR_TOWN = re.compile(
+    r"\b(?:town|city|village)(?: is that(?: in)?\?|(?:, please)?\?| is\b)", re.IGNORECASE
+)
 _MAX_STREET_WORDS, _MAX_TOWN_WORDS = 5, 4
 _MAX_PAUSE_SECONDS = 8
 _POSTAL_CODE_DIGITS = 5
@@ -27,9 +39,23 @@ _POSTAL_CODE_DIGITS = 5
 def find_addresses(recording: RecordingText, context: Context) -> Iterator[Finding]:
     for match in _STREET_TYPE.finditer(recording.text):
         if street := _street(recording, match, announced=context.suggests("address", match.start())):
-            yield Finding("address", [*street, *_rest(recording, match.end())])
+            house = _house_before(recording.text, min(street)[0])
+            yield Finding("address", [*house, *street, *_rest(recording, match.end())])
+    for match in _NAMED_HOUSE.finditer(recording.text):
+        if match["street"] or context.suggests("address", match.start()):
+            yield Finding("address", [match.span(), *_rest(recording, match.end())])
+    for match in _ASKS_FOR_TOWN.finditer(recording.text):
+        places = recording.replies_to(match.end() - 1) if match[0].endswith("?") else [match.end()]
+        for place in places if context.suggests("address", match.start()) else []:
+            yield Finding("address", list(_rest(recording, place)))
     for match in _WITHOUT_STREET_TYPE.finditer(recording.text):
         yield Finding("address", [match.span(), *_rest(recording, match.end())])
+
+
+def _house_before(text: str, street: int) -> list[Range]:
+    """Return the flat and the name of the house that come before the street at this offset."""
+    found = _BEFORE_STREET.search(text, max(street - 80, 0), street)
+    return [(found.start(), found.end() - 1)] if found else []
 
 
 def _street(recording: RecordingText, street_type: re.Match[str], *, announced: bool) -> list[Range]:
@@ -60,13 +86,15 @@ def _street(recording: RecordingText, street_type: re.Match[str], *, announced: 
 def _rest(recording: RecordingText, offset: int) -> Iterator[Range]:
     """Yield the words after a street that go on with the address, up to the end of its postal code."""
     tokens, digits = recording.words_after(offset), 0
+    linking: list[Range] = []
     for number, token in enumerate(tokens):
         word = english.plain(token[0])
         is_digits = _is_digits(token)
         is_past_code = digits >= _POSTAL_CODE_DIGITS and not is_digits
         if is_past_code or recording.pause_between(offset, token.start()) > _MAX_PAUSE_SECONDS:
             return
-        if _is_filler(token) or word in ("in", "of", "the"):
+        if _is_filler(token) or word in english.BEFORE_TOWN:
+            linking += [token.span()] if word in english.BEFORE_TOWN else []
             continue
         is_attached = token.start() == offset
         is_place = _may_name_place(token) and (token[0][0].isupper() or _leads_to_code(tokens[number:]))
@@ -74,7 +102,8 @@ def _rest(recording: RecordingText, offset: int) -> Iterator[Range]:
             return
         digits = (digits + (len(word) if word.isdecimal() else 1)) if is_digits else 0
         offset = token.end()
-        yield token.span()
+        yield from [*linking, token.span()]
+        linking = []
 
 
 def _leads_to_code(tokens: list[re.Match[str]]) -> bool:

@@ -14,6 +14,19 @@ TENS = {word: f"{value}0" for value, word in enumerate(_TENS.split(), start=2)}
 SCALES = {"hundred": "00", "thousand": "000", "million": "000000", "billion": "000000000"}
 REPEATS = {"double": 2, "triple": 3, "treble": 3, "quadruple": 4}
 NUMBER_WORDS = frozenset({*DIGITS, *TEENS, *TENS, *SCALES, *REPEATS})
+ORDINALS = _words(
+    """
+    first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth
+    fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth
+    """
+)
+_MONTHS = "january february march april may june july august september october november december"
+MONTHS = _MONTHS.split()
+# This pattern matches the spelling alphabet.
+ALPHABET = (
+    "alpha|alfa|bravo|charlie|delta|echo|foxtrot|golf|hotel|india|juliett?|kilo|lima|mike|november|oscar|papa|"
+    "quebec|romeo|sierra|tango|uniform|victor|whiske?y|x-?ray|yankee|zulu"
+)
 # A model may write these homophones for a digit.
 HOMOPHONES = _words("for fore to too won ate tree free sex")
 
@@ -51,6 +64,24 @@ COMMON = FILLERS | _words(
     """
 )
 
+# After "the password is", these words say something about the password, and are not it.
+SAID_OF_PASSWORDS = _words(
+    """
+    not no never wrong incorrect invalid expired locked blocked missing required needed too very being been
+    going now still already sent reset changed updated working correct i i'm i'll i've you we don't
+    """
+)
+
+HOUSE_TYPES = _words(
+    "cottage cottages house farm farmhouse lodge manor hall barn villa mansions tower bungalow"
+)
+# These words may lead from a street to its town, as in "which is just outside Leeds".
+BEFORE_TOWN = _words(
+    """
+    in of the which that we we're i'm am are here over near outside just located town city village county
+    state and is it's that's
+    """
+)
 STREET_TYPES = _words(
     """
     street st avenue ave road rd boulevard blvd lane ln terrace crescent parkway pkwy highway hwy plaza alley

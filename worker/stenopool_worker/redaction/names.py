@@ -14,13 +14,9 @@ _INTRODUCTION = re.compile(
     r"(?: is|['’]s)[,.]?(?: (?:u[hm]|it.s),?)*)"
     r"|(?P<title>\b(?:Mr|Mrs|Ms|Miss|Mister|Dr)\b)"
 )
-_ALPHABET = (
-    "alpha|alfa|bravo|charlie|delta|echo|foxtrot|golf|hotel|india|juliett?|kilo|lima|mike|november|oscar|papa|"
-    "quebec|romeo|sierra|tango|uniform|victor|whiske?y|x-?ray|yankee|zulu"
-)
 _LETTER = re.compile(
     rf"(?<![\w'’])(?P<twice>double[ -])?(?:(?P<letter>[a-z])(?![\w'’])(?:,? (?:as in|for|like) \w+)?"
-    rf"|(?P<code>{_ALPHABET})\b)",
+    rf"|(?P<code>{english.ALPHABET})\b)",
     re.IGNORECASE,
 )
 _BETWEEN_LETTERS = re.compile(rf"(?:[ ,.-]|\b(?:{'|'.join(english.BACKCHANNELS)}|got it)\b)*", re.IGNORECASE)

@@ -6,10 +6,11 @@ from stenopool_worker.redaction.context import Context, Cue
 from stenopool_worker.redaction.recording_text import Finding, RecordingText
 from stenopool_worker.redaction.spoken_numbers import SpokenNumber
 
-_NUMERIC_KINDS = ("card", "account", "phone", "address", "number")
+_NUMERIC_KINDS = ("card", "account", "phone", "address", "id", "password", "birth_date", "number")
 _MIN_CODE_DIGITS = 4
 _MIN_PART_DIGITS = 3  # A shorter number is part of a longer one too often by chance.
 _MIN_PHONE_DIGITS, _MIN_CARD_DIGITS = 7, 12
+_ID_DIGITS = 9  # Social security numbers and many passports have this length.
 _READ_BACK_SECONDS = 60
 
 
@@ -89,7 +90,8 @@ def _kinds_by_shape(number: SpokenNumber, has_plus: bool) -> list[str]:
     if length < _MIN_PHONE_DIGITS or all(group.is_quantity for group in number.groups):
         return []
     if length < _MIN_CARD_DIGITS:
-        return ["phone", "account"] if has_plus or length in (7, 10, 11) else ["account", "phone"]
+        kinds = ["phone", "account"] if has_plus or length in (7, 10, 11) else ["account", "phone"]
+        return [*kinds, "id"] if length == _ID_DIGITS else kinds
     if has_plus or digits.startswith("00"):
         return ["phone", "account", "card"]
     # A misheard digit spoils the checksum, so 16 digits suffice. Other lengths may be several numbers.

@@ -6,7 +6,7 @@ Each line holds one channel's words up to a long pause, so the other party never
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from stenopool.pipeline.results import Phrase, TimedWord
 
 WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?|\d+|\n")
 _LINE_PAUSE_SECONDS = 15
+_OVERLAP_SECONDS = 0.5  # An answer may begin before its question has ended.
 
 Range = tuple[int, int]  # The start and end offsets in the text.
 
@@ -32,7 +33,12 @@ class Finding:
 
 
 class RecordingText:
-    def __init__(self, phrases: Iterable[Phrase]) -> None:
+    def __init__(
+        self,
+        phrases: Iterable[Phrase],
+        rewrite: Callable[[list[str], str], list[str]] = lambda words, _: words,
+    ) -> None:
+        """`rewrite` gives each of a phrase's words as it is searched. An empty one belongs to the next."""
         self.phrases = list(phrases)
         self.words: list[PlacedWord] = []
         self.phrase_ranges: list[Range] = []
@@ -44,8 +50,11 @@ class RecordingText:
         for own in channels.values():
             for before, phrase in zip([None, *own], own, strict=False):
                 goes_on, start = before and phrase.start - before.end <= _LINE_PAUSE_SECONDS, length
-                for number, word in enumerate(phrase.words):
-                    parts.append(word.text if number else (" " if goes_on else "\n") + word.text.lstrip())
+                texts = rewrite([word.text for word in phrase.words], phrase.language)
+                first = next((number for number, text in enumerate(texts) if text), 0)
+                texts[first] = (" " if goes_on else "\n") + texts[first].lstrip()
+                for word, text in zip(phrase.words, texts, strict=True):
+                    parts.append(text)
                     self.words.append(PlacedWord(word, phrase))
                     self._offsets.append(length)
                     length += len(parts[-1])
@@ -54,7 +63,8 @@ class RecordingText:
 
     def words_in(self, start: int, end: int) -> range:
         """Return the indices of the words that this range of characters touches."""
-        return range(bisect_right(self._offsets, start) - 1, bisect_left(self._offsets, end))
+        first = self._offsets[bisect_right(self._offsets, start) - 1]
+        return range(bisect_left(self._offsets, first), bisect_left(self._offsets, end))
 
     def range_of(self, first: int, stop: int) -> Range:
         """Return a range of characters that touches exactly the words with these indices."""
@@ -62,6 +72,18 @@ class RecordingText:
 
     def word_at(self, offset: int) -> TimedWord:
         return self.words[bisect_right(self._offsets, offset) - 1].word
+
+    def phrase_at(self, offset: int) -> Phrase:
+        return self.words[bisect_right(self._offsets, offset) - 1].phrase
+
+    def replies_to(self, offset: int) -> list[int]:
+        """Return where the other channels go on after a question that ends here, or else its own."""
+        asked, channel = self.word_at(offset).end, self.phrase_at(offset).channel
+        replies: dict[int | None, int] = {}
+        for (word, phrase), place in zip(self.words, self._offsets, strict=True):
+            if phrase.channel != channel and -_OVERLAP_SECONDS <= word.start - asked <= _LINE_PAUSE_SECONDS:
+                replies.setdefault(phrase.channel, place + 1)
+        return list(replies.values()) or [offset + 1]
 
     def pause_between(self, end: int, start: int) -> float:
         """Return the seconds from the word that ends at one offset to the word that starts at a later one."""

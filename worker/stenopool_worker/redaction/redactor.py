@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import accumulate
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
 
 from stenopool.options import JobOptions
 from stenopool.pipeline.redactions import (
@@ -13,22 +13,44 @@ from stenopool.pipeline.redactions import (
     REACH_BESIDE_CODE_SECONDS,
     REACH_SECONDS,
     TRANSLATION_MARGIN_SECONDS,
+    WITHHELD,
     RedactedSpan,
 )
 from stenopool.pipeline.results import Phrase, TimedWord
 from stenopool.text.matching import LoosePhraseMatcher
 from stenopool.text.numbers import with_digits
-from stenopool.text.placeholders import with_placeholders
+from stenopool.text.placeholders import in_place_of, placeholder
 from stenopool_worker.redaction.addresses import find_addresses
+from stenopool_worker.redaction.asides import joined_across_asides
+from stenopool_worker.redaction.birth_dates import find_birth_dates
+from stenopool_worker.redaction.codes import find_ids, find_passwords
 from stenopool_worker.redaction.context import Context
 from stenopool_worker.redaction.emails import find_emails
 from stenopool_worker.redaction.entity_tagger import EntityTagger
 from stenopool_worker.redaction.names import find_names
+from stenopool_worker.redaction.numbering import number_secrets
 from stenopool_worker.redaction.numbers import find_numbers, find_repeated_numbers
+from stenopool_worker.redaction.other_languages import searched_words
 from stenopool_worker.redaction.recording_text import Finding, RecordingText
 from stenopool_worker.redaction.spoken_numbers import spoken_numbers
 
 _WordKey = tuple[int | None, float, float, str]
+_MAX_PAUSE_SECONDS = 3  # Findings of one kind with no word and no longer pause between them are one secret.
+# These searches come before the one for numbers, which would take their digits.
+_SEARCHES = {
+    "email": find_emails,
+    "birth_date": find_birth_dates,
+    "id": find_ids,
+    "password": find_passwords,
+    "address": find_addresses,
+}
+
+
+@dataclass(eq=False)
+class _Secret:
+    kind: str
+    words: list[int]  # The indices of its words, in order. Words that stay may come between them.
+    label: str = ""
 
 
 class Redactor:
@@ -39,61 +61,70 @@ class Redactor:
         terms: Sequence[str],
         tagger: EntityTagger | None,
         report_progress: Callable[[], None] = lambda: None,
+        is_withheld: Callable[[Phrase], bool] = lambda phrase: False,
     ) -> None:
         """Search the phrases. A job that redacts names needs the tagger."""
+        phrases = [replace(phrase, language=options.written_language(phrase.language)) for phrase in phrases]
         self._recording, self._options = RecordingText(phrases), options
         self._taken: dict[int, str] = {}  # The kind of each redacted word, by the word's index.
-        self._extents: list[tuple[int, int, str]] = []
-        for finding in self._findings(terms, tagger, report_progress):
-            self._take(finding)
-        placed = ((self._recording.words[number], kind) for number, kind in self._taken.items())
-        self._kinds = {_key(word, phrase): kind for (word, phrase), kind in placed}
+        self._found: list[_Secret] = []
+        self._take(self._recording, self._terms(terms) if terms else [])
+        if options.redact:
+            searched = RecordingText(phrases, searched_words)
+            self._take(searched, self._findings(searched, tagger, report_progress))
+        self._withhold(is_withheld)
+        self._secrets = self._merged()
+        self._label()
+        words = self._recording.words
+        self._secret_of = {
+            _key(*words[number]): secret for secret in self._secrets for number in secret.words
+        }
 
     def __call__(self, phrase: Phrase) -> Phrase:
-        """Return one of the phrases, or a part of one, with placeholders."""
-        kinds = [self._kinds.get(_key(word, phrase)) for word in phrase.words]
-        return replace(phrase, words=with_placeholders(phrase.words, kinds)) if any(kinds) else phrase
+        """Return one of the phrases, or a part of one, with a placeholder where each secret begins.
+
+        A phrase that holds only the rest of a secret is left with no words.
+        """
+        words: list[TimedWord] = []
+        for secret, group in groupby(phrase.words, lambda word: self._secret_of.get(_key(word, phrase))):
+            run = list(group)
+            if not secret:
+                words += run
+            elif _key(run[0], phrase) == _key(*self._recording.words[secret.words[0]]):
+                words.append(in_place_of(run, secret.label))
+        return replace(phrase, words=words)
 
     @property
     def spans(self) -> list[RedactedSpan]:
         """Return a span for each secret, from its first word to its last."""
-        merged: list[tuple[int, int, str]] = []
-        for first, last, kind in sorted(self._extents):
-            if merged and merged[-1][2] == kind and self._goes_on(merged[-1][1], first):
-                merged[-1] = merged[-1][0], max(merged[-1][1], last), kind
-            else:
-                merged.append((first, last, kind))
-        return sorted(self._span(*extent) for extent in merged)
+        return sorted(self._span(secret.words[0], secret.words[-1], secret.kind) for secret in self._secrets)
 
     def _findings(
-        self, terms: Sequence[str], tagger: EntityTagger | None, report_progress: Callable[[], None]
+        self, recording: RecordingText, tagger: EntityTagger | None, report_progress: Callable[[], None]
     ) -> Iterator[Finding]:
         """Yield the findings. If two share a word, the earlier finding decides the word's kind."""
-        recording, kinds = self._recording, self._options.redact
-        if terms:
-            matcher = LoosePhraseMatcher(terms)
-            yield from (Finding("term", [match[:2]]) for match in matcher.find(recording.text))
-            yield from self._terms_in_digits(matcher)
-        if not kinds:
-            return
-        context, numbers = Context(recording), list(spoken_numbers(recording))
-        if "email" in kinds:
-            yield from find_emails(recording, context)
-        if "address" in kinds:
-            yield from find_addresses(recording, context)
-            yield from find_repeated_numbers(recording, numbers, self._taken)
+        kinds, context = self._options.redact, Context(recording)
+        numbers = list(spoken_numbers(recording))
+        for kind, search in _SEARCHES.items():
+            yield from search(recording, context) if kind in kinds else ()
+        yield from find_repeated_numbers(recording, numbers, self._taken)
+        untaken = [n for n in numbers if recording.words_in(n.start, n.start + 1).start not in self._taken]
+        yield from find_numbers(
+            recording, context, list(joined_across_asides(recording, context, untaken)), kinds
+        )
         yield from find_numbers(recording, context, numbers, kinds)
         yield from find_repeated_numbers(recording, numbers, self._taken)
         if "name" in kinds:
             assert tagger
             tagged = tagger.people(recording.text, recording.phrase_ranges, report_progress)
             # "Washington" in an address is no reason to remove that word elsewhere.
-            people = [found for found in tagged if not self._is_in_address(*found)]
+            people = [found for found in tagged if not self._is_in_address(recording.words_in(*found))]
             yield from find_names(recording, context, people, tagger.is_ordinary_word)
 
-    def _terms_in_digits(self, matcher: LoosePhraseMatcher) -> Iterator[Finding]:
-        """Yield the terms that show only once numbers are written in digits, as "Area 51" does."""
-        heard = self._recording
+    def _terms(self, terms: Sequence[str]) -> Iterator[Finding]:
+        """Yield the terms, also those that show only when numbers are in digits, as "Area 51" does."""
+        heard, matcher = self._recording, LoosePhraseMatcher(terms)
+        yield from (Finding("term", [match[:2]]) for match in matcher.find(heard.text))
         written = RecordingText(with_digits(phrase, self._options) for phrase in heard.phrases)
         # A number in digits has the tokens of its words, so a count of tokens is a place in both texts.
         heard_places, places = (
@@ -105,18 +136,59 @@ class Redactor:
             first, stop = (bisect_left(heard_places, places[edge]) for edge in (found.start, found.stop))
             yield Finding("term", [heard.range_of(first, stop)])
 
-    def _is_in_address(self, start: int, end: int) -> bool:
-        return all(self._taken.get(number) == "address" for number in self._recording.words_in(start, end))
+    def _is_in_address(self, words: range) -> bool:
+        return all(self._taken.get(number) == "address" for number in words)
 
-    def _take(self, finding: Finding) -> None:
-        numbers = [number for found in finding.ranges for number in self._recording.words_in(*found)]
-        if new := [number for number in numbers if number not in self._taken]:
-            self._taken |= dict.fromkeys(new, finding.kind)
-            self._extents.append((min(new), max(new), finding.kind))
+    def _take(self, recording: RecordingText, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            numbers = {number for found in finding.ranges for number in recording.words_in(*found)}
+            if new := sorted(number for number in numbers if number not in self._taken):
+                self._taken |= dict.fromkeys(new, finding.kind)
+                self._found.append(_Secret(finding.kind, new))
 
-    def _goes_on(self, last: int, first: int) -> bool:
-        words = self._recording.words
-        return first <= last or (first == last + 1 and words[first].phrase is words[last].phrase)
+    def _withhold(self, is_withheld: Callable[[Phrase], bool]) -> None:
+        """Take whole phrases. They were searched too, since a secret in one may go on in the next."""
+        withheld = {id(phrase) for phrase in self._recording.phrases if is_withheld(phrase)}
+        words = {n for n, (_, phrase) in enumerate(self._recording.words) if id(phrase) in withheld}
+        rests = (replace(secret, words=[n for n in secret.words if n not in words]) for secret in self._found)
+        self._found = [secret for secret in rests if secret.words] + [_Secret(WITHHELD, [n]) for n in words]
+
+    def _merged(self) -> list[_Secret]:
+        merged: list[_Secret] = []
+        for secret in sorted(self._found, key=lambda found: found.words[0]):
+            if merged and merged[-1].kind == secret.kind and self._goes_on(merged[-1], secret.words[0]):
+                merged[-1].words += secret.words
+                merged[-1].words.sort()
+            else:
+                merged.append(secret)
+        return merged
+
+    def _goes_on(self, secret: _Secret, first: int) -> bool:
+        if first != secret.words[-1] + 1:
+            return first < secret.words[-1]
+        before, after = self._recording.words[first - 1 : first + 1]
+        if secret.kind in ("name", "term"):  # Numbers must tell "John, Mary" apart.
+            is_listed = self._options.redact_style == "numbered" and before.word.text.endswith(",")
+            return before.phrase is after.phrase and not is_listed
+        is_near = after.word.start - before.word.end <= _MAX_PAUSE_SECONDS
+        return before.phrase.channel == after.phrase.channel and is_near
+
+    def _label(self) -> None:
+        for secret in self._secrets:
+            secret.label = placeholder(secret.kind)
+        if self._options.redact_style == "numbered":
+            named = [secret for secret in self._secrets if secret.kind != WITHHELD]
+            named.sort(key=lambda secret: self._recording.words[secret.words[0]].word.start)
+            numbers = number_secrets([(secret.kind, self._text_of(secret)) for secret in named])
+            for secret, number in zip(named, numbers, strict=True):
+                secret.label = placeholder(secret.kind, number)
+
+    def _text_of(self, secret: _Secret) -> str:
+        """Return the secret's words, or only its digits if it is a number, however it was spoken."""
+        placed = [self._recording.words[number] for number in secret.words]
+        own = RecordingText([replace(placed[0].phrase, words=[word for word, _ in placed])], searched_words)
+        digits = "".join(number.digits for number in spoken_numbers(own))
+        return digits if digits and secret.kind in ("card", "phone", "account", "number") else own.text
 
     def _span(self, first: int, last: int, kind: str) -> RedactedSpan:
         words = self._recording.words[first : last + 1]

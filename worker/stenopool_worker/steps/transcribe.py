@@ -2,7 +2,6 @@
 
 import time
 from functools import partial
-from itertools import product
 
 from stenopool.ledger.jobs.commits import CommitResult
 from stenopool.ledger.queue.claim import Claim
@@ -48,10 +47,7 @@ def _commit(context: StepContext, results: dict[Claim, WindowResult]) -> CommitR
     for claim, result in results.items():
         if model := model_to_take_over(claim, result):
             context.retry_on_outage(partial(commits.hand_over, claim, model))
-            continue
-        with context.failing_alone(claim):
-            for each, phrase in product(passes_for(claim.job.options, context.settings), result.phrases):
-                each.check_language(phrase.language)
+        else:
             finished.append((claim, result))
     return context.retry_on_outage(partial(commits.add_results, finished))
 
@@ -63,5 +59,7 @@ def _load_audio(context: StepContext, engine: Engine) -> dict[Claim, WindowAudio
     for claim, read in zip(context.claims, reads, strict=True):
         with context.failing_alone(claim):
             engine.check_options(claim.job.options)
+            for each in passes_for(claim.job.options, context.settings):
+                each.check_language(claim.job.options.only_language)
             claimed[claim] = read.result()
     return claimed

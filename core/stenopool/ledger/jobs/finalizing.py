@@ -40,6 +40,10 @@ class Finalizing:
             spelling = spelling_of(sql, job.id, job.options) if terms else None
         return [*terms, *filter(None, map(spelling.of_text, terms))] if spelling else terms
 
+    def warnings(self, job_id: str) -> list[Notice]:
+        with self._database.reading() as sql:
+            return list(sql.scalar(sa.select(jobs.c.warnings).where(jobs.c.id == job_id)) or [])
+
     def voices(self, job_id: str) -> Iterator[WindowVoices]:
         return (found for page in self._pages(voices.c.voices, job_id, -1) for _, found in page)
 

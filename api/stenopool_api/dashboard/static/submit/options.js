@@ -48,6 +48,7 @@ export function optionCard(models) {
       "Spelling and words to remove",
       input("Names and terms", "vocabulary", "Ada, Kubernetes"),
       input("Further words to remove", "redact_terms", "Project Heron", { autocomplete: "off" }),
+      select("Placeholders", "redact_style", { "": "[NAME]", numbered: "[NAME 1], the same throughout" }),
       lines("Spelling", "spelling", "steno pool=Stenopool"),
     ),
     group(
