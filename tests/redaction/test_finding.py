@@ -17,30 +17,30 @@ from stenopool_worker.redaction.redactor import Redactor
         ("It is 4111 1111 1111 1111.", "It is [CARD]."),
         ("It is 4111-1111-1111-1112, I think.", "It is [CARD], I think."),
         ("It is 4,111,111,111,111,111.", "It is [CARD]."),
-        ("Four triple one, double two oh oh. | Nine nine oh one, forty two sixteen.", "[CARD]. | [CARD]."),
+        ("Four triple one, double two oh oh. | Nine nine oh one, forty two sixteen.", "[CARD]."),
         (
             "4111 | Mm-hmm. | 2222 | Okay, got it. | 3333 | Uh-huh. | 4444.",
-            "[CARD] | Mm-hmm. | [CARD] | Okay, got it. | [CARD] | Uh-huh. | [CARD].",
+            "[CARD] | Mm-hmm. | Okay, got it. | Uh-huh.",
         ),
         (
             "1:4111 2222 | 0:And what comes after that, please? | 1:3333 4444",
-            "[CARD] | And what comes after that, please? | [CARD]",
+            "[CARD] | And what comes after that, please?",
         ),
         ("for one one one two two fine two three three three three four four four to", "[CARD]"),
         ("The security code? | 123.", "The security code? | [CARD]."),
         ("My card ends in 1984.", "My card ends in [CARD]."),
-        ("Seven. | 002 3 | 44.", "[PHONE]. | [PHONE] | [PHONE]."),
+        ("Seven. | 002 3 | 44.", "[PHONE]."),
         ("Dial one eight hundred five five five one two one two now.", "Dial [PHONE] now."),
         ("Try (715) 139-0787 or +49 30 7946 0958 12.", "Try [PHONE] or [PHONE]."),
-        ("1:715-139-0787 | 0:So that was 139, then 0787?", "[PHONE] | So that was [PHONE], then [PHONE]?"),
+        ("1:715-139-0787 | 0:So that was 139, then 0787?", "[PHONE] | So that was [PHONE], then?"),
         ("Your account number? | 7151390787.", "Your account number? | [ACCOUNT]."),
         ("The IBAN is GB29 NWBK 6016 1331 9268 19.", "The IBAN is [ACCOUNT]."),
-        ("My PIN is twenty nineteen.", "My PIN is [NUMBER]."),
+        ("My PIN is twenty nineteen.", "My PIN is [PASSWORD]."),
         ("The reference is 48213.", "The reference is [NUMBER]."),
         ("Write to ada.l@example.org, please.", "Write to [EMAIL], please."),
         ("It's ada dot lovelace 12 at mail dot example dot co dot uk. Thanks.", "It's [EMAIL]. Thanks."),
         ("It is Ada Lovelace at gmail.com.", "It is [EMAIL]."),
-        ("My email is a d a underscore l. | At example dot com.", "My email is [EMAIL]. | [EMAIL]."),
+        ("My email is a d a underscore l. | At example dot com.", "My email is [EMAIL]."),
         ("My email is adaatexample.com.", "My email is [EMAIL]."),
         ("Please use ada.lovelaceatexample.com.", "Please use [EMAIL]."),
         (
@@ -49,7 +49,7 @@ from stenopool_worker.redaction.redactor import Redactor
         ),
         (
             "Five five two main street. | Okay. | harper valley four one nine one two. | Did you say 41912?",
-            "[ADDRESS]. | Okay. | [ADDRESS]. | Did you say [ADDRESS]?",
+            "[ADDRESS]. | Okay. | Did you say [ADDRESS]?",
         ),
         ("We are at 350 5th Avenue, apartment 4B, and we stay.", "We are at [ADDRESS], and we stay."),
         (
@@ -57,18 +57,18 @@ from stenopool_worker.redaction.redactor import Redactor
             "I live on [ADDRESS]. The post code is [ADDRESS].",
         ),
         ("Call 555-1234 day or night.", "Call [PHONE] day or night."),
-        ("My PIN is 4821 pound.", "My PIN is [NUMBER] pound."),
+        ("My PIN is 4821 pound.", "My PIN is [PASSWORD]."),
         ("The account's last four digits? | 1984.", "The account's last four digits? | [ACCOUNT]."),
         ("And the three digits on the back? | 737.", "And the three digits on the back? | [CARD]."),
         ("My account number is AB12CD34.", "My account number is [ACCOUNT]."),
         (
             "My number is 415. | Let me think what it is. | 555 2671.",
-            "My number is [PHONE]. | Let me think what it is. | [PHONE].",
+            "My number is [PHONE]. | Let me think what it is.",
         ),
-        ("It is sarah jones | Mm-hmm. | 84 at gmail.com", "It is [EMAIL] | Mm-hmm. | [EMAIL]"),
+        ("It is sarah jones | Mm-hmm. | 84 at gmail.com", "It is [EMAIL] | Mm-hmm."),
         (
             "It is sarah, that's all lowercase, at first national dot tech.",
-            "It is [EMAIL], that's all lowercase, [EMAIL].",
+            "It is [EMAIL], that's all lowercase.",
         ),
         ("It is sarahatgmail.com.", "It is [EMAIL]."),
         (
@@ -140,12 +140,12 @@ def test_the_checksum_tells_a_card_from_an_account():
             "my name is [NAME] and i need help. | Thanks, [NAME].",
         ),
         ("That is N-O-V-A-K. | So novak it is.", "That is [NAME]. | So [NAME] it is."),
-        ("It's H as in hotel, A, double D. | Mm-hmm. | A, D.", "It's [NAME]. | Mm-hmm. | [NAME]."),
+        ("It's H as in hotel, A, double D. | Mm-hmm. | A, D.", "It's [NAME]. | Mm-hmm."),
         ("It is Tenarker spelled T-A.", "It is [NAME] spelled [NAME]."),
         ("This is José O'Brien. | So jose, or o'brien.", "This is [NAME]. | So [NAME], or [NAME]."),
         (
             "The name is spelled N as in Nancy. | Right. | G as in George.",
-            "The name is spelled [NAME]. | Right. | [NAME].",
+            "The name is spelled [NAME]. | Right.",
         ),
         ("Spell it? | Lima echo echo.", "Spell it? | [NAME]."),
         (
@@ -166,7 +166,7 @@ def test_a_name_is_found_at_the_end_of_a_segment_too_long_for_the_model(entity_t
 def test_terms_go_in_any_case_and_spacing_across_segments_and_scripts():
     terms = ["Project Heron", "heron bay", "Blue Bird", "Zoë", "ACME", "東京"]
     heard = "The project. | Heron Bay has a BLUEBIRD, zoe, Acme's acmes. | 東 京 は"
-    written = "The [REDACTED]. | [REDACTED] has a [REDACTED]'s acmes. | [REDACTED] は"
+    written = "The [REDACTED]. | has a [REDACTED]'s acmes. | [REDACTED] は"
     assert redacted(heard, "", terms) == written
 
 
@@ -181,7 +181,7 @@ def test_a_span_covers_the_pauses_inside_its_secret_and_no_token_of_it_is_kept()
         0,
         2.5,
     )
-    assert [word.tokens for word in redactor(heard[2]).words] == [[], [7], [7]]
+    assert [word.tokens for word in redactor(heard[0]).words] == [[7], []]
 
 
 def test_the_silence_beside_a_number_reaches_the_next_word_of_its_channel():

@@ -14,13 +14,13 @@ COVERED = "phone,card,account,email,birth_date,id,password,number"
     ("heard", "written"),
     [
         (
-            "Four five three nine, hold on, the print is small, one four eight eight, let me find my glasses, "
-            "0343, and the very last ones are 2000.",
-            "[CARD], hold on, the print is small, let me find my glasses, and the very last ones are",
+            "Four five three nine, hold on, the print is small, one four eight eight, let me find "
+            "my glasses, 0343, and the very last ones are 2000.",
+            "[CARD], hold on, the print is small, let me find my glasses, and the very last ones are.",
         ),
         (
-            "The card number is 45 | Sorry, my dog is barking. | 39 14 | Be quiet now! | 88.",
-            "The card number is [CARD] | Sorry, my dog is barking. | Be quiet now!",
+            "The card number is 45 | Sorry, my dog is barking. | 39 14 | Be quiet! | 88.",
+            "The card number is [CARD] | Sorry, my dog is barking. | Be quiet!",
         ),
     ],
 )

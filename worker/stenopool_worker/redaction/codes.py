@@ -10,7 +10,8 @@ from stenopool_worker.redaction.recording_text import Finding, Range, RecordingT
 
 _DIGIT = rf"\w*\d\w*|{'|'.join(english.NUMBER_WORDS)}"
 _SYMBOL = (
-    rf"(?:(?:capital |lowercase |uppercase )?(?:[a-z](?:,? (?:as in|for|like) [a-z]\w+)?|{english.ALPHABET})"
+    r"(?!I [a-z]{3})(?:(?:capital |lowercase |uppercase )?"
+    rf"(?:[a-z](?:,? (?:as in|for|like) [a-z]\w+)?|{english.ALPHABET})"
     rf"|(?-i:[A-Z]{{2,6}})|{_DIGIT})(?![\w'’])"
 )
 _BETWEEN = rf"(?:[ ,./-]|\b(?:{'|'.join(english.FILLERS)})\b)+"

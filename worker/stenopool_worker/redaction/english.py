@@ -68,7 +68,7 @@ COMMON = FILLERS | _words(
 SAID_OF_PASSWORDS = _words(
     """
     not no never wrong incorrect invalid expired locked blocked missing required needed too very being been
-    going now still already sent reset changed updated working correct i i'm i'll i've you we don't
+    going now still already sent reset changed updated working i i'm i'll i've you we don't
     """
 )
 

@@ -4,6 +4,7 @@ A key sounds one steady tone of a low group and one of a high group. A vowel or 
 partials as well, but it has others beside them, and its pitch is not held so exactly.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -31,40 +32,34 @@ _LOBE_HERTZ = 55
 _QUIETEST = 1e-9  # This mean square is under one step of 16-bit audio.
 _ROUGH_SHARE = 0.03
 _TOLERANCE = 0.021  # The standard lets a tone be 1.5% off, and the transform's steps add to that.
+_MASKED_TOLERANCE = 0.006  # A tone that speech masks is told from that speech by its exact pitch.
 _MAX_TWIST_DB = 13
-# A tone is clear if the weaker of its partials stands this far above any third one. A fainter tone, as in
-# noise or under speech, counts only near a clear one or in a row of its like.
-_CLEAR_DB, _FAINT_DB, _MASKED_DB = 22, 8, -3
-_CLEAR_SHARE, _FAINT_SHARE = 0.9, 0.3
-_FEWEST_FAINT_KEYS = 4
-_NEAR_SECONDS = 2.0
+# A tone's lead is how far its weaker partial stands above any third one. Two hours of speech reached 10.4 dB.
+# A tone is clear with more, or with less if the rest is even noise. Any other counts near a clear one.
+_CLEAR_DB, _FAINT_DB, _MASKED_DB = 14, 7, -3
+_FAINT_SHARE = 0.25
+_NOISE_CREST_DB = 11  # The peak of noise stands no further above its mean, and that of a voice does.
+_NEAR_SECONDS = 1.5
 
 
 class _Tone(NamedTuple):
     start: float
     end: float
-    lead_db: float  # How far the weaker partial stands above any third one.
-    share: float  # The two partials' share of the power.
+    is_clear: bool
 
 
 def find_keypad_spans(chunks: Iterable[Audio], first_sample: int = 0) -> list[RedactedSpan]:
     """Return a span for each run of keys. A chunk has a row for each channel."""
-    runs: list[list[_Tone]] = []
-    for tone in sorted(_tones(chunks, first_sample)):
-        if runs and tone.start - runs[-1][-1].end <= _NEAR_SECONDS:
-            runs[-1].append(tone)
-        else:
-            runs.append([tone])
-    times = [(round(run[0].start, 3), round(max(t.end for t in run), 3)) for run in runs if _is_typing(run)]
+    tones, times = sorted(_tones(chunks, first_sample)), list[tuple[float, float]]()
+    clear = [tone.start for tone in tones if tone.is_clear]
+    for start, end, _ in tones:
+        if bisect_left(clear, start - _NEAR_SECONDS) < bisect_left(clear, start + _NEAR_SECONDS):
+            is_same_run = times and start - times[-1][1] <= _NEAR_SECONDS
+            times.append((times.pop()[0] if is_same_run else round(start, 3), round(end, 3)))
     return [
         RedactedSpan(start, end, "keypad", max(start - MARGIN_SECONDS, 0), end + MARGIN_SECONDS)
         for start, end in times
     ]
-
-
-def _is_typing(run: list[_Tone]) -> bool:
-    faint = sum(tone.lead_db >= _FAINT_DB and tone.share >= _FAINT_SHARE for tone in run)
-    return faint >= _FEWEST_FAINT_KEYS or any(t.lead_db >= _CLEAR_DB and t.share >= _CLEAR_SHARE for t in run)
 
 
 def _tones(chunks: Iterable[Audio], first_sample: int) -> Iterator[_Tone]:
@@ -72,13 +67,10 @@ def _tones(chunks: Iterable[Audio], first_sample: int) -> Iterator[_Tone]:
         for channel in audio:
             frames = sliding_window_view(channel, _FRAME)[::_HOP]
             numbers = np.flatnonzero(_may_be_key(frames))
-            is_key, lead_db, share = _measured(frames[numbers])
-            numbers, lead_db, share = numbers[is_key], lead_db[is_key], share[is_key]
-            for own in np.split(np.arange(len(numbers)), np.flatnonzero(np.diff(numbers) > 2) + 1):
-                if len(own):
-                    start, last = (float(first + numbers[end] * _HOP) / SAMPLE_RATE for end in own[[0, -1]])
-                    best = own[lead_db[own].argmax()]
-                    yield _Tone(start, last + _FRAME / SAMPLE_RATE, float(lead_db[best]), float(share[best]))
+            is_key, is_clear = _judged(frames[numbers])
+            for number, clear in zip(numbers[is_key].tolist(), is_clear[is_key].tolist(), strict=True):
+                start = (first + number * _HOP) / SAMPLE_RATE
+                yield _Tone(start, start + _FRAME / SAMPLE_RATE, clear)
 
 
 def _batches(chunks: Iterable[Audio], first: int) -> Iterator[tuple[int, Audio]]:
@@ -103,16 +95,21 @@ def _may_be_key(frames: Audio) -> NDArray[np.bool_]:
     return np.asarray((shares.min(axis=1) > _ROUGH_SHARE / 6) & (shares.sum(axis=1) > _ROUGH_SHARE))
 
 
-def _measured(frames: Audio) -> tuple[NDArray[np.bool_], Audio, Audio]:
-    """Return for each frame whether it has a key's two partials, their lead in dB, and their share."""
+def _judged(frames: Audio) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Return for each frame whether it has a key's two partials, and whether they are clearly a key's."""
     power, hertz = np.square(np.abs(np.fft.rfft(frames * _WINDOW, _TRANSFORM)))[:, _BAND], _HERTZ[_BAND]
-    is_key, lobes, peaks = np.ones(len(frames), bool), np.zeros(power.shape, bool), []
+    lobes, peaks, errors = np.zeros(power.shape, bool), [], []
     for group in (_ROWS, _COLUMNS):
         inside = (hertz > group[0] - _LOBE_HERTZ) & (hertz < group[-1] + _LOBE_HERTZ)
         found = hertz[inside][power[:, inside].argmax(axis=1)]
-        is_key &= np.abs(found[:, None] / group - 1).min(axis=1) <= _TOLERANCE
+        errors.append(np.abs(found[:, None] / group - 1).min(axis=1))
         lobes |= np.abs(hertz - found[:, None]) <= _LOBE_HERTZ
         peaks.append(10 * np.log10(power[:, inside].max(axis=1)))
-    lead_db = np.minimum(*peaks) - 10 * np.log10(np.where(lobes, 0, power).max(axis=1))
-    is_key &= (np.abs(peaks[0] - peaks[1]) <= _MAX_TWIST_DB) & (lead_db >= _MASKED_DB)
-    return is_key, lead_db, (power * lobes).sum(axis=1) / power.sum(axis=1)
+    rest = np.where(lobes, 0, power)
+    lead_db = np.minimum(*peaks) - 10 * np.log10(rest.max(axis=1))
+    is_noise = 10 * np.log10(rest.max(axis=1) / rest.mean(axis=1)) <= _NOISE_CREST_DB
+    stands_out = (lead_db >= _FAINT_DB) & (1 - rest.sum(axis=1) / power.sum(axis=1) >= _FAINT_SHARE)
+    error, is_balanced = np.maximum(*errors), np.abs(peaks[0] - peaks[1]) <= _MAX_TWIST_DB
+    is_clear = is_balanced & (error <= _TOLERANCE) & ((lead_db >= _CLEAR_DB) | (is_noise & stands_out))
+    is_masked = is_balanced & (error <= _MASKED_TOLERANCE) & (lead_db >= _MASKED_DB)
+    return is_clear | is_masked, is_clear

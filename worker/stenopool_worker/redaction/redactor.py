@@ -92,6 +92,9 @@ class Redactor:
                 words += run
             elif _key(run[0], phrase) == _key(*self._recording.words[secret.words[0]]):
                 words.append(in_place_of(run, secret.label))
+            elif words and run[-1] is phrase.words[-1]:  # The sentence keeps its full stop.
+                stop = in_place_of(run, "").text.strip()
+                words[-1] = replace(words[-1], text=words[-1].text.rstrip(",") + stop)
         return replace(phrase, words=words)
 
     @property
@@ -109,10 +112,12 @@ class Redactor:
             yield from search(recording, context) if kind in kinds else ()
         yield from find_repeated_numbers(recording, numbers, self._taken)
         untaken = [n for n in numbers if recording.words_in(n.start, n.start + 1).start not in self._taken]
-        yield from find_numbers(
-            recording, context, list(joined_across_asides(recording, context, untaken)), kinds
-        )
-        yield from find_numbers(recording, context, numbers, kinds)
+        joined = list(joined_across_asides(recording, context, untaken))
+        named = [kind for kind in kinds if kind != "number"]
+        yield from find_numbers(recording, context, joined, named)
+        yield from find_repeated_numbers(recording, numbers, self._taken)
+        yield from find_numbers(recording, context, joined, kinds)
+        yield from find_numbers(recording, context, numbers, kinds)  # Joining must never spare a part.
         yield from find_repeated_numbers(recording, numbers, self._taken)
         if "name" in kinds:
             assert tagger

@@ -1,7 +1,7 @@
 """This module has Whisper check a window's language cheaply, and settle it with care where it is in doubt."""
 
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from math import log
 
 from stenopool.models.languages import siblings
@@ -10,7 +10,7 @@ from stenopool_worker.audio.samples import Interval
 from stenopool_worker.engines.interface import SHORTEST_STRETCH_SECONDS, TranscriptionRequest, WindowAudio
 from stenopool_worker.engines.whisper.model import SLICE_SECONDS, Model, Search
 
-_MAJORITY, _CERTAIN_SHARE = 0.5, 0.9
+_UNLIKELY, _MAJORITY, _CERTAIN_SHARE = 0.25, 0.5, 0.9
 _CANDIDATES = 3
 # An accent can sound like another language, but then Whisper is less sure of the text that it writes in it.
 _TEXT_WEIGHT = 8
@@ -37,10 +37,17 @@ def doubts(model: Model, requests: Sequence[TranscriptionRequest]) -> list[list[
                 (float(start), float(end))
                 for (start, end), shares in zip(times, slices, strict=True)
                 if request.window.speech_between(start, end) >= SHORTEST_STRETCH_SECONDS
-                and sum(shares.get(language, 0) for language in siblings(request.language)) < _MAJORITY
+                and _is_in_doubt(shares, request.language)
             ]
         )
     return found
+
+
+def _is_in_doubt(shares: Mapping[str, float], expected: str) -> bool:
+    """Say whether the expected language is unlikely, or another one likely. Unclear speech is neither."""
+    own = siblings(expected)
+    rival = max((share for language, share in shares.items() if language not in own), default=0)
+    return sum(shares.get(language, 0) for language in own) < _UNLIKELY or rival >= _MAJORITY
 
 
 def language_of(model: Model, window: WindowAudio, expected: str | None, allowed: Set[str]) -> str:
