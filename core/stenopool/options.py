@@ -302,9 +302,23 @@ class JobOptions(_Strict):
             raise StenopoolError("invalid_option", message, "speakers")
 
     def shown(self) -> Self:
-        """Return the options for a reply, with the redaction terms and the webhook's credentials hidden."""
+        """Return the options for a reply, with the webhook's credentials and all that is secret hidden."""
         url, terms = self.webhook_url and redacted(self.webhook_url), self.redact_terms and (HIDDEN,)
-        return self.model_copy(update={"webhook_url": url, "redact_terms": terms}) if url or terms else self
+        return self.without_steering_text().model_copy(update={"webhook_url": url, "redact_terms": terms})
+
+    def without_steering_text(self) -> Self:
+        """Hide the prompt and the vocabulary of a job that redacts, since they often hold its names."""
+        hidden = {"prompt": HIDDEN, "vocabulary": (HIDDEN,)} if self.redacts else {}
+        return self.model_copy(update={name: value for name, value in hidden.items() if getattr(self, name)})
+
+    def check_nothing_is_hidden(self) -> None:
+        """Refuse a reply's placeholder that was sent back, or that stands for what a job no longer has."""
+        given = {"prompt": [self.prompt], "vocabulary": self.vocabulary, "redact_terms": self.redact_terms}
+        for name in (name for name, values in given.items() if HIDDEN in values):
+            message = (
+                f"{name}: this only stands for what an earlier job had. Submit the job with the text itself."
+            )
+            raise StenopoolError("invalid_option", message, name)
 
     def fingerprint(self, *of: object, ignoring: Sequence[str] = ()) -> str:
         """Hash the options with these values. Defaults are left out, so a new option changes no hash."""

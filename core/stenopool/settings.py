@@ -1,5 +1,6 @@
 """This module reads the settings from environment variables that start with STENOPOOL_."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -127,10 +128,23 @@ class Settings(BaseSettings):
     retention_days: float | None = Field(
         None, gt=0, description="Delete jobs and batches this long after they end. Unset: keep them."
     )
+    raw_retention_days: float = Field(
+        7,
+        gt=0,
+        description="A failed or cancelled job that redacts keeps its raw words and its upload this long.",
+    )
+    requester_pays_buckets: _CommaSeparated = Field(
+        [], description="Accept the charges for reading and writing these buckets, whose requester pays."
+    )
     metrics_port: int | None = Field(
         None, ge=1, le=65535, description="A port for `/metrics`, `/healthz` and `/readyz` that needs no key."
     )
     metrics_host: str = Field("127.0.0.1", description="The address that the metrics port listens on.")
+
+    @property
+    def request_grace(self) -> timedelta:
+        """Return how long a job outlives its OpenAI request, which is enough for a client to upload again."""
+        return timedelta(seconds=2 * self.lease_seconds)
 
     @property
     def named_models(self) -> list[str]:

@@ -9,10 +9,11 @@ from rig.servers import eventually
 from stenopool.errors import Outage, StenopoolError, Unavailable
 from stenopool.storage import s3 as s3_module
 from stenopool.storage import user_buckets
+from stenopool.storage.exports import ExportOrigin
 from stenopool.storage.s3 import S3Storage, Upload
 from stenopool.storage.user_buckets import ExportOwner, describe_source, list_page, read_source, write_export
 
-OWNER = ExportOwner("job_1", lambda job_id: f"s3://sources/{job_id}")
+OWNER = ExportOwner("job_1", lambda job_id: ExportOrigin(f"s3://sources/{job_id}"))
 
 
 @pytest.fixture(autouse=True)
@@ -65,17 +66,38 @@ def test_an_error_is_an_outage_only_if_it_may_pass(s3, requests, status, code, p
         assert not passes or code in raised.value.summary
 
 
-def test_a_bucket_whose_requester_pays_is_told_so_and_no_other_is(s3, bucket, requests):
+def test_no_charges_are_accepted_unasked(s3, requests):
+    s3.behave(error_share=1, status=403, code="AccessDenied", unless="x-amz-request-payer")
+    with pytest.raises(StenopoolError, match="STENOPOOL_REQUESTER_PAYS_BUCKETS"):
+        requests[0]()
+
+
+def test_charges_are_accepted_for_a_bucket_that_is_listed(s3, bucket, requests, monkeypatch):
+    monkeypatch.setenv("STENOPOOL_REQUESTER_PAYS_BUCKETS", f"other,{bucket}")
+    monkeypatch.setattr(user_buckets, "_paid_buckets", user_buckets._paid_buckets.__wrapped__)
     s3.behave(error_share=1, status=403, code="AccessDenied", unless="x-amz-request-payer")
     for request in requests:
-        user_buckets._requester_pays.clear()
         request()
     assert (
         s3.client.get_object(Bucket=bucket, Key="a.txt", RequestPayer="requester")["Body"].read() == b"text"
     )
-    user_buckets._requester_pays.clear()
-    s3.behave(error_share=1, status=501, code="NotImplemented", only_if="x-amz-request-payer")
-    assert requests[1]() == b"audio"
+
+
+def test_an_unfinished_upload_is_removed_where_only_a_whole_key_lists_it(s3, bucket, monkeypatch):
+    storage, listed = S3Storage(f"s3://{bucket}"), S3Storage._unfinished
+    monkeypatch.setattr(
+        S3Storage, "_unfinished", lambda self, path: [u for u in listed(self, path) if u[0] == path]
+    )
+    monkeypatch.setattr(Upload, "_abort", lambda self: None)  # A killed process aborts nothing.
+    with pytest.raises(KeyError), storage.writer("uploads/job/source") as write:
+        write(bytes(17 * 2**20))
+        raise KeyError
+    assert (
+        list(storage.folders("uploads/")) == ["job"]
+        and s3.client.list_multipart_uploads(Bucket=bucket)["Uploads"]
+    )
+    storage.delete_folder("uploads/job/")
+    assert not s3.client.list_multipart_uploads(Bucket=bucket).get("Uploads") and s3.keys(bucket) == []
 
 
 def test_a_wrong_key_on_a_real_server_is_an_outage(seaweedfs, monkeypatch):
@@ -164,7 +186,7 @@ def test_a_server_without_conditional_writes_still_takes_exports(s3, bucket):
 def test_an_export_of_the_release_is_told_apart_by_its_job(s3, bucket):
     def replace_export_of(source):
         s3.client.put_object(Bucket=bucket, Key="a.txt", Body=b"old", Metadata={"stenopool-job": "job_0"})
-        owner = ExportOwner("job_1", {"job_0": source, "job_1": "s3://own"}.get)
+        owner = ExportOwner("job_1", {"job_0": ExportOrigin(source), "job_1": ExportOrigin("s3://own")}.get)
         write_export(f"s3://{bucket}/a.txt", [b"new"], "text/plain", owner)
 
     replace_export_of("s3://own")

@@ -4,6 +4,7 @@ import pytest
 
 from stenopool.errors import NotFound
 from stenopool.ids import new_id
+from stenopool.settings import Settings
 from stenopool.storage import open_storage
 from stenopool.storage.keys import upload_key, work_folder
 from stenopool_worker.runtime.maintenance import GarbageCollector, LeaseReaper
@@ -43,7 +44,7 @@ def test_orphans_go_and_what_a_job_needs_stays(manual_worker, storage):
     ]
     orphans = [upload_key(OLD_ID), *(f"{work_folder(job, 0)}0.pcm" for job in (ended, retried, OLD_ID))]
     store(storage, *needed, *orphans)
-    GarbageCollector(manual_worker.ledger, storage, None)()
+    GarbageCollector(manual_worker.ledger, storage, Settings())()
     assert [key for key in needed + orphans if present(storage, key)] == needed
 
 
@@ -51,7 +52,7 @@ def test_the_parts_of_an_upload_that_never_ended_go(manual_worker, storage):
     with ExitStack() as killed:
         killed.enter_context(storage.writer(upload_key(OLD_ID)))(bytes(17 * 2**20))
         assert list(storage.folders("uploads/")) == [OLD_ID]
-        GarbageCollector(manual_worker.ledger, storage, None)()
+        GarbageCollector(manual_worker.ledger, storage, Settings())()
         assert list(storage.folders("uploads/")) == []
         killed.pop_all()
 
@@ -59,7 +60,7 @@ def test_the_parts_of_an_upload_that_never_ended_go(manual_worker, storage):
 def test_retention_removes_an_ended_job_with_its_upload(manual_worker, storage):
     ended, running = manual_worker.prepared(0), manual_worker.prepared(1)
     store(storage, upload_key(ended), upload_key(running))
-    GarbageCollector(manual_worker.ledger, storage, retention_days=1e-9)()
+    GarbageCollector(manual_worker.ledger, storage, Settings(retention_days=1e-9))()
     assert (
         [job.id for job in manual_worker.ledger.job_queries.page(9)]
         == list(storage.folders("uploads/"))

@@ -118,8 +118,6 @@ def test_hits_follow_edits_and_redaction_and_vanish_with_their_job(client, manua
     assert "swordfish" not in whole_database(ledger.database)
     assert (found(client, "sword*"), found(client, "code")) == ([], [2])
     if ledger.database.is_sqlite:
-        ledger.indexing.drop_erased_words()
-        ledger.database.drop_deleted_data()
         assert b"wordfish" not in Path(ledger.database.engine.url.database).read_bytes()
     client.delete(f"/v1/jobs/{job_id}")
     assert (found(client, "code"), manual_worker.count(passages)) == ([], 0)

@@ -9,12 +9,10 @@ from anyio import to_thread
 from fastapi import Depends
 
 from stenopool.errors import Forbidden, StenopoolError, TooMany
-from stenopool.ledger.attachments import missing_attachment
 from stenopool.models.families import capabilities_of
 from stenopool.network.addresses import check_url, is_web_url
 from stenopool.network.s3_urls import as_folder, check_s3_url, split_url, within
 from stenopool.options import JobOptions, parse_options
-from stenopool.parsing.redaction import HIDDEN
 from stenopool.settings import AUTO
 from stenopool.storage.keys import reserved_folders
 from stenopool.tenant import Caller
@@ -43,8 +41,7 @@ class AdmissionPolicy:
         if options.priority > highest:
             message = f"This tenant's highest priority is {highest}."
             raise Forbidden("priority_not_allowed", message, "priority")
-        if HIDDEN in options.redact_terms:  # A reply's placeholder was sent back, and would redact nothing.
-            raise missing_attachment("redact_terms")
+        options.check_nothing_is_hidden()
         if options.webhook_url:
             check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
         for sample in options.known_speakers.values():

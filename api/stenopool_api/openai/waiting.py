@@ -7,7 +7,6 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from datetime import timedelta
 
 from anyio import to_thread
 
@@ -36,7 +35,7 @@ def start_or_join(backend: Backend, submission: JobSubmission, *, repeated: bool
     OpenAI's client retries with no idempotency key, so a hash of the audio and the options serves as one.
     A finished job is reused only for a request that is marked as a retry.
     """
-    jobs, grace = backend.ledger.jobs, _grace_period(backend)
+    jobs, grace = backend.ledger.jobs, backend.settings.request_grace
     key = submission.idempotency_key or f"content {submission.fingerprint}"
     if not repeated and not submission.idempotency_key:
         jobs.free_key(key, submission.tenant)
@@ -59,13 +58,10 @@ async def follow_segments(backend: Backend, job_id: str) -> AsyncGenerator[list[
                 _check(ending)
             elif time.monotonic() - renewed > backend.settings.lease_seconds / 4:
                 with suppress(Unavailable):
-                    await to_thread.run_sync(backend.ledger.jobs.extend_wait, job_id, _grace_period(backend))
+                    await to_thread.run_sync(
+                        backend.ledger.jobs.extend_wait, job_id, backend.settings.request_grace
+                    )
                     renewed = time.monotonic()
-
-
-def _grace_period(backend: Backend) -> timedelta:
-    """Return how long a job outlives its request, which is enough for a client to upload again."""
-    return timedelta(seconds=2 * backend.settings.lease_seconds)
 
 
 def _check(ending: Ending) -> None:

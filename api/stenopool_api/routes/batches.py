@@ -13,6 +13,7 @@ from fastapi.responses import StreamingResponse
 
 from stenopool.batch import Batch, BatchList, Entry, EntryList
 from stenopool.errors import Unavailable
+from stenopool.exporter import Exporter
 from stenopool.formats.segment_table import MEDIA_TYPES, TableFormat, table
 from stenopool.formats.tables import spreadsheet_safe
 from stenopool.ids import check_id
@@ -110,6 +111,9 @@ def retry_batch(backend: BackendDep, batch: _Own) -> Batch:
 @router.delete("/{batch_id}", status_code=204)
 def delete_batch(backend: BackendDep, batch: _Own) -> None:
     """Remove a batch that has ended, with its jobs and their transcripts. Sources and exports stay."""
+    Exporter(backend.ledger, backend.storage).export_redactions(
+        backend.ledger.exports.behind_redactions(batch.id)
+    )
     backend.write_check.delete(partial(backend.ledger.batches.delete, batch.id))
     with suppress(Unavailable):  # Workers go on with the deletion, and collect what is left.
         backend.write_check.delete(partial(_begin_bulk_action, backend, batch.id))

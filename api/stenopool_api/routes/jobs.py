@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 
 from stenopool.errors import Unavailable
+from stenopool.exporter import Exporter
 from stenopool.formats import FORMATS, FormatName, Style
 from stenopool.ids import check_id, id_pattern
 from stenopool.job import MAX_IDS, AttemptList, CauseList, Job, JobList, JobState
@@ -117,7 +118,11 @@ def retry_job(backend: BackendDep, job_id: JobId) -> Job:
 @router.delete("/jobs/{job_id}", status_code=204)
 def delete_job(backend: BackendDep, job_id: JobId) -> None:
     """Remove the job, its transcript, its upload and its working audio. An s3:// source is never touched."""
+    Exporter(backend.ledger, backend.storage).export_redactions(
+        backend.ledger.exports.behind_redactions(job_id)
+    )
     delete_objects = partial(delete_job_objects, backend.storage, job_id)
     backend.write_check.delete(partial(backend.ledger.jobs.delete, job_id), delete_objects)
     with suppress(Unavailable):  # The job is gone, so the sweep for orphans will remove its objects.
+        backend.ledger.database.drop_deleted_data()
         delete_objects()

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,11 +14,13 @@ from filelock import FileLock, Timeout
 from stenopool.errors import StenopoolError
 from stenopool.network.addresses import is_web_url
 from stenopool.options import JobOptions
+from stenopool.settings import read_settings
 from stenopool.storage.sources import Source, file_source, pin_version
 from stenopool.storage.spool import download_chunks, read_chunks, spool
 from stenopool_cli.transcribe.inputs import STANDARD_INPUT, Input
 
-_ABANDONED_AFTER_SECONDS = 30 * 24 * 3600
+_ABANDONED_AFTER_DAYS = 30
+_REDACTS = "redacts"  # A folder with this file holds raw words, which are kept for less time.
 
 
 def folder_of(home: Path, sources: Sequence[str], options: JobOptions, *more: object) -> Path:
@@ -35,10 +38,12 @@ def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: o
     (runs := folder.parent).mkdir(parents=True, exist_ok=True, mode=0o700)
     for other in runs.iterdir():
         with suppress(Timeout, FileNotFoundError):
-            if other != folder and time.time() - other.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+            if other != folder and _is_abandoned(other):
                 with FileLock(other / "lock", timeout=0):
                     shutil.rmtree(other, ignore_errors=True)
     folder.mkdir(exist_ok=True)
+    if options.redacts:
+        (folder / _REDACTS).touch()
     try:
         lock = FileLock(folder / "lock").acquire(timeout=0)
     except Timeout:
@@ -47,10 +52,15 @@ def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: o
         try:
             yield folder
         except BaseException:
-            if any(map(_is_pipe, sources)) or os.listdir(folder) == ["lock"]:  # noqa: PTH208
+            if any(map(_is_pipe, sources)) or {file.name for file in folder.iterdir()} <= {"lock", _REDACTS}:
                 shutil.rmtree(folder, ignore_errors=True)
             raise
     shutil.rmtree(folder)
+
+
+def _is_abandoned(folder: Path) -> bool:
+    days = read_settings().raw_retention_days if (folder / _REDACTS).exists() else _ABANDONED_AFTER_DAYS
+    return time.time() - folder.stat().st_mtime > timedelta(days=days).total_seconds()
 
 
 def source_of(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:

@@ -5,6 +5,7 @@ from stenopool.ledger.batches.listing import Listing
 from stenopool.ledger.database import Database
 from stenopool.ledger.edits.log import EditLog
 from stenopool.ledger.jobs.commits import Commits
+from stenopool.ledger.jobs.expiry import Expiry
 from stenopool.ledger.jobs.exports import Exports
 from stenopool.ledger.jobs.finalizing import Finalizing
 from stenopool.ledger.jobs.lifecycle import Jobs
@@ -38,6 +39,7 @@ class Ledger:
         self.redactions = Redactions(self.database)
         self.source_changes = SourceChanges(self.database)
         self.edits = EditLog(self.database)
+        self.expiry = Expiry(self.database)
         self.exports = Exports(self.database)
         self.indexing = Indexing(self.database)
         self.searching = Searching(self.database)

@@ -116,7 +116,13 @@ class Database:
         self.write_failure = None
 
     def drop_deleted_data(self) -> None:
-        """Empty SQLite's write-ahead log, which keeps deleted text. Postgres has its vacuum for that."""
+        """Remove deleted text from SQLite's search index and write-ahead log. Postgres has its vacuum."""
+        if self.is_sqlite:
+            with self.writing() as tx:  # The index keeps the words of deleted rows until it merges them away.
+                tx.sql.exec_driver_sql("INSERT INTO passage_index (passage_index) VALUES ('optimize')")
+            self.empty_write_ahead_log()
+
+    def empty_write_ahead_log(self) -> None:
         if self.is_sqlite:
             with self._one_writer, connected(self.engine) as sql:
                 sql.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

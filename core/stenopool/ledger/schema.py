@@ -182,6 +182,7 @@ jobs = sa.Table(
     sa.Column("further_exports", Json(list[ExportFile])),
     sa.Column("outage", sa.Text),  # Why the job's steps are backing off. The next commit clears it.
     sa.Column("awaited_until", UtcDateTime),  # The job is cancelled if its request does not renew this time.
+    sa.Column("holds_request_audio", sa.Boolean),  # True until the upload of an OpenAI request is deleted.
     _required("created_at", UtcDateTime),
     sa.Column("started_at", UtcDateTime),
     sa.Column("finished_at", UtcDateTime),
@@ -203,6 +204,7 @@ jobs = sa.Table(
     _partial_index(
         "jobs_unindexed", "tenant", "id", where="state = 'succeeded' AND indexed_revision != revision"
     ),
+    _partial_index("jobs_with_request_audio", "finished_at", where="holds_request_audio"),
     _partial_index("jobs_awaited", "awaited_until", where="awaited_until IS NOT NULL"),
     sa.Index("jobs_by_tenant_and_state", "tenant", "state", "id"),
     _partial_index("jobs_by_batch_and_state", "batch_id", "state", "id", where="batch_id IS NOT NULL"),

@@ -17,6 +17,16 @@ _LONGEST_WEB_PATH_BYTES = 512  # Half of the limit on an S3 key.
 
 
 @dataclass(frozen=True)
+class ExportOrigin:
+    """An origin says what kind of job an export comes from."""
+
+    source_url: str | None = None
+    redacts: bool = False  # The job's options redact.
+    is_redacted: bool = False  # Its options or one of its edits do.
+    has_succeeded: bool = False
+
+
+@dataclass(frozen=True)
 class ExportFile:
     url: str
     format: FormatName | None  # None stands for the redacted audio.

@@ -39,6 +39,7 @@ _CREDENTIAL_CODES = (
 _TRANSIENT_CODES = ("RequestTimeTooSkewed", "RequestTimeout", "OperationAborted", "SlowDown")
 _TRANSIENT_STATUSES = (307, 401, 408, 409, 429)
 _NOT_IMPLEMENTED = 501
+_UNFINISHED = ".unfinished"
 _creating_client = threading.Lock()
 
 log = structlog.get_logger()
@@ -70,8 +71,16 @@ class S3Storage:
 
     @contextmanager
     def writer(self, key: str) -> Iterator[Callable[[bytes], object]]:
-        with outages(), Upload(self._s3, {"Bucket": self._bucket, "Key": self._prefix + key}) as upload:
-            yield upload.write
+        """Write an object. MinIO lists an unfinished upload only by its whole key, so a marker names that."""
+        marker = self._prefix + key + _UNFINISHED
+        mark = partial(self._s3.put_object, Bucket=self._bucket, Key=marker, Body=b"")
+        with outages():
+            with Upload(
+                self._s3, {"Bucket": self._bucket, "Key": self._prefix + key}, before_parts=mark
+            ) as upload:
+                yield upload.write
+            if upload.has_parts:
+                self.delete(key + _UNFINISHED)
 
     def read(self, key: str, offset: int, size: int) -> bytes:
         with outages():
@@ -93,10 +102,11 @@ class S3Storage:
             pages = self._s3.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + folder):
                 for entry in page.get("Contents", []):
+                    if entry["Key"].endswith(_UNFINISHED):
+                        self._abort_uploads(entry["Key"][len(self._prefix) : -len(_UNFINISHED)])
                     self._delete(entry["Key"])
             self._delete_versions(self._prefix + folder)
-            for key, upload_id in self._unfinished(folder):
-                self._s3.abort_multipart_upload(Bucket=self._bucket, Key=key, UploadId=upload_id)
+            self._abort_uploads(folder)
 
     def folders(self, folder: str) -> Iterator[str]:
         prefix = self._prefix + folder
@@ -108,6 +118,10 @@ class S3Storage:
 
     def keeps_deleted_objects(self) -> bool:
         return not self._may_delete_versions
+
+    def _abort_uploads(self, path: str) -> None:
+        for key, upload_id in self._unfinished(path):
+            self._s3.abort_multipart_upload(Bucket=self._bucket, Key=key, UploadId=upload_id)
 
     def _delete(self, key: str) -> None:
         if self._s3.delete_object(Bucket=self._bucket, Key=key).get("DeleteMarker"):
@@ -146,11 +160,17 @@ class Upload:
     """An upload sends a small object in one request and a large one in parts. Leaving `with` completes it."""
 
     def __init__(
-        self, s3: "S3Client", target: dict[str, Any], *, only_if_absent: bool = False, **properties: Any
+        self,
+        s3: "S3Client",
+        target: dict[str, Any],
+        *,
+        only_if_absent: bool = False,
+        before_parts: Callable[[], object] = lambda: None,
+        **properties: Any,
     ) -> None:
         """`target` names the object in every request. `properties`, such as ContentType, are sent once."""
         self._s3, self._target, self._properties = s3, target, properties
-        self._only_if_absent = only_if_absent
+        self._only_if_absent, self._before_parts = only_if_absent, before_parts
         self._buffer = bytearray()
         self._id: str | None = None
         self._parts: list[CompletedPartTypeDef] = []
@@ -164,6 +184,10 @@ class Upload:
             if error_type is None:
                 self._finish()
                 unless_finished.pop_all()
+
+    @property
+    def has_parts(self) -> bool:
+        return self._id is not None
 
     def write(self, data: bytes) -> None:
         self._buffer += data
@@ -197,6 +221,7 @@ class Upload:
     def _send_part(self) -> None:
         """Send one part from the buffer. All parts but the last have the same size, as R2 requires."""
         if self._id is None:
+            self._before_parts()
             self._id = self._s3.create_multipart_upload(**self._target, **self._properties)["UploadId"]
         number, body = len(self._parts) + 1, self._buffer[:_PART_BYTES]
         reply = self._s3.upload_part(**self._target, UploadId=self._id, PartNumber=number, Body=bytes(body))

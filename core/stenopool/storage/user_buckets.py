@@ -6,29 +6,29 @@ When a user's bucket refuses, the job or batch fails. When Stenopool's own refus
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from botocore.exceptions import ClientError, ParamValidationError
 
 from stenopool.errors import Conflict, Forbidden, StenopoolError, Unavailable
 from stenopool.network.s3_urls import split_url
+from stenopool.settings import read_settings
+from stenopool.storage.exports import ExportOrigin
 from stenopool.storage.s3 import Upload, byte_range, client, is_transient, outages, status_of
 
 if TYPE_CHECKING:
     from mypy_boto3_s3.type_defs import HeadObjectOutputTypeDef
 
-_JOB_MARK, _SOURCE_MARK = "stenopool-job", "stenopool-source"
-
-_Reply = TypeVar("_Reply")
-# The buckets that were found to be "requester pays".
-_requester_pays: set[str] = set()
+_JOB_MARK, _SOURCE_MARK, _REDACTED_MARK = "stenopool-job", "stenopool-source", "stenopool-redacted"
+_PAYER_HINT = "A bucket whose requester pays must be in STENOPOOL_REQUESTER_PAYS_BUCKETS."
 
 
 class ExportOwner(NamedTuple):
-    """The job that writes an export. `source_of` returns the source of any job that still exists."""
+    """The job that writes an export. `origin_of` describes any job that still exists."""
 
     job_id: str
-    source_of: Callable[[str], str | None]
+    origin_of: Callable[[str], ExportOrigin | None]
 
 
 class Listed(NamedTuple):
@@ -42,7 +42,7 @@ def list_page(prefix: str, cursor: str, limit: int) -> tuple[list[Listed], str |
     bucket, key = split_url(prefix)
     going_on: dict[str, Any] = {"ContinuationToken": cursor} if cursor else {}
     with _refusals(lambda status, cause: _unlistable(prefix, status, cause)):
-        reply = _request(client().list_objects_v2, bucket, Prefix=key, MaxKeys=limit, **going_on)
+        reply = client().list_objects_v2(**_target(bucket), Prefix=key, MaxKeys=limit, **going_on)
     found = [
         Listed(f"s3://{bucket}/{o['Key']}", o["Size"], o.get("ETag", "")) for o in reply.get("Contents", [])
     ]
@@ -60,21 +60,38 @@ def describe_source(url: str) -> tuple[int, str]:
 def read_source(url: str, etag: str, offset: int, size: int) -> bytes:
     bucket, key = split_url(url)
     with _refusals(lambda status, cause: _unreadable(url, status, cause)):
-        reply = _request(client().get_object, bucket, Key=key, IfMatch=etag, Range=byte_range(offset, size))
+        reply = client().get_object(**_target(bucket), Key=key, IfMatch=etag, Range=byte_range(offset, size))
         return reply["Body"].read()
 
 
 def write_export(url: str, chunks: Iterable[bytes], media_type: str, owner: ExportOwner) -> None:
     """Write an export. An existing object is overwritten only if it is an export of the same source."""
     bucket, key = split_url(url)
-    own = {_JOB_MARK: owner.job_id, _SOURCE_MARK: _digest(owner.source_of(owner.job_id))}
+    origin = owner.origin_of(owner.job_id) or ExportOrigin()
+    own = {_JOB_MARK: owner.job_id, _SOURCE_MARK: _digest(origin.source_url)}
+    own |= {_REDACTED_MARK: "true"} if origin.is_redacted else {}
     with _refusals(lambda status, cause: _unwritable(url, status, cause)):
         if (marks := _marks_of(bucket, key)) is not None:
             _check_replaceable(url, marks, own[_SOURCE_MARK], owner)
-        target, described = _target(bucket) | {"Key": key}, {"ContentType": media_type, "Metadata": own}
-        with Upload(client(), target, only_if_absent=marks is None, **described) as upload:
+            if _would_undo_redaction(marks, origin, owner):
+                if origin.has_succeeded:  # An edit's export leaves that file out, and writes the others.
+                    return
+                message = f"{url} is redacted, so it is left alone. Redact this job too, or move that file."
+                raise Conflict("export_conflict", message)
+        target = _target(bucket) | {"Key": key}
+        with Upload(
+            client(), target, only_if_absent=marks is None, ContentType=media_type, Metadata=own
+        ) as upload:
             for chunk in chunks:
                 upload.write(chunk)
+
+
+def delete_export(url: str, job_id: str) -> None:
+    """Delete the export at this address, if it is this job's."""
+    bucket, key = split_url(url)
+    if exporting_job(url) == job_id:
+        with _refusals(lambda _, why: StenopoolError("export_failed", f"S3 refuses to delete {url}: {why}")):
+            client().delete_object(**_target(bucket), Key=key)
 
 
 def exporting_job(url: str) -> str | None:
@@ -88,7 +105,9 @@ def _check_replaceable(url: str, marks: dict[str, str], source_mark: str, owner:
         message = f"{url} exists and is no export of Stenopool's, so it is left alone. Move it, and retry."
         raise StenopoolError("export_failed", message)
     # An export may be marked with its job alone. If that job is deleted, the source is unknown: overwrite.
-    theirs = marks.get(_SOURCE_MARK) or _digest(owner.source_of(marks[_JOB_MARK]))
+    theirs = marks.get(_SOURCE_MARK) or _digest(
+        (owner.origin_of(marks[_JOB_MARK]) or ExportOrigin()).source_url
+    )
     if marks[_JOB_MARK] != owner.job_id and theirs not in ("", source_mark):
         message = (
             f"{url} holds the transcript of another source with the same path, so it is left alone. "
@@ -97,42 +116,34 @@ def _check_replaceable(url: str, marks: dict[str, str], source_mark: str, owner:
         raise Conflict("export_conflict", message)
 
 
+def _would_undo_redaction(marks: dict[str, str], origin: ExportOrigin, owner: ExportOwner) -> bool:
+    """Say whether the file is another job's and redacted. Only a later job that redacts may replace that."""
+    if (other := marks[_JOB_MARK]) == owner.job_id or (origin.redacts and owner.job_id > other):
+        return False
+    return _REDACTED_MARK in marks or (owner.origin_of(other) or ExportOrigin()).is_redacted
+
+
 def _digest(source_url: str | None) -> str:
     return hashlib.sha256(source_url.encode(errors="replace")).hexdigest()[:32] if source_url else ""
 
 
 def _target(bucket: str) -> dict[str, Any]:
-    return {"Bucket": bucket} | ({"RequestPayer": "requester"} if bucket in _requester_pays else {})
+    return {"Bucket": bucket} | ({"RequestPayer": "requester"} if bucket in _paid_buckets() else {})
 
 
-def _request(operation: Callable[..., _Reply], bucket: str, **parameters: Any) -> _Reply:
-    """Make a request and, if it is denied, retry it as "requester pays".
-
-    The header is not sent on the first try, because servers other than Amazon's may refuse it.
-    """
-    try:
-        return operation(**(target := _target(bucket)), **parameters)
-    except ClientError as denial:
-        if status_of(denial) != 403 or is_transient(denial) or "RequestPayer" in target:
-            raise
-        try:
-            reply = operation(Bucket=bucket, RequestPayer="requester", **parameters)
-        except ClientError as error:
-            if status_of(error) == 404:
-                _requester_pays.add(bucket)
-            raise (error if status_of(error) in (404, 412) or is_transient(error) else denial) from None
-    _requester_pays.add(bucket)
-    return reply
+@cache
+def _paid_buckets() -> list[str]:
+    return read_settings().requester_pays_buckets
 
 
 def _head(bucket: str, key: str) -> "HeadObjectOutputTypeDef":
     try:
-        return _request(client().head_object, bucket, Key=key)
+        return client().head_object(**_target(bucket), Key=key)
     except ClientError as error:
         if status_of(error) not in (400, 403):
             raise
-    _request(client().get_object, bucket, Key=key)["Body"].close()  # Unlike HEAD, GET gives an error code.
-    return _request(client().head_object, bucket, Key=key)
+    client().get_object(**_target(bucket), Key=key)["Body"].close()  # Unlike HEAD, GET gives an error code.
+    return client().head_object(**_target(bucket), Key=key)
 
 
 def _marks_of(bucket: str, key: str) -> dict[str, str] | None:
@@ -161,14 +172,15 @@ def _unreadable(url: str, status: int, cause: str) -> StenopoolError:
         )
         return StenopoolError("source_changed", message)
     if status == 403:
-        hint = "Without the right to list, it says so for a missing key too."
+        hint = "Without the right to list, it says so for a missing key too. " + _PAYER_HINT
         return Forbidden("source_forbidden", f"S3 denies access to {url}: {cause} {hint}", "source")
     return StenopoolError("invalid_source", f"S3 refuses {url}: {cause}", "source")
 
 
 def _unlistable(prefix: str, status: int, cause: str) -> StenopoolError:
     code = {403: "source_forbidden", 404: "source_not_found"}.get(status, "invalid_prefix")
-    return StenopoolError(code, f"S3 refuses to list {prefix}: {cause}", "prefix")
+    hint = f" {_PAYER_HINT}" if status == 403 else ""
+    return StenopoolError(code, f"S3 refuses to list {prefix}: {cause}{hint}", "prefix")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""This migration moves each job's and batch's options into one column, and adds a segment's model.
+"""This migration moves each job's and batch's options into one column, and adds two columns.
 
 On schema 0007, a row that used a newer option has all its options in `full_options`, and only some of them
 in `options`. A trigger converts the rows that the code of that schema goes on inserting during an upgrade.
@@ -50,3 +50,8 @@ def upgrade() -> None:
         op.execute(f"UPDATE {table} {_MOVE} WHERE full_options IS NOT NULL")
     for table in ("segments", "edited_segments"):
         op.add_column(table, sa.Column("model", sa.Text))
+    op.add_column("jobs", sa.Column("holds_request_audio", sa.Boolean))
+    holding = sa.text("holds_request_audio")
+    op.create_index(
+        "jobs_with_request_audio", "jobs", ["finished_at"], postgresql_where=holding, sqlite_where=holding
+    )

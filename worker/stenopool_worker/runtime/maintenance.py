@@ -11,6 +11,7 @@ import structlog
 
 from stenopool.ids import Noun, age_seconds, id_pattern
 from stenopool.ledger import Ledger
+from stenopool.settings import Settings
 from stenopool.storage import Storage, delete_job_objects
 from stenopool.storage.keys import MANIFESTS, REDACTED, UPLOADS, WORK, manifest_folder, work_folder
 from stenopool_worker.metrics import LOST_LEASES, record_job_failures
@@ -50,17 +51,17 @@ class LeaseReaper:
 class GarbageCollector:
     """The collector deletes jobs and batches that are past their retention, and objects that no job needs."""
 
-    def __init__(self, ledger: Ledger, storage: Storage, retention_days: float | None) -> None:
-        self._ledger, self._storage, self._retention_days = ledger, storage, retention_days
+    def __init__(self, ledger: Ledger, storage: Storage, settings: Settings) -> None:
+        self._ledger, self._storage, self._settings = ledger, storage, settings
         self._search_at = time.monotonic()
 
     def __call__(self) -> None:
-        if self._retention_days:
-            retention = timedelta(days=self._retention_days)
-            for job_id in self._ledger.jobs.delete_ended(retention, _AT_ONCE):
-                delete_job_objects(self._storage, job_id)
-            self._ledger.batches.delete_emptied(retention)
+        if self._settings.retention_days:
+            self._delete_ended(timedelta(days=self._settings.retention_days))
+        for job_id in self._ledger.expiry.release_request_audio(self._settings.request_grace):
+            self._storage.delete_folder(f"{UPLOADS}{job_id}/")
         if time.monotonic() >= self._search_at:
+            self._drop_raw_words(timedelta(days=self._settings.raw_retention_days))
             self._ledger.workers.drop_old_throughput()
             for area in (UPLOADS, REDACTED):
                 self._remove_audio_without_job(area)
@@ -68,6 +69,18 @@ class GarbageCollector:
             for job_id in self._folders(WORK, "job"):
                 self._remove_working_audio(job_id)
             self._search_at = time.monotonic() + _ORPHAN_SEARCH_SECONDS
+
+    def _delete_ended(self, retention: timedelta) -> None:
+        for job_id in (deleted := self._ledger.jobs.delete_ended(retention, _AT_ONCE)):
+            delete_job_objects(self._storage, job_id)
+        self._ledger.batches.delete_emptied(retention)
+        if deleted:
+            self._ledger.database.drop_deleted_data()
+
+    def _drop_raw_words(self, retention: timedelta) -> None:
+        for job_id in self._ledger.expiry.drop_raw_words(retention):
+            self._storage.delete_folder(f"{UPLOADS}{job_id}/")
+        self._ledger.database.empty_write_ahead_log()
 
     def _folders(self, area: str, noun: Noun, older_than: float = -inf) -> Iterator[str]:
         ours = (name for name in self._storage.folders(area) if re.match(id_pattern(noun), name))

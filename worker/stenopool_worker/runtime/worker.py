@@ -136,7 +136,7 @@ class Worker:
         self._every(1, self._end_void_calls)
         self._every(min(lease / 4, 2), LeaseReaper(self._ledger, lease))
         if "deliver" in self.roles:
-            collector = GarbageCollector(self._ledger, self._storage, self._settings.retention_days)
+            collector = GarbageCollector(self._ledger, self._storage, self._settings)
             self._every(_COLLECT_GARBAGE_SECONDS, collector)
         if "deliver" in self.roles and indexes:
             self._every(INDEX_PAUSE_SECONDS, partial(self._ledger.indexing.catch_up, INDEX_SECONDS))

@@ -58,6 +58,7 @@ def _load_audio(context: StepContext, engine: Engine) -> dict[Claim, WindowAudio
     claimed = {}
     for claim, read in zip(context.claims, reads, strict=True):
         with context.failing_alone(claim):
+            claim.job.options.check_nothing_is_hidden()
             engine.check_options(claim.job.options)
             for each in passes_for(claim.job.options, context.settings):
                 each.check_language(claim.job.options.only_language)

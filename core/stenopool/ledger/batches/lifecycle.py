@@ -145,7 +145,9 @@ class Batches:
                 tx.sql.execute(batches.delete().where(batches.c.id == batch_id))
             else:
                 save_with_step(tx, batch, step)
-            return orphaned
+        if bulk_action.action == "delete" and not batch.bulk_action:
+            self._database.drop_deleted_data()
+        return orphaned
 
     def delete_emptied(self, longer_ago_than: timedelta) -> None:
         """Remove one old batch whose jobs are all gone. One is enough, since it may have many entries."""

@@ -1,6 +1,7 @@
 """This module erases words from all that the ledger holds of a job: each revision, and the log of edits."""
 
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from itertools import chain
 from typing import Any
 
@@ -31,8 +32,28 @@ _LOG = sa.select(*revisions.c["id", "edits"]).where(revisions.c.job_id == sa.bin
 _Version = tuple[Segment, int]  # One version of a segment, with the revision that wrote it.
 
 
-def erase(tx: Transaction, job_id: str, start: float, end: float, *, translated: bool) -> list[RedactedSpan]:
-    """Erase the words between the times, and return the spans to silence. The caller has locked the job."""
+def erase(
+    tx: Transaction, job_id: str, times: Iterable[tuple[float, float]], *, translated: bool
+) -> list[RedactedSpan]:
+    """Erase the words between each pair of times, and return the spans to silence. The job is locked."""
+    keys: defaultdict[int, set[str]] = defaultdict(set)
+    spans = [
+        span for pair in times for span in _erase_between(tx, job_id, *pair, keys, translated=translated)
+    ]
+    _erase_from_log(tx, job_id, keys)
+    return spans
+
+
+def _erase_between(
+    tx: Transaction,
+    job_id: str,
+    start: float,
+    end: float,
+    keys: defaultdict[int, set[str]],
+    *,
+    translated: bool,
+) -> list[RedactedSpan]:
+    """Erase the words from the segments, and add them to `keys` under each segment that is near."""
     versions, latest = _versions_near(tx, job_id, start, end)
     shown = [word for segment in latest.values() for word in words_between(segment, start, end)]
     start, end = min([start, *(word.start for word in shown)]), max([end, *(word.end for word in shown)])
@@ -54,7 +75,8 @@ def erase(tx: Transaction, job_id: str, start: float, end: float, *, translated:
         if (changed := with_erased(segment, words)) is not segment:
             _overwrite(tx, job_id, changed, revision)
         erased += words
-    _erase_from_log(tx, job_id, latest.keys(), _keys(erased))
+    for segment_id in latest:
+        keys[segment_id] |= _keys(erased)
     times = [start, end, *(time for word in chain(*inside) for time in (word.start, word.end))]
     is_code = not all(PLAIN_WORD.fullmatch(word.text) for word in chain(*inside))
     main = _span(min(times), max(times), latest.values(), is_code=is_code, translated=translated)
@@ -122,11 +144,12 @@ def _overwrite(tx: Transaction, job_id: str, segment: Segment, revision: int) ->
     tx.sql.execute(update.values(text=segment.text, words=segment.words, tokens=[]))
 
 
-def _erase_from_log(tx: Transaction, job_id: str, segment_ids: Collection[int], keys: Set[str]) -> None:
+def _erase_from_log(tx: Transaction, job_id: str, keys: Mapping[int, Set[str]]) -> None:
     """Erase the words from what was typed for these segments, and from every replacement."""
-    for number, edits in tx.sql.execute(_LOG, {"job": job_id}).all():
+    every = set[str]().union(*keys.values())
+    for number, edits in tx.sql.execute(_LOG, {"job": job_id}).all() if every else []:
         erased = [
-            _without(edit, keys) if "find" in edit or edit.get("segment") in segment_ids else edit
+            _without(edit, every if "find" in edit else keys.get(edit.get("segment"), set()))
             for edit in edits
         ]
         if erased != edits:
@@ -135,7 +158,7 @@ def _erase_from_log(tx: Transaction, job_id: str, segment_ids: Collection[int], 
 
 def _without(edit: dict[str, JsonValue], keys: Set[str]) -> dict[str, JsonValue]:
     def erased(text: str) -> str:
-        for token in reversed(find_tokens(text)):
+        for token in reversed(find_tokens(text)) if keys else ():
             if folded(token[0]) in keys:
                 text = text[: token.start()] + placeholder("edit") + text[token.end() :]
         return text

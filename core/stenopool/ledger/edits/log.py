@@ -65,16 +65,14 @@ class EditLog:
             if draft.redactions:
                 drop_passages(tx, job_id)
                 translated = job.options.task == "translate"
-                spans = [
-                    span
-                    for edit in draft.redactions
-                    for span in erase(tx, job_id, edit.start, min(edit.end, duration), translated=translated)
-                ]
-                if add_spans(tx, job_id, spans):
+                times = [(edit.start, min(edit.end, duration)) for edit in draft.redactions]
+                if add_spans(tx, job_id, erase(tx, job_id, times, translated=translated)):
                     tx.sql.execute(steps.delete().where(steps.c.job_id == job_id, is_kind(CONVERT)))
                     queue_again(tx, job, SILENCE)
                 if _has_exports(row):  # The exported files hold the erased words.
                     queue_again(tx, job, EXPORT)
+        if draft.redactions:
+            self._database.drop_deleted_data()
         return new
 
     def page(self, job_id: str, limit: int, after: int = 0) -> list[Revision]:

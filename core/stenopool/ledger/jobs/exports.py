@@ -8,12 +8,19 @@ from stenopool.ids import not_found
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.jobs.locking import lock_job_or_raise
 from stenopool.ledger.queries.progress import export_files_of
-from stenopool.ledger.schema import jobs
-from stenopool.storage.exports import ExportFile
+from stenopool.ledger.queue.steps import is_kind
+from stenopool.ledger.schema import jobs, redactions, steps
+from stenopool.pipeline.step_kinds import EXPORT, SILENCE
+from stenopool.storage.exports import ExportFile, ExportOrigin
 
 _JOB = sa.select(*jobs.c["options", "export_path", "further_exports", "revision"]).where(
     jobs.c.id == sa.bindparam("job")
 )
+_HAS_SPANS = sa.exists().where(redactions.c.job_id == jobs.c.id)
+_IS_REWRITING = sa.exists().where(
+    steps.c.job_id == jobs.c.id, is_kind(EXPORT, SILENCE), steps.c.state.not_in(["done", "held"])
+)
+OWES_REDACTED_EXPORT = (jobs.c.revision > 0) & _HAS_SPANS & _IS_REWRITING
 
 
 class Exports:
@@ -28,10 +35,19 @@ class Exports:
         with self._database.reading() as sql:
             return int(_job(sql, job_id).revision)
 
-    def source_url(self, job_id: str) -> str | None:
+    def origin(self, job_id: str) -> ExportOrigin | None:
+        query = sa.select(*jobs.c["source", "options", "state"], _HAS_SPANS.label("has_spans"))
         with self._database.reading() as sql:
-            source = sql.scalar(sa.select(jobs.c.source).where(jobs.c.id == job_id))
-        return source.url if source else None
+            if not (row := sql.execute(query.where(jobs.c.id == job_id)).first()):
+                return None
+        redacts = row.options.redacts
+        return ExportOrigin(row.source.url, redacts, redacts or row.has_spans, row.state == "succeeded")
+
+    def behind_redactions(self, owner_id: str) -> list[str]:
+        """Return this job, or this batch's jobs, whose exports may still hold what an edit has redacted."""
+        is_owned = (jobs.c.id == owner_id) | (jobs.c.batch_id == owner_id)
+        with self._database.reading() as sql:
+            return list(sql.scalars(sa.select(jobs.c.id).where(is_owned, OWES_REDACTED_EXPORT)))
 
     def add(self, job_id: str, files: Sequence[ExportFile]) -> None:
         """Record files that a later batch has written from this job's transcript."""

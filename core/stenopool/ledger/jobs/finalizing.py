@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from stenopool.ledger.attachments import delete_attachments, read_attachments, read_phrases, spelling_of
 from stenopool.ledger.database import Database
+from stenopool.ledger.jobs.expiry import hide_stored_options
 from stenopool.ledger.jobs.locking import continue_after_transcript, lock_claimed_jobs, save_jobs
 from stenopool.ledger.jobs.publishing import add_segments, add_warnings
 from stenopool.ledger.jobs.redactions import add_spans
@@ -87,6 +88,7 @@ class Finalizing:
             for table in (phrases, voices):
                 tx.sql.execute(table.delete().where(table.c.job_id == job.id))
             delete_attachments(tx, "job_id", [job.id])
+            hide_stored_options(tx, job)
             add_warnings(tx, job, warnings)
             job.finalized_phrases = None
             mark_done(tx, live)

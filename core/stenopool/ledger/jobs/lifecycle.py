@@ -11,6 +11,7 @@ from stenopool.job import ACTIVE
 from stenopool.ledger.attachments import add_attachments
 from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import Database, Transaction
+from stenopool.ledger.jobs.exports import OWES_REDACTED_EXPORT
 from stenopool.ledger.jobs.locking import (
     LockedJob,
     continue_after_transcript,
@@ -146,7 +147,8 @@ class Jobs:
         The fingerprints of batches' jobs are kept, so that a later batch does not transcribe them again.
         """
         with self._database.writing() as tx:
-            old = sa.select(jobs.c.id).where(jobs.c.finished_at < tx.now - longer_ago_than).limit(limit)
+            old = sa.select(jobs.c.id).where(jobs.c.finished_at < tx.now - longer_ago_than)
+            old = old.where(~OWES_REDACTED_EXPORT).limit(limit)
             to_delete = jobs.c.id.in_(old.with_for_update(skip_locked=True))
             returned = jobs.c["id", "state", "batch_id", "fingerprint"]
             gone = tx.sql.execute(jobs.delete().where(to_delete).returning(*returned)).all()
@@ -186,10 +188,14 @@ def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission], level: in
     """Insert the jobs, each with its first step, at the level of the release that accepted them."""
     split = {submission.id: split_attachments(submission.options) for submission in submissions}
     new = [_new_job(tx, submission, split[submission.id][0], level) for submission in submissions]
-    rows = [
+    rows: list[dict[str, object]] = [
         {column.name: getattr(job, column.name) for column in fields(job)}
         | {name: getattr(submission, name) for name in _STORED_AS_GIVEN}
-        | {"warnings": [], "created_at": tx.now}
+        | {
+            "warnings": [],
+            "created_at": tx.now,
+            "holds_request_audio": True if submission.awaited_for else None,
+        }
         for job, submission in zip(new, submissions, strict=True)
     ]
     _add_jobs(tx.sql, rows)

@@ -52,12 +52,6 @@ class Indexing:
                     return False
         return True
 
-    def drop_erased_words(self) -> None:
-        """Rewrite SQLite's index, which keeps the words of deleted rows until it merges them away."""
-        if self._database.is_sqlite:
-            with self._database.writing() as tx:
-                tx.sql.exec_driver_sql("INSERT INTO passage_index (passage_index) VALUES ('optimize')")
-
     def _exists(self, query: sa.Executable) -> bool:
         with self._database.reading() as sql:
             return sql.execute(query).first() is not None

@@ -25,9 +25,7 @@ def silence(context: StepContext) -> None:
     claim, job = context.claim, context.claim.job
     storage, redactions = context.storage, context.ledger.redactions
     storage.delete(playback_key(job.id))  # This unredacted copy goes first, in case the rest fails.
-    if context.ledger.job_queries.job(job.id).revision:  # Only an edit can erase words that were indexed.
-        context.ledger.indexing.drop_erased_words()
-    context.ledger.database.drop_deleted_data()
+    context.ledger.database.empty_write_ahead_log()
     wanted = redactions.to_silence(job.id)
     current = wanted.latest_copy
     if not current or current.spans != len(wanted.spans):
