@@ -40,6 +40,10 @@ class Selection(BaseModel):
             return "not_media"
         if _matches(file, self.exclude) or (self.include and not _matches(file, self.include)):
             return "excluded"
+        if file.name.endswith(".redacted.wav") and not any(
+            ".redacted" in pattern for pattern in self.include
+        ):
+            return "excluded"  # It is an earlier run's output.
         return None
 
 

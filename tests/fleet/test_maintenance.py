@@ -51,7 +51,7 @@ def test_orphans_go_and_what_a_job_needs_stays(manual_worker, storage):
 def test_the_parts_of_an_upload_that_never_ended_go(manual_worker, storage):
     with ExitStack() as killed:
         killed.enter_context(storage.writer(upload_key(OLD_ID)))(bytes(17 * 2**20))
-        assert list(storage.folders("uploads/")) == [OLD_ID]
+        assert set(storage.folders("uploads/")) == {OLD_ID}
         GarbageCollector(manual_worker.ledger, storage, Settings())()
         assert list(storage.folders("uploads/")) == []
         killed.pop_all()

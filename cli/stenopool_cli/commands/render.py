@@ -40,7 +40,9 @@ def render(
         try:
             if transcript.segments and not transcript.speakers and (needy := {*names} & {*SPEAKER_FORMATS}):
                 raise StenopoolError("invalid_option", f"It has no speakers, which {min(needy)} needs.")
-            outputs.write(Input(str(path), stem, stem=outputs.stems.first_free(stem)), None, transcript)
+            entry = Input(str(path), stem, stem=outputs.stems.first_free(stem))
+            if placed := outputs.placed(entry, [], is_redacted=bool(transcript.redactions)):
+                outputs.write(placed, None, transcript)
         except StenopoolError as error:
             outputs.fail(f"{path}: {error.message}")
     outputs.finish()

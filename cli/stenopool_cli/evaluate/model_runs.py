@@ -35,5 +35,8 @@ class ModelRuns:
         run.transcribe_each(sources, inputs)
         outputs.finish()
         self.succeeded &= outputs.succeeded
-        done = [(entry.stem, reference) for entry, reference in recordings if entry.stem in outputs.completed]
-        return [Pair(stem, reference, load_transcript(folder / f"{stem}.json")) for stem, reference in done]
+        return [
+            Pair(entry.stem, reference, load_transcript(folder / f"{stem}.json"))
+            for entry, reference in recordings
+            if (stem := outputs.completed.get(entry.stem))
+        ]

@@ -54,7 +54,12 @@ class BatchRun:
             elif outputs.wants_transcripts:
                 options = outcome.options.model_copy(update={"metadata": entry.metadata})
                 recording = Input(entry.source, safe_relative_path(entry.path), stem=stem, options=options)
-                outputs.report(backend, outcome, entry.source, recording, f"{outcome.id}-{outcome.revision}")
+                key, may_be_redacted = (
+                    f"{outcome.id}-{outcome.revision}",
+                    options.redacts or outcome.revision > 0,
+                )
+                if placed := outputs.placed(recording, [key], is_redacted=may_be_redacted):
+                    outputs.report(backend, outcome, entry.source, placed, key)
 
     def _new_entries(self, batch: Batch) -> Iterator[tuple[Entry, str]]:
         """Yield each further entry that may have a failure or a transcript to report, with its stem."""

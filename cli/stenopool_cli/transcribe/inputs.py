@@ -28,6 +28,7 @@ class Input:
     stem: str = ""  # The name of the outputs, without an extension.
     options: JobOptions = field(default_factory=JobOptions)
     is_row: bool = False  # A manifest's row may have its own options, and its stem includes its times.
+    content: str | None = None  # A pipe has no lasting place, so a hash of its content tells it from others.
 
     @property
     def is_stream(self) -> bool:
@@ -140,7 +141,7 @@ class OutputNames:
     """Output names are handed out one by one, so that no two are equal, even if case is ignored."""
 
     def __init__(self) -> None:
-        self._taken: dict[str, int] = {}
+        self._taken: set[str] = set()
         self._numbers: dict[PurePosixPath, Iterator[int]] = defaultdict(lambda: count(2))
 
     def take(self, path: PurePosixPath) -> str:
@@ -149,12 +150,11 @@ class OutputNames:
     def first_free(self, *wanted: PurePosixPath) -> str:
         names = chain(map(str, wanted), (f"{wanted[0]}-{n}" for n in self._numbers[wanted[0]]))
         stem = next(name for name in names if folded_name(name) not in self._taken)
-        self._taken[folded_name(stem)] = len(self._taken)
+        self._taken.add(folded_name(stem))
         return stem
 
-    def position(self, stem: str) -> int:
-        """Return how many names were handed out before this one."""
-        return self._taken[folded_name(stem)]
+    def __contains__(self, stem: str) -> bool:
+        return folded_name(stem) in self._taken
 
 
 def _named(inputs: list[Input]) -> list[Input]:

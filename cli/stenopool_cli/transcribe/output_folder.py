@@ -1,17 +1,21 @@
 """This module remembers what the command wrote to a folder, so it repeats no work and overwrites no edit.
 
-The record is a hidden file with a line for each file that was written. It holds hashes, and no text.
+The record is a hidden file with a line for each file that was written, and for each stem's owner. It holds
+names and hashes, and no text.
 """
 
 import hashlib
 import json
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stenopool.files import replacing, writing
+from stenopool_cli.transcribe.inputs import folded_name
+from stenopool_cli.transcribe.ownership import Owner
 
 RECORD_NAME = ".stenopool-written"
 
@@ -28,13 +32,28 @@ class OutputFolder:
         """Make sure that the folder can be written to, before any work is done, and read its record."""
         self.path, self._record = path, path / RECORD_NAME
         self._origins: dict[str, dict[str, Origin]] = {}  # By a file's name, and then by its content's hash.
+        self._owners: dict[str, Owner] = {}  # By a stem's folded name.
+        self._stems: defaultdict[str, set[str]] = defaultdict(set)  # By the hash of a source.
         with writing(path):
             path.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=path).close()
             for line in self._record.read_bytes().splitlines() if self._record.exists() else []:
                 with suppress(ValueError, TypeError):  # A crash may have cut a line short.
-                    name, digest, *origin = json.loads(line)
-                    self._note(name, digest, Origin(*origin))
+                    self._read(json.loads(line))
+
+    def owner(self, stem: str) -> Owner | None:
+        return self._owners.get(folded_name(stem))
+
+    def stems_of(self, source: str) -> dict[str, Owner]:
+        """Return the stems of the outputs that come from this source, each with its owner."""
+        owners = {stem: self._owners[folded_name(stem)] for stem in sorted(self._stems[source])}
+        return {stem: owner for stem, owner in owners.items() if owner.source == source}
+
+    def record_owner(self, stem: str, owner: Owner) -> None:
+        if self.owner(stem) != owner:
+            self._read(entry := {"stem": stem, "owner": owner})
+            with writing(self._record):
+                self._append(entry)
 
     def origin(self, name: str) -> Origin | None:
         """Return what the file was made from, or None if it is missing, changed or not recorded."""
@@ -59,9 +78,20 @@ class OutputFolder:
             for chunk in chunks:
                 digest.update(chunk)
                 file.write(chunk)
-            with self._record.open("a") as record:
-                record.write("\n" + json.dumps([name, digest.hexdigest(), *origin]))
+            self._append([name, digest.hexdigest(), *origin])
         self._note(name, digest.hexdigest(), origin)
+
+    def _append(self, entry: object) -> None:
+        with self._record.open("a") as record:
+            record.write("\n" + json.dumps(entry))
+
+    def _read(self, entry: Any) -> None:
+        if isinstance(entry, dict):
+            self._owners[folded_name(entry["stem"])] = owner = Owner(*entry["owner"])
+            self._stems[owner.source].add(entry["stem"])
+        else:
+            name, digest, *origin = entry
+            self._note(name, digest, Origin(*origin))
 
     def _note(self, name: str, digest: str, origin: Origin) -> None:
         versions = self._origins.setdefault(name, {})

@@ -77,6 +77,16 @@ class Outputs:
                 print_message(banner)
             self.display.print(content, sys.stdout)
 
+    def is_own_output(self, entry: Input) -> bool:
+        return False
+
+    def placed(self, entry: Input, keys: Sequence[str], *, is_redacted: bool) -> Input | None:
+        """Return the entry with the stem that it may write to, or report why it may not and return None.
+
+        `keys` are those of the transcripts that would do for it.
+        """
+        return entry
+
     def has_files(self, entry: Input, key: str) -> bool:
         """Say whether the recording's files or table rows are from the transcript with this key."""
         return False

@@ -17,7 +17,7 @@ from stenopool.storage.sources import Source
 from stenopool_cli.console.terminal import format_duration, print_message
 from stenopool_cli.transcribe.inputs import Input, from_rows, gather, has_paths, is_prefix, read_rows
 from stenopool_cli.transcribe.outputs import Outputs
-from stenopool_cli.transcribe.run_folder import folder_of, run_folder, source_of
+from stenopool_cli.transcribe.run_folder import folder_of, is_pipe, run_folder, source_of
 from stenopool_worker.local.follow import Backend, InFlight, follow
 
 _LOCAL_JOBS_AT_ONCE = 256  # Enough to fill any inference batch, and few enough to poll cheaply.
@@ -61,7 +61,10 @@ class Run:
         batches: list[str | Path] = [source for source in sources if self.server and is_prefix(source)]
         single = [source for source in sources if source not in batches]
         rows = read_rows(manifest) if manifest else []
-        inputs = [replace(entry, options=self.options) for entry in gather(single, self.selection)]
+        found = gather(single, self.selection)
+        # A pattern such as *.wav also names what an earlier run wrote. A file that is named alone is meant.
+        found = [entry for entry in found if len(found) == 1 or not self.outputs.is_own_output(entry)]
+        inputs = [replace(entry, options=self.options) for entry in found]
         if manifest and self.server and not has_paths(rows):
             batches.append(manifest)
         elif manifest:
@@ -193,7 +196,9 @@ class Run:
                 for each in (options, *self._with_each_model(entry.options))
             )
             key = options.fingerprint(version) if entry.is_row else version
-            yield PlannedJob(entry, source, key, None if on_server else made_from, others)
+            entry = replace(entry, content=version) if is_pipe(entry.location) else entry
+            if placed := self.outputs.placed(entry, [made_from, *others], is_redacted=options.redacts):
+                yield PlannedJob(placed, source, key, None if on_server else made_from, others)
 
     def _with_each_model(self, options: JobOptions) -> list[JobOptions]:
         """If the choice is left to the default `auto`, return the options with each model that it may choose.

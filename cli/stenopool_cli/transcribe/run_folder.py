@@ -26,7 +26,7 @@ _REDACTS = "redacts"  # A folder with this file holds raw words, which are kept 
 def folder_of(home: Path, sources: Sequence[str], options: JobOptions, *more: object) -> Path:
     # A pipe's content is new each time, so a run that reads one never shares its folder with another.
     places = sorted(
-        os.urandom(8).hex() if _is_pipe(s) else s if "://" in s else str(Path(s).resolve()) for s in sources
+        os.urandom(8).hex() if is_pipe(s) else s if "://" in s else str(Path(s).resolve()) for s in sources
     )
     return home.expanduser() / "runs" / options.fingerprint(places, *more)[:24]
 
@@ -52,7 +52,7 @@ def run_folder(home: Path, sources: Sequence[str], options: JobOptions, *more: o
         try:
             yield folder
         except BaseException:
-            if any(map(_is_pipe, sources)) or {file.name for file in folder.iterdir()} <= {"lock", _REDACTS}:
+            if any(map(is_pipe, sources)) or {file.name for file in folder.iterdir()} <= {"lock", _REDACTS}:
                 shutil.rmtree(folder, ignore_errors=True)
             raise
     shutil.rmtree(folder)
@@ -65,7 +65,7 @@ def _is_abandoned(folder: Path) -> bool:
 
 def source_of(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
     """Return the recording's source, and a key that stays the same as long as the recording does."""
-    if entry.is_stream or _is_pipe(entry.location):
+    if entry.is_stream or is_pipe(entry.location):
         copy = spool(_chunks(entry.location, max_bytes), folder, max_bytes)
         return file_source(copy), copy.name
     is_object = entry.location.startswith("s3://")
@@ -73,7 +73,7 @@ def source_of(entry: Input, folder: Path, max_bytes: int) -> tuple[Source, str]:
     return source, f"{source.url} {source.version}"
 
 
-def _is_pipe(location: str) -> bool:
+def is_pipe(location: str) -> bool:
     with suppress(OSError):  # The error is reported when the file is read.
         return location == STANDARD_INPUT or Path(location).is_fifo()
     return False

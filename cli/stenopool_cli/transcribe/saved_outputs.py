@@ -1,23 +1,24 @@
 """This module saves a run's results in a folder, and writes only what is missing or outdated there."""
 
 import hashlib
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic_core import to_json
 
 from stenopool.errors import StenopoolError
-from stenopool.formats import FORMATS, Style, segment_table
+from stenopool.formats import FORMATS, Style
 from stenopool.saved import load_transcript
 from stenopool.storage.exports import REDACTED_AUDIO_EXTENSION
 from stenopool.transcript import Transcript
 from stenopool_cli.console.terminal import print_warning
+from stenopool_cli.transcribe.folder_table import FolderTable
 from stenopool_cli.transcribe.inputs import Input
 from stenopool_cli.transcribe.kept_transcripts import KeptTranscripts
-from stenopool_cli.transcribe.output_folder import Origin, OutputFolder
+from stenopool_cli.transcribe.output_folder import Origin, OutputFolder, is_output
 from stenopool_cli.transcribe.outputs import Outputs, ReadAudio
+from stenopool_cli.transcribe.places import TABLE_NAME, Places
 
 
 class SavedOutputs(Outputs):
@@ -43,13 +44,32 @@ class SavedOutputs(Outputs):
         self._folder, self._kept, self._prints = OutputFolder(path.parent if is_file else path), kept, False
         self._file_name = path.name if is_file else None
         self._has_audio, self._overwrite, self._redo = redacted_audio, overwrite, redo
-        self._rows = _Rows() if "parquet" in formats else None
-        self.completed: set[str] = set()  # The stems that have a transcript, from this run or an earlier one.
+        self._rows = FolderTable() if "parquet" in formats else None
+        self._table_name = path.name if is_file and self._rows else TABLE_NAME
+        self._places = Places(
+            self._folder, kept, self._name, self._table_name, has_one_name=is_file and not self._rows
+        )
+        # This has the stem of each recording with a transcript, by the stem that the recording came with.
+        self.completed: dict[str, str] = {}
         self.left_alone: dict[str, None] = {}  # The files that someone else wrote or changed, in order.
         is_foreign = is_file and not self._folder.last_origin(path.name)
         if is_foreign and self._folder.has_content(path.name) and not overwrite:
             message = f"{path} was not written by Stenopool. --overwrite replaces it."
             raise StenopoolError("cannot_write", message)
+
+    def is_own_output(self, entry: Input) -> bool:
+        return entry.location.endswith(REDACTED_AUDIO_EXTENSION) and is_output(Path(entry.location))
+
+    def placed(self, entry: Input, keys: Sequence[str], *, is_redacted: bool) -> Input | None:
+        try:
+            placed = self._places.place(entry, keys, self.stems, overwrite=self._overwrite)
+            if not self._overwrite:
+                self._places.check_stays_redacted(placed, is_redacted=is_redacted)
+                self._check_corrections_survive(placed, keys)
+        except StenopoolError as error:
+            self.fail(f"{entry.name}: {error.message}")
+            return None
+        return placed
 
     def has_files(self, entry: Input, key: str) -> bool:
         origins = (self._folder.last_origin(self._name(entry, one.extension)) for one in FORMATS.values())
@@ -66,7 +86,7 @@ class SavedOutputs(Outputs):
                 if not (transcript := self._earlier_transcript(entry, key)):
                     return False
                 self._write_formats(entry, origin, replace(transcript, metadata=entry.options.metadata))
-            self.completed.add(entry.stem)
+            self._complete(entry, key, is_redacted=entry.options.redacts)
         except StenopoolError as error:  # JSON that an edit has spoilt fails only its own recording.
             self.fail(error.message)
         return True
@@ -74,21 +94,30 @@ class SavedOutputs(Outputs):
     def write(
         self, entry: Input, key: str | None, transcript: Transcript, audio: ReadAudio | None = None
     ) -> None:
-        if entry.options.redacts:
-            self._check_other_formats(entry, key)
+        is_redacted = entry.options.redacts or bool(transcript.redactions)
+        try:
+            if not self._overwrite:  # Only the transcript shows whether an edit has redacted it.
+                self._places.check_stays_redacted(entry, is_redacted=is_redacted)
+        except StenopoolError as error:
+            self.fail(f"{entry.name}: {error.message}")
+            return
+        self._places.record(entry, is_redacted=is_redacted)
         self._write_formats(entry, self._origin(entry, key), transcript, is_new=self._redo)
         if audio and self._is_audio_due(entry, key):
             self._folder.write(self._name(entry, REDACTED_AUDIO_EXTENSION), audio(), Origin(key))
-        self.completed.add(entry.stem)
+        self._complete(entry, key, is_redacted=is_redacted)
 
     def keep(self, entry: Input, key: str | None, transcript: Transcript) -> None:
         if self._kept and key and not self._has_json(entry, key):
             self._kept.add(key, transcript)
 
     def finish(self) -> None:
-        table = self._file_name or "transcripts.parquet"
-        if self._rows and self._rows.recordings and self._is_due(None, table, Origin(None)):
-            self._folder.write(table, segment_table.table("parquet", self._rows.in_order()), Origin(None))
+        table = self._table_name
+        if self._rows and not self._rows.is_empty and self._is_due(None, table, Origin(None)):
+            earlier = self._folder.path / table if self._folder.origin(table) else None
+            self._folder.write(table, self._rows.chunks(earlier), Origin(None))
+        for file in self._places.tables_with_plain_rows():
+            self.fail(f"{file} has rows from before this redaction. Remove it.")
         if self.left_alone:
             first, more = self._folder.path / next(iter(self.left_alone)), len(self.left_alone) - 1
             which = f"{first} and {more:,} more were" if more else f"{first} was"
@@ -103,7 +132,27 @@ class SavedOutputs(Outputs):
             if not is_its_source and self._is_due(entry, name, origin, is_new):
                 self._folder.write(name, [chosen.content(transcript, self._style)], origin)
         if self._rows:
-            self._rows.add(self.stems.position(entry.stem), transcript)
+            owner = self._places.owner(
+                entry, is_redacted=entry.options.redacts or bool(transcript.redactions)
+            )
+            self._rows.add(self._places.position(entry), owner, transcript)
+
+    def _complete(self, entry: Input, key: str | None, *, is_redacted: bool) -> None:
+        self._places.record(entry, is_redacted=is_redacted)
+        self.completed[self._places.first_stem(entry)] = entry.stem
+        if entry.options.redacts:
+            self._check_other_formats(entry, key)
+            for file in self._places.plain_files_of_source(entry):
+                self.fail(f"{file} is from before this redaction. Remove it.")
+
+    def _check_corrections_survive(self, entry: Input, keys: Sequence[str]) -> None:
+        """Stop before a new transcript takes the place of one that someone has corrected."""
+        name = self._name(entry, "json")
+        last = self._folder.last_origin(name)
+        is_corrected = last and self._folder.has_content(name) and not self._folder.origin(name)
+        if keys and last and is_corrected and (self._redo or last.transcript not in keys):
+            message = f"{self._folder.path / name} has corrections, which a new transcript would lose. "
+            raise StenopoolError("cannot_write", message + "Give another -o, or --overwrite.")
 
     def _is_due(self, entry: Input | None, name: str, origin: Origin, is_new: bool = False) -> bool:
         """Say whether to write the file: it is missing or outdated, and nobody else wrote or changed it."""
@@ -167,22 +216,3 @@ class SavedOutputs(Outputs):
         is_wanted = self._has_audio and entry.options.redacts
         name = self._name(entry, REDACTED_AUDIO_EXTENSION)
         return is_wanted and self._is_due(entry, name, Origin(key), self._redo)
-
-
-class _Rows:
-    """A table's rows wait in a temporary file, so that they can be written in the order of the recordings."""
-
-    def __init__(self) -> None:
-        self.recordings: dict[int, tuple[int, int]] = {}
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-
-    def add(self, position: int, transcript: Transcript) -> None:
-        rows = FORMATS["jsonl"].content(transcript, Style())
-        self.recordings[position] = self._file.tell(), len(rows)
-        self._file.write(rows)
-
-    def in_order(self) -> Iterator[bytes]:
-        with self._file:
-            for _, (offset, size) in sorted(self.recordings.items()):
-                self._file.seek(offset)
-                yield self._file.read(size)

@@ -1,7 +1,7 @@
 """This module writes the segments of any number of transcripts as one table, in JSON Lines or Parquet."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from pydantic_core import to_json
@@ -36,27 +36,30 @@ _ROW_GROUP_BYTES = 2**23  # Each row group is made of this much JSON, and only o
 
 def jsonl(head: TranscriptData, segments: Iterable[Segment]) -> Iterator[str]:
     metadata = to_json(head.metadata).decode()
-    recording = head.job_id, head.source, head.name, head.model, head.revision
     for s in segments:
+        recording = head.job_id, head.source, head.name, s.model or head.model, head.revision
         own = s.id, s.start, s.end, s.channel, s.speaker, s.language, s.text, s.confidence
         yield to_json(dict(zip(COLUMNS, (*recording, *own, metadata), strict=True))).decode() + "\n"
 
 
 def table(name: TableFormat, lines: Iterable[str | bytes]) -> Iterator[bytes]:
     """Yield a table in chunks, from whole lines as `jsonl` writes them."""
-    return _parquet(lines) if name == "parquet" else in_chunks(lines)
+    return parquet(lines) if name == "parquet" else in_chunks(lines)
 
 
-def _parquet(lines: Iterable[str | bytes]) -> Iterator[bytes]:
+def parquet(lines: Iterable[str | bytes], metadata: Callable[[], dict[str, str]] = dict) -> Iterator[bytes]:
+    """Yield a Parquet file in chunks. `metadata` is called once the last line has been read."""
     import pyarrow
-    from pyarrow import json, parquet
+    from pyarrow import json
+    from pyarrow.parquet import ParquetWriter
 
     schema, written = pyarrow.schema(COLUMNS.items()), _Written()
-    with parquet.ParquetWriter(written, schema, compression="zstd") as writer:
+    with ParquetWriter(written, schema, compression="zstd") as writer:
         for rows in in_chunks(lines, _ROW_GROUP_BYTES):
             whole = json.ReadOptions(use_threads=False, block_size=len(rows))
             writer.write_table(json.read_json(io.BytesIO(rows), whole, json.ParseOptions(schema)))
             yield written.take()
+        writer.add_key_value_metadata(metadata())
     yield written.take()
 
 
