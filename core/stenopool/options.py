@@ -25,6 +25,7 @@ from stenopool.network.addresses import redacted
 from stenopool.network.s3_urls import as_folder
 from stenopool.parsing import speakers as speaker_parsing
 from stenopool.parsing.fields import parsed
+from stenopool.parsing.phrases import split_terms
 from stenopool.parsing.redaction import HIDDEN, RedactionKind, redaction_kinds, redaction_terms
 from stenopool.parsing.spelling import spelling_rules
 from stenopool.parsing.times import MAX_SECONDS, Seconds
@@ -166,7 +167,7 @@ class JobOptions(_Strict):
     prompt: str | None = Field(None, description="Text whose spelling and style every window follows.")
     vocabulary: tuple[str, ...] = Field(
         (),
-        description="Names and terms to favour, as a list or with commas. "
+        description="Names and terms to favour, as a list or with commas. The command also takes a file. "
         f"Parakeet takes 2,000. On Whisper, they may take {MAX_PROMPT_TOKENS} tokens with the prompt.",
     )
     no_context: bool = Field(
@@ -438,10 +439,7 @@ def _is_text(given: Any) -> bool:
 
 
 def _terms(given: str | Sequence[str]) -> list[str]:
-    text = given if isinstance(given, str) else ",".join(given)
-    return list(
-        filter(None, map(str.strip, re.split("[,\n]", text.replace("\N{ZERO WIDTH NO-BREAK SPACE}", ""))))
-    )
+    return split_terms(given if isinstance(given, str) else ",".join(given) + ",", "vocabulary")
 
 
 def _depth(value: JsonValue) -> int:
@@ -457,6 +455,11 @@ def overridden(options: JobOptions, fields: Mapping[str, Any]) -> dict[str, Any]
         name for name in ("metadata", "decoding") if name in base and isinstance(fields.get(name), dict)
     ]
     merged = base | dict(fields) | {name: base[name] | fields[name] for name in objects}
+    if "redact" in fields:  # A row can add to its batch's redaction, and never takes from it.
+        merged["redact"] = [*options.redact, *parse_options({"redact": fields["redact"]}).redact]
+    if "redact_terms" in fields:
+        own_terms = parse_options({"redact_terms": fields["redact_terms"]}).redact_terms
+        merged["redact_terms"] = [*options.redact_terms, *own_terms]
     if "output" in base and isinstance(own := fields.get("output"), str | dict):
         merged["output"] = base["output"] | ({"prefix": own} if isinstance(own, str) else own)
     return merged

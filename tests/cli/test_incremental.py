@@ -51,7 +51,8 @@ def test_a_changed_or_foreign_file_is_kept_unless_overwritten(command):
     command(*run, "-f", "vtt")
     assert command.loaded == [] and "Nice morning" in Path("out/a.vtt").read_text()
     refused = command(*run, "--redact-terms", "weekly", status=1).stderr
-    assert "a.txt was not made with these options" in refused
+    assert "a.json has corrections" in refused
+    Path("out/a.json").rename("corrected.json")
     only_new = command("transcribe", "in", "-o", "out", "-f", "docx", "--redact-terms", "morning", status=1)
     assert "out/a.vtt is from before this redaction" in only_new.stderr
     assert [Path(f"out/a.{end}").read_text() for end in ("txt", "srt")] == ["Corrected.", "By hand."]

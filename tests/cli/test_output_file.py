@@ -78,9 +78,11 @@ def test_a_second_run_loads_no_model_even_for_another_file(command, talk):
     assert names_in("out") == [RECORD_NAME, "Talk.SRT", "other.vtt"]
 
 
-def test_another_recording_replaces_a_file_that_nobody_changed(command, talk):
+def test_another_recording_replaces_a_named_file_only_if_it_is_overwritten(command, talk):
     command("transcribe", talk, "-o", "out.txt")
-    command("transcribe", media.write(Path("other.wav"), media.lines(1, 2)), "-o", "out.txt")
+    other = ["transcribe", media.write(Path("other.wav"), media.lines(1, 2)), "-o", "out.txt"]
+    assert "is of another recording" in command(*other, status=1).stderr
+    command(*other, "--overwrite")
     assert "bridge" in Path("out.txt").read_text()
 
 

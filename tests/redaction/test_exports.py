@@ -1,5 +1,7 @@
 """An export never goes from redacted back to plain."""
 
+import json
+
 import pytest
 
 from rig import media
@@ -67,3 +69,14 @@ def test_a_redaction_reaches_the_exports_of_a_job_that_is_deleted_before_any_wor
     assert bucket.server.api.delete(f"/v1/jobs/{job['id']}").status_code == 204
     assert "weekly" not in bucket.exported
     assert [key for key in bucket.s3.keys(bucket.name) if key.endswith(".redacted.wav")] == []
+
+
+def test_a_rows_terms_go_along_with_its_batchs(bucket):
+    manifest = f"Recording,Hide\ns3://{bucket.name}/talk.wav,report\n"
+    fields = {"redact_terms": "weekly", "column": ["Recording=source", "Hide=redact_terms"], "language": "en"}
+    fields["output"] = json.dumps({"prefix": f"s3://{bucket.name}/out/", "formats": ["text"]})
+    reply = bucket.server.api.post("/v1/batches", files={"file": ("log.csv", manifest)}, data=fields)
+    assert bucket.server.wait_until_ended(reply.headers["location"])["state"] == "succeeded"
+    assert (
+        "morning" in bucket.exported and "weekly" not in bucket.exported and "report" not in bucket.exported
+    )

@@ -4,9 +4,10 @@ import json
 import pytest
 
 from rig.replies import refusal
+from rig.workbooks import workbook
 from rig.written import whole_database
 from stenopool.errors import StenopoolError
-from stenopool.manifest import read_rows
+from stenopool.manifest import read_manifest
 from stenopool.options import parse_options
 from stenopool.parsing.fields import from_text
 from stenopool.parsing.redaction import KINDS
@@ -82,7 +83,7 @@ def test_a_manifests_slip_in_redact_is_not_taken_for_data_and_terms_are_no_data(
         "s3://b/b.wav,by Friday,",
         "s3://b/c.wav,,Heron",
     ]
-    slip, note, terms = (row.fields for row in read_rows(io.StringIO("\n".join(lines))))
+    slip, note, terms = (row.fields for row in read_manifest(io.BytesIO("\n".join(lines).encode()), "a.csv"))
     assert slip["redact"] == ["nmae"] and terms == {"source": "s3://b/c.wav", "redact_terms": ["Heron"]}
     assert note == {"source": "s3://b/b.wav", "redact": ["by Friday"]}
 
@@ -90,3 +91,22 @@ def test_a_manifests_slip_in_redact_is_not_taken_for_data_and_terms_are_no_data(
 def test_audio_is_exported_only_if_it_is_redacted():
     with pytest.raises(StenopoolError, match="needs redact"):
         parse_options({"output": {"prefix": "s3://out/", "redacted_audio": True}})
+
+
+def test_a_file_of_terms_that_is_uploaded_is_read_like_a_local_one(client, ledger, manual_worker):
+    reply = client.post(
+        "/v1/jobs", files=FILE | {"redact_terms": ("terms.xlsx", workbook(["Zoë"], ["AC/DC"]))}
+    )
+    (claim,) = manual_worker.claim("prepare")
+    assert reply.status_code == 202 and ledger.finalizing.redact_terms(claim.job) == ["Zoë", "AC/DC"]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"files": FILE | {"redact_terms": ("terms.txt", b"")}},
+        {"files": FILE, "data": {"redact_terms": "terms.txt"}},
+    ],
+)
+def test_an_empty_file_of_terms_or_only_its_name_is_refused(client, given):
+    assert client.post("/v1/jobs", **given).json()["error"]["param"] == "redact_terms"

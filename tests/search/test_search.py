@@ -197,3 +197,14 @@ def test_no_query_gives_a_server_error_or_another_tenants_text(client, manual_wo
     ask()
     assert {job for job, _ in every_hit(client, "NEAR OR not")} == own and found(client, "secret") == []
     assert refusal(client.get("/v1/search?q=*")) == (400, "invalid_query", "q")
+
+
+def test_a_word_or_a_phrase_with_a_minus_is_excluded(client, manual_worker):
+    finished_job(manual_worker, "My debit card.", "My credit card.", "The card is at -5 dollars.")
+    assert (found(client, "card -debit"), found(client, 'card -"credit card"')) == ([2, 3], [1, 3])
+    assert found(client, "card -5") == [3]
+
+
+@pytest.mark.parametrize("query", [{"q": "card agent:Ada"}, {"q": "card", "agent": "Ada"}, {"q": "-card"}])
+def test_a_filter_that_does_not_exist_or_a_lone_exclusion_is_refused(client, query):
+    assert client.get("/v1/search", params=query).status_code == 400

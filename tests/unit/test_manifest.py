@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from rig.workbooks import workbook
 from stenopool.errors import StenopoolError
-from stenopool.manifest import read_manifest, read_rows
+from stenopool.manifest import read_manifest
 from stenopool.options import JobOptions
 from stenopool.selection import Selection
 from stenopool_cli.transcribe.inputs import from_rows
@@ -15,15 +16,23 @@ CLEAN = f'source,language,priority,case no\n"{ONE}",de,5,007\n"{TWO}",,,\n'
 ROWS = [{"source": ONE, "language": "de", "priority": "5", "metadata": {"case_no": "007"}}, {"source": TWO}]
 
 
-def rows(text):
-    data = io.BytesIO(text if isinstance(text, bytes) else text.encode())
-    return list(read_rows(io.TextIOWrapper(data, "utf-8-sig", errors="surrogateescape", newline="")))
+def rows(text, *columns):
+    return list(read_manifest(io.BytesIO(text if isinstance(text, bytes) else text.encode()), "a", columns))
 
 
 @pytest.mark.parametrize(
     "text",
     [
         CLEAN,
+        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16"),
+        workbook(
+            ["Source", "Language", "Priority", "Case no"],
+            [ONE, "de", 5, "007"],
+            [],
+            [TWO],
+            ["Total", None, 5],
+        ),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
         CLEAN + "#s3://calls/later.wav,en\n",
@@ -60,19 +69,19 @@ def test_a_column_may_be_a_choice_in_any_case_or_a_decoding_setting():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Title\nsource,langauge\n", "Line 2: there is no option langauge. Write language"),
+        ("Title\nsource,langauge\n", "Line 2: there is no option langauge. Give --column .langauge=language"),
         ("source,Task,task\n", "Line 1: the column task comes twice"),
         ('source,note\ns3://a/1,"two\nlines"\n\ns3://a/2,x,y\n', "Line 5: a cell has no heading"),
         ('source,note\ns3://a/1,"open\ns3://a/2,x\n', "Line 2: a quotation mark is opened"),
         ('source,offset\ns3://a/1,"1,200"\n', "Line 2: offset: 1,200 has two readings; write 1.200 or 1200"),
-        ("source,offset\ns3://a/1,#REF!\n", "Line 2: offset: it must be seconds.* metadata.offset"),
+        ("source,offset\ns3://a/1,#REF!\n", "Line 2: offset: it must be seconds.* --column offset=metadata"),
         ('[\n{"source": "s3://a/1"}]', "Line 1: this is a JSON array"),
         ('path\tsentence\na.wav\t"He said\nb.wav\tthat" ok\n', "Line 2: a quotation mark is opened"),
         ("s3://a/1.wav,de\n", "Line 1: this is not one"),
         ("file,language\ns3://a/1.wav,de\n", "Line 1: .* header row with `source`"),
         ('{"source": "s3://a/1"}\n{"source": \n', "Line 2: This line is not JSON"),
-        ("source\ns3://a/1\ns3://a/Grüße\n".encode("cp1252"), "Line 3: .* save as CSV UTF-8"),
-        (CLEAN.encode("utf-16"), "Line 1: .* save as CSV UTF-8"),
+        (bytes(range(256)), "not text that can be read"),
+        (workbook(["source"], far_cell="XFD1000000"), "a sheet may span"),
         ("s3://a/1\n" + "s3://a/" * 20_000, "Line 2: a line may have 65,536"),
     ],
     ids=range(14),
@@ -109,7 +118,7 @@ def test_a_column_that_sets_an_option_is_also_kept_as_data():
     ("column", "cell"), [("track", "Main stage"), ("speakers", "Ada"), ("end", "2026-01-01")]
 )
 def test_a_cell_that_is_no_value_of_its_option_is_refused_with_the_way_to_keep_it(tmp_path, column, cell):
-    with pytest.raises(StenopoolError, match=f"Line 2: {column}: .*name it metadata.{column}"):
+    with pytest.raises(StenopoolError, match=f"Line 2: {column}: .*--column {column}=metadata"):
         from_rows(rows(f"source,{column}\na.wav,{cell}\n"), tmp_path, JobOptions())
     (kept,) = from_rows(rows(f"source,metadata.{column}\na.wav,{cell}\n"), tmp_path, JobOptions())
     assert kept.options == JobOptions(metadata={column: cell})
@@ -153,7 +162,7 @@ def test_an_offset_and_a_duration_are_a_part_but_a_duration_alone_cuts_nothing()
         {"source": "a.wav", "start": 1.1, "end": 3.3, "metadata": data},
         {"source": "b.wav", "language": "de", "decoding": {"beam_size": 2}, "metadata": {"duration": 9.9}},
     ]
-    table = rows("Path;Offset;Duration;End\na.wav;1,500;2;\nb.wav;;9;\nc.wav;UTC+2;9;0:30\n")
+    table = rows("Path;Offset;Duration;End\na.wav;1,500;2;\nb.wav;;9;\nc.wav;;9;0:30\n")
     assert [(row.fields.get("start"), row.fields.get("end")) for row in table] == [
         (1.5, 3.5),
         (None, None),
@@ -176,7 +185,7 @@ def test_lhotses_recordings_and_cuts():
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ({"source": ONE, "redacts": "all"}, "no option redacts. Write redact, or metadata.redacts"),
+        ({"source": ONE, "redacts": "all"}, "no option redacts. Give --column .redacts=redact"),
         ({"audio_filepath": "a.wav", "offset": "soon"}, "offset: it must be seconds"),
         ({"wav": "a.wav"}, "no `source`, no `audio_filepath`"),
         ({"id": "s", "recording_id": "r1", "start": 0}, "supervisions name no audio"),

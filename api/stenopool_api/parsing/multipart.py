@@ -13,8 +13,8 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from stenopool.errors import StenopoolError, TooLarge
-from stenopool.parsing.phrases import MAX_LIST_BYTES
 from stenopool.parsing.speakers import MAX_SAMPLE_BYTES, MAX_SAMPLE_CHARACTERS, as_data_url
+from stenopool.parsing.typed_input import MAX_LIST_BYTES, as_text
 from stenopool_api.parsing.json_body import LIST_FIELDS, MAX_FIELD_BYTES, check_body_bytes
 
 _CHUNK_BYTES = 2**20
@@ -32,6 +32,7 @@ class MultipartForm:
         self._stack = ExitStack()
         self._values: defaultdict[str, list[bytearray]] = defaultdict(list)
         self._sample_files: list[tuple[str, bytearray]] = []
+        self._text_files: list[bytearray] = []
         self._field_bytes = self._sample_bytes = self._list_bytes = 0
         self._headers = bytearray()
         self._take: Callable[[bytes], None] = self._take_header
@@ -40,12 +41,17 @@ class MultipartForm:
     @property
     def fields(self) -> dict[str, list[str]]:
         fields = {
-            name: [value.decode("utf-8-sig", "replace") for value in values]
-            for name, values in self._values.items()
+            name: [self._text_of(name, value) for value in values] for name, values in self._values.items()
         }
         for name, audio in self._sample_files:
             fields.setdefault("known_speakers", []).append(json.dumps({name: as_data_url(bytes(audio))}))
         return fields
+
+    def _text_of(self, name: str, value: bytearray) -> str:
+        if not any(value is file for file in self._text_files):
+            return value.decode("utf-8-sig", "replace")
+        # The end of a line shows that this is a file's content, and not a file's name.
+        return as_text(bytes(value), name) + "\n" * (name in ("redact_terms", "vocabulary"))
 
     async def receive(self, request: Request) -> None:
         declared = request.headers.get("content-length", "")
@@ -102,6 +108,7 @@ class MultipartForm:
         else:
             value = bytearray()
             self._values[name.removesuffix("[]")].append(value)
+            self._text_files += [value] if parameters.get(b"filename") else []
             count = self._count_list if name.removesuffix("[]") in LIST_FIELDS else self._count
             self._take = lambda data: value.extend(count(data))
 

@@ -1,6 +1,6 @@
 """This module refuses a query parameter that looks as if it had an effect, but has none on its route.
 
-Other unknown parameters are ignored, since browsers and proxies add their own to bypass caches.
+Other routes than search ignore other unknown parameters, since proxies add their own to bypass caches.
 """
 
 from collections.abc import Iterable
@@ -28,9 +28,15 @@ class QueryCheck:
         taken = self._taken[request.scope["endpoint"]]
         for given in request.query_params.keys() - taken:
             name = given.strip().lower().replace("-", "_").removesuffix("[]").removeprefix("decoding.")
-            if name in _BODY_FIELDS and (name not in self._of_any_route or request.method == "POST"):
+            if (
+                "q" not in taken
+                and name in _BODY_FIELDS
+                and (name not in self._of_any_route or request.method == "POST")
+            ):
                 cause = _BELONGS_IN_BODY
-            elif name in self._of_any_route:
+            elif name in self._of_any_route or (
+                "q" in taken and name.strip("_")
+            ):  # A filter narrows a search.
                 cause = f"this route takes {', '.join(sorted(taken)) or 'no parameters'}"
             else:
                 continue

@@ -25,7 +25,8 @@ def search(
     backend: BackendDep,
     caller: CallerDep,
     q: Annotated[
-        str, Query(max_length=MAX_QUERY_CHARACTERS, description='Words, "quoted phrases" and prefixes*.')
+        str,
+        Query(max_length=MAX_QUERY_CHARACTERS, description='Words, "phrases", prefixes* and -exclusions.'),
     ],
     limit: Limit = 50,
     cursor: Annotated[str | None, Query(pattern=_CURSOR)] = None,

@@ -17,7 +17,7 @@ from stenopool.errors import StenopoolError
 from stenopool.ids import new_id
 from stenopool.ledger.batches.lifecycle import BatchSubmission
 from stenopool.manifest import check_manifest_bytes, check_row_count, read_manifest
-from stenopool.manifest.rows import Row, errors_prefixed_with
+from stenopool.manifest.columns import Row, errors_prefixed_with
 from stenopool.options import IMMATERIAL, JobOptions, overridden
 from stenopool.parsing.fields import from_text, parsed
 from stenopool.pipeline.attachments import without_attachments
@@ -46,9 +46,16 @@ _OWN_FIELDS = Selection.model_json_schema()["properties"] | {
         "description": "Addresses, or objects with a `source` and options of their own.",
     },
 }
+_COLUMN = {
+    "type": "array",
+    "items": {"type": "string"},
+    "description": "What a column of the manifest means, as in `Recording=source` or `Start=metadata`.",
+}
 
 
-@router.post("", status_code=202, openapi_extra=request_body_schema(_OWN_FIELDS, {"file": FILE}))
+@router.post(
+    "", status_code=202, openapi_extra=request_body_schema(_OWN_FIELDS, {"file": FILE, "column": _COLUMN})
+)
 async def submit_batch(
     policy: PolicyDep, request: Request, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Batch:
@@ -60,8 +67,9 @@ async def submit_batch(
             form = MultipartForm(nullcontext(file.write), check_manifest_bytes)
             await form.receive(request)
             file.seek(0)
-            manifest = (form.file_name, read_manifest(file, form.file_name)) if form.file_name else None
-            batch = await to_thread.run_sync(_submit, policy, key, from_text(form.fields), manifest)
+            fields, name = await to_thread.run_sync(lambda: from_text(form.fields)), form.file_name
+            manifest = (name, read_manifest(file, name, fields.pop("column", []))) if name else None
+            batch = await to_thread.run_sync(_submit, policy, key, fields, manifest)
     else:
         batch = await to_thread.run_sync(_submit, policy, key, await read_json(request, MAX_JSON_BYTES), None)
     response.headers["Location"] = f"/v1/batches/{batch.id}"
@@ -101,6 +109,7 @@ def _submit(
 def _rows_of_list(sources: object) -> tuple[str, Iterator[Row]]:
     if not isinstance(sources, list):
         raise StenopoolError("invalid_batch", "sources must be a list.", "sources")
+    check_row_count(len(sources))
     rows = (entry if isinstance(entry, dict) else {"source": entry} for entry in sources)
     name = f"{len(sources):,} source{'s' * (len(sources) != 1)}"
     return name, (Row(f"Source {number}", fields) for number, fields in enumerate(rows, start=1))
@@ -126,8 +135,8 @@ def _create_from_rows(
 def _checked_rows(policy: AdmissionPolicy, options: JobOptions, rows: Iterable[Row]) -> Iterator[bytes]:
     """Yield each row as the line to store."""
     count, exported = 0, dict[int, int]()
-    for count, (place, fields) in enumerate(rows, start=1):
-        check_row_count(count)
+    for place, fields in rows:
+        count += 1
         with errors_prefixed_with(place):
             source = policy.source(fields.pop("source", None))
             chosen = options

@@ -11,7 +11,7 @@ from stenopool.options import Decoding, JobOptions, parse_options
 from stenopool.parsing.fields import parsed
 from stenopool.selection import Selection
 from stenopool.settings import read_settings
-from stenopool_cli.commands.option_flags import Manifest, WorkServer, option_fields
+from stenopool_cli.commands.option_flags import Column, Manifest, WorkServer, option_fields
 from stenopool_cli.commands.server_commands import print_json
 from stenopool_cli.console.flags import given, with_flags
 from stenopool_cli.console.logs import log_only_warnings
@@ -27,6 +27,7 @@ def evaluate(
     ] = None,
     references: Annotated[Path | None, typer.Option(exists=True, file_okay=False, help=_REFERENCES)] = None,
     manifest: Manifest = None,
+    columns: Column = None,
     output_dir: Annotated[
         Path | None, typer.Option("--output-dir", "-o", help="Keep each model's transcripts in a subfolder.")
     ] = None,
@@ -52,7 +53,7 @@ def evaluate(
         inputs = [replace(entry, options=options) for entry in gather(sources, selection)]
         if manifest and paths:
             raise typer.BadParameter("Give recordings or --manifest, not both.")
-        inputs += from_rows(read_rows(manifest), manifest.parent, options) if manifest else []
+        inputs += from_rows(read_rows(manifest, columns or []), manifest.parent, options) if manifest else []
         recordings = systems.with_references(inputs, known)
         with tempfile.TemporaryDirectory() as temporary:
             folder = output_dir or Path(temporary)

@@ -11,7 +11,7 @@ from stenopool.options import Decoding, JobOptions, parse_options
 from stenopool.parsing.fields import parsed
 from stenopool.selection import Selection
 from stenopool.settings import read_settings
-from stenopool_cli.commands.option_flags import Manifest, WorkServer, option_fields
+from stenopool_cli.commands.option_flags import Column, Manifest, WorkServer, option_fields
 from stenopool_cli.commands.output_flags import Formats, Output, Overwrite, check_printable, formats_for
 from stenopool_cli.console.flags import HelpAll, given, with_flags
 from stenopool_cli.console.logs import log_only_warnings
@@ -32,6 +32,7 @@ def transcribe(
     live: Annotated[bool, typer.Option("--live", help="Print segments as they come.")] = False,
     server: WorkServer = None,
     manifest: Manifest = None,
+    columns: Column = None,
     redacted_audio: Annotated[
         bool,
         typer.Option("--redacted-audio", hidden=True, help="Also write the audio, as NAME.redacted.wav."),
@@ -51,6 +52,8 @@ def transcribe(
 
     if not (sources := sources or []) and not manifest:
         raise typer.BadParameter("Give a recording, or --manifest.")
+    if columns and not manifest:
+        raise typer.BadParameter("--column needs --manifest.")
     several = bool(manifest) or len(sources) > 1 or is_prefix(sources[0]) or os.path.isdir(sources[0])  # noqa: PTH112
     fields, style = option_fields(flags), parsed(Style, given(flags, Style))
     names, is_file = formats_for(output_dir, formats, several=several)
@@ -76,5 +79,7 @@ def transcribe(
         how = {"live": live, "redacted_audio": redacted_audio, "overwrite": overwrite, "redo": selection.redo}
         kept = KeptTranscripts(settings.home)
         outputs = SavedOutputs(names, style, Path(output_dir), kept, is_file=is_file, **how)
-    Run(settings, server or settings.server, options, selection, outputs).transcribe(sources, manifest)
+    Run(settings, server or settings.server, options, selection, outputs).transcribe(
+        sources, manifest, columns or []
+    )
     raise typer.Exit(int(not outputs.succeeded))

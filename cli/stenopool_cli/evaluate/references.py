@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import JsonValue
 
 from stenopool.errors import StenopoolError
+from stenopool.parsing.typed_input import as_text
 from stenopool_cli.transcribe.inputs import folded_name
 from stenopool_cli.transcribe.output_folder import is_output
 from stenopool_cli.transcribe.saved_files import files_in, stem_of
@@ -48,13 +49,9 @@ class References:
 
 def read_text(file: Path) -> str:
     try:
-        text = file.read_text("utf-8-sig")
+        text = as_text(file.read_bytes(), str(file))
     except OSError as error:
         raise StenopoolError("source_not_found", f"{file}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise StenopoolError("invalid_reference", f"{file}: it is not UTF-8 text. Save it as that.")
     return text
 
 

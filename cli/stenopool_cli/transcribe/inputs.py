@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from stenopool.errors import StenopoolError, printable
 from stenopool.manifest import read_manifest
-from stenopool.manifest.rows import Row, errors_prefixed_with
+from stenopool.manifest.columns import Row, errors_prefixed_with
 from stenopool.network.addresses import is_web_url, redacted
 from stenopool.network.s3_urls import as_folder, split_url
 from stenopool.options import JobOptions, overridden, parse_options
@@ -64,10 +64,10 @@ def gather(sources: Sequence[str], selection: Selection = Selection()) -> list[I
     return _named(list(found.values()))
 
 
-def read_rows(manifest: Path) -> list[Row]:
+def read_rows(manifest: Path, columns: Sequence[str] = ()) -> list[Row]:
     try:
         with manifest.open("rb") as file:
-            return list(read_manifest(file, manifest.name, paths=True))
+            return list(read_manifest(file, manifest.name, columns, paths=True))
     except OSError as error:
         raise StenopoolError("source_not_found", f"{manifest}: {error.strerror}.") from None
 

@@ -30,7 +30,7 @@ def owner_of(entry: Input, folder: Path, *, is_redacted: bool) -> Owner:
 
 
 def stems_for(entry: Input, owner: Owner) -> Iterator[str]:
-    """Yield the names that an entry's outputs may take: its own, then with its variant, folder or a number."""
+    """Yield the names for an entry's outputs: its own, then with its variant, its folder or a number."""
     yield entry.stem
     yield (stem := entry.stem.removesuffix(entry.part_suffix) + owner.variant)
     depth = len(PurePosixPath(stem).parts)

@@ -39,7 +39,7 @@ class Places:
         *,
         has_one_name: bool,
     ) -> None:
-        """`name_of` names an entry's file with an extension. With `has_one_name`, the user has named the file."""
+        """`name_of` names an entry's file by its extension. With `has_one_name`, the user chose the name."""
         self._folder, self._kept, self._name_of = folder, kept, name_of
         self._tables, self._has_one_name = dict.fromkeys([table_name, TABLE_NAME]), has_one_name
         self._places: dict[str, _Place] = {}

@@ -51,7 +51,7 @@ class Run:
     selection: Selection
     outputs: Outputs
 
-    def transcribe(self, sources: Sequence[str], manifest: Path | None) -> None:
+    def transcribe(self, sources: Sequence[str], manifest: Path | None, columns: Sequence[str] = ()) -> None:
         """Transcribe the sources and the manifest's rows. `outputs.succeeded` then says whether all did.
 
         On a server, a prefix becomes a batch. So does a manifest, unless it names files that need uploading.
@@ -60,7 +60,7 @@ class Run:
             raise StenopoolError("invalid_option", "--output and --webhook-url need --server.")
         batches: list[str | Path] = [source for source in sources if self.server and is_prefix(source)]
         single = [source for source in sources if source not in batches]
-        rows = read_rows(manifest) if manifest else []
+        rows = read_rows(manifest, columns) if manifest else []
         found = gather(single, self.selection)
         # A pattern such as *.wav also names what an earlier run wrote. A file that is named alone is meant.
         found = [entry for entry in found if len(found) == 1 or not self.outputs.is_own_output(entry)]
@@ -75,7 +75,7 @@ class Run:
         if single:
             self.transcribe_each(single, inputs)
         for what in batches:
-            self._transcribe_batch(what)
+            self._transcribe_batch(what, columns if what is manifest else ())
         self.outputs.finish()
 
     def transcribe_each(self, sources: Sequence[str], inputs: Sequence[Input]) -> None:
@@ -100,12 +100,13 @@ class Run:
             audio, spent = format_duration(sum(lengths)), format_duration(time.monotonic() - started)
             print_message(f"Transcribed {len(lengths)} of {tried}: {audio} of audio in {spent}.")
 
-    def _transcribe_batch(self, what: str | Path) -> None:
+    def _transcribe_batch(self, what: str | Path, columns: Sequence[str]) -> None:
         from stenopool_cli.transcribe.batch import BatchRun, print_summary
         from stenopool_cli.transcribe.remote import remote_backend
 
         assert self.server
         started, chosen = time.monotonic(), self.selection.model_dump(exclude_defaults=True)
+        chosen |= {"column": list(columns)} if columns else {}
         version = what.stat().st_mtime_ns if isinstance(what, Path) else 0  # An edited manifest is a new run.
         self.outputs.several = True
         with (

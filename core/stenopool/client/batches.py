@@ -34,6 +34,7 @@ class Batches:
         *,
         sources: Iterable[str | Mapping[str, Any]] | None = None,
         manifest: os.PathLike[str] | str | BinaryIO | None = None,
+        columns: Mapping[str, str] | None = None,
         idempotency_key: str | None = None,
         **fields: Any,
     ) -> Batch:
@@ -41,6 +42,9 @@ class Batches:
         if [prefix, sources, manifest].count(None) != 2:
             raise StenopoolError("invalid_batch", "Give one of a prefix, sources and a manifest.")
         given, headers = as_fields(options, fields), idempotency_header(idempotency_key)
+        given |= (
+            {"column": [f"{heading}={meaning}" for heading, meaning in columns.items()]} if columns else {}
+        )
         send = partial(self._connection.fetch, Batch, "POST", "batches", headers=headers)
         if prefix is not None:
             return send(json=given | {"prefix": prefix})

@@ -16,12 +16,14 @@ from pydantic_core import to_jsonable_python
 from stenopool.batch import Batch
 from stenopool.job import Job
 from stenopool.options import JobOptions
-from stenopool.parsing.phrases import read_list
+from stenopool.parsing.phrases import with_terms_read
 from stenopool.parsing.speakers import with_files_read
 from stenopool.parsing.spelling import with_spelling_files_read
 from stenopool.webhook import Webhook
 
 _CHUNK_BYTES = 2**20
+
+_TERMS = ("redact_terms", "vocabulary")
 
 
 def path_of(collection: str, thing: Job | Batch | Webhook | str, part: str = "") -> str:
@@ -39,14 +41,16 @@ def as_fields(options: JobOptions | None, more: Mapping[str, Any]) -> dict[str, 
         more = {**more, "known_speakers": with_files_read(more["known_speakers"])}
     if more.get("spelling"):
         more = {**more, "spelling": with_spelling_files_read(more["spelling"])}
-    if isinstance(terms := more.get("redact_terms"), os.PathLike):
-        more = {**more, "redact_terms": read_list(terms, "redact_terms")}
+    more = {**more, **{name: with_terms_read(more[name], name) for name in _TERMS if name in more}}
     return given | {name: to_jsonable_python(value) for name, value in more.items() if value is not None}
 
 
 def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:
-    if isinstance(terms := fields.get("redact_terms"), list):
-        fields = {**fields, "redact_terms": json.dumps(terms)}  # A part per term would exceed the limit.
+    # A part for each term would exceed the limit.
+    fields = {
+        **fields,
+        **{name: json.dumps(fields[name]) for name in _TERMS if isinstance(fields.get(name), list)},
+    }
     return {
         name: value if isinstance(value, str | list) else json.dumps(value) for name, value in fields.items()
     }

@@ -4,15 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from stenopool.manifest.rows import (
-    OPTIONS,
-    OWN,
-    SOURCE_NAMES,
-    check_is_no_slip,
-    invalid,
-    part_fields,
-    plain_name,
-)
+from stenopool.manifest.columns import OWN, SOURCE_NAMES, Columns, invalid, part_fields, plain_name
 from stenopool.options import Decoding, JobOptions
 from stenopool.parsing.fields import parsed
 
@@ -41,11 +33,11 @@ class _Cut(BaseModel):
     supervisions: list[_Supervision] = []
 
 
-def json_fields(given: dict[str, Any]) -> dict[str, Any]:
+def json_fields(given: dict[str, Any], columns: Columns) -> dict[str, Any]:
     """Return the row's source and options. Whatever else it holds goes into its metadata."""
-    names = {plain_name(key): key for key in given}
-    if source := next((names[name] for name in ("audio_filepath", *SOURCE_NAMES) if name in names), None):
-        return _own_fields(given, source)
+    ranks = {name: rank for rank, name in enumerate(("audio_filepath", *SOURCE_NAMES[:3], "path"))}
+    if sources := [key for key in given if columns.is_source(key)]:
+        return _own_fields(given, min(sources, key=lambda key: ranks.get(plain_name(key), 0)), columns)
     if "recording" in given:
         return _cut_fields(given)
     if "sources" in given:
@@ -58,27 +50,23 @@ def json_fields(given: dict[str, Any]) -> dict[str, Any]:
     raise invalid("it has no `source`, no `audio_filepath` as in NeMo, and no `recording` as in Lhotse.")
 
 
-def _own_fields(given: dict[str, Any], source_key: str) -> dict[str, Any]:
-    fields, data, decoding, own = {"source": given[source_key]}, {}, {}, {}
+def _own_fields(given: dict[str, Any], source_key: str, columns: Columns) -> dict[str, Any]:
+    fields, data, decoding = {"source": given[source_key]}, {}, {}
     for key, value in given.items():
-        if key == source_key:
-            continue
-        if (name := plain_name(key)) == "task" and value == "asr":  # That is NeMo's word for the default.
-            data[key] = value
-        elif name in JobOptions.model_fields:
-            fields[name] = value
-        elif name in Decoding.model_fields:
+        name = columns.meaning_of(key)
+        if name in Decoding.model_fields:
             decoding[name] = value
-        elif name.startswith(OWN):
-            own[key.strip()[len(OWN) :]] = value
-        else:
-            if name != "source":
-                check_is_no_slip(name, OPTIONS)
-            data[key] = value
-    for name, more in {"metadata": data | own, "decoding": decoding}.items():
+        elif name in JobOptions.model_fields and (name, value) != (
+            "task",
+            "asr",
+        ):  # NeMo's word for the default.
+            fields[name] = value
+        elif key != source_key:
+            data[key.strip()[len(OWN) :] if plain_name(key).startswith(OWN) else key] = value
+    for name, more in {"metadata": data, "decoding": decoding}.items():
         if more and isinstance(whole := fields.get(name) or {}, dict):
             fields[name] = more | whole
-    return part_fields({plain_name(key): value for key, value in data.items()}) | fields
+    return part_fields({columns.meaning_of(key): value for key, value in given.items()}) | fields
 
 
 def _cut_fields(given: dict[str, Any]) -> dict[str, Any]:

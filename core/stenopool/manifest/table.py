@@ -2,19 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Any, Self
 
-from stenopool.manifest.rows import (
-    ALSO_DATA,
-    DELIMITERS,
-    OPTIONS,
+from stenopool.manifest.columns import (
     OWN,
-    PADDING,
+    PART,
     SOURCE_NAMES,
-    Row,
-    check_is_no_slip,
+    Columns,
     errors_prefixed_with,
     invalid,
     part_fields,
@@ -22,81 +18,108 @@ from stenopool.manifest.rows import (
 )
 from stenopool.options import Decoding, JobOptions
 from stenopool.parsing.fields import from_text
+from stenopool.parsing.typed_input import DELIMITERS, PADDING, rows_of
 
-_CHOICES = ("task", "timestamps", "channels")
-_PART_COLUMNS = ("offset", "duration")
-_TIME_ZONE = re.compile(r"UTC|GMT|[+-][0-9]{2}:?[0-9]{2}$")  # A call log's offset may be a time zone.
-
-
-def header_delimiter(line: str) -> str | None:
-    """Return the delimiter that gives the most columns, of those that give a `source` column."""
-    splits = {
-        mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for mark in DELIMITERS
-    }
-    fitting = [mark for mark, cells in splits.items() if set(SOURCE_NAMES) & set(map(plain_name, cells))]
-    return max(fitting, key=lambda mark: len(splits[mark]), default=None)
+LINES_BEFORE_HEADER = 20
+_CHOICES = ("task", "timestamps", "channels", "redact_style", "chinese_script")
+# Other tables have columns of these names too. They set their option, and are also kept in the metadata.
+_ALSO_DATA = ("start", "end", "track", "speakers", "channel_names", *PART)
+_TIME_OF_DAY = re.compile(r"(?:0?[1-9]|1\d|2[0-3])(?::\d\d){1,2}")
+_NO_RECORDING = re.compile(r"#.*|(?:(?:grand |sub-?)?totals?|summ?e?|gesamt)\b[^./]*|-?|n/a", re.IGNORECASE)
+_RECORDING = re.compile(
+    r"(?:s3|https?)://.+|.+\.(?:wav|mp[34]|m4a|ogg|opus|flac|webm|mkv|mov|wma|gsm)", re.IGNORECASE
+)
 
 
-def table_rows(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[Row]:
-    records = _records(lines, delimiter, skipped)
-    place, header = next(records)
-    with errors_prefixed_with(place):
-        columns = _columns(header)
-    for place, cells in records:
-        comment = cells[:1] and cells[0].startswith("#") and (columns[0] == "source" or not any(cells[1:]))
-        if any(cells) and not comment and list(map(plain_name, cells)) != list(map(plain_name, header)):
-            with errors_prefixed_with(place):
-                fields = _fields(columns, cells, decimal_comma=delimiter == ";")
-            yield Row(place, fields)
+class Table:
+    def __init__(self, lines: Sequence[str], skipped: int, delimiter: str, columns: Columns) -> None:
+        self._lines, self._skipped, self._delimiter = lines, skipped, delimiter
+        self._header, self._told = _cells(lines[skipped], delimiter), set(columns.told.values())
+        with errors_prefixed_with(f"Line {skipped + 1}"):
+            self._names = [heading and columns.meaning_of(heading) for heading in self._header]
+            columns.check_all_are_used()
+            sources = [place for place, name in enumerate(self._names) if name == "source"]
+            ranks = {name: rank for rank, name in enumerate(SOURCE_NAMES)}
+            self._source = min(sources, key=lambda place: ranks.get(plain_name(self._header[place]), 0))
+            for place in set(sources) - {self._source}:
+                self._names[place] = OWN + plain_name(self._header[place])
+            if twice := next((name for name in self._names if name and self._names.count(name) > 1), None):
+                raise invalid(f"the column {twice.removeprefix(OWN)} comes twice.")
 
+    @classmethod
+    def find(cls, lines: Sequence[str], columns: Columns) -> Self | None:
+        """Return the table, if one of the first lines is a header with a source and a further column."""
+        for number, line in enumerate(lines[:LINES_BEFORE_HEADER]):
+            fitting = [
+                mark
+                for mark in DELIMITERS
+                if mark in line and any(map(columns.is_source, _cells(line, mark)))
+            ]
+            if fitting and not line.strip(PADDING).startswith("# "):  # A bare "#" may head a column.
+                return cls(lines, number, max(fitting, key=line.count), columns)
+        return None
 
-def _records(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[tuple[str, list[str]]]:
-    # A line with NUL is added at the end. If it lands in a cell, a quotation mark was never closed.
-    reader = csv.reader(chain(lines, ["\0"]), delimiter=delimiter, skipinitialspace=True)
-    while True:
-        place = f"Line {skipped + reader.line_num + 1}"
+    def records(self) -> Iterator[tuple[str, list[str]]]:
+        """Yield the rows that name a recording. A missed call has none, and nor has a total."""
+        lines = chain(["\n"] * (self._skipped + 1), self._lines[self._skipped + 1 :])
         try:
-            cells = next(reader)
-        except csv.Error:
-            cells = ["", "\0"]
-        if cells == ["\0"]:
-            return
-        has_rows_inside = delimiter == "\t" and any(re.search("[\r\n].*\t", cell) for cell in cells)
-        if has_rows_inside or (cells and cells[-1].endswith("\0")):
-            raise invalid(f"{place}: a quotation mark is opened and never closed.")
-        yield place, [cell.strip(PADDING) for cell in cells]
+            for number, cells in rows_of(lines, self._delimiter):
+                source = "".join(cells[self._source : self._source + 1])
+                if not re.search("[./#]", source) and "source" not in self._told:
+                    self._check_no_other_cell_is_the_source(cells, number)
+                if not _NO_RECORDING.fullmatch(source) and source != self._header[self._source]:
+                    yield f"Line {number}", cells
+        except ValueError as error:
+            raise invalid(f"L{str(error)[1:]}.") from None
+
+    def fields(self, cells: list[str]) -> dict[str, Any]:
+        if any(cell for number, cell in enumerate(cells) if not "".join(self._names[number : number + 1])):
+            raise invalid(
+                "a cell has no heading. If a value has the delimiter in it, put it in quotation marks."
+            )
+        given = {name: cell for name, cell in zip(self._names, cells, strict=False) if cell}
+        for name in given.keys() & {"start", "end", *PART}:
+            if _TIME_OF_DAY.fullmatch(given[name]) and name not in {*self._told, "duration"}:
+                remedy = f"To cut the recording there, give --column {name}={name}"
+                raise invalid(f"{name}: {given[name]} may be a time of day. {remedy}", name)
+            if self._delimiter == ";":  # Such a table has decimal commas.
+                given[name] = re.sub(r"^([0-9]+),([0-9]{3})$", r"\1.\2", given[name])
+        own = {name.removeprefix(OWN): cell for name, cell in given.items() if name.startswith(OWN)}
+        own = {name: given[name] for name in _ALSO_DATA if name in given} | own
+        texts = {name: [cell.lower() if name in _CHOICES else cell] for name, cell in given.items()}
+        decoding = from_text({name: text for name, text in texts.items() if name in Decoding.model_fields})
+        fields = from_text(
+            {n: text for n, text in texts.items() if n == "source" or n in JobOptions.model_fields}
+        )
+        more = {
+            name: fields.get(name, {}) | extra
+            for name, extra in [("metadata", own), ("decoding", decoding)]
+            if extra
+        }
+        return part_fields(given) | fields | more
+
+    def _check_no_other_cell_is_the_source(self, cells: list[str], number: int) -> None:
+        for heading, cell in zip(self._header, cells, strict=False):
+            if _RECORDING.fullmatch(cell):
+                raise invalid(
+                    f'Line {number}: its recording is in another column. Give --column "{heading}=source".'
+                )
 
 
-def _columns(header: list[str]) -> list[str]:
-    """Return the name of each column, which is an option or else a key of the metadata."""
-    names = list(map(plain_name, header))
-    source = next(name for name in SOURCE_NAMES if name in names)
-    columns = []
-    for name in ("source" if name == source else name for name in names):
-        if name and name not in OPTIONS and not name.startswith(OWN):
-            check_is_no_slip(name, OPTIONS)
-            name = name if name in _PART_COLUMNS else OWN + name
-        if name and name in columns:
-            raise invalid(f"the column {name.removeprefix(OWN)} comes twice.")
-        columns.append(name)
-    return columns
+def source_hint(lines: Sequence[str]) -> str:
+    """Return the flag that would make a table of these lines, if a heading stands above a recording."""
+    head = [
+        line for line in lines[:LINES_BEFORE_HEADER] if line.strip(PADDING + DELIMITERS) and line[0] != "#"
+    ]
+    for above, line in pairwise(head):
+        mark = max(DELIMITERS, key=above.count)
+        for heading, cell in zip(_cells(above, mark), _cells(line, mark), strict=False):
+            if _RECORDING.fullmatch(cell):
+                return "" if "." in heading or "/" in heading else f' Give --column "{heading}=source".'
+    return ""
 
 
-def _fields(columns: list[str], cells: list[str], *, decimal_comma: bool) -> dict[str, Any]:
-    given = dict(zip(columns, cells, strict=False))
-    for name in given.keys() & {"start", "end", *_PART_COLUMNS} if decimal_comma else ():
-        given[name] = re.sub(r"^([0-9]+),([0-9]{3})$", r"\1.\2", given[name])
-    if any(cell for number, cell in enumerate(cells) if not "".join(columns[number : number + 1])):
-        raise invalid("a cell has no heading. If a value has the delimiter in it, put it in quotation marks.")
-    own = {name.removeprefix(OWN): cell for name, cell in given.items() if name.startswith(OWN) and cell}
-    own = {name: given[name] for name in (*ALSO_DATA, *_PART_COLUMNS) if given.get(name)} | own
-    texts = {name: [cell.lower() if name in _CHOICES else cell] for name, cell in given.items() if cell}
-    decoding = from_text({name: texts[name] for name in Decoding.model_fields if name in texts})
-    fields = from_text({name: texts[name] for name in ("source", *JobOptions.model_fields) if name in texts})
-    more = {"metadata": own, "decoding": decoding}
-    part = (
-        {}
-        if _TIME_ZONE.match(given.get("offset", ""))
-        else part_fields({n: c for n, c in given.items() if c})
-    )
-    return part | fields | {name: fields.get(name, {}) | extra for name, extra in more.items() if extra}
+def _cells(line: str, delimiter: str) -> list[str]:
+    return [
+        cell.strip(PADDING) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    ]

@@ -9,10 +9,10 @@ import pydantic_core
 from pydantic import BaseModel, ValidationError
 
 from stenopool.errors import StenopoolError, printable
-from stenopool.parsing.redaction import split_terms
+from stenopool.parsing.phrases import split_terms
 from stenopool.parsing.speakers import named_samples
 
-_LISTS = ("vocabulary", "languages", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
+_LISTS = ("languages", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
 # A space can be part of a pattern, and an empty line counts in a grammar's line numbers.
 _VERBATIM = ("grammar", "suppress_regex")
 
@@ -43,13 +43,13 @@ def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
             raise StenopoolError("invalid_option", message, name)
         elif name == "known_speakers":
             values[name] = _pairs(texts, name)
-        elif name == "redact_terms":
-            values[name] = [term for text in texts for term in split_terms(text)]
+        elif name in ("redact_terms", "vocabulary"):
+            values[name] = [term for text in texts for term in split_terms(text, name)]
         elif name == "spelling":  # Each text is a whole table, left unstripped to keep its line numbers.
             values[name] = [text for text in texts if text.strip()]
         elif name == "channel_names":  # An empty name keeps its place.
             values[name] = ",".join(texts)
-        elif name in ("include", "exclude", "sources", "redact"):  # These may hold commas.
+        elif name in ("include", "exclude", "sources", "redact", "column"):  # These may hold commas.
             values[name] = list(filter(None, map(str.strip, texts)))
         elif name in _LISTS:
             items = (

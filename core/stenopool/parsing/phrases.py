@@ -1,16 +1,27 @@
-"""This module cleans the short phrases that users list, and reads the files that hold them."""
+"""This module reads the lists of short phrases that users give: terms to redact, and vocabularies."""
 
+import json
 import os
+import re
 import unicodedata
-from pathlib import Path
+from contextlib import suppress
+from typing import Any
 
 from stenopool.errors import StenopoolError, printable
+from stenopool.parsing.typed_input import MAX_LIST_BYTES, read_file
 
 MAX_PHRASES = 50_000
 MAX_PHRASE_CHARACTERS = 200
-MAX_LIST_BYTES = 4 * 2**20
 
 _INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{SOFT HYPHEN}")
+_TERM = re.compile(r' *"[^"\n]*"|(?:[^,;\t\r\n，、；]|(?<=\d),(?=\d{3}\b))+')
+_LIST_MARKER = re.compile(r'(?<![^\r\n])[ \t"]*(?:\(?\d{1,5}(?:[.)][ \t]|[.)](?=[^\W\d]))|[-*•–][ \t])')
+_LIST_FILE = r"[^,\n]*\.(?:txt|csv|tsv|lst|list|xlsx?|json|md)"
+# A mistyped path must not pass for a term to redact, so any name with a folder or an extension is a file's.
+_FILE_NAMES = {
+    "vocabulary": _LIST_FILE,
+    "redact_terms": rf"{_LIST_FILE}|[^,\n]*[/\\][^,\n]*|[^,\s]*\.(?!com|org|net|edu|gov|app|dev)[a-z]{{3,4}}",
+}
 
 
 def one_line(text: str) -> str:
@@ -35,11 +46,26 @@ def check_list_size(count: int, characters: int) -> None:
         raise ValueError(f"it may have {MAX_PHRASES:,} entries and {MAX_LIST_BYTES // 2**20} MiB")
 
 
-def read_list(path: str | os.PathLike[str], param: str) -> str:
-    """Return the text of a file on this machine. Only a client or the command may call this."""
-    try:
-        with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(MAX_LIST_BYTES + 1)  # One more than the limit, so that too much is noticed.
-    except OSError as error:
-        message = f"{param}: the file {path} cannot be read: {error.strerror}."
-        raise StenopoolError("invalid_option", message, param) from None
+def split_terms(text: str, param: str) -> list[str]:
+    """Split a JSON list, or terms separated by lines or commas. A quoted term may contain commas."""
+    if re.match(r'\W*\[\s*"', text):
+        with suppress(ValueError):
+            return list(map(str, json.loads(text.translate(_INVISIBLE))))
+    if re.fullmatch(_FILE_NAMES[param], text.strip(" "), re.IGNORECASE):
+        cause = f"there is no file {printable(text[:100])} to read. If that is a term, end it with a comma"
+        raise StenopoolError("invalid_option", f"{param}: {cause}.", param)
+    unmarked = _LIST_MARKER.sub("", text) if re.search("[\r\n]", text) else text
+    terms = [
+        term for found in _TERM.findall(unmarked.translate(_INVISIBLE)) if (term := found.strip(' "[]\xa0'))
+    ]
+    if text.strip(" []") and not terms and param == "redact_terms":
+        raise StenopoolError("invalid_option", "redact_terms: there is no term in it.", param)
+    return terms
+
+
+def with_terms_read(given: Any, param: str) -> Any:
+    """Return the terms of a text, or of the file that it names. Only a client or the command may do this."""
+    names_file = isinstance(given, str) and os.path.isfile(os.path.expanduser(given))  # noqa: PTH111, PTH113
+    if names_file or isinstance(given, os.PathLike):
+        return split_terms(read_file(given, param) + "\n", param)
+    return split_terms(given, param) if isinstance(given, str) else given

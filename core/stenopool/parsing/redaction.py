@@ -1,12 +1,11 @@
 """This module reads the options that say what to redact."""
 
-import json
 import os
 import re
-from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
-from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word, read_list
+from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word, split_terms, with_terms_read
 
 RedactionKind = Literal[
     "name", "phone", "card", "account", "email", "address", "birth_date", "id", "password", "keypad", "number"
@@ -14,9 +13,8 @@ RedactionKind = Literal[
 KINDS: tuple[RedactionKind, ...] = get_args(RedactionKind)
 HIDDEN = "(hidden)"  # Replies show this in place of the terms, which are secrets themselves.
 
-_TERM = re.compile(r' *"[^"\n]*"|(?:[^,;\t\r\n，、；]|(?<=\d),(?=\d{3}\b))+')
 _BIRTH_DATE = re.compile(r"birth[ -]?date|dates?[ _-]of[ _-]birth|\bdob\b")
-_EVERY, _NONE = {"all", "true", "yes"}, {"none", "false", "no"}
+_EVERY, _NONE = {"all", "true", "yes", "y", "x", "1"}, {"none", "false", "no", "n", "0"}
 
 
 def redaction_kinds(given: Any) -> tuple[str, ...]:
@@ -31,23 +29,19 @@ def redaction_kinds(given: Any) -> tuple[str, ...]:
     return tuple(kind for kind in KINDS if kind in kinds or names & _EVERY)
 
 
-def split_terms(text: str) -> list[str]:
-    """Split a JSON list, or terms separated by lines or commas. A quoted term may contain commas."""
-    text = text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}").strip()
-    if re.match(r'\[\s*"', text):
-        with suppress(ValueError):
-            return list(map(str, json.loads(text)))
-    return [term for found in _TERM.findall(text) if (term := found.strip(' "[]'))]
-
-
 def redaction_terms(given: Any) -> tuple[str, ...]:
     if isinstance(given, os.PathLike):  # A request cannot hold a path object, so a server reads no file here.
-        given = read_list(given, "redact_terms")
-    entries = split_terms(given) if isinstance(given, str) else given
-    if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):
+        given = with_terms_read(given, "redact_terms")
+    entries = split_terms(given, "redact_terms") if isinstance(given, str) else given
+    if not isinstance(entries, list | tuple) or not set(map(type, entries)) <= {str}:
         raise ValueError("it must be a list of words and phrases")
+    return _cleaned(tuple(entries))
+
+
+@lru_cache(maxsize=4)  # Every row of a manifest comes with its batch's terms.
+def _cleaned(entries: tuple[str, ...]) -> tuple[str, ...]:
     check_list_size(len(entries), sum(map(len, entries)))
     terms = tuple(dict.fromkeys(filter(None, map(clean_phrase, entries))))
-    if not all(map(has_word, terms)):
+    if not all(map(has_word, terms)) or (entries and not terms):
         raise ValueError("a term needs a letter or a digit")
     return terms

@@ -1,23 +1,37 @@
 """This module reads spelling rules: a JSON object, or two columns as a spreadsheet saves them."""
 
 import csv
-import io
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 import pydantic_core
 
-from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word, one_line, read_list
+from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word
+from stenopool.parsing.typed_input import lines_of, read_file, rows_of
 
-_DELIMITERS = "\t=;,|"  # Of two that fit equally well, the earlier is taken.
+_ARROW = re.compile(r"=+>|-+>|[→⇒]")
 _SAMPLE_ROWS = 50
-_HEADINGS = {
-    *("heard", "from", "find", "wrong", "misheard", "spoken", "original", "source", "old", "incorrect"),
-    *("written", "to", "replace", "with", "right", "correct", "correction", "replacement", "target", "new"),
-    "spelling",
+_HEARD = {"heard", "from", "find", "wrong", "misheard", "spoken", "original", "source", "old", "incorrect"}
+_WRITTEN = {"written", "to", "with", "right", "correct", "correction", "replacement", "target", "new"}
+_HEADINGS = _HEARD | _WRITTEN | {"replace", "spelling"}
+_IN_HEADINGS = {
+    "what",
+    "is",
+    "was",
+    "as",
+    "the",
+    "word",
+    "words",
+    "term",
+    "text",
+    "form",
+    "should",
+    "be",
+    "it",
 }
 
 _Rule = tuple[str, str, str]  # The rule's place for error messages, the heard text, the written text.
@@ -43,13 +57,13 @@ def with_spelling_files_read(given: Any) -> Any:
     """Replace each file's name by its text. Only a client or the command may do this."""
     if isinstance(given, list | tuple):
         return list(map(with_spelling_files_read, given))
-    names_file = isinstance(given, str) and (not re.search("[{=\n]", given) or os.path.isfile(given))  # noqa: PTH113
-    return read_list(given, "spelling") if names_file or isinstance(given, os.PathLike) else given
+    names_file = isinstance(given, str) and (not re.search("[{=\n→⇒]|->", given) or os.path.isfile(given))  # noqa: PTH113
+    return read_file(given, "spelling") if names_file or isinstance(given, os.PathLike) else given
 
 
 def _rules(given: Any) -> Iterator[_Rule]:
     if isinstance(given, os.PathLike):  # A request cannot hold a path object, so a server reads no file here.
-        given = read_list(given, "spelling")
+        given = read_file(given, "spelling")
     if isinstance(given, list | tuple) and all(isinstance(part, str | os.PathLike) for part in given):
         yield from (rule for part in given for rule in _rules(part))
     elif isinstance(given, str):
@@ -72,26 +86,27 @@ def _json(text: str) -> Any:
 
 
 def _table(text: str) -> Iterator[_Rule]:
-    def pairs_with(mark: str) -> int:
-        return sum(len(list(filter(None, row))) == 2 for _, row in islice(_rows(text, mark), _SAMPLE_ROWS))
-
-    is_first = True
-    for line, row in _rows(text, max(_DELIMITERS, key=pairs_with)):
-        cells = list(filter(None, row))
-        if len(cells) != 2:
+    """Yield the rules of two columns, in the order that their headings give, if they have any."""
+    lines = ["\n" if re.match(r'(?i)# |"?sep=.?"?\W*$', line) else line for line in lines_of(text)]
+    readings = [([_ARROW.sub("\t", line) for line in lines], "\t")] if _ARROW.search(text) else []
+    readings += [
+        (lines, delimiter) for delimiter in "\t=;,|"
+    ]  # Of two that fit equally, the earlier is taken.
+    order = slice(None)
+    for count, (line, row) in enumerate(rows_of(*max(readings, key=lambda reading: _pairs(*reading)))):
+        if len(cells := list(filter(None, row))) != 2:
             raise ValueError(f"line {line}: a rule has two cells, what is heard and what is written")
-        if not (is_first and all(_HEADINGS & set(re.findall("[a-z]+", cell.lower())[-1:]) for cell in cells)):
-            yield f"line {line}", cells[0], cells[1]
-        is_first = False
+        words = [set(re.findall("[a-z]+", cell.lower())) for cell in cells] if not count else []
+        if words and all(own & _HEADINGS and own <= _HEADINGS | _IN_HEADINGS for own in words):
+            order = slice(None, None, -1 if words[1] & _HEARD or words[0] & _WRITTEN - {"to"} else 1)
+        else:
+            yield f"line {line}", cells[order][0], cells[order][1]
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the rows with their lines' numbers, without blank rows, comments and Excel's `sep=` line."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = list(map(one_line, row))
-            if any(cells) and not re.match(r"# |sep=.?$", delimiter.join(row), re.IGNORECASE):
-                yield reader.line_num, cells
-    except csv.Error:
-        raise ValueError(f"line {reader.line_num}: a quotation mark is opened and never closed") from None
+def _pairs(lines: list[str], delimiter: str) -> int:
+    rows = csv.reader(
+        islice(filter(str.strip, lines), _SAMPLE_ROWS), delimiter=delimiter, skipinitialspace=True
+    )
+    with suppress(csv.Error):
+        return sum(sum(bool(cell.strip()) for cell in row) == 2 for row in rows)
+    return 0

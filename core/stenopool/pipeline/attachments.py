@@ -26,8 +26,10 @@ def split_attachments(options: JobOptions) -> tuple[JobOptions, dict[str, bytes]
     if samples := options.known_speakers:
         changes["known_speakers"] = {name: stored_reference(sample) for name, sample in samples.items()}
         contents |= {stored_reference(s): audio for s in samples.values() if (audio := inline_audio(s))}
-    if options.redact_terms and not reference_in(options.redact_terms):
-        changes["redact_terms"] = (attach(options.redact_terms),)
+    if terms := [
+        term for term in options.redact_terms if not is_reference(term)
+    ]:  # A row's join its batch's.
+        changes["redact_terms"] = (*filter(is_reference, options.redact_terms), attach(terms))
     # Rules often spell names, so a job that redacts shows none.
     if len(options.spelling) > (0 if options.redacts else _MAX_INLINE_RULES) and not reference_in(
         options.spelling

@@ -7,10 +7,11 @@ so that a phrase that runs into the next passage is found without reading that p
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from stenopool.search import Hit
-from stenopool.search.query import MAX_QUERY_CHARACTERS, Query, Words, speaker_key, spellings_of
+from stenopool.search.query import MAX_QUERY_CHARACTERS, Query, Term, Words, speaker_key, spellings_of
 from stenopool.segments import Segment
 
 _SEGMENTS_IN_PASSAGE = 8
@@ -48,8 +49,13 @@ class Passage:
         for segment, spellings in self.spellings():
             if query.speaker not in (None, speaker_key(segment.speaker or "")):
                 continue
-            if all(any(term.begins_within(*spelling) for spelling in spellings) for term in query.terms):
+            has = partial(_begins_in, spellings)
+            if all(map(has, query.terms)) and not any(map(has, query.excluded)):
                 yield segment
+
+
+def _begins_in(spellings: set[tuple[Words, int]], term: Term) -> bool:
+    return any(term.begins_within(*spelling) for spelling in spellings)
 
 
 def passages_of(segments: Sequence[Segment]) -> list[Passage]:

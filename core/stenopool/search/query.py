@@ -14,7 +14,9 @@ from stenopool.text.placeholders import PLACEHOLDER
 MAX_QUERY_CHARACTERS = 256
 
 _QUOTES = '"“”„‟«»「」『』'
-_TERM = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]?\*?|([^\s{_QUOTES}]+)")
+_TERM = re.compile(rf"(?:(?<!\S)[-−–])?(?:[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]?\*?|([^\s{_QUOTES}]+))")
+_EXCLUDES = re.compile(r"[-−–][^\d\s]")  # Before a digit, the sign belongs to a number.
+_FILTER = re.compile(r"([^\W\d][\w.]+):(?!//)\S")
 _INVISIBLE = re.compile("[\u00ad\u0640\u200b-\u200f\u2060\ufeff]")
 _WITHOUT_MEANING = re.compile(r"['&%@$€£]|[.,](?=\d{3}(?!\d))|(?<=\d)[+#]+")
 _WITHIN_WORD = re.compile(r"(?<=\w)['’‐‑-](?=\w)|(?<=[^\W\d])\.(?=[^\W\d])")
@@ -49,21 +51,28 @@ class Term:
 class Query:
     terms: tuple[Term, ...]
     speaker: str | None = None  # Normalised by `speaker_key`.
+    excluded: tuple[Term, ...] = ()
 
 
 def parse_query(text: str, speaker: str | None = None) -> Query:
-    """Read words, "quoted phrases" and prefixes*. Words with no space between, as `e-mail`, are a phrase."""
+    """Read words, "quoted phrases", prefixes* and -exclusions. Joined words, as `e-mail`, are a phrase."""
     if len(text) > MAX_QUERY_CHARACTERS:
         raise _invalid(f"A query may have {MAX_QUERY_CHARACTERS} characters.")
     plain = _PLACEHOLDER_IN_ANY_CASE.sub(lambda found: found[0].upper(), unicodedata.normalize("NFKC", text))
-    terms = [
-        Term(tuple(dict.fromkeys(spellings)), match[0].rstrip(_QUOTES + " ").endswith("*"))
-        for match in _TERM.finditer(plain)
-        if all(spellings := _spellings_in_each_script(match[1] or match[2] or ""))
-    ]
-    if not terms:
-        raise _invalid("The query has no word in it.")
-    return Query(tuple(dict.fromkeys(terms)), speaker_key(speaker or "") or None)
+    wanted: dict[Term, None] = {}
+    excluded: dict[Term, None] = {}
+    for match in _TERM.finditer(plain):
+        if match[2] and (named := _FILTER.match(plain, match.start(2))):
+            raise _invalid(
+                f"A query has no filter {named[1]}. To find those words, put them in quotation marks."
+            )
+        if all(spellings := _spellings_in_each_script(match[1] or match[2] or "")):
+            term = Term(tuple(dict.fromkeys(spellings)), match[0].rstrip(_QUOTES + " ").endswith("*"))
+            is_excluded = _EXCLUDES.match(match[0]) and not plain[: match.start()][-1:].strip()
+            (excluded if is_excluded else wanted)[term] = None
+    if not wanted:
+        raise _invalid("The query has no word to find in it." if excluded else "The query has no word in it.")
+    return Query(tuple(wanted), speaker_key(speaker or "") or None, tuple(excluded))
 
 
 def spellings_of(text: str) -> tuple[Words, Words]:

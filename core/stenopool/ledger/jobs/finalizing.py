@@ -37,7 +37,11 @@ class Finalizing:
     def redact_terms(self, job: JobSnapshot) -> list[str]:
         """Return the terms as they were given, and also as the job's spelling rules write them."""
         with self._database.reading() as sql:
-            terms = list(read_phrases(sql, job.id, job.options.redact_terms, "redact_terms"))
+            terms = [
+                t
+                for own in job.options.redact_terms
+                for t in read_phrases(sql, job.id, [own], "redact_terms")
+            ]
             spelling = spelling_of(sql, job.id, job.options) if terms else None
         return [*terms, *filter(None, map(spelling.of_text, terms))] if spelling else terms
 

@@ -11,7 +11,7 @@ export function dropZone(add) {
     "label.drop",
     picker,
     h("strong", "Drop files here, or choose them"),
-    h("span.soft", "Audio, video, a folder of them, or a CSV manifest of sources"),
+    h("span.soft", "Audio, video, a folder of them, or a manifest of sources as CSV or a workbook"),
   );
   picker.onchange = () => {
     add([...picker.files], 0);

@@ -1,0 +1,102 @@
+"""This module is the one way from a file that a person has saved to its text, and from there to rows."""
+
+import csv
+import io
+import os
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from stenopool.errors import StenopoolError
+
+DELIMITERS = "\t,;|"
+PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+MAX_LIST_BYTES = 4 * 2**20
+# Given more encodings to choose from, the detector takes a short Western text for an Eastern one.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MAX_SHEET_BYTES, _MAX_CELLS = 2**28, 10**7
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+
+
+def as_text(content: bytes, param: str) -> str:
+    """Return a file's text. A workbook's sheet comes as text with tabs between its cells."""
+    from charset_normalizer import from_bytes
+
+    if content.startswith(b"PK\3\4"):
+        return _sheet_text(content, param)
+    text = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if text is None or "\0" in str(text):
+        raise _invalid(param, "it is not text that can be read. Save it as CSV UTF-8, or as .xlsx")
+    return str(text).removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
+
+
+def read_file(path: str | os.PathLike[str], param: str) -> str:
+    """Return the text of a file on this machine. Only a client or the command may call this."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = file.read(2 * MAX_LIST_BYTES + 1)  # UTF-16 takes twice the bytes.
+    except OSError as error:
+        raise _invalid(param, f"the file {path} cannot be read: {error.strerror}") from None
+    if len(content) > 2 * MAX_LIST_BYTES:
+        raise _invalid(param, f"the file {path} is over {MAX_LIST_BYTES // 2**20} MiB")
+    return as_text(content, param)
+
+
+def lines_of(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+
+
+def rows_of(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row that has a cell, with the number of its line."""
+    # A line with NUL is added at the end. If it lands in a cell, a quotation mark was never closed.
+    reader = csv.reader(chain(lines, ["\0"]), delimiter=delimiter, skipinitialspace=True)
+    while True:
+        number = reader.line_num + 1
+        try:
+            if (cells := next(reader)) == ["\0"]:
+                return
+        except csv.Error:
+            cells = ["\0"]
+        if "\0" in (joined := "".join(cells)) or (delimiter == "\t" and re.search("[\r\n].*\t", joined)):
+            raise ValueError(f"line {number}: a quotation mark is opened and never closed")
+        if joined.strip(PADDING):
+            yield number, [cell.strip(PADDING) for cell in cells]
+
+
+def _sheet_text(content: bytes, param: str) -> str:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _check_size(zipfile.ZipFile(io.BytesIO(content)), param)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = [sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise _invalid(param, f"it cannot be read as an .xlsx workbook: {error}") from None
+    if len(sheets) > 1:
+        raise _invalid(
+            param, f"the workbook has {len(sheets)} sheets with cells. Save the one that is meant alone"
+        )
+    rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
+    cells = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows)
+    csv.writer(text := io.StringIO(), delimiter="\t").writerows(cells)
+    return text.getvalue()
+
+
+def _check_size(book: zipfile.ZipFile, param: str) -> None:
+    """Refuse a workbook that would fill the memory, as one does that has a single cell in its far corner."""
+    if "xl/workbook.xml" not in book.namelist() or sum(i.file_size for i in book.filelist) > _MAX_SHEET_BYTES:
+        raise _invalid(param, "it is no .xlsx workbook, or too large a one. Save it as CSV UTF-8")
+    for name in book.namelist():
+        places = _FILLED_CELL.findall(book.read(name)) or [(b"A", b"1")]
+        last_column = max({column for column, _ in places}, key=lambda letters: (len(letters), letters))
+        columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last_column)))
+        if columns * max(int(row) for _, row in places) > _MAX_CELLS:
+            raise _invalid(param, f"a sheet may span {_MAX_CELLS:,} cells")
+
+
+def _invalid(param: str, cause: str) -> StenopoolError:
+    return StenopoolError(
+        "invalid_manifest" if param == "file" else "invalid_option", f"{param}: {cause}.", param
+    )
