@@ -26,7 +26,7 @@ _PHASES = 2 * np.pi / SAMPLE_RATE * np.outer(np.arange(_FRAME), [*_ROWS, *_COLUM
 _FILTERS = (np.hstack([np.cos(_PHASES), np.sin(_PHASES)]) * _WINDOW[:, None]).astype(np.float32)
 _TRANSFORM = 2048
 _HERTZ = np.fft.rfftfreq(_TRANSFORM, 1 / SAMPLE_RATE)
-_BAND = (_HERTZ >= 100) & (_HERTZ <= 4000)
+_BAND = (_HERTZ >= 250) & (_HERTZ <= 4000)
 _LOBE_HERTZ = 55
 
 _QUIETEST = 1e-9  # This mean square is under one step of 16-bit audio.
@@ -34,7 +34,7 @@ _ROUGH_SHARE = 0.03
 _TOLERANCE = 0.021  # The standard lets a tone be 1.5% off, and the transform's steps add to that.
 _MASKED_TOLERANCE = 0.006  # A tone that speech masks is told from that speech by its exact pitch.
 _MAX_TWIST_DB = 13
-# A tone's lead is how far its weaker partial stands above any third one. Two hours of speech reached 10.4 dB.
+# A tone's lead is how far its weaker partial stands above any third one. In speech it is seldom over 10 dB.
 # A tone is clear with more, or with less if the rest is even noise. Any other counts near a clear one.
 _CLEAR_DB, _FAINT_DB, _MASKED_DB = 14, 7, -3
 _FAINT_SHARE = 0.25
@@ -68,6 +68,8 @@ def _tones(chunks: Iterable[Audio], first_sample: int) -> Iterator[_Tone]:
             frames = sliding_window_view(channel, _FRAME)[::_HOP]
             numbers = np.flatnonzero(_may_be_key(frames))
             is_key, is_clear = _judged(frames[numbers])
+            # A voice can pass for a key in one frame, but even the shortest key lasts for two.
+            is_clear &= np.isin(numbers + 1, numbers[is_clear])
             for number, clear in zip(numbers[is_key].tolist(), is_clear[is_key].tolist(), strict=True):
                 start = (first + number * _HOP) / SAMPLE_RATE
                 yield _Tone(start, start + _FRAME / SAMPLE_RATE, clear)
