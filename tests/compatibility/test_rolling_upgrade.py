@@ -15,6 +15,7 @@ from rig.processes import COMMAND, Api, environment, stenopool
 from rig.servers import eventually
 from stenopool import Client
 from stenopool.job import ACTIVE
+from stenopool.pipeline.levels import CURRENT_LEVEL
 
 # With one window at a time, a transcript does not depend on which other windows were waiting.
 SETTINGS = {"models": "base", "batch_size": 1, "allow_hosts": "127.0.0.1", "lease_seconds": 10}
@@ -123,11 +124,14 @@ def test_every_job_ends_with_its_calm_transcript(release, base, new_fleet, s3, w
             replace_processes(fleet, load)
 
     assert len(load.seen) >= 8 and fleet.query("SELECT count(*) FROM jobs") == [(len(load.seen) + 1,)]
+    calm_of_level = {CURRENT_LEVEL - 1: calm, CURRENT_LEVEL: fleet.api.transcript(fleet.api.submit(talk))}
+    levels = dict(fleet.query("SELECT id, level FROM jobs"))
     for job_id, seen in load.seen.items():
         transcript = load.client.transcript(job_id)
         hidden = "[REDACTED]" if load.client.job(job_id).options.redact_terms else "weekly"
         assert [s.text for s in transcript.segments] == [
-            s["text"].replace("weekly", hidden) for s in calm["segments"]
+            s["text"].replace("weekly", hidden)
+            for s in calm_of_level[max(levels[job_id], CURRENT_LEVEL - 1)]["segments"]
         ]
         assert (transcript.segments, transcript.warnings) == (seen, [])
     assert fleet.query("SELECT DISTINCT state FROM jobs UNION SELECT state FROM batches") == [("succeeded",)]

@@ -6,15 +6,22 @@ own level and of earlier ones, so it never applies its defaults to a job of a la
 """
 
 from stenopool.errors import Unavailable
+from stenopool.options import JobOptions
 
 FIRST_LEVEL = 1
 CURRENT_LEVEL = 3
+_LAST_VERBATIM_LEVEL = 2
 
 
 def check_level_is_known(level: int) -> None:
     """Refuse to read or change a later release's job, whose options may restrict that in unknown ways."""
     if level > CURRENT_LEVEL:
         raise Unavailable("server_outdated", "A later release than this process accepted the job.")
+
+
+def with_defaults_of(level: int, options: JobOptions) -> JobOptions:
+    """Return the options as a job's own level means them, so that its text is alike from every worker."""
+    return options.model_copy(update={"verbatim": True}) if level <= _LAST_VERBATIM_LEVEL else options
 
 
 def stored_kind(kind: str, level: int) -> str:

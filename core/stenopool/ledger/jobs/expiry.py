@@ -57,7 +57,9 @@ class Expiry:
 
 def hide_stored_options(tx: Transaction, job: LockedJob) -> None:
     """Forget the prompt and the vocabulary of a job that redacts, once no window needs them."""
-    if (hidden := job.options.without_steering_text()) != job.options:
+    if job.options.without_steering_text() != job.options:
+        stored = tx.sql.execute(sa.select(jobs.c.options).where(jobs.c.id == job.id)).scalar_one()
+        hidden = stored.without_steering_text()
         tx.sql.execute(jobs.update().where(jobs.c.id == job.id).values(options=hidden))
 
 

@@ -28,7 +28,7 @@ from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.attachments import has_attachments
 from stenopool.pipeline.block import Checkpoint
-from stenopool.pipeline.levels import parse_kind
+from stenopool.pipeline.levels import parse_kind, with_defaults_of
 from stenopool.pipeline.step_kinds import CLEAN, STEP_KINDS, StepKind, kinds_after_transcript
 from stenopool.pipeline.window import SAMPLE_RATE
 from stenopool.storage.exports import export_urls
@@ -116,7 +116,10 @@ _OUTLIVES_ITS_JOB = is_kind(*(kind for kind in STEP_KINDS.values() if kind.on_la
 
 def lock_jobs(tx: Transaction, job_ids: Iterable[str]) -> dict[str, LockedJob]:
     """Lock those of the jobs that exist, and return them by id."""
-    return {row.id: LockedJob(*row) for row in tx.sql.execute(_LOCK, {"ids": list(set(job_ids))})}
+    locked = {row.id: LockedJob(*row) for row in tx.sql.execute(_LOCK, {"ids": list(set(job_ids))})}
+    for job in locked.values():
+        job.options = with_defaults_of(job.level, job.options)
+    return locked
 
 
 def lock_job_or_raise(tx: Transaction, job_id: str) -> LockedJob:

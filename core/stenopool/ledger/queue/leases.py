@@ -1,6 +1,7 @@
 """This module leases steps of every kind to workers, renews the leases, and takes the steps back."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -12,7 +13,7 @@ from stenopool.ledger.queue.claim import ISOLATE_AFTER_ATTEMPTS, Claim, JobSnaps
 from stenopool.ledger.queue.failures import LEASE_EXPIRED, ReleaseResult, StepFailure, crash, record_failure
 from stenopool.ledger.queue.scheduling import Scheduler, inference_batch
 from stenopool.ledger.schema import IS_LEASED, IS_WAITING, jobs, steps
-from stenopool.pipeline.levels import stored_kinds
+from stenopool.pipeline.levels import stored_kinds, with_defaults_of
 from stenopool.pipeline.step_kinds import STEP_KINDS, queue_name
 
 _EXPIRED_AT_ONCE = 1000
@@ -29,7 +30,7 @@ _LEASE = (
 )
 _SNAPSHOTS = sa.select(
     *jobs.c["id", "name", "state", "model", "routing", "source", "options", "language", "run", "checkpoint"],
-    *jobs.c["stitched_windows", "stitcher"],
+    *jobs.c["stitched_windows", "stitcher", "level"],
 ).where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
 _STEP = steps.c["id", "job_id", "batch_id", "kind", "model", "number", "backoffs", "lost_leases"]
 _LEASED = sa.select(*_STEP, steps.c.attempts, steps.c.worker).where(IS_LEASED)
@@ -139,7 +140,8 @@ def _claim(tx: Transaction, kind: str, row: AnyRow, snapshot: JobSnapshot | None
 
 def _snapshots(tx: Transaction, job_ids: set[str]) -> dict[str, JobSnapshot]:
     def snapshot(row: AnyRow) -> JobSnapshot:
-        return JobSnapshot(*row[:-1], previous_tokens=row.stitcher.context)  # type: ignore[misc]
+        job = JobSnapshot(*row[:-2], previous_tokens=row.stitcher.context)  # type: ignore[misc]
+        return replace(job, options=with_defaults_of(row.level, job.options))
 
     return {row.id: snapshot(row) for row in tx.sql.execute(_SNAPSHOTS, {"ids": list(job_ids)})}
 
