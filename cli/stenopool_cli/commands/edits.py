@@ -9,6 +9,7 @@ import typer
 from stenopool.errors import StenopoolError
 from stenopool.parsing.fields import json_object
 from stenopool.parsing.times import as_seconds
+from stenopool.parsing.typed_input import as_text
 from stenopool_cli.commands.server_commands import Id, Json, Server, client_of, print_json, server_group
 from stenopool_cli.console.terminal import format_time, print_table, print_warning
 
@@ -72,7 +73,7 @@ def apply(
     server: Server = None,
 ) -> None:
     """Apply a JSON file's list of edits, all or none. The file may also be the API's whole request."""
-    content = file.read_text("utf-8-sig", errors="replace").strip()
+    content = as_text(file.read_bytes(), "edits").strip()
     request = f'{{"edits": {content}}}' if content.startswith("[") else content
     given = json_object(request.encode(), what=str(file))
     if not isinstance(edits := given.get("edits"), list):

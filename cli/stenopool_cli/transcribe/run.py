@@ -62,7 +62,7 @@ class Run:
         single = [source for source in sources if source not in batches]
         rows = read_rows(manifest, columns) if manifest else []
         found = gather(single, self.selection)
-        # A pattern such as *.wav also names what an earlier run wrote. Outputs that are named alone are meant.
+        # A pattern such as *.wav also names earlier outputs. Outputs that are named alone are meant.
         found = [entry for entry in found if not self.outputs.is_own_output(entry)] or found
         inputs = [replace(entry, options=self.options) for entry in found]
         if manifest and self.server and not has_paths(rows):

@@ -25,8 +25,8 @@ class Comparison:
 
 
 COMPARISONS = [
-    # Six acted consultations of 6,505 words, with immediate repeats left out of both sides.
-    Comparison(("en",), {"parakeet": 4.67, "small": 5.88}),
+    # Six acted consultations of 56 minutes, with immediate repeats left out of both sides.
+    Comparison(("en",), {"parakeet": 5.65, "small": 7.20}),
     # Eighteen sentences of FLEURS, of 463 words, scored together. docs/accuracy.md has the method.
     Comparison(("de", "es", "fr"), {"parakeet": 3.46, "large-v3-turbo": 6.26, "small": 8.21, "base": 19.65}),
 ]

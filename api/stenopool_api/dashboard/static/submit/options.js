@@ -11,6 +11,10 @@ const SECRETS = {
   account: "Accounts",
   email: "Email",
   address: "Addresses",
+  birth_date: "Dates of birth",
+  id: "Identity numbers",
+  password: "Passwords",
+  keypad: "Keypad tones",
   number: "Other numbers",
 };
 const EXPORTS = {
