@@ -134,6 +134,8 @@ def _counts(
     for file in files:
         secrets = secrets_of(file)
         removed, others = other_words(plain[file], redacted[file], secrets)
+        if removed:
+            print(f"{model}, {file.name}: also removed", *removed, file=sys.stderr)
         counts[secrets[-1].kind].update(secrets=len(secrets), removed=len(removed), others=others)
         for secret in (secret for secret in secrets if secret.found_in(plain[file])):
             left = {"text": secret.found_in(redacted[file]), "audio": secret.found_in(again[copies[file]])}

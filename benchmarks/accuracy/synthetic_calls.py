@@ -115,7 +115,6 @@ _CASES: list[tuple[str, str, str, Callable[[random.Random], _Secret]]] = [
 
 @dataclass(frozen=True)
 class _Language:
-    voice: str
     digits: str
     email: str
     questions: tuple[str, str, str]  # They ask for a card, a telephone number and an e-mail address.
@@ -124,14 +123,12 @@ class _Language:
 
 OTHER_LANGUAGES = {
     "es": _Language(
-        "es/es_ES/davefx/medium/es_ES-davefx-medium.onnx",
         "cero uno dos tres cuatro cinco seis siete ocho nueve",
         "{} punto {} arroba {} punto com",
         ("¿Me dice el número de su tarjeta?", "¿Dónde podemos llamarle?", "¿Adónde le envío el recibo?"),
         "Muchas gracias. ¿Hay algo más que pueda hacer por usted esta mañana?",
     ),
     "de": _Language(
-        "de/de_DE/thorsten/medium/de_DE-thorsten-medium.onnx",
         "null eins zwei drei vier fünf sechs sieben acht neun",
         "{} Punkt {} ät {} Punkt com",
         (
@@ -142,7 +139,6 @@ OTHER_LANGUAGES = {
         "Vielen Dank. Kann ich sonst noch etwas für Sie tun?",
     ),
     "fr": _Language(
-        "fr/fr_FR/siwis/medium/fr_FR-siwis-medium.onnx",
         "zéro un deux trois quatre cinq six sept huit neuf",
         "{} point {} arobase {} point com",
         (
@@ -175,7 +171,7 @@ def synthetic_calls(folder: Path, seed: int, rounds: int) -> list[Path]:
 
 
 def calls_in(code: str, folder: Path, seed: int, rounds: int) -> list[Path]:
-    """Write calls in one of OTHER_LANGUAGES, with a card, a telephone number or an e-mail address."""
+    """Have eSpeak give a card, a telephone number or an e-mail address in one of OTHER_LANGUAGES."""
     choice, language, files = random.Random(seed), OTHER_LANGUAGES[code], []
     kinds = list(zip(("card", "phone", "email"), language.questions, strict=True))
     for number, (kind, question) in enumerate(kinds * rounds):
@@ -187,7 +183,7 @@ def calls_in(code: str, folder: Path, seed: int, rounds: int) -> list[Path]:
             groups = ([language.digits.split()[int(digit)] for digit in group] for group in value.split())
             said = ", ".join(map(" ".join, groups))
             value += f" {said}"
-        turns = (_spoken(language.voice, text) for text in (question, f"{said}.", language.closing))
+        turns = (media.spoken(text, 135, code) for text in (question, f"{said}.", language.closing))
         files.append(_write_call(folder / f"{code}-{number}.flac", kind, value, *turns))
     return files
 

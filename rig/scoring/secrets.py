@@ -9,6 +9,7 @@ from typing import Any
 
 _DIGITS = "zero one two three four five six seven eight nine".split()  # noqa: SIM905
 _TRIVIAL = {"at", "dot", "double", "triple", "oh", "a", "i", "of", "the"}
+_TRIVIAL |= {"punto", "arroba", "punkt", "point", "arobase"}
 _PLACEHOLDER = re.compile(r"\[[A-Z_]+\]")
 _SLACK_SECONDS = 0.7
 
@@ -24,8 +25,14 @@ class Secret:
 
     def is_in(self, word: dict[str, Any]) -> bool:
         """Say whether the word gives away any digit, letter or word of the secret."""
-        in_time = self.start - _SLACK_SECONDS < word["end"] and word["start"] < self.end + _SLACK_SECONDS
-        return in_time and bool(_pieces(_PLACEHOLDER.sub("", word["word"])) & _pieces(self.value))
+        return self._is_near(word) and bool(_pieces(_PLACEHOLDER.sub("", word["word"])) & _pieces(self.value))
+
+    def is_spoken_with(self, word: dict[str, Any]) -> bool:
+        """Say whether the word is a part of the secret, perhaps one such as "dot" that gives nothing away."""
+        return self.is_in(word) or (self._is_near(word) and word["word"].strip(" .,").lower() in _TRIVIAL)
+
+    def _is_near(self, word: dict[str, Any]) -> bool:
+        return bool(self.start - _SLACK_SECONDS < word["end"] and word["start"] < self.end + _SLACK_SECONDS)
 
     def found_in(self, transcript: Transcript) -> list[str]:
         return [word["word"].strip() for _, word in words_of(transcript) if self.is_in(word)]
@@ -49,7 +56,7 @@ def other_words(plain: Transcript, redacted: Transcript, secrets: Sequence[Secre
     A word of a secret that was misheard is among them, so the share errs on the high side.
     """
     kept = [(channel, word) for channel, word in words_of(redacted) if not _PLACEHOLDER.search(word["word"])]
-    others = [(c, word) for c, word in words_of(plain) if not any(secret.is_in(word) for secret in secrets)]
+    others = [(c, word) for c, word in words_of(plain) if not any(s.is_spoken_with(word) for s in secrets)]
     removed = [
         word["word"].strip()
         for channel, word in others

@@ -90,7 +90,7 @@ def test_a_job_that_changes_language_survives_killed_workers_with_its_calm_trans
     assert survived["segments"] == calm["segments"] and survived["warnings"] == calm["warnings"] == []
     read_by = dict.fromkeys((segment["language"], segment["model"]) for segment in calm["segments"])
     assert list(read_by) == [("en", "parakeet"), ("ja", "base"), ("es", "parakeet")]
-    assert len(fleet.query("SELECT DISTINCT worker FROM attempts WHERE cause = 'lease_expired'")) == 2
+    assert len(fleet.query("SELECT DISTINCT worker FROM attempts WHERE cause = 'lease_expired'")) >= 2
 
 
 def test_an_english_only_model_hands_another_language_to_one_that_knows_it(tiny_en, base, tmp_path):

@@ -22,9 +22,9 @@ from stenopool.settings import Settings
 from stenopool_worker.audio.samples import from_pcm
 
 SECRET = re.compile(
-    r"garcia|michael|password|\b715-139|\b0787\b|seven one five|zero seven eight", re.IGNORECASE
+    r"garcia|michael|\breset\b|\b715-139|\b0787\b|seven one five|zero seven eight", re.IGNORECASE
 )
-OPTIONS = {"language": "en", "redact": "all", "redact_terms": "password"}
+OPTIONS = {"language": "en", "redact": "all", "redact_terms": "reset"}
 
 
 def every_route(api, job_id):
@@ -34,7 +34,7 @@ def every_route(api, job_id):
     ids = {"job_id": job_id, "webhook_id": hooks[0]["id"] if hooks else "-", "batch_id": "-", "name": "base"}
     replies = [api.get(path.format(**ids)).text for path in paths if not path.endswith(("/events", "/audio"))]
     replies += [text_of(api.get(f"/v1/jobs/{job_id}/transcript?format={name}").content) for name in FORMATS]
-    replies += [api.get("/v1/search", params={"q": q}).text for q in ("garcia", "password", "number")]
+    replies += [api.get("/v1/search", params={"q": q}).text for q in ("garcia", "reset", "number")]
     return "\n".join(replies)
 
 

@@ -1,5 +1,6 @@
 """This module turns what the user typed into recordings, each with an output name of its own."""
 
+import io
 import os
 import unicodedata
 from collections import Counter, defaultdict
@@ -10,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from stenopool.errors import StenopoolError, printable
-from stenopool.manifest import read_manifest
+from stenopool.manifest import MAX_MANIFEST_BYTES, read_manifest
 from stenopool.manifest.columns import Row, errors_prefixed_with
 from stenopool.network.addresses import is_web_url, redacted
 from stenopool.network.s3_urls import as_folder, split_url
@@ -67,7 +68,8 @@ def gather(sources: Sequence[str], selection: Selection = Selection()) -> list[I
 def read_rows(manifest: Path, columns: Sequence[str] = ()) -> list[Row]:
     try:
         with manifest.open("rb") as file:
-            return list(read_manifest(file, manifest.name, columns, paths=True))
+            rewindable = file if file.seekable() else io.BytesIO(file.read(MAX_MANIFEST_BYTES + 1))
+            return list(read_manifest(rewindable, manifest.name, columns, paths=True))
     except OSError as error:
         raise StenopoolError("source_not_found", f"{manifest}: {error.strerror}.") from None
 

@@ -3,23 +3,23 @@
 import gzip
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import IO, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+from typing import IO, Any, cast
 
 from stenopool.errors import TooLarge
 from stenopool.manifest.columns import Columns, Row, errors_prefixed_with, invalid
 from stenopool.manifest.json_rows import json_fields
-from stenopool.manifest.table import LINES_BEFORE_HEADER, Table, source_hint
+from stenopool.manifest.table import Table, source_hint
 from stenopool.parsing.fields import json_object
-from stenopool.parsing.typed_input import DELIMITERS, PADDING, as_text, lines_of
+from stenopool.parsing.typed_input import DELIMITERS, PADDING, open_text
 
 MAX_MANIFEST_BYTES = 256 * 2**20
 MAX_ROWS = 250_000
 MAX_LINE_CHARACTERS = 65_536
 _MAX_LINES = 8 * MAX_ROWS  # A spreadsheet may save a million empty rows.
-
-_Unread = TypeVar("_Unread")
+_LINES_BEFORE_HEADER = 20
 
 
 def read_manifest(
@@ -29,25 +29,17 @@ def read_manifest(
 
     `meanings` are those of its columns, as in `Recording=source`. `paths` allows local paths.
     """
-    lines, columns = _lines(file, name), Columns(meanings)
-    first = next((text for _, text in _filled(lines)), "")
-    if not first.startswith("{") and (table := Table.find(lines, columns)):
-        for place, cells in _counted(table.records()):
+    try:
+        unpacked = gzip.GzipFile(fileobj=file, mode="rb") if name.lower().endswith(".gz") else file
+        text = open_text(cast(IO[bytes], unpacked), "file")
+        # The rows are counted before any is checked, so that too many are refused at once.
+        check_row_count(sum(1 for _ in islice(_unread_rows(text, Columns(meanings), paths), MAX_ROWS + 1)))
+        for place, read in _unread_rows(text, columns := Columns(meanings), paths):
             with errors_prefixed_with(place):
-                yield Row(place, table.fields(cells))
-        return
-    # With no delimiter to go by, a comma under a lone heading is a part of a name.
-    headings = [n for n, line in enumerate(lines[:LINES_BEFORE_HEADER]) if columns.is_source(line)]
-    for number in headings[:1]:
-        columns.meaning_of(lines[number])
-        lines[: number + 1] = [""] * (number + 1)
-    for place, text in _counted(_filled(lines)):
-        with errors_prefixed_with(place):
-            if first.startswith("{"):
-                yield Row(place, json_fields(json_object(text.encode(), "file", "This line"), columns))
-            else:
-                yield Row(place, {"source": _listed_source(text, lines, paths)})
-    columns.check_all_are_used()
+                yield Row(place, read())
+        columns.check_all_are_used()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise invalid(f"The manifest cannot be unpacked as gzip: {error}.") from None
 
 
 def check_row_count(count: int) -> None:
@@ -60,24 +52,40 @@ def check_manifest_bytes(size: int) -> None:
         raise TooLarge("manifest_too_large", f"A manifest may have {MAX_MANIFEST_BYTES:,} bytes.", "file")
 
 
-def _counted(rows: Iterable[_Unread]) -> list[_Unread]:
-    """Count the rows before any is checked, so that too many are refused at once."""
-    check_row_count(len(listed := list(islice(rows, MAX_ROWS + 1))))
-    return listed
+def _unread_rows(
+    file: IO[str], columns: Columns, paths: bool
+) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
+    """Yield each row's place, with a function that checks the row and returns its fields."""
+    head = list(islice(lines := _lines(file), _LINES_BEFORE_HEADER))
+    if next((text for _, text in _filled(head)), "").startswith("{"):
+        for place, text in _filled(chain(head, lines)):
+            yield place, partial(_json_line, text, columns)
+    elif table := Table.find(head, columns):
+        for place, cells in table.records(chain(head, lines)):
+            yield place, partial(table.fields, cells)
+    else:  # With no delimiter to go by, a comma under a lone heading is a part of a name.
+        skipped = next((n for n, line in enumerate(head, start=1) if columns.is_source(line)), 0)
+        columns.meaning_of(head[skipped - 1] if skipped else "")
+        for place, text in _filled(chain([""] * skipped, head[skipped:], lines)):
+            yield place, partial(_listed_source, text, head, paths)
 
 
-def _lines(file: IO[bytes], name: str) -> list[str]:
-    try:
-        unpacked = gzip.GzipFile(fileobj=file, mode="rb") if name.lower().endswith(".gz") else file
-        check_manifest_bytes(len(content := unpacked.read(MAX_MANIFEST_BYTES + 1)))
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise invalid(f"The manifest cannot be unpacked as gzip: {error}.") from None
-    if len(lines := list(islice(lines_of(as_text(content, "file")), _MAX_LINES + 1))) > _MAX_LINES:
-        raise TooLarge("manifest_too_large", f"A manifest may have {_MAX_LINES:,} lines.", "file")
-    if len(longest := max(lines, key=len, default="")) > MAX_LINE_CHARACTERS:
-        message = f"Line {lines.index(longest) + 1}: a line may have {MAX_LINE_CHARACTERS:,} characters."
-        raise TooLarge("manifest_too_large", message, "file")
-    return lines
+def _lines(file: IO[str]) -> Iterator[str]:
+    size = file.seek(0)
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), ""), start=1):
+        if "\N{REPLACEMENT CHARACTER}" in line or "\0" in line:
+            raise invalid(f"Line {number}: it is not text that can be read. Save the file as CSV UTF-8.")
+        if len(line) > MAX_LINE_CHARACTERS:
+            message = f"Line {number}: a line may have {MAX_LINE_CHARACTERS:,} characters."
+            raise TooLarge("manifest_too_large", message, "file")
+        if number > _MAX_LINES:
+            raise TooLarge("manifest_too_large", f"A manifest may have {_MAX_LINES:,} lines.", "file")
+        check_manifest_bytes(size := size + len(line))
+        yield line
+
+
+def _json_line(text: str, columns: Columns) -> dict[str, Any]:
+    return json_fields(json_object(text.encode(), "file", "This line"), columns)
 
 
 def _filled(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -85,7 +93,7 @@ def _filled(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
     return ((place, text) for place, text in numbered if text.strip(DELIMITERS) and not text.startswith("#"))
 
 
-def _listed_source(text: str, lines: Sequence[str], paths: bool) -> str:
+def _listed_source(text: str, lines: Sequence[str], paths: bool) -> dict[str, Any]:
     source = text.rstrip(DELIMITERS + PADDING)  # A spreadsheet pads a lone column, and quotes a comma.
     source = source[1:-1].replace('""', '"') if re.fullmatch('"([^"]|"")*"', source) else source
     if re.match(r"\[\s*(\{|\"|$)", source):
@@ -103,4 +111,4 @@ def _listed_source(text: str, lines: Sequence[str], paths: bool) -> str:
             f"a source on each line, a JSON object on each, or a header row with `source`."
             f"{source_hint(lines)}"
         )
-    return source
+    return {"source": source}

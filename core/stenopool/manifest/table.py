@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
 from typing import Any, Self
 
 from stenopool.manifest.columns import (
@@ -20,12 +20,11 @@ from stenopool.options import Decoding, JobOptions
 from stenopool.parsing.fields import from_text
 from stenopool.parsing.typed_input import DELIMITERS, PADDING, rows_of
 
-LINES_BEFORE_HEADER = 20
 _CHOICES = ("task", "timestamps", "channels", "redact_style", "chinese_script")
 # Other tables have columns of these names too. They set their option, and are also kept in the metadata.
 _ALSO_DATA = ("start", "end", "track", "speakers", "channel_names", *PART)
 _TIME_OF_DAY = re.compile(r"(?:0?[1-9]|1\d|2[0-3])(?::\d\d){1,2}")
-_NO_RECORDING = re.compile(r"#.*|(?:(?:grand |sub-?)?totals?|summ?e?|gesamt)\b[^./]*|-?|n/a", re.IGNORECASE)
+_REMARK = re.compile(r"#.*|(?:(?:grand |sub-?)?totals?|summ?e?|gesamt)\b[^./]*", re.IGNORECASE)
 _RECORDING = re.compile(
     r"(?:s3|https?)://.+|.+\.(?:wav|mp[34]|m4a|ogg|opus|flac|webm|mkv|mov|wma|gsm)", re.IGNORECASE
 )
@@ -33,7 +32,7 @@ _RECORDING = re.compile(
 
 class Table:
     def __init__(self, lines: Sequence[str], skipped: int, delimiter: str, columns: Columns) -> None:
-        self._lines, self._skipped, self._delimiter = lines, skipped, delimiter
+        self._skipped, self._delimiter = skipped, delimiter
         self._header, self._told = _cells(lines[skipped], delimiter), set(columns.told.values())
         with errors_prefixed_with(f"Line {skipped + 1}"):
             self._names = [heading and columns.meaning_of(heading) for heading in self._header]
@@ -49,7 +48,7 @@ class Table:
     @classmethod
     def find(cls, lines: Sequence[str], columns: Columns) -> Self | None:
         """Return the table, if one of the first lines is a header with a source and a further column."""
-        for number, line in enumerate(lines[:LINES_BEFORE_HEADER]):
+        for number, line in enumerate(lines):
             fitting = [
                 mark
                 for mark in DELIMITERS
@@ -59,15 +58,20 @@ class Table:
                 return cls(lines, number, max(fitting, key=line.count), columns)
         return None
 
-    def records(self) -> Iterator[tuple[str, list[str]]]:
-        """Yield the rows that name a recording. A missed call has none, and nor has a total."""
-        lines = chain(["\n"] * (self._skipped + 1), self._lines[self._skipped + 1 :])
+    def records(self, lines: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+        """Yield the rows below the header, without totals and those that are only data, as a missed call is."""
+        lines = chain(["\n"] * (self._skipped + 1), islice(lines, self._skipped + 1, None))
         try:
             for number, cells in rows_of(lines, self._delimiter):
                 source = "".join(cells[self._source : self._source + 1])
                 if not re.search("[./#]", source) and "source" not in self._told:
                     self._check_no_other_cell_is_the_source(cells, number)
-                if not _NO_RECORDING.fullmatch(source) and source != self._header[self._source]:
+                named = (name for name, cell in zip(self._names, cells, strict=False) if cell)
+                is_data = source in ("", "-", "n/a", "N/A") and all(
+                    n == "source" or n.startswith(OWN) for n in named
+                )
+                is_remark = _REMARK.fullmatch(source or next(filter(None, cells)))
+                if not (is_data or is_remark or source == self._header[self._source]):
                     yield f"Line {number}", cells
         except ValueError as error:
             raise invalid(f"L{str(error)[1:]}.") from None
@@ -108,9 +112,7 @@ class Table:
 
 def source_hint(lines: Sequence[str]) -> str:
     """Return the flag that would make a table of these lines, if a heading stands above a recording."""
-    head = [
-        line for line in lines[:LINES_BEFORE_HEADER] if line.strip(PADDING + DELIMITERS) and line[0] != "#"
-    ]
+    head = [line for line in lines if line.strip(PADDING + DELIMITERS) and line[0] != "#"]
     for above, line in pairwise(head):
         mark = max(DELIMITERS, key=above.count)
         for heading, cell in zip(_cells(above, mark), _cells(line, mark), strict=False):

@@ -1,6 +1,7 @@
 """This module reads spelling rules: a JSON object, or two columns as a spreadsheet saves them."""
 
 import csv
+import io
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -11,7 +12,7 @@ from typing import Any
 import pydantic_core
 
 from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word
-from stenopool.parsing.typed_input import lines_of, read_file, rows_of
+from stenopool.parsing.typed_input import read_file, rows_of
 
 _ARROW = re.compile(r"=+>|-+>|[→⇒]")
 _SAMPLE_ROWS = 50
@@ -87,7 +88,9 @@ def _json(text: str) -> Any:
 
 def _table(text: str) -> Iterator[_Rule]:
     """Yield the rules of two columns, in the order that their headings give, if they have any."""
-    lines = ["\n" if re.match(r'(?i)# |"?sep=.?"?\W*$', line) else line for line in lines_of(text)]
+    lines = [
+        "\n" if re.match(r'(?i)# |"?sep=.?"?\W*$', line) else line for line in io.StringIO(text, newline="")
+    ]
     readings = [([_ARROW.sub("\t", line) for line in lines], "\t")] if _ARROW.search(text) else []
     readings += [
         (lines, delimiter) for delimiter in "\t=;,|"

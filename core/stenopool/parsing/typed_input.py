@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 from stenopool.errors import StenopoolError
 
@@ -16,20 +17,27 @@ PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK S
 MAX_LIST_BYTES = 4 * 2**20
 # Given more encodings to choose from, the detector takes a short Western text for an Eastern one.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_MAX_SHEET_BYTES, _MAX_CELLS = 2**28, 10**7
+_SAMPLE_BYTES = 2 * MAX_LIST_BYTES
+_MAX_SHEET_BYTES, _MAX_CELLS = 2**27, 10**7
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
-def as_text(content: bytes, param: str) -> str:
-    """Return a file's text. A workbook's sheet comes as text with tabs between its cells."""
+def open_text(file: IO[bytes], param: str) -> IO[str]:
+    """Open a file as text. A workbook's sheet comes as text with tabs between its cells."""
     from charset_normalizer import from_bytes
 
-    if content.startswith(b"PK\3\4"):
-        return _sheet_text(content, param)
-    text = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if text is None or "\0" in str(text):
+    if (head := file.read(_SAMPLE_BYTES)).startswith(b"PK\3\4"):
+        return _sheet_text(head + file.read(_MAX_SHEET_BYTES), param)
+    sample = head.rstrip(bytes(range(128, 256))) if file.read(1) else head  # No character is cut in two.
+    found = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if found is None or "\0" in str(found):
         raise _invalid(param, "it is not text that can be read. Save it as CSV UTF-8, or as .xlsx")
-    return str(text).removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
+    file.seek(0)
+    return io.TextIOWrapper(file, found.encoding.replace("utf_8", "utf_8_sig"), "replace", newline="")
+
+
+def as_text(content: bytes, param: str) -> str:
+    return open_text(io.BytesIO(content), param).read()
 
 
 def read_file(path: str | os.PathLike[str], param: str) -> str:
@@ -42,10 +50,6 @@ def read_file(path: str | os.PathLike[str], param: str) -> str:
     if len(content) > 2 * MAX_LIST_BYTES:
         raise _invalid(param, f"the file {path} is over {MAX_LIST_BYTES // 2**20} MiB")
     return as_text(content, param)
-
-
-def lines_of(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
 
 
 def rows_of(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -65,7 +69,7 @@ def rows_of(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[st
             yield number, [cell.strip(PADDING) for cell in cells]
 
 
-def _sheet_text(content: bytes, param: str) -> str:
+def _sheet_text(content: bytes, param: str) -> IO[str]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -80,8 +84,9 @@ def _sheet_text(content: bytes, param: str) -> str:
         )
     rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
     cells = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows)
-    csv.writer(text := io.StringIO(), delimiter="\t").writerows(cells)
-    return text.getvalue()
+    csv.writer(text := io.StringIO(newline=""), delimiter="\t").writerows(cells)
+    text.seek(0)
+    return text
 
 
 def _check_size(book: zipfile.ZipFile, param: str) -> None:
