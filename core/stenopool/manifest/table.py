@@ -59,7 +59,7 @@ class Table:
         return None
 
     def records(self, lines: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
-        """Yield the rows below the header, without totals and those that are only data, as a missed call is."""
+        """Yield the rows below the header, without totals and those with only data, such as a missed call."""
         lines = chain(["\n"] * (self._skipped + 1), islice(lines, self._skipped + 1, None))
         try:
             for number, cells in rows_of(lines, self._delimiter):
