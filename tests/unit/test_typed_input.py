@@ -142,10 +142,11 @@ def test_a_lone_term_with_a_dot_or_a_slash_stays_a_term(text, term):
         "Written,Heard\nZoë,so we\n",
         "Correct spelling;What was heard\nZoë;so we\n".encode("cp1252"),
         "so we => Zoë\n",
+        "```\nOur rules\nNo,Written,Heard,Note\n1,Zoë,so we,a name\n```\n",
         "so we -> Zoë\n".encode("utf-16"),
         workbook(["Heard", "Written"], ["so we", "Zoë"]),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_rules_are_read_as_they_were_meant(content):
     assert in_python(spelling=saved(content)).spelling == {"so we": "Zoë"}

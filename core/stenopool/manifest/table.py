@@ -24,7 +24,7 @@ _CHOICES = ("task", "timestamps", "channels", "redact_style", "chinese_script")
 # Other tables have columns of these names too. They set their option, and are also kept in the metadata.
 _ALSO_DATA = ("start", "end", "track", "speakers", "channel_names", *PART)
 _TIME_OF_DAY = re.compile(r"(?:0?[1-9]|1\d|2[0-3])(?::\d\d){1,2}")
-_REMARK = re.compile(r"#.*|(?:(?:grand |sub-?)?totals?|summ?e?|gesamt)\b[^./]*", re.IGNORECASE)
+_REMARK = re.compile(r"#.*|```|(?:(?:grand |sub-?)?totals?|summ?e?|gesamt)\b[^./]*", re.IGNORECASE)
 _RECORDING = re.compile(
     r"(?:s3|https?)://.+|.+\.(?:wav|mp[34]|m4a|ogg|opus|flac|webm|mkv|mov|wma|gsm)", re.IGNORECASE
 )

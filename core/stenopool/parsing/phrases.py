@@ -15,7 +15,9 @@ MAX_PHRASE_CHARACTERS = 200
 
 _INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{SOFT HYPHEN}")
 _TERM = re.compile(r' *"[^"\n]*"|(?:[^,;\t\r\n，、；]|(?<=\d),(?=\d{3}\b))+')
-_LIST_MARKER = re.compile(r'(?<![^\r\n])[ \t"]*(?:\(?\d{1,5}(?:[.)][ \t]|[.)](?=[^\W\d]))|[-*•–][ \t])')
+_LIST_MARKER = re.compile(
+    r'(?<![^\r\n])[ \t"]*(?:\(?\d{1,5}(?:[.)][ \t]|[.)](?=[^\W\d]))|[-*•–][ \t]|```\w*)'
+)
 _LIST_FILE = r"[^,\n]*\.(?:txt|csv|tsv|lst|list|xlsx?|json|md)"
 # A mistyped path must not pass for a term to redact, so any name with a folder or an extension is a file's.
 _FILE_NAMES = {

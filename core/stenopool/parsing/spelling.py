@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 import pydantic_core
@@ -15,6 +15,7 @@ from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word
 from stenopool.parsing.typed_input import read_file, rows_of
 
 _ARROW = re.compile(r"=+>|-+>|[→⇒]")
+_REMARK = re.compile(r'# |```|"?sep=.?"?\W*$', re.IGNORECASE)
 _SAMPLE_ROWS = 50
 _HEARD = {"heard", "from", "find", "wrong", "misheard", "spoken", "original", "source", "old", "incorrect"}
 _WRITTEN = {"written", "to", "with", "right", "correct", "correction", "replacement", "target", "new"}
@@ -87,29 +88,36 @@ def _json(text: str) -> Any:
 
 
 def _table(text: str) -> Iterator[_Rule]:
-    """Yield the rules of two columns, in the order that their headings give, if they have any."""
-    lines = [
-        "\n" if re.match(r'(?i)# |"?sep=.?"?\W*$', line) else line for line in io.StringIO(text, newline="")
-    ]
+    """Yield the rules of the two columns that a header names or, with no header, of the only two."""
+    lines = ["\n" if _REMARK.match(line) else line for line in io.StringIO(text, newline="")]
     readings = [([_ARROW.sub("\t", line) for line in lines], "\t")] if _ARROW.search(text) else []
-    readings += [
-        (lines, delimiter) for delimiter in "\t=;,|"
-    ]  # Of two that fit equally, the earlier is taken.
-    order = slice(None)
-    for count, (line, row) in enumerate(rows_of(*max(readings, key=lambda reading: _pairs(*reading)))):
-        if len(cells := list(filter(None, row))) != 2:
+    readings += [(lines, delimiter) for delimiter in "\t=;,|"]  # Of two that fit equally, the first is taken.
+    rows = list(rows_of(*max(readings, key=lambda reading: _fit(*reading))))
+    titled = list(dropwhile(lambda row: sum(map(bool, row[1])) != 2 and not _columns(row[1]), rows))
+    columns = _columns(titled[0][1]) if titled else None
+    for line, row in titled[1:] if columns else rows:
+        cells = [row[place] for place in columns or range(len(row)) if place < len(row) and row[place]]
+        if len(cells) != 2 or (columns and any(row[len(titled[0][1]) :])):
             raise ValueError(f"line {line}: a rule has two cells, what is heard and what is written")
-        words = [set(re.findall("[a-z]+", cell.lower())) for cell in cells] if not count else []
-        if words and all(own & _HEADINGS and own <= _HEADINGS | _IN_HEADINGS for own in words):
-            order = slice(None, None, -1 if words[1] & _HEARD or words[0] & _WRITTEN - {"to"} else 1)
-        else:
-            yield f"line {line}", cells[order][0], cells[order][1]
+        yield f"line {line}", cells[0], cells[1]
 
 
-def _pairs(lines: list[str], delimiter: str) -> int:
+def _columns(row: list[str]) -> tuple[int, int] | None:
+    """Return the places of what is heard and of what is written, if the row is a header."""
+    words = [set(re.findall("[a-z]+", cell.lower())) for cell in row]
+    named = [place for place, own in enumerate(words) if own & _HEADINGS and own <= _HEADINGS | _IN_HEADINGS]
+    if len(named) != 2:
+        return None
+    first, second = named
+    return (second, first) if words[second] & _HEARD or words[first] & _WRITTEN - {"to"} else (first, second)
+
+
+def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """Count the first rows that have two cells, and those that have two or more."""
     rows = csv.reader(
         islice(filter(str.strip, lines), _SAMPLE_ROWS), delimiter=delimiter, skipinitialspace=True
     )
     with suppress(csv.Error):
-        return sum(sum(bool(cell.strip()) for cell in row) == 2 for row in rows)
-    return 0
+        counts = [sum(bool(cell.strip()) for cell in row) for row in rows]
+        return counts.count(2), sum(count >= 2 for count in counts)
+    return 0, 0

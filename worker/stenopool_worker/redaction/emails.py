@@ -15,6 +15,8 @@ _DOMAIN_END = re.compile(
     re.IGNORECASE,
 )
 _WITH_AT = re.compile(r"\w{2,}at\w{3,}")
+# A model may write a dot for the "at", as in "ada.lovelace.example.com". A site seldom has so many.
+_WITH_DOT_FOR_AT = re.compile(r"(?<![\w.])(?!www\.)(?:[\w-]+\.){3,}(?:com|org|net|edu)\b", re.IGNORECASE)
 _ENDS_IN_PROVIDER = re.compile(f"(?:{_PROVIDERS})$")
 _BEFORE_WEB_SITE = re.compile(r"\w{3,}(?:ed|ing|able)|works?|looks?|online|(?:web)?site")
 _SIGNS = {"dot", "period", "point", "underscore", "dash", "hyphen", "plus"}
@@ -37,6 +39,7 @@ def find_emails(recording: RecordingText, context: Context) -> Iterator[Finding]
                 yield Finding("email", [(start, match.end())])
         elif announced and (whole := _mailbox(recording.text, before, match.start())):
             yield Finding("email", [*whole, match.span()])  # The "at" was misheard.
+    yield from (Finding("email", [match.span()]) for match in _WITH_DOT_FOR_AT.finditer(recording.text))
 
 
 def _domain(text: str, before: Sequence[_Token], end: int) -> int | None:
