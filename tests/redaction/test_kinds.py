@@ -52,6 +52,7 @@ def test_years_that_add_up_to_a_cards_length_stay():
         ),
         ("Your driver's license? | K as in kilo, 4471920.", "Your driver's license? | [ID]."),
         ("Please use ada.lovelace.example.com.", "Please use [EMAIL]."),
+        ("Please use chloemorenoarobas gmail.com.", "Please use [EMAIL]."),
         ("My social is 798-31-5928.", "My social is [ID]."),
         ("The password is blue harbour. Did it work?", "The password is [PASSWORD]. Did it work?"),
         (

@@ -37,7 +37,9 @@ def find_emails(recording: RecordingText, context: Context) -> Iterator[Finding]
                 yield Finding("email", [*mailbox, (start, match.end())])
             elif domain and _is_joined_to_provider(before[domain - 1][0].lower()):
                 yield Finding("email", [(start, match.end())])
-        elif announced and (whole := _mailbox(recording.text, before, match.start())):
+        elif (announced or _follows_provider(before)) and (
+            whole := _mailbox(recording.text, before, match.start())
+        ):
             yield Finding("email", [*whole, match.span()])  # The "at" was misheard.
     yield from (Finding("email", [match.span()]) for match in _WITH_DOT_FOR_AT.finditer(recording.text))
 
@@ -84,6 +86,10 @@ def _is_web_site(text: str, mailbox: Sequence[Range], domain_start: int) -> bool
     start, end = mailbox[0]
     is_alone = text[start - 1] == " " and text[end:domain_start] == " "
     return is_alone and bool(_BEFORE_WEB_SITE.fullmatch(text, start, end))
+
+
+def _follows_provider(before: Sequence[_Token]) -> bool:
+    return bool(before and _ENDS_IN_PROVIDER.search(before[0][0].lower()))
 
 
 def _is_joined_to_provider(word: str) -> bool:
