@@ -22,6 +22,7 @@ class Exporter:
     ledger: Ledger
     storage: Storage
     report_progress: Callable[[], None] = lambda: None
+    is_for_later_batch: bool = False
 
     def write_latest(self, job_id: str, files: Sequence[ExportFile]) -> int | None:
         """Write the files and return their revision, or None if the audio is still being silenced."""
@@ -69,7 +70,7 @@ class Exporter:
     def _owner(self, job_id: str) -> "ExportOwner":
         from stenopool.storage.user_buckets import ExportOwner
 
-        return ExportOwner(job_id, self.ledger.exports.origin)
+        return ExportOwner(job_id, self.ledger.exports.origin, self.is_for_later_batch)
 
     def _reporting_progress(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:

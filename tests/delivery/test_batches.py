@@ -122,16 +122,16 @@ def test_a_manifest_or_a_new_export_format_transcribes_nothing_twice(server, s3,
     server.api.post(f"/v1/jobs/{whole['job_id']}/edits", json=erase).raise_for_status()
     eventually(lambda: b"bridge" not in exported("a.m4a.srt") + exported("a.m4a.json"))
     s3.client.put_object(Bucket=bucket, Key="a.m4a", Body=clip + bytes(8))
-    assert submit(output=output)[:2] == (2, 0)
+    assert submit(output=output | {"prefix": f"s3://{bucket}/new/"})[:2] == (2, 0)
 
 
 def test_an_unchanged_redacted_export_replaces_what_another_job_wrote_since(server, s3, bucket, clip):
     s3.client.put_object(Bucket=bucket, Key="in/a.m4a", Body=clip)
     where = {"prefix": f"s3://{bucket}/in/", "output": {"prefix": f"s3://{bucket}/out/", "formats": ["json"]}}
-    for case, terms in enumerate([["bridge"], [], ["bridge"]]):
+    for case, terms in enumerate([["bridge"], ["zebra"], ["bridge"]]):
         batch = server.post("/v1/batches", **where, redact_terms=terms, metadata={"case": case})
         exported = json.load(s3.client.get_object(Bucket=bucket, Key="out/a.m4a.json")["Body"])
-        assert ("bridge" in exported["text"], exported["metadata"]) == (not terms, {"case": case})
+        assert ("bridge" in exported["text"], exported["metadata"]) == (case == 1, {"case": case})
     assert batch["skipped"]["unchanged"] == 1
 
 

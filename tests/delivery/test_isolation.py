@@ -12,6 +12,7 @@ from rig.servers import eventually
 from stenopool.ledger.jobs.lifecycle import insert_jobs
 from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.schema import steps
+from stenopool.pipeline.levels import CURRENT_LEVEL
 from stenopool.storage.sources import Source, file_source
 from stenopool_worker.steps import notify
 
@@ -65,6 +66,6 @@ def test_a_step_that_runs_alone_does_not_wait_for_a_download(server, web_server,
     eventually(lambda: web_server.open_requests)
     job = replace(submission(model="model"), name=clip.name, source=file_source(clip))
     with server.ledger.database.writing() as tx:
-        insert_jobs(tx, [job])
+        insert_jobs(tx, [job], CURRENT_LEVEL)
         tx.sql.execute(steps.update().where(steps.c.job_id == job.id).values(attempts=2))
     assert server.ended(job.id).state == "succeeded" and web_server.open_requests

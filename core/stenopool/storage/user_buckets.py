@@ -29,6 +29,7 @@ class ExportOwner(NamedTuple):
 
     job_id: str
     origin_of: Callable[[str], ExportOrigin | None]
+    is_for_later_batch: bool = False  # A batch has asked anew for the export of a job that had succeeded.
 
 
 class Listed(NamedTuple):
@@ -73,8 +74,9 @@ def write_export(url: str, chunks: Iterable[bytes], media_type: str, owner: Expo
     with _refusals(lambda status, cause: _unwritable(url, status, cause)):
         if (marks := _marks_of(bucket, key)) is not None:
             _check_replaceable(url, marks, own[_SOURCE_MARK], owner)
-            if _would_undo_redaction(marks, origin, owner):
-                if origin.has_succeeded:  # An edit's export leaves that file out, and writes the others.
+            is_asked_for = owner.is_for_later_batch or not origin.has_succeeded
+            if _is_redacted_by_another_job(marks, owner) and not (origin.redacts and is_asked_for):
+                if not is_asked_for:  # An edit's export leaves that file out, and writes the others.
                     return
                 message = f"{url} is redacted, so it is left alone. Redact this job too, or move that file."
                 raise Conflict("export_conflict", message)
@@ -116,9 +118,8 @@ def _check_replaceable(url: str, marks: dict[str, str], source_mark: str, owner:
         raise Conflict("export_conflict", message)
 
 
-def _would_undo_redaction(marks: dict[str, str], origin: ExportOrigin, owner: ExportOwner) -> bool:
-    """Say whether the file is another job's and redacted. Only a later job that redacts may replace that."""
-    if (other := marks[_JOB_MARK]) == owner.job_id or (origin.redacts and owner.job_id > other):
+def _is_redacted_by_another_job(marks: dict[str, str], owner: ExportOwner) -> bool:
+    if (other := marks[_JOB_MARK]) == owner.job_id:
         return False
     return _REDACTED_MARK in marks or (owner.origin_of(other) or ExportOrigin()).is_redacted
 

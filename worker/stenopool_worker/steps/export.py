@@ -23,7 +23,7 @@ def export_missing(context: StepContext, job_id: str, options: JobOptions, path:
     if options.redacts:  # A job that did not redact may have replaced a file since.
         written = [file for file in wanted if file in written and exporting_job(file.url) in (job_id, None)]
     if missing := [replace(file, metadata=options.metadata) for file in wanted if file not in written]:
-        revision = _exporter(context).write_latest(job_id, missing)
+        revision = replace(_exporter(context), is_for_later_batch=True).write_latest(job_id, missing)
         exports.add(job_id, missing)
         if revision != exports.revision(job_id):  # That edit's own export did not know of these files.
             context.ledger.edits.export_again(job_id)
