@@ -164,7 +164,7 @@ def _transcribe(
         model,
         *flags,
     ]
-    seconds, _ = measured([*command, "--redo", "-f", "json", "-o", str(scratch)], str(scratch))
+    seconds, _ = measured([*command, "--redo", "--overwrite", "-f", "json", "-o", str(scratch)], str(scratch))
     return {file: json.loads((scratch / f"{file.stem}.json").read_bytes()) for file in files}, seconds
 
 
