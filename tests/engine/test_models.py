@@ -42,7 +42,7 @@ def test_two_pulls_at_once_convert_once_and_the_cache_needs_no_network(
     assert [process.returncode for process in pulls] == [0, 0]
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
-    for name in ("base", "openai/whisper-base", next(cache.glob("[!.]*"))):
+    for name in ("base", "openai/whisper-base", next(cache.glob("[!.]*whisper*"))):
         assert "weekly report" in stenopool("transcribe", clip, "--model", name, model_cache=cache).stdout
     listing = [line.split()[:2] for line in stenopool("models", model_cache=cache).stdout.splitlines()]
     assert listing[:2] == [["tiny", "not"], ["base", "cached,"]]

@@ -95,7 +95,8 @@ def test_parakeets_float_graphs_give_the_right_text_for_windows_of_unlike_length
     monkeypatch.setenv("FAKE_CUDA_FREE_MB", "2000")
     engine = load_engine(Settings(), "parakeet")
     assert (engine.device, engine.inference_batch_size) == ("cuda", 8)
-    parakeet_engine, speeches = engine._model, [media.lines(1, 2), media.lines(0, 1), media.lines(2, 3)]
+    parakeet_engine = engine.transcribe.__self__
+    speeches = [media.lines(1, 2), media.lines(0, 1), media.lines(2, 3)]
     model, lockstep = parakeet_engine._model, parakeet_engine._lockstep
     together = model.encode([speech.audio for speech in speeches])
 
