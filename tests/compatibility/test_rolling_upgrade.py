@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import cycle
 
 import pytest
@@ -74,6 +75,11 @@ class Load:
         return eventually(lambda: next(self.client.jobs(batch=batch), None), 120).id
 
 
+def without_models(segments):
+    """The last release's API does not show a segment's model."""
+    return [replace(segment, model=None) for segment in segments]
+
+
 def worker_id(process):
     return next(json.loads(line)["worker"] for line in process.log.splitlines() if "worker_ready" in line)
 
@@ -133,7 +139,7 @@ def test_every_job_ends_with_its_calm_transcript(release, base, new_fleet, s3, w
             s["text"].replace("weekly", hidden)
             for s in calm_of_level[max(levels[job_id], CURRENT_LEVEL - 1)]["segments"]
         ]
-        assert (transcript.segments, transcript.warnings) == (seen, [])
+        assert (without_models(transcript.segments), transcript.warnings) == (without_models(seen), [])
     assert fleet.query("SELECT DISTINCT state FROM jobs UNION SELECT state FROM batches") == [("succeeded",)]
     assert not fleet.query("SELECT message FROM attempts WHERE counted")
     eventually(lambda: fleet.query("SELECT DISTINCT state FROM webhooks") == [("delivered",)])

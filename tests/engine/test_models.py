@@ -38,7 +38,8 @@ def test_two_pulls_at_once_convert_once_and_the_cache_needs_no_network(
     cache = tmp_path / "cache"
     pull = [*COMMAND, "models", "pull", "base"]
     pulls = [subprocess.Popen(pull, env=environment(model_cache=cache), stderr=subprocess.PIPE) for _ in "ab"]
-    assert sum(process.communicate()[1].count(b"Converting") for process in pulls) == 1
+    # A slow conversion repeats its title with a colon and a percentage.
+    assert sum(process.communicate()[1].count(b"Converting base, once.") for process in pulls) == 1
     assert [process.returncode for process in pulls] == [0, 0]
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
