@@ -131,7 +131,7 @@ def test_every_job_ends_with_its_calm_transcript(release, base, new_fleet, s3, w
 
     assert len(load.seen) >= 8 and fleet.query("SELECT count(*) FROM jobs") == [(len(load.seen) + 1,)]
     calm_of_level = {CURRENT_LEVEL - 1: calm, CURRENT_LEVEL: fleet.api.transcript(fleet.api.submit(talk))}
-    levels = dict(fleet.query("SELECT id, level FROM jobs"))
+    levels = dict(fleet.query("SELECT id, feature_level FROM jobs"))
     for job_id, seen in load.seen.items():
         transcript = load.client.transcript(job_id)
         hidden = "[REDACTED]" if load.client.job(job_id).options.redact_terms else "weekly"
