@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
@@ -25,6 +26,7 @@ from stenopool.network.addresses import redacted
 from stenopool.network.s3_urls import as_folder
 from stenopool.parsing import speakers as speaker_parsing
 from stenopool.parsing.fields import parsed
+from stenopool.parsing.local_files import with_files_read
 from stenopool.parsing.phrases import split_terms
 from stenopool.parsing.redaction import HIDDEN, RedactionKind, redaction_kinds, redaction_terms
 from stenopool.parsing.spelling import spelling_rules
@@ -326,6 +328,14 @@ class JobOptions(_Strict):
         given = self.model_dump(mode="json", exclude_defaults=True, exclude=set(ignoring))
         return hashlib.sha256(json.dumps([*of, given], sort_keys=True).encode()).hexdigest()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_paths_read(cls, given: Any) -> Any:
+        """Read the files that path objects name. A request cannot hold one, so a server reads no file."""
+        if not isinstance(given, dict):
+            return given
+        return given | with_files_read({name: value for name, value in given.items() if _has_path(value)})
+
     @field_validator("output", mode="before")
     @classmethod
     def _as_object(cls, given: Any) -> Any:
@@ -431,6 +441,11 @@ class JobOptions(_Strict):
                 "beam search runs at temperature 0; add 0 to temperatures or leave out beam_size"
             )
         return self
+
+
+def _has_path(given: Any) -> bool:
+    parts = given.values() if isinstance(given, dict) else given if isinstance(given, list) else [given]
+    return any(isinstance(part, os.PathLike | bytes) for part in parts)
 
 
 def _is_text(given: Any) -> bool:

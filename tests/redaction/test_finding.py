@@ -196,3 +196,9 @@ def test_silence_is_exact_wherever_the_chunks_end(size):
     chunks = (pcm[at : at + size] for at in range(0, len(pcm), size))
     result = b"".join(silenced(chunks, 2, [Silence(1.5, 9, channel=1), Silence(0.25, 1), Silence(0.5, 0.75)]))
     assert result == b"\x01" * 16_000 + bytes(48_000) + b"\x01" * 32_000 + b"\x01\x01\0\0" * 8000
+
+
+def test_the_silence_after_a_number_goes_past_a_listeners_okay_into_a_long_pause():
+    heard = phrases("It is 4111 1111 1111", "Okay.") + phrases("Is that all?", start=6)
+    (span,) = Redactor(heard, parse_options({"redact": "card"}), [], None).spans
+    assert span.silent_end == 6

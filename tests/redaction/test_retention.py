@@ -1,5 +1,6 @@
 """Raw words and audio are kept no longer than they are of use."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from rig.local_server import LocalServer, matches_text
 from rig.replies import refusal
 from rig.servers import eventually
 from rig.written import finished_job, whole_database
+from stenopool.ledger.schema import attachments
 from stenopool.settings import Settings
 from stenopool_worker.runtime.maintenance import GarbageCollector
 
@@ -94,3 +96,17 @@ def test_words_leave_sqlites_files_at_once(client, manual_worker, ledger, how):
         edits = [{"op": "redact", "start": 1.25, "end": 1.5}]
         client.post(f"/v1/jobs/{job_id}/edits", json={"revision": 0, "edits": edits}).raise_for_status()
     assert not is_on_disk()
+
+
+def test_a_batch_that_has_succeeded_forgets_its_prompt(manual_worker, ledger):
+    batch = manual_worker.listed(["a.wav"], prompt="Quentin", redact_terms="zebra")
+    manual_worker.succeed_next()
+    assert ledger.batches.read(batch).options.prompt == "(hidden)"
+
+
+def test_a_batch_that_has_failed_keeps_its_prompt_and_terms_only_for_a_time(manual_worker, ledger):
+    batch = manual_worker.listed(["a.wav"], prompt="Quentin", redact_terms="zebra")
+    manual_worker.fail_next()
+    for days, kept in [(7, ("Quentin", 1)), (0, ("(hidden)", 0))]:
+        ledger.batches.forget_secrets(timedelta(days))
+        assert (ledger.batches.read(batch).options.prompt, manual_worker.count(attachments)) == kept

@@ -6,7 +6,8 @@ from rig.replies import refusal
 from stenopool.errors import StenopoolError
 from stenopool.options import parse_options
 from stenopool.parsing.fields import from_text
-from stenopool.parsing.speakers import MAX_SAMPLE_BYTES, as_data_url, inline_audio, with_files_read
+from stenopool.parsing.local_files import with_files_read
+from stenopool.parsing.speakers import MAX_SAMPLE_BYTES, as_data_url, inline_audio
 
 SAMPLE = as_data_url(b"a voice")
 
@@ -65,11 +66,14 @@ def test_what_cannot_be_meant_is_refused_with_the_cause(fields, cause):
 
 def test_only_the_client_reads_a_samples_file(client, tmp_path):
     (path := tmp_path / "ada.wav").write_bytes(b"a voice")
-    assert inline_audio(with_files_read(f"Ada={path}")["Ada"]) == b"a voice"
+    assert (
+        inline_audio(with_files_read({"known_speakers": f"Ada={path}"})["known_speakers"]["Ada"])
+        == b"a voice"
+    )
     reply = client.post("/v1/jobs", files={"file": b"audio"}, data={"known_speakers": f"Ada={path}"})
     assert refusal(reply)[0] == 400 and "data URL" in reply.text
     with pytest.raises(StenopoolError, match="No such file"):
-        with_files_read({"Ada": tmp_path / "absent.wav"})
+        with_files_read({"known_speakers": {"Ada": tmp_path / "absent.wav"}})
 
 
 def test_a_sample_is_in_no_reply_and_must_keep_to_the_limit_and_the_buckets(client):

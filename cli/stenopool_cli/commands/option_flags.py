@@ -8,10 +8,7 @@ import typer
 
 from stenopool.errors import StenopoolError
 from stenopool.options import Decoding, JobOptions
-from stenopool.parsing.phrases import with_terms_read
-from stenopool.parsing.speakers import with_files_read
-from stenopool.parsing.spelling import with_spelling_files_read
-from stenopool.parsing.typed_input import read_file
+from stenopool.parsing.local_files import with_files_read
 from stenopool_cli.console.flags import given
 
 _MANIFEST_HELP = "A list, CSV, workbook or JSON Lines of recordings, also NeMo's or Lhotse's."
@@ -33,16 +30,9 @@ def option_fields(flags: Mapping[str, Any]) -> dict[str, Any]:
                 "invalid_option", f"{name}: it is empty, so nothing would be redacted.", name
             )
     terms = {name: _texts(flags, name) for name in ("redact_terms", "vocabulary") if flags.get(name)}
-    fields = given({**flags, **dict.fromkeys(terms)}, JobOptions)
-    fields |= {
-        name: [t for text in texts for t in with_terms_read(text, name)] for name, texts in terms.items()
-    }
-    if (grammar := fields.get("grammar")) and "::=" not in grammar:
-        fields["grammar"] = read_file(grammar, "grammar")
-    if "known_speakers" in fields:
-        fields["known_speakers"] = with_files_read(fields["known_speakers"])
-    if "spelling" in fields:
-        fields["spelling"] = with_spelling_files_read(fields["spelling"])
+    fields = with_files_read(given({**flags, **dict.fromkeys(terms)}, JobOptions))
+    for name, texts in terms.items():
+        fields[name] = [term for text in texts for term in with_files_read({name: text})[name]]
     return fields | {"decoding": fields.get("decoding", {}) | given(flags, Decoding)}
 
 

@@ -16,9 +16,7 @@ from pydantic_core import to_jsonable_python
 from stenopool.batch import Batch
 from stenopool.job import Job
 from stenopool.options import JobOptions
-from stenopool.parsing.phrases import with_terms_read
-from stenopool.parsing.speakers import with_files_read
-from stenopool.parsing.spelling import with_spelling_files_read
+from stenopool.parsing.local_files import with_files_read
 from stenopool.webhook import Webhook
 
 _CHUNK_BYTES = 2**20
@@ -37,12 +35,8 @@ def idempotency_header(idempotency_key: str | None) -> dict[str, str]:
 
 def as_fields(options: JobOptions | None, more: Mapping[str, Any]) -> dict[str, Any]:
     given = options.model_dump(mode="json", exclude_defaults=True) if options else {}
-    if more.get("known_speakers"):
-        more = {**more, "known_speakers": with_files_read(more["known_speakers"])}
-    if more.get("spelling"):
-        more = {**more, "spelling": with_spelling_files_read(more["spelling"])}
-    more = {**more, **{name: with_terms_read(more[name], name) for name in _TERMS if name in more}}
-    return given | {name: to_jsonable_python(value) for name, value in more.items() if value is not None}
+    read = with_files_read(more)
+    return given | {name: to_jsonable_python(value) for name, value in read.items() if value is not None}
 
 
 def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -78,8 +78,23 @@ def errors_prefixed_with(place: str) -> Iterator[None]:
         raise type(error)(error.code, f"{place}: {message}{remedy}", error.param) from None
 
 
+def rank(heading: str) -> int:
+    """Order the columns that may hold the source. The lowest does, and the others are data."""
+    return SOURCE_NAMES.index(name) if (name := plain_name(heading)) in SOURCE_NAMES else 0
+
+
 def plain_name(heading: str) -> str:
     return re.sub(r"[\s-]+", "_", heading.strip(PADDING).lower())
+
+
+def row_fields(given: Mapping[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a row's source and options. Its decoding settings and its own data join those objects."""
+    fields = {name: value for name, value in given.items() if name in ("source", *JobOptions.model_fields)}
+    decoding = {name: value for name, value in given.items() if name in Decoding.model_fields}
+    for name, more in {"metadata": data, "decoding": decoding}.items():
+        if more and isinstance(whole := fields.get(name) or {}, dict):
+            fields[name] = {**more, **whole}
+    return part_fields(given) | fields
 
 
 def part_fields(data: Mapping[str, Any]) -> dict[str, float]:

@@ -1,11 +1,11 @@
 """This module reads a line of a JSON Lines manifest, in Stenopool's own shape, in NeMo's or in Lhotse's."""
 
+import re
 from typing import Any
 
 from pydantic import BaseModel
 
-from stenopool.manifest.columns import OWN, SOURCE_NAMES, Columns, invalid, part_fields, plain_name
-from stenopool.options import Decoding, JobOptions
+from stenopool.manifest.columns import OPTIONS, PART, Columns, invalid, part_fields, rank, row_fields
 from stenopool.parsing.fields import parsed
 
 
@@ -35,9 +35,8 @@ class _Cut(BaseModel):
 
 def json_fields(given: dict[str, Any], columns: Columns) -> dict[str, Any]:
     """Return the row's source and options. Whatever else it holds goes into its metadata."""
-    ranks = {name: rank for rank, name in enumerate(("audio_filepath", *SOURCE_NAMES[:3], "path"))}
     if sources := [key for key in given if columns.is_source(key)]:
-        return _own_fields(given, min(sources, key=lambda key: ranks.get(plain_name(key), 0)), columns)
+        return _own_fields(given, min(sources, key=lambda key: (key != "audio_filepath", rank(key))), columns)
     if "recording" in given:
         return _cut_fields(given)
     if "sources" in given:
@@ -51,22 +50,12 @@ def json_fields(given: dict[str, Any], columns: Columns) -> dict[str, Any]:
 
 
 def _own_fields(given: dict[str, Any], source_key: str, columns: Columns) -> dict[str, Any]:
-    fields, data, decoding = {"source": given[source_key]}, {}, {}
-    for key, value in given.items():
-        name = columns.meaning_of(key)
-        if name in Decoding.model_fields:
-            decoding[name] = value
-        elif name in JobOptions.model_fields and (name, value) != (
-            "task",
-            "asr",
-        ):  # NeMo's word for the default.
-            fields[name] = value
-        elif key != source_key:
-            data[key.strip()[len(OWN) :] if plain_name(key).startswith(OWN) else key] = value
-    for name, more in {"metadata": data, "decoding": decoding}.items():
-        if more and isinstance(whole := fields.get(name) or {}, dict):
-            fields[name] = more | whole
-    return part_fields({columns.meaning_of(key): value for key, value in given.items()}) | fields
+    named = {key: columns.meaning_of(key) for key in given if key != source_key}
+    # NeMo's word for our default task is "asr".
+    options = {k: n for k, n in named.items() if n in OPTIONS[1:] and (n, given[k]) != ("task", "asr")}
+    data = {re.sub(r"(?i)^\s*metadata\.", "", key): given[key] for key in named if key not in options}
+    meant = {name: given[key] for key, name in named.items() if key in options or name in PART}
+    return row_fields(meant | {"source": given[source_key]}, data)
 
 
 def _cut_fields(given: dict[str, Any]) -> dict[str, Any]:

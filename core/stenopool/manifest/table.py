@@ -3,26 +3,17 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, zip_longest
 from typing import Any, Self
 
-from stenopool.manifest.columns import (
-    OWN,
-    PART,
-    SOURCE_NAMES,
-    Columns,
-    errors_prefixed_with,
-    invalid,
-    part_fields,
-    plain_name,
-)
-from stenopool.options import Decoding, JobOptions
+from stenopool.manifest.columns import OWN, PART, Columns, errors_prefixed_with, invalid, rank, row_fields
 from stenopool.parsing.fields import from_text
 from stenopool.parsing.typed_input import DELIMITERS, PADDING, rows_of
 
 _CHOICES = ("task", "timestamps", "channels", "redact_style", "chinese_script")
 # Other tables have columns of these names too. They set their option, and are also kept in the metadata.
 _ALSO_DATA = ("start", "end", "track", "speakers", "channel_names", *PART)
+_NO_SOURCE = ("", "-", "n/a", "N/A")
 _TIME_OF_DAY = re.compile(r"(?:0?[1-9]|1\d|2[0-3])(?::\d\d){1,2}")
 _REMARK = re.compile(r"#.*|```|(?:(?:grand |sub-?)?totals?|summ?e?|gesamt)\b[^./]*", re.IGNORECASE)
 _RECORDING = re.compile(
@@ -38,10 +29,9 @@ class Table:
             self._names = [heading and columns.meaning_of(heading) for heading in self._header]
             columns.check_all_are_used()
             sources = [place for place, name in enumerate(self._names) if name == "source"]
-            ranks = {name: rank for rank, name in enumerate(SOURCE_NAMES)}
-            self._source = min(sources, key=lambda place: ranks.get(plain_name(self._header[place]), 0))
+            self._source = min(sources, key=lambda place: rank(self._header[place]))
             for place in set(sources) - {self._source}:
-                self._names[place] = OWN + plain_name(self._header[place])
+                self._names[place] = OWN + self._header[place].lower()
             if twice := next((name for name in self._names if name and self._names.count(name) > 1), None):
                 raise invalid(f"the column {twice.removeprefix(OWN)} comes twice.")
 
@@ -49,11 +39,7 @@ class Table:
     def find(cls, lines: Sequence[str], columns: Columns) -> Self | None:
         """Return the table, if one of the first lines is a header with a source and a further column."""
         for number, line in enumerate(lines):
-            fitting = [
-                mark
-                for mark in DELIMITERS
-                if mark in line and any(map(columns.is_source, _cells(line, mark)))
-            ]
+            fitting = [d for d in DELIMITERS if d in line and any(map(columns.is_source, _cells(line, d)))]
             if fitting and not line.strip(PADDING).startswith("# "):  # A bare "#" may head a column.
                 return cls(lines, number, max(fitting, key=line.count), columns)
         return None
@@ -67,9 +53,7 @@ class Table:
                 if not re.search("[./#]", source) and "source" not in self._told:
                     self._check_no_other_cell_is_the_source(cells, number)
                 named = (name for name, cell in zip(self._names, cells, strict=False) if cell)
-                is_data = source in ("", "-", "n/a", "N/A") and all(
-                    n == "source" or n.startswith(OWN) for n in named
-                )
+                is_data = source in _NO_SOURCE and all(n == "source" or n.startswith(OWN) for n in named)
                 is_remark = _REMARK.fullmatch(source or next(filter(None, cells)))
                 if not (is_data or is_remark or source == self._header[self._source]):
                     yield f"Line {number}", cells
@@ -77,10 +61,8 @@ class Table:
             raise invalid(f"L{str(error)[1:]}.") from None
 
     def fields(self, cells: list[str]) -> dict[str, Any]:
-        if any(cell for number, cell in enumerate(cells) if not "".join(self._names[number : number + 1])):
-            raise invalid(
-                "a cell has no heading. If a value has the delimiter in it, put it in quotation marks."
-            )
+        if any(cell and not name for name, cell in zip_longest(self._names, cells)):
+            raise invalid("a cell has no heading. Put a value that has the delimiter in quotation marks.")
         given = {name: cell for name, cell in zip(self._names, cells, strict=False) if cell}
         for name in given.keys() & {"start", "end", *PART}:
             if _TIME_OF_DAY.fullmatch(given[name]) and name not in {*self._told, "duration"}:
@@ -91,23 +73,13 @@ class Table:
         own = {name.removeprefix(OWN): cell for name, cell in given.items() if name.startswith(OWN)}
         own = {name: given[name] for name in _ALSO_DATA if name in given} | own
         texts = {name: [cell.lower() if name in _CHOICES else cell] for name, cell in given.items()}
-        decoding = from_text({name: text for name, text in texts.items() if name in Decoding.model_fields})
-        fields = from_text(
-            {n: text for n, text in texts.items() if n == "source" or n in JobOptions.model_fields}
-        )
-        more = {
-            name: fields.get(name, {}) | extra
-            for name, extra in [("metadata", own), ("decoding", decoding)]
-            if extra
-        }
-        return part_fields(given) | fields | more
+        return row_fields(from_text(texts), own)
 
     def _check_no_other_cell_is_the_source(self, cells: list[str], number: int) -> None:
         for heading, cell in zip(self._header, cells, strict=False):
             if _RECORDING.fullmatch(cell):
-                raise invalid(
-                    f'Line {number}: its recording is in another column. Give --column "{heading}=source".'
-                )
+                remedy = f'Give --column "{heading}=source".'
+                raise invalid(f"Line {number}: its recording is in another column. {remedy}")
 
 
 def source_hint(lines: Sequence[str]) -> str:
@@ -122,6 +94,5 @@ def source_hint(lines: Sequence[str]) -> str:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return [
-        cell.strip(PADDING) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    ]
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip(PADDING) for cell in cells]

@@ -1,17 +1,16 @@
 """This module reads the lists of short phrases that users give: terms to redact, and vocabularies."""
 
 import json
-import os
 import re
 import unicodedata
 from contextlib import suppress
-from typing import Any
 
 from stenopool.errors import StenopoolError, printable
-from stenopool.parsing.typed_input import MAX_LIST_BYTES, read_file
+from stenopool.parsing.typed_input import MAX_LIST_BYTES
 
 MAX_PHRASES = 50_000
 MAX_PHRASE_CHARACTERS = 200
+NOT_UTF8 = "it is not UTF-8 text. In a spreadsheet, save as CSV UTF-8"
 
 _INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{SOFT HYPHEN}")
 _TERM = re.compile(r' *"[^"\n]*"|(?:[^,;\t\r\n，、；]|(?<=\d),(?=\d{3}\b))+')
@@ -35,7 +34,7 @@ def clean_phrase(text: str) -> str:
     if len(phrase := one_line(text)) > MAX_PHRASE_CHARACTERS:
         raise ValueError(f"a phrase may have {MAX_PHRASE_CHARACTERS} characters")
     if "\N{REPLACEMENT CHARACTER}" in phrase:
-        raise ValueError("it is not UTF-8 text. In a spreadsheet, save as CSV UTF-8")
+        raise ValueError(NOT_UTF8)
     return phrase
 
 
@@ -63,11 +62,3 @@ def split_terms(text: str, param: str) -> list[str]:
     if text.strip(" []") and not terms and param == "redact_terms":
         raise StenopoolError("invalid_option", "redact_terms: there is no term in it.", param)
     return terms
-
-
-def with_terms_read(given: Any, param: str) -> Any:
-    """Return the terms of a text, or of the file that it names. Only a client or the command may do this."""
-    names_file = isinstance(given, str) and os.path.isfile(os.path.expanduser(given))  # noqa: PTH111, PTH113
-    if names_file or isinstance(given, os.PathLike):
-        return split_terms(read_file(given, param) + "\n", param)
-    return split_terms(given, param) if isinstance(given, str) else given

@@ -1,11 +1,10 @@
 """This module reads the options that say what to redact."""
 
-import os
 import re
 from functools import lru_cache
 from typing import Any, Literal, get_args
 
-from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word, split_terms, with_terms_read
+from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word, split_terms
 
 RedactionKind = Literal[
     "name", "phone", "card", "account", "email", "address", "birth_date", "id", "password", "keypad", "number"
@@ -30,8 +29,6 @@ def redaction_kinds(given: Any) -> tuple[str, ...]:
 
 
 def redaction_terms(given: Any) -> tuple[str, ...]:
-    if isinstance(given, os.PathLike):  # A request cannot hold a path object, so a server reads no file here.
-        given = with_terms_read(given, "redact_terms")
     entries = split_terms(given, "redact_terms") if isinstance(given, str) else given
     if not isinstance(entries, list | tuple) or not set(map(type, entries)) <= {str}:
         raise ValueError("it must be a list of words and phrases")

@@ -1,14 +1,12 @@
 """This module reads the options for speakers: their number, their names and the samples of their voices."""
 
 import base64
-import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from stenopool.errors import StenopoolError, printable
-from stenopool.parsing.references import PREFIX, is_reference, reference_to
+from stenopool.errors import printable
+from stenopool.parsing.references import is_reference
 
 MAX_SPEAKERS, MAX_KNOWN_SPEAKERS, MAX_CHANNELS = 100, 32, 16
 MAX_NAME_CHARACTERS = 64
@@ -74,14 +72,6 @@ def known_speakers(given: Any) -> dict[str, str]:
     return samples
 
 
-def with_files_read(given: Any) -> Any:
-    """Replace the paths among the samples by data URLs. Only a client or the command may do this."""
-    pairs = named_samples(given) if isinstance(given, str) else given
-    pairs = list(pairs.items()) if isinstance(pairs, Mapping) else pairs
-    read = [(name, _read_file(name, sample)) for name, sample in pairs]
-    return dict(read) if len(dict(read)) == len(read) else read
-
-
 def as_data_url(audio: bytes) -> str:
     return f"data:application/octet-stream;base64,{base64.b64encode(audio).decode()}"
 
@@ -92,26 +82,7 @@ def inline_audio(sample: str) -> bytes | None:
     return base64.b64decode("".join(sample[found.end() :].split()), validate=True) if found else None
 
 
-def stored_reference(sample: str) -> str:
-    """Return what the stored options hold for a sample: a data URL's hash, or else the sample itself."""
-    return reference_to(sample) if _DATA_URL.match(sample) else sample
-
-
-def _read_file(name: str, sample: Any) -> Any:
-    if not isinstance(sample, str | os.PathLike) or re.match(rf"(?i)\w+://|data:|{PREFIX}|$", str(sample)):
-        return as_data_url(sample) if isinstance(sample, bytes) else sample
-    try:
-        with Path(sample).expanduser().open("rb") as file:
-            # Past the limit, so that too much is noticed.
-            return as_data_url(file.read(2 * MAX_SAMPLE_BYTES))
-    except OSError as error:
-        message = f"known_speakers: the sample of {name}, {sample}, cannot be read: {error.strerror}."
-        raise StenopoolError("invalid_option", message, "known_speakers") from None
-
-
 def _sample(name: str, given: Any) -> str:
-    if isinstance(given, os.PathLike | bytes):  # A request holds neither, so a server reads no file here.
-        given = _read_file(name, given)
     sample = given.strip() if isinstance(given, str) else ""
     if re.fullmatch("(?i:s3)://[^/]+/.*[^/]", sample) or is_reference(sample):
         return sample[:2].lower() + sample[2:]

@@ -2,17 +2,15 @@
 
 import csv
 import io
-import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import Any
 
-import pydantic_core
-
-from stenopool.parsing.phrases import check_list_size, clean_phrase, has_word
-from stenopool.parsing.typed_input import read_file, rows_of
+from stenopool.parsing.fields import json_object
+from stenopool.parsing.phrases import NOT_UTF8, check_list_size, clean_phrase, has_word
+from stenopool.parsing.typed_input import rows_of
 
 _ARROW = re.compile(r"=+>|-+>|[→⇒]")
 _REMARK = re.compile(r'# |```|"?sep=.?"?\W*$', re.IGNORECASE)
@@ -20,21 +18,7 @@ _SAMPLE_ROWS = 50
 _HEARD = {"heard", "from", "find", "wrong", "misheard", "spoken", "original", "source", "old", "incorrect"}
 _WRITTEN = {"written", "to", "with", "right", "correct", "correction", "replacement", "target", "new"}
 _HEADINGS = _HEARD | _WRITTEN | {"replace", "spelling"}
-_IN_HEADINGS = {
-    "what",
-    "is",
-    "was",
-    "as",
-    "the",
-    "word",
-    "words",
-    "term",
-    "text",
-    "form",
-    "should",
-    "be",
-    "it",
-}
+_FILLER = re.compile(r"\b(?:what|is|was|as|the|words?|term|text|form|should|be|it)\b")
 
 _Rule = tuple[str, str, str]  # The rule's place for error messages, the heard text, the written text.
 
@@ -55,36 +39,23 @@ def spelling_rules(given: Any) -> dict[str, str]:
     return dict(rules.values())
 
 
-def with_spelling_files_read(given: Any) -> Any:
-    """Replace each file's name by its text. Only a client or the command may do this."""
-    if isinstance(given, list | tuple):
-        return list(map(with_spelling_files_read, given))
-    names_file = isinstance(given, str) and (not re.search("[{=\n→⇒]|->", given) or os.path.isfile(given))  # noqa: PTH113
-    return read_file(given, "spelling") if names_file or isinstance(given, os.PathLike) else given
-
-
 def _rules(given: Any) -> Iterator[_Rule]:
-    if isinstance(given, os.PathLike):  # A request cannot hold a path object, so a server reads no file here.
-        given = read_file(given, "spelling")
-    if isinstance(given, list | tuple) and all(isinstance(part, str | os.PathLike) for part in given):
+    if isinstance(given, list | tuple) and all(isinstance(part, str) for part in given):
         yield from (rule for part in given for rule in _rules(part))
     elif isinstance(given, str):
         check_list_size(0, len(given))
         text = given.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
         if "\0" in text:
-            raise ValueError("it is not UTF-8 text. In a spreadsheet, save as CSV UTF-8")
-        yield from _rules(_json(text)) if text.lstrip().startswith("{") else _table(text)
+            raise ValueError(NOT_UTF8)
+        yield from (
+            _rules(json_object(text.encode(errors="replace"), "spelling"))
+            if text.lstrip().startswith("{")
+            else _table(text)
+        )
     elif isinstance(given, Mapping) and all(isinstance(s, str) for pair in given.items() for s in pair):
         yield from ((f"rule {number}", *pair) for number, pair in enumerate(given.items(), start=1))
     else:
         raise ValueError("it must be an object from what is heard to what is written, or two columns")
-
-
-def _json(text: str) -> Any:
-    try:
-        return pydantic_core.from_json(text)
-    except ValueError as error:
-        raise ValueError(f"it is not JSON: {error}") from None
 
 
 def _table(text: str) -> Iterator[_Rule]:
@@ -104,8 +75,8 @@ def _table(text: str) -> Iterator[_Rule]:
 
 def _columns(row: list[str]) -> tuple[int, int] | None:
     """Return the places of what is heard and of what is written, if the row is a header."""
-    words = [set(re.findall("[a-z]+", cell.lower())) for cell in row]
-    named = [place for place, own in enumerate(words) if own & _HEADINGS and own <= _HEADINGS | _IN_HEADINGS]
+    words = [set(re.findall("[a-z]+", _FILLER.sub("", cell.lower()))) for cell in row]
+    named = [place for place, own in enumerate(words) if own and own <= _HEADINGS]
     if len(named) != 2:
         return None
     first, second = named

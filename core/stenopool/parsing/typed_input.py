@@ -41,15 +41,18 @@ def as_text(content: bytes, param: str) -> str:
 
 
 def read_file(path: str | os.PathLike[str], param: str) -> str:
-    """Return the text of a file on this machine. Only a client or the command may call this."""
+    return as_text(read_bytes(path, param, 2 * MAX_LIST_BYTES), param)  # UTF-16 takes twice the bytes.
+
+
+def read_bytes(path: str | os.PathLike[str], param: str, limit: int) -> bytes:
     try:
         with Path(path).expanduser().open("rb") as file:
-            content = file.read(2 * MAX_LIST_BYTES + 1)  # UTF-16 takes twice the bytes.
+            content = file.read(limit + 1)
     except OSError as error:
         raise _invalid(param, f"the file {path} cannot be read: {error.strerror}") from None
-    if len(content) > 2 * MAX_LIST_BYTES:
-        raise _invalid(param, f"the file {path} is over {MAX_LIST_BYTES // 2**20} MiB")
-    return as_text(content, param)
+    if len(content) > limit:
+        raise _invalid(param, f"the file {path} is over {limit:,} bytes")
+    return content
 
 
 def rows_of(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -74,7 +77,7 @@ def _sheet_text(content: bytes, param: str) -> IO[str]:
 
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(content)), param)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         sheets = [sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise _invalid(param, f"it cannot be read as an .xlsx workbook: {error}") from None

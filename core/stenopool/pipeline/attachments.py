@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from stenopool.options import JobOptions
 from stenopool.parsing.references import is_reference, reference_to
-from stenopool.parsing.speakers import inline_audio, stored_reference
+from stenopool.parsing.speakers import inline_audio
 
 _MAX_INLINE_RULES = 20
 
@@ -24,11 +24,13 @@ def split_attachments(options: JobOptions) -> tuple[JobOptions, dict[str, bytes]
         return reference
 
     if samples := options.known_speakers:
-        changes["known_speakers"] = {name: stored_reference(sample) for name, sample in samples.items()}
-        contents |= {stored_reference(s): audio for s in samples.values() if (audio := inline_audio(s))}
-    if terms := [
-        term for term in options.redact_terms if not is_reference(term)
-    ]:  # A row's join its batch's.
+        contents |= {reference_to(s): audio for s in samples.values() if (audio := inline_audio(s))}
+        changes["known_speakers"] = {
+            name: reference_to(sample) if reference_to(sample) in contents else sample
+            for name, sample in samples.items()
+        }
+    # A row's own terms join the reference to its batch's.
+    if terms := [term for term in options.redact_terms if not is_reference(term)]:
         changes["redact_terms"] = (*filter(is_reference, options.redact_terms), attach(terms))
     # Rules often spell names, so a job that redacts shows none.
     if len(options.spelling) > (0 if options.redacts else _MAX_INLINE_RULES) and not reference_in(

@@ -20,6 +20,7 @@ from stenopool.pipeline.results import Phrase, TimedWord
 from stenopool.text.matching import LoosePhraseMatcher
 from stenopool.text.numbers import with_digits
 from stenopool.text.placeholders import in_place_of, placeholder
+from stenopool_worker.redaction import english
 from stenopool_worker.redaction.addresses import find_addresses
 from stenopool_worker.redaction.asides import joined_across_asides
 from stenopool_worker.redaction.birth_dates import find_birth_dates
@@ -36,6 +37,7 @@ from stenopool_worker.redaction.spoken_numbers import spoken_numbers
 
 _WordKey = tuple[int | None, float, float, str]
 _MAX_PAUSE_SECONDS = 3  # Findings of one kind with no word and no longer pause between them are one secret.
+_MAX_INTERJECTION_WORDS, _SKIPPED_SPEECH_SECONDS = 2, 1.0
 # These searches come before the one for numbers, which would take their digits.
 _SEARCHES = {
     "email": find_emails,
@@ -200,7 +202,8 @@ class Redactor:
         start, end, channel = words[0].word.start, max(word.end for word, _ in words), words[0].phrase.channel
         is_plain = kind in ("name", "term") and all(PLAIN_WORD.fullmatch(word.text) for word, _ in words)
         reach = REACH_SECONDS if is_plain else REACH_BESIDE_CODE_SECONDS
-        silent = start - self._margin(first - 1, reach), end + self._margin(last, reach)
+        after = self._margin(last, reach) if is_plain or kind == WITHHELD else self._margin_after_code(last)
+        silent = start - self._margin(first - 1, reach), end + after
         if self._options.task == "translate":
             silent = (
                 min(silent[0], words[0].phrase.start - TRANSLATION_MARGIN_SECONDS),
@@ -210,6 +213,20 @@ class Redactor:
         start, end, silent_start, silent_end = (round(max(time, 0), 3) for time in (start, end, *silent))
         channel = EVERY_CHANNEL if channel is None else channel
         return RedactedSpan(start, end, kind, silent_start, silent_end, channel)
+
+    def _margin_after_code(self, last: int) -> float:
+        """Reach past a listener's "okay" into a long pause, because a model may skip the digits after it."""
+        own, *following = self._recording.words[last : last + _MAX_INTERJECTION_WORDS + 2]
+        reach = margin = self._margin(last, REACH_BESIDE_CODE_SECONDS)
+        for number, (word, phrase) in enumerate(following, start=last + 1):
+            if (
+                phrase.channel != own.phrase.channel
+                or english.plain(word.text.strip()) not in english.FILLERS
+            ):
+                break
+            if (pause := self._margin(number, REACH_BESIDE_CODE_SECONDS)) >= _SKIPPED_SPEECH_SECONDS:
+                reach = word.end + pause - own.word.end
+        return max(margin, min(reach, REACH_BESIDE_CODE_SECONDS))
 
     def _margin(self, number: int, reach: float) -> float:
         """Return how far the silence goes into the pause between this word and the next."""

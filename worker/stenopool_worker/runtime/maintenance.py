@@ -78,6 +78,7 @@ class GarbageCollector:
             self._ledger.database.drop_deleted_data()
 
     def _drop_raw_words(self, retention: timedelta) -> None:
+        self._ledger.batches.forget_secrets(retention)
         for job_id in self._ledger.expiry.drop_raw_words(retention):
             self._storage.delete_folder(f"{UPLOADS}{job_id}/")
         self._ledger.database.empty_write_ahead_log()

@@ -14,6 +14,7 @@ from stenopool.ledger.batches.locking import (
     BATCH_FIELDS,
     QUOTA_REACHED,
     LockedBatch,
+    forget_secrets,
     lock_batch,
     lock_step,
     pause,
@@ -148,6 +149,18 @@ class Batches:
         if bulk_action.action == "delete" and not batch.bulk_action:
             self._database.drop_deleted_data()
         return orphaned
+
+    def forget_secrets(self, longer_ago_than: timedelta) -> None:
+        """Drop what failed and cancelled batches that redact have kept for a retry."""
+        with self._database.writing() as tx:
+            given_up = batches.c.state.in_(("failed", "cancelled")) & (
+                batches.c.finished_at < tx.now - longer_ago_than
+            )
+            for row in tx.sql.execute(
+                sa.select(*batches.c["id", "options"]).where(given_up).order_by("id")
+            ).all():
+                if row.options.redacts and (batch := lock_batch(tx, row.id)).state in ("failed", "cancelled"):
+                    forget_secrets(tx, batch)
 
     def delete_emptied(self, longer_ago_than: timedelta) -> None:
         """Remove one old batch whose jobs are all gone. One is enough, since it may have many entries."""

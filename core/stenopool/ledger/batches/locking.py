@@ -184,11 +184,19 @@ def save_batch(tx: Transaction, batch: LockedBatch) -> None:
         batch.state, batch.finished_at = "running" if batch.started_at else "queued", None
     elif batch.state in ACTIVE:
         batch.state, batch.finished_at, batch.pace = _outcome(batch), tx.now, None
-        if batch.state == "succeeded" and has_attachments(batch.options):  # Or it may yet be retried.
-            delete_attachments(tx, "batch_id", [batch.id])
+        if batch.state == "succeeded":  # Otherwise it may yet be retried.
+            forget_secrets(tx, batch)
         if url := batch.options.webhook_url:
             add_webhook(tx, batch.tenant, url, batch.state, batch.id, batch.view(tx.now))
     tx.sql.execute(_SAVE, {"batch": batch.id} | {name: getattr(batch, name) for name in _CHANGING})
+
+
+def forget_secrets(tx: Transaction, batch: LockedBatch) -> None:
+    """Drop the batch's terms and voice samples and, if it redacts, its prompt and its vocabulary."""
+    if has_attachments(batch.options):
+        delete_attachments(tx, "batch_id", [batch.id])
+    if (hidden := batch.options.without_steering_text()) != batch.options:
+        tx.sql.execute(batches.update().where(batches.c.id == batch.id).values(options=hidden))
 
 
 def _outcome(batch: LockedBatch) -> JobState:
