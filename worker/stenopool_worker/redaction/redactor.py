@@ -20,6 +20,7 @@ from stenopool.pipeline.results import Phrase, TimedWord
 from stenopool.text.matching import LoosePhraseMatcher
 from stenopool.text.numbers import with_digits
 from stenopool.text.placeholders import in_place_of, placeholder
+from stenopool.text.similarity import letters
 from stenopool_worker.redaction import english
 from stenopool_worker.redaction.addresses import find_addresses
 from stenopool_worker.redaction.asides import joined_across_asides
@@ -219,10 +220,7 @@ class Redactor:
         own, *following = self._recording.words[last : last + _MAX_INTERJECTION_WORDS + 2]
         reach = margin = self._margin(last, REACH_BESIDE_CODE_SECONDS)
         for number, (word, phrase) in enumerate(following, start=last + 1):
-            if (
-                phrase.channel != own.phrase.channel
-                or english.plain(word.text.strip()) not in english.FILLERS
-            ):
+            if phrase.channel != own.phrase.channel or letters(word.text) not in english.FILLERS:
                 break
             if (pause := self._margin(number, REACH_BESIDE_CODE_SECONDS)) >= _SKIPPED_SPEECH_SECONDS:
                 reach = word.end + pause - own.word.end
