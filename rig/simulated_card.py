@@ -65,4 +65,4 @@ def simulate_here(folder, monkeypatch):
     )
     monkeypatch.setitem(onnx_session.PROVIDERS, "cuda", onnx_session.PROVIDERS["cpu"])
     monkeypatch.setattr("stenopool_worker.engines.whisper.engine.prepare_ctranslate2", lambda card: None)
-    monkeypatch.setattr("stenopool_worker.engines.parakeet.engine.prepare_onnx_runtime", lambda card: None)
+    monkeypatch.setattr("stenopool_worker.engines.cuda.runtimes.prepare_onnx_runtime", lambda card: None)

@@ -1,19 +1,22 @@
 """Simulation: how many windows a second the host can feed to a card that takes no time.
 
 The worker takes its path for GPUs on a simulated card. The networks' answers are real ones that were computed
-before, so fetching, features, decoding's host side, words, checks, stitching and commits all do their work.
+before, so fetching, padding, words, checks, stitching and commits all do their work.
 """
 
 import argparse
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import median
+from unittest.mock import Mock
 
 import ctranslate2
 import numpy as np
 import pytest
+from onnxruntime import OrtValue
 
 from benchmarks.contenders import hardware, print_table
 from rig import servers, simulated_card
@@ -21,8 +24,8 @@ from stenopool.settings import Settings
 from stenopool_cli.benchmark.trial import run_trial
 from stenopool_cli.benchmark.workload import prepare_workload
 from stenopool_cli.console.logs import log_only_warnings
+from stenopool_worker.engines.conformer.padding import PaddedGraph
 from stenopool_worker.engines.onnx_session import open_session
-from stenopool_worker.engines.parakeet.files import ENCODER_FILES
 from stenopool_worker.engines.registry import load_engine
 
 _DISTINCT_WINDOWS = 4
@@ -31,13 +34,17 @@ _DISTINCT_WINDOWS = 4
 class RememberedWhisper:
     """This computes each window's answers once. Its encodings are only the windows' numbers."""
 
-    def __init__(self, whisper):
-        self._whisper, self._numbers, self._encodings, self._answers = whisper, {}, [], {}
+    def __init__(self, whisper, features_of):
+        self._whisper, self._features_of, self._encodings, self._answers = whisper, features_of, {}, {}
         self.n_mels, self.is_multilingual = whisper.n_mels, whisper.is_multilingual
 
     def encode(self, features, to_cpu):
-        numbers = [self._number(window) for window in np.asarray(features)]
-        return ctranslate2.StorageView.from_array(np.array(numbers, np.float32)[:, None, None])
+        numbers = np.array(features)
+        for number in {*numbers.ravel().astype(int).tolist()} - self._encodings.keys():
+            self._encodings[number] = self._whisper.encode(
+                ctranslate2.StorageView.from_array(self._features_of(number))
+            )
+        return ctranslate2.StorageView.from_array(numbers)
 
     def detect_language(self, encodings):
         return self._each(encodings, "language", lambda one, row: self._whisper.detect_language(one))
@@ -52,13 +59,6 @@ class RememberedWhisper:
             encodings, "times", lambda one, row: self._whisper.align(one, start, [texts[row]], [frames[row]])
         )
 
-    def _number(self, window):
-        if (key := window[10, ::50].tobytes()) not in self._numbers:
-            encoding = self._whisper.encode(ctranslate2.StorageView.from_array(window[None].copy()))
-            self._encodings.append(encoding)
-            self._numbers[key] = self._encodings.index(encoding)
-        return self._numbers[key]
-
     def _each(self, encodings, question, ask):
         numbers = np.asarray(encodings).ravel().astype(int).tolist()
         for row, number in enumerate(numbers):
@@ -67,51 +67,78 @@ class RememberedWhisper:
         return [self._answers[question, number] for number in numbers]
 
 
-class RememberedEncoder:
-    """This stands for Parakeet's batched encoder, with the frames that the CPU's gave for each window."""
+class RememberedGraph:
+    """This stands for Parakeet's or Granite's session, and computes each window's tokens once."""
 
-    def __init__(self, folder):
-        self._session, self._frames = open_session(folder / ENCODER_FILES["cpu"]), {}
+    def __init__(self, session, blank):
+        self._session, self._blank, self._answers = session, blank, {}
 
-    def run(self, _, inputs):
-        rows = []
-        for features, mask in zip(inputs["features"], inputs["mask"], strict=True):
-            if (key := features[0, :8].tobytes()) not in self._frames:
-                own = features[None, :, : np.count_nonzero(mask)]
-                self._frames[key] = self._session.run(None, {"features": own})[0][0]
-            rows.append(self._frames[key])
-        return [rows]
+    def run(self, outputs, inputs):
+        rows = [self._row(outputs, inputs, row) for row in range(len(inputs["lengths"]))]
+        steps = max(
+            len(row[0]) for row in rows
+        )  # The last step is a blank, with which the others are padded.
+        stacked = [np.empty((len(rows), steps), column.dtype) for column in rows[0]]
+        for number, row in enumerate(rows):
+            for whole, column in zip(stacked, row, strict=True):
+                whole[number, : len(column)], whole[number, len(column) :] = column, column[-1]
+        return stacked
 
-
-class RememberedSteps:
-    def __init__(self, session):
-        self._session, self._answers = session, {}
-
-    def run(self, _, inputs):
-        key = inputs["token"].tobytes(), inputs["frame"][:, 0].tobytes(), inputs["memory"][:, 0].tobytes()
-        if key not in self._answers:
-            self._answers[key] = self._session.run(None, inputs)
+    def _row(self, outputs, inputs, row):
+        if (key := (inputs["lengths"][row], inputs["samples"][row, :64].tobytes())) not in self._answers:
+            alone = {name: given[row : row + 1] for name, given in inputs.items()}
+            tokens, *others = (output[0] for output in self._session.run(outputs, alone))
+            self._answers[key] = [np.append(tokens, self._blank), *(np.append(o, o[-1]) for o in others)]
         return self._answers[key]
 
 
+class RememberedFeatures:
+    """This stands for the session that computes Whisper's features. It numbers the windows that it sees."""
+
+    def __init__(self, session):
+        self._session, self._numbers, self.features = session, {}, []
+        self.get_providers = session.get_providers
+
+    def io_binding(self):
+        binding = Mock()
+        binding.bind_cpu_input = lambda _, samples: setattr(binding, "samples", samples)
+        return binding
+
+    def run_with_iobinding(self, binding):
+        numbers = np.array([[[self._number(row)]] for row in binding.samples], np.float32)
+        binding.get_outputs = partial(list, [OrtValue.ortvalue_from_numpy(numbers)])
+
+    def _number(self, samples):
+        if (key := samples[::4000].tobytes()) not in self._numbers:
+            self.features.append(self._session.run(None, {"samples": samples[None]})[0])
+            self._numbers[key] = len(self.features) - 1
+        return self._numbers[key]
+
+
 def remember_networks(patch: pytest.MonkeyPatch) -> None:
-    whisper, parakeet = ctranslate2.models.Whisper, "stenopool_worker.engines.parakeet"
-    patch.setattr(
-        ctranslate2.models, "Whisper", lambda *given, **how: RememberedWhisper(whisper(*given, **how))
-    )
-    patch.setattr(f"{parakeet}.lockstep.open_session", lambda *given: RememberedSteps(open_session(*given)))
-    patch.setattr(
-        f"{parakeet}.model.open_session",
-        lambda graph, device="cpu": (
-            RememberedEncoder(graph.parent) if device == "cuda" else open_session(graph)
-        ),
-    )
+    whisper, engines, sessions = ctranslate2.models.Whisper, "stenopool_worker.engines", []
+
+    def features_session(*given):
+        sessions.append(RememberedFeatures(open_session(*given)))
+        return sessions[-1]
+
+    def remembered_whisper(*given, **how):
+        number = len(sessions)  # Each model opens its session for features next.
+        return RememberedWhisper(whisper(*given, **how), lambda window: sessions[number].features[window])
+
+    def padded_graph(blank_of):
+        return lambda session, tokens: PaddedGraph(RememberedGraph(session, blank_of(tokens)), tokens)
+
+    patch.setattr(ctranslate2.models, "Whisper", remembered_whisper)
+    patch.setattr(f"{engines}.whisper.card_features.open_session", features_session)
+    patch.setattr(f"{engines}.parakeet.network.PaddedGraph", padded_graph(lambda tokens: tokens - 1))
+    patch.setattr(f"{engines}.granite.network.PaddedGraph", padded_graph(lambda tokens: 0))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", type=Path)
-    parser.add_argument("--model", action="append", help="Unset: base and parakeet.")
+    parser.add_argument("--model", action="append", help="Unset: base, parakeet and granite.")
     parser.add_argument("--windows", type=int, default=384)
     parser.add_argument("--rounds", type=int, default=3)
     given, rows = parser.parse_args(), []
@@ -135,7 +162,7 @@ def main() -> None:
                 "storage_url": f"s3://{s3.new_bucket()}",
             },
         }
-        for model in given.model or ["base", "parakeet"]:
+        for model in given.model or ["base", "parakeet", "granite"]:
             engine = load_engine(Settings(device="cuda"), model)
 
             def trial(count, model=model, engine=engine, **where):

@@ -1,10 +1,11 @@
 """Each case is written as models write such speech. A bar divides segments."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
-from rig.written import phrases, redacted
+from rig.written import phrases, redacted, text_of
 from stenopool.options import parse_options
 from stenopool_worker.audio.silencing import Silence, silenced
 from stenopool_worker.redaction.numbers import passes_luhn
@@ -202,3 +203,16 @@ def test_the_silence_after_a_number_goes_past_a_listeners_okay_into_a_long_pause
     heard = phrases("It is 4111 1111 1111", "Okay.") + phrases("Is that all?", start=6)
     (span,) = Redactor(heard, parse_options({"redact": "card"}), [], None).spans
     assert span.silent_end == 6
+
+
+def test_a_misheard_digit_counts_towards_a_security_code():
+    assert redacted("The security code? | That is six for six") == "The security code? | That is [CARD]"
+
+
+@pytest.mark.parametrize(("probability", "written"), [(0.5, "[PHONE]."), (0.9, "Neo, 7 neolit, leader 7.")])
+def test_unsure_nonsense_with_digits_is_taken_for_the_number_that_was_asked_for(probability, written):
+    question, answer = phrases("What is your phone number?", "Neo, 7 neolit, leader 7.")
+    answer = replace(answer, words=[replace(word, probability=probability) for word in answer.words])
+    assert (
+        text_of(Redactor([question, answer], parse_options({"redact": "phone"}), [], None)(answer)) == written
+    )

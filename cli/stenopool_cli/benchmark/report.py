@@ -3,8 +3,8 @@
 import platform
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from importlib.metadata import version
+from dataclasses import dataclass, field
+from importlib.metadata import distributions, version
 from pathlib import Path
 from typing import get_args
 
@@ -17,6 +17,8 @@ from stenopool_worker.engines.cuda.driver import Card, list_cards
 from stenopool_worker.engines.device import usable_cores
 from stenopool_worker.engines.interface import EngineBroken
 from stenopool_worker.stages import Stage
+
+_RUNTIMES = re.compile("ctranslate2|onnxruntime|nvidia-|numpy$")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,11 @@ class Report:
     hardware: Hardware
     recordings: list[str]  # Empty if the built-in sample was used.
     prepare_speed: float
-    models: list[Measurement]
+    libraries: dict[str, str]  # The versions of Python, the runtimes and NVIDIA's libraries.
+    models: list[Measurement] = field(default_factory=list)
+    failures: dict[str, str] = field(
+        default_factory=dict
+    )  # The error of each model that could not be measured.
 
 
 def new_report(recordings: Sequence[Path], prepare_speed: float) -> Report:
@@ -42,7 +48,11 @@ def new_report(recordings: Sequence[Path], prepare_speed: float) -> Report:
     except EngineBroken:  # Loading the model says what is wrong with the driver.
         cards = []
     hardware = Hardware(_cpu_name(), usable_cores(), psutil.virtual_memory().total, cards)
-    return Report(version("stenopool"), hardware, list(map(str, recordings)), round(prepare_speed, 1), [])
+    installed = {found.name: found.version for found in distributions() if _RUNTIMES.match(found.name)}
+    libraries = {"python": platform.python_version(), **dict(sorted(installed.items()))}
+    return Report(
+        version("stenopool"), hardware, list(map(str, recordings)), round(prepare_speed, 1), libraries
+    )
 
 
 def print_header(report: Report) -> None:

@@ -40,6 +40,7 @@ class Trial:
     speed: float  # Seconds of the windows' audio transcribed in a second.
     peak_bytes: int
     gpu_busy: float | None
+    gpu_idle: float | None  # The share of the time in which the card waited for the host.
     gpu_peak_bytes: int | None
     out_of_memory: bool  # The worker ran out of memory, and went on with smaller inference batches.
     stage_shares: dict[str, float]
@@ -77,7 +78,10 @@ def run_trial(
     shares = {str(stage): round(spent / sum(stages.values()), 3) for stage, spent in stages.items()}
     reduced = engine.inference_batch_size < size
     speed = round(audio_seconds / seconds, 1)
-    return Trial(size, count, round(seconds, 2), speed, peak, use.busy_share, use.peak_bytes, reduced, shares)
+    idle = None if use.busy_share is None else round(1 - use.busy_share, 3)
+    return Trial(
+        size, count, round(seconds, 2), speed, peak, use.busy_share, idle, use.peak_bytes, reduced, shares
+    )
 
 
 def _add_prepared_job(

@@ -37,21 +37,32 @@ class ModelFamily:
 
 
 _ENGLISH_ONLY = {"translates": False, "languages": frozenset({"en"})}
+_CONFORMER = Capabilities(
+    languages=frozenset(),
+    detects_language=False,
+    max_boosted_terms=MAX_BOOSTED_TERMS,
+    follows_grammar=True,
+    decoding_settings=frozenset({"compression_ratio_threshold", "log_prob_threshold", "suppress_regex"}),
+)
 _PARAKEET_LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 PARAKEET = ModelFamily(
     pattern=r"parakeet[^/]*/*$",
     engine_module="stenopool_worker.engines.parakeet.engine",
-    capabilities=Capabilities(
+    capabilities=replace(
+        _CONFORMER,
         languages=frozenset(_PARAKEET_LANGUAGES.split()),
         misspelt_languages=frozenset({"el"}),  # Its vocabulary has no final sigma.
-        detects_language=False,
-        max_boosted_terms=MAX_BOOSTED_TERMS,
-        follows_grammar=True,
-        decoding_settings=frozenset({"compression_ratio_threshold", "log_prob_threshold", "suppress_regex"}),
     ),
     variants={r"^nvidia/.*(0\.6b-v2|1\.1b|110m)$": _ENGLISH_ONLY},
     hub_ids={"parakeet": "nvidia/parakeet-tdt-0.6b-v3"},
     model_type="parakeet_tdt",
+)
+GRANITE = ModelFamily(
+    pattern=r"granite[^/]*/*$",
+    engine_module="stenopool_worker.engines.granite.engine",
+    capabilities=replace(_CONFORMER, languages=frozenset({"de", "en", "es", "fr", "it", "ja", "pt"})),
+    hub_ids={"granite": "ibm-granite/granite-speech-5.0-470m-turboctc"},
+    model_type="granite_speech5_ctc",
 )
 _WHISPER_SIZES = (
     *("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo"),
@@ -82,7 +93,7 @@ WHISPER = ModelFamily(
     ranking=(r"large(-v3)?$", "turbo", "large", "medium", "small", "base", "tiny"),
 )
 # `auto` prefers an earlier family. Whisper is last and takes any name, as its fine-tunes are called anything.
-MODEL_FAMILIES = [PARAKEET, WHISPER]
+MODEL_FAMILIES = [PARAKEET, GRANITE, WHISPER]
 
 
 def family_of(model: str, model_type: str | None = None) -> ModelFamily:
@@ -116,6 +127,12 @@ def rank_of(model: str) -> tuple[int, int]:
 
 def short_names() -> list[str]:
     return [name for family in reversed(MODEL_FAMILIES) for name in family.hub_ids]
+
+
+def with_each_family(models: Sequence[str]) -> list[str]:
+    """Add the first model of each family that has none among these."""
+    missing = (family for family in MODEL_FAMILIES if all(family_of(model) is not family for model in models))
+    return [*models, *(name for family in missing for name in list(family.hub_ids)[:1])]
 
 
 def expand_short_name(model: str) -> str:

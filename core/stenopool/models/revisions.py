@@ -12,6 +12,7 @@ PINNED_REVISIONS = {
     "openai/whisper-medium.en": "2e98eb6279edf5095af0c8dedb36bdec0acd172b",
     "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
     "nvidia/parakeet-tdt-0.6b-v3": "541d1f99c6b0c3cd0b11a95167540bb8edefd82b",
+    "ibm-granite/granite-speech-5.0-470m-turboctc": "b8e0718e5b6d70b2e079add8a07c7689c95b89f1",
     "onnx-community/pyannote-segmentation-3.0": "733a93b6473d019a773298e08cefa686894b1854",
     "csukuangfj/speaker-embedding-models": "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
     "dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",

@@ -77,7 +77,7 @@ def _sheet_text(content: bytes, param: str) -> IO[str]:
 
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(content)), param)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)  # type: ignore[call-arg]
         sheets = [sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise _invalid(param, f"it cannot be read as an .xlsx workbook: {error}") from None

@@ -40,11 +40,19 @@ _EXPECTED_ODDS = 20
 class WithLanguageDetector:
     def __init__(self, model: SpeechModel, languages: Set[str], detector: MultilingualEngine) -> None:
         self.device, self.replicas, self.threads = model.device, model.replicas, model.threads
-        self.inference_batch_size, self.languages = model.inference_batch_size, languages
+        self._model, self.languages = model, languages
         self.check_options, self.encode, self.transcribe = model.check_options, model.encode, model.transcribe
         if isinstance(model, PromptedEngine):
             self.tokenizer_definition = model.tokenizer_definition
         self._detector = detector
+
+    @property
+    def inference_batch_size(self) -> int:
+        return self._model.inference_batch_size
+
+    @inference_batch_size.setter
+    def inference_batch_size(self, size: int) -> None:
+        self._model.inference_batch_size = size
 
     def detect_language(self, windows: Sequence[WindowAudio]) -> str:
         return self.language_votes(windows).most_common(1)[0][0]

@@ -16,6 +16,7 @@ FUSED = "com.microsoft"  # ONNX Runtime's own operators are in this domain.
 
 Affine = tuple[NDArray[np.floating], NDArray[np.floating] | None]  # A weight, and its bias if it has one.
 TensorType = tuple[DTypeLike, Sequence[int | None]]
+Tensors = Mapping[str, TensorType]
 
 _LAST_AXIS = np.array([-1])
 # An x86 CPU without VNNI sums two products in 16 bits, which larger weights would overflow.
@@ -45,10 +46,11 @@ class GraphBuilder:
     """A builder's methods add nodes to the graph, and return the names of their outputs.
 
     Large constants go straight to a file beside the graph's, so a model of any size takes little memory.
+    A graph with no path is only built in memory.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._weights_path = path, path.with_suffix(".weights")
+    def __init__(self, path: Path | None = None, prefix: str = "") -> None:
+        self._path, self._name_prefix = path, prefix
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
@@ -59,7 +61,7 @@ class GraphBuilder:
         self, count: int, operator: str, *inputs: str | NDArray[Any], **attributes: Any
     ) -> list[str]:
         names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
-        outputs = [f"node{len(self._nodes)}.{number}" for number in range(count)]
+        outputs = [f"{self._name_prefix}node{len(self._nodes)}.{number}" for number in range(count)]
         self._nodes.append(onnx.helper.make_node(operator, names, outputs, **attributes))
         return outputs
 
@@ -71,6 +73,45 @@ class GraphBuilder:
 
     def transpose(self, x: str, *order: int) -> str:
         return self.add("Transpose", x, perm=order)
+
+    def slice(self, x: str, axis: int, first: int | str, stop: int | str | None = None) -> str:
+        """Add `x[first:stop]` along an axis. A bound may be a tensor of one element."""
+        bounds = first, np.iinfo(np.int32).max if stop is None else stop, axis
+        return self.add(
+            "Slice", x, *(bound if isinstance(bound, str) else np.array([bound]) for bound in bounds)
+        )
+
+    def cast(self, x: str, dtype: DTypeLike) -> str:
+        return self.add("Cast", x, to=np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def size(self, x: str, axis: int) -> str:
+        """Add a tensor whose one element is the size of `x` along an axis."""
+        return self.add("Shape", x, start=axis, end=axis + 1)
+
+    def is_before(self, size: str, lengths: str) -> str:
+        """Add a mask shaped (rows, size), which is true within each row's length."""
+        places = self.add("Range", np.array(0), self.add("Squeeze", size), np.array(1))
+        return self.add("Less", places, self.reshape(lengths, -1, 1))
+
+    def include(self, path: Path, **inputs: str) -> list[str]:
+        """Add a saved graph's nodes, and return its outputs. Its large weights stay in their file."""
+        saved = onnx.load(path, load_external_data=False).graph
+
+        def renamed(name: str) -> str:
+            return name and inputs.get(name, f"{path.stem}.{name}")
+
+        for node in saved.node:
+            node.input[:], node.output[:] = list(map(renamed, node.input)), list(map(renamed, node.output))
+        for constant in saved.initializer:
+            constant.name = renamed(constant.name)
+        self._nodes += saved.node
+        self._constants += saved.initializer
+        return [renamed(output.name) for output in saved.output]
+
+    def loop(self, body: "GraphBuilder", inputs: Tensors, outputs: Tensors, *given: str) -> list[str]:
+        """Add ONNX's Loop. The body's constants move to this graph, where the runtime loads them once."""
+        self._constants, body._constants = self._constants + body._constants, []
+        return self.add_with_outputs(len(outputs) - 1, "Loop", *given, body=body._graph(inputs, outputs))
 
     def gelu(self, x: str) -> str:
         return self.add("Gelu", x, domain=FUSED)
@@ -86,8 +127,7 @@ class GraphBuilder:
         huge. So the columns are mixed by a rotation, which the weights undo. Then each row is brought to the
         same size, and scaled back after the product. No row's result depends on another row.
         """
-        groups = self.add("MatMul", self.reshape(x, -1, len(_ROTATION)), _ROTATION)
-        x = self.add("Reshape", groups, self.add("Shape", x))
+        x = self._rotated(x)
         largest = self.add("ReduceMax", self.add("Abs", x), _LAST_AXIS)
         size = self.add("Max", largest, np.array([1e-6], np.float32))
         even, outputs = self.add("QuantizeLinear", self.add("Div", x, size), _STEP, _ZERO), []
@@ -98,19 +138,42 @@ class GraphBuilder:
             outputs.append(product if bias is None else self.add("Add", product, bias))
         return outputs
 
-    def save(self, inputs: Mapping[str, TensorType], outputs: Mapping[str, TensorType]) -> None:
-        given, made = ([_value_info(name, *side[name]) for name in side] for side in (inputs, outputs))
-        graph = onnx.helper.make_graph(self._nodes, self._path.stem, given, made, self._constants)
+    def int8_linear_of_even_rows(self, x: str, layers: Iterable[Affine]) -> list[str]:
+        """Add linear layers whose input's rows are alike in size, so that one scale serves them all.
+
+        The product then scales and adds its bias itself, which saves two passes over each output.
+        """
+        whole_x, scale, zero = self.add_with_outputs(3, "DynamicQuantizeLinear", self._rotated(x))
+        products = ((*_quantised(plain), "" if bias is None else bias) for plain, bias in layers)
+        return [
+            self.add("MatMulIntegerToFloat", whole_x, whole, scale, scales, zero, "", bias, domain=FUSED)
+            for whole, scales, bias in products
+        ]
+
+    def _rotated(self, x: str) -> str:
+        groups = self.add("MatMul", self.reshape(x, -1, len(_ROTATION)), _ROTATION)
+        return self.add("Reshape", groups, self.add("Shape", x))
+
+    def save(self, inputs: Tensors, outputs: Tensors) -> None:
+        assert self._path
+        self._path.write_bytes(self.serialized(inputs, outputs))
+
+    def serialized(self, inputs: Tensors, outputs: Tensors) -> bytes:
         versions = [onnx.helper.make_opsetid("", 18), onnx.helper.make_opsetid(FUSED, 1)]
-        onnx.save(onnx.helper.make_model(graph, opset_imports=versions, ir_version=9), self._path)
+        model = onnx.helper.make_model(self._graph(inputs, outputs), opset_imports=versions, ir_version=9)
+        return bytes(model.SerializeToString())
+
+    def _graph(self, inputs: Tensors, outputs: Tensors) -> onnx.GraphProto:
+        given, made = ([_value_info(name, *side[name]) for name in side] for side in (inputs, outputs))
+        return onnx.helper.make_graph(self._nodes, "graph", given, made, self._constants)
 
     def _constant(self, value: NDArray[Any]) -> str:
-        name = f"constant{len(self._constants)}"
-        if value.nbytes <= _LARGEST_INLINE_BYTES:
+        name = f"{self._name_prefix}constant{len(self._constants)}"
+        if not self._path or value.nbytes <= _LARGEST_INLINE_BYTES:
             self._constants.append(onnx.numpy_helper.from_array(value, name))
             return name
-        with self._weights_path.open("ab") as file:
-            place = {"location": self._weights_path.name, "offset": file.tell(), "length": value.nbytes}
+        with (weights_path := self._path.with_suffix(".weights")).open("ab") as file:
+            place = {"location": weights_path.name, "offset": file.tell(), "length": value.nbytes}
             file.write(np.ascontiguousarray(value).data)
             file.write(bytes(-value.nbytes % 4096))  # Padding to whole pages lets the runtime map the file.
         tensor = onnx.TensorProto(

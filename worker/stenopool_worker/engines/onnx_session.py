@@ -10,7 +10,12 @@ from onnxruntime import OrtAllocatorType, OrtArenaCfg, OrtMemoryInfo, OrtMemType
 from stenopool_worker.engines.cuda.runtimes import GpuUnusable
 
 # By default cuDNN times every algorithm for each new shape, and the arena doubles whenever it grows.
-_CUDA_OPTIONS = {"cudnn_conv_algo_search": "HEURISTIC", "arena_extend_strategy": "kSameAsRequested"}
+# TF32 would round the samples to ten bits, whose noise covers a spectrogram's quiet bands.
+_CUDA_OPTIONS = {
+    "cudnn_conv_algo_search": "HEURISTIC",
+    "arena_extend_strategy": "kSameAsRequested",
+    "use_tf32": 0,
+}
 PROVIDERS = {"cpu": ("CPUExecutionProvider", {}), "cuda": ("CUDAExecutionProvider", _CUDA_OPTIONS)}
 
 # A memory pool never shrinks. The graphs take turns on the cores, so one shared pool needs the least memory.
@@ -19,14 +24,18 @@ onnxruntime.create_and_register_allocator(_POOL, OrtArenaCfg({}))
 
 
 def open_session(
-    graph: Path, device: str = "cpu", *, pools_memory: bool = True
+    graph: Path | bytes, device: str = "cpu", *, pools_memory: bool = True, weights_folder: Path | None = None
 ) -> onnxruntime.InferenceSession:
     """Open a graph. Turn `pools_memory` off for small steps on every core, since the pool has one lock."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = pools_memory
     options.add_session_config_entry("session.use_env_allocators", str(int(pools_memory and device == "cpu")))
-    options.enable_mem_pattern = device != "cpu"  # Each length of a window would add a block to the pool.
+    options.enable_mem_pattern = False  # Each shape of the input would add a block to the pool.
+    if weights_folder:
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", str(weights_folder)
+        )
     onnxruntime.disable_telemetry_events()
     with redirect_stdout(sys.stderr):  # If CUDA fails to start, ONNX Runtime prints why and takes the CPU.
         session = onnxruntime.InferenceSession(graph, options, [PROVIDERS[device]])

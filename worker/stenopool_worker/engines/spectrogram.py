@@ -1,26 +1,15 @@
-"""This module computes mel spectrograms quickly enough for a few cores to feed a GPU."""
-
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+"""This module computes mel spectrograms on a CPU."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from stenopool_worker.engines.device import usable_cores
-from stenopool_worker.stages import timed
-
-T = TypeVar("T")
-R = TypeVar("R")
 Floats = NDArray[np.float32]
 
 HOP, FRAME_LENGTH = 160, 400  # Every model here takes frames of 25 ms, 10 ms apart.
 
 _INNER = 16  # The size of the inner transform. It divides the hop, the frame's length and every FFT size.
 _FRAMES_AT_ONCE = 256  # This many frames fit in a core's cache.
-
-_feature_threads = ThreadPoolExecutor(usable_cores(), "features")
 
 
 class MelSpectrogram:
@@ -61,9 +50,3 @@ class MelSpectrogram:
             squares = np.einsum("kcn,kcn->kn", spectrum, spectrum).reshape(-1, length)
             np.matmul(self._filters, squares, out=power[:, first : first + length])
         return power
-
-
-def on_all_cores(compute: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Compute the features of several windows in parallel, which NumPy's release of the GIL allows."""
-    with timed("features"):
-        return list(_feature_threads.map(compute, items))

@@ -1,6 +1,8 @@
 """This module decides which numbers are secrets, and of which kind, by their shape and their context."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
+from statistics import fmean
 
 from stenopool_worker.redaction.context import Context, Cue
 from stenopool_worker.redaction.recording_text import Finding, RecordingText
@@ -12,6 +14,7 @@ _MIN_PART_DIGITS = 3  # A shorter number is part of a longer one too often by ch
 _MIN_PHONE_DIGITS, _MIN_CARD_DIGITS = 7, 12
 _ID_DIGITS = 9  # Social security numbers and many passports have this length.
 _READ_BACK_SECONDS = 60
+_SURE_OF_PHRASE = 0.75  # The mean probability of its words.
 
 
 def find_numbers(
@@ -29,6 +32,17 @@ def find_numbers(
             answered.add(announced)
         if kind := next((kind for kind in possible if kind in kinds), None):
             yield Finding(kind, number.ranges)
+
+
+def find_garbled_numbers(
+    recording: RecordingText, context: Context, kinds: Collection[str]
+) -> Iterator[Finding]:
+    """Yield each unsure phrase with digits that follows a cue, since its nonsense may be the other digits."""
+    for start, end in recording.phrase_ranges:
+        cued = (cue.kind for cue in context.cues_before(start) if cue.kind in ("card", "account", "phone"))
+        is_unsure = fmean(word.probability for word in recording.phrase_at(start).words) < _SURE_OF_PHRASE
+        if is_unsure and len(re.findall(r"\d", recording.text[start:end])) > 1 and (kind := next(cued, None)):
+            yield from (Finding(own, [(start, end)]) for own in (kind, "number") if own in kinds)
 
 
 def find_repeated_numbers(
@@ -68,7 +82,8 @@ def _possible_kinds(
     if number.has_unit:
         return [*by_cue, "number"] if is_answer and len(digits) >= _MIN_CODE_DIGITS else []
     by_shape = _kinds_by_shape(number, has_plus)
-    if is_answer and len(digits) >= _MIN_PART_DIGITS:
+    misheard = len(number.ranges) - len(number.groups)  # As "for" is in "six for six".
+    if is_answer and len(digits) + misheard >= _MIN_PART_DIGITS:
         return [*(["card"] if _is_valid_card(digits) else []), *by_cue, *by_shape, "number"]
     if by_shape:
         return [*(kind for kind in by_cue if kind in by_shape), *by_shape, *by_cue, "number"]

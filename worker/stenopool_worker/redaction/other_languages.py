@@ -69,7 +69,8 @@ CUES = {
     "phone": (
         r"n[uú]m[eé]ro (?:d\w+ )?(?:\w+ ){0,2}(?:t[eé]l[eé](?:f|ph)on[eo]|móvil|portable|cel+ulare?"
         r"|telemóvel)|(?:telefoo?n|handy|ruf|mobil|mobiele )nummer|my n[uú]mm?[eé]ro?",
-        r"t[eé]l[eé](?:f|ph)oo?n[eo]?|móvil|portable|handy|cel+ulare?|telemóvel|mobiel",
+        r"t[eé]l[eé](?:f|ph)oo?n[eo]?|móvil|portable|handy|cel+ulare?|telemóvel|mobiel"
+        r"|joindre|rappeler|erreichen|localizarle|llamarle|contattar\w+|contactá|bereiken",
     ),
     "email": (r"e?-?mailadres(?:se)?|posta elettronica|correio", "mail"),
     "id": (

@@ -31,7 +31,7 @@ from stenopool_worker.redaction.emails import find_emails
 from stenopool_worker.redaction.entity_tagger import EntityTagger
 from stenopool_worker.redaction.names import find_names
 from stenopool_worker.redaction.numbering import number_secrets
-from stenopool_worker.redaction.numbers import find_numbers, find_repeated_numbers
+from stenopool_worker.redaction.numbers import find_garbled_numbers, find_numbers, find_repeated_numbers
 from stenopool_worker.redaction.other_languages import searched_words
 from stenopool_worker.redaction.recording_text import Finding, RecordingText
 from stenopool_worker.redaction.spoken_numbers import spoken_numbers
@@ -113,6 +113,7 @@ class Redactor:
         numbers = list(spoken_numbers(recording))
         for kind, search in _SEARCHES.items():
             yield from search(recording, context) if kind in kinds else ()
+        yield from find_garbled_numbers(recording, context, kinds)
         yield from find_repeated_numbers(recording, numbers, self._taken)
         untaken = [n for n in numbers if recording.words_in(n.start, n.start + 1).start not in self._taken]
         joined = list(joined_across_asides(recording, context, untaken))
@@ -220,7 +221,10 @@ class Redactor:
         own, *following = self._recording.words[last : last + _MAX_INTERJECTION_WORDS + 2]
         reach = margin = self._margin(last, REACH_BESIDE_CODE_SECONDS)
         for number, (word, phrase) in enumerate(following, start=last + 1):
-            if phrase.channel != own.phrase.channel or letters(word.text) not in english.FILLERS:
+            is_prompt = (
+                word.start - own.word.end <= _MAX_PAUSE_SECONDS and phrase.channel == own.phrase.channel
+            )
+            if not is_prompt or letters(word.text) not in english.FILLERS:
                 break
             if (pause := self._margin(number, REACH_BESIDE_CODE_SECONDS)) >= _SKIPPED_SPEECH_SECONDS:
                 reach = word.end + pause - own.word.end

@@ -1,10 +1,9 @@
 """This module converts a Parakeet TDT model from Transformers' format to ONNX graphs, without PyTorch."""
 
-import json
-import shutil
 from pathlib import Path
 
-from stenopool.errors import StenopoolError
+from stenopool.models.families import PARAKEET
+from stenopool_worker.engines.conformer.checkpoint import copy_configuration
 from stenopool_worker.engines.parakeet import files
 from stenopool_worker.engines.parakeet.decoder_graphs import write_greedy_step, write_joint, write_predictor
 from stenopool_worker.engines.parakeet.encoder_graph import write_encoder
@@ -14,15 +13,7 @@ from stenopool_worker.engines.tensors import CheckpointTensors
 
 def convert(source: Path, target: Path, advance: ProgressCallback) -> None:
     """Write the graphs for both devices, so that one model cache serves every kind of worker."""
-    for name in ("config.json", "tokenizer.json"):
-        if not (source / name).exists():
-            message = f"It has no {name}. Save it in Transformers' format, since .nemo files cannot be read."
-            raise StenopoolError("invalid_model", message)
-        shutil.copyfile(source / name, target / name)
-    config = json.loads((source / "config.json").read_bytes())
-    if config.get("model_type") != "parakeet_tdt":
-        message = f"It is no Parakeet TDT model: its type is {config.get('model_type')}."
-        raise StenopoolError("invalid_model", message)
+    config = copy_configuration(source, target, PARAKEET.model_type, "Parakeet TDT")
     weights, encoder = CheckpointTensors(source), config["encoder_config"]
     write_predictor(weights, config, target / files.PREDICTOR_FILE)
     write_joint(weights, config, target / files.JOINT_FILE)

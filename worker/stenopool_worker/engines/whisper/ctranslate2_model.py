@@ -18,6 +18,7 @@ from stenopool_worker.engines.whisper.tokenizer import SECONDS_PER_STEP, Whisper
 from stenopool_worker.stages import timed
 
 _FIRST_WITH_FAST_FLOAT16 = 7, 0
+_FEW_ROWS = 8
 
 
 class CTranslate2Model:
@@ -32,7 +33,7 @@ class CTranslate2Model:
         self.is_on_card = bool(device.card)
         self._encoder: Encoder
         if device.card:
-            self._encoder = CudaEncoder(self._whisper)
+            self._encoder = CudaEncoder(self._whisper, device.card)
         elif (folder / GRAPH_FILE).exists():
             self._encoder = OnnxEncoder(folder)
         else:
@@ -66,6 +67,30 @@ class CTranslate2Model:
     def generate(
         self, windows: Sequence[WindowAudio], prompts: Sequence[list[int]], decoding: Decoding, search: Search
     ) -> list[Generated]:
+        """On a GPU, forbid tokens only to those windows that turn out to have one.
+
+        For a GPU, CTranslate2 sorts each row's forbidden tokens into one list on the host, at every step.
+        That takes longer than the step, and its time grows with the square of the list.
+        """
+        forbidden = self.tokenizer.suppressed(decoding)
+        if not self.is_on_card:
+            return self._generate(windows, prompts, decoding, search, forbidden)
+        generated, unwanted = self._generate(windows, prompts, decoding, search, []), set(forbidden)
+        again = [row for row, own in enumerate(generated) if not unwanted.isdisjoint(own.tokens)]
+        for rows in (again[first : first + _FEW_ROWS] for first in range(0, len(again), _FEW_ROWS)):
+            chosen = [windows[row] for row in rows], [prompts[row] for row in rows]
+            for row, own in zip(rows, self._generate(*chosen, decoding, search, forbidden), strict=True):
+                generated[row] = own
+        return generated
+
+    def _generate(
+        self,
+        windows: Sequence[WindowAudio],
+        prompts: Sequence[list[int]],
+        decoding: Decoding,
+        search: Search,
+        forbidden: list[int],
+    ) -> list[Generated]:
         latest_first = 1.0 if decoding.max_initial_timestamp is None else decoding.max_initial_timestamp
         with timed("decode"):
             results = call_on_device(
@@ -79,7 +104,7 @@ class CTranslate2Model:
                 max_length=POSITIONS,
                 max_initial_timestamp_index=round(latest_first / SECONDS_PER_STEP),
                 suppress_blank=decoding.suppress_blank,
-                suppress_tokens=self.tokenizer.suppressed(decoding),
+                suppress_tokens=forbidden,
                 return_scores=True,
                 return_no_speech_prob=True,
             )

@@ -1,17 +1,23 @@
 """This module encodes windows on a GPU, and leaves their encodings there for the decoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from math import prod
+from types import SimpleNamespace
 from typing import Any
 
 import ctranslate2
 import numpy as np
 
 from stenopool_worker.audio.samples import Audio
-from stenopool_worker.engines.cuda.driver import DeviceBuffer
-from stenopool_worker.engines.spectrogram import on_all_cores
+from stenopool_worker.engines.cuda import runtimes
+from stenopool_worker.engines.cuda.driver import Card, DeviceBuffer
+from stenopool_worker.engines.device import usable_cores
+from stenopool_worker.engines.spectrogram import Floats
 from stenopool_worker.engines.whisper.features import LogMelFeatures
+from stenopool_worker.stages import timed
 
 
 @dataclass(frozen=True)
@@ -23,12 +29,12 @@ class ResidentEncoding:
 
 
 class CudaEncoder:
-    def __init__(self, whisper: Any) -> None:
-        self._whisper, self._features = whisper, LogMelFeatures(whisper.n_mels)
+    def __init__(self, whisper: Any, card: Card) -> None:
+        self._whisper, self._features = whisper, _features_for(card, whisper.n_mels)
 
     def __call__(self, windows: Sequence[Audio]) -> list[ResidentEncoding]:
-        features = np.empty((len(windows), *self._features.shape), np.float32)
-        on_all_cores(lambda row: self._features.write(windows[row], features[row]), range(len(windows)))
+        with timed("features"):
+            features = self._features(windows)
         encodings = self._whisper.encode(ctranslate2.StorageView.from_array(features), to_cpu=False)
         return [ResidentEncoding(encodings, row) for row in range(len(windows))]
 
@@ -41,17 +47,28 @@ class CudaEncoder:
         size = prod(row_shape) * np.dtype(layout["typestr"]).itemsize
         addresses = [getattr(e.encodings, interface)["data"][0] + e.row * size for e in encodings]
         start = addresses[0]
-        view = _ArrayView(first)
+        view = SimpleNamespace(owner=first)  # A view keeps the memory alive while it is in use.
         if any(e.encodings is not first or e.row != encodings[0].row + n for n, e in enumerate(encodings)):
             buffer = DeviceBuffer(addresses, size)
-            start, view = buffer.address, _ArrayView(buffer)
+            start, view = buffer.address, SimpleNamespace(owner=buffer)
         shape = len(encodings) * slices, row_shape[0] // slices, row_shape[1]
         setattr(view, interface, layout | {"shape": shape, "data": (start, False)})
         return ctranslate2.StorageView.from_array(view)
 
 
-@dataclass
-class _ArrayView:
-    """A view gives CTranslate2 an array's interface, and keeps the memory's owner alive while in use."""
+def _features_for(card: Card, bins: int) -> Callable[[Sequence[Audio]], Any]:
+    """Compute the features on the card if ONNX Runtime can use it, and otherwise on all the host's cores."""
+    from stenopool_worker.engines.whisper.card_features import CardFeatures  # onnx is slow to import.
 
-    owner: object
+    try:
+        runtimes.prepare_onnx_runtime(card)
+        return CardFeatures(bins)
+    except runtimes.GpuUnusable:
+        return partial(_features_on_host, LogMelFeatures(bins))
+
+
+def _features_on_host(log_mel: LogMelFeatures, windows: Sequence[Audio]) -> Floats:
+    features = np.empty((len(windows), *log_mel.shape), np.float32)
+    with ThreadPoolExecutor(usable_cores(), "features") as threads:  # NumPy releases the GIL.
+        list(threads.map(log_mel.write, windows, features))
+    return features

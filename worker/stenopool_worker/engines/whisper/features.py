@@ -9,12 +9,16 @@ from stenopool_worker.engines.spectrogram import FRAME_LENGTH, HOP, Floats, MelS
 
 _FRAMES = samples(30) // HOP
 _SILENCE, _DYNAMIC_RANGE = 1e-10, 1e-8
+TAPER = np.hanning(FRAME_LENGTH + 1)[:-1]
+
+
+def mel_filters(bins: int) -> Floats:
+    return np.asarray(FeatureExtractor.get_mel_filters(SAMPLE_RATE, FRAME_LENGTH, bins))
 
 
 class LogMelFeatures:
     def __init__(self, bins: int) -> None:
-        filters = FeatureExtractor.get_mel_filters(SAMPLE_RATE, FRAME_LENGTH, bins)
-        self._spectrogram = MelSpectrogram(np.hanning(FRAME_LENGTH + 1)[:-1], filters)
+        self._spectrogram = MelSpectrogram(TAPER, mel_filters(bins))
         self.shape = bins, _FRAMES
 
     def write(self, audio: Audio, features: Floats) -> None:

@@ -1,4 +1,4 @@
-"""This module favours the terms of a vocabulary while Parakeet decodes.
+"""This module favours the terms of a vocabulary while Parakeet or Granite decodes.
 
 Wherever the model begins a word, a search tries to spell a term instead. A term's cost is the log probability
 that it loses against the model's own words for the same audio. A term is taken only if it is complete and
@@ -14,7 +14,8 @@ from math import inf, log
 import numpy as np
 
 from stenopool.text.similarity import letters, sound_alike
-from stenopool_worker.engines.parakeet.transducer import State
+from stenopool_worker.engines.conformer.network import Emission
+from stenopool_worker.engines.conformer.transducer import State, Transducer
 
 # A term may cost more the more letters it has, since a long one is rarely matched by chance.
 _COST_PER_LETTER, _FREE_LETTERS, _MAX_COST = 2.5, 2, 20.0
@@ -37,10 +38,19 @@ class Vocabulary:
                 self.prefix_costs[prefix] = max(self.prefix_costs.get(prefix, 0), limit)
 
 
-vocabulary_of = lru_cache(maxsize=8)(Vocabulary)
+_vocabulary_of = lru_cache(maxsize=8)(Vocabulary)
 
 
-def after_term(start: State, vocabulary: Vocabulary) -> State | None:
+def decode_with_terms(transducer: Transducer, terms: tuple[str, ...]) -> list[Emission]:
+    """Take the model's best token at each step, unless a word that begins there can be one of the terms."""
+    state, texts, vocabulary = transducer.start, transducer.network.table.texts, _vocabulary_of(terms)
+    while not transducer.is_at_end(state):
+        may_begin_term = terms and texts[state.best_token].startswith(" ")
+        state = (_after_term(state, vocabulary) if may_begin_term else None) or state.greedy_next
+    return list(state.emissions)
+
+
+def _after_term(start: State, vocabulary: Vocabulary) -> State | None:
     """Return the state after the term that best fits the speech from here on, if any fits."""
     order = count()
     waiting, best, best_margin = [(0.0, next(order), start, "")], None, 0.0
@@ -66,7 +76,7 @@ def _continuations(state: State, spelled: str, max_regret: float) -> Iterator[tu
     """Yield each likely token, the log probability by which it trails the best, and the text after it."""
     transducer = state.transducer
     if not transducer.is_at_end(state):
-        log_probs, texts = transducer.log_probs(state), transducer.model.table.texts
+        log_probs, texts = transducer.log_probs(state), transducer.network.table.texts
         regrets = log_probs.max() - log_probs
         for token in np.flatnonzero(regrets < max_regret).tolist():
             yield token, float(regrets[token]), spelled + texts[token]
@@ -74,7 +84,7 @@ def _continuations(state: State, spelled: str, max_regret: float) -> Iterator[tu
 
 def _cost(start: State, after: State, term: str) -> float:
     """Return the term's cost, which is infinite if it cannot stand for the model's own words."""
-    texts, own = start.transducer.model.table.texts, start
+    texts, own = start.transducer.network.table.texts, start
     while own.frame < after.frame and not own.transducer.is_at_end(own):
         own = own.greedy_next
     own, word_end = _end_of_word(own), _end_of_word(after)
@@ -89,8 +99,10 @@ def _cost(start: State, after: State, term: str) -> float:
 
 def _end_of_word(state: State) -> State:
     """Follow the model's own choices until it begins another word or a mark."""
-    is_at_end, model = state.transducer.is_at_end, state.transducer.model
-    texts = model.table.texts
-    while not is_at_end(state) and (state.best_token == model.blank or texts[state.best_token][:1].isalnum()):
+    is_at_end, table = state.transducer.is_at_end, state.transducer.network.table
+    texts = table.texts
+    while not is_at_end(state) and (
+        state.best_token == table.end_token or texts[state.best_token][:1].isalnum()
+    ):
         state = state.greedy_next
     return state
