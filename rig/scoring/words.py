@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import jiwer
+from rapidfuzz.distance import Levenshtein
 from whisper_normalizer.basic import BasicTextNormalizer
 
 from stenopool.models.languages import UNSPACED
@@ -101,6 +102,21 @@ def score(recording: Path, transcript: dict[str, Any]) -> Score:
             for n, times in spans.items()
         )
     return result
+
+
+def wrong_words(recording: Path, transcript: dict[str, Any]) -> list[tuple[float, bool]]:
+    """Return each word's probability, and whether any part of it is a substitution or an insertion."""
+    language, words = transcript["language"], [w for s in transcript["segments"] for w in s["words"]]
+    parts = [(n, part) for n, word in enumerate(words) for part in scored_words(word["word"], language)]
+    right = scored_words(recording.with_suffix(".txt").read_text(encoding="utf-8-sig"), language)
+    edits = Levenshtein.editops(right, [part for _, part in parts])
+    wrong = {parts[edit.dest_pos][0] for edit in edits if edit.tag != "delete"}
+    return [(word["probability"], number in wrong) for number, word in enumerate(words)]
+
+
+def share_in_least_probable_tenth(words: list[tuple[float, bool]]) -> float:
+    wrong = [is_wrong for _, is_wrong in sorted(words, key=lambda word: word[0])]
+    return sum(wrong[: len(wrong) // 10]) / max(sum(wrong), 1)
 
 
 def rows_of(path: Path) -> list[list[str]]:

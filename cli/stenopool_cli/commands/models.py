@@ -6,7 +6,7 @@ import typer
 from rich.filesize import decimal
 
 from stenopool.errors import StenopoolError
-from stenopool.models.families import expand_short_name, short_names
+from stenopool.models.families import expand_short_name, members_of, short_names
 from stenopool.settings import Settings, read_settings
 
 _SPEAKERS, _ENTITIES = "speakers", "entities"
@@ -28,7 +28,7 @@ def list_models() -> None:
     cache = ModelCache(read_settings().model_cache)
     cached = {name: f"cached, {decimal(size)}" for name, size in cache.listing()}
     rows = [(name, cached.pop(expand_short_name(name), "not pulled")) for name in short_names()]
-    rows += cached.items()
+    rows += [("best", f"is {', '.join(members_of('best'))}"), *cached.items()]
     rows += [(name, f"unfinished, {decimal(size)}") for name, size in cache.listing(unfinished=True)]
     width = max(len(name) for name, _ in rows)
     typer.echo("\n".join(f"{name:{width}}  {state}" for name, state in rows))
@@ -77,4 +77,4 @@ def remove(
 def _entry_names(settings: Settings, name: str) -> set[str]:
     if name == _SPEAKERS:
         return {settings.segmentation_model, settings.embedding_model}
-    return {settings.entity_model if name == _ENTITIES else expand_short_name(name)}
+    return {settings.entity_model} if name == _ENTITIES else set(map(expand_short_name, members_of(name)))

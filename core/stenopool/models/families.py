@@ -26,6 +26,7 @@ class ModelFamily:
     hub_ids: Mapping[str, str] = field(default_factory=dict)  # Short names, each with its Hugging Face id.
     aliases: Mapping[str, str] = field(default_factory=dict)  # Other spellings of the short names.
     model_type: str | None = None  # The type in a checkpoint's config.json, which overrides its name.
+    members: Sequence[str] = ()  # A family with members has no files, and its module has `combine` instead.
     ranking: Sequence[str] = ()  # Patterns of names, in the order in which `auto` prefers the models.
 
     def capabilities_of(self, model: str) -> Capabilities:
@@ -92,8 +93,14 @@ WHISPER = ModelFamily(
     model_type="whisper",
     ranking=(r"large(-v3)?$", "turbo", "large", "medium", "small", "base", "tiny"),
 )
+BEST = ModelFamily(
+    pattern="^best$",
+    engine_module="stenopool_worker.engines.best.engine",
+    capabilities=replace(_CONFORMER, languages=WHISPER.capabilities.languages, detects_language=True),
+    members=("parakeet", "granite", "small"),
+)
 # `auto` prefers an earlier family. Whisper is last and takes any name, as its fine-tunes are called anything.
-MODEL_FAMILIES = [PARAKEET, GRANITE, WHISPER]
+MODEL_FAMILIES = [BEST, PARAKEET, GRANITE, WHISPER]
 
 
 def family_of(model: str, model_type: str | None = None) -> ModelFamily:
@@ -129,6 +136,11 @@ def short_names() -> list[str]:
     return [name for family in reversed(MODEL_FAMILIES) for name in family.hub_ids]
 
 
+def members_of(model: str) -> Sequence[str]:
+    """Return the models whose files this one needs, which for most is the model itself."""
+    return family_of(model).members or [model]
+
+
 def with_each_family(models: Sequence[str]) -> list[str]:
     """Add the first model of each family that has none among these."""
     missing = (family for family in MODEL_FAMILIES if all(family_of(model) is not family for model in models))
@@ -148,7 +160,7 @@ def is_hub_id(model: str) -> bool:
 def hub_id(model: str) -> str:
     """Return the Hugging Face id of a model that is given by a short name or by that id."""
     if not is_hub_id(found := expand_short_name(model)):
-        names = ", ".join(short_names())
+        names = ", ".join([*short_names(), "best"])
         message = f"{model} is no folder, no Hugging Face id (owner/name) and none of {names}."
         raise StenopoolError("unknown_model", message, "model")
     return found

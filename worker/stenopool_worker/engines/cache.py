@@ -15,7 +15,7 @@ from filelock import FileLock
 from safetensors import SafetensorError
 
 from stenopool.errors import StenopoolError
-from stenopool.models.families import declared_type, hub_id
+from stenopool.models.families import declared_type, hub_id, members_of
 from stenopool_worker.engines.progress import ProgressCallback, announce, show_progress
 
 WEIGHT_FILES = ("model.safetensors", "model-*-of-*.safetensors")
@@ -53,7 +53,7 @@ class ModelCache:
 
     def has(self, name: str) -> bool:
         """Say whether the model can be loaded with no download."""
-        return bool(_local_folder(name)) or self._entry(hub_id(name)).exists()
+        return all(_local_folder(own) or self._entry(hub_id(own)).exists() for own in members_of(name))
 
     def model_type(self, name: str) -> str | None:
         """Return the type that the model's config.json declares, and download that one file if need be."""

@@ -54,6 +54,10 @@ class EngineModule(Protocol):
 def fetch_model(settings: Settings, name: str, on_progress: ProgressCallback = lambda share: None) -> Path:
     """Return the model's folder, after fetching it and the detectors of speech and language that it needs."""
     family = _family(settings, name)
+    if family.members:
+        for member in family.members:
+            fetch_model(settings, member, on_progress)
+        return settings.model_cache.expanduser()
     folder = _module_of(family).fetch(name, ModelCache(settings.model_cache), on_progress)
     fetch_speech_detector(settings.model_cache)
     if not _detects_language(family.capabilities_of(name)):
@@ -95,6 +99,9 @@ def _load_on_card(settings: Settings, name: str, on_progress: ProgressCallback) 
 
 def _load(settings: Settings, name: str, device: Device, on_progress: ProgressCallback) -> Engine:
     family = _family(settings, name)
+    if family.members:
+        members = {member: _load(settings, member, device, on_progress) for member in family.members}
+        return cast(Engine, import_module(family.engine_module).combine(name, members))
     model = _module_of(family).load(name, fetch_model(settings, name, on_progress), device)
     if _detects_language(family.capabilities_of(name)):
         return cast(Engine, model)

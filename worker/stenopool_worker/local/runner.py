@@ -12,7 +12,7 @@ from stenopool.job import ROLES, Job, Session
 from stenopool.ledger import Ledger
 from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.ledger.jobs.playback import RedactedRecording
-from stenopool.models.families import PARAKEET, capabilities_of, family_of
+from stenopool.models.families import BEST, PARAKEET, capabilities_of, family_of
 from stenopool.models.routing import Routing
 from stenopool.options import IMMATERIAL, JobOptions
 from stenopool.pipeline.step_kinds import Role
@@ -234,5 +234,5 @@ class LocalRunner:
 def _with_parakeet(settings: Settings) -> Settings:
     """Add Parakeet to the models that `auto` may choose, since a local run can load any model."""
     offered = settings.offered_models
-    has_one = any(family_of(model) is PARAKEET for model in offered)
+    has_one = any(family_of(model) in (PARAKEET, BEST) for model in offered)
     return settings if has_one else settings.model_copy(update={"models": [*offered, "parakeet"]})

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from stenopool.pipeline.results import TimedWord
 from stenopool.text.chinese import in_script
+from stenopool.text.disfluencies import without_disfluencies
 from stenopool_worker.engines.interface import TranscriptionRequest
-from stenopool_worker.recognition.disfluencies import without_disfluencies
 
 _DEFAULT_SCRIPTS = {"zh": "simplified", "yue": None}
 

@@ -26,7 +26,7 @@ def samples_in_a_frame(encoder_config: dict[str, Any]) -> int:
 
 
 class GraniteNetwork:
-    word_margins = 0.0, 0.0
+    word_margins = 0.04, 0.2  # CTC marks a token in one frame, however long it sounds.
     max_tokens_in_a_frame, first_prediction, decodes_in_graph = 2, None, True
 
     def __init__(self, folder: Path, device: str) -> None:
