@@ -36,6 +36,7 @@ _SLOW_FIXTURES = {
     "tiny",
     "tiny_en",
     "parakeet",
+    "granite",
     "speaker_models",
     "entity_tagger",
     "checkpoint",
@@ -140,6 +141,12 @@ def parakeet(base):
 
 
 @pytest.fixture(scope="session")
+def granite(base):
+    with _skip_if_not_on_hub():
+        return fetch_model(Settings(), "granite")
+
+
+@pytest.fixture(scope="session")
 def speaker_models(shared):
     """Pull the segmentation model. The tests' servers are given the embedding model as a file."""
     if not media.EMBEDDING_MODEL.exists():
@@ -158,6 +165,13 @@ def entity_tagger():
 def parakeet_server(parakeet, tmp_path_factory):
     engine = load_engine(Settings(), "parakeet")
     with LocalServer(tmp_path_factory.mktemp("machine"), engine, model="parakeet") as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def granite_server(granite, tmp_path_factory):
+    engine = load_engine(Settings(), "granite")
+    with LocalServer(tmp_path_factory.mktemp("machine"), engine, model="granite") as server:
         yield server
 
 

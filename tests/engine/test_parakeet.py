@@ -13,7 +13,7 @@ from rig.replies import text_of
 from stenopool.formats import FORMATS, Style
 from stenopool.models.families import PARAKEET, family_of
 from stenopool.settings import Settings
-from stenopool_worker.engines.parakeet.engine import ParakeetEngine
+from stenopool_worker.engines.conformer.engine import ConformerEngine
 from stenopool_worker.engines.registry import fetch_model
 
 SPEECH = lines(1, 4)
@@ -95,7 +95,7 @@ def test_a_language_in_latin_letters_is_written_in_them(parakeet_server, languag
 
 
 def test_skipped_speech_is_transcribed_again(parakeet_server, monkeypatch):
-    transcribe = ParakeetEngine.transcribe
+    transcribe = ConformerEngine.transcribe
 
     def skipping(engine, requests):
         return [
@@ -105,7 +105,7 @@ def test_skipped_speech_is_transcribed_again(parakeet_server, monkeypatch):
             for request, result in zip(requests, transcribe(engine, requests), strict=True)
         ]
 
-    monkeypatch.setattr(ParakeetEngine, "transcribe", skipping)
+    monkeypatch.setattr(ConformerEngine, "transcribe", skipping)
     transcript = parakeet_server.transcribe(SPEECH, language="en")
     assert matches_text(transcript, SPEECH.text) and codes(transcript) == []
 

@@ -1,4 +1,4 @@
-"""A grammar and a pattern of forbidden tokens steer the decoders of both families."""
+"""A grammar and a pattern of forbidden tokens steer the decoders of every family."""
 
 import re
 
@@ -15,9 +15,9 @@ number ::= "five" | "ten" | "fifteen" | "fifty"
 """
 
 
-@pytest.fixture(params=["base", "parakeet"])
+@pytest.fixture(params=["base", "parakeet", "granite"])
 def server(request):
-    return request.getfixturevalue({"base": "local_server", "parakeet": "parakeet_server"}[request.param])
+    return request.getfixturevalue("local_server" if request.param == "base" else f"{request.param}_server")
 
 
 @pytest.mark.parametrize("command", ["turn off the kitchen lights", "set a timer for fifteen minutes"])

@@ -114,7 +114,9 @@ def test_the_benchmark_refuses_garbled_text_and_advises_the_smallest_batch_that_
     with pytest.raises(StenopoolError, match="unlike the CPU"):
         check_against_cpu("!!!! the the the", media.lines().text)
     speeds = {8: 500, 16: 960, 32: 1000, 64: 2000}
-    trials = [Trial(size, 9, 1, speed, 2**30, None, None, size == 64, {}) for size, speed in speeds.items()]
+    trials = [
+        Trial(size, 9, 1, speed, 2**30, None, None, None, size == 64, {}) for size, speed in speeds.items()
+    ]
     advice = advise("cuda", trials, Workload([], prepare_speed=240))
     assert (advice.settings["STENOPOOL_BATCH_SIZE"], advice.speed, advice.prepare_cores) == ("16", 960, 4)
 

@@ -1,19 +1,31 @@
 """The engines take their path for GPUs with real models, on a simulated card."""
 
+import re
+from itertools import product
+from types import SimpleNamespace
+
 import ctranslate2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rig import media
 from rig.local_server import LocalServer, matches_text
 from stenopool.options import parse_options
+from stenopool.pipeline.window import samples
 from stenopool.settings import Settings
-from stenopool_worker.engines.cuda.driver import DeviceBuffer
+from stenopool.text.similarity import letters
+from stenopool_worker.engines.conformer.engine import ConformerEngine
+from stenopool_worker.engines.conformer.padding import PADDED_LENGTHS, padded_shapes
+from stenopool_worker.engines.cuda.driver import DeviceBuffer, list_cards
+from stenopool_worker.engines.device import gpu_device
 from stenopool_worker.engines.interface import OutOfMemory, TranscriptionRequest, WindowAudio
-from stenopool_worker.engines.parakeet.engine import _decode
-from stenopool_worker.engines.parakeet.transducer import Transducer
 from stenopool_worker.engines.registry import load_engine
+from stenopool_worker.engines.whisper.card_features import CardFeatures
+from stenopool_worker.engines.whisper.ctranslate2_model import CTranslate2Model
 from stenopool_worker.engines.whisper.cuda_encoder import CudaEncoder
+from stenopool_worker.engines.whisper.features import LogMelFeatures
 
 
 def request(speech, **options):
@@ -37,7 +49,10 @@ class CornerEncoder:
 
 
 def test_any_choice_of_encodings_is_stacked_on_the_card_and_a_run_of_them_is_not_copied(card):
-    encoder, windows = CudaEncoder(CornerEncoder()), [media.lines(n, n + 1).audio for n in range(5)]
+    encoder, windows = (
+        CudaEncoder(CornerEncoder(), list_cards()[0]),
+        [media.lines(n, n + 1).audio for n in range(5)],
+    )
     rows = encoder(windows[:3]) + encoder(windows[3:])
     each = np.concatenate([np.array(rows[0].encodings), np.array(rows[3].encodings)])
     assert len(np.unique(each, axis=0)) == 5
@@ -89,32 +104,69 @@ def test_whisper_survives_running_out_of_memory_and_the_error_that_follows(base,
         assert engine.inference_batch_size == 1
 
 
-def test_parakeets_float_graphs_give_the_right_text_for_windows_of_unlike_lengths(
-    parakeet, card, monkeypatch
+@pytest.fixture(params=["parakeet", "granite"])
+def family(request):
+    request.getfixturevalue(request.param)
+    return request.param
+
+
+def test_the_graph_for_cards_gives_the_cpus_words_for_windows_of_unlike_lengths_and_options(
+    family, card, monkeypatch
 ):
-    monkeypatch.setenv("FAKE_CUDA_FREE_MB", "2000")
-    engine = load_engine(Settings(), "parakeet")
-    assert (engine.device, engine.inference_batch_size) == ("cuda", 8)
-    parakeet_engine = engine.transcribe.__self__
-    speeches = [media.lines(1, 2), media.lines(0, 1), media.lines(2, 3)]
-    model, lockstep = parakeet_engine._model, parakeet_engine._lockstep
-    together = model.encode([speech.audio for speech in speeches])
-
-    # Padding changes no frame, and the lockstep decoder takes the steps that the CPU's takes.
-    (alone,) = model.encode([speeches[1].audio])
-    assert alone.shape == together[1].shape and np.abs(alone - together[1]).max() < 0.02 * np.abs(alone).max()
-    steps, run = [], lockstep._session.run
-    monkeypatch.setattr(lockstep._session, "run", lambda *given: steps.append(1) or run(*given))
-    for frames, found in zip(together, lockstep(together, []), strict=True):
-        expected = _decode(Transducer(model, frames, []), ())
-        assert [e.token for e in found] == [e.token for e in expected]
-        assert [e.frame for e in found] == pytest.approx([e.frame for e in expected], abs=2)
-    assert len(steps) <= max(map(len, together))
-
-    monkeypatch.setattr(model, "encode", lambda _: together)
-    options = [{}, {"decoding": {"suppress_regex": ","}}, {"vocabulary": ["Stenopool"]}]
-    results = engine.transcribe(
-        [request(speech, **own) for speech, own in zip(speeches, options, strict=True)]
+    monkeypatch.setattr(ConformerEngine, "_claim_memory", lambda engine: None)  # That is slow on a CPU.
+    engines = [load_engine(Settings(device=device, batch_size=3), family) for device in ("cuda", "cpu")]
+    cases = [(0, {}), (1, {"decoding": {"suppress_regex": ","}}), (2, {"vocabulary": ["Stenopool"]})]
+    on_card, on_cpu = (
+        [
+            word
+            for r in engine.transcribe([request(media.lines(n, n + 1), **o) for n, o in cases])
+            for word in r.words
+        ]
+        for engine in engines
     )
-    assert all(matches_text(text_of(r), speech.text) for r, speech in zip(results, speeches, strict=True))
-    assert "," in text_of(results[0]) and "," not in text_of(results[1])
+    assert engines[0].device == "cuda" and len(on_cpu) > 40
+    assert [letters(word.text) for word in on_card] == [letters(word.text) for word in on_cpu]
+    assert [word.start for word in on_card] == pytest.approx([word.start for word in on_cpu], abs=0.17)
+
+
+def test_the_warm_up_runs_the_largest_shape_and_halves_the_batch_until_it_fits(card):
+    def decode(windows, penalties, rows):
+        tried.append((rows, len(windows[0])))
+        if rows > 8:
+            raise OutOfMemory
+
+    tried = []
+    engine = ConformerEngine("granite", None, SimpleNamespace(decode=decode), gpu_device(list_cards()[0], 32))
+    assert tried == [(rows, PADDED_LENGTHS[-1]) for rows in (32, 16, 8)] and engine.inference_batch_size == 8
+
+
+@given(st.lists(st.integers(1, samples(30)), max_size=64))
+def test_any_inference_batch_runs_in_nine_shapes_with_each_window_once(lengths):
+    runs = list(padded_shapes(lengths, 64))
+    assert sorted(number for numbers, _ in runs for number in numbers) == list(range(len(lengths)))
+    for numbers, shape in runs:
+        assert shape in product((1, 4, 16), PADDED_LENGTHS)
+        assert len(numbers) <= shape[0] and max(lengths[number] for number in numbers) <= shape[1]
+
+
+def test_short_windows_run_together_apart_from_long_ones():
+    shapes = [shape for _, shape in padded_shapes([samples(29), samples(3)] * 16, 32)]
+    assert shapes == [(16, PADDED_LENGTHS[-1]), (16, PADDED_LENGTHS[0])]
+
+
+def test_whispers_features_on_the_card_are_those_of_the_host(card):
+    audio, expected = media.lines(0, 2).audio, np.empty((80, 3000), np.float32)
+    LogMelFeatures(80).write(audio, expected)
+    assert np.abs(np.array(CardFeatures(80)([audio]))[0] - expected).max() < 0.01
+
+
+def test_whisper_on_a_card_is_given_forbidden_tokens_only_for_a_window_that_has_one(base, card, monkeypatch):
+    lists, generate = [], CTranslate2Model._generate
+    monkeypatch.setattr(
+        CTranslate2Model, "_generate", lambda *given: lists.append(given[-1]) or generate(*given)
+    )
+    engine, speech = load_engine(Settings(), "base"), media.lines(1, 2)
+    for pattern, is_given in [("[0-9]", [False]), ("Monday", [False, True])]:
+        lists.clear()
+        (result,) = engine.transcribe([request(speech, decoding={"suppress_regex": pattern})])
+        assert list(map(bool, lists)) == is_given and not re.search(pattern, text_of(result))

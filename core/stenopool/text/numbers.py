@@ -31,7 +31,7 @@ def with_digits(phrase: Phrase, options: JobOptions, spelling: Spelling | None =
     """Return the phrase with its numbers in digits, apart from words that a spelling rule will replace."""
     language, pattern = options.written_language(phrase.language), options.decoding.suppress_regex
     # The ids in `suppress_tokens` may be those of digits, which only the model's tokenizer could tell.
-    if options.verbatim or options.grammar or options.decoding.suppress_tokens:
+    if options.verbatim or options.grammar or options.decoding.suppress_tokens or not phrase.words:
         return phrase
     text, words = _searched_text(phrase.words, spelling), list(phrase.words)
     offsets = list(accumulate((len(word.text) for word in words), initial=0))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 from rapidfuzz.distance import Levenshtein
 from text_to_num import alpha2digit
@@ -84,14 +85,25 @@ def _path(first: list[str], other: list[str]) -> dict[int, list[int]]:
     """Map each place between the first text's words to the other text's places that it is aligned with."""
     path = {0: [0]}
     for own, theirs in _runs(first, other):
-        is_word_by_word = len(own) == len(theirs) and (
-            first[own.start : own.stop] == other[theirs.start : theirs.stop]
-            or "".join(first[own.start : own.stop]) != "".join(other[theirs.start : theirs.stop])
-        )
-        for step in range(1, len(own)) if is_word_by_word else ():
-            path[own.start + step] = [theirs.start + step]
+        for place, their_place in _shared_edges(
+            first[own.start : own.stop], other[theirs.start : theirs.stop]
+        ):
+            path.setdefault(own.start + place, []).append(theirs.start + their_place)
         path.setdefault(own.stop, []).append(theirs.stop)
     return path
+
+
+def _shared_edges(first: list[str], other: list[str]) -> Iterator[tuple[int, int]]:
+    """Align two runs letter by letter, and yield the places at which both have the edge of a word."""
+    edges, their_edges = (
+        {letter: place for place, letter in enumerate(accumulate(map(len, run), initial=0))}
+        for run in (first, other)
+    )
+    for _, start, stop, their_start, their_stop in Levenshtein.opcodes("".join(first), "".join(other)):
+        for step in range(1, max(stop - start, their_stop - their_start) + 1):
+            letter, theirs = min(start + step, stop), min(their_start + step, their_stop)
+            if letter in edges and theirs in their_edges:
+                yield edges[letter], their_edges[theirs]
 
 
 def _runs(first: list[str], other: list[str]) -> Iterator[tuple[range, range]]:

@@ -14,6 +14,7 @@ from stenopool.pipeline.results import TimedWord
 from stenopool_worker.engines.conformer.boosting import decode_with_terms
 from stenopool_worker.engines.conformer.network import Emission, Network
 from stenopool_worker.engines.conformer.padding import PADDED_LENGTHS
+from stenopool_worker.engines.conformer.spelled_numbers import spelled_to_fit
 from stenopool_worker.engines.conformer.transducer import Transducer
 from stenopool_worker.engines.device import Device
 from stenopool_worker.engines.grammar_search import follow_grammar
@@ -81,6 +82,10 @@ class ConformerEngine:
             if not options.grammar:
                 return self._result(request, decode_with_terms(transducer, options.vocabulary))
             path = follow_grammar(transducer, self._network.table, options.grammar, _MAX_GRAMMAR_PATHS)
+        if not path.fits:
+            heard = self._timed_words(decode_with_terms(transducer, ()), request.window.seconds)
+            if spelled := spelled_to_fit(heard, request.language, self._network.table, options.grammar):
+                return EngineResult([spelled])
         pairs = zip(path.state.emissions, path.written, strict=True)
         emissions = [emission._replace(token=token) for emission, token in pairs if token is not None]
         words = self._timed_words(emissions, request.window.seconds)
