@@ -11,7 +11,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import median
-from unittest.mock import Mock
+from types import SimpleNamespace
 
 import ctranslate2
 import numpy as np
@@ -27,6 +27,7 @@ from stenopool_cli.console.logs import log_only_warnings
 from stenopool_worker.engines.conformer.padding import PaddedGraph
 from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.registry import load_engine
+from stenopool_worker.engines.whisper.model import SLICES
 
 _DISTINCT_WINDOWS = 4
 
@@ -44,7 +45,7 @@ class RememberedWhisper:
             self._encodings[number] = self._whisper.encode(
                 ctranslate2.StorageView.from_array(self._features_of(number))
             )
-        return ctranslate2.StorageView.from_array(numbers)
+        return ctranslate2.StorageView.from_array(np.repeat(numbers, SLICES, axis=1))
 
     def detect_language(self, encodings):
         return self._each(encodings, "language", lambda one, row: self._whisper.detect_language(one))
@@ -60,7 +61,7 @@ class RememberedWhisper:
         )
 
     def _each(self, encodings, question, ask):
-        numbers = np.asarray(encodings).ravel().astype(int).tolist()
+        numbers = np.asarray(encodings)[:, 0, 0].astype(int).tolist()
         for row, number in enumerate(numbers):
             if (question, number) not in self._answers:
                 (self._answers[question, number],) = ask(self._encodings[number], row)
@@ -100,7 +101,7 @@ class RememberedFeatures:
         self.get_providers = session.get_providers
 
     def io_binding(self):
-        binding = Mock()
+        binding = SimpleNamespace(bind_output=lambda *_: None, synchronize_outputs=lambda: None)
         binding.bind_cpu_input = lambda _, samples: setattr(binding, "samples", samples)
         return binding
 

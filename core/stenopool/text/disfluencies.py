@@ -7,6 +7,7 @@ number and a repeat that means something, such as "had had" or "very very", are 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from stenopool.pipeline.results import TimedWord
 from stenopool.segments import ends_sentence
@@ -99,7 +100,10 @@ def _without_stutters(words: list[TimedWord], rules: _Rules) -> list[TimedWord]:
 
 def _stuttered_words(words: list[TimedWord], position: int, rules: _Rules) -> int:
     """Return how many words from this position on are a false start of those that follow them."""
+    key = _key(words[position])
     for count in range(1, min(_MAX_REPEATED_WORDS, (len(words) - position) // 2) + 1):
+        if not _key(words[position + count]).startswith(key):
+            continue
         first, second = words[position : position + count], words[position + count : position + 2 * count]
         if second[0].start - first[-1].end > _MAX_STUTTER_PAUSE_SECONDS:
             continue
@@ -163,15 +167,26 @@ def _is_small(word: TimedWord, rules: _Rules) -> bool:
 
 
 def _is(word: TimedWord, pattern: str) -> bool:
-    return bool(pattern and re.fullmatch(pattern, _key(word)))
+    return _matches(pattern, _key(word))
 
 
 def _key(word: TimedWord) -> str:
-    return _parts(word)[1].lower().replace("’", "'")
+    return _split(word.text)[3]
 
 
 def _parts(word: TimedWord) -> tuple[str, ...]:
     """Return the marks before a word with its space, the word itself, and the marks after it."""
-    found = _PARTS.fullmatch(word.text)
+    return _split(word.text)[:3]
+
+
+# A GPU gives thousands of words a second, and each is looked at a dozen times.
+@lru_cache(maxsize=2**15)
+def _split(text: str) -> tuple[str, ...]:
+    found = _PARTS.fullmatch(text)
     assert found
-    return found.groups()
+    return *found.groups(), found["bare"].lower().replace("’", "'")
+
+
+@lru_cache(maxsize=2**15)
+def _matches(pattern: str, key: str) -> bool:
+    return bool(pattern and re.fullmatch(pattern, key))

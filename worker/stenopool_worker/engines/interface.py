@@ -98,6 +98,7 @@ class EngineResult:
     # The intervals of speech that the text accounts for. With None, the words' own times give them.
     covered: list[Interval] | None = None
     stopped_early: bool = False  # The model signalled that the end of the window is still to be transcribed.
+    may_skip_repeats: bool = True  # A decoder that knows what it has written may pass over the same again.
 
     @property
     def judges_silence(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import groupby, pairwise
 from math import inf
 from statistics import fmean
@@ -98,10 +99,10 @@ def find_warnings(request: TranscriptionRequest, result: EngineResult) -> list[N
     whole, threshold = (speech[0][0], speech[-1][1]), request.options.decoding.compression_ratio_threshold
     is_loop = is_repetitive("".join(word.text for word in words), threshold)
     # Fillers that are left out can be neither miscounted nor misheard, but a loop of them may hide speech.
-    written = as_written(words, request)
-    runs = [run for run in _long_runs(words) if run[0] == "repetition" or run in _long_runs(written)]
+    written = cache(lambda: as_written(words, request))
+    runs = [run for run in _long_runs(words) if run[0] == "repetition" or run in _long_runs(written())]
     found = [("repetition", *whole)] if is_loop else runs
-    is_filler = words and not written
+    is_filler = words and result.warning_codes and not written()
     found += [(code, *whole) for code in result.warning_codes if not (is_filler and code == "low_confidence")]
     covered = [(word.start, word.end) for word in words] if result.covered is None else result.covered
     found += [("speech_without_words", *times) for times in _missed(covered, speech, result.stopped_early)]
@@ -114,7 +115,7 @@ def find_surplus_speech(window: WindowAudio, result: EngineResult) -> list[Inter
     Such a stretch is often only a hesitation, so it gets no warning. But it is also the only trace of a
     phrase that was said twice and written once.
     """
-    if result.covered is not None:
+    if result.covered is not None or not result.may_skip_repeats:
         return []
     speech, ends = window.speech_seconds, [0.0, *(word.end for word in result.words)]
     return [

@@ -112,7 +112,8 @@ class ConformerEngine:
         threshold = request.options.decoding.log_prob_threshold
         is_unsure = emissions and fmean(emission.log_prob for emission in emissions) < threshold
         words = self._timed_words(emissions, request.window.seconds)
-        return EngineResult([words], warning_codes=["low_confidence"] if is_unsure else [])
+        codes, remembers = ["low_confidence"] if is_unsure else [], self._network.first_prediction is not None
+        return EngineResult([words], warning_codes=codes, may_skip_repeats=remembers)
 
     def _timed_words(self, emissions: Sequence[Emission], seconds: float) -> list[TimedWord]:
         network, words, first = self._network, [], 0

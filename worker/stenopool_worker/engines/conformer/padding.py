@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.spectrogram import HOP, Floats
+from stenopool_worker.engines.staging import staged
 
 # The shorter two fill one and two of Granite's blocks of attention. The last holds 30 s.
 PADDED_LENGTHS = (1024 * HOP, 2048 * HOP, 3008 * HOP)
@@ -33,14 +34,13 @@ class PaddedGraph:
         """Return the outputs for each window. With no `penalties`, every token is allowed."""
         found: dict[int, tuple[NDArray[Any], ...]] = {}
         for numbers, shape in padded_shapes(list(map(len, windows)), rows):
-            samples, lengths = np.zeros(shape, np.float32), np.zeros(shape[0], np.int64)
+            samples, lengths = (
+                staged([windows[number] for number in numbers], *shape),
+                np.zeros(shape[0], np.int64),
+            )
             added = np.zeros((shape[0], self._tokens), np.float32)
             for row, number in enumerate(numbers):
-                lengths[row] = len(windows[number])
-                samples[row, : lengths[row]], added[row] = (
-                    windows[number],
-                    penalties[number] if penalties else 0,
-                )
+                lengths[row], added[row] = len(windows[number]), penalties[number] if penalties else 0
             inputs = {"samples": samples, "lengths": lengths, "penalties": added}
             with self._running:  # One run keeps the GPU busy, and a second would only double the memory.
                 results = call_on_device(self._session.run, outputs, inputs)

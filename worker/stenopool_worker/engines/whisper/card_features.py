@@ -12,6 +12,7 @@ from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.onnx_graph import GraphBuilder
 from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.spectrogram_graph import mel_power, whisper_scaled
+from stenopool_worker.engines.staging import staged
 from stenopool_worker.engines.whisper.features import TAPER, mel_filters
 
 _LENGTH = samples(30)
@@ -28,11 +29,8 @@ class CardFeatures:
 
     def __call__(self, windows: Sequence[Audio]) -> Any:
         """Return the features as an object with an array's interface, which keeps their memory alive."""
-        padded = np.zeros((len(windows), _LENGTH), np.float32)
-        for row, audio in zip(padded, windows, strict=True):
-            row[: len(audio)] = audio[:_LENGTH]
         binding = self._session.io_binding()
-        binding.bind_cpu_input("samples", padded)
+        binding.bind_cpu_input("samples", staged(windows, len(windows), _LENGTH))
         binding.bind_output(self._output, self._place)
         with self._running:
             self._session.run_with_iobinding(binding)
