@@ -5,10 +5,11 @@ from itertools import cycle
 
 import sqlalchemy as sa
 
+from stenopool.conversation import talk_of
 from stenopool.ledger.schema import metadata
 from stenopool.options import JobOptions, parse_options
 from stenopool.pipeline.results import Phrase, TimedWord, WindowResult
-from stenopool.segments import joined_text, speakers_of
+from stenopool.segments import joined_text
 from stenopool.text.stitch import segment_of
 from stenopool.transcript import Transcript
 from stenopool_worker.redaction.redactor import Redactor
@@ -50,7 +51,7 @@ def transcript_of(*lines):
         segment_of(n, phrase, JobOptions(), speaker) for n, (phrase, speaker) in enumerate(said, start=1)
     ]
     return Transcript(
-        joined_text(segments), "en", 99, segments, [], name="a.wav", speakers=speakers_of(segments)
+        joined_text(segments), "en", 99, segments, [], name="a.wav", speakers=talk_of(segments).speakers()
     )
 
 

@@ -24,6 +24,7 @@ from stenopool_api.routes import (
     playback,
     search,
     sessions,
+    speakers,
     submit,
     submit_batch,
     webhooks,
@@ -44,7 +45,20 @@ def create_app(settings: Settings, ledger: Ledger, storage: Storage) -> FastAPI:
     app.state.backend = Backend(settings, ledger, storage, watcher, metrics, routing, tokens, write_check)
     app.state.authenticator = Authenticator(settings, ledger.tenants)
     error_responses.install(app)
-    parts = (sessions, submit, jobs, edits, search, submit_batch, batches, webhooks, audio, models, fleet)
+    parts = (
+        sessions,
+        submit,
+        jobs,
+        edits,
+        search,
+        submit_batch,
+        batches,
+        speakers,
+        webhooks,
+        audio,
+        models,
+        fleet,
+    )
     check_query = Depends(QueryCheck([playback.router, *(part.router for part in parts)]))
     checks = [Depends(identify), check_query]
     for part in parts:

@@ -134,7 +134,7 @@ def speed(model: str, scratch: Path) -> None:
     for _ in range(3):
         started = time.process_time()
         found = [WindowVoices(n, None, diarizer(from_pcm(w.pcm), w.speech)) for n, w in enumerate(windows)]
-        voices_of_recording(found, 1, 100)
+        voices_of_recording(found, [], 1, 100)
         between = time.process_time()
         peer(audio)
         rounds.append((between - started, time.process_time() - between))

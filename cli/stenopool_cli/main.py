@@ -25,6 +25,7 @@ from stenopool_cli.commands import (
     processes,
     render,
     search,
+    speakers,
     transcribe,
 )
 from stenopool_cli.console.terminal import print_error
@@ -65,6 +66,7 @@ app.add_typer(models.app, name="models")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(edits.app, name="edit")
 app.add_typer(batches.app, name="batches")
+app.add_typer(speakers.app, name="speakers")
 app.add_typer(keys.keys, name="keys")
 app.add_typer(keys.tenants, name="tenants")
 

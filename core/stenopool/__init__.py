@@ -15,6 +15,7 @@ from stenopool.transcript import Segment, Transcript
 if TYPE_CHECKING:
     from stenopool.client import Client
     from stenopool.saved import load_transcript
+    from stenopool_worker.local.library import SpeakerLibrary
     from stenopool_worker.local.transcriber import Transcriber, transcribe
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Progress",
     "Segment",
     "Session",
+    "SpeakerLibrary",
     "StenopoolError",
     "Transcriber",
     "Transcript",
@@ -39,6 +41,7 @@ __all__ = [
 _LAZY = {
     "Client": "stenopool.client",
     "load_transcript": "stenopool.saved",
+    "SpeakerLibrary": "stenopool_worker.local.library",
     "Transcriber": "stenopool_worker.local.transcriber",
     "transcribe": "stenopool_worker.local.transcriber",
 }

@@ -7,7 +7,7 @@ from typing import Literal
 
 from stenopool.errors import NotFound
 
-Noun = Literal["job", "batch", "msg", "key"]
+Noun = Literal["job", "batch", "msg", "key", "speaker"]
 
 
 def new_id(noun: Noun) -> str:

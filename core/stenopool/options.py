@@ -138,7 +138,7 @@ class JobOptions(_Strict):
 
     model: str | None = Field(
         None,
-        description="A model on offer, or `auto` to choose one by the language. Locally: `parakeet`, "
+        description="A model on offer, or `auto` to choose one by the language. Locally: `parakeet`, `granite`, `best`, "
         "a Whisper size, a Hugging Face id or a folder. "
         "Unset: the first on offer, which by default is `auto`.",
     )
@@ -170,7 +170,7 @@ class JobOptions(_Strict):
     vocabulary: tuple[str, ...] = Field(
         (),
         description="Names and terms to favour, as a list or with commas. The command also takes a file. "
-        f"Parakeet takes 2,000. On Whisper, they may take {MAX_PROMPT_TOKENS} tokens with the prompt.",
+        f"Parakeet and Granite take 2,000. On Whisper, they may take {MAX_PROMPT_TOKENS} tokens with the prompt.",
     )
     no_context: bool = Field(
         True,
@@ -210,6 +210,9 @@ class JobOptions(_Strict):
         {},
         repr=False,
         description="Names, each with a sample of its voice, as in `Ada=ada.wav`. It implies `speakers`.",
+    )
+    speaker_library: bool = Field(
+        False, description="Name the voices that have been enrolled in the library. It implies `speakers`."
     )
     channel_names: Annotated[tuple[str, ...], BeforeValidator(speaker_parsing.channel_names)] = Field(
         (), description="With separate channels or tracks, the speaker of each, as in `agent,caller`."
@@ -282,7 +285,7 @@ class JobOptions(_Strict):
 
     @property
     def diarizes(self) -> bool:
-        return bool(self.speakers or self.known_speakers)
+        return bool(self.speakers or self.known_speakers or self.speaker_library)
 
     def written_language(self, spoken: str) -> str:
         return "en" if self.task == "translate" else spoken

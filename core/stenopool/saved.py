@@ -4,9 +4,11 @@ import json
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from stenopool.conversation import talk_of
 from stenopool.errors import StenopoolError, printable
 from stenopool.parsing.phrases import one_line
 from stenopool.segments import joined_text
@@ -34,7 +36,12 @@ def load_transcript(path: str | os.PathLike[str]) -> Transcript:
         place = printable(".".join(map(str, first["loc"][1:])))
         raise StenopoolError("invalid_transcript", f"{path}: {place}: {first['msg']}.") from None
     segments = [segment for segment in map(_consistent, transcript.segments) if segment.text]
-    return replace(transcript, segments=segments, text=joined_text(segments))
+    speakers = (talk := talk_of(segments)).speakers(transcript.speakers)
+    # An earlier release saved no measures. Those that are saved know where a job's part began.
+    measures: dict[str, Any] = (
+        {} if "silence_seconds" in given else talk.silence_and_overlap(speakers, 0, transcript.duration)
+    )
+    return replace(transcript, segments=segments, text=joined_text(segments), speakers=speakers, **measures)
 
 
 def _consistent(segment: Segment) -> Segment:

@@ -98,6 +98,9 @@ class Speaker:
     name: str
     talk_seconds: float
     turns: list[tuple[float, float]]
+    words_per_minute: float = 0  # Of the speaker's own talk. In a script without spaces, characters count.
+    longest_turn_seconds: float = 0
+    interruptions: int = 0  # The times that the speaker took the floor from someone who was speaking.
 
     @classmethod
     def of(cls, name: str, spans: Iterable[tuple[float, float]]) -> "Speaker":
@@ -128,15 +131,8 @@ class TranscriptData:
     source: str | None = None  # The recording's URL or local path, or None for an upload.
     metadata: dict[str, JsonValue] = field(default_factory=dict)
     languages: dict[str, float] = field(default_factory=dict)  # The seconds of each, the commonest first.
-
-
-def speakers_of(segments: Iterable[Segment]) -> list[Speaker]:
-    """Return the speakers, using their segments as turns, for when diarization has given no turns."""
-    spans: dict[str, list[tuple[float, float]]] = {}
-    for segment in segments:
-        if segment.speaker:
-            spans.setdefault(segment.speaker, []).append((segment.start, segment.end))
-    return [Speaker.of(name, own) for name, own in spans.items()]
+    silence_seconds: float = 0  # Nobody speaks for this long in all.
+    overlap_seconds: float = 0  # Several speakers or channels speak at once for this long.
 
 
 def label_of(segment: Segment) -> str | None:

@@ -69,7 +69,7 @@ class Settings(BaseSettings):
         {}, description="The model that `auto` uses for each listed language, as in `ja=large-v3,en=small`."
     )
     language_detection_model: str = Field(
-        "base", description="The Whisper model that detects the language for Parakeet."
+        "base", description="The Whisper model that detects the language for Parakeet and Granite."
     )
     segmentation_model: str = Field(
         "onnx-community/pyannote-segmentation-3.0",

@@ -58,7 +58,7 @@ api:
       nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
       nginx.ingress.kubernetes.io/proxy-send-timeout: "3600"
 
-# The roles prepare and deliver. They never scale to zero. Allow one for each GPU that is busy.
+# The roles prepare and deliver. They never scale to zero. docs/gpu.md says how many feed a GPU.
 # They also tell speakers apart and redact, on as many cores as they may use.
 workers:
   replicas: 1
@@ -77,8 +77,8 @@ pools:
     # runtimeClassName: nvidia # Set it where NVIDIA's runtime is not the default, as on k3s.
     replicas: 1
     scratch: 16Gi
-    resources:
-      requests: {cpu: "2", memory: 6Gi}
+    resources: # A GPU worker has three threads that fetch, check and commit, beside its runtime's.
+      requests: {cpu: "4", memory: 6Gi}
       limits: {memory: 12Gi}
     # With this, KEDA sets the replicas:
     # autoscaling:

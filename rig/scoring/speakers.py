@@ -16,7 +16,10 @@ def read_rttm(text: str) -> list[Turn]:
 
 
 def reference_words(recording: Path) -> list[SpokenWord]:
-    """Return the words of NAME.stm or NAME.words.tsv, or none if the recording has neither."""
+    """Return the words of NAME.turns.tsv, NAME.stm or NAME.words.tsv, or none if there is no such file."""
+    if (turns := recording.with_suffix(".turns.tsv")).exists():
+        rows = [line.split("\t") for line in turns.read_text("utf-8").splitlines()[1:]]
+        return [(word, speaker) for speaker, text in rows for word in text.split()]
     if (stm := recording.with_suffix(".stm")).exists():
         rows = [line.split() for line in stm.read_text("utf-8").splitlines()]
         return words_of(

@@ -8,9 +8,10 @@ import webvtt
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stenopool.conversation import talk_of
 from stenopool.formats import FORMATS, Style
 from stenopool.parsing.speakers import speaker_name
-from stenopool.segments import joined_text, speakers_of
+from stenopool.segments import joined_text
 from stenopool.transcript import Segment, Speaker, Transcript, Word
 
 
@@ -32,7 +33,7 @@ def dialogue(*turns):
         segments,
         [],
         name="my call.wav",
-        speakers=speakers_of(segments),
+        speakers=talk_of(segments).speakers(),
     )
 
 

@@ -17,6 +17,7 @@ from rig.scoring.speakers import misplaced, reference_words, transcript_words, w
 from rig.scripted import ScriptedEngine
 from stenopool.ledger.schema import attachments
 from stenopool.parsing.speakers import as_data_url
+from stenopool_worker.speakers.embedding import Embedder
 
 
 @pytest.fixture(scope="module")
@@ -136,3 +137,15 @@ def test_openais_client_gets_named_speakers_whole_and_streamed(live_api, samples
     segments = [audio.TranscriptionTextSegmentEvent(**e) for e in streamed if e["type"].endswith("segment")]
     assert [event.model_dump() for event in segments] == [segment.model_dump() for segment in whole.segments]
     assert "".join(event.get("delta", "") for event in streamed) == streamed[-1]["text"] == whole.text
+
+
+def test_an_export_of_the_embedding_model_that_ends_in_a_relu_gives_signed_embeddings(speaker_models):
+    embedder = Embedder(speaker_models[1])
+    assert 0.3 < (embedder(embedder.features(media.lines(1, 2).audio)) < 0).mean() < 0.7
+
+
+def test_a_consultation_of_ten_minutes_has_two_speakers(parakeet_server, speaker_models, shared):
+    recording = shared / "audio/consultations/RES0209.ogg"
+    transcript = parakeet_server.transcribe(recording, language="en", speakers="auto")
+    wrong, words = misplaced(reference_words(recording), transcript_words(asdict(transcript)))
+    assert names(transcript) == ["A", "B"] and wrong <= 0.015 * words

@@ -1,6 +1,6 @@
 """This module decides what a caller may ask for, by the server's settings and the tenant's limits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -44,14 +44,17 @@ class AdmissionPolicy:
         options.check_nothing_is_hidden()
         if options.webhook_url:
             check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
-        for sample in options.known_speakers.values():
-            if sample.startswith("s3://"):
-                self._check_bucket(sample, "source", "known_speakers")
+        self.check_samples(options.known_speakers.values(), "known_speakers")
         if options.output:
             options.check_formats(options.output.formats)
             options.output.check(options.output.formats)
             self._check_bucket(options.output.prefix, "output", "output")
         return options
+
+    def check_samples(self, samples: Iterable[str], param: str) -> None:
+        for sample in samples:
+            if sample.startswith("s3://"):
+                self._check_bucket(sample, "source", param)
 
     def model(self, options: JobOptions) -> str:
         """Return the model that a job with these options starts with."""

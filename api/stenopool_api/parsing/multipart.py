@@ -18,7 +18,7 @@ from stenopool.parsing.typed_input import MAX_LIST_BYTES, as_text
 from stenopool_api.parsing.json_body import LIST_FIELDS, MAX_FIELD_BYTES, check_body_bytes
 
 _CHUNK_BYTES = 2**20
-_SAMPLE_FIELDS = ("known_speakers", "known_speaker_references")
+_SAMPLE_FIELDS = ("known_speakers", "known_speaker_references", "samples")
 
 _Writer = AbstractContextManager[Callable[[bytes], object]]
 
@@ -32,7 +32,7 @@ class MultipartForm:
         self._stack = ExitStack()
         self._values: defaultdict[str, list[bytearray]] = defaultdict(list)
         self._sample_files: list[tuple[str, bytearray]] = []
-        self._text_files: list[bytearray] = []
+        self._files: list[bytearray] = []
         self._field_bytes = self._sample_bytes = self._list_bytes = 0
         self._headers = bytearray()
         self._take: Callable[[bytes], None] = self._take_header
@@ -48,7 +48,9 @@ class MultipartForm:
         return fields
 
     def _text_of(self, name: str, value: bytearray) -> str:
-        if not any(value is file for file in self._text_files):
+        if name == "samples" and any(value is file for file in self._files):
+            return as_data_url(bytes(value))
+        if not any(value is file for file in self._files):
             return value.decode("utf-8-sig", "replace")
         # The end of a line shows that this is a file's content, and not a file's name.
         return as_text(bytes(value), name) + "\n" * (name in ("redact_terms", "vocabulary"))
@@ -108,7 +110,7 @@ class MultipartForm:
         else:
             value = bytearray()
             self._values[name.removesuffix("[]")].append(value)
-            self._text_files += [value] if parameters.get(b"filename") else []
+            self._files += [value] if parameters.get(b"filename") else []
             count = self._count_list if name.removesuffix("[]") in LIST_FIELDS else self._count
             self._take = lambda data: value.extend(count(data))
 
@@ -119,6 +121,7 @@ class MultipartForm:
             self._sample_files.append((named[1], value))
         else:
             self._values[name].append(value)
+            self._files += [value] if is_file and name == "samples" else []
 
         def take(data: bytes) -> None:
             self._sample_bytes += len(data)

@@ -6,6 +6,7 @@ from fastapi import Query
 
 from stenopool.batch import Batch
 from stenopool.ids import id_pattern
+from stenopool.library import EnrolledSpeaker
 from stenopool.parsing.times import Moment
 from stenopool.webhook import Webhook
 
@@ -16,7 +17,7 @@ AnyJobId = Annotated[str | None, Query(pattern=id_pattern("job"))]
 AnyBatchId = Annotated[str | None, Query(pattern=id_pattern("batch"))]
 CreatedAfter = Annotated[Moment | None, Query(description="Only jobs submitted at this time or later.")]
 CreatedBefore = Annotated[Moment | None, Query(description="Only jobs submitted before this time.")]
-T = TypeVar("T", Batch, Webhook)
+T = TypeVar("T", Batch, EnrolledSpeaker, Webhook)
 
 
 def paged(found: list[T], limit: int) -> tuple[list[T], str | None]:

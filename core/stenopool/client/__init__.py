@@ -13,6 +13,7 @@ from stenopool.batch import Batch
 from stenopool.client.batches import Batches
 from stenopool.client.connection import Connection, error_of, read
 from stenopool.client.requests import as_fields, as_form, idempotency_header, path_of, rewindable
+from stenopool.client.speakers import Speakers
 from stenopool.edits import Edit, EditRequest, NewRevision, Revision, RevisionList
 from stenopool.errors import Conflict, printable
 from stenopool.events import PAYLOADS, Event
@@ -46,7 +47,7 @@ class Client:
             timeout,
             retry_seconds,
         )
-        self.batches = Batches(self._connection)
+        self.batches, self.speakers = Batches(self._connection), Speakers(self._connection)
 
     def __enter__(self) -> Self:
         return self

@@ -15,6 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from stenopool.batch import Batch
 from stenopool.job import Job
+from stenopool.library import EnrolledSpeaker
 from stenopool.options import JobOptions
 from stenopool.parsing.local_files import with_files_read
 from stenopool.webhook import Webhook
@@ -24,7 +25,7 @@ _CHUNK_BYTES = 2**20
 _TERMS = ("redact_terms", "vocabulary")
 
 
-def path_of(collection: str, thing: Job | Batch | Webhook | str, part: str = "") -> str:
+def path_of(collection: str, thing: Job | Batch | EnrolledSpeaker | Webhook | str, part: str = "") -> str:
     its_id = thing.strip() if isinstance(thing, str) else thing.id
     return f"{collection}/{quote(its_id.strip('.'), safe='', errors='replace') or '-'}{part}"
 

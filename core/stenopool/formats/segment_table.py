@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic_core import to_json
 
 from stenopool.formats.stream import in_chunks
-from stenopool.segments import Segment, TranscriptData
+from stenopool.segments import Segment, TranscriptData, label_of
 
 TableFormat = Literal["jsonl", "parquet"]
 MEDIA_TYPES: dict[TableFormat, str] = {
@@ -30,16 +30,23 @@ COLUMNS = {
     "text": "string",
     "confidence": "double",
     "metadata": "string",
+    "silence_seconds": "double",
+    "overlap_seconds": "double",
+    "words_per_minute": "double",
+    "longest_turn_seconds": "double",
+    "interruptions": "int64",
 }
 _ROW_GROUP_BYTES = 2**23  # Each row group is made of this much JSON, and only one is in memory at a time.
 
 
 def jsonl(head: TranscriptData, segments: Iterable[Segment]) -> Iterator[str]:
     metadata = to_json(head.metadata).decode()
+    measures = {s.name: (s.words_per_minute, s.longest_turn_seconds, s.interruptions) for s in head.speakers}
     for s in segments:
         recording = head.job_id, head.source, head.name, s.model or head.model, head.revision
         own = s.id, s.start, s.end, s.channel, s.speaker, s.language, s.text, s.confidence
-        yield to_json(dict(zip(COLUMNS, (*recording, *own, metadata), strict=True))).decode() + "\n"
+        of_talk = head.silence_seconds, head.overlap_seconds, *measures.get(label_of(s) or "", [None] * 3)
+        yield to_json(dict(zip(COLUMNS, (*recording, *own, metadata, *of_talk), strict=True))).decode() + "\n"
 
 
 def table(name: TableFormat, lines: Iterable[str | bytes]) -> Iterator[bytes]:

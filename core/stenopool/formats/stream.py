@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Protocol, Self
 
+from stenopool.conversation import Talk
 from stenopool.segments import Segment, TranscriptData, space_between
 
 _CHUNK_BYTES = 2**18
@@ -25,25 +26,25 @@ class Outline:
 
     text: str
     channels: list[int | None]  # In the order of each channel's first segment.
-    has_speakers: bool
+    talk: Talk
     start: float
     end: float
     languages: dict[str, float]
 
     @classmethod
     def of(cls, segments: Iterable[Segment]) -> Self:
-        texts, channels, has_speakers, start, end = [], dict[int | None, None](), False, inf, 0.0
+        texts, channels, talk, start, end = [], dict[int | None, None](), Talk(), inf, 0.0
         seconds: defaultdict[str, float] = defaultdict(float)
         for segment, space in with_spaces(segments):
             seconds[segment.language] += segment.end - segment.start
             texts.append(space + segment.text)
             channels[segment.channel] = None
-            has_speakers |= segment.speaker is not None
+            talk.add(segment)
             start, end = min(start, segment.start), max(end, segment.end)
         languages = {
             code: round(seconds[code], 3) for code in sorted(seconds, key=lambda code: -seconds[code])
         }
-        return cls("".join(texts), list(channels), has_speakers, start, end, languages)
+        return cls("".join(texts), list(channels), talk, start, end, languages)
 
 
 @dataclass(frozen=True)

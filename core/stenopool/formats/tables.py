@@ -33,7 +33,7 @@ def segment_json(segment: Segment) -> str:
 
 def tsv(stream: TranscriptStream) -> Iterator[str]:
     """Yield a table with times in milliseconds, as Whisper's own command writes them."""
-    has = {"channel": set(stream.outline.channels) - {None}, "speaker": stream.outline.has_speakers}
+    has = {"channel": set(stream.outline.channels) - {None}, "speaker": stream.outline.talk.has_speakers}
     extras = [name for name in has if has[name]]
     yield "\t".join(["start", "end", "text", *extras]) + "\n"
     for segment in stream.segments(with_words=False):

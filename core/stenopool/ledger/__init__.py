@@ -12,6 +12,7 @@ from stenopool.ledger.jobs.lifecycle import Jobs
 from stenopool.ledger.jobs.playback import Playback
 from stenopool.ledger.jobs.redactions import Redactions
 from stenopool.ledger.jobs.source_change import SourceChanges
+from stenopool.ledger.library import Library
 from stenopool.ledger.outbox import Outbox
 from stenopool.ledger.queries.backlog import Backlog
 from stenopool.ledger.queries.batches import BatchQueries
@@ -49,6 +50,7 @@ class Ledger:
         self.batches = Batches(self.database)
         self.batch_queries = BatchQueries(self.database)
         self.listing = Listing(self.database)
+        self.library = Library(self.database)
         self.outbox = Outbox(self.database)
         self.playback = Playback(self.database)
         self.tenants = Tenants(self.database)

@@ -15,6 +15,7 @@ from stenopool.ledger.column_types import Json, StoredOptions, UtcDateTime
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.block import Checkpoint
+from stenopool.pipeline.enrolment import VoiceSource
 from stenopool.pipeline.levels import FIRST_LEVEL
 from stenopool.pipeline.redactions import RedactedAudio, RedactedSpan
 from stenopool.pipeline.results import Phrase, WindowResult
@@ -252,6 +253,24 @@ webhooks = sa.Table(
     sa.Index("webhooks_by_batch", "batch_id"),
 )
 
+# Each row is one enrolled voice. Its source, which may hold samples, is dropped when a worker has tried it.
+library = sa.Table(
+    "library",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("tenant", sa.Text),
+    _required("name", sa.Text),
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("source", Json(VoiceSource)),
+    sa.Column("voiceprint", sa.LargeBinary),
+    sa.Column("model", sa.Text),
+    sa.Column("speech_seconds", sa.Double),
+    sa.Column("error", Json(Failure)),
+    _required("created_at", UtcDateTime),
+    sa.UniqueConstraint("tenant", "idempotency_key", name="library_idempotency"),
+    sa.Index("library_by_tenant", "tenant", "id"),
+)
+
 steps = sa.Table(
     "steps",
     metadata,
@@ -259,6 +278,7 @@ steps = sa.Table(
     _owner("job_id", "jobs"),
     _owner("batch_id", "batches"),
     _owner("webhook_id", "webhooks"),
+    _owner("speaker_id", "library"),
     _required("kind", sa.Text),  # Above the first level it includes the level, as in `prepare/3`.
     _required("number", sa.Integer),  # The window's number or, for a job's other steps, the run's.
     _required("state", sa.Text),
@@ -279,7 +299,7 @@ steps = sa.Table(
     sa.Column("window", Json(Window)),
     sa.Column("reading", Json(WindowResult), key="result"),  # Kept until earlier windows are stitched.
     sa.Column("done_at", UtcDateTime),
-    sa.CheckConstraint("COALESCE(job_id, batch_id, webhook_id) IS NOT NULL", "steps_have_owners"),
+    sa.CheckConstraint("COALESCE(job_id, batch_id, webhook_id, speaker_id) IS NOT NULL", "steps_have_owners"),
     sa.CheckConstraint("state IN ('held', 'waiting', 'leased', 'done')", "steps_state"),
     sa.CheckConstraint("(state = 'leased') = (lease_until IS NOT NULL)", "steps_lease_has_end"),
     sa.UniqueConstraint("job_id", "kind", "number", name="steps_once"),
@@ -301,6 +321,7 @@ steps = sa.Table(
     _partial_index("steps_fetched", "model", "rank", where="state = 'waiting' AND turn = -1"),
     _partial_index("steps_of_batches", "batch_id", where="batch_id IS NOT NULL"),
     _partial_index("steps_of_webhooks", "webhook_id", where="webhook_id IS NOT NULL"),
+    _partial_index("steps_of_speakers", "speaker_id", where="speaker_id IS NOT NULL"),
     _partial_index("steps_read_early", "job_id", where="reading IS NOT NULL"),
     sqlite_autoincrement=True,  # A reused id could revive a stale claim.
 )

@@ -2,14 +2,14 @@
 
 The figures are of int8 models on a CPU. No GPU has been measured, so a GPU gets the same choices.
 A language with no row is not measured either. There, `auto` follows the order of `MODEL_FAMILIES`, which
-rests on the makers' lists of languages and on Parakeet's lead in every language that has a row. A model
+rests on the makers' lists of languages and on Parakeet's lead in each of its languages with a row. A model
 that cannot spell a language comes last for it.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from stenopool.models.families import ModelFamily, capabilities_of, family_of, rank_of
+from stenopool.models.families import BEST, ModelFamily, capabilities_of, family_of, rank_of
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,20 @@ class Comparison:
 
 COMPARISONS = [
     # Six acted consultations of 56 minutes, with immediate repeats left out of both sides.
-    Comparison(("en",), {"parakeet": 5.65, "small": 7.20}),
+    Comparison(("en",), {"parakeet": 5.65, "granite": 5.99, "small": 7.20}),
     # Eighteen sentences of FLEURS, of 463 words, scored together. docs/accuracy.md has the method.
-    Comparison(("de", "es", "fr"), {"parakeet": 3.46, "large-v3-turbo": 6.26, "small": 8.21, "base": 19.65}),
+    Comparison(
+        ("de", "es", "fr"),
+        {"parakeet": 3.46, "granite": 5.40, "large-v3-turbo": 6.26, "small": 8.21, "base": 19.65},
+    ),
+    # One sentence of FLEURS, of 61 characters. That is too little to make Granite one of the default models.
+    Comparison(("ja",), {"granite": 0.0, "small": 4.92}),
 ]
 
 
 def best_first(models: list[str], language: str | None) -> list[str]:
     """Sort the models for a language. The family that won its comparison leads, with its largest model."""
     winners = [row.best_family for row in COMPARISONS if language in row.languages]
+    winners.append(BEST)  # An operator who offers the vote wants it.
     ranked = sorted(models, key=lambda model: (family_of(model) not in winners, rank_of(model)))
     return sorted(ranked, key=lambda model: language in capabilities_of(model).misspelt_languages)

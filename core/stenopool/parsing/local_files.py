@@ -23,16 +23,19 @@ def _read(name: str, given: Any) -> Any:
         return [_read(name, part) for part in given]
     if name == "known_speakers":
         pairs = named_samples(given) if isinstance(given, str) else given
-        read = [(who, _sample(of)) for who, of in (pairs.items() if isinstance(pairs, Mapping) else pairs)]
+        read = [
+            (who, sample_read(of, name))
+            for who, of in (pairs.items() if isinstance(pairs, Mapping) else pairs)
+        ]
         return (
             dict(read) if len(dict(read)) == len(read) else read
         )  # A name that comes twice is refused later.
     return read_file(given, name) if name in _NOT_A_PATH and _is_path(given, name) else given
 
 
-def _sample(given: Any) -> Any:
+def sample_read(given: Any, param: str) -> Any:
     if given and _is_path(given, "known_speakers"):
-        given = read_bytes(given, "known_speakers", MAX_SAMPLE_BYTES)
+        given = read_bytes(given, param, MAX_SAMPLE_BYTES)
     return as_data_url(given) if isinstance(given, bytes) else given
 
 

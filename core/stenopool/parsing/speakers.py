@@ -64,7 +64,7 @@ def known_speakers(given: Any) -> dict[str, str]:
         raise ValueError("it must be an object that gives each name its sample")
     if len(pairs) > MAX_KNOWN_SPEAKERS:
         raise ValueError(f"it may have {MAX_KNOWN_SPEAKERS} names")
-    samples = {speaker_name(name): _sample(speaker_name(name), sample) for name, sample in pairs}
+    samples = {speaker_name(name): voice_sample(speaker_name(name), sample) for name, sample in pairs}
     if len(samples) < len(pairs):
         raise ValueError("a name comes twice. Give each one sample")
     if sum(map(len, samples.values())) > MAX_SAMPLE_CHARACTERS:
@@ -82,7 +82,7 @@ def inline_audio(sample: str) -> bytes | None:
     return base64.b64decode("".join(sample[found.end() :].split()), validate=True) if found else None
 
 
-def _sample(name: str, given: Any) -> str:
+def voice_sample(name: str, given: Any) -> str:
     sample = given.strip() if isinstance(given, str) else ""
     if re.fullmatch("(?i:s3)://[^/]+/.*[^/]", sample) or is_reference(sample):
         return sample[:2].lower() + sample[2:]

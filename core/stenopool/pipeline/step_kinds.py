@@ -29,7 +29,7 @@ class StepKind:
     # A step that is queued after its job has ended is held too, since it cannot fail the job any more.
     # With `retry` the ledger never gives up, and the handler decides when to.
     on_last_failure: Literal["fail_job", "hold", "retry"] = "fail_job"
-    belongs_to: Literal["jobs", "batches", "webhooks"] = "jobs"
+    belongs_to: Literal["jobs", "batches", "webhooks", "speakers"] = "jobs"
     # A job has one such step for each window, and the step's number is the window's.
     per_window: bool = False
     # What the step leaves in storage for later steps. The kind pauses while too much of that waits.
@@ -61,6 +61,15 @@ _TABLE = [
     ),
     DIARIZE := StepKind(
         "diarize", "prepare", "each core", "speakers.diarize:diarize", per_window=True, may_crash=True
+    ),
+    ENROL := StepKind(
+        "enrol",
+        "prepare",
+        1,
+        "speakers.enrol:enrol",
+        on_last_failure="retry",
+        belongs_to="speakers",
+        may_crash=True,
     ),
     StepKind(
         "finalize",

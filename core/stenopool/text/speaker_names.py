@@ -1,11 +1,11 @@
 """This module keeps the speakers' names apart from the segments, so that renaming one rewrites none."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from stenopool.segments import Segment, Speaker, Word, label_of, speakers_of
+from stenopool.segments import Segment, Speaker, Word, label_of
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class SpeakerNames:
         name = self.names.get(label_of(segment) or "")
         return with_speaker(segment, name) if name else segment
 
-    def speakers(self, diarized: Sequence[Speaker], named: Iterable[Segment]) -> list[Speaker]:
-        """Return the speakers with diarization's turns, or their segments' if an edit has reassigned any."""
-        if self.reassigned or not diarized:
-            return speakers_of(named)
+    def renamed_speakers(self, diarized: Sequence[Speaker]) -> list[Speaker]:
+        """Return diarization's speakers by their present names, or none if an edit has outdated them."""
+        if self.reassigned:
+            return []
         turns: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
         for speaker in diarized:
             turns[self.names.get(speaker.name, speaker.name)] += speaker.turns

@@ -25,7 +25,7 @@ pools:
     model: large-v3-turbo
     gpu: true
     resources:
-      requests: {cpu: "2", memory: 6Gi}
+      requests: {cpu: "4", memory: 6Gi}
       limits: {memory: 12Gi}
     nodeSelector:
       karpenter.sh/capacity-type: spot

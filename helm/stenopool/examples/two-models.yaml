@@ -15,7 +15,7 @@ pools:
     gpu: true
     replicas: 2
     resources:
-      requests: {cpu: "2", memory: 6Gi}
+      requests: {cpu: "4", memory: 6Gi}
       limits: {memory: 12Gi}
     tolerations:
       - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -26,6 +26,7 @@ from stenopool_migrations import migrate
 from stenopool_worker.engines.cache import ModelCache
 from stenopool_worker.engines.interface import Engine
 from stenopool_worker.engines.progress import announce
+from stenopool_worker.local.library import library_at_home
 from stenopool_worker.local.offline import offer_without, with_remedy
 from stenopool_worker.runtime.thread_driver import run_workers_on_threads
 from stenopool_worker.runtime.worker import Worker
@@ -44,6 +45,7 @@ class LocalRunner:
         self, settings: Settings, load: Callable[[str], Engine], on_worker_start: OnWorkerStart | None = None
     ) -> None:
         self._settings, self._load, self._on_worker_start = settings, load, on_worker_start
+        self._at_home: Settings | None = settings  # It is None once the run uses this machine's library.
         self._routing = Routing.of(_with_parakeet(settings))
         self._engines: dict[str, Engine] = {}
         self._workers: dict[str, Worker] = {}
@@ -98,6 +100,9 @@ class LocalRunner:
     def submit(self, name: str, source: Source, options: JobOptions, key: str | None = None) -> str:
         self.check(options)
         with self._starting:
+            if options.speaker_library and self._at_home:  # No embedding is copied into the run's own ledger.
+                self.ledger.library = self._stack.enter_context(library_at_home(self._at_home))
+                self._at_home = None
             options = self._with_model(options)
             self._start_worker(model := self._load_first_model(options))
             new = JobSubmission(new_id("job"), name, source, model, options, idempotency_key=key)

@@ -9,7 +9,7 @@ from stenopool_worker.speakers.embedding import unit
 from stenopool_worker.speakers.voiceprints import Voiceprints
 
 # The weight of a neighbouring utterance by the same local speaker, and the time over which it decays.
-_NEIGHBOUR_WEIGHT, _NEIGHBOUR_SECONDS = 0.3, 1.0
+_NEIGHBOUR_WEIGHT, _NEIGHBOUR_SECONDS = 0.3, 0.5
 _DISTANT_WEIGHT = 0.02
 _OVERLAP_SHARE = 0.5
 

@@ -16,7 +16,7 @@ _POVEY_POWER = 0.85
 
 class Embedder:
     def __init__(self, model: Path) -> None:
-        self._session = open_session(model)
+        self._session = open_session(_without_final_relu(model), weights_folder=model.parent)
         self._input = self._session.get_inputs()[0].name
         self._spectrogram = MelSpectrogram(np.hanning(FRAME_LENGTH) ** _POVEY_POWER, _kaldi_filters())
 
@@ -33,6 +33,19 @@ class Embedder:
 
 def unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)
+
+
+def _without_final_relu(model: Path) -> bytes:
+    """Return the graph with signed embeddings, for which the thresholds are set.
+
+    Some exports of CAM++ end in a ReLU. That discards half of each embedding, and makes all voices alike.
+    """
+    import onnx  # It is slow to import.
+
+    loaded = onnx.load(model, load_external_data=False)
+    if (last := loaded.graph.node[-1]).op_type == "Relu":
+        last.op_type = "Identity"
+    return bytes(loaded.SerializeToString())
 
 
 def _kaldi_filters() -> Floats:

@@ -48,7 +48,7 @@ class SpeakerLabels:
 
 def _names(voices: Sequence[Voice], options: JobOptions) -> Iterator[str]:
     """Yield for each voice its known name, or else its channel's, or else the next letter."""
-    taken = {*options.known_speakers, *options.channel_names}
+    taken = {*options.known_speakers, *options.channel_names, *(voice.known_name for voice in voices)}
     letters = (name for name in _letters() if name not in taken)
     named: Counter[int | None] = Counter()
     for voice in voices:

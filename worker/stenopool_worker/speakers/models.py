@@ -1,5 +1,6 @@
 """This module finds the two models for speakers, and downloads each once if it is on the hub."""
 
+import hashlib
 import shutil
 from functools import cache
 from pathlib import Path
@@ -29,6 +30,17 @@ def load_diarizer(settings: Settings) -> Diarizer:
     """Return the process's one diarizer, which several threads may call."""
     with _loading:
         return _load(*fetch_speaker_models(settings))
+
+
+def embedding_model_id(settings: Settings) -> str:
+    """Return what tells this embedding model from others, whatever its file is called."""
+    return _digest(_fetch(settings, "embedding_model"))
+
+
+@cache
+def _digest(graph: Path) -> str:
+    with graph.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
 
 
 @cache

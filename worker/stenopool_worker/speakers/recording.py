@@ -1,19 +1,18 @@
 """This module finds the voices of a whole recording, and when each of them speaks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from stenopool.pipeline.results import Phrase
 from stenopool.pipeline.voices import WindowVoices
 from stenopool_worker.audio.samples import Interval
 from stenopool_worker.speakers.assignment import assign_utterances
 from stenopool_worker.speakers.clustering import find_voices, with_one_fewer, with_one_more
 from stenopool_worker.speakers.voiceprints import Voiceprints
-
-# Different people on telephone lines reached a likeness of 0.88, and a wrong name is worse than none.
-_KNOWN_LIKENESS = 0.89
+from stenopool_worker.speakers.worded import with_words
 
 Channel = int | None
 _Change = Callable[[Voiceprints, Voiceprints], tuple[float, Voiceprints | None]]
@@ -29,14 +28,18 @@ class Voice:
     known_name: str | None = None
 
 
-def voices_of_recording(windows: Sequence[WindowVoices], fewest: int, most: int) -> list[Voice]:
+def voices_of_recording(
+    windows: Sequence[WindowVoices], phrases: Iterable[Phrase], fewest: int, most: int
+) -> list[Voice]:
     """Return between `fewest` and `most` voices, unless that would split a person or join two channels."""
     by_channel: dict[Channel, list[WindowVoices]] = defaultdict(list)
     for window in windows:
         if window.utterances:
             by_channel[window.channel].append(window)
     embedded = {c: [u for w in own for u in w.utterances if u.embedding] for c, own in by_channel.items()}
-    utterances = {channel: Voiceprints.of(own) for channel, own in embedded.items() if own}
+    utterances = {
+        channel: Voiceprints.of(own) for channel, own in with_words(embedded, phrases).items() if own
+    }
     found = {channel: find_voices(own) for channel, own in utterances.items()}
 
     def change(how: _Change) -> bool:
@@ -52,19 +55,6 @@ def voices_of_recording(windows: Sequence[WindowVoices], fewest: int, most: int)
     while sum(map(len, found.values())) > most and change(with_one_fewer):
         pass
     return [v for channel, voices in found.items() for v in _with_spans(channel, voices, by_channel[channel])]
-
-
-def name_known_voices(voices: Sequence[Voice], known: Mapping[str, Voiceprints]) -> None:
-    """Give each name to at most one voice, the likeliest pairs first."""
-    pairs = [
-        (float(voice.voiceprint.likeness(sample)[0, 0]), name, voice)
-        for voice in voices
-        for name, sample in known.items()
-        if voice.voiceprint
-    ]
-    for likeness, name, voice in sorted(pairs, key=lambda pair: -pair[0]):
-        if likeness >= _KNOWN_LIKENESS and not voice.known_name and all(v.known_name != name for v in voices):
-            voice.known_name = name
 
 
 def _with_spans(channel: Channel, voiceprints: Voiceprints, windows: Sequence[WindowVoices]) -> list[Voice]:

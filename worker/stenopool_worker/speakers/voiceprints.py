@@ -19,7 +19,9 @@ Indices = NDArray[np.intp]
 
 _HALF_NOISE_SECONDS = 0.9  # An embedding of this many seconds of speech is half voice and half noise.
 # A prior for the similarity within a voiceprint, and its weight. It matters when utterances are few.
-_USUAL_SIMILARITY, _USUAL_WEIGHT = 0.9, 0.1
+_USUAL_SIMILARITY, _USUAL_WEIGHT = 0.8, 0.1
+# Only utterances that share their noise, as repeats of one sound do, seem more alike than this.
+_MOST_SIMILARITY = 1.0
 
 
 @dataclass
@@ -40,6 +42,15 @@ class Voiceprints:
         embeddings = np.frombuffer(b"".join(u.embedding for u in utterances), "<f2").reshape(len(seconds), -1)
         columns = (embeddings * weights[:, None], weights**1.5, weights**2, weights**3, seconds)
         return cls(*(np.asarray(column, np.float32) for column in columns))
+
+    @classmethod
+    def from_bytes(cls, rows: Sequence[bytes]) -> Self:
+        table = np.frombuffer(b"".join(rows), "<f4").reshape(len(rows), -1)
+        return cls(table[:, :-4], *table[:, -4:].T)
+
+    def to_bytes(self) -> bytes:
+        """Return the only row in the form in which the library stores it."""
+        return np.concatenate([column.ravel() for column in self._columns()]).astype("<f4").tobytes()
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -69,7 +80,9 @@ class Voiceprints:
         squares = np.einsum("vd,vd->v", self.vectors, self.vectors) - self.own_products
         pairs = self.norms**2 - self.own_norms
         within = (squares + _USUAL_WEIGHT * _USUAL_SIMILARITY) / (pairs + _USUAL_WEIGHT)
-        return np.asarray(self.vectors / (self.norms * np.sqrt(np.maximum(within, 0.1)))[:, None])
+        return np.asarray(
+            self.vectors / (self.norms * np.sqrt(np.clip(within, 0.1, _MOST_SIMILARITY)))[:, None]
+        )
 
     def _columns(self) -> list[Floats]:
         return [getattr(self, column.name) for column in fields(self)]

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from stenopool.batch import Batch, Entry
+from stenopool.conversation import talk_of
 from stenopool.errors import NotFound
 from stenopool.formats.segment_table import jsonl
 from stenopool.ids import not_found
@@ -18,6 +19,7 @@ from stenopool.ledger.batches.locking import BATCH_FIELDS, LockedBatch
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.queries.progress import duration_of, exports_of, failure_of
 from stenopool.ledger.queries.segments import PUBLISHED, segment_reader
+from stenopool.ledger.queries.transcripts import measured_speakers
 from stenopool.ledger.queries.waiting import fleet_columns, waiting_for
 from stenopool.ledger.schema import IS_DELETED, IS_RUNNING, batches, entries, jobs
 from stenopool.pipeline.levels import check_level_is_known
@@ -106,7 +108,12 @@ class BatchQueries:
         except NotFound:  # It was deleted just now.
             return
         of_job = {name: getattr(row, name) for name in ("job_id", "source", "name", "model", "revision")}
-        yield from jsonl(Transcript("", row.language, 0, [], [], metadata=_metadata(row), **of_job), reader())
+        talk, duration = talk_of(reader(with_words=False)), duration_of(row) or 0
+        speakers = measured_speakers(self._database, row.job_id, row.revision, talk)
+        of_job |= talk.silence_and_overlap(speakers, row.options.start, duration) | {"speakers": speakers}
+        yield from jsonl(
+            Transcript("", row.language, duration, [], [], metadata=_metadata(row), **of_job), reader()
+        )
 
     def _read(self, query: sa.Select[*tuple[Any, ...]], scope: str | None) -> list[Batch]:
         under_way: defaultdict[str, float] = defaultdict(float)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from stenopool.conversation import Talk, talk_of
 from stenopool.edits import SegmentList
 from stenopool.errors import NotFound
 from stenopool.formats.stream import Outline, SegmentReader, TranscriptStream, reader_of
@@ -44,7 +45,13 @@ class TranscriptReader:
             found = list(map(stored.speaker_names().named, stored.segments(ids[:limit])))
         if len(ids) > limit:
             return SegmentList(found, str(ids[limit - 1]), self._number)
-        return SegmentList(found, None, self._number, self._speakers(self._reader()), self._redactions())
+        return SegmentList(
+            found,
+            None,
+            self._number,
+            self._speakers(talk_of(self._reader()(with_words=False))),
+            self._redactions(),
+        )
 
     def _stored(self, sql: sa.Connection) -> StoredRevision:
         return StoredRevision(sql, self._job.id, self._number, self._job.options.single_segment)
@@ -57,32 +64,39 @@ class TranscriptReader:
 
     def _stream(self, reader: SegmentReader) -> TranscriptStream:
         job, outline = self._job, Outline.of(reader(with_words=False))
+        duration, found = duration_of(job) or outline.end, self._speakers(outline.talk)
         head = Transcript(
             outline.text,
             job.language,
-            duration_of(job) or outline.end,
+            duration,
             [],
             warnings_of(job),
             not is_transcribed(job),
             job.model,
             job.name,
-            self._speakers(reader if outline.has_speakers else reader_of([])),
+            found,
             self._number,
             self._redactions(),
             job.id,
             source_of(job),
             job.options.metadata,
             outline.languages,
+            **outline.talk.silence_and_overlap(found, job.options.start, duration),
         )
         return TranscriptStream(head, outline, reader)
 
-    def _speakers(self, reader: SegmentReader) -> list[Speaker]:
-        heard = sa.select(speakers.c.speaker).where(speakers.c.job_id == self._job.id).order_by(speakers.c.id)
-        with self._database.reading() as sql:
-            names = self._stored(sql).speaker_names()
-            diarized = list(sql.scalars(heard))
-        return names.speakers(diarized, reader(with_words=False))
+    def _speakers(self, talk: Talk) -> list[Speaker]:
+        return measured_speakers(self._database, self._job.id, self._number, talk)
 
     def _redactions(self) -> list[Redaction]:
         with self._database.reading() as sql:
             return [Redaction(span.kind, span.start, span.end) for span in read_spans(sql, self._job.id)]
+
+
+def measured_speakers(database: Database, job_id: str, revision: int, talk: Talk) -> list[Speaker]:
+    if not talk.has_speakers:
+        return []
+    heard = sa.select(speakers.c.speaker).where(speakers.c.job_id == job_id).order_by(speakers.c.id)
+    with database.reading() as sql:
+        names = StoredRevision(sql, job_id, revision, False).speaker_names()
+        return talk.speakers(names.renamed_speakers(list(sql.scalars(heard))))

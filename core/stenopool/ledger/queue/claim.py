@@ -44,7 +44,7 @@ class Claim:
     number: int  # This is the window's number or, for a job's other steps, the run.
     attempt: int
     its_window: Window | None
-    owner: str  # This is the id of the step's job, batch or webhook.
+    owner: str  # This is the id of the step's job, batch, webhook or enrolled speaker.
     snapshot: JobSnapshot | None
     claimed_at: datetime
     tenant: str
@@ -53,7 +53,7 @@ class Claim:
 
     @property
     def job(self) -> JobSnapshot:
-        assert self.snapshot, "The step belongs to a batch or a webhook."
+        assert self.snapshot, "The step belongs to no job."
         return self.snapshot
 
     @property

@@ -25,7 +25,7 @@ _LEASE = (
     .values(state="leased", token=steps.c.token + 1, attempts=steps.c.attempts + 1)
     .returning(
         *steps.c["id", "token", "number", "attempts", "window", "tenant", "lost_leases", "model"],
-        sa.func.coalesce(*steps.c["job_id", "batch_id", "webhook_id"]).label("owner"),
+        sa.func.coalesce(*steps.c["job_id", "batch_id", "webhook_id", "speaker_id"]).label("owner"),
     )
 )
 _SNAPSHOTS = sa.select(
@@ -72,7 +72,7 @@ class Leases:
                 return []
             lease = {"ids": ids, "worker": worker, "lease_until": tx.now + self._lease}
             rows = tx.sql.execute(_LEASE, lease).all()
-            snapshots = _snapshots(tx, {row.owner for row in rows})
+            snapshots = job_snapshots(tx.sql, {row.owner for row in rows})
             tx.gave_work(kind, model or "")  # More steps may wait, for an idle thread or worker.
         return [_claim(tx, kind, row, snapshots.get(row.owner)) for row in sorted(rows)]
 
@@ -138,12 +138,12 @@ def _claim(tx: Transaction, kind: str, row: AnyRow, snapshot: JobSnapshot | None
     return Claim(*of_step, row.owner, snapshot, tx.now, row.tenant, row.lost_leases, row.model)
 
 
-def _snapshots(tx: Transaction, job_ids: set[str]) -> dict[str, JobSnapshot]:
+def job_snapshots(sql: sa.Connection, job_ids: set[str]) -> dict[str, JobSnapshot]:
     def snapshot(row: AnyRow) -> JobSnapshot:
         job = JobSnapshot(*row[:-2], previous_tokens=row.stitcher.context)  # type: ignore[misc]
         return replace(job, options=with_defaults_of(row.level, job.options))
 
-    return {row.id: snapshot(row) for row in tx.sql.execute(_SNAPSHOTS, {"ids": list(job_ids)})}
+    return {row.id: snapshot(row) for row in sql.execute(_SNAPSHOTS, {"ids": list(job_ids)})}
 
 
 def _lock_with_jobs(

@@ -99,9 +99,9 @@ def _shared_edges(first: list[str], other: list[str]) -> Iterator[tuple[int, int
         {letter: place for place, letter in enumerate(accumulate(map(len, run), initial=0))}
         for run in (first, other)
     )
-    for _, start, stop, their_start, their_stop in Levenshtein.opcodes("".join(first), "".join(other)):
-        for step in range(1, max(stop - start, their_stop - their_start) + 1):
-            letter, theirs = min(start + step, stop), min(their_start + step, their_stop)
+    for run in Levenshtein.opcodes("".join(first), "".join(other)):
+        for step in range(1, max(run.src_end - run.src_start, run.dest_end - run.dest_start) + 1):
+            letter, theirs = min(run.src_start + step, run.src_end), min(run.dest_start + step, run.dest_end)
             if letter in edges and theirs in their_edges:
                 yield edges[letter], their_edges[theirs]
 

@@ -15,19 +15,19 @@ def known_voiceprints(context: StepContext) -> dict[str, Voiceprints]:
     job, voiceprints = context.claim.job, {}
     stored = context.ledger.finalizing.voice_samples(job) if job.options.known_speakers else {}
     for name, reference in job.options.known_speakers.items():
-        file = _in_memory(stored[reference]) if reference in stored else _in_s3(context, name, reference)
+        file = in_memory(stored[reference]) if reference in stored else sample_in_s3(context, name, reference)
         voiceprints[name] = voiceprint_of_sample(load_diarizer(context.settings), name, file)
         context.report_progress()
     return voiceprints
 
 
-def _in_memory(audio: bytes) -> MediaFile:
+def in_memory(audio: bytes) -> MediaFile:
     return MediaFile(
         SourceReader(lambda offset, size: audio[offset : offset + size], len(audio)), len(audio), ""
     )
 
 
-def _in_s3(context: StepContext, name: str, url: str) -> MediaFile:
+def sample_in_s3(context: StepContext, name: str, url: str) -> MediaFile:
     if not url.startswith("s3://"):
         raise invalid_sample(name, "It is only the hash of an earlier job's sample. Send the sample itself.")
     try:
@@ -36,5 +36,5 @@ def _in_s3(context: StepContext, name: str, url: str) -> MediaFile:
         raise
     except StenopoolError as error:
         raise invalid_sample(name, error.message) from None
-    fetch, size = range_reader(source, context.claim.job.id, context.storage), source.size or 0
+    fetch, size = range_reader(source, context.claim.owner, context.storage), source.size or 0
     return MediaFile(SourceReader(fetch, size), size, PurePosixPath(url).suffix)

@@ -64,6 +64,7 @@ export function optionCard(models) {
     group(
       "Who is who",
       input("Channel names", "channel_names", "Agent, Caller"),
+      select("Enrolled voices", "speaker_library", { "": "Not looked for", true: "Named" }),
       input("Voice samples, each named after its speaker", "known_speakers", null, {
         type: "file",
         multiple: true,

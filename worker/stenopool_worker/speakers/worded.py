@@ -1,0 +1,60 @@
+"""This module picks the utterances that can show a person. A laugh, a cough and an "mm-hm" cannot."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+
+from stenopool.pipeline.results import Phrase
+from stenopool.pipeline.voices import Utterance
+from stenopool.text.similarity import letters
+from stenopool_worker.speakers.clustering import SHORTEST_SEED_SECONDS, find_voices
+from stenopool_worker.speakers.voiceprints import Voiceprints
+
+_FEWEST_DISTINCT_WORDS = 3
+_LONGEST_UTTERANCE_SECONDS = 4
+_HUM = re.compile("[hmuaeo]*")
+# Short answers sound unlike their speaker's sentences, but not as unlike as this.
+_STRANGER_LIKENESS = 0.4
+_FEWEST_STRANGER_LETTERS = 9  # The different words of all that a stranger says have this many in all.
+
+
+def with_words(
+    by_channel: Mapping[int | None, Sequence[Utterance]], phrases: Iterable[Phrase]
+) -> dict[int | None, list[Utterance]]:
+    ordered = {channel: sorted(own, key=lambda u: u.start) for channel, own in by_channel.items()}
+    heard = {channel: [set[str]() for _ in own] for channel, own in ordered.items()}
+    for channel, word in ((phrase.channel, word) for phrase in phrases for word in phrase.words):
+        own, middle, bare = ordered.get(channel, []), (word.start + word.end) / 2, letters(word.text)
+        first = bisect_left(own, middle - _LONGEST_UTTERANCE_SECONDS, key=lambda u: u.start)
+        for number in range(first, bisect_right(own, middle, key=lambda u: u.start)):
+            if middle <= own[number].end and len(heard[channel][number]) < _FEWEST_DISTINCT_WORDS:
+                heard[channel][number].add(bare)
+    return {channel: _telling(own, heard[channel]) for channel, own in ordered.items()}
+
+
+def _telling(utterances: Sequence[Utterance], words: Sequence[set[str]]) -> list[Utterance]:
+    """Keep the utterances that hold a few different words, or all of them if none does.
+
+    Someone who gives only short answers is kept too, if those are unlike every other voice.
+    """
+    pairs = list(zip(utterances, words, strict=True))
+    if not (worded := [u for u, own in pairs if len(own) == _FEWEST_DISTINCT_WORDS]):
+        return list(utterances)
+    brief = [
+        (u, said)
+        for u, own in pairs
+        if len(own) < _FEWEST_DISTINCT_WORDS
+        and u.embedded_seconds >= SHORTEST_SEED_SECONDS
+        and (said := {word for word in own if not _HUM.fullmatch(word)})
+    ]
+    if not brief:
+        return worded
+    each = Voiceprints.of([u for u, _ in brief])
+    groups, voices = find_voices(each), find_voices(Voiceprints.of(worded))
+    labels = each.likeness(groups).argmax(axis=1)
+    for label, likeness in enumerate(groups.likeness(voices).max(axis=1)):
+        members = [pair for pair, own in zip(brief, labels, strict=True) if own == label]
+        said = set[str]().union(*(own for _, own in members))
+        if likeness < _STRANGER_LIKENESS and sum(map(len, said)) >= _FEWEST_STRANGER_LETTERS:
+            worded += [u for u, _ in members]
+    return worded
