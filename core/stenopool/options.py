@@ -138,8 +138,8 @@ class JobOptions(_Strict):
 
     model: str | None = Field(
         None,
-        description="A model on offer, or `auto` to choose one by the language. Locally: `parakeet`, `granite`, `best`, "
-        "a Whisper size, a Hugging Face id or a folder. "
+        description="A model on offer, or `auto` to choose one by the language. Locally: `parakeet`, "
+        "`granite`, `best`, a Whisper size, a Hugging Face id or a folder. "
         "Unset: the first on offer, which by default is `auto`.",
     )
     task: Literal["transcribe", "translate"] = Field("transcribe", description="`translate` writes English.")
@@ -170,7 +170,8 @@ class JobOptions(_Strict):
     vocabulary: tuple[str, ...] = Field(
         (),
         description="Names and terms to favour, as a list or with commas. The command also takes a file. "
-        f"Parakeet and Granite take 2,000. On Whisper, they may take {MAX_PROMPT_TOKENS} tokens with the prompt.",
+        "Parakeet and Granite take 2,000. "
+        f"On Whisper, they may take {MAX_PROMPT_TOKENS} tokens with the prompt.",
     )
     no_context: bool = Field(
         True,
