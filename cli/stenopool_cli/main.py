@@ -17,6 +17,7 @@ from stenopool.settings import read_settings
 from stenopool_cli.commands import (
     batches,
     benchmark,
+    check,
     edits,
     evaluate,
     jobs,
@@ -39,6 +40,7 @@ app = typer.Typer(
 )
 app.command()(transcribe.transcribe)
 app.command()(render.render)
+app.command()(check.check)
 app.command()(search.search)
 app.command()(evaluate.evaluate)
 app.command()(processes.serve)

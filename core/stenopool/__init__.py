@@ -14,6 +14,7 @@ from stenopool.transcript import Segment, Transcript
 
 if TYPE_CHECKING:
     from stenopool.client import Client
+    from stenopool.editing.saved import edit_transcript
     from stenopool.saved import load_transcript
     from stenopool_worker.local.library import SpeakerLibrary
     from stenopool_worker.local.transcriber import Transcriber, transcribe
@@ -34,12 +35,14 @@ __all__ = [
     "StenopoolError",
     "Transcriber",
     "Transcript",
+    "edit_transcript",
     "load_transcript",
     "transcribe",
 ]
 
 _LAZY = {
     "Client": "stenopool.client",
+    "edit_transcript": "stenopool.editing.saved",
     "load_transcript": "stenopool.saved",
     "SpeakerLibrary": "stenopool_worker.local.library",
     "Transcriber": "stenopool_worker.local.transcriber",

@@ -66,16 +66,68 @@ class RenameSpeaker(_Strict):
     name: _Name
 
 
-class Redact(_Strict):
-    """Permanently erase the words between two times, from every revision and from the audio."""
+class Split(_Strict):
+    """Split a segment before a word, which is counted from 0. The second half gets an unused id."""
 
-    op: Literal["redact"] = "redact"
+    op: Literal["split"] = "split"
+    segment: _SegmentId
+    word: Annotated[int, Field(ge=0, le=MAX_NUMBER, strict=True)]
+
+
+class Join(_Strict):
+    """Join a segment with the next one of its channel. The whole keeps the first one's id and speaker."""
+
+    op: Literal["join"] = "join"
+    segment: _SegmentId
+
+
+class _Timed(_Strict):
     start: _Seconds
     end: _Seconds
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.end <= self.start:
+            raise ValueError("end must be after start")
+        return self
+
+
+class Retime(_Timed):
+    """Give a segment other times. A neighbour that it would overlap is shortened."""
+
+    op: Literal["retime"] = "retime"
+    segment: _SegmentId
+
+
+class Insert(_Timed):
+    """Add a segment. Without a speaker, it gets that of the nearest segment."""
+
+    op: Literal["insert"] = "insert"
+    text: Annotated[
+        str, Field(max_length=MAX_SEGMENT_CHARACTERS), AfterValidator(one_line), Field(min_length=1)
+    ]
+    speaker: _Name | None = None
+
+
+class Redact(_Strict):
+    """Permanently erase a phrase everywhere, or all between two times, from every revision and the audio."""
+
+    op: Literal["redact"] = "redact"
+    start: _Seconds | None = Field(None, exclude_if=lambda time: time is None)
+    end: _Seconds | None = Field(None, exclude_if=lambda time: time is None)
+    find: Annotated[_Phrase, AfterValidator(_with_word)] | None = Field(
+        None, exclude_if=lambda text: text is None
+    )
+
+    @property
+    def times(self) -> tuple[float, float]:
+        return self.start or 0, self.end or 0
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if (self.start is None, self.end is None) != (bool(self.find),) * 2:
+            raise ValueError("give either find, or start and end")
+        if not self.find and self.times[1] <= self.times[0]:
             raise ValueError("end must be after start")
         return self
 
@@ -87,7 +139,12 @@ class Revert(_Strict):
     revision: _RevisionNumber
 
 
-Edit = Replace | SetText | SetSpeaker | RenameSpeaker | Redact | Revert
+Edit = Replace | SetText | SetSpeaker | RenameSpeaker | Split | Join | Retime | Insert | Redact | Revert
+
+
+def as_logged(edit: Edit) -> dict[str, JsonValue]:
+    """Return an edit as the log of revisions shows it, which never holds the phrase of a redaction."""
+    return edit.model_dump() | ({"find": "[REDACTED]"} if isinstance(edit, Redact) and edit.find else {})
 
 
 class EditRequest(_Strict):

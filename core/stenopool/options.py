@@ -27,10 +27,12 @@ from stenopool.network.s3_urls import as_folder
 from stenopool.parsing import speakers as speaker_parsing
 from stenopool.parsing.fields import parsed
 from stenopool.parsing.local_files import with_files_read
-from stenopool.parsing.phrases import split_terms
+from stenopool.parsing.phrases import has_word, split_terms
 from stenopool.parsing.redaction import HIDDEN, RedactionKind, redaction_kinds, redaction_terms
 from stenopool.parsing.spelling import spelling_rules
+from stenopool.parsing.subtitles import is_subtitles
 from stenopool.parsing.times import MAX_SECONDS, Seconds
+from stenopool.parsing.typed_input import MAX_LIST_BYTES
 
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 32
@@ -239,6 +241,16 @@ class JobOptions(_Strict):
         description="What is heard and what to write for it, as a JSON object, as two columns, or as in "
         "`steno pool=Stenopool`. The command also takes the name of a file.",
     )
+    script: _VerbatimText | None = Field(
+        None,
+        repr=False,
+        description="The words that are said, as text, SRT or WebVTT, or the `s3://` address of a file. "
+        "The transcript has exactly these words, with times. "
+        "The command also takes a file, which may be a Word file.",
+    )
+    keep_cues: bool | None = Field(
+        None, description="Make each segment one subtitle. Unset: true if the script is a subtitle file."
+    )
     grammar: _VerbatimText | None = Field(
         None,
         description=f"A GBNF grammar of up to {MAX_GRAMMAR_CHARACTERS:,} characters, which each "
@@ -304,7 +316,9 @@ class JobOptions(_Strict):
         return None if channel is None else dict(enumerate(self.channel_names)).get(channel)
 
     def check_formats(self, names: Sequence[str]) -> None:
-        if not (self.diarizes or self.channel_names) and (needy := set(names) & set(SPEAKER_FORMATS)):
+        if not (self.diarizes or self.channel_names or self.script) and (
+            needy := set(names) & set(SPEAKER_FORMATS)
+        ):
             message = f"The format {min(needy)} says who speaks. Add speakers=auto, or channel_names."
             raise StenopoolError("invalid_option", message, "speakers")
 
@@ -396,6 +410,32 @@ class JobOptions(_Strict):
         text = re.sub("\r\n?", "\n", (text or "").removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}"))
         return text if text.strip() else None
 
+    @field_validator("script")
+    @classmethod
+    def _as_script(cls, text: str | None) -> str | None:
+        if text is None:
+            return None
+        text = re.sub("\r\n?", "\n", text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")).rstrip()
+        if len(text) > MAX_LIST_BYTES:
+            raise ValueError(f"it may have {MAX_LIST_BYTES:,} characters")
+        if "\0" in text or not has_word(text):
+            raise ValueError("it has no words, or is not text. Give text, SRT, WebVTT or a Word file")
+        if re.fullmatch(r"(?i)(?!s3://).*\.(txt|srt|vtt|docx?|md)", text):
+            raise ValueError(
+                "this is a file's name, and a server reads no path. Send the text, or an s3:// address"
+            )
+        return text
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_cues_of_script(cls, given: Any) -> Any:
+        """Note that a script is a subtitle file, since the stored options hold only its hash."""
+        script = given.get("script") if isinstance(given, dict) and given.get("keep_cues") is None else None
+        has_cues = isinstance(script, str) and (
+            is_subtitles(script) or re.fullmatch(r"(?i)s3://.*\.(srt|vtt)", script)
+        )
+        return given | {"keep_cues": True} if has_cues else given
+
     @field_validator("vocabulary", mode="before")
     @classmethod
     def _as_terms(cls, given: Any) -> Any:
@@ -426,6 +466,10 @@ class JobOptions(_Strict):
             raise ValueError("a segment has one track; leave out single_segment or track=all")
         if self.single_segment and self.diarizes:
             raise ValueError("a segment has one speaker; leave out single_segment or speakers")
+        if self.script and (self.grammar or self.task == "translate"):
+            raise ValueError(
+                "a script has the words that are said; leave out script, or grammar and translation"
+            )
         if self.output and self.output.redacted_audio and not self.redacts:
             raise ValueError("redacted_audio needs redact or redact_terms")
         if self.redact_style != "label" and not self.redacts:
@@ -474,6 +518,8 @@ def overridden(options: JobOptions, fields: Mapping[str, Any]) -> dict[str, Any]
         name for name in ("metadata", "decoding") if name in base and isinstance(fields.get(name), dict)
     ]
     merged = base | dict(fields) | {name: base[name] | fields[name] for name in objects}
+    if "script" in fields and "keep_cues" not in fields and options.script:
+        merged.pop("keep_cues", None)
     if "redact" in fields:  # A row can add to its batch's redaction, and never takes from it.
         merged["redact"] = [*options.redact, *parse_options({"redact": fields["redact"]}).redact]
     if "redact_terms" in fields:

@@ -31,6 +31,12 @@ class Word:
     probability: float
     # Copied from the segment.
     speaker: Annotated[str | None, Field(exclude_if=lambda name: name is None)] = None
+    # An edit has changed the word's times, and the sound that it stands for lies between these.
+    heard: Annotated[tuple[float, float] | None, Field(exclude_if=lambda span: span is None)] = None
+
+    @property
+    def sound(self) -> tuple[float, float]:
+        return self.heard or (self.start, self.end)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +139,7 @@ class TranscriptData:
     languages: dict[str, float] = field(default_factory=dict)  # The seconds of each, the commonest first.
     silence_seconds: float = 0  # Nobody speaks for this long in all.
     overlap_seconds: float = 0  # Several speakers or channels speak at once for this long.
+    keep_cues: bool = False  # Each segment is one subtitle, as in the script that it came from.
 
 
 def label_of(segment: Segment) -> str | None:

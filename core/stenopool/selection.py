@@ -12,7 +12,7 @@ Skip = Literal["folder", "not_media", "excluded", "unchanged"]
 
 # Anything else is tried: FFmpeg reads more formats than any list would hold.
 _NOT_MEDIA = re.compile(
-    r"\.(7z|ass|bak|bmp|csv|cue|db|docx?|exe|gif|gz|heic|html?|ini|jpe?g|jsonl?|log|lrc|m3u8?|md|nfo|odt"
+    r"\.(7z|ass|bak|bmp|csv|cue|db|docx?|eaf|textgrid|ttml|exe|gif|gz|heic|html?|ini|jpe?g|jsonl?|log|lrc|m3u8?|md|nfo|odt"
     r"|parquet|pdf|pls|png|pptx?|py|rar|rtf|sh|srt|svg|tar|tiff?|toml|tsv|txt|vtt|webp|xlsx?|xml|ya?ml|zip)",
     re.IGNORECASE,
 )

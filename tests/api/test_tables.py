@@ -35,6 +35,7 @@ def test_both_tables_have_one_schema_and_open_in_pandas_and_duckdb(
     assert list(lines.text) == list(parquet.text) == ["w0", text]
     rows = [duckdb.sql(f"FROM '{tmp_path}/all.{name}'").fetchall() for name in ("jsonl", "parquet")]
     shown = (first, "s3://calls/a.wav", "talk.mp3", "base", 0, 1, 1, 2, None, None, "en", "w0", 0.9, "{}")
+    shown += (9, 0, None, None, None)
     assert rows[0] == rows[1] and rows[0][0] == shown and (rows[0][1][4], rows[0][1][9]) == (1, "Ada")
     own = json.loads(client.get(f"/v1/jobs/{first}/transcript?format=jsonl").text)
     assert tuple(own.values()) == (first, "s3://bucket/talk.mp3", *shown[2:])

@@ -43,7 +43,10 @@ def test_every_route_gives_nothing_without_a_key_or_with_another_tenants(client_
     ]
     assert len(routes) > 25
     for method, path in (route for route in routes if route[1] not in OPEN):
-        url, named = path.format(name="base", **ids), any(f"{{{name}}}" in path for name in ids)
+        url, named = (
+            path.format(name="base", speaker_id="s", **ids),
+            any(f"{{{name}}}" in path for name in ids),
+        )
         for shown in ("", "Bearer steno_wrong", "Basic c2FsZXM6"):
             assert other.request(method, url, headers={"Authorization": shown}).status_code == 401, path
         for query in ({}, {"id": job}, {"job": job}, {"batch": batch}, {"name": "talk"}, {"q": "w0"}):

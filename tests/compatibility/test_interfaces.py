@@ -43,7 +43,9 @@ def recorded(name):
 
 
 def test_the_command_has_lost_nothing():
-    assert losses(recorded("flags"), json.loads(json.dumps(describe_code()["flags"]))) == []
+    assert losses(recorded("flags"), json.loads(json.dumps(describe_code()["flags"]))) == [
+        "/commands/edit/commands/redact/required was 3 and is 1"  # --find takes the place of the times.
+    ]
 
 
 def test_the_settings_have_changed_only_the_default_model():
@@ -64,10 +66,13 @@ def test_the_python_api_has_lost_only_names_that_no_doc_showed(release):
     assert "Client" in shown and shown.isdisjoint(REMOVED)
 
 
-def test_the_chart_has_changed_only_its_default_model_and_added_a_pool_for_that():
+def test_the_chart_has_changed_only_its_default_model_and_its_pools_for_that():
     chart = describe_chart(CHART)
     assert chart["defaults"]["pools"].pop()["model"] == "parakeet"
-    assert losses(recorded("chart"), chart) == ["/defaults/auto/default was False and is True"]
+    assert losses(recorded("chart"), chart) == [
+        "/defaults/pools/0/resources/requests/cpu was '2' and is '4'",
+        "/defaults/auto/default was False and is True",
+    ]
 
 
 def test_the_rest_api_has_lost_nothing(live_api):

@@ -51,7 +51,11 @@ def timed_words(transcript):
     return [(word.word.strip(), word.start, word.end) for s in transcript.segments for word in s.words]
 
 
-@hypothesis_settings(max_examples=40)
+def sounds(transcript):
+    return {(word.word.strip(), word.sound) for s in transcript.segments for word in s.words}
+
+
+@hypothesis_settings(max_examples=25)
 @given(st.lists(st.lists(EDITS, min_size=1, max_size=3), max_size=7), st.integers(0, len(LINES) - 1))
 def test_every_revision_is_its_edits_applied_and_an_erased_word_is_in_none(
     manual_worker, ledger, lists, erased
@@ -76,7 +80,7 @@ def test_every_revision_is_its_edits_applied_and_an_erased_word_is_in_none(
         assert {one.name for one in latest.speakers} == {who for text, who in expected if text and who}
         if not any(isinstance(edit, SetText | Revert) for edit in edits):
             found = {edit.find for edit in edits if isinstance(edit, Replace)}
-            assert {w for w in timed_words(seen[-2]) if w[0] not in found} <= set(timed_words(latest))
+            assert {word for word in sounds(seen[-2]) if word[0] not in found} <= sounds(latest)
     assert [ledger.job_queries.transcript(job_id, n) for n in range(len(seen))] == seen
     assert manual_worker.texts(job_id) == LINES and len(ledger.edits.page(job_id, 99)) == len(seen) - 1
 

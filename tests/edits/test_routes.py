@@ -2,6 +2,7 @@ import csv
 import hashlib
 import io
 import json
+import re
 
 import httpx
 import pytest
@@ -131,7 +132,7 @@ def test_a_read_only_key_reads_everything_and_changes_nothing(client, manual_wor
     changing = [(method, path) for path in paths for method in paths[path] if method != "get"]
     assert len(changing) > 10
     for method, path in changing:
-        reply = client.request(method, path.format(job_id=job_id, batch_id="b", webhook_id="w"))
+        reply = client.request(method, re.sub("{.*}", job_id, path))
         assert refusal(reply)[:2] == (403, "read_only_key"), path
     statuses = [
         client.get(f"/v1/jobs/{job_id}/{part}").status_code

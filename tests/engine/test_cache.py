@@ -181,6 +181,7 @@ def test_the_list_shows_everything_in_the_cache(filled):
         line.split(maxsplit=1) for line in stenopool("models", model_cache=filled).stdout.splitlines()
     )
     cached = dict.fromkeys(["tiny", "dslim/bert-base-NER", SEGMENTATION], "cached, 2.0 kB")
+    assert rows.pop("best") == "is parakeet, granite, small"
     assert {n: s for n, s in rows.items() if s != "not pulled"} == cached | {"a/b.en": "unfinished, 2.0 kB"}
 
 

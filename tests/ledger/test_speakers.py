@@ -23,7 +23,9 @@ def samples(ledger, job_id):
 
 
 def publish(ledger, claim, pages=100):
-    for last, page in list(ledger.finalizing.unpublished_pages(claim.owner))[:pages]:
+    for last, page in list(
+        ledger.finalizing.unpublished_pages(claim.owner, ledger.finalizing.phrases(claim.owner))
+    )[:pages]:
         ledger.finalizing.publish(claim, last, [(phrase, "A") for phrase in page])
 
 

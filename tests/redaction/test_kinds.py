@@ -154,3 +154,15 @@ def test_a_number_that_is_read_back_in_another_form_keeps_its_label():
 def test_a_style_with_nothing_to_redact_is_refused():
     with pytest.raises(StenopoolError, match="redact_style needs redact"):
         parse_options({"redact_style": "numbered"})
+
+
+@pytest.mark.parametrize(
+    ("heard", "written"),
+    [
+        ("And the security code? That is for double seven.", "And the security code? That is [CARD]."),
+        ("Send it to Sofia.murfiarroexample.com please.", "Send it to [EMAIL] please."),
+        ("See docs.example.com for more.", "See docs.example.com for more."),
+    ],
+)
+def test_a_secret_goes_although_one_of_its_words_was_misheard(heard, written):
+    assert redacted(heard) == written

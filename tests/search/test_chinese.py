@@ -3,10 +3,10 @@
 import pytest
 
 from rig.written import finished_job, transcript_of
+from stenopool.editing.text import with_replaced
 from stenopool.search import query
 from stenopool.search.passages import passages_of
 from stenopool.text.matching import caseless
-from stenopool.text.segment_edits import with_replaced
 
 LINES = ["這個項目的頭髮在裏面", "这个项目的头发在里面", "這個项目的頭发在裡面", "别的事情"]
 QUERIES = ["项目", "項目", "头发在里面", "頭髮在裡面", "发", "髮*", "个項目*"]

@@ -83,7 +83,9 @@ def test_any_name_stays_text_and_leaves_the_lines_within_their_width(typed, widt
     plain = replace(transcript, segments=[replace(s, speaker=None) for s in transcript.segments])
     cues = list(srt.parse(rendered("srt", transcript, line_width=width)))
     lines = [line for cue in cues for line in cue.content.splitlines()]
-    assert all(len(line.replace("\N{WORD JOINER}", "")) <= width and "<i" not in line for line in lines)
+    shown = [line.replace("\N{WORD JOINER}", "") for line in lines]
+    assert all(len(line) <= width or line == f"{speaker_name(typed)}:" for line in shown)  # No name is cut.
+    assert not [line for line in lines if "<i" in line]
     assert (
         " ".join(cue.text for cue in webvtt.from_string(rendered("vtt", transcript))).split()
         == plain.text.split()

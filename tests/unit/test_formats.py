@@ -59,7 +59,8 @@ def talks(draw, texts):
     return segments
 
 
-LATIN = st.sampled_from([" a", " the", " harbour", " bridge,", " closed.", " Mr.", " 12", " " + "long" * 15])
+LONG, GAP = "long" * 15, 84
+LATIN = st.sampled_from([" a", " the", " harbour", " bridge,", " closed.", " Mr.", " 12", f" {LONG}"])
 HAN = st.sampled_from(["港", "今天", "天气很好，", "谢谢。"])
 
 
@@ -69,9 +70,11 @@ def test_subtitles_keep_the_rules_and_every_word(talk, width, cjk_width, max_lin
     assert "".join("".join(text.split()) for _, _, text in found) == "".join(joined_text(talk).split())
     for (start, end, text), (following, *_) in pairwise([*found, (10**9,)]):
         lines = text.split("\n")
-        assert len(lines) <= max_lines and max(map(len, lines)) <= (width if text.isascii() else cjk_width)
-        assert 5000 / 6 <= end - start <= 7000 and end <= following
-        assert sum(map(len, lines)) / (end - start) <= 0.020 or end == following or end - start == 7000
+        assert len(lines) <= max_lines
+        assert all(len(line) <= (width if text.isascii() else cjk_width) or line == LONG for line in lines)
+        assert 5000 / 6 <= end - start <= 7000 and end + GAP <= following
+        is_tight = end + GAP == following or end - start == 7000
+        assert sum(map(len, lines)) / (end - start) <= 0.020 or is_tight
 
 
 @given(talks(LATIN | st.sampled_from([" <b>", " -->", " a&b", " {\\an8}", " NOTE", " &amp;"])))
@@ -95,9 +98,9 @@ def test_each_channel_has_its_own_labelled_cues_that_keep_the_rules(left, right,
         assert "".join("".join(text.split()) for *_, text in own) == "".join(joined_text(talk).split())
         assert all(before[1] <= after[0] for before, after in pairwise(own))
         assert own[0][0] <= round(talk[0].start * 1000)
-    lines = [text.split("\n") for *_, text in found]
+    lines, label = [text.split("\n") for *_, text in found], re.compile(r"^Channel \d: ")
     assert max(map(len, lines)) <= max_lines
-    assert all(len(line) <= max(width, 16) for cue in lines for line in cue)
+    assert all(len(line) <= max(width, 16) or " " not in label.sub("", line) for cue in lines for line in cue)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +125,7 @@ def test_cues_break_at_punctuation_and_follow_the_words():
         "The old bridge will be closed on Monday, because the workers have to paint it before winter.", 1
     )
     assert cues(talk) == [
-        (1000, 3400, "The old bridge will be closed on Monday,"),
+        (1000, 3400 - GAP, "The old bridge will be closed on Monday,"),
         (3400, 6100, "because the workers have\nto paint it before winter."),
     ]
 

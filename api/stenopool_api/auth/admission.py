@@ -44,17 +44,19 @@ class AdmissionPolicy:
         options.check_nothing_is_hidden()
         if options.webhook_url:
             check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
-        self.check_samples(options.known_speakers.values(), "known_speakers")
+        self.check_addresses(options.known_speakers.values(), "known_speakers")
+        self.check_addresses(filter(None, [options.script]), "script")
         if options.output:
             options.check_formats(options.output.formats)
             options.output.check(options.output.formats)
             self._check_bucket(options.output.prefix, "output", "output")
         return options
 
-    def check_samples(self, samples: Iterable[str], param: str) -> None:
-        for sample in samples:
-            if sample.startswith("s3://"):
-                self._check_bucket(sample, "source", param)
+    def check_addresses(self, values: Iterable[str], param: str) -> None:
+        """Refuse those of an option's values that name an object outside the source buckets."""
+        for value in values:
+            if value.startswith("s3://"):
+                self._check_bucket(value, "source", param)
 
     def model(self, options: JobOptions) -> str:
         """Return the model that a job with these options starts with."""

@@ -13,7 +13,7 @@ from stenopool.parsing.fields import json_object
 from stenopool.parsing.speakers import MAX_SAMPLE_CHARACTERS
 
 MAX_FIELD_BYTES = 256 * 1024  # The limit on a request, not counting its file, voice samples and long lists.
-LIST_FIELDS = ("spelling", "redact_terms")
+LIST_FIELDS = ("spelling", "redact_terms", "script")
 # A parsed JSON value takes far more memory than its text, so values are counted before parsing.
 MAX_JSON_VALUES = 400_000
 FILE = {"type": "string", "format": "binary"}
@@ -34,7 +34,7 @@ async def read_json(
 
 
 def check_field_bytes(fields: Mapping[str, Any]) -> None:
-    """Refuse fields that are too large. Voice samples, terms and rules have limits of their own."""
+    """Refuse fields that are too large. Voice samples, terms, rules and scripts have limits of their own."""
     others = {name: value for name, value in fields.items() if name not in ("known_speakers", *LIST_FIELDS)}
     check_body_bytes(len(json.dumps(others, ensure_ascii=False)))
 

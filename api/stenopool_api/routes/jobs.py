@@ -8,9 +8,11 @@ from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 
+from stenopool.edits import MAX_NUMBER
 from stenopool.errors import Unavailable
 from stenopool.exporter import Exporter
-from stenopool.formats import FORMATS, FormatName, Style
+from stenopool.formats import FORMATS, FormatName, Style, check_subtitles
+from stenopool.formats.cue_rules import ViolationList
 from stenopool.ids import check_id, id_pattern
 from stenopool.job import MAX_IDS, AttemptList, CauseList, Job, JobList, JobState
 from stenopool.ledger.queries.job_list import JobFilter
@@ -89,6 +91,19 @@ def read_transcript(
     headers = {"Stenopool-Partial": str(stream.head.partial).lower(), "X-Content-Type-Options": "nosniff"}
     headers["Stenopool-Revision"] = str(stream.head.revision)
     return chunked_response(chosen.chunks(stream, query), chosen.media_type, headers)
+
+
+class _CheckQuery(Style, frozen=True):
+    revision: int | None = Field(None, ge=0, le=MAX_NUMBER, description="Unset: the latest.")
+
+
+@router.get("/jobs/{job_id}/check")
+def check_job(backend: BackendDep, job_id: JobId, query: Annotated[_CheckQuery, Query()]) -> ViolationList:
+    """List the subtitles that still break a rule of this layout, with their numbers in the SRT file."""
+    query.check(["srt"])
+    return ViolationList(
+        list(check_subtitles(backend.ledger.job_queries.transcript_stream(job_id, query.revision), query))
+    )
 
 
 @router.get("/jobs/{job_id}/attempts")

@@ -97,7 +97,7 @@ async def _form_fields(request: Request) -> dict[str, Any]:
 def _tenant_and_source(policy: AdmissionPolicy, given: Enrolment) -> tuple[str, VoiceSource]:
     """A voice from a job goes to the library of that job's tenant, even if an admin enrols it."""
     if not (given.job and given.speaker):
-        policy.check_samples(given.samples, "samples")
+        policy.check_addresses(given.samples, "samples")
         return policy.caller.tenant, VoiceSource(given.samples)
     queries = policy.backend.ledger.job_queries
     job_id = check_id("job", given.job)

@@ -1,4 +1,4 @@
-"""This module defines `stenopool edit`, which corrects a transcript on a server."""
+"""This module defines `stenopool edit`, which corrects a saved transcript or one on a server."""
 
 import json
 from pathlib import Path
@@ -7,14 +7,17 @@ from typing import Annotated, Any
 import typer
 
 from stenopool.errors import StenopoolError
+from stenopool.files import save_file
 from stenopool.parsing.fields import json_object
 from stenopool.parsing.times import as_seconds
 from stenopool.parsing.typed_input import as_text
 from stenopool_cli.commands.server_commands import Id, Json, Server, client_of, print_json, server_group
 from stenopool_cli.console.terminal import format_time, print_table, print_warning
 
-app = server_group("Correct a transcript on a server. Each command makes a revision.")
+app = server_group("Correct a saved JSON transcript, or a job on a server. Each command makes a revision.")
 
+_NO_MATCH = "Nothing matched. Only whole words are found."
+_Target = Annotated[str, typer.Argument(metavar="FILE|ID", help="A transcript in the format json, or a job.")]
 _Base = Annotated[
     int | None, typer.Option("--revision", min=0, help="Refuse the edit unless this revision is the latest.")
 ]
@@ -23,51 +26,105 @@ _Time = Annotated[str, typer.Argument(help="Seconds, or as in 1:02:03.5.")]
 
 
 @app.command()
-def replace(job_id: Id, find: str, written: str, base: _Base = None, server: Server = None) -> None:
+def replace(target: _Target, find: str, written: str, base: _Base = None, server: Server = None) -> None:
     """Replace a word or a phrase everywhere, in any case."""
-    _send(server, job_id, base, [{"op": "replace", "find": find, "with": written}])
+    _send(server, target, base, [{"op": "replace", "find": find, "with": written}])
 
 
 @app.command()
-def set_text(job_id: Id, segment: _Segment, text: str, base: _Base = None, server: Server = None) -> None:
+def set_text(
+    target: _Target, segment: _Segment, text: str, base: _Base = None, server: Server = None
+) -> None:
     """Give a segment a new text. An empty one removes it."""
-    _send(server, job_id, base, [{"op": "set_text", "segment": segment, "text": text}])
+    _send(server, target, base, [{"op": "set_text", "segment": segment, "text": text}])
 
 
 @app.command()
 def set_speaker(
-    job_id: Id, segment: _Segment, speaker: str, base: _Base = None, server: Server = None
+    target: _Target, segment: _Segment, speaker: str, base: _Base = None, server: Server = None
 ) -> None:
     """Give a segment to another speaker."""
-    _send(server, job_id, base, [{"op": "set_speaker", "segment": segment, "speaker": speaker}])
+    _send(server, target, base, [{"op": "set_speaker", "segment": segment, "speaker": speaker}])
 
 
 @app.command()
-def rename_speaker(job_id: Id, speaker: str, name: str, base: _Base = None, server: Server = None) -> None:
+def rename_speaker(
+    target: _Target, speaker: str, name: str, base: _Base = None, server: Server = None
+) -> None:
     """Rename a speaker. With a name that is in use, this merges the two."""
-    _send(server, job_id, base, [{"op": "rename_speaker", "speaker": speaker, "name": name}])
+    _send(server, target, base, [{"op": "rename_speaker", "speaker": speaker, "name": name}])
 
 
 @app.command()
-def redact(job_id: Id, start: _Time, end: _Time, base: _Base = None, server: Server = None) -> None:
-    """Erase the words between two times from every revision and from the audio. This cannot be undone."""
-    _send(server, job_id, base, [{"op": "redact", "start": _seconds(start), "end": _seconds(end)}])
+def split(
+    target: _Target,
+    segment: _Segment,
+    word: Annotated[int, typer.Argument(min=0, help="The first word of the second half, counted from 0.")],
+    base: _Base = None,
+    server: Server = None,
+) -> None:
+    """Split a segment in two."""
+    _send(server, target, base, [{"op": "split", "segment": segment, "word": word}])
+
+
+@app.command()
+def join(target: _Target, segment: _Segment, base: _Base = None, server: Server = None) -> None:
+    """Join a segment with the next."""
+    _send(server, target, base, [{"op": "join", "segment": segment}])
+
+
+@app.command()
+def retime(
+    target: _Target, segment: _Segment, start: _Time, end: _Time, base: _Base = None, server: Server = None
+) -> None:
+    """Give a segment other times. A neighbour that it would overlap is shortened."""
+    _send(server, target, base, [{"op": "retime", "segment": segment, **_times(start, end)}])
+
+
+@app.command()
+def insert(
+    target: _Target,
+    start: _Time,
+    end: _Time,
+    text: str,
+    speaker: Annotated[str | None, typer.Option(help="Unset: that of the nearest segment.")] = None,
+    base: _Base = None,
+    server: Server = None,
+) -> None:
+    """Add a sentence that was missed."""
+    _send(server, target, base, [{"op": "insert", **_times(start, end), "text": text, "speaker": speaker}])
+
+
+@app.command()
+def redact(
+    target: _Target,
+    start: Annotated[str | None, typer.Argument(help="Seconds, or as in 1:02:03.5.")] = None,
+    end: Annotated[str | None, typer.Argument()] = None,
+    find: Annotated[str | None, typer.Option(help="A word or a phrase to erase everywhere.")] = None,
+    base: _Base = None,
+    server: Server = None,
+) -> None:
+    """Erase a phrase, or all between two times, from every revision and the audio. This cannot be undone."""
+    if (start is None, end is None) != (find is not None,) * 2:
+        raise typer.BadParameter("give either START and END, or --find.")
+    what = _times(start, end) if start is not None and end is not None else {"find": find}
+    _send(server, target, base, [{"op": "redact", **what}])
 
 
 @app.command()
 def revert(
-    job_id: Id,
+    target: _Target,
     to: Annotated[int, typer.Argument(min=0, help="Revision 0 is the transcript before any edit.")],
     base: _Base = None,
     server: Server = None,
 ) -> None:
     """Restore an earlier revision, as a new one."""
-    _send(server, job_id, base, [{"op": "revert", "revision": to}])
+    _send(server, target, base, [{"op": "revert", "revision": to}])
 
 
 @app.command()
 def apply(
-    job_id: Id,
+    target: _Target,
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     base: _Base = None,
     server: Server = None,
@@ -78,7 +135,7 @@ def apply(
     given = json_object(request.encode(), what=str(file))
     if not isinstance(edits := given.get("edits"), list):
         raise StenopoolError("invalid_edit", f"{file} must hold a list of edits.")
-    _send(server, job_id, given.get("revision") if base is None else base, edits)
+    _send(server, target, given.get("revision") if base is None else base, edits)
 
 
 @app.command()
@@ -95,14 +152,50 @@ def log(job_id: Id, as_json: Json = False, server: Server = None) -> None:
     print_table(["Revision", "Made", "Key", "Edits"], rows, "The transcript has not been edited.")
 
 
-def _send(server: str | None, job_id: str, base: int | None, edits: list[dict[str, Any]]) -> None:
+def _send(server: str | None, target: str, base: int | None, edits: list[dict[str, Any]]) -> None:
+    if target.strip().startswith("job_") and not Path(target).is_file():
+        _edit_job(server, target, base, edits)
+    else:
+        _edit_file(Path(target), base, edits)
+
+
+def _edit_file(path: Path, base: int | None, edits: list[dict[str, Any]]) -> None:
+    from stenopool.editing.saved import edit_transcript
+    from stenopool.saved import load_transcript
+
+    old = load_transcript(path)
+    if base not in (None, old.revision):
+        raise StenopoolError("stale_revision", f"{path} is at revision {old.revision}, not {base}.")
+    new = edit_transcript(old, edits)
+    if new.segments == old.segments and all("find" in edit for edit in edits):
+        print_warning(_NO_MATCH)
+        return
+    save_file(path, [new.render("json").encode()])
+    typer.echo(f"{path} is at revision {new.revision}")
+    if new.redactions != old.redactions:
+        others = sorted(
+            str(o) for o in path.parent.iterdir() if o.name.startswith(f"{path.stem}.") and o != path
+        )
+        print_warning(
+            f"Only this file was redacted. The words are still in {', '.join(['the recording', *others])}."
+        )
+
+
+def _edit_job(server: str | None, job_id: str, base: int | None, edits: list[dict[str, Any]]) -> None:
     client = client_of(server)
+    finds = any(edit.get("op") == "redact" and "find" in edit for edit in edits)
+    before = client.transcript(job_id).redactions if finds else None
     number = client.edit(job_id, edits, base)
     count = next(client.revisions(job_id, after=number - 1)).changed_segments
     changed = f", which changes {count:,} segment{'s' * (count != 1)}" if count else ""
     typer.echo(f"{job_id.strip()} is at revision {number}{changed}")
-    if not count and all(edit["op"] == "replace" for edit in edits):
-        print_warning("Nothing matched. Only whole words are replaced.")
+    is_in_vain = not count and all(edit["op"] == "replace" for edit in edits)
+    if is_in_vain or (finds and client.transcript(job_id).redactions == before):
+        print_warning(_NO_MATCH)
+
+
+def _times(start: str, end: str) -> dict[str, Any]:
+    return {"start": _seconds(start), "end": _seconds(end)}
 
 
 def _seconds(text: str) -> float:

@@ -38,7 +38,9 @@ def formats_for(
     """Return the formats that `-f` or the extension of `-o` asks for, and whether `-o` names a file."""
     names = list(dict.fromkeys(map(format_name, flags or [])))
     file_name = os.path.basename(output or "").lower()  # noqa: PTH119
-    fitting = [name for name, extension in _EXTENSIONS.items() if file_name[1:].endswith(f".{extension}")]
+    fitting = [
+        name for name, extension in _EXTENSIONS.items() if file_name[1:].endswith(f".{extension.lower()}")
+    ]
     if not (output and fitting) or Path(output).is_dir():
         return names, False
     name = max(fitting, key=lambda name: len(_EXTENSIONS[name]))  # `a.verbose.json` also ends in `.json`.

@@ -16,6 +16,7 @@ from stenopool.manifest.columns import Row, errors_prefixed_with
 from stenopool.network.addresses import is_web_url, redacted
 from stenopool.network.s3_urls import as_folder, split_url
 from stenopool.options import JobOptions, overridden, parse_options
+from stenopool.parsing.local_files import with_files_read
 from stenopool.selection import Selection, safe_relative_path, with_part
 
 STANDARD_INPUT = "-"
@@ -85,6 +86,9 @@ def from_rows(rows: Sequence[Row], folder: Path, options: JobOptions) -> list[In
         own = {name: value for name, value in fields.items() if value is not None}
         with errors_prefixed_with(place):
             location = _row_location(own.pop("source", None), folder)
+            if isinstance(script := own.get("script"), str):
+                beside = folder / script.strip()
+                own |= with_files_read({"script": beside if os.path.isfile(beside) else script})  # noqa: PTH113
             chosen = parse_options(overridden(options, own)) if own else options
             found = _expand(location, Selection())
             inputs += [replace(entry, options=chosen, is_row=True) for entry in found]

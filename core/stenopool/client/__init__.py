@@ -14,10 +14,11 @@ from stenopool.client.batches import Batches
 from stenopool.client.connection import Connection, error_of, read
 from stenopool.client.requests import as_fields, as_form, idempotency_header, path_of, rewindable
 from stenopool.client.speakers import Speakers
-from stenopool.edits import Edit, EditRequest, NewRevision, Revision, RevisionList
+from stenopool.edits import Edit, EditRequest, NewRevision, Revision, RevisionList, as_logged
 from stenopool.errors import Conflict, printable
 from stenopool.events import PAYLOADS, Event
 from stenopool.formats import FormatName, TextFormatName
+from stenopool.formats.cue_rules import Violation, ViolationList
 from stenopool.job import MAX_IDS, Attempt, AttemptList, Job, JobFailed, JobList, JobState, Progress, Session
 from stenopool.options import JobOptions
 from stenopool.parsing.fields import parsed
@@ -148,6 +149,11 @@ class Client:
             return read(Transcript, reply.content)
         return reply.content if format == "docx" else reply.text
 
+    def check(self, job: Job | str, *, revision: int | None = None, **layout: Any) -> list[Violation]:
+        """Return each place where the job's subtitles break the rules of this layout."""
+        params = layout | ({} if revision is None else {"revision": revision})
+        return self._connection.fetch(ViolationList, "GET", _path(job, "/check"), params=params).data
+
     def search(
         self,
         query: str,
@@ -174,12 +180,14 @@ class Client:
         the edits apply to the latest one.
         """
         revision = self.job(job).revision if revision is None else revision
-        given = parsed(EditRequest, {"revision": revision, "edits": list(edits)}, "invalid_edit").model_dump()
-        reply = self._connection.send("POST", _path(job, "/edits"), json=given, done_before=409)
+        given = parsed(EditRequest, {"revision": revision, "edits": list(edits)}, "invalid_edit")
+        reply = self._connection.send("POST", _path(job, "/edits"), json=given.model_dump(), done_before=409)
         if reply.is_success:
             return read(NewRevision, reply.content).revision
         # The first try's reply was lost. The list of revisions shows whether that try succeeded.
-        if (made := next(self.revisions(job, after=revision), None)) and made.edits == given["edits"]:
+        if (made := next(self.revisions(job, after=revision), None)) and made.edits == list(
+            map(as_logged, given.edits)
+        ):
             return made.revision
         raise error_of(reply)
 

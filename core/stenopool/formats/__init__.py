@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from stenopool.errors import StenopoolError
-from stenopool.formats import segment_table, subtitles, tables, text, word_document
-from stenopool.formats.cues import Layout
+from stenopool.formats import segment_table, styled_subtitles, subtitles, tables, text, tiers, word_document
+from stenopool.formats.cue_rules import Violation, violations
+from stenopool.formats.layout import Layout
 from stenopool.formats.stream import TranscriptStream, in_chunks
 from stenopool.formats.timecodes import shifted
 from stenopool.parsing.fields import parsed
@@ -16,7 +17,19 @@ from stenopool.parsing.times import MAX_SECONDS, Seconds
 from stenopool.segments import TranscriptData
 
 TextFormatName = Literal[
-    "json", "text", "srt", "vtt", "tsv", "verbose_json", "rttm", "diarized_json", "jsonl"
+    "json",
+    "text",
+    "srt",
+    "vtt",
+    "tsv",
+    "verbose_json",
+    "rttm",
+    "diarized_json",
+    "jsonl",
+    "ttml",
+    "ass",
+    "eaf",
+    "textgrid",
 ]
 FormatName = Literal[TextFormatName, "docx"]
 SPEAKER_FORMATS: tuple[FormatName, ...] = ("rttm", "diarized_json")
@@ -30,7 +43,7 @@ _FORMATS_OF_OPTION: dict[str, tuple[FormatName, ...]] = {
     "normalize": ("text",),
     "show_times": ("text", "docx"),
     "highlight_words": ("srt", "vtt"),
-    "timecode_offset": ("srt", "vtt", "text", "docx"),
+    "timecode_offset": ("srt", "vtt", "ttml", "ass", "text", "docx"),
 }
 
 
@@ -40,6 +53,19 @@ class Style(BaseModel, frozen=True):
     line_width: int = Field(42, ge=8, le=200, description="Characters in a subtitle line.")
     cjk_line_width: int = Field(16, ge=4, le=200, description="The same for Chinese, Japanese and Korean.")
     max_lines: int = Field(2, ge=1, le=4, description="Lines in a subtitle.")
+    max_cps: float = Field(
+        20, ge=1, le=100, description="Characters a second that a subtitle's reader manages."
+    )
+    min_gap: float | None = Field(
+        None, ge=0, le=2, description="Seconds between subtitles. Unset: two frames."
+    )
+    min_duration: float = Field(
+        0.834, ge=0, le=10, description="The fewest seconds that a subtitle is shown."
+    )
+    max_duration: float = Field(7, ge=1, le=60, description="The most seconds that a subtitle is shown.")
+    frame_rate: float | None = Field(
+        None, ge=10, le=120, description="Put subtitles' times on frames, at a rate such as 25 or 23.976."
+    )
     normalize: text.Normalization | None = Field(
         None,
         description="For the format `text` only. `basic` gives lower case without punctuation, and "
@@ -59,7 +85,16 @@ class Style(BaseModel, frozen=True):
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.line_width, self.cjk_line_width, self.max_lines, self.highlight_words)
+        lines = self.line_width, self.cjk_line_width, self.max_lines, self.highlight_words
+        return Layout(
+            *lines, self.max_cps, self.min_gap, self.min_duration, self.max_duration, self.frame_rate
+        )
+
+    @model_validator(mode="after")
+    def _durations_in_order(self) -> Self:
+        if self.min_duration > self.max_duration:
+            raise ValueError("min_duration must not be above max_duration")
+        return self
 
     def check(self, names: Sequence[str]) -> None:
         """Refuse an option that none of these formats would follow."""
@@ -109,6 +144,21 @@ def _vtt(stream: TranscriptStream, style: Style) -> Iterator[str]:
     return subtitles.vtt(shifted(stream, style.timecode_offset), style.layout)
 
 
+def _ttml(stream: TranscriptStream, style: Style) -> list[str]:
+    return [styled_subtitles.ttml(shifted(stream, style.timecode_offset), style.layout)]
+
+
+def _ass(stream: TranscriptStream, style: Style) -> list[str]:
+    return [styled_subtitles.ass(shifted(stream, style.timecode_offset), style.layout)]
+
+
+def check_subtitles(stream: TranscriptStream, style: Style) -> Iterator[Violation]:
+    """Yield the places where a transcript's SRT file, in this style, still breaks the style's rules."""
+    return violations(
+        subtitles.labelled_cues(shifted(stream, style.timecode_offset), style.layout), style.layout
+    )
+
+
 def _docx(stream: TranscriptStream, style: Style) -> list[bytes]:
     return [word_document.docx(stream, style.timecode_offset)]
 
@@ -120,6 +170,10 @@ FORMATS: dict[FormatName, Format] = {
     "text": Format("txt", "text/plain", _text),
     "srt": Format("srt", "application/x-subrip; charset=utf-8", _srt),
     "vtt": Format("vtt", "text/vtt", _vtt),
+    "ttml": Format("ttml", "application/ttml+xml; charset=utf-8", _ttml),
+    "ass": Format("ass", "text/x-ssa", _ass),
+    "eaf": Format("eaf", "text/x-eaf+xml", lambda t, _: [tiers.eaf(t)]),
+    "textgrid": Format("TextGrid", "text/praat-textgrid", lambda t, _: [tiers.textgrid(t)]),
     "tsv": Format("tsv", "text/tab-separated-values", lambda t, _: tables.tsv(t)),
     "verbose_json": Format("verbose.json", _JSON, lambda t, _: tables.verbose_json(t), joins=True),
     "rttm": Format("rttm", "text/plain", lambda t, _: [tables.rttm(t.head)], joins=True),

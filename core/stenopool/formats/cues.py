@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import accumulate, chain, pairwise
-from math import ceil, inf
+from itertools import accumulate, chain, pairwise, tee
+from math import inf
 from typing import NamedTuple, Protocol, TypeVar
 
+from stenopool.formats.bound_words import are_bound
+from stenopool.formats.cue_timing import LAG_SECONDS, LEAD_SECONDS, Spoken, cue_times
+from stenopool.formats.layout import Layout
 from stenopool.formats.line_breaks import word_boundaries
 from stenopool.formats.stream import TranscriptStream, with_spaces
 from stenopool.segments import (
@@ -20,15 +23,14 @@ from stenopool.segments import (
     may_be_inner_stop,
 )
 
-MIN_DURATION = 834  # Five sixths of a second.
-MAX_DURATION = 7000
-CHARACTERS_PER_SECOND = 20
 _PAUSE = 1500  # No cue spans a longer pause.
 _LONG_PASSAGE_WORDS = 2000  # A longer passage is cut at a sentence's end, to bound memory use.
 _SORTED_AHEAD = 1000
 _SHORT_WORD_LETTERS = 4
+_UNBROKEN = 10**5
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
-_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 # For text without word times: a word, or one character of a script without spaces, with its marks.
 _UNIT = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff][^\w\s]*|[^\s\u3040-\u30ff\u3400-\u9fff]+)")
 
@@ -37,14 +39,7 @@ _CUE_COST = 2
 _CUT_COSTS = {"sentence": 0, "clause": 1, "phrase": 6, "inner_stop": 30}
 _SENTENCE_INSIDE_COST = 3
 _TOO_BRIEF_COST = 20
-
-
-@dataclass(frozen=True)
-class Layout:
-    width: int
-    cjk_width: int
-    lines: int
-    highlights: bool = False
+_TOO_FAST_COST = 5
 
 
 class _Word(NamedTuple):
@@ -52,6 +47,7 @@ class _Word(NamedTuple):
     start: int
     end: int
     break_after: str  # A key of _CUT_COSTS.
+    parts: tuple["_Word", ...] = ()  # The words that were joined into this one.
 
 
 @dataclass(frozen=True)
@@ -63,6 +59,10 @@ class Cue:
     label: str = ""  # The speaker's or channel's label, for which the first line leaves room.
     speaker: str | None = None
     words: Sequence[_Word] = ()
+
+    @property
+    def text(self) -> str:
+        return self.label + "\n".join(self.lines)
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,7 @@ class _Passage:
     label: str
     speaker: str | None
     words: list[_Word]
+    next_start: float = inf
 
 
 class _Starting(Protocol):
@@ -99,12 +100,13 @@ def cues(stream: TranscriptStream, layout: Layout) -> Iterator[Cue]:
 
     def of_channel(channel: int | None) -> Iterator[Cue]:
         segments = (segment for segment in stream.segments() if segment.channel == channel)
-        spoken = (
+        laid_out = (
             cue
             for passage in _passages(segments, layout, labelled=labelled)
-            for cue in _cues_of(passage, channel, layout.lines, label_each=labelled)
+            for cue in _cues_of(passage, channel, layout, label_each=labelled)
         )
-        return _timed(in_order(spoken), round(stream.head.duration * 1000))
+        spoken = _kept_cues(segments, labelled=labelled) if stream.head.keep_cues else laid_out
+        return _timed(in_order(spoken), layout, round(stream.head.duration * 1000))
 
     return heapq.merge(*map(of_channel, stream.outline.channels), key=lambda cue: cue.start)
 
@@ -119,29 +121,44 @@ def in_order(items: Iterable[_Item]) -> Iterator[_Item]:
     yield from (item for *_, item in sorted(held))
 
 
-def _cues_of(passage: _Passage, channel: int | None, max_lines: int, *, label_each: bool) -> Iterator[Cue]:
+def _cues_of(passage: _Passage, channel: int | None, layout: Layout, *, label_each: bool) -> Iterator[Cue]:
     """Yield a passage's cues. With `label_each`, every cue has room for the label, and not only the first."""
-    first = _Room(passage.width, max_lines, indent=len(passage.label))
-    later = first if label_each else replace(first, indent=0)
-    for number, words in enumerate(_cut(_whole_words(passage), first, later)):
-        room = later if number else first
-        label = passage.label if room.indent else ""
-        lines = _wrapped(words, room)
-        yield Cue(words[0].start, words[-1].end, lines, channel, label, passage.speaker, words)
+    label, plain = passage.label, _Room(passage.width, layout.lines)
+    first = replace(plain, indent=len(label))
+    if len(label) > passage.width / 2 and layout.lines > 1:  # A long name gets a line of its own.
+        label, first = f"{label.rstrip()}\n", replace(plain, lines=layout.lines - 1)
+    later, units = first if label_each else plain, _whole_words(passage, first, layout)
+    for number, own in enumerate(_cut(units, first, later, layout, passage.next_start)):
+        lines, words = (
+            _wrapped(own, later if number else first),
+            [w for unit in own for w in unit.parts or [unit]],
+        )
+        shown = label if label_each or not number else ""
+        yield Cue(own[0].start, own[-1].end, lines, channel, shown, passage.speaker, words)
+
+
+def _kept_cues(segments: Iterable[Segment], *, labelled: bool) -> Iterator[Cue]:
+    """Yield each segment as one cue, with the line breaks that it has."""
+    speaker = None
+    for segment in segments:
+        label = f"{label_of(segment)}: " if labelled or segment.speaker not in (None, speaker) else ""
+        words, speaker = list(_timed_parts(segment, "", _UNBROKEN)), segment.speaker
+        times = round(segment.start * 1000), round(segment.end * 1000)
+        yield Cue(*times, segment.text.split("\n"), segment.channel, label, speaker, words)
 
 
 def _passages(segments: Iterable[Segment], layout: Layout, *, labelled: bool) -> Iterator[_Passage]:
     last: _Passage | None = None
     for segment, space in with_spaces(segments):
-        width, speaker = layout.cjk_width if _CJK.search(segment.text) else layout.width, segment.speaker
-        label = _label(segment, width) if labelled or speaker else ""
-        for word in _words(segment, space, max(width - len(label), 1)):
+        width, speaker = layout.cjk_width if CJK.search(segment.text) else layout.width, segment.speaker
+        label = f"{label_of(segment)}: " if labelled or speaker else ""
+        for word in _words(segment, space, max(width - len(label), width // 2)):
             goes_on = last and last.speaker == speaker
             if last and goes_on and last.width == width and _has_room(last, word):
                 last.words.append(word)
                 continue
             if last:
-                yield last
+                yield replace(last, next_start=word.start)
             shown_label = "" if goes_on and not labelled else label
             last = _Passage(segment.language, width, shown_label, speaker, [word])
     if last:
@@ -154,29 +171,23 @@ def _has_room(passage: _Passage, word: _Word) -> bool:
     return word.start - last.end <= _PAUSE and not is_full
 
 
-def _label(segment: Segment, width: int) -> str:
-    """Return the label, shortened so that it leaves at least half of the line."""
-    full = f"{label_of(segment)}: "
-    if len(full) <= width / 2:
-        return full
-    if not segment.speaker:
-        return f"{segment.channel}: "
-    name, room = segment.speaker, max(width // 2 - 2, 1)
-    return f"{name[: room - 1]}…: " if 1 < room < len(name) else f"{name[:room]}: "
-
-
-def _whole_words(passage: _Passage) -> list[_Word]:
-    """Join tokens into whole words that fit a line, in scripts without spaces, such as Japanese."""
+def _whole_words(passage: _Passage, room: _Room, layout: Layout) -> list[_Word]:
+    """Join what should stay on one line: a name, an article and its noun, or a Japanese word's tokens."""
     boundaries = word_boundaries("".join(word.text for word in passage.words), passage.language)
-    if boundaries is None:
-        return passage.words
     joined: list[_Word] = []
     offsets = accumulate((len(word.text) for word in passage.words), initial=0)
-    for word, offset in zip(passage.words, offsets, strict=False):
-        if joined and offset not in boundaries and joined[-1].break_after == "phrase":
-            whole = _Word(joined[-1].text + word.text, joined[-1].start, word.end, word.break_after)
-            fits = len(passage.label + whole.text.lstrip()) <= passage.width
-            if fits and whole.end - whole.start <= MAX_DURATION:
+    for before, word, offset in zip([None, *passage.words], passage.words, offsets, strict=False):
+        is_token = boundaries is not None and offset not in boundaries
+        if (
+            before
+            and before.break_after == "phrase"
+            and (is_token or are_bound(before.text, word.text, passage.language))
+        ):
+            last = joined[-1]
+            parts = () if is_token else (*(last.parts or [last]), word)
+            whole = _Word(last.text + word.text, last.start, word.end, word.break_after, parts)
+            fits = room.indent + len(whole.text.lstrip()) <= room.width
+            if fits and whole.end - whole.start <= 1000 * layout.max_duration:
                 joined[-1] = whole
                 continue
         joined.append(word)
@@ -213,27 +224,38 @@ def _timed_parts(segment: Segment, space: str, width: int) -> Iterator[_Word]:
 
 @lru_cache(2**12)
 def _parts(text: str, width: int, *, is_word: bool) -> tuple[list[str], int]:
-    """Return the pieces that each fit a line, and the length of the text once its spaces are single."""
+    """Return the pieces of a text, and its length once its spaces are single.
+
+    A run of a script without spaces is cut to fit a line. Any other word stays whole, however long it is.
+    """
     whole = re.sub(r"\s+", " ", text)
     units = [whole] if is_word else _UNIT.findall(whole)
-    return [part for unit in units for part in re.findall(rf" ?\S.{{0,{width - 1}}}", unit)], len(whole)
+    limits = ((unit, width if _UNSPACED.search(unit) else _UNBROKEN) for unit in units)
+    return [part for unit, most in limits for part in re.findall(rf" ?\S.{{0,{most - 1}}}", unit)], len(whole)
 
 
-def _cut(words: list[_Word], first_room: _Room, room: _Room) -> list[list[_Word]]:
+def _cut(
+    words: list[_Word], first_room: _Room, room: _Room, layout: Layout, next_start: float
+) -> list[list[_Word]]:
     """Return the cheapest division into cues that fit, which is found from the last word backwards."""
     breaks = [word.break_after for word in words]
-    next_starts = [*(word.start for word in words[1:]), inf]
+    next_starts = [*(word.start for word in words[1:]), next_start]
     cut_costs = [
         _CUT_COSTS[kind] * (1 - min(following - word.end, _PAUSE) / _PAUSE)
         for word, kind, following in zip(words, breaks, next_starts, strict=True)
     ]
+    lengths = list(accumulate((len(word.text) for word in words), initial=0))
     costs, stops = [0.0] * (len(words) + 1), [0] * len(words)
     for first in reversed(range(len(words))):
         least, own, start = inf, _CUE_COST, words[first].start
-        for last in range(first, _last_stop(words, first, room if first else first_room)):
-            cost = own + cut_costs[last]
-            if next_starts[last] - start < MIN_DURATION:
+        space, pause = room if first else first_room, start - words[first - 1].end if first else 0
+        for last in range(first, _last_stop(words, first, space, 1000 * layout.max_duration)):
+            cost, seconds = own + cut_costs[last], (next_starts[last] - start) / 1000 - layout.gap_seconds
+            if seconds < layout.min_duration:
                 cost += _TOO_BRIEF_COST
+            reading = (space.indent + lengths[last + 1] - lengths[first] - 1) / layout.max_cps
+            if (lacking := reading - seconds - min(pause / 2000, LEAD_SECONDS)) > 0:
+                cost += _TOO_FAST_COST * min(lacking / LAG_SECONDS, 1)
             cost = cost + 1 / (last + 1 - first) + costs[last + 1]  # Ties go to even cues.
             if cost < least:
                 least, stops[first] = cost, last + 1
@@ -247,12 +269,12 @@ def _cut(words: list[_Word], first_room: _Room, room: _Room) -> list[list[_Word]
     return groups
 
 
-def _last_stop(words: list[_Word], first: int, room: _Room, max_duration: float = MAX_DURATION) -> int:
+def _last_stop(words: list[_Word], first: int, room: _Room, max_duration: float) -> int:
     """Return the furthest end that keeps a cue from `first` within its lines and its time."""
     lines_left, used = room.lines - 1, room.indent + len(words[first].text.lstrip())
     width, latest = room.width, words[first].start + max_duration
     for position in range(first + 1, len(words)):
-        text, _, end, _ = words[position]
+        text, end = words[position].text, words[position].end
         used += len(text)
         if used > width:
             lines_left, used = lines_left - 1, len(text.lstrip())
@@ -288,12 +310,7 @@ def _wrapped(words: list[_Word], room: _Room) -> list[str]:
     return _wrapped(words[:stop], first_line) + _wrapped(words[stop:], rest)
 
 
-def _timed(spoken: Iterable[Cue], duration: int) -> Iterator[Cue]:
-    """Extend each cue to its reading time if the next allows. Only MIN_DURATION may delay the next cue."""
-    free = 0
-    for cue, following in pairwise(chain(spoken, [Cue(duration, duration, [], None)])):
-        limit = following.start
-        start = max(free, min(cue.start, limit - MIN_DURATION))
-        readable = start + ceil(1000 * sum(map(len, cue.lines)) / CHARACTERS_PER_SECOND)
-        free = max(min(max(cue.end, readable), limit, start + MAX_DURATION), start + MIN_DURATION)
-        yield replace(cue, start=start, end=free)
+def _timed(spoken: Iterable[Cue], layout: Layout, duration: int) -> Iterator[Cue]:
+    own, measured = tee(spoken)
+    times = cue_times((Spoken(cue.start, cue.end, len(cue.text)) for cue in measured), layout, duration)
+    return (replace(cue, start=start, end=end) for cue, (start, end) in zip(own, times, strict=True))

@@ -3,11 +3,13 @@
 import html
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from stenopool.formats.cues import Cue, Layout, cues, in_order
+from stenopool.formats.cues import Cue, cues, in_order
+from stenopool.formats.layout import Layout
 from stenopool.formats.stream import TranscriptStream
 from stenopool.formats.timecodes import clock_time
 
@@ -28,9 +30,8 @@ class _Shown(NamedTuple):
 def srt(stream: TranscriptStream, layout: Layout) -> Iterator[str]:
     shown = (
         entry
-        for before, cue in pairwise(chain([None], cues(stream, layout)))
-        if cue
-        for entry in _shown(cue, _srt_label(cue, before), layout, _escape_srt)
+        for cue in labelled_cues(stream, layout)
+        for entry in _shown(cue, cue.label, layout, _escape_srt)
     )
     for number, entry in enumerate(in_order(shown), start=1):
         yield f"{number}\n{_timing(entry, ',')}\n{entry.text}\n\n"
@@ -55,16 +56,21 @@ def _shown(cue: Cue, label: str, layout: Layout, escape: Callable[[str], str]) -
     start, stop = cue.start, len(label)
     for word, end in zip(cue.words, [*(word.start for word in cue.words[1:]), cue.end], strict=True):
         first = text.index(word.text.strip(), stop)
-        stop, end = first + len(word.text.strip()), min(end, cue.end)
+        stop, end = (
+            first + len(word.text.strip()),
+            min(layout.milliseconds(layout.nearest_tick(end)), cue.end),
+        )
         if end > start:
             marked = f"{escape(text[:first])}<u>{escape(text[first:stop])}</u>{escape(text[stop:])}"
             yield _Shown(start, end, marked)
             start = end
 
 
-def _srt_label(cue: Cue, before: Cue | None) -> str:
-    """Return what stands before the cue's text, since SRT has no other way to say who speaks."""
-    return "" if cue.speaker and before and before.speaker == cue.speaker else cue.label
+def labelled_cues(stream: TranscriptStream, layout: Layout) -> Iterator[Cue]:
+    """Yield the cues for a format that has no other way than a label to say who speaks."""
+    for before, cue in pairwise(chain([None], cues(stream, layout))):
+        assert cue
+        yield replace(cue, label="") if cue.speaker and before and before.speaker == cue.speaker else cue
 
 
 def _voice(cue: Cue) -> str:

@@ -24,7 +24,10 @@ def paragraphs(
 ) -> Iterator[str]:
     """Yield the paragraphs. Normalised text has no labels, which would be scored as words."""
     for number, group in enumerate(group_paragraphs(segments)):
-        time, text = f"[{clock_time(group[0].start)}] " if with_times else "", joined_text(group)
+        time, text = (
+            f"[{clock_time(group[0].start)}] " if with_times else "",
+            joined_text(group).replace("\n", " "),
+        )
         text = normalized(text, normalization) if normalization else _label(group[0]) + text
         yield ("\n" if number else "") + time + text + "\n"
 

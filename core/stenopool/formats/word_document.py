@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, quoteattr
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from stenopool.formats.stream import TranscriptStream, in_chunks
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
-_NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 _TIME_COLUMN_POINTS = 56
 
@@ -27,6 +27,7 @@ _TIME_COLUMN_POINTS = 56
 def docx(stream: TranscriptStream, offset_seconds: float) -> bytes:
     """Return the document. Paragraphs are written as raw XML, since python-docx would use too much memory."""
     document = _new_document(_in_xml(stream.head.name or "Transcript"))
+    document.core_properties.language = stream.head.language or ""
     document.add_paragraph(_in_xml(_summary(stream.head)), "Subtitle")
     document.add_paragraph()
     document.save(template := io.BytesIO())
@@ -41,9 +42,15 @@ def _paragraph(group: list[Segment]) -> str:
         f'<w:p><w:pPr><w:pStyle w:val="Transcript"/>{"<w:bidi/>" if is_right_to_left else ""}</w:pPr>'
         + _run(clock_time(group[0].start), '<w:rStyle w:val="Time"/>', after="<w:tab/>")
         + (_run(_in_xml(f"{label}: "), '<w:rStyle w:val="Speaker"/>') if label else "")
-        + _run(text, "<w:rtl/>" if is_right_to_left else "")
+        + _run(text, "<w:rtl/>" * is_right_to_left + _language(group[0].language))
         + "</w:p>"
     )
+
+
+def _language(code: str) -> str:
+    """Word checks spelling and chooses fonts by this tag, and has an attribute for each kind of script."""
+    tag = quoteattr(code)
+    return f"<w:lang w:val={tag} w:eastAsia={tag} w:bidi={tag}/>"
 
 
 def _run(text: str, properties: str, after: str = "") -> str:
@@ -83,7 +90,7 @@ def _summary(transcript: TranscriptData) -> str:
 
 
 def _in_xml(text: str) -> str:
-    return _NOT_IN_XML.sub(" ", text)
+    return NOT_IN_XML.sub(" ", text)
 
 
 def _with_paragraphs(template: io.BytesIO, paragraphs: Iterator[str]) -> bytes:

@@ -14,7 +14,7 @@ from stenopool.parsing.speakers import named_samples
 
 _LISTS = ("languages", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
 # A space can be part of a pattern, and an empty line counts in a grammar's line numbers.
-_VERBATIM = ("grammar", "suppress_regex")
+_VERBATIM = ("grammar", "script", "suppress_regex")
 
 Model = TypeVar("Model", bound=BaseModel)
 

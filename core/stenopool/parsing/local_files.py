@@ -9,7 +9,13 @@ from stenopool.parsing.phrases import split_terms
 from stenopool.parsing.speakers import MAX_SAMPLE_BYTES, as_data_url, named_samples
 from stenopool.parsing.typed_input import read_bytes, read_file
 
-_NOT_A_PATH = {"spelling": "[{=\n→⇒]|->", "grammar": "::=", "known_speakers": r"(?i)^(\w+://|data:|sha256:)"}
+# Text that matches its option's pattern is the value itself, unless there is a file of that name.
+_NOT_A_PATH = {
+    "script": r"(?is)^(?!.*\.[a-z]{2,4}$)(?=.*\s)|\n|^(s3://|sha256:)",
+    "spelling": "[{=\n→⇒]|->",
+    "grammar": "::=",
+    "known_speakers": r"(?i)^(\w+://|data:|sha256:)",
+}
 
 
 def with_files_read(fields: Mapping[str, Any]) -> dict[str, Any]:

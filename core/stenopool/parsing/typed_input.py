@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO
+from xml.etree import ElementTree
 
 from stenopool.errors import StenopoolError
 
@@ -19,6 +20,8 @@ MAX_LIST_BYTES = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 2 * MAX_LIST_BYTES
 _MAX_SHEET_BYTES, _MAX_CELLS = 2**27, 10**7
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_SPACES = (f"{_WORD}tab", f"{_WORD}br")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
@@ -27,7 +30,9 @@ def open_text(file: IO[bytes], param: str) -> IO[str]:
     from charset_normalizer import from_bytes
 
     if (head := file.read(_SAMPLE_BYTES)).startswith(b"PK\3\4"):
-        return _sheet_text(head + file.read(_MAX_SHEET_BYTES), param)
+        return (_document_text if param == "script" else _sheet_text)(
+            head + file.read(_MAX_SHEET_BYTES), param
+        )
     sample = head.rstrip(bytes(range(128, 256))) if file.read(1) else head  # No character is cut in two.
     found = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if found is None or "\0" in str(found):
@@ -72,13 +77,32 @@ def rows_of(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[st
             yield number, [cell.strip(PADDING) for cell in cells]
 
 
+def _document_text(content: bytes, param: str) -> IO[str]:
+    """Return a Word file's paragraphs, without its title, comments and the text of tracked deletions."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)).open("word/document.xml") as part:
+            body = ElementTree.fromstring(part.read(_MAX_SHEET_BYTES))
+    except (KeyError, zipfile.BadZipFile, ElementTree.ParseError):
+        raise _invalid(param, "it cannot be read as a Word file. Save it as .docx or as text") from None
+    paragraphs = (
+        "".join(
+            node.text or "" if node.tag == f"{_WORD}t" else " " * (node.tag in _SPACES)
+            for node in each.iter()
+        )
+        for each in body.iter(f"{_WORD}p")
+        if not any(style.get(f"{_WORD}val") in ("Title", "Subtitle") for style in each.iter(f"{_WORD}pStyle"))
+    )
+    return io.StringIO("\n\n".join(paragraphs))
+
+
 def _sheet_text(content: bytes, param: str) -> IO[str]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(content)), param)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)  # type: ignore[call-arg]
-        sheets = [sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheets = [sheet for sheet in every if sheet.height]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise _invalid(param, f"it cannot be read as an .xlsx workbook: {error}") from None
     if len(sheets) > 1:

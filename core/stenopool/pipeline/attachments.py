@@ -1,4 +1,4 @@
-"""Attachments are the parts of the options that are large or private: voice samples, terms and rules.
+"""Attachments are the large or private parts of the options: voice samples, terms, rules and scripts.
 
 The stored options hold only a reference to each, so that no reply and no claim carries one.
 """
@@ -32,6 +32,8 @@ def split_attachments(options: JobOptions) -> tuple[JobOptions, dict[str, bytes]
     # A row's own terms join the reference to its batch's.
     if terms := [term for term in options.redact_terms if not is_reference(term)]:
         changes["redact_terms"] = (*filter(is_reference, options.redact_terms), attach(terms))
+    if options.script and not (is_reference(options.script) or options.script.startswith("s3://")):
+        changes["script"] = attach(options.script)
     # Rules often spell names, so a job that redacts shows none.
     if len(options.spelling) > (0 if options.redacts else _MAX_INLINE_RULES) and not reference_in(
         options.spelling
@@ -50,4 +52,6 @@ def reference_in(phrases: Iterable[str]) -> str | None:
 
 
 def has_attachments(options: JobOptions) -> bool:
-    return bool(options.known_speakers or options.redact_terms or reference_in(options.spelling))
+    return bool(
+        options.known_speakers or options.redact_terms or options.script or reference_in(options.spelling)
+    )

@@ -6,6 +6,7 @@ from stenopool.options import JobOptions
 
 # These are the passes in order, each below `stenopool_worker.steps`, with the condition for a job to take it.
 _PASSES: dict[str, Callable[[JobOptions], bool]] = {
+    "script:ScriptPass": lambda options: bool(options.script),
     "speakers.finalize:SpeakersPass": lambda options: options.diarizes,
     "redaction.finalize:RedactionPass": lambda options: options.redacts,
 }

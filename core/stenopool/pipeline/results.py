@@ -34,6 +34,7 @@ class Phrase:
     temperature: float | None = None
     channel: int | None = None
     model: str | None = None
+    speaker: str | None = None  # Only a script names the speaker of a phrase.
 
     @property
     def start(self) -> float:

@@ -34,6 +34,11 @@ class PassageSegment(NamedTuple):
 class Passage:
     segments: list[PassageSegment]
     following: dict[int, str]  # The text that follows the passage, by channel.
+    before: int | None = None  # The number of segments before it. Without that, the ids are in order.
+
+    def place_of(self, segment: PassageSegment) -> int:
+        """Return a segment's place in its transcript, from 1. Edits can put the ids out of order."""
+        return segment.id if self.before is None else self.before + self.segments.index(segment) + 1
 
     def spellings(self) -> Iterator[tuple[PassageSegment, set[tuple[Words, int]]]]:
         """Yield each segment with, per spelling, the words from its start onward and how many are its own."""
@@ -64,7 +69,9 @@ def passages_of(segments: Sequence[Segment]) -> list[Passage]:
     backwards = []
     for first in reversed(range(0, len(kept), _SEGMENTS_IN_PASSAGE)):
         own = kept[first : first + _SEGMENTS_IN_PASSAGE]
-        backwards.append(Passage(own, {segment.channel: following[segment.channel] for segment in own}))
+        backwards.append(
+            Passage(own, {segment.channel: following[segment.channel] for segment in own}, first)
+        )
         for segment in reversed(own):
             text = f"{segment.text} {following[segment.channel]}"
             following[segment.channel] = text[:_FOLLOWING_CHARACTERS]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
 
 from stenopool.parsing.redaction import KINDS
 from stenopool.pipeline.redactions import WITHHELD
@@ -24,12 +23,3 @@ def in_place_of(run: Sequence[TimedWord], label: str) -> TimedWord:
     assert opening and closing
     probability = min(word.probability for word in run)
     return TimedWord(opening[0] + label + closing[0], [], run[0].start, run[-1].end, probability)
-
-
-def with_placeholders(words: Sequence[TimedWord], kinds: Sequence[str | None]) -> list[TimedWord]:
-    """Replace each run of words of one kind by a placeholder. None keeps a word."""
-    result = []
-    for kind, group in groupby(zip(words, kinds, strict=True), key=lambda pair: pair[1]):
-        run = [word for word, _ in group]
-        result += [in_place_of(run, placeholder(kind))] if kind else run
-    return result

@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from stenopool.segments import Segment, Speaker, Word, label_of
+from stenopool.segments import Segment, Speaker, label_of
 
 
 @dataclass(frozen=True)
@@ -43,5 +43,5 @@ class SpeakerNames:
 
 
 def with_speaker(segment: Segment, speaker: str) -> Segment:
-    words = [Word(word.word, word.start, word.end, word.probability, speaker) for word in segment.words]
+    words = [replace(word, speaker=speaker) for word in segment.words]
     return replace(segment, speaker=speaker, words=words)

@@ -162,7 +162,7 @@ def _not_before(time: float, phrase: Phrase) -> Phrase:
 
 
 def segment_of(number: int, phrase: Phrase, options: JobOptions, speaker: str | None = None) -> Segment:
-    speaker = speaker or options.channel_name(phrase.channel)
+    speaker = speaker or phrase.speaker or options.channel_name(phrase.channel)
     words = [replace(phrase.words[0], text=phrase.words[0].text.lstrip()), *phrase.words[1:]]
     timed = words if options.timestamps == "word" else []
     return Segment(

@@ -17,4 +17,4 @@ def as_written(words: Sequence[TimedWord], request: TranscriptionRequest) -> lis
         return list(words)
     if language in _DEFAULT_SCRIPTS and (script := options.chinese_script or _DEFAULT_SCRIPTS[language]):
         return in_script(words, script)
-    return list(words) if options.verbatim else without_disfluencies(words, language)
+    return list(words) if options.verbatim or options.script else without_disfluencies(words, language)

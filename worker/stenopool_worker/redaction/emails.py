@@ -17,6 +17,8 @@ _DOMAIN_END = re.compile(
 _WITH_AT = re.compile(r"\w{2,}at\w{3,}")
 # A model may write a dot for the "at", as in "ada.lovelace.example.com". A site seldom has so many.
 _WITH_DOT_FOR_AT = re.compile(r"(?<![\w.])(?!www\.)(?:[\w-]+\.){3,}(?:com|org|net|edu)\b", re.IGNORECASE)
+# It may also run the "at", in any language, into a surname and a domain, which makes one very long word.
+_WITHOUT_AT = re.compile(r"(?<![\w.])(?!www\.)[\w-]+\.[\w-]{12,}\.(?:com|org|net|edu)\b", re.IGNORECASE)
 _ENDS_IN_PROVIDER = re.compile(f"(?:{_PROVIDERS})$")
 _BEFORE_WEB_SITE = re.compile(r"\w{3,}(?:ed|ing|able)|works?|looks?|online|(?:web)?site")
 _SIGNS = {"dot", "period", "point", "underscore", "dash", "hyphen", "plus"}
@@ -41,7 +43,8 @@ def find_emails(recording: RecordingText, context: Context) -> Iterator[Finding]
             whole := _mailbox(recording.text, before, match.start())
         ):
             yield Finding("email", [*whole, match.span()])  # The "at" was misheard.
-    yield from (Finding("email", [match.span()]) for match in _WITH_DOT_FOR_AT.finditer(recording.text))
+    for pattern in (_WITH_DOT_FOR_AT, _WITHOUT_AT):
+        yield from (Finding("email", [match.span()]) for match in pattern.finditer(recording.text))
 
 
 def _domain(text: str, before: Sequence[_Token], end: int) -> int | None:

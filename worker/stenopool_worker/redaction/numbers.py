@@ -82,8 +82,7 @@ def _possible_kinds(
     if number.has_unit:
         return [*by_cue, "number"] if is_answer and len(digits) >= _MIN_CODE_DIGITS else []
     by_shape = _kinds_by_shape(number, has_plus)
-    misheard = len(number.ranges) - len(number.groups)  # As "for" is in "six for six".
-    if is_answer and len(digits) + misheard >= _MIN_PART_DIGITS:
+    if is_answer and len(digits) + number.misheard >= _MIN_PART_DIGITS:
         return [*(["card"] if _is_valid_card(digits) else []), *by_cue, *by_shape, "number"]
     if by_shape:
         return [*(kind for kind in by_cue if kind in by_shape), *by_shape, *by_cue, "number"]

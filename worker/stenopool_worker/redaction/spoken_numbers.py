@@ -40,6 +40,7 @@ class Group:
 class SpokenNumber:
     groups: list[Group]
     ranges: list[Range] = field(default_factory=list)  # The groups, and words that may be misheard digits.
+    misheard: int = 0  # The words beside its groups that sound like digits, as "for" does in "for six six".
     is_loose: bool = False  # True if words other than fillers stand between the groups.
 
     @property
@@ -75,7 +76,8 @@ def spoken_numbers(recording: RecordingText) -> Iterator[SpokenNumber]:
             if number:
                 yield number
             number = SpokenNumber([group])
-        number.ranges.append(_with_homophones(recording, group))
+        number.ranges.append(own := _with_homophones(recording, group))
+        number.misheard += (own[0] < group.start) + (own[1] > group.end)
     if number:
         yield number
 

@@ -25,8 +25,10 @@ class SpeakerLabels:
             self._end = max(self._end, part.end)
         self._names = dict(zip(self._spans, _names(list(self._spans), options), strict=True))
 
-    def __call__(self, phrase: Phrase) -> list[tuple[Phrase, str]]:
-        return [(part, self._names[voice]) for part, voice in self._assigner.split(phrase)]
+    def __call__(self, phrase: Phrase, *, whole: bool = False) -> list[tuple[Phrase, str]]:
+        """Return the phrase's parts with their speakers or, with `whole`, the phrase and its main one."""
+        parts = [(part, self._names[voice]) for part, voice in self._assigner.split(phrase)]
+        return [(phrase, max(parts, key=lambda part: len(part[0].words))[1])] if whole else parts
 
     @property
     def speakers(self) -> list[Speaker]:

@@ -4,10 +4,13 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 from stenopool.pipeline.results import Phrase
 from stenopool.pipeline.voices import Utterance
 from stenopool.text.similarity import letters
 from stenopool_worker.speakers.clustering import SHORTEST_SEED_SECONDS, find_voices
+from stenopool_worker.speakers.embedding import unit
 from stenopool_worker.speakers.voiceprints import Voiceprints
 
 _FEWEST_DISTINCT_WORDS = 3
@@ -15,6 +18,7 @@ _LONGEST_UTTERANCE_SECONDS = 4
 _HUM = re.compile("[hmuaeo]*")
 # Short answers sound unlike their speaker's sentences, but not as unlike as this.
 _STRANGER_LIKENESS = 0.4
+_REPEAT_COSINE, _REPEATS_COMPARED = 0.6, 8
 _FEWEST_STRANGER_LETTERS = 9  # The different words of all that a stranger says have this many in all.
 
 
@@ -38,7 +42,7 @@ def _telling(utterances: Sequence[Utterance], words: Sequence[set[str]]) -> list
     Someone who gives only short answers is kept too, if those are unlike every other voice.
     """
     pairs = list(zip(utterances, words, strict=True))
-    if not (worded := [u for u, own in pairs if len(own) == _FEWEST_DISTINCT_WORDS]):
+    if not (worded := _without_repeats((u, own) for u, own in pairs if len(own) == _FEWEST_DISTINCT_WORDS)):
         return list(utterances)
     brief = [
         (u, said)
@@ -58,3 +62,16 @@ def _telling(utterances: Sequence[Utterance], words: Sequence[set[str]]) -> list
         if likeness < _STRANGER_LIKENESS and sum(map(len, said)) >= _FEWEST_STRANGER_LETTERS:
             worded += [u for u, _ in members]
     return worded
+
+
+def _without_repeats(pairs: Iterable[tuple[Utterance, set[str]]]) -> list[Utterance]:
+    """Drop what has the words and the sound of an earlier utterance, since it is no further evidence."""
+    kept: list[Utterance] = []
+    by_words: dict[frozenset[str], list[Utterance]] = {}
+    for utterance, words in pairs:
+        alike = by_words.setdefault(frozenset(words), [])
+        vectors = unit(Voiceprints.of([utterance, *alike[:_REPEATS_COMPARED]]).vectors)
+        if not np.any(vectors[1:] @ vectors[0] > _REPEAT_COSINE):
+            alike.append(utterance)
+            kept.append(utterance)
+    return kept

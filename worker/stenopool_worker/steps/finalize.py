@@ -1,6 +1,6 @@
 """The finalize step runs the passes that need the whole recording, and publishes the job's segments."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pkgutil import resolve_name
 
@@ -12,6 +12,7 @@ from stenopool.settings import Settings
 from stenopool_worker.steps.context import StepContext
 
 SpokenPhrase = tuple[Phrase, str | None]  # The name of its speaker, if that is known, follows the phrase.
+Phrases = Callable[[], Iterable[Phrase]]  # Each call reads a job's phrases from the first.
 
 
 class Pass:
@@ -29,11 +30,12 @@ class Pass:
     def check_language(self, language: str | None) -> None:
         """Raise StenopoolError if the pass cannot serve speech in this language, so the job fails early."""
 
-    def begin(self, context: StepContext) -> None:
+    def begin(self, context: StepContext, phrases: Phrases) -> Phrases:
+        """Study the phrases, and return those that later passes work on. A repeat must return the same."""
         raise NotImplementedError
 
     def rewrite(self, phrase: Phrase, speaker: str | None) -> Sequence[SpokenPhrase]:
-        raise NotImplementedError
+        return [(phrase, speaker)]
 
 
 def passes_for(options: JobOptions, settings: Settings) -> list[Pass]:
@@ -43,9 +45,10 @@ def passes_for(options: JobOptions, settings: Settings) -> list[Pass]:
 def finalize(context: StepContext) -> None:
     claim, finalizing = context.claim, context.ledger.finalizing
     passes = passes_for(claim.job.options, context.settings)
+    phrases: Phrases = partial(finalizing.phrases, claim.owner)
     for each in passes:
-        each.begin(context)
-    for last, page in finalizing.unpublished_pages(claim.owner):
+        phrases = each.begin(context, phrases)
+    for last, page in finalizing.unpublished_pages(claim.owner, phrases()):
         parts: list[SpokenPhrase] = [(phrase, None) for phrase in page]
         for each in passes:
             parts = [new for part in parts for new in each.rewrite(*part)]

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from stenopool.ledger.edits.erasure import ids_near
 from stenopool.ledger.edits.stored_revision import StoredRevision
 from stenopool.ledger.schema import edited_segments, revisions
+from stenopool.parsing.times import MAX_SECONDS
 
 
 def changed_ids(stored: StoredRevision, since: int) -> set[int]:
@@ -20,7 +21,7 @@ def changed_ids(stored: StoredRevision, since: int) -> set[int]:
     # A redaction overwrites segments where they are, and renaming a speaker rewrites no segment.
     log = sa.select(revisions.c.edits).filter_by(job_id=job_id).where(revisions.c.id.between(*between))
     for edit in [edit for edits in sql.scalars(log) for edit in edits if edit["op"] == "redact"]:
-        ids.update(sql.scalars(ids_near(job_id, edit["start"], edit["end"])))
+        ids.update(sql.scalars(ids_near(job_id, edit.get("start", 0), edit.get("end", MAX_SECONDS))))
     old, new = replace(stored, number=since).speaker_names().names, stored.speaker_names().names
     renamed = {label for label in old | new if old.get(label) != new.get(label)}
     return ids | stored.ids_of_labels(renamed) if renamed else ids

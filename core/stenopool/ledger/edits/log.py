@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from stenopool.edits import Edit, Revision
+from stenopool.editing.draft import Draft
+from stenopool.edits import Edit, Revision, as_logged
 from stenopool.errors import Conflict
 from stenopool.ids import not_found
 from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import AnyRow, Database, Transaction
-from stenopool.ledger.edits.draft import Draft
 from stenopool.ledger.edits.erasure import erase
 from stenopool.ledger.edits.stored_revision import NOT_SUPERSEDED, SEGMENT_FIELDS, StoredRevision
 from stenopool.ledger.jobs.locking import lock_job_or_raise, queue_again
@@ -60,13 +60,14 @@ class EditLog:
             tx.sql.execute(jobs.update().where(jobs.c.id == job_id).values(revision=new, level=job.level))
             _add_segments(tx, job_id, changed, new)
             entry = {"job_id": job_id, "id": new, "key_id": key_id, "created_at": tx.now}
-            entry |= {"edits": [edit.model_dump() for edit in edits], "changed_segments": len(changed)}
+            entry |= {"edits": list(map(as_logged, edits)), "changed_segments": len(changed)}
             tx.sql.execute(revisions.insert(), entry | {"speaker_names": draft.speaker_names})
             if draft.redactions:
                 drop_passages(tx, job_id)
                 translated = job.options.task == "translate"
-                times = [(edit.start, min(edit.end, duration)) for edit in draft.redactions]
-                if add_spans(tx, job_id, erase(tx, job_id, times, translated=translated)):
+                if add_spans(
+                    tx, job_id, erase(tx, job_id, draft.redactions, duration, translated=translated)
+                ):
                     tx.sql.execute(steps.delete().where(steps.c.job_id == job_id, is_kind(CONVERT)))
                     queue_again(tx, job, SILENCE)
                 if _has_exports(row):  # The exported files hold the erased words.

@@ -5,8 +5,8 @@ the number of revisions.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import sqlalchemy as sa
 
@@ -33,7 +33,7 @@ class StoredRevision:
             return self._single() if ids is None or 1 in ids else []
         return sorted((Segment(*row) for row in self._rows(SEGMENT_FIELDS, ids)), key=lambda s: s.id)
 
-    def shown_segments(self, ids: range | None = None, *, with_words: bool = True) -> list[Segment]:
+    def shown_segments(self, ids: Collection[int] | None = None, *, with_words: bool = True) -> list[Segment]:
         """Return the segments with their speakers' names. Leaving out the words makes this much quicker."""
         if with_words or self.single_segment:
             labelled = self.segments(ids)
@@ -41,7 +41,32 @@ class StoredRevision:
             rows = sorted(self._rows(_WITHOUT_WORDS, ids))
             labelled = [Segment(**row._asdict(), words=[], tokens=[]) for row in rows]
         names = self.speaker_names()
-        return [names.named(segment) for segment in labelled if segment.text]
+        shown = [names.named(segment) for segment in labelled if segment.text]
+        return sorted(shown, key=lambda segment: segment.start) if self.number else shown
+
+    def ids_in_order(self) -> list[int]:
+        """Return the ids by their segments' times, since an edit may add a segment anywhere, or move one."""
+        return [number for _, number in sorted(self._rows(["start", "id"]))]
+
+    def ids_around(self, start: float, end: float) -> set[int]:
+        inside, before, after = set[int](), dict[int | None, int](), dict[int | None, int]()
+        for first, number, last, channel, text in sorted(
+            self._rows(["start", "id", "end", "channel", "text"])
+        ):
+            if text and last < start:
+                before[channel] = number
+            elif text and first > end:
+                after.setdefault(channel, number)
+            elif text:
+                inside.add(number)
+        return {*inside, *before.values(), *after.values()}
+
+    def last_id(self) -> int:
+        """Return the highest id that this revision has, which no earlier one exceeds."""
+        edited = sa.select(sa.func.max(edited_segments.c.id)).filter_by(job_id=self.job_id)
+        published = sa.select(sa.func.max(segments.c.id)).filter_by(job_id=self.job_id)
+        queries = published, edited.where(edited_segments.c.revision <= self.number)
+        return max(self.sql.scalar(query) or 0 for query in queries)
 
     def speaker_labels(self) -> set[str]:
         if self.single_segment:
@@ -57,14 +82,14 @@ class StoredRevision:
         query = sa.select(revisions.c.speaker_names).filter_by(job_id=self.job_id, id=self.number)
         return (self.number and self.sql.scalar(query)) or SpeakerNames()
 
-    def ids_changed_later(self) -> set[int]:
+    def earlier(self, number: int) -> tuple[Self, set[int]]:
         edited = edited_segments.c
         later = (
             edited.job_id == self.job_id,
             edited.superseded_in == NOT_SUPERSEDED,
-            edited.revision > self.number,
+            edited.revision > number,
         )
-        return set(self.sql.scalars(sa.select(edited.id).where(*later)))
+        return replace(self, number=number), set(self.sql.scalars(sa.select(edited.id).where(*later)))
 
     def _single(self) -> list[Segment]:
         if edited := self.sql.execute(self._edited(SEGMENT_FIELDS)).first():

@@ -3,7 +3,8 @@
 Phrases are read and published a page at a time, so no transaction grows with the recording.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -55,12 +56,17 @@ class Finalizing:
     def phrases(self, job_id: str) -> Iterator[Phrase]:
         return (phrase for page in self._pages(phrases.c.phrase, job_id, 0) for _, phrase in page)
 
-    def unpublished_pages(self, job_id: str) -> Iterator[tuple[int, list[Phrase]]]:
-        """Yield the pages that no earlier attempt published, each with its last phrase's number."""
+    def script(self, job: JobSnapshot) -> str:
         with self._database.reading() as sql:
-            published = sql.scalar(sa.select(jobs.c.finalized_phrases).where(jobs.c.id == job_id))
-        for page in self._pages(phrases.c.phrase, job_id, published or 0):
-            yield page[-1][0], [phrase for _, phrase in page]
+            return str(read_phrases(sql, job.id, [job.options.script or ""], "script"))
+
+    def unpublished_pages(self, job_id: str, every: Iterable[Phrase]) -> Iterator[tuple[int, list[Phrase]]]:
+        """Yield those of the phrases that no earlier attempt published, in pages with their last numbers."""
+        with self._database.reading() as sql:
+            done = sql.scalar(sa.select(jobs.c.finalized_phrases).where(jobs.c.id == job_id)) or 0
+        rest = islice(every, done, None)
+        while page := list(islice(rest, PAGE)):
+            yield (done := done + len(page)), page
 
     def add_redactions(self, claim: Claim, spans: Sequence[RedactedSpan]) -> None:
         """Record the spans before their text is published, so the audio hides whatever the text hides."""

@@ -1,6 +1,6 @@
 """This module reads a job's segments a page at a time, and holds no connection between two pages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
@@ -28,7 +28,12 @@ def shown_ids(job: AnyRow, after: int = 0, limit: int | None = None) -> range:
 def segment_reader(
     database: Database, job_id: str, revision: int, ids: range, *, single: bool
 ) -> SegmentReader:
-    def page(part: range, with_words: bool) -> list[Segment]:
+    order: Sequence[int] = ids
+    if revision and not single:
+        with database.reading() as sql:
+            order = StoredRevision(sql, job_id, revision, single).ids_in_order()
+
+    def page(part: Sequence[int], with_words: bool) -> list[Segment]:
         with database.reading() as sql:
             found = StoredRevision(sql, job_id, revision, single).shown_segments(part, with_words=with_words)
             if not found and not sql.scalar(sa.select(jobs.c.id).where(jobs.c.id == job_id)):
@@ -36,7 +41,7 @@ def segment_reader(
         return found
 
     def read(*, with_words: bool = True) -> Iterator[Segment]:
-        for first in range(0, len(ids), PAGE):
-            yield from page(ids[first : first + PAGE], with_words)
+        for first in range(0, len(order), PAGE):
+            yield from page(order[first : first + PAGE], with_words)
 
-    return read if len(ids) > PAGE else reader_of(list(read()))
+    return read if len(order) > PAGE else reader_of(list(read()))

@@ -41,6 +41,11 @@ class TranscriptReader:
             raise NotFound("revision_not_found", f"`since` is after revision {self._number}.", "since")
         with self._database.reading() as sql:
             stored, shown = self._stored(sql), shown_ids(self._job, after)
+            shown = (
+                range(after + 1, stored.last_id() + 1)
+                if self._number and not stored.single_segment
+                else shown
+            )
             ids = shown if since is None else sorted(n for n in changed_ids(stored, since) if n in shown)
             found = list(map(stored.speaker_names().named, stored.segments(ids[:limit])))
         if len(ids) > limit:
@@ -81,6 +86,7 @@ class TranscriptReader:
             source_of(job),
             job.options.metadata,
             outline.languages,
+            keep_cues=bool(job.options.keep_cues),
             **outline.talk.silence_and_overlap(found, job.options.start, duration),
         )
         return TranscriptStream(head, outline, reader)

@@ -67,7 +67,7 @@ def _index(tx: Transaction, job: AnyRow) -> None:
     rows = (
         {
             "job_id": job.id,
-            "last_segment": passage.segments[-1].id,
+            "last_segment": passage.place_of(passage.segments[-1]),
             "passage": passage,
             "lexemes": passage_lexemes(passage, job.tenant),
         }

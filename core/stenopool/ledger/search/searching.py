@@ -59,13 +59,15 @@ class Searching:
     def page(self, query: Query, job_filter: JobFilter, limit: int, after: Position | None) -> SearchPage:
         """Return the next hits. If they take long to find, return fewer, with the position to go on from."""
         hits: list[Hit] = []
+        last: Position | None = None
         until = time.monotonic() + _MAX_SECONDS
         with self._database.reading() as sql:
             for candidates, reached in self._candidates(sql, query, job_filter, after):
-                for hit in _hits(sql, query, candidates, after):
+                for place, hit in _hits(sql, query, candidates, after):
                     if len(hits) == limit:
-                        return SearchPage(hits, Position(str(hits[-1].job_id), hits[-1].segment_id))
+                        return SearchPage(hits, last)
                     hits.append(hit)
+                    last = Position(str(hit.job_id), place)
                 if time.monotonic() > until:
                     return SearchPage(hits, reached)
         return SearchPage(hits, None)
@@ -131,12 +133,12 @@ def _in_groups(rows: Sequence[AnyRow]) -> Iterator[tuple[Sequence[AnyRow], Posit
 
 def _hits(
     sql: sa.Connection, query: Query, candidates: Sequence[AnyRow], after: Position | None
-) -> Iterator[Hit]:
+) -> Iterator[tuple[int, Hit]]:
     wanted = _CONTENT.where(passages.c.id.in_([candidate.id for candidate in candidates]))
     content = {row.id: row for row in sql.execute(wanted)} if candidates else {}
     for candidate in candidates:
         if row := content.get(candidate.id):  # Its job may have been edited or deleted since.
             passed = after.segment_id if after and after.job_id == candidate.job_id else 0
             for segment in row.passage.find(query):
-                if segment.id > passed:
-                    yield segment.as_hit(candidate.job_id, row.name)
+                if (place := row.passage.place_of(segment)) > passed:
+                    yield place, segment.as_hit(candidate.job_id, row.name)

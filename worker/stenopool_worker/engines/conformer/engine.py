@@ -1,5 +1,6 @@
 """This module turns the tokens of Parakeet or Granite into timed words, under a job's options."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from math import exp
@@ -24,6 +25,8 @@ from stenopool_worker.engines.words import group_into_words
 from stenopool_worker.stages import timed
 
 _WINDOW_BYTES = 200e6  # This first guess at a window's GPU memory is checked by the warm-up.
+# A CTC model may write a mark twice in a long pause, once at each end of it.
+_DOUBLED_MARK = re.compile(r"(?<![.,?!])([.,?!])\1$")
 _MAX_GRAMMAR_PATHS = 32
 _LANGUAGES_OF_SCRIPTS = {r"\p{Greek}": {"el"}, r"\p{Cyrillic}": {"bg", "ru", "uk"}}
 
@@ -125,7 +128,6 @@ class ConformerEngine:
             latest = emissions[first].frame * frame - early if first < len(emissions) else seconds
             end = min((spoken[-1].frame + max(spoken[-1].duration, 1)) * frame + late, latest, seconds)
             probability = round(sum(exp(emission.log_prob) for emission in spoken) / len(spoken), 4)
-            words.append(
-                TimedWord(word.text, word.tokens, round(start, 3), round(max(start, end), 3), probability)
-            )
+            text, times = _DOUBLED_MARK.sub(r"\1", word.text), (round(start, 3), round(max(start, end), 3))
+            words.append(TimedWord(text, word.tokens, *times, probability))
         return words

@@ -28,7 +28,7 @@ class Prediction(NamedTuple):
 
 
 class ParakeetNetwork:
-    word_margins = 0.0, 0.0
+    word_margins = 0.03, 0.0
 
     def __init__(self, folder: Path, device: str) -> None:
         config = json.loads((folder / "config.json").read_bytes())

@@ -15,7 +15,7 @@ from stenopool_worker.redaction.redactor import Redactor
 from stenopool_worker.redaction.withholding import Withholding
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.decoding import open_decoder, part_of
-from stenopool_worker.steps.finalize import Pass, SpokenPhrase
+from stenopool_worker.steps.finalize import Pass, Phrases, SpokenPhrase
 
 
 class RedactionPass(Pass):
@@ -26,18 +26,26 @@ class RedactionPass(Pass):
     def check_language(self, language: str | None) -> None:
         Withholding(self.options, self.settings).check_language(language)
 
-    def begin(self, context: StepContext) -> None:
+    def begin(self, context: StepContext, phrases: Phrases) -> Phrases:
         claim, finalizing = context.claim, context.ledger.finalizing
-        phrases, terms = list(finalizing.phrases(claim.owner)), finalizing.redact_terms(claim.job)
+        every, terms = list(phrases()), finalizing.redact_terms(claim.job)
         withholding = Withholding(self.options, self.settings, finalizing.warnings(claim.owner))
-        withholding.check_something_is_left(phrases)
-        self.warnings = withholding.language_warnings(phrases)
+        withholding.check_something_is_left(every)
+        self.warnings = withholding.language_warnings(every)
         tagger = load_entity_tagger(self.settings) if "name" in self.options.redact else None
-        self._redactor = Redactor(
-            phrases, self.options, terms, tagger, context.report_progress, withholding.covers
-        )
-        spans = withholding.completed(self._redactor.spans) + self._keypad_spans(context)
+        how = self.options, terms, tagger, context.report_progress, withholding.covers
+        self._redactor = Redactor(every, *how)
+        spans = self._redactor.spans
+        if self.options.script:  # The audio may hold a secret that the script leaves out or disguises.
+            heard = Redactor(finalizing.phrases(claim.owner), *how).spans
+            spans += [
+                own
+                for own in heard
+                if not any(s.silent_start <= own.start and own.end <= s.silent_end for s in spans)
+            ]
+        spans = withholding.completed(spans) + self._keypad_spans(context)
         context.retry_on_outage(partial(finalizing.add_redactions, claim, spans))
+        return phrases
 
     def rewrite(self, phrase: Phrase, speaker: str | None) -> Sequence[SpokenPhrase]:
         redacted = self._redactor(phrase)

@@ -10,7 +10,7 @@ from stenopool_worker.speakers.naming import name_voices
 from stenopool_worker.speakers.recording import Voice, voices_of_recording
 from stenopool_worker.speakers.voiceprints import Voiceprints
 from stenopool_worker.steps.context import StepContext
-from stenopool_worker.steps.finalize import Pass, SpokenPhrase
+from stenopool_worker.steps.finalize import Pass, Phrases, SpokenPhrase
 from stenopool_worker.steps.speakers.known_speakers import known_voiceprints
 
 
@@ -18,17 +18,16 @@ class SpeakersPass(Pass):
     def fetch_models(self) -> None:
         load_diarizer(self.settings)
 
-    def begin(self, context: StepContext) -> None:
+    def begin(self, context: StepContext, phrases: Phrases) -> Phrases:
         job_id, finalizing = context.claim.owner, context.ledger.finalizing
-        voices = voices_of_recording(
-            list(finalizing.voices(job_id)), finalizing.phrases(job_id), *self.options.speaker_range
-        )
+        voices = voices_of_recording(list(finalizing.voices(job_id)), phrases(), *self.options.speaker_range)
         context.report_progress()
         if known := known_voiceprints(context):
             name_voices(voices, list(known), Voiceprints.joined(list(known.values())))
         outdated = self._name_from_library(context, voices) if self.options.speaker_library else []
-        self._labels = SpeakerLabels(voices, finalizing.phrases(job_id), self.options)
+        self._labels = SpeakerLabels(voices, phrases(), self.options)
         self.speakers, self.warnings = self._labels.speakers, [*self._labels.warnings, *outdated]
+        return phrases
 
     def _name_from_library(self, context: StepContext, voices: Sequence[Voice]) -> list[Notice]:
         """Name the enrolled voices, and return a warning if another embedding model enrolled some."""
@@ -47,4 +46,8 @@ class SpeakersPass(Pass):
         return []
 
     def rewrite(self, phrase: Phrase, speaker: str | None) -> Sequence[SpokenPhrase]:
-        return self._labels(phrase)
+        return (
+            [(phrase, phrase.speaker)]
+            if phrase.speaker
+            else self._labels(phrase, whole=bool(self.options.keep_cues))
+        )

@@ -12,6 +12,8 @@ import { clock, language, moment, spaced } from "../words.js";
 const FORMATS = [
   ["Text", "text", "txt"],
   ["Word", "docx", "docx"],
+  ["TTML", "ttml", "ttml"],
+  ["ELAN", "eaf", "eaf"],
   ["SRT", "srt", "srt"],
   ["VTT", "vtt", "vtt"],
   ["TSV", "tsv", "tsv"],

@@ -74,6 +74,7 @@ export function optionCard(models) {
       "Translation and steering",
       select("Task", "task", { transcribe: "Transcribe", translate: "Translate to English" }),
       input("Prompt", "prompt", "Text whose style to follow"),
+      lines("Script, to be given times", "script", "The words that are said, as text, SRT or WebVTT"),
       lines("Grammar", "grammar", 'root ::= "yes" | "no"'),
     ),
     group(

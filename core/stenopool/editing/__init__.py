@@ -1,0 +1,1 @@
+"""This package works out what edits do, for a job in the ledger and for a saved transcript alike."""
