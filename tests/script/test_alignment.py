@@ -102,3 +102,9 @@ def test_a_script_without_spaces_is_timed_by_its_characters():
     result = aligned("今天天气很好，我们去港口。", ["今天 天氣 很好 我们 去 港口"])
     assert "".join(map(text_of, result.phrases)) == "今天天气很好，我们去港口。"
     assert times(result.phrases)[-2:] == [(1.25, 1.375), (1.375, 1.5)]
+
+
+def test_a_sentence_between_a_removed_one_and_an_added_one_keeps_its_times():
+    heard = phrases(*SAID)
+    result = aligned("\n".join([SAID[0], SAID[3], " ".join([FOREIGN] * 3), SAID[4]]))
+    assert times(result.phrases) == times([heard[0], *heard[3:]])

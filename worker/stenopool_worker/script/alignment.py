@@ -1,8 +1,10 @@
 """This module times a script's words, and reports what only the script or only the recording has."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
+from math import ceil
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -18,6 +20,7 @@ from stenopool_worker.script.reading import ScriptWord
 _CHANGE_WORDS = 5  # Fewer words that differ are taken for the model's error.
 _SAME_SPEECH = 0.55  # The share of letters in which a misheard passage is still like its text.
 _FEWEST_PAIRS = 0.3  # Of the shorter side's words, this share must be paired if the script is the right one.
+_FILLER = re.compile("u+[hm]+|e+rm*|h?m+")
 _FITTED_PROBABILITY = 0.5  # The model did not hear this word, so its times are an estimate.
 
 
@@ -122,8 +125,8 @@ class _Aligner:
             )
         else:
             self._fit(middle, [(last_free - needs[1] * scale, last_free)], after or nearest)
-        if len(heard) >= _CHANGE_WORDS:
-            message = f"About {len(heard):,} words are spoken here that the script does not have."
+        if (count := sum(_spoken_words(word.key) for word in heard)) >= _CHANGE_WORDS:
+            message = f"About {count:,} words are spoken here that the script does not have."
             self._warn("speech_not_in_script", message, heard[0].start, heard[-1].end)
 
     def _is_misheard(self, places: range, heard: Sequence[_Heard], speech: Sequence[Span]) -> bool:
@@ -171,6 +174,11 @@ class _Aligner:
             for text, span, word in zip(texts, spans, timed, strict=True)
         ]
         return replace(self._sources[timed[0].phrase], words=words, speaker=self._script[places[0]].speaker)
+
+
+def _spoken_words(key: str) -> int:
+    """Count a number as the several words that it was said in, and a filler as none."""
+    return max(ceil(0.75 * sum(map(str.isdigit, key))), int(not _FILLER.fullmatch(key)))
 
 
 def _key(text: str) -> str:

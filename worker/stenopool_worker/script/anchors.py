@@ -11,7 +11,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 Pair = tuple[int, int]  # The places of a word in the script and in what was heard.
 
-_RUN = 3
+_RUN, _TRUSTED_RUN, _LARGEST_GAP = 3, 4, 10**8
 _FAR_WORDS = 12  # A short run that is this far from its neighbours on both sides is a coincidence.
 _EDGE_WORDS = 25  # Of a long gap, only this many words at either edge can belong to the runs beside it.
 _LIKE = 0.6
@@ -37,8 +37,7 @@ def _anchors(script: Sequence[str], heard: Sequence[str]) -> list[Pair]:
         [numbers.setdefault(tuple(words[n : n + _RUN]), len(numbers)) for n in range(len(words) - _RUN + 1)]
         for words in (script, heard)
     ]
-    edits = Levenshtein.editops(*sides, score_hint=len(script) // 4 + 1)
-    runs = [(run.a, run.b, run.size + _RUN - 1) for run in edits.as_matching_blocks() if run.size]
+    runs = [(i, j, size + _RUN - 1) for i, j, size in _common_runs(*sides)]
     anchors: list[Pair] = []
     ends = [(0, 0, 0), *runs, (len(script), len(heard), 0)]
     for before, (i, j, size), after in zip(ends, runs, ends[2:], strict=False):
@@ -51,6 +50,23 @@ def _anchors(script: Sequence[str], heard: Sequence[str]) -> list[Pair]:
             if not anchors or (i + step > anchors[-1][0] and j + step > anchors[-1][1]):
                 anchors.append((i + step, j + step))
     return anchors
+
+
+def _common_runs(left: list[int], right: list[int]) -> Iterator[tuple[int, int, int]]:
+    """Yield the runs that both lists have.
+
+    Levenshtein's alignment needs little memory, but gives up a run that lies between a removed sentence and
+    an added one. So its gaps are searched again, for their longest common subsequence.
+    """
+    i = j = 0
+    for run in Levenshtein.editops(left, right, score_hint=len(left) // 4 + 1).as_matching_blocks():
+        if run.size < _TRUSTED_RUN and (run.a, run.b) != (len(left), len(right)):
+            continue
+        is_small = (run.a - i) * (run.b - j) <= _LARGEST_GAP
+        inner = (Indel if is_small else Levenshtein).editops(left[i : run.a], right[j : run.b])
+        yield from ((i + own.a, j + own.b, own.size) for own in inner.as_matching_blocks() if own.size)
+        yield from [(run.a, run.b, run.size)] if run.size else []
+        i, j = run.a + run.size, run.b + run.size
 
 
 def _edges(places: range) -> Sequence[int]:
