@@ -37,9 +37,10 @@ lint: .venv/installed-dev
 docs: .venv/installed
 	$(BIN)/python -m stenopool_cli.reference docs
 
-# The programs from conda-forge that some tests need. It takes micromamba.
+# The programs from conda-forge and npm that some tests need. It takes micromamba.
 tools:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools --channel conda-forge --file tests/tools.txt
+	PATH=$(CURDIR)/.tools/bin:$$PATH npm install --silent --prefix .tools/oidc --no-package-lock oidc-provider@9.16.1
 
 # Record the versions in .venv, after upgrading them there.
 pins: .venv/installed-dev

@@ -6,7 +6,7 @@ ARG BASE=python:3.11-slim-bookworm
 FROM $BASE AS installed
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 COPY . /src
-RUN python3 -m venv /opt/stenopool && /opt/stenopool/bin/pip install --constraint /src/constraints.txt /src
+RUN python3 -m venv /opt/stenopool && /opt/stenopool/bin/pip install --constraint /src/constraints.txt "/src[traces]"
 
 FROM installed AS installed-cuda
 # The driver comes from the host, through NVIDIA's container toolkit.

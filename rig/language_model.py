@@ -3,12 +3,34 @@
 import json
 from pathlib import Path
 
+import httpx
 from filelock import FileLock
 
+from rig.servers import Server, program
 from stenopool.settings import Settings
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _CONTROL, _NORMAL = 3, 1  # GGUF's types of token.
+
+
+class LlamaServer(Server):
+    def __init__(self, context_tokens=2048):
+        self._command = [program("llama-server"), "--model", gguf_file(), "--ctx-size", context_tokens]
+
+    def start(self):
+        self.url = f"http://127.0.0.1:{self.port}"
+        command = [
+            *self._command,
+            "--host",
+            "127.0.0.1",
+            "--port",
+            self.port,
+            "--parallel",
+            1,
+            "--threads",
+            1,
+        ]
+        self.spawn(command, lambda: httpx.get(f"{self.url}/health").is_success, httpx.HTTPError)
 
 
 def gguf_file() -> Path:

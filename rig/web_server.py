@@ -74,6 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path, body = self.path.partition("?")[0], self.rfile.read(int(self.headers["content-length"] or 0))
         self.server.received[path].append(ReceivedRequest(self.path, dict(self.headers), body))
+        self.body = body
         replies = self.server.replies.get(path, [404])
         reply = replies.pop(0) if replies[1:] else replies[0]
         with suppress(OSError):

@@ -42,6 +42,8 @@ _SLOW_FIXTURES = {
     "checkpoint",
     "release",
     "cuda_folder",
+    "llama",
+    "provider",
 }
 _SLOW_FOLDERS = {"cli", "dashboard", "deploy", "fleet"}
 # These have the files that take longest, which must not come last and leave a core idle.

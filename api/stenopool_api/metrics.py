@@ -70,6 +70,8 @@ class _Fleet(Collector):
         yield _gauge("jobs", "Jobs that have not ended.", ["model", "state"], active)
         longest = {(kind,): waits.get(kind, 0) for kind in KINDS}
         yield _gauge("oldest_wait_seconds", "How long the oldest ready step has waited.", ["kind"], longest)
+        failing = {(): self._ledger.watches.count_failing()}
+        yield _gauge("watches_failing", "Watches whose last three looks have failed.", [], failing)
         yield _gauge("workers", "Workers that are alive.", ["role"], {(role,): roles[role] for role in ROLES})
 
 

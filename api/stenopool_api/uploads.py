@@ -20,6 +20,8 @@ from stenopool_api.auth.admission import AdmissionPolicy
 from stenopool_api.backend import Backend
 from stenopool_api.parsing.multipart import MultipartForm
 
+INTERACTIVE_PRIORITY = 50  # A job gets this if its request waits for it.
+
 IdempotencyKey = Annotated[
     str | None, Header(max_length=255, description="A repeated request with this key returns the first job.")
 ]
@@ -32,12 +34,21 @@ def is_form(request: Request) -> bool:
 
 
 async def receive_upload(
-    backend: Backend, request: Request, submit: Callable[[str, MultipartForm], str]
+    policy: AdmissionPolicy,
+    request: Request,
+    submit: Callable[[str, MultipartForm], str],
+    part: str = "file",
+    header: bytes = b"",
 ) -> tuple[str, MultipartForm]:
     """Store the form's file under a new job id, and keep it only if `submit` makes a job of that id."""
     job_id = new_id("job")
-    limit = backend.settings.max_source_bytes
-    form = MultipartForm(backend.storage.writer(upload_key(job_id)), lambda size: check_size(size, limit))
+    backend, room = policy.backend, await to_thread.run_sync(policy.room_to_store)
+
+    def check(size: int) -> None:
+        check_size(size, backend.settings.max_source_bytes)
+        policy.check_fits(size, room)
+
+    form = MultipartForm(backend.storage.writer(upload_key(job_id)), check, part, header)
     await form.receive(request)
 
     def discard() -> None:
@@ -45,6 +56,7 @@ async def receive_upload(
             delete_job_objects(backend.storage, job_id)
 
     taken = await to_thread.run_sync(create_or_discard, job_id, lambda: submit(job_id, form), discard)
+    request.state.job_id = taken  # The audit trail names it, even if the job then fails.
     return taken, form
 
 

@@ -1,7 +1,7 @@
 """Measure what a script adds to a job, and how aligning grows from one hour to ten.
 
-The long runs transcribe nothing. Each loads the model, so that its memory is a worker's, and aligns the books'
-words, in sentences of a random order, with the same words of which one in twenty is misheard.
+The long runs transcribe nothing. Each loads the model, so that its memory is a worker's, and aligns the
+books' words, in sentences of a random order, with the same words of which one in twenty is misheard.
 """
 
 import argparse

@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from stenopool import tracing
 from stenopool.errors import StenopoolError
 from stenopool.settings import read_settings
 from stenopool_cli.commands import (
@@ -20,14 +21,17 @@ from stenopool_cli.commands import (
     check,
     edits,
     evaluate,
+    insights,
     jobs,
     keys,
     models,
     processes,
+    records,
     render,
     search,
     speakers,
     transcribe,
+    watches,
 )
 from stenopool_cli.console.terminal import print_error
 
@@ -41,7 +45,10 @@ app = typer.Typer(
 app.command()(transcribe.transcribe)
 app.command()(render.render)
 app.command()(check.check)
+app.command()(insights.insights)
 app.command()(search.search)
+app.command()(records.audit)
+app.command()(records.usage)
 app.command()(evaluate.evaluate)
 app.command()(processes.serve)
 app.command()(processes.worker)
@@ -68,6 +75,7 @@ app.add_typer(models.app, name="models")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(edits.app, name="edit")
 app.add_typer(batches.app, name="batches")
+app.add_typer(watches.app, name="watches")
 app.add_typer(speakers.app, name="speakers")
 app.add_typer(keys.keys, name="keys")
 app.add_typer(keys.tenants, name="tenants")
@@ -87,6 +95,7 @@ def main() -> None:
     except Exception:
         traceback.print_exc()
         status = 1
+    tracing.flush()
     # A normal exit would wait for the model's threads, or crash while they are still running.
     with suppress(BrokenPipeError):
         sys.stdout.flush()

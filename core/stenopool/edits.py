@@ -164,7 +164,7 @@ class Revision:
     """A revision is one list of edits, which were applied together."""
 
     revision: int
-    key: str | None  # The id of the API key that sent the edits. STENOPOOL_API_KEY has no id.
+    key: str | None  # The id of the key that sent the edits, or the person. STENOPOOL_API_KEY has no id.
     created_at: datetime
     edits: list[dict[str, JsonValue]]
     changed_segments: int

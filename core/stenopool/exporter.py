@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from stenopool.errors import Conflict, NotFound
 from stenopool.formats import FORMATS
+from stenopool.formats.translation import translated
 from stenopool.ledger import Ledger
 from stenopool.ledger.jobs.playback import RedactedRecording
 from stenopool.storage import Storage
@@ -47,7 +49,7 @@ class Exporter:
 
     def _write_files(self, job_id: str, revision: int, files: Sequence[ExportFile]) -> bool:
         """Write the files, and say whether all were written. Audio that is being silenced comes later."""
-        from stenopool.storage.user_buckets import write_export
+        from stenopool.storage.user_buckets import delete_export, write_export
 
         owner, is_whole = self._owner(job_id), True
         stream = self.ledger.job_queries.transcript_stream(job_id, revision)
@@ -55,7 +57,12 @@ class Exporter:
             if file.format:
                 chosen = FORMATS[file.format]
                 head = stream.head if file.metadata is None else replace(stream.head, metadata=file.metadata)
-                chunks = self._reporting_progress(chosen.chunks(replace(stream, head=head), file.style))
+                try:
+                    own = translated(replace(stream, head=head), file.language)
+                except (NotFound, Conflict):  # An earlier file may hold words that have since been redacted.
+                    delete_export(file.url, job_id)
+                    continue
+                chunks = self._reporting_progress(chosen.chunks(own, file.style))
                 write_export(file.url, chunks, chosen.content_type, owner)
             else:
                 recording = self.ledger.playback.recording(job_id)

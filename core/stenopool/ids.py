@@ -7,7 +7,7 @@ from typing import Literal
 
 from stenopool.errors import NotFound
 
-Noun = Literal["job", "batch", "msg", "key", "speaker"]
+Noun = Literal["job", "batch", "msg", "key", "speaker", "watch"]
 
 
 def new_id(noun: Noun) -> str:

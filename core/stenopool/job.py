@@ -70,6 +70,7 @@ class Job:
     exported_revision: int | None = None  # The revision that the exported files hold.
     # A browser should play this format, which matches the transcript's times. None means there is no audio.
     playback: AudioFormat | None = None
+    insights_pending: bool = False  # The language model is at work on the job, or soon will be.
 
 
 @dataclass(frozen=True)

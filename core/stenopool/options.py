@@ -20,6 +20,7 @@ from pydantic import (
 
 from stenopool.errors import StenopoolError
 from stenopool.formats import PARQUET_IS_A_TABLE, SPEAKER_FORMATS, FormatName, Style
+from stenopool.formats.segment_table import COLUMNS
 from stenopool.models.languages import chinese_script, language_code, language_of_tag
 from stenopool.models.patterns import compile_pattern
 from stenopool.network.addresses import redacted
@@ -28,6 +29,7 @@ from stenopool.parsing import speakers as speaker_parsing
 from stenopool.parsing.fields import parsed
 from stenopool.parsing.local_files import with_files_read
 from stenopool.parsing.phrases import has_word, split_terms
+from stenopool.parsing.questions import Question, checked_questions
 from stenopool.parsing.redaction import HIDDEN, RedactionKind, redaction_kinds, redaction_terms
 from stenopool.parsing.spelling import spelling_rules
 from stenopool.parsing.subtitles import is_subtitles
@@ -37,6 +39,7 @@ from stenopool.parsing.typed_input import MAX_LIST_BYTES
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 32
 IMMATERIAL = ("priority", "metadata")  # These options change neither a transcript nor its exports.
+INSIGHT_OPTIONS = ("summary", "chapters", "questions", "translate_to")  # They need a language model.
 # Half of the decoder's 448 positions, less the token that opens a prompt.
 MAX_PROMPT_TOKENS = 223
 MAX_GRAMMAR_CHARACTERS = 65_536
@@ -256,6 +259,16 @@ class JobOptions(_Strict):
         description=f"A GBNF grammar of up to {MAX_GRAMMAR_CHARACTERS:,} characters, which each "
         "window's text follows. The command also takes the name of a file.",
     )
+    summary: bool = Field(False, description="Ask the language model for a summary.")
+    chapters: bool = Field(False, description="Ask the language model for chapters, with titles and times.")
+    questions: Annotated[dict[str, Question], BeforeValidator(checked_questions)] = Field(
+        {},
+        description="Questions for the language model: an object from a name to a question, or to a "
+        "JSON Schema with a `description`. The command also takes a file, or `paid:boolean=Was it paid?`.",
+    )
+    translate_to: tuple[str, ...] = Field(
+        (), description="Languages that the language model translates the transcript into, as in `de,fr`."
+    )
     decoding: Decoding = Field(
         Decoding(), description="Expert settings, as a JSON object. Each is also a flag of its own."
     )
@@ -306,6 +319,10 @@ class JobOptions(_Strict):
     @property
     def redacts(self) -> bool:
         return bool(self.redact or self.redact_terms)
+
+    @property
+    def wants_insights(self) -> bool:
+        return any(getattr(self, name) for name in INSIGHT_OPTIONS)
 
     @property
     def speaker_range(self) -> tuple[int, int]:
@@ -364,7 +381,7 @@ class JobOptions(_Strict):
     def _as_code(cls, name: str | None) -> str | None:
         return None if not name or name.lower() == "auto" else language_code(name)
 
-    @field_validator("languages", mode="before")
+    @field_validator("languages", "translate_to", mode="before")
     @classmethod
     def _as_codes(cls, given: Any) -> Any:
         return tuple(dict.fromkeys(map(language_code, _terms(given)))) if _is_text(given) else given
@@ -386,6 +403,13 @@ class JobOptions(_Strict):
             if (script := next(filter(None, map(chinese_script, tags)), None))
             else given
         )
+
+    @field_validator("questions")
+    @classmethod
+    def _with_free_names(cls, questions: dict[str, Question]) -> dict[str, Question]:
+        if taken := [name for name in questions if name.lower() in (*COLUMNS, "summary")]:
+            raise ValueError(f"the table has a column {taken[0]} already. Give the question another name")
+        return questions
 
     @field_validator("track", mode="before")
     @classmethod
@@ -520,6 +544,8 @@ def overridden(options: JobOptions, fields: Mapping[str, Any]) -> dict[str, Any]
     merged = base | dict(fields) | {name: base[name] | fields[name] for name in objects}
     if "script" in fields and "keep_cues" not in fields and options.script:
         merged.pop("keep_cues", None)
+    if "questions" in fields:
+        merged["questions"] = options.questions | parse_options({"questions": fields["questions"]}).questions
     if "redact" in fields:  # A row can add to its batch's redaction, and never takes from it.
         merged["redact"] = [*options.redact, *parse_options({"redact": fields["redact"]}).redact]
     if "redact_terms" in fields:

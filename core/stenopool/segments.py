@@ -11,6 +11,7 @@ from typing import Annotated
 
 from pydantic import Field, JsonValue, computed_field
 
+from stenopool.insights import Insights, Translation
 from stenopool.models.languages import UNSPACED
 
 MAX_SENTENCE_SECONDS = 12.0  # A longer sentence becomes several segments.
@@ -140,6 +141,8 @@ class TranscriptData:
     silence_seconds: float = 0  # Nobody speaks for this long in all.
     overlap_seconds: float = 0  # Several speakers or channels speak at once for this long.
     keep_cues: bool = False  # Each segment is one subtitle, as in the script that it came from.
+    insights: Insights | None = None
+    translations: dict[str, Translation] = field(default_factory=dict)  # By language.
 
 
 def label_of(segment: Segment) -> str | None:

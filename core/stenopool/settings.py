@@ -86,6 +86,17 @@ class Settings(BaseSettings):
     entity_languages: _CommaSeparated = Field(
         ["en"], description="Comma-separated codes of the languages in which the entity model finds names."
     )
+    llm_url: str | None = Field(
+        None,
+        pattern="^https?://[^/]",
+        description="An OpenAI-compatible chat server for insights, such as `http://llm:8080/v1`.",
+    )
+    llm_model: str | None = Field(None, description="The model to ask that server for, if it has several.")
+    llm_api_key: SecretStr | None = Field(None, description="The key for that server, if it needs one.")
+    llm_context_tokens: int = Field(
+        8192, ge=512, description="The language model's context. A longer transcript is read in parts."
+    )
+    llm_timeout_seconds: float = Field(300, gt=0, description="How long one of its replies may take.")
     source_buckets: _CommaSeparated = Field(
         [], description="Comma-separated buckets, or `bucket/folder` prefixes, that jobs may read."
     )
@@ -99,6 +110,33 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = Field(
         None, description="The server's first admin key, and the key that the client sends."
     )
+    oidc_issuer: str | None = Field(
+        None, pattern="^https?://[^/]", description="The OpenID Connect provider for single sign-on."
+    )
+    oidc_client_id: str | None = Field(None, description="The dashboard's client at that provider.")
+    oidc_client_secret: SecretStr | None = Field(None, description="That client's secret, if it has one.")
+    oidc_grants: _CommaSeparated = Field(
+        [], description="Who gets what, as in `sales=sales:member,auditors=sales:reader,it=admin`."
+    )
+    oidc_claims: _CommaSeparated = Field(
+        ["groups", "roles"],
+        description="The claims whose values the grants name. A dot leads into an object.",
+    )
+    oidc_scopes: str = Field("openid profile email", description="The scopes that a sign-in asks for.")
+    oidc_audience: str | None = Field(
+        None, description="The audience that access tokens must have. Unset: the client's id."
+    )
+    login_hours: float = Field(10, gt=0, description="How long someone stays signed in to the dashboard.")
+    public_url: str | None = Field(
+        None, pattern="^https?://[^/]", description="The dashboard's address, if a proxy stands before it."
+    )
+    trusted_proxies: _CommaSeparated = Field(
+        ["127.0.0.1", "::1"], description="The addresses or networks whose `X-Forwarded-For` is believed."
+    )
+    refusals_per_minute: int = Field(
+        60, ge=1, description="An address gets 429 after this many requests with a wrong key or none."
+    )
+    audit_retention_days: float = Field(400, gt=0, description="How long the audit trail keeps an entry.")
     server: str | None = Field(None, description="The address that `--server` and the client default to.")
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="`auto` uses the GPUs, or the CPU if they do not work. `cuda` never falls back."

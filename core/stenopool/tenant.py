@@ -1,10 +1,10 @@
 """This module defines tenants, their limits and their keys."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
 
 ADMIN = "admin"  # The tenant whose keys see everything and have no limits.
 TENANT_PATTERN = "^[a-z0-9][a-z0-9._-]{0,62}$"
@@ -32,6 +32,12 @@ class Limits(BaseModel):
     max_priority: int = Field(50, ge=-100, le=100, description="The highest priority that it may ask for.")
     max_queued_jobs: _Limit = Field(None, description="Jobs that may be queued or running at once.")
     requests_per_minute: _Limit = Field(None, description="Requests to each API process.")
+    audio_hours_per_month: Annotated[
+        Annotated[float, Field(gt=0, le=10**9)] | None, BeforeValidator(_none_if_named)
+    ] = Field(None, description="Hours of audio in a calendar month, after which it can submit no more.")
+    max_stored_bytes: Annotated[Annotated[ByteSize, Field(ge=1)] | None, BeforeValidator(_none_if_named)] = (
+        Field(None, description="Uploads, downloads and redacted audio that its jobs may keep, as in `50GB`.")
+    )
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class Tenant:
     audio_hours: float  # Transcribed since the tenant was made, whether or not the jobs still exist.
     webhook_secret: str  # Empty if the caller's key is read-only.
     read_only: bool = False  # True if the caller's key is read-only.
+    actor: str | None = None  # The caller, as the audit trail names them.
+    tenants: list[str] = field(default_factory=list)  # A person who signed in may act for each of these.
 
 
 @dataclass(frozen=True)
@@ -54,16 +62,27 @@ class Key:
     created_at: datetime
     revoked_at: datetime | None
     read_only: bool = False
+    expires_at: datetime | None = None
+    last_used_at: datetime | None = None  # It may be behind by a minute.
+
+
+class Identity(NamedTuple):
+    """An identity is a person or a service, as the identity provider has described them."""
+
+    actor: str
+    claim_values: list[str]
 
 
 @dataclass(frozen=True)
 class Caller:
-    """A caller is the tenant whose key came with a request."""
+    """A caller is whoever made a request, with the tenant that they act for."""
 
     tenant: str = ADMIN
     limits: Limits | None = None
     key_id: str | None = None  # STENOPOOL_API_KEY has no id.
     read_only: bool = False
+    actor: str = "local"
+    tenants: tuple[str, ...] = ()
 
     @property
     def scope(self) -> str | None:

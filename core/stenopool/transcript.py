@@ -18,5 +18,5 @@ class Transcript(TranscriptData):
     @overload
     def render(self, format: TextFormatName = "text", **layout: Any) -> str: ...
     def render(self, format: str = "text", **layout: Any) -> str | bytes:
-        """Return the transcript in a format, such as `srt`. `layout` takes options such as `line_width`."""
+        """Return the transcript in a format such as `srt`, with options such as `line_width`, `language`."""
         return render(self, format, layout)

@@ -15,6 +15,26 @@ secrets:
   apiKey: {name: stenopool, key: api-key} # Only the API and KEDA are given it.
   s3: "" # One with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Unset: the service account's identity.
 
+# Insights go to this OpenAI-compatible chat server. Unset: they are refused, and nothing is sent.
+llm:
+  url: ""
+  model: ""
+  # apiKey: {name: stenopool, key: llm-api-key}
+
+# Single sign-on by OpenID Connect. Its return address is https://HOST/auth/callback, with the ingress's host.
+oidc:
+  issuer: ""
+  clientId: ""
+  # clientSecret: {name: stenopool, key: oidc-client-secret}
+  grants: [] # As in sales=sales:member, auditors=sales:reader or it=admin.
+
+# The pods send traces to this OTLP/HTTP collector, such as http://collector:4318. Unset: none.
+traces:
+  endpoint: ""
+
+# The networks of the proxies before the API. With them, the audit trail has each caller's own address.
+trustedProxies: []
+
 serviceAccount:
   create: true
   name: ""

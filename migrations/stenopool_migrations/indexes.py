@@ -50,5 +50,7 @@ def _build_concurrently(database: Database, missing: dict[str, str]) -> None:
         for name, definition in missing.items():
             sql.exec_driver_sql(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
             sql.exec_driver_sql(f"CREATE INDEX CONCURRENTLY {name} ON {definition}")
-        if "jobs_by_name" in missing:  # The planner needs statistics of the indexed expression.
+        if any(
+            "trigrams" in own for own in missing.values()
+        ):  # The planner needs the expression's statistics.
             sql.exec_driver_sql("ANALYZE jobs")

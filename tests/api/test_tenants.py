@@ -18,7 +18,7 @@ def _each_request_comes_later(monkeypatch):
 @pytest.fixture
 def client_of(new_client, ledger):
     def client(tenant, **limits):
-        made = new_client(source_buckets="calls", output_buckets="out")
+        made = new_client(source_buckets="calls", output_buckets="out", refusals_per_minute=10_000)
         made.headers["Authorization"] = f"Bearer {ledger.tenants.create_key(tenant)[1]}"
         if limits:
             ledger.tenants.set_limits(tenant, Limits(**limits))
@@ -44,7 +44,7 @@ def test_every_route_gives_nothing_without_a_key_or_with_another_tenants(client_
     assert len(routes) > 25
     for method, path in (route for route in routes if route[1] not in OPEN):
         url, named = (
-            path.format(name="base", speaker_id="s", **ids),
+            path.format(name="base", speaker_id="s", watch_id="w", **ids),
             any(f"{{{name}}}" in path for name in ids),
         )
         for shown in ("", "Bearer steno_wrong", "Basic c2FsZXM6"):

@@ -93,13 +93,11 @@ def test_a_mistyped_path_is_not_taken_for_the_script(command):
 
 
 def test_a_fleet_reads_a_script_from_a_bucket(new_fleet, base, s3):
-    fleet = new_fleet(models="base", source_buckets="scripts")
-    s3.client.create_bucket(Bucket="scripts")
+    fleet = new_fleet(models="base")
     s3.client.put_object(
-        Bucket="scripts", Key="talk.txt", Body=" ".join(lines(0, 2)).upper().encode("utf-16")
+        Bucket=fleet.sources, Key="talk.txt", Body=" ".join(lines(0, 2)).upper().encode("utf-16")
     )
     fleet.add_workers(1)
     talk = media.write(fleet.folder / "talk.wav", media.lines(0, 2))
-    job_id = fleet.api.submit(talk, script="s3://scripts/talk.txt")
-    assert fleet.api.finished(job_id)["state"] == "succeeded"
-    assert fleet.api.get(f"/v1/jobs/{job_id}/transcript").json()["text"] == " ".join(lines(0, 2)).upper()
+    job_id = fleet.api.submit(talk, script=f"s3://{fleet.sources}/talk.txt")
+    assert fleet.api.transcript(job_id)["text"] == " ".join(lines(0, 2)).upper()

@@ -76,7 +76,7 @@ def test_words_phrases_and_prefixes_match_whatever_their_case_accents_or_punctua
         '"the refun*"': [7],
         '"refund late"': [],
         "late refund": [6],
-        "late refunds": [],
+        "late refunds": [6],
         '"late and the refunds came after the weekly report"': [6],
         '"weekly report': [8],
         '"late and the refunds came after the daily report"': [],

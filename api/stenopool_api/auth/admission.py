@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 from typing import Annotated, Any, Literal
 
 from anyio import to_thread
@@ -13,6 +14,7 @@ from stenopool.models.families import capabilities_of
 from stenopool.network.addresses import check_url, is_web_url
 from stenopool.network.s3_urls import as_folder, check_s3_url, split_url, within
 from stenopool.options import JobOptions, parse_options
+from stenopool.pipeline.insight_plan import check_language_model
 from stenopool.settings import AUTO
 from stenopool.storage.keys import reserved_folders
 from stenopool.tenant import Caller
@@ -42,6 +44,7 @@ class AdmissionPolicy:
             message = f"This tenant's highest priority is {highest}."
             raise Forbidden("priority_not_allowed", message, "priority")
         options.check_nothing_is_hidden()
+        check_language_model(options, settings)
         if options.webhook_url:
             check_url(options.webhook_url, settings.allow_hosts, "webhook_url")
         self.check_addresses(options.known_speakers.values(), "known_speakers")
@@ -89,11 +92,25 @@ class AdmissionPolicy:
         return as_folder(url)
 
     async def check_queue_limit(self, idempotency_key: str | None = None) -> None:
-        """Refuse a new job if the tenant has too many. A repeat of an accepted request is let through."""
+        """Refuse a new job if the tenant is at a limit. A repeat of an accepted request is let through."""
+        hours = self.caller.limits and self.caller.limits.audio_hours_per_month
+        if hours and await to_thread.run_sync(self.backend.ledger.usage.is_month_spent, self.caller.tenant):
+            raise _used_up(
+                "audio_quota_reached", f"This tenant has used its {hours:,g} hours of audio this month."
+            )
         limit = self.caller.limits and self.caller.limits.max_queued_jobs
         if limit and not await to_thread.run_sync(self._is_within_quota, idempotency_key):
             message = f"This tenant is at its limit of jobs that have not ended: {limit:,}."
             raise TooMany("queue_full", message)
+
+    def room_to_store(self) -> float:
+        most = self.caller.limits and self.caller.limits.max_stored_bytes
+        return most - self.backend.ledger.usage.stored_bytes(self.caller.tenant) if most else inf
+
+    def check_fits(self, size: int, room: float) -> None:
+        if size > room:
+            message = f"This tenant may store {max(room, 0):,} more bytes of audio. Delete some of its jobs."
+            raise _used_up("storage_quota_reached", message)
 
     def _is_within_quota(self, key: str | None) -> bool:
         ledger, tenant = self.backend.ledger, self.caller.tenant
@@ -115,6 +132,12 @@ class AdmissionPolicy:
         reserved = reserved_folders(settings)
         if within(url, reserved) or (use == "output" and any(within(folder, [url]) for folder in reserved)):
             raise Forbidden(code, f"{url} overlaps the server's own storage.", param)
+
+
+def _used_up(code: str, message: str) -> TooMany:
+    error = TooMany(code, message)
+    error.retry_after = 3600
+    return error
 
 
 def _with_lowercase_scheme(given: object) -> str:

@@ -39,7 +39,7 @@ def install(app: FastAPI) -> None:
 
     @app.get("/", include_in_schema=False)
     def index(backend: BackendDep) -> HTMLResponse:
-        access = "key" if _needs_key(backend) else "open"
+        access = "sso" if backend.settings.oidc_issuer else "key" if _needs_key(backend) else "open"
         return HTMLResponse(page.replace('data-access=""', f'data-access="{access}"'), headers=_HEADERS)
 
     app.mount("/static", _Files(directory=_STATIC))

@@ -15,15 +15,20 @@ from stenopool_api.backend import Backend
 from stenopool_api.error_responses import error_body
 from stenopool_api.openai import replies
 from stenopool_api.openai.fields import OpenAiFields, Task, job_fields, parse_openai_fields
-from stenopool_api.openai.waiting import follow_segments, start_or_join
 from stenopool_api.parsing.json_body import FILE
 from stenopool_api.parsing.multipart import MultipartForm
 from stenopool_api.streaming.sse import KEEP_ALIVE, MEDIA_TYPE, encode_event, event_stream
-from stenopool_api.uploads import IdempotencyKey, is_form, receive_upload, submission_from_upload
+from stenopool_api.uploads import (
+    INTERACTIVE_PRIORITY,
+    IdempotencyKey,
+    is_form,
+    receive_upload,
+    submission_from_upload,
+)
+from stenopool_api.waiting import follow_segments, start_or_join
 
 router = APIRouter(prefix="/audio", tags=["OpenAI"])
 
-_INTERACTIVE_PRIORITY = 50
 _FIELDS = {"file": FILE} | {name: {"type": "string"} for name in ("model", "language", "prompt")}
 _FIELDS |= OpenAiFields.model_json_schema()["properties"]
 _FORM = {"schema": {"type": "object", "required": ["file"], "properties": _FIELDS}}
@@ -54,16 +59,14 @@ async def _respond(policy: AdmissionPolicy, request: Request, task: Task, key: s
     def submit(job_id: str, form: MultipartForm) -> str:
         if form.file_name is None:
             raise no_file
-        options = policy.options(
-            job_fields(form.fields, task, backend.settings.models), _INTERACTIVE_PRIORITY
-        )
+        options = policy.options(job_fields(form.fields, task, backend.settings.models), INTERACTIVE_PRIORITY)
         submission = submission_from_upload(policy, job_id, form, options, key)
         return start_or_join(backend, submission, repeated=repeated)
 
     if not is_form(request):
         raise no_file
     await policy.check_queue_limit(key)
-    job_id, form = await receive_upload(backend, request, submit)
+    job_id, form = await receive_upload(policy, request, submit)
     requested = parse_openai_fields(form.fields)
     if requested.stream:
         response: Response = event_stream(_deltas(backend, job_id, requested))

@@ -20,7 +20,9 @@ FILE = {"type": "string", "format": "binary"}
 
 
 async def read_json(
-    request: Request, max_bytes: int = MAX_FIELD_BYTES + MAX_SAMPLE_CHARACTERS
+    request: Request,
+    max_bytes: int = MAX_FIELD_BYTES + MAX_SAMPLE_CHARACTERS,
+    if_empty: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     declared, body, values = request.headers.get("content-length", ""), bytearray(), 0
     check_body_bytes(int(declared) if declared.isdecimal() else 0, max_bytes)
@@ -30,6 +32,8 @@ async def read_json(
         check_body_bytes(len(body), max_bytes)
         if values > MAX_JSON_VALUES:
             raise TooLarge("body_too_large", f"A body may have {MAX_JSON_VALUES:,} values. Send a manifest.")
+    if not body and if_empty is not None:
+        return if_empty
     return await to_thread.run_sync(json_object, bytes(body))
 
 
@@ -44,12 +48,13 @@ def check_body_bytes(size: int, limit: int = MAX_FIELD_BYTES) -> None:
         raise TooLarge("body_too_large", f"Apart from its file, this request may have {limit:,} bytes.")
 
 
-def request_body_schema(as_json: dict[str, Any], as_form: dict[str, Any]) -> dict[str, Any]:
+def request_body_schema(as_json: dict[str, Any], as_form: dict[str, Any] | None = None) -> dict[str, Any]:
     """Return the `openapi_extra` of a route that takes the job options beside these fields."""
     options = JobOptions.model_json_schema(ref_template="#/components/schemas/{model}")["properties"]
     strict = {"type": "object", "additionalProperties": False}
-    content = {
-        "application/json": {"schema": strict | {"properties": as_json | options}},
-        "multipart/form-data": {"schema": strict | {"properties": as_form | options, "required": ["file"]}},
-    }
+    content = {"application/json": {"schema": strict | {"properties": as_json | options}}}
+    if as_form:
+        content["multipart/form-data"] = {
+            "schema": strict | {"properties": as_form | options, "required": ["file"]}
+        }
     return {"requestBody": {"required": True, "content": content}}

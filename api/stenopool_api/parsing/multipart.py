@@ -24,7 +24,11 @@ _Writer = AbstractContextManager[Callable[[bytes], object]]
 
 
 class MultipartForm:
-    def __init__(self, writer: _Writer, check_size: Callable[[int], None]) -> None:
+    def __init__(
+        self, writer: _Writer, check_size: Callable[[int], None], part: str = "file", header: bytes = b""
+    ) -> None:
+        """The file is the part with this name, and is stored with `header` before it."""
+        self._part, self._header = part, header
         self.file_name: str | None = None
         self.size = 0
         self.digest = hashlib.sha256()
@@ -103,7 +107,7 @@ class MultipartForm:
         parameters = parse_options_header(bytes(disposition[1]) if disposition else b"")[1]
         self._headers.clear()
         name = parameters.get(b"name", b"").decode(errors="replace")
-        if name == "file":
+        if name == self._part:
             self._begin_file(parameters.get(b"filename", b"").decode(errors="replace"))
         elif name.startswith(_SAMPLE_FIELDS):
             self._begin_sample(name.removesuffix("[]"), is_file=b"filename" in parameters)
@@ -144,6 +148,8 @@ class MultipartForm:
             self.digest.update(data)
             write(data)
 
+        if self._header:
+            take(self._header)
         self._take = take
 
     def _count(self, data: bytes) -> bytes:

@@ -27,6 +27,8 @@ class QueryCheck:
     async def __call__(self, request: Request) -> None:
         taken = self._taken[request.scope["endpoint"]]
         for given in request.query_params.keys() - taken:
+            if "q" in taken and given.startswith("metadata."):
+                continue
             name = given.strip().lower().replace("-", "_").removesuffix("[]").removeprefix("decoding.")
             if (
                 "q" not in taken

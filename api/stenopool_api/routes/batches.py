@@ -16,7 +16,7 @@ from stenopool.errors import Unavailable
 from stenopool.exporter import Exporter
 from stenopool.formats.segment_table import MEDIA_TYPES, TableFormat, table
 from stenopool.formats.tables import spreadsheet_safe
-from stenopool.ids import check_id
+from stenopool.ids import check_id, id_pattern
 from stenopool.job import ACTIVE, JobState
 from stenopool.storage import delete_job_objects
 from stenopool.storage.keys import manifest_folder
@@ -47,9 +47,12 @@ def list_batches(
     limit: Limit = 50,
     cursor: AnyBatchId = None,
     state: JobState | None = None,
+    watch: Annotated[str | None, Query(pattern=id_pattern("watch"), description="Only this watch's.")] = None,
 ) -> BatchList:
     """List the batches, newest first."""
-    return BatchList(*paged(backend.ledger.batch_queries.page(limit + 1, cursor, caller.scope, state), limit))
+    return BatchList(
+        *paged(backend.ledger.batch_queries.page(limit + 1, cursor, caller.scope, state, watch), limit)
+    )
 
 
 @router.get("/{batch_id}")
@@ -85,11 +88,12 @@ def download_transcripts(
 ) -> StreamingResponse:
     """Download one table with the latest segments of every entry whose job has succeeded."""
     rows = backend.ledger.batch_queries.table_rows(batch.id)
+    columns = backend.ledger.batch_queries.table_columns(batch) if format == "parquet" else {}
     headers = {
         "Content-Disposition": f'attachment; filename="{batch.id}.{format}"',
         "Stenopool-Partial": str(batch.state in ACTIVE).lower(),
     }
-    return StreamingResponse(table(format, rows), media_type=MEDIA_TYPES[format], headers=headers)
+    return StreamingResponse(table(format, rows, columns), media_type=MEDIA_TYPES[format], headers=headers)
 
 
 @router.post("/{batch_id}/cancel")

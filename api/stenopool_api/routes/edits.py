@@ -41,8 +41,9 @@ async def edit_transcript(
 ) -> NewRevision:
     """Apply the edits atomically as one new revision. The reply is 409 unless `revision` is the latest."""
     given = parsed(EditRequest, await read_json(request, MAX_BODY_BYTES), "invalid_edit")
+    author = caller.actor if caller.tenants else caller.key_id
     append = backend.ledger.edits.append
-    return NewRevision(await to_thread.run_sync(append, job_id, given.revision, given.edits, caller.key_id))
+    return NewRevision(await to_thread.run_sync(append, job_id, given.revision, given.edits, author))
 
 
 @router.get("/revisions")

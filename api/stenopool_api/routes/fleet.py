@@ -49,7 +49,9 @@ class Health:
 @router.get("/tenant")
 def read_tenant(backend: BackendDep, caller: CallerDep) -> Tenant:
     """Get the caller's tenant, with its limits, its usage, and the secret that signs its webhooks."""
-    tenant = backend.ledger.tenants.all(caller.tenant)[0]
+    tenant = replace(
+        backend.ledger.tenants.all(caller.tenant)[0], actor=caller.actor, tenants=[*caller.tenants]
+    )
     return replace(tenant, webhook_secret="", read_only=True) if caller.read_only else tenant
 
 

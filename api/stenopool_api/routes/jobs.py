@@ -13,6 +13,7 @@ from stenopool.errors import Unavailable
 from stenopool.exporter import Exporter
 from stenopool.formats import FORMATS, FormatName, Style, check_subtitles
 from stenopool.formats.cue_rules import ViolationList
+from stenopool.formats.translation import translated
 from stenopool.ids import check_id, id_pattern
 from stenopool.job import MAX_IDS, AttemptList, CauseList, Job, JobList, JobState
 from stenopool.ledger.queries.job_list import JobFilter
@@ -47,6 +48,7 @@ _Text = Annotated[str | None, Field(max_length=1024)]
 class TranscriptQuery(Style, frozen=True):
     format: FormatName = "json"
     revision: int | None = Field(None, ge=0, description="0 is unedited. Unset: the latest.")
+    language: str | None = Field(None, max_length=64, description="Give the translation into this language.")
 
 
 @router.get("/jobs")
@@ -86,7 +88,7 @@ def read_transcript(
 ) -> Response:
     """Get the transcript. An unfinished job gives its segments so far, with `Stenopool-Partial: true`."""
     query.check([query.format])
-    stream = backend.ledger.job_queries.transcript_stream(job_id, query.revision)
+    stream = translated(backend.ledger.job_queries.transcript_stream(job_id, query.revision), query.language)
     chosen = FORMATS[query.format]
     headers = {"Stenopool-Partial": str(stream.head.partial).lower(), "X-Content-Type-Options": "nosniff"}
     headers["Stenopool-Revision"] = str(stream.head.revision)
@@ -95,15 +97,15 @@ def read_transcript(
 
 class _CheckQuery(Style, frozen=True):
     revision: int | None = Field(None, ge=0, le=MAX_NUMBER, description="Unset: the latest.")
+    language: str | None = Field(None, max_length=64, description="Check the translation into this language.")
 
 
 @router.get("/jobs/{job_id}/check")
 def check_job(backend: BackendDep, job_id: JobId, query: Annotated[_CheckQuery, Query()]) -> ViolationList:
     """List the subtitles that still break a rule of this layout, with their numbers in the SRT file."""
     query.check(["srt"])
-    return ViolationList(
-        list(check_subtitles(backend.ledger.job_queries.transcript_stream(job_id, query.revision), query))
-    )
+    stream = backend.ledger.job_queries.transcript_stream(job_id, query.revision)
+    return ViolationList(list(check_subtitles(translated(stream, query.language), query)))
 
 
 @router.get("/jobs/{job_id}/attempts")

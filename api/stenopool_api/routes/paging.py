@@ -8,6 +8,7 @@ from stenopool.batch import Batch
 from stenopool.ids import id_pattern
 from stenopool.library import EnrolledSpeaker
 from stenopool.parsing.times import Moment
+from stenopool.watch import Watch
 from stenopool.webhook import Webhook
 
 MAX_PAGE = 500
@@ -17,7 +18,7 @@ AnyJobId = Annotated[str | None, Query(pattern=id_pattern("job"))]
 AnyBatchId = Annotated[str | None, Query(pattern=id_pattern("batch"))]
 CreatedAfter = Annotated[Moment | None, Query(description="Only jobs submitted at this time or later.")]
 CreatedBefore = Annotated[Moment | None, Query(description="Only jobs submitted before this time.")]
-T = TypeVar("T", Batch, EnrolledSpeaker, Webhook)
+T = TypeVar("T", Batch, EnrolledSpeaker, Watch, Webhook)
 
 
 def paged(found: list[T], limit: int) -> tuple[list[T], str | None]:

@@ -10,9 +10,10 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import StreamingResponse
 
-from stenopool.errors import OutOfRange
+from stenopool.errors import NotFound, OutOfRange
 from stenopool.job import AudioFormat
 from stenopool.ledger.jobs.playback import RedactedRecording
+from stenopool.storage.keys import peaks_key
 from stenopool.storage.sources import RangeReader, range_reader
 from stenopool.storage.wav import playback_wav, redacted_wav
 from stenopool_api.auth.identity import PlaybackCallerDep
@@ -22,7 +23,8 @@ from stenopool_api.routes.jobs import own_job
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["jobs"], responses=RESPONSES)
 
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES, _MOST_PEAKS = 2**20, 2**25
+_BYTES = "application/octet-stream"
 _ANY: dict[str, Any] = {"content": {"*/*": {}}}
 _NOT_READY = {"description": "The audio is being converted or redacted. Ask again shortly."}
 
@@ -43,6 +45,23 @@ async def play(
     return await to_thread.run_sync(_play, backend, job_id, format == "wav", wanted)
 
 
+@router.get("/peaks", response_class=Response, responses={200: {"content": {_BYTES: {}}}, 202: _NOT_READY})
+async def read_peaks(backend: BackendDep, caller: PlaybackCallerDep, job_id: str) -> Response:
+    """Get the waveform: 50 bytes for each second, each 255 times the square root of the loudest sample."""
+    await own_job(backend, caller, job_id)
+    return await to_thread.run_sync(_peaks, backend, job_id)
+
+
+def _peaks(backend: Backend, job_id: str) -> Response:
+    if (spans := backend.ledger.playback.recording(job_id).spans) is None:
+        return _not_yet(backend, job_id)
+    try:
+        peaks = backend.storage.read(peaks_key(job_id, spans), 0, _MOST_PEAKS)
+    except NotFound:
+        return _not_yet(backend, job_id, peaks=True)
+    return Response(peaks, headers={"Cache-Control": "no-store"}, media_type=_BYTES)
+
+
 def _play(backend: Backend, job_id: str, as_wav: bool, wanted: str) -> Response:
     recording = backend.ledger.playback.recording(job_id)
     if isinstance(recording, RedactedRecording):
@@ -59,8 +78,8 @@ def _play(backend: Backend, job_id: str, as_wav: bool, wanted: str) -> Response:
     return _range_response(wav.read, wav.size, wanted, "audio/wav")
 
 
-def _not_yet(backend: Backend, job_id: str) -> Response:
-    backend.ledger.playback.request(job_id)
+def _not_yet(backend: Backend, job_id: str, *, peaks: bool = False) -> Response:
+    backend.ledger.playback.request(job_id, peaks=peaks)
     return Response(status_code=202, headers={"Retry-After": "1", "Cache-Control": "no-store"})
 
 
@@ -68,7 +87,7 @@ def _media_type(name: str) -> str:
     """Guess the media type from the name, but never give one that a browser would show as a page."""
     guess = mimetypes.guess_type(f"recording.{name.rpartition('.')[2]}")[0] or ""
     is_media = guess.startswith(("audio/", "video/")) and "mpegurl" not in guess
-    return guess if is_media else "application/octet-stream"
+    return guess if is_media else _BYTES
 
 
 def _range_response(fetch: RangeReader, size: int, wanted: str, media_type: str) -> Response:

@@ -20,10 +20,13 @@ from stenopool_api.uploads import IdempotencyKey, is_form, queue_job, receive_up
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
+_NAME = {"type": "string", "description": "The job's name, which may have folders. Unset: the file's own."}
 _SOURCE = {"type": "string", "description": "s3://bucket/key, or an http(s) address"}
 
 
-@router.post("", status_code=202, openapi_extra=request_body_schema({"source": _SOURCE}, {"file": FILE}))
+@router.post(
+    "", status_code=202, openapi_extra=request_body_schema({"source": _SOURCE}, {"file": FILE, "name": _NAME})
+)
 async def submit_job(
     policy: PolicyDep, request: Request, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Job:
@@ -31,7 +34,7 @@ async def submit_job(
     key = idempotency_key or None
     await policy.check_queue_limit(key)
     if is_form(request):
-        job_id, _ = await receive_upload(policy.backend, request, partial(_submit_form, policy, key))
+        job_id, _ = await receive_upload(policy, request, partial(_submit_form, policy, key))
     else:
         job_id = await to_thread.run_sync(_submit_source, policy, key, await read_json(request))
     response.headers["Location"] = f"/v1/jobs/{job_id}"
@@ -44,6 +47,7 @@ def _submit_form(policy: AdmissionPolicy, key: str | None, job_id: str, form: Mu
         return _submit_source(policy, key, fields)
     if "source" in fields:
         raise StenopoolError("invalid_source", "Give a file or a source, not both.", "source")
+    form.file_name = fields.pop("name", form.file_name)
     submission = submission_from_upload(policy, job_id, form, policy.options(fields), key)
     return queue_job(policy.backend, submission)
 
@@ -54,6 +58,8 @@ def _submit_source(policy: AdmissionPolicy, key: str | None, fields: dict[str, A
         raise StenopoolError("invalid_source", "Give a `source`, or upload a `file`.", "source")
     backend, tenant = policy.backend, policy.caller.tenant
     source, options = Source(policy.source(fields.pop("source"))), policy.options(fields)
+    if source.needs_download:
+        policy.check_fits(1, policy.room_to_store())
     digest = policy.fingerprint(options, source.url)
     if key and (earlier := backend.ledger.jobs.repeated(key, digest, tenant)):
         return earlier  # Even if the source has gone since.

@@ -1,22 +1,22 @@
-"""This module has the route that submits a batch. Every row is checked before any is queued."""
+"""This module has the routes that submit and preview a batch. Every row is checked before any is queued."""
 
 import hashlib
 import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
 from stenopool.batch import Batch
-from stenopool.errors import StenopoolError
+from stenopool.errors import StenopoolError, Unavailable, printable
 from stenopool.ids import new_id
 from stenopool.ledger.batches.lifecycle import BatchSubmission
-from stenopool.manifest import check_manifest_bytes, check_row_count, read_manifest
+from stenopool.manifest import check_manifest_bytes, check_row_count, column_meanings, read_manifest
 from stenopool.manifest.columns import Row, errors_prefixed_with
 from stenopool.options import IMMATERIAL, JobOptions, overridden
 from stenopool.parsing.fields import from_text, parsed
@@ -51,6 +51,7 @@ _COLUMN = {
     "items": {"type": "string"},
     "description": "What a column of the manifest means, as in `Recording=source` or `Start=metadata`.",
 }
+_PREVIEW = {"type": "object", "required": ["file"], "properties": {"file": FILE, "column": _COLUMN}}
 
 
 @router.post(
@@ -74,6 +75,40 @@ async def submit_batch(
         batch = await to_thread.run_sync(_submit, policy, key, await read_json(request, MAX_JSON_BYTES), None)
     response.headers["Location"] = f"/v1/batches/{batch.id}"
     return batch
+
+
+@dataclass(frozen=True)
+class ManifestPreview:
+    columns: dict[str, str | None]  # Each heading means `source`, `metadata` or an option. None is unclear.
+    rows: int
+    error: str | None  # The manifest would be refused for this.
+
+
+@router.post(
+    "/preview", openapi_extra={"requestBody": {"content": {"multipart/form-data": {"schema": _PREVIEW}}}}
+)
+async def preview_manifest(policy: PolicyDep, request: Request) -> ManifestPreview:
+    """Say what a manifest's columns mean and whether its rows would be taken. Nothing is queued."""
+    if not is_form(request):
+        raise StenopoolError("invalid_form", "Send the manifest as `file` in a multipart form.", "file")
+    with tempfile.TemporaryFile() as file:
+        await (form := MultipartForm(nullcontext(file.write), check_manifest_bytes)).receive(request)
+        return await to_thread.run_sync(
+            _preview, policy, file, form.file_name or "", form.fields.get("column", [])
+        )
+
+
+def _preview(policy: AdmissionPolicy, file: IO[bytes], name: str, meanings: list[str]) -> ManifestPreview:
+    columns: dict[str, str | None] = {}
+    try:
+        columns = column_meanings(file, name, meanings)
+        file.seek(0)
+        rows = _checked_rows(policy, JobOptions(), read_manifest(file, name, meanings))
+        return ManifestPreview(columns, sum(1 for _ in rows), None)
+    except Unavailable:
+        raise
+    except StenopoolError as error:
+        return ManifestPreview(columns, 0, printable(error.message))
 
 
 def _submit(

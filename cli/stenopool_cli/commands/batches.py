@@ -42,11 +42,15 @@ app = server_group("List and control a server's batches.", default=_list_newest)
 
 @app.command("list")
 def list_batches(
-    state: State = None, limit: Limit = 50, as_json: Json = False, server: Server = None
+    state: State = None,
+    watch: Annotated[str | None, typer.Option(help="Only this watch's batches.")] = None,
+    limit: Limit = 50,
+    as_json: Json = False,
+    server: Server = None,
 ) -> None:
     """List the newest batches."""
     chosen = cast(JobState | None, state and str(state))
-    found = islice(client_of(server).batches.list(state=chosen), limit)
+    found = islice(client_of(server).batches.list(state=chosen, watch=watch), limit)
     if as_json:
         print_json(found)
         return

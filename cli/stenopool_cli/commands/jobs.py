@@ -117,13 +117,15 @@ def transcript(
         FormatChoice | None, typer.Option("--format", "-f", case_sensitive=False, help="Unset: text.")
     ] = None,
     revision: Annotated[int | None, typer.Option(min=0, help="Unset: the latest.")] = None,
+    language: Annotated[str | None, typer.Option(help="Give the translation into this language.")] = None,
     server: Server = None,
     **flags: Any,
 ) -> None:
     """Print a job's transcript."""
     name = cast(FormatName, format_name(chosen) if chosen else "text")
     check_printable([name], several=False)
-    content = client_of(server).transcript(job_id, name, revision=revision, **given(flags, Style))
+    layout: dict[str, Any] = given(flags, Style) | ({"language": language} if language else {})
+    content = client_of(server).transcript(job_id, name, revision=revision, **layout)
     sys.stdout.buffer.write(content.encode() if isinstance(content, str) else content)
 
 

@@ -1,6 +1,8 @@
 """This module defines `stenopool keys` and `stenopool tenants`. They open the database, so need no key."""
 
+import re
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,6 +11,7 @@ from stenopool.errors import StenopoolError
 from stenopool.parsing.fields import parsed
 from stenopool.settings import read_settings
 from stenopool.tenant import ADMIN, Limits, Tenant
+from stenopool_cli.commands.server_commands import moment
 from stenopool_cli.console.flags import given, with_flags
 from stenopool_cli.console.terminal import format_time, print_fields, print_message, print_table
 
@@ -18,7 +21,16 @@ if TYPE_CHECKING:
 keys = typer.Typer(help="Create, list and revoke API keys.")
 tenants = typer.Typer(help="Show tenants and set their limits.")
 
+_UNITS = {unit[0]: unit for unit in ("seconds", "minutes", "hours", "days", "weeks")}
 _Name = Annotated[str, typer.Argument(metavar="TENANT")]
+
+
+def _expiry(text: str) -> datetime:
+    length = re.fullmatch(r"([0-9]{1,5})\s*([smhdw])", text.strip().lower())
+    when = datetime.now(UTC) + timedelta(**{_UNITS[length[2]]: int(length[1])}) if length else moment(text)
+    if when <= datetime.now(UTC):
+        raise typer.BadParameter("that time has passed.")
+    return when
 
 
 @keys.callback(invoke_without_command=True)
@@ -33,12 +45,16 @@ def create_key(
     admin: Annotated[bool, typer.Option("--admin", help="A key that sees every tenant's work.")] = False,
     label: Annotated[str, typer.Option(help="What the key is for.")] = "",
     read_only: Annotated[bool, typer.Option("--read-only", help="A key that can change nothing.")] = False,
+    expires: Annotated[
+        datetime | None,
+        typer.Option(parser=_expiry, metavar="WHEN", help="A date, or a time from now as in 90d."),
+    ] = None,
 ) -> None:
     """Print a new key. Only its hash is kept, so it is shown this once."""
     name = _plain(tenant or "")
     if admin == bool(name) or name == ADMIN:
         raise StenopoolError("invalid_tenant", "Give either --tenant with a team's name, or --admin.")
-    key_id, secret = _tenants().create_key(name or ADMIN, label, read_only=read_only)
+    key_id, secret = _tenants().create_key(name or ADMIN, label, read_only=read_only, expires_at=expires)
     print_message(f"Created {key_id} for {name or ADMIN}. It will not be shown again:")
     typer.echo(secret)
 
@@ -49,9 +65,13 @@ def list_keys() -> None:
     rows = []
     for key in _tenants().all_keys():
         ending = f"…{key.ending}{' (read-only)' * key.read_only}"
-        times = format_time(key.created_at), format_time(key.revoked_at)
+        times = map(format_time, (key.created_at, key.last_used_at, key.expires_at, key.revoked_at))
         rows.append([key.id, key.tenant, ending, *times, key.label])
-    print_table(["Id", "Tenant", "Key", "Created", "Revoked", "Label"], rows, "There are no keys.")
+    print_table(
+        ["Id", "Tenant", "Key", "Created", "Last used", "Expires", "Revoked", "Label"],
+        rows,
+        "There are no keys.",
+    )
 
 
 @keys.command()

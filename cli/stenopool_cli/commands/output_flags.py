@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from stenopool.formats import FORMATS
+from stenopool.options import JobOptions
 
 _EXTENSIONS = {name: chosen.extension for name, chosen in FORMATS.items()} | {"parquet": "parquet"}
 
@@ -56,3 +57,17 @@ def check_printable(names: Sequence[str], *, several: bool) -> None:
     """Refuse formats that cannot go to standard output. A single Word document can, if it is redirected."""
     if "parquet" in names or ("docx" in names and (several or len(names) > 1 or sys.stdout.isatty())):
         raise typer.BadParameter(f"{'parquet' if 'parquet' in names else 'docx'} needs --output-dir.")
+
+
+def with_place_for_insights(
+    names: list[str], options: JobOptions, *, has_folder: bool, is_chosen: bool
+) -> list[str]:
+    """Return formats that can hold what the language model makes, so that none of it is lost."""
+    is_only_answers = not (options.chapters or options.translate_to)
+    if "json" in names or (is_only_answers and {"jsonl", "parquet"} & set(names)):
+        return names
+    if has_folder:
+        return [*names, "json"] if options.summary or options.chapters or options.questions else names
+    if is_chosen:
+        raise typer.BadParameter("insights and translations need -f json, or a folder after -o.")
+    return ["json"]

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from stenopool.errors import StenopoolError
-from stenopool.formats import SPEAKER_FORMATS, Style
+from stenopool.formats import SPEAKER_FORMATS, Style, in_language
 from stenopool.parsing.fields import parsed
+from stenopool.transcript import Transcript
 from stenopool_cli.commands.output_flags import Formats, Output, Overwrite, check_printable, formats_for
 from stenopool_cli.console.flags import given, with_flags
 
@@ -18,6 +19,9 @@ def render(
     output_dir: Output = None,
     formats: Formats = None,
     overwrite: Overwrite = False,
+    language: Annotated[
+        str | None, typer.Option(help="Give only this translation. Unset: a folder gets every language.")
+    ] = None,
     **flags: Any,
 ) -> None:
     """Make any format from saved transcripts, with no model. The default is text."""
@@ -31,6 +35,8 @@ def render(
     names, style = names or ["text"], parsed(Style, given(flags, Style))
     style.check(names)
     outputs = Outputs(names, style)
+    if language and output_dir and not is_file:
+        raise typer.BadParameter("a folder gets every language, as NAME.de.srt. Leave --language out.")
     if output_dir:
         outputs = SavedOutputs(names, style, Path(output_dir), is_file=is_file, overwrite=overwrite)
     else:
@@ -40,6 +46,7 @@ def render(
         try:
             if transcript.segments and not transcript.speakers and (needy := {*names} & {*SPEAKER_FORMATS}):
                 raise StenopoolError("invalid_option", f"It has no speakers, which {min(needy)} needs.")
+            transcript = Transcript(**vars(in_language(transcript, language)))
             entry = Input(str(path), stem, stem=outputs.stems.first_free(stem))
             if placed := outputs.placed(entry, [], is_redacted=bool(transcript.redactions)):
                 outputs.write(placed, None, transcript)

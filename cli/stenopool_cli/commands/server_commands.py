@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from stenopool.client import Client
 
 
-def _moment(text: str) -> datetime:
+def moment(text: str) -> datetime:
     """Read a date in local time, as the command prints dates, unless it names a time zone."""
     try:
         return datetime.fromisoformat(text.strip()).astimezone()
@@ -35,10 +35,10 @@ Id = Annotated[str, typer.Argument(metavar="ID")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
 Json = Annotated[bool, typer.Option("--json", help="Print the API's JSON, one object to a line.")]
 CreatedAfter = Annotated[
-    datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Only jobs submitted then or later.")
+    datetime | None, typer.Option(parser=moment, metavar="DATE", help="Only jobs submitted then or later.")
 ]
 CreatedBefore = Annotated[
-    datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Only jobs submitted before then.")
+    datetime | None, typer.Option(parser=moment, metavar="DATE", help="Only jobs submitted before then.")
 ]
 _COLOURS = {"running": "cyan", "succeeded": "green", "failed": "red", "cancelled": "yellow"}
 

@@ -12,7 +12,14 @@ from stenopool.parsing.fields import parsed
 from stenopool.selection import Selection
 from stenopool.settings import read_settings
 from stenopool_cli.commands.option_flags import Column, Manifest, WorkServer, option_fields
-from stenopool_cli.commands.output_flags import Formats, Output, Overwrite, check_printable, formats_for
+from stenopool_cli.commands.output_flags import (
+    Formats,
+    Output,
+    Overwrite,
+    check_printable,
+    formats_for,
+    with_place_for_insights,
+)
 from stenopool_cli.console.flags import HelpAll, given, with_flags
 from stenopool_cli.console.logs import log_only_warnings
 
@@ -30,6 +37,13 @@ def transcribe(
     formats: Formats = None,
     overwrite: Overwrite = False,
     live: Annotated[bool, typer.Option("--live", help="Print segments as they come.")] = False,
+    watching: Annotated[
+        bool, typer.Option("--watch", help="Go on, and take each file of the folders once it is whole.")
+    ] = False,
+    settle: Annotated[
+        float,
+        typer.Option(min=0, hidden=True, help="With --watch, the seconds that a file must stay unchanged."),
+    ] = 10,
     server: WorkServer = None,
     manifest: Manifest = None,
     columns: Column = None,
@@ -54,6 +68,8 @@ def transcribe(
         raise typer.BadParameter("Give a recording, or --manifest.")
     if columns and not manifest:
         raise typer.BadParameter("--column needs --manifest.")
+    if watching and (manifest or not output_dir or not all(map(os.path.isdir, sources))):
+        raise typer.BadParameter("--watch needs folders and -o. For a prefix, use `stenopool watches add`.")
     several = bool(manifest) or len(sources) > 1 or is_prefix(sources[0]) or os.path.isdir(sources[0])  # noqa: PTH112
     fields, style = option_fields(flags), parsed(Style, given(flags, Style))
     names, is_file = formats_for(output_dir, formats, several=several)
@@ -70,16 +86,27 @@ def transcribe(
     else:
         names = [] if options.output else names or ([] if live else ["text"])
         check_printable(names, several=several)
+    if options.wants_insights and not options.output:
+        names = with_place_for_insights(
+            names, options, has_folder=bool(output_dir) and not is_file, is_chosen=bool(formats or is_file)
+        )
     style.check(every := [*names, *(options.output.formats if options.output else ())])
     options.check_formats(every)
     log_only_warnings()
     settings = read_settings()
-    outputs = Outputs(names, style, live=live)
-    if output_dir:
+
+    def new_outputs() -> Outputs:
+        if not output_dir:
+            return Outputs(names, style, live=live)
         how = {"live": live, "redacted_audio": redacted_audio, "overwrite": overwrite, "redo": selection.redo}
-        kept = KeptTranscripts(settings.home)
-        outputs = SavedOutputs(names, style, Path(output_dir), kept, is_file=is_file, **how)
-    Run(settings, server or settings.server, options, selection, outputs).transcribe(
-        sources, manifest, columns or []
-    )
+        return SavedOutputs(
+            names, style, Path(output_dir), KeptTranscripts(settings.home), is_file=is_file, **how
+        )
+
+    run = Run(settings, server or settings.server, options, selection, outputs := new_outputs())
+    if watching:
+        from stenopool_cli.transcribe.watch import watch
+
+        watch(run, sources, new_outputs, settle)
+    run.transcribe(sources, manifest, columns or [])
     raise typer.Exit(int(not outputs.succeeded))

@@ -57,7 +57,9 @@ def given(flags: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
 
 def _flag(name: str, field: FieldInfo, panel: str, common: Collection[str]) -> inspect.Parameter:
     word = name.replace("_", "-")
-    is_list = get_origin(field.annotation) is tuple or field.annotation == dict[str, str]
+    is_list = (
+        get_origin(field.annotation) is tuple or field.annotation == dict[str, str] or name == "questions"
+    )
     # Every `--model` is collected, so that a second one is not silently dropped.
     kind: Any = list[str] if is_list or name == "model" else str
     spelling = f"--{word}"

@@ -6,7 +6,7 @@ import socket
 import sys
 import threading
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -28,8 +28,9 @@ _CLOSE_SECONDS = 10
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, app: FastAPI) -> None:
-        super().__init__(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=_CLOSE_SECONDS))
+    def __init__(self, app: FastAPI, proxies: list[str]) -> None:
+        how: dict[str, Any] = {"timeout_graceful_shutdown": _CLOSE_SECONDS, "forwarded_allow_ips": proxies}
+        super().__init__(uvicorn.Config(app, log_config=None, **how))
         self._watcher = app.state.backend.watcher
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -42,7 +43,7 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
     probes = Probes(settings)
     tickets = RedisTickets(settings) if settings.redis_url else LocalTickets()
     ledger, storage = open_ledger(settings, tickets, wait=wait), open_storage(settings)
-    if not (settings.api_key or is_loopback(host) or ledger.tenants.any_key()):
+    if not (settings.api_key or settings.oidc_issuer or is_loopback(host) or ledger.tenants.any_key()):
         message = f"Set STENOPOOL_API_KEY, or create a key, to listen on {host}. Only loopback needs none."
         raise StenopoolError("invalid_setting", message)
     if isinstance(tickets, LocalTickets):
@@ -51,7 +52,7 @@ def serve_api(settings: Settings, host: str, port: int, *, wait: bool = False) -
         settings = with_fetched_models(settings)
     app = create_app(settings, ledger, storage)
     app.state.backend.write_check.repeat_in_background()
-    server = _Server(app)
+    server = _Server(app, settings.trusted_proxies)
     probes.metrics = app.state.backend.metrics
     probes.ready = lambda: server.started and not server.should_exit
     workers: list[Worker] = []

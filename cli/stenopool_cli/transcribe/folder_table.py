@@ -24,6 +24,7 @@ class FolderTable:
     def __init__(self) -> None:
         self._recordings: dict[int, tuple[_Rows, int, int]] = {}
         self._sources: set[str | None] = set()
+        self._columns: dict[str, str] = {}
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     @property
@@ -35,12 +36,16 @@ class FolderTable:
         self._recordings[position] = (owner, len(transcript.segments)), self._file.tell(), len(rows)
         self._sources |= {transcript.source} if transcript.source and not owner.variant else set()
         self._file.write(rows)
+        if made := transcript.insights:
+            questions = {name: answer.question for name, answer in made.answers.items()}
+            self._columns |= segment_table.insight_columns(questions, summary=bool(made.summary))
 
     def chunks(self, earlier: Path | None) -> Iterator[bytes]:
         """Yield the table. The earlier one's rows come first, without those that this run has renewed."""
         listed: list[_Rows] = []
         lines = chain(self._kept_lines(earlier, listed) if earlier else (), self._new_lines(listed))
-        return segment_table.parquet(lines, lambda: {_OWNERS: json.dumps(listed)})
+        columns = (_further_columns(earlier) if earlier else {}) | self._columns
+        return segment_table.parquet(lines, columns, lambda: {_OWNERS: json.dumps(listed)})
 
     def _new_lines(self, listed: list[_Rows]) -> Iterator[bytes]:
         with self._file:
@@ -69,6 +74,14 @@ def owners_in(file: Path) -> list[_Rows]:
         (None, described.num_rows)
     ]
     return [(Owner(*owner) if owner else None, count) for owner, count in listed]
+
+
+def _further_columns(file: Path) -> dict[str, str]:
+    from pyarrow import parquet
+
+    return {
+        one.name: str(one.type) for one in parquet.read_schema(file) if one.name not in segment_table.COLUMNS
+    }
 
 
 def _read(file: Path) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """This module starts the command's backend on this machine, with a worker on every GPU."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,14 +15,19 @@ from stenopool_worker.local.runner import LocalRunner
 
 
 @contextmanager
-def local_backend(settings: Settings, folder: Path, jobs: Mapping[str, JobOptions]) -> Iterator[LocalRunner]:
+def local_backend(
+    settings: Settings,
+    folder: Path,
+    jobs: Mapping[str, JobOptions],
+    kept: Callable[[str], Engine] | None = None,
+) -> Iterator[LocalRunner]:
     """Yield a runner for these jobs, which are given as the options of each idempotency key."""
     # A warm-up keeps a broken device from taking other workers' steps, and here there are no others.
-    load = partial(load_engine_with_progress, settings, warm=False)
+    load = kept or partial(load_engine_with_progress, settings, warm=False)
     runner = LocalRunner(settings, load, _start_card_workers)
     for options in jobs.values():
         runner.check(options)
-    with runner.running(folder):
+    with runner.running(folder, joins=bool(kept)):
         if runner.resume(jobs.keys()):
             print_message("Going on from an interrupted run.")
         yield runner

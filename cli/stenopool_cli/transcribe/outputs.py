@@ -32,6 +32,7 @@ class Outputs:
     def __init__(self, formats: Sequence[str], style: Style, *, live: bool = False) -> None:
         self.live, self.several, self.succeeded = live, False, True
         self.wants_transcripts = self._prints = bool(formats)
+        self.failures: dict[str, str] = {}  # The error code of each recording that failed, by its name.
         self.display = ProgressDisplay()
         self.stems = OutputNames()  # One for the whole run, so that no batch overwrites another's results.
         self._formats = {name: FORMATS[cast(FormatName, name)] for name in formats if name != "parquet"}
@@ -53,6 +54,7 @@ class Outputs:
         return transcript
 
     def report_failure(self, name: str, error: StenopoolError) -> None:
+        self.failures[name] = error.code
         self.fail(f"{name}: {error.message} ({error.code})")
 
     def fail(self, message: str) -> None:

@@ -1,12 +1,13 @@
 """This module plans a run of `stenopool transcribe`, chooses its backend, and follows its jobs."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from stenopool.errors import StenopoolError, Unavailable
 from stenopool.job import MAX_IDS, Session
@@ -19,6 +20,9 @@ from stenopool_cli.transcribe.inputs import Input, from_rows, gather, has_paths,
 from stenopool_cli.transcribe.outputs import Outputs
 from stenopool_cli.transcribe.run_folder import folder_of, is_pipe, run_folder, source_of
 from stenopool_worker.local.follow import Backend, InFlight, follow
+
+if TYPE_CHECKING:
+    from stenopool_worker.engines.interface import Engine
 
 _LOCAL_JOBS_AT_ONCE = 256  # Enough to fill any inference batch, and few enough to poll cheaply.
 _TYPICAL_BYTES_PER_SECOND = 16_000
@@ -50,6 +54,7 @@ class Run:
     options: JobOptions
     selection: Selection
     outputs: Outputs
+    load: "Callable[[str], Engine] | None" = None  # This keeps the models loaded from one run to the next.
 
     def transcribe(self, sources: Sequence[str], manifest: Path | None, columns: Sequence[str] = ()) -> None:
         """Transcribe the sources and the manifest's rows. `outputs.succeeded` then says whether all did.
@@ -166,7 +171,9 @@ class Run:
             return remote_backend(self.settings, self.server, folder)
         from stenopool_cli.transcribe.local import local_backend
 
-        return local_backend(self.settings, folder, {planned.key: planned.entry.options for planned in plan})
+        return local_backend(
+            self.settings, folder, {planned.key: planned.entry.options for planned in plan}, self.load
+        )
 
     @contextmanager
     def _resumable(self) -> Iterator[None]:

@@ -8,7 +8,9 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from stenopool.errors import StenopoolError
-from stenopool.formats import FORMATS, Style
+from stenopool.formats import FORMATS, Style, in_language
+from stenopool.formats.translation import UNTRANSLATED_FORMATS
+from stenopool.models.languages import NAMES
 from stenopool.saved import load_transcript
 from stenopool.storage.exports import REDACTED_AUDIO_EXTENSION
 from stenopool.transcript import Transcript
@@ -131,11 +133,28 @@ class SavedOutputs(Outputs):
             is_its_source = self._folder.path.resolve() / name == Path(entry.location).resolve()
             if not is_its_source and self._is_due(entry, name, origin, is_new):
                 self._folder.write(name, [chosen.content(transcript, self._style)], origin)
+        for language in () if self._file_name else transcript.translations:
+            self._write_translation(entry, origin, transcript, language, is_new)
         if self._rows:
             owner = self._places.owner(
                 entry, is_redacted=entry.options.redacts or bool(transcript.redactions)
             )
             self._rows.add(self._places.position(entry), owner, transcript)
+
+    def _write_translation(
+        self, entry: Input, origin: Origin, transcript: Transcript, language: str, is_new: bool
+    ) -> None:
+        stem = f"{entry.stem}.{language}"
+        try:
+            if stem in self.stems or self._folder.owner(stem):
+                raise StenopoolError("cannot_write", f"{stem} is the name of another recording's outputs.")
+            translation = in_language(transcript, language)
+        except StenopoolError as error:
+            self.fail(f"{entry.name}: {error.message}")
+            return
+        for chosen in (chosen for name, chosen in self._formats.items() if name not in UNTRANSLATED_FORMATS):
+            if self._is_due(entry, name := f"{stem}.{chosen.extension}", origin, is_new):
+                self._folder.write(name, [chosen.content(translation, self._style)], origin)
 
     def _complete(self, entry: Input, key: str | None, *, is_redacted: bool) -> None:
         self._places.record(entry, is_redacted=is_redacted)
@@ -172,7 +191,10 @@ class SavedOutputs(Outputs):
 
     def _check_other_formats(self, entry: Input, key: str | None) -> None:
         """Report each file that predates the recording's redaction, and delete its kept transcript."""
-        for name in (self._name(entry, chosen.extension) for chosen in FORMATS.values()):
+        languages = ["", *(f"{code}." for code in NAMES if not self._folder.owner(f"{entry.stem}.{code}"))]
+        for name in (
+            self._name(entry, code + one.extension) for code in languages for one in FORMATS.values()
+        ):
             last = self._folder.last_origin(name)
             if last and last.transcript != key:
                 if self._kept and last.transcript:

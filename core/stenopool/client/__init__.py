@@ -9,11 +9,13 @@ from functools import partial
 from math import inf
 from typing import Any, BinaryIO, Literal, Self, overload
 
+from stenopool.audit import AuditEntry, AuditList, Usage, UsageList
 from stenopool.batch import Batch
 from stenopool.client.batches import Batches
 from stenopool.client.connection import Connection, error_of, read
 from stenopool.client.requests import as_fields, as_form, idempotency_header, path_of, rewindable
 from stenopool.client.speakers import Speakers
+from stenopool.client.watches import Watches
 from stenopool.edits import Edit, EditRequest, NewRevision, Revision, RevisionList, as_logged
 from stenopool.errors import Conflict, printable
 from stenopool.events import PAYLOADS, Event
@@ -22,12 +24,13 @@ from stenopool.formats.cue_rules import Violation, ViolationList
 from stenopool.job import MAX_IDS, Attempt, AttemptList, Job, JobFailed, JobList, JobState, Progress, Session
 from stenopool.options import JobOptions
 from stenopool.parsing.fields import parsed
-from stenopool.search import Hit, HitList
+from stenopool.search import Counts, Hit, HitList, as_filter_text
 from stenopool.tenant import Tenant
 from stenopool.transcript import Segment, Transcript
 from stenopool.webhook import Webhook, WebhookList, WebhookState
 
 DEFAULT_SERVER = "http://127.0.0.1:8000"
+_POLL_SECONDS = 0.5
 
 Recording = str | os.PathLike[str] | BinaryIO
 
@@ -49,6 +52,7 @@ class Client:
             retry_seconds,
         )
         self.batches, self.speakers = Batches(self._connection), Speakers(self._connection)
+        self.watches = Watches(self._connection)
 
     def __enter__(self) -> Self:
         return self
@@ -149,6 +153,14 @@ class Client:
             return read(Transcript, reply.content)
         return reply.content if format == "docx" else reply.text
 
+    def insights(self, job: Job | str, **wishes: Any) -> Transcript:
+        """Ask for `summary`, `chapters`, `questions` or `translate_to`, renew the stale ones, and wait."""
+        now = self._connection.fetch(Job, "POST", _path(job, "/insights"), json=as_fields(None, wishes))
+        while now.insights_pending:
+            time.sleep(_POLL_SECONDS)
+            now = self.job(job)
+        return self.transcript(job)
+
     def check(self, job: Job | str, *, revision: int | None = None, **layout: Any) -> list[Violation]:
         """Return each place where the job's subtitles break the rules of this layout."""
         params = layout | ({} if revision is None else {"revision": revision})
@@ -162,14 +174,28 @@ class Client:
         speaker: str | None = None,
         created_after: date | str | None = None,
         created_before: date | str | None = None,
+        language: str | None = None,
+        metadata: Mapping[str, object] | None = None,
     ) -> Iterator[Hit]:
         """Yield the segments that have all the words, "quoted phrases" and prefixes*, newest job first."""
         chosen = {"batch": _id_of(batch), "speaker": speaker} | _period(created_after, created_before)
-        pages = self._connection.pages(HitList, "search", q=printable(query), **chosen)
+        pages = self._connection.pages(
+            HitList, "search", q=printable(query), language=language, **chosen, **_named(metadata)
+        )
         for number, page in enumerate(pages):
             if not (number or page.complete):
                 warnings.warn("Some transcripts are not indexed yet, so hits may be missing.", stacklevel=2)
             yield from page.data
+
+    def count(self, query: str, by: str = "day", **filters: Any) -> Counts:
+        """Count recordings with a hit by `day`, `speaker` or `metadata.KEY`, with a search's filters."""
+        period = _period(filters.pop("created_after", None), filters.pop("created_before", None))
+        chosen = (
+            {"batch": _id_of(filters.pop("batch", None))} | period | _named(filters.pop("metadata", None))
+        )
+        return Counts.sum(
+            self._connection.pages(Counts, "search/counts", q=printable(query), by=by, **chosen, **filters)
+        )
 
     def edit(
         self, job: Job | str, edits: Iterable[Edit | Mapping[str, Any]], revision: int | None = None
@@ -261,6 +287,35 @@ class Client:
         """Return the caller's tenant, with its limits, its usage and its webhook secret."""
         return self._connection.fetch(Tenant, "GET", "tenant")
 
+    def audit(
+        self,
+        *,
+        job: Job | str | None = None,
+        actor: str | None = None,
+        tenant: str | None = None,
+        after: date | str | None = None,
+        before: date | str | None = None,
+    ) -> Iterator[AuditEntry]:
+        """Yield the audit trail's entries, newest first."""
+        chosen = {
+            "job": _id_of(job),
+            "actor": actor,
+            "tenant": tenant,
+            "after": _iso(after),
+            "before": _iso(before),
+        }
+        for page in self._connection.pages(AuditList, "audit", **chosen):
+            yield from page.data
+
+    def usage(
+        self, first: date | str | None = None, last: date | str | None = None, *, tenant: str | None = None
+    ) -> list[Usage]:
+        """Return the usage of each day, tenant and model between two days, by default this month's."""
+        chosen = {"from": _iso(first), "to": _iso(last), "tenant": tenant}
+        return self._connection.fetch(
+            UsageList, "GET", "usage", params={n: v for n, v in chosen.items() if v}
+        ).data
+
     def _succeeded(self, job: Job | str) -> Job:
         ended = self.job(job)
         if ended.state != "succeeded":
@@ -273,8 +328,15 @@ def _path(job: Job | str, part: str = "") -> str:
 
 
 def _period(after: date | str | None, before: date | str | None) -> dict[str, str | None]:
-    bounds = {"created_after": after, "created_before": before}
-    return {name: when.isoformat() if isinstance(when, date) else when for name, when in bounds.items()}
+    return {"created_after": _iso(after), "created_before": _iso(before)}
+
+
+def _iso(when: date | str | None) -> str | None:
+    return when.isoformat() if isinstance(when, date) else when
+
+
+def _named(metadata: Mapping[str, object] | None) -> dict[str, str]:
+    return {f"metadata.{key}": as_filter_text(value) for key, value in (metadata or {}).items()}
 
 
 def _id_of(thing: Job | Batch | str | None) -> str | None:

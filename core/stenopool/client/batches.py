@@ -76,9 +76,9 @@ class Batches:
     def get(self, batch: Batch | str) -> Batch:
         return self._connection.fetch(Batch, "GET", path_of("batches", batch))
 
-    def list(self, *, state: JobState | None = None) -> Iterator[Batch]:
-        """Yield the batches, newest first."""
-        for page in self._connection.pages(BatchList, "batches", state=state):
+    def list(self, *, state: JobState | None = None, watch: str | None = None) -> Iterator[Batch]:
+        """Yield the batches, or those that a watch has made, newest first."""
+        for page in self._connection.pages(BatchList, "batches", state=state, watch=watch):
             yield from page.data
 
     def entries(self, batch: Batch | str, *, after: int = 0) -> Iterator[Entry]:

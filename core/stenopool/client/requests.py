@@ -18,6 +18,7 @@ from stenopool.job import Job
 from stenopool.library import EnrolledSpeaker
 from stenopool.options import JobOptions
 from stenopool.parsing.local_files import with_files_read
+from stenopool.watch import Watch
 from stenopool.webhook import Webhook
 
 _CHUNK_BYTES = 2**20
@@ -25,7 +26,9 @@ _CHUNK_BYTES = 2**20
 _TERMS = ("redact_terms", "vocabulary")
 
 
-def path_of(collection: str, thing: Job | Batch | EnrolledSpeaker | Webhook | str, part: str = "") -> str:
+def path_of(
+    collection: str, thing: Job | Batch | EnrolledSpeaker | Watch | Webhook | str, part: str = ""
+) -> str:
     its_id = thing.strip() if isinstance(thing, str) else thing.id
     return f"{collection}/{quote(its_id.strip('.'), safe='', errors='replace') or '-'}{part}"
 

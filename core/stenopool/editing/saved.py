@@ -66,6 +66,8 @@ def edit_transcript(transcript: Transcript, edits: Iterable[Edit | Mapping[str, 
     speakers = (talk := talk_of(segments)).speakers(draft.speaker_names.renamed_speakers(transcript.speakers))
     measures: dict[str, Any] = talk.silence_and_overlap(speakers, 0, transcript.duration)
     changes = {"text": joined_text(segments), "segments": segments, "speakers": speakers, **measures}
+    if redactions != transcript.redactions:  # They may repeat the erased words.
+        changes |= {"insights": None, "translations": {}}
     ordered = sorted(set(redactions), key=lambda redaction: (redaction.start, redaction.end))
     return replace(transcript, revision=transcript.revision + 1, redactions=ordered, **changes)
 

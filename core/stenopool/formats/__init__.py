@@ -12,6 +12,7 @@ from stenopool.formats.cue_rules import Violation, violations
 from stenopool.formats.layout import Layout
 from stenopool.formats.stream import TranscriptStream, in_chunks
 from stenopool.formats.timecodes import shifted
+from stenopool.formats.translation import translated
 from stenopool.parsing.fields import parsed
 from stenopool.parsing.times import MAX_SECONDS, Seconds
 from stenopool.segments import TranscriptData
@@ -188,6 +189,10 @@ def render(transcript: TranscriptData, name: str, layout: Mapping[str, Any]) -> 
     if name not in FORMATS:
         cause = PARQUET_IS_A_TABLE if name == "parquet" else f"choose from {', '.join(FORMATS)}"
         raise StenopoolError("invalid_option", f"format: {cause}.", "format")
-    style = parsed(_StyleAlone, layout)
+    style = parsed(_StyleAlone, {key: value for key, value in layout.items() if key != "language"})
     style.check([name])
-    return FORMATS[name].render(transcript, style)
+    return FORMATS[name].render(in_language(transcript, layout.get("language")), style)
+
+
+def in_language(transcript: TranscriptData, language: str | None) -> TranscriptData:
+    return translated(TranscriptStream.of(transcript), language).head if language else transcript

@@ -15,7 +15,7 @@ from stenopool.options import JobOptions
 from stenopool.pipeline.attachments import reference_in
 from stenopool.text.spelling import Spelling
 
-Owner = Literal["job_id", "batch_id"]
+Owner = Literal["job_id", "batch_id", "watch_id"]
 
 _MAX_CACHED_SPELLINGS = 16
 # Every commit of windows applies its job's spelling rules. Indexing thousands takes longer than the commit.

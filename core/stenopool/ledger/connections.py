@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -82,6 +83,7 @@ def sqlite_engine(address: sa.URL) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.create_function("name_and_folders", 2, _name_and_folders, deterministic=True)
+        connection.create_function("bare", 1, bare, deterministic=True)
         # Two connections that turn WAL on together fail at once, whatever the timeout.
         with FileLock(f"{address.database}.lock"):
             for pragma in ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
@@ -94,6 +96,11 @@ def _name_and_folders(name: str, stored_source: str) -> str:
     """Return what the function of this name does on Postgres. SQLite's own `lower` knows only ASCII."""
     path = re.search('://[^/"]*/([^"?]*)', stored_source)
     return f"{name} {path[1] if path else ''}".lower()
+
+
+def bare(text: str) -> str:
+    """Return the text in lower case and without accents, as the function of this name does on Postgres."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)).lower()
 
 
 def _code_of(error: BaseException) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import TSVECTOR
 
+from stenopool.insights import Part
 from stenopool.job import Failure
 from stenopool.ledger.batches.counts import BatchCounts, BulkAction
 from stenopool.ledger.column_types import Json, StoredOptions, UtcDateTime
@@ -87,7 +88,40 @@ keys = sa.Table(
     _required("ending", sa.Text),
     _required("created_at", UtcDateTime),
     sa.Column("revoked_at", UtcDateTime),
+    sa.Column("expires_at", UtcDateTime),
+    sa.Column("last_used_at", UtcDateTime),
     sa.UniqueConstraint("digest", name="keys_by_digest"),
+)
+
+# Each row is one browser that someone has signed in to with single sign-on.
+logins = sa.Table(
+    "logins",
+    metadata,
+    _required("digest", sa.Text, primary_key=True),
+    _required("actor", sa.Text),
+    _required("claim_values", Json(list[str])),
+    _required("expires_at", UtcDateTime),
+)
+
+# These two have no foreign key, since their rows outlive what they speak of.
+audit = sa.Table(
+    "audit",
+    metadata,
+    _required("id", _Serial, primary_key=True),
+    _required("time", UtcDateTime),
+    *(_required(name, sa.Text) for name in ("actor", "tenant", "action")),
+    *(sa.Column(name, sa.Text) for name in ("job", "target", "address")),
+    sa.Index("audit_by_time", "time", "id"),
+    *(sa.Index(f"audit_by_{name}", name, "time", "id") for name in ("tenant", "job", "actor")),
+)
+usage = sa.Table(
+    "usage",
+    metadata,
+    _required("tenant", sa.Text, primary_key=True),
+    _required("day", sa.Date, primary_key=True),
+    _required("model", sa.Text, primary_key=True),
+    _required("jobs", sa.BigInteger),
+    _required("audio_seconds", sa.Double),
 )
 
 batches = sa.Table(
@@ -97,6 +131,7 @@ batches = sa.Table(
     _required("tenant", sa.Text),
     _required("name", sa.Text),
     sa.Column("prefix", sa.Text),
+    sa.Column("watch_id", sa.Text),  # No foreign key, since a batch outlives the watch that made it.
     _required("model", sa.Text),
     sa.Column("routing", Json(Routing)),  # The batch's jobs get this routing if their model is `auto`.
     *_options(),
@@ -121,6 +156,7 @@ batches = sa.Table(
     sa.Index("batches_by_tenant", "tenant", "id"),
     sa.Index("batches_by_state", "state", "id"),
     sa.Index("batches_by_end", "finished_at"),
+    _partial_index("batches_by_watch", "watch_id", "state", "id", where="watch_id IS NOT NULL"),
 )
 
 entries = sa.Table(
@@ -135,6 +171,7 @@ entries = sa.Table(
     # An entry that shows an earlier batch's job has these in place of that job's own.
     sa.Column("own_metadata", Json(dict[str, Any])),
     sa.Column("own_exports", Json(list[str])),
+    _partial_index("entries_unchanged", "job_id", where="skipped = 'unchanged'"),
 )
 
 # These are the fingerprints of batches' jobs that succeeded, and that retention has since removed.
@@ -184,6 +221,8 @@ jobs = sa.Table(
     sa.Column("outage", sa.Text),  # Why the job's steps are backing off. The next commit clears it.
     sa.Column("awaited_until", UtcDateTime),  # The job is cancelled if its request does not renew this time.
     sa.Column("holds_request_audio", sa.Boolean),  # True until the upload of an OpenAI request is deleted.
+    sa.Column("stored_bytes", sa.BigInteger),  # The size of its upload, its download or its redacted copy.
+    sa.Column("trace_context", sa.Text),  # A W3C traceparent, if the job is traced.
     _required("created_at", UtcDateTime),
     sa.Column("started_at", UtcDateTime),
     sa.Column("finished_at", UtcDateTime),
@@ -206,6 +245,7 @@ jobs = sa.Table(
         "jobs_unindexed", "tenant", "id", where="state = 'succeeded' AND indexed_revision != revision"
     ),
     _partial_index("jobs_with_request_audio", "finished_at", where="holds_request_audio"),
+    _partial_index("jobs_with_stored_audio", "tenant", "stored_bytes", where="stored_bytes > 0"),
     _partial_index("jobs_awaited", "awaited_until", where="awaited_until IS NOT NULL"),
     sa.Index("jobs_by_tenant_and_state", "tenant", "state", "id"),
     _partial_index("jobs_by_batch_and_state", "batch_id", "state", "id", where="batch_id IS NOT NULL"),
@@ -215,10 +255,15 @@ jobs = sa.Table(
     sa.Index("jobs_by_creation", "created_at", "id"),
     _partial_index("jobs_in_outage", "batch_id", where="outage IS NOT NULL"),
 )
-# A migration defines these two functions on Postgres. SQLite gets the first from its connection.
-NAME_AND_FOLDERS = sa.func.name_and_folders(jobs.c.name, jobs.c.source, type_=sa.Text)
-NAME_TRIGRAMS = sa.func.trigrams(NAME_AND_FOLDERS)
-sa.Index("jobs_by_name", NAME_TRIGRAMS, postgresql_using="gin").ddl_if(dialect="postgresql")
+# Migrations define these three functions on Postgres. SQLite gets the first two from its connection.
+_NAME_AND_FOLDERS = sa.func.name_and_folders(jobs.c.name, jobs.c.source)
+BARE_NAME = sa.func.bare(_NAME_AND_FOLDERS, type_=sa.Text)
+NAME_TRIGRAMS = sa.func.trigrams(BARE_NAME)
+for _name, _of in {
+    "jobs_by_bare_name": NAME_TRIGRAMS,
+    "jobs_by_name": sa.func.trigrams(_NAME_AND_FOLDERS),
+}.items():
+    sa.Index(_name, _of, postgresql_using="gin").ddl_if(dialect="postgresql")
 
 # Triggers keep these sums of the queued and the failed jobs, which may be millions. A key may have several
 # rows, which add up. A failed job counts under an empty `batch_id`, and again under its batch's.
@@ -271,6 +316,39 @@ library = sa.Table(
     sa.Index("library_by_tenant", "tenant", "id"),
 )
 
+watches = sa.Table(
+    "watches",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("tenant", sa.Text),
+    _required("prefix", sa.Text),
+    _required("model", sa.Text),
+    sa.Column("routing", Json(Routing)),
+    _required("options", StoredOptions(JobOptions)),
+    _required("selection", Json(Selection)),
+    _required("every_seconds", sa.Double),
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("fingerprint", sa.Text),
+    _required("cursor", sa.Text),  # A look that has found many objects goes on from here.
+    sa.Column("error", Json(Failure)),
+    _required("failed_looks", sa.Integer),  # The count starts again with each look that succeeds.
+    _required("recordings", sa.BigInteger),
+    sa.Column("last_batch_id", sa.Text),
+    sa.Column("last_looked_at", UtcDateTime),
+    _required("created_at", UtcDateTime),
+    sa.UniqueConstraint("tenant", "idempotency_key", name="watches_idempotency"),
+    sa.Index("watches_by_tenant", "tenant", "id"),
+)
+
+# Each row has the version of an object that a watch last put into a batch. Both values are hashes.
+watched_objects = sa.Table(
+    "watched_objects",
+    metadata,
+    _required("watch_id", sa.Text, sa.ForeignKey("watches.id", ondelete="CASCADE"), primary_key=True),
+    _required("object", sa.Text, primary_key=True),
+    _required("version", sa.Text),
+)
+
 steps = sa.Table(
     "steps",
     metadata,
@@ -279,6 +357,7 @@ steps = sa.Table(
     _owner("batch_id", "batches"),
     _owner("webhook_id", "webhooks"),
     _owner("speaker_id", "library"),
+    _owner("watch_id", "watches"),
     _required("kind", sa.Text),  # Above the first level it includes the level, as in `prepare/3`.
     _required("number", sa.Integer),  # The window's number or, for a job's other steps, the run's.
     _required("state", sa.Text),
@@ -299,7 +378,9 @@ steps = sa.Table(
     sa.Column("window", Json(Window)),
     sa.Column("reading", Json(WindowResult), key="result"),  # Kept until earlier windows are stitched.
     sa.Column("done_at", UtcDateTime),
-    sa.CheckConstraint("COALESCE(job_id, batch_id, webhook_id, speaker_id) IS NOT NULL", "steps_have_owners"),
+    sa.CheckConstraint(
+        "COALESCE(job_id, batch_id, webhook_id, speaker_id, watch_id) IS NOT NULL", "steps_have_owners"
+    ),
     sa.CheckConstraint("state IN ('held', 'waiting', 'leased', 'done')", "steps_state"),
     sa.CheckConstraint("(state = 'leased') = (lease_until IS NOT NULL)", "steps_lease_has_end"),
     sa.UniqueConstraint("job_id", "kind", "number", name="steps_once"),
@@ -322,6 +403,7 @@ steps = sa.Table(
     _partial_index("steps_of_batches", "batch_id", where="batch_id IS NOT NULL"),
     _partial_index("steps_of_webhooks", "webhook_id", where="webhook_id IS NOT NULL"),
     _partial_index("steps_of_speakers", "speaker_id", where="speaker_id IS NOT NULL"),
+    _partial_index("steps_of_watches", "watch_id", where="watch_id IS NOT NULL"),
     _partial_index("steps_read_early", "job_id", where="reading IS NOT NULL"),
     sqlite_autoincrement=True,  # A reused id could revive a stale claim.
 )
@@ -369,6 +451,16 @@ redactions = _numbered("redactions", _required("span", Json(RedactedSpan)))
 
 speakers = _numbered("speakers", _required("speaker", Json(Speaker)))
 
+# Each row is one thing that a language model has made of a revision. A redaction deletes its job's rows.
+insights = sa.Table(
+    "insights",
+    metadata,
+    _job_id(primary_key=True),
+    _required("kind", sa.Text, primary_key=True),
+    _required("revision", sa.Integer),
+    _required("content", Json(Part)),
+)
+
 # This is the search index. SQLite has the FTS5 table `passage_index`, which only the migration describes.
 passages = sa.Table(
     "passages",
@@ -391,10 +483,12 @@ attachments = sa.Table(
     metadata,
     _owner("job_id", "jobs"),
     _owner("batch_id", "batches"),
+    _owner("watch_id", "watches"),
     _required("reference", sa.Text),  # The stored options hold this in place of the content.
     _required("content", sa.LargeBinary),
     sa.Index("attachments_by_job", "job_id"),
     sa.Index("attachments_by_batch", "batch_id"),
+    _partial_index("attachments_by_watch", "watch_id", where="watch_id IS NOT NULL"),
 )
 
 attempts = sa.Table(

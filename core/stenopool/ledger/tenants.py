@@ -2,13 +2,19 @@
 
 import base64
 import hashlib
+import os
 import re
 import secrets
+import socket
+from datetime import UTC, datetime
+from typing import cast
 
+import psutil
 import sqlalchemy as sa
 
 from stenopool.errors import NotFound, StenopoolError, printable
 from stenopool.ids import new_id
+from stenopool.ledger.audit import Act, record_in
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.schema import IS_QUEUED_TOTAL, IS_RUNNING, batches, job_totals, jobs, keys, tenants
 from stenopool.tenant import ADMIN, TENANT_PATTERN, Caller, Key, Limits, Tenant
@@ -17,12 +23,14 @@ from stenopool.tenant import ADMIN, TENANT_PATTERN, Caller, Key, Limits, Tenant
 _READ_ONLY = "read-only:"
 _IS_READ_ONLY = keys.c.digest.startswith(_READ_ONLY).label("read_only")
 _KEYS = sa.select(
-    *keys.c["id", "tenant", "label", "ending", "created_at", "revoked_at"], _IS_READ_ONLY
+    *keys.c["id", "tenant", "label", "ending", "created_at", "revoked_at", "expires_at", "last_used_at"],
+    _IS_READ_ONLY,
 ).order_by(keys.c.id)
 _CALLER = (
-    sa.select(tenants.c.name, tenants.c.limits, keys.c.id, _IS_READ_ONLY)
+    sa.select(tenants.c.name, tenants.c.limits, keys.c.id, _IS_READ_ONLY, keys.c.id.label("actor"))
     .join(keys)
     .where(keys.c.digest.in_(sa.bindparam("digests", expanding=True)), keys.c.revoked_at.is_(None))
+    .where(keys.c.expires_at.is_(None) | (keys.c.expires_at > sa.bindparam("now")))
 )
 _ANY_KEY = sa.select(keys.c.id).limit(1)
 _QUEUED = sa.select(sa.func.coalesce(sa.func.sum(job_totals.c.jobs), 0)).where(
@@ -39,21 +47,39 @@ class Tenants:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create_key(self, tenant: str, label: str = "", *, read_only: bool = False) -> tuple[str, str]:
+    def create_key(
+        self, tenant: str, label: str = "", *, read_only: bool = False, expires_at: datetime | None = None
+    ) -> tuple[str, str]:
         """Return a new key's id and the key itself, which is not kept. An unknown tenant is created."""
         key_id, secret = new_id("key"), f"steno_{secrets.token_urlsafe(32)}"
         with self._database.writing() as tx:
             _ensure(tx, tenant)
             row = {"id": key_id, "tenant": tenant, "label": printable(label), "created_at": tx.now}
+            row |= {"expires_at": expires_at and expires_at.astimezone(UTC)}
             tx.sql.execute(keys.insert(), row | {"digest": _digest(secret, read_only), "ending": secret[-4:]})
+            _record(tx, tenant, "key.create", key_id)
         return key_id, secret
 
     def revoke_key(self, key_id: str) -> None:
         with self._database.writing() as tx:
             first = sa.func.coalesce(keys.c.revoked_at, sa.literal(tx.now, keys.c.revoked_at.type))
             revoke = keys.update().where(keys.c.id == printable(key_id)).values(revoked_at=first)
-            if not tx.sql.execute(revoke).rowcount:
+            if not (tenant := tx.sql.scalar(revoke.returning(keys.c.tenant))):
                 raise NotFound("key_not_found", "No key has this id. `stenopool keys list` shows them.")
+            _record(tx, tenant, "key.revoke", key_id)
+
+    def note_use(self, key_id: str) -> None:
+        with self._database.writing() as tx:
+            tx.sql.execute(keys.update().filter_by(id=key_id).values(last_used_at=tx.now))
+
+    def limits_of(self, name: str) -> Limits | None:
+        """Return a tenant's limits. A tenant that only single sign-on has named so far is created."""
+        with self._database.reading() as sql:
+            if row := sql.execute(sa.select(tenants.c.limits).filter_by(name=name)).first():
+                return cast(Limits | None, row.limits)
+        with self._database.writing() as tx:
+            _ensure(tx, name)
+        return Limits()
 
     def all_keys(self) -> list[Key]:
         with self._database.reading() as sql:
@@ -66,7 +92,10 @@ class Tenants:
 
     def caller(self, secret: str) -> Caller | None:
         with self._database.reading() as sql:
-            row = sql.execute(_CALLER, {"digests": [_digest(secret, False), _digest(secret, True)]}).first()
+            row = sql.execute(
+                _CALLER,
+                {"digests": [_digest(secret, False), _digest(secret, True)], "now": datetime.now(UTC)},
+            ).first()
         return Caller(*row) if row else None
 
     def set_limits(self, name: str, limits: Limits) -> None:
@@ -75,10 +104,12 @@ class Tenants:
         with self._database.writing() as tx:
             _ensure(tx, name)
             tx.sql.execute(tenants.update().where(tenants.c.name == name).values(limits=limits))
+            _record(tx, name, "tenant.set_limits")
 
     def renew_webhook_secret(self, name: str) -> None:
         with self._database.writing() as tx:
             tx.sql.execute(tenants.update().where(tenants.c.name == name).values(webhook_secret=_secret()))
+            _record(tx, printable(name), "tenant.renew_secret")
 
     def all(self, only: str | None = None) -> list[Tenant]:
         query = sa.select(tenants, _ACTIVE_JOBS.label("queued")).order_by(tenants.c.name)
@@ -115,12 +146,6 @@ def lock_tenant(tx: Transaction, name: str) -> None:
     tx.sql.execute(sa.select(tenants.c.name).where(tenants.c.name == name).with_for_update(key_share=True))
 
 
-def add_usage(tx: Transaction, seconds_by_tenant: dict[str, float]) -> None:
-    for name, seconds in sorted(seconds_by_tenant.items()):
-        used = tenants.c.audio_seconds + seconds
-        tx.sql.execute(tenants.update().where(tenants.c.name == name).values(audio_seconds=used))
-
-
 def _ensure(tx: Transaction, name: str) -> None:
     if not re.fullmatch(TENANT_PATTERN, name):
         message = "A tenant's name has up to 63 small letters, digits, dots, dashes and underscores."
@@ -129,6 +154,12 @@ def _ensure(tx: Transaction, name: str) -> None:
     if not tx.sql.scalar(sa.select(tenants.c.name).where(tenants.c.name == name)):
         row = {"name": name, "limits": Limits(), "webhook_secret": _secret(), "audio_seconds": 0}
         tx.sql.execute(tenants.insert(), row)
+
+
+def _record(tx: Transaction, tenant: str, action: str, key_id: str | None = None) -> None:
+    """Only the command changes keys and tenants, so the actor is whoever runs this process."""
+    user = os.environ.get("SUDO_USER") or psutil.Process().username()
+    record_in(tx, Act(printable(f"operator {user}@{socket.gethostname()}"), tenant, action, key_id))
 
 
 def _secret() -> str:

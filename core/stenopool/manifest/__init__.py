@@ -4,6 +4,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import IO, Any, cast
@@ -11,7 +12,7 @@ from typing import IO, Any, cast
 from stenopool.errors import TooLarge
 from stenopool.manifest.columns import Columns, Row, errors_prefixed_with, invalid
 from stenopool.manifest.json_rows import json_fields
-from stenopool.manifest.table import Table, source_hint
+from stenopool.manifest.table import Table, headings_in, source_hint
 from stenopool.parsing.fields import json_object
 from stenopool.parsing.typed_input import DELIMITERS, PADDING, open_text
 
@@ -40,6 +41,17 @@ def read_manifest(
         columns.check_all_are_used()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise invalid(f"The manifest cannot be unpacked as gzip: {error}.") from None
+
+
+def column_meanings(file: IO[bytes], name: str, meanings: Sequence[str]) -> dict[str, str | None]:
+    """Return what each heading of a table means, or None for one that is unclear. Other manifests have none."""
+    file.seek(0)
+    with suppress(gzip.BadGzipFile, EOFError, zlib.error):
+        unpacked = gzip.GzipFile(fileobj=file, mode="rb") if name.lower().endswith(".gz") else file
+        head = list(islice(_lines(open_text(cast(IO[bytes], unpacked), "file")), _LINES_BEFORE_HEADER))
+        columns = Columns(meanings)
+        return {heading: columns.meaning_if_clear(heading) for heading in headings_in(head, columns)}
+    return {}
 
 
 def check_row_count(count: int) -> None:

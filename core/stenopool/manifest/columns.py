@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from stenopool.errors import StenopoolError
@@ -45,6 +45,11 @@ class Columns:
         if heading not in self._meanings:
             self._meanings[heading] = "source" if self.is_source(heading) else self._other_meaning(heading)
         return self._meanings[heading]
+
+    def meaning_if_clear(self, heading: str) -> str | None:
+        with suppress(StenopoolError):
+            return "metadata" if (meaning := self.meaning_of(heading)).startswith(OWN) else meaning
+        return None
 
     def check_all_are_used(self) -> None:
         if absent := self.told.keys() - set(map(_bare, self._meanings)):

@@ -93,6 +93,16 @@ def source_hint(lines: Sequence[str]) -> str:
     return ""
 
 
+def headings_in(lines: Sequence[str], columns: Columns) -> list[str]:
+    """Return the cells of the line that names a source, or else of the one above the first recording."""
+    filled = [line for line in lines if line.strip(PADDING + DELIMITERS) and line.lstrip(PADDING)[0] != "{"]
+    rows = [_cells(line, max(DELIMITERS, key=line.count)) for line in filled]
+    named = (row for row in rows if any(map(columns.is_source, row)))
+    above = (row for row, below in pairwise(rows) if any(map(_RECORDING.fullmatch, below)))
+    header = next(chain(named, above), [])
+    return [] if any(map(_RECORDING.fullmatch, header)) else list(filter(None, header))
+
+
 def _cells(line: str, delimiter: str) -> list[str]:
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return [cell.strip(PADDING) for cell in cells]

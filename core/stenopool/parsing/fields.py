@@ -12,7 +12,7 @@ from stenopool.errors import StenopoolError, printable
 from stenopool.parsing.phrases import split_terms
 from stenopool.parsing.speakers import named_samples
 
-_LISTS = ("languages", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
+_LISTS = ("languages", "translate_to", "temperatures", "suppress_tokens", "source_buckets", "output_buckets")
 # A space can be part of a pattern, and an empty line counts in a grammar's line numbers.
 _VERBATIM = ("grammar", "script", "suppress_regex")
 
@@ -45,7 +45,10 @@ def from_text(fields: Mapping[str, Sequence[str]]) -> dict[str, Any]:
             values[name] = _pairs(texts, name)
         elif name in ("redact_terms", "vocabulary"):
             values[name] = [term for text in texts for term in split_terms(text, name)]
-        elif name == "spelling":  # Each text is a whole table, left unstripped to keep its line numbers.
+        elif name in (
+            "spelling",
+            "questions",
+        ):  # Each text is a whole table, left unstripped to keep its line numbers.
             values[name] = [text for text in texts if text.strip()]
         elif name == "channel_names":  # An empty name keeps its place.
             values[name] = ",".join(texts)

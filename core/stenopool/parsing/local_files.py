@@ -13,6 +13,7 @@ from stenopool.parsing.typed_input import read_bytes, read_file
 _NOT_A_PATH = {
     "script": r"(?is)^(?!.*\.[a-z]{2,4}$)(?=.*\s)|\n|^(s3://|sha256:)",
     "spelling": "[{=\n→⇒]|->",
+    "questions": r"[{=\n?]",
     "grammar": "::=",
     "known_speakers": r"(?i)^(\w+://|data:|sha256:)",
 }
@@ -25,7 +26,7 @@ def with_files_read(fields: Mapping[str, Any]) -> dict[str, Any]:
 def _read(name: str, given: Any) -> Any:
     if name in ("redact_terms", "vocabulary") and isinstance(given, str | os.PathLike):
         return split_terms(read_file(given, name) + "\n" if _is_path(given, name) else str(given), name)
-    if name == "spelling" and isinstance(given, list | tuple):
+    if name in ("spelling", "questions") and isinstance(given, list | tuple):
         return [_read(name, part) for part in given]
     if name == "known_speakers":
         pairs = named_samples(given) if isinstance(given, str) else given

@@ -29,14 +29,14 @@ class StepKind:
     # A step that is queued after its job has ended is held too, since it cannot fail the job any more.
     # With `retry` the ledger never gives up, and the handler decides when to.
     on_last_failure: Literal["fail_job", "hold", "retry"] = "fail_job"
-    belongs_to: Literal["jobs", "batches", "webhooks", "speakers"] = "jobs"
+    belongs_to: Literal["jobs", "batches", "webhooks", "speakers", "watches"] = "jobs"
     # A job has one such step for each window, and the step's number is the window's.
     per_window: bool = False
     # What the step leaves in storage for later steps. The kind pauses while too much of that waits.
     makes: Literal["downloads", "windows"] | None = None
     # The step runs native code, which can crash the process. So a step that keeps failing is run alone.
     may_crash: bool = False
-    # The step waits on a server that a tenant names. So a tenant gets only a share of the threads, and the
+    # The step waits on another server. So a tenant gets only a share of the threads, and the
     # step is ended as soon as its claim is void.
     calls_out: bool = False
     # If this is true of a job's options, the job runs the step after its last window.
@@ -56,6 +56,7 @@ _TABLE = [
     FETCH := StepKind("fetch", "prepare", 32, "fetch:fetch", makes="downloads", calls_out=True),
     PREPARE := StepKind("prepare", "prepare", 2, "prepare:prepare", makes="windows", may_crash=True),
     CONVERT := StepKind("convert", "prepare", 1, "convert:convert", on_last_failure="hold", may_crash=True),
+    PEAKS := StepKind("peaks", "prepare", 1, "peaks:make_peaks", on_last_failure="hold", may_crash=True),
     TRANSCRIBE := StepKind(
         "transcribe", "transcribe", None, "transcribe:transcribe", per_window=True, may_crash=True
     ),
@@ -88,6 +89,15 @@ _TABLE = [
         may_crash=True,
         after_transcript=lambda o: o.redacts,
     ),
+    INSIGHTS := StepKind(
+        "insights",
+        "deliver",
+        8,
+        "insights:make_insights",
+        on_last_failure="retry",
+        calls_out=True,
+        after_transcript=lambda o: o.wants_insights,
+    ),
     EXPORT := StepKind("export", "deliver", 4, "export:export", after_transcript=lambda o: o.output),
     NOTIFY := StepKind(
         "notify",
@@ -98,6 +108,7 @@ _TABLE = [
         belongs_to="webhooks",
         calls_out=True,
     ),
+    LOOK := StepKind("look", "deliver", 2, "look:look", on_last_failure="retry", belongs_to="watches"),
     CLEAN := StepKind("clean", "deliver", 2, "clean:clean", on_last_failure="hold"),
 ]
 STEP_KINDS = {kind.name: kind for kind in _TABLE}

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+PEAKS_PER_SECOND = 50
 SAMPLE_RATE = 16_000
 BYTES_PER_SAMPLE = 2
 

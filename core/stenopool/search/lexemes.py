@@ -39,7 +39,7 @@ FTS5_SYNTAX = Syntax('"{}"', '"{}"*', " AND ", " OR ")
 
 def passage_lexemes(passage: Passage, tenant: str) -> str:
     found: set[str] = set()
-    for segment, spellings in passage.spellings():
+    for segment, spellings in passage.with_next().spellings():
         for onward, own in spellings:
             words = onward[: own + _INDEXED_PHRASE_WORDS - 1]
             found.update(map(_word, words), map(_pair, pairwise(words)))
@@ -67,9 +67,13 @@ def query_expression(query: Query, tenant: str | None, syntax: Syntax) -> str:
         return syntax.both.join(needed)
 
     terms = [
-        syntax.either.join(of_spelling(s, term.is_prefix) for s in term.spellings) for term in query.terms
+        syntax.either.join(of_spelling(s, term.is_prefix) for term in either for s in term.spellings)
+        for either in query.terms
     ]
-    speaker = [_hashed("s", query.speaker)] if query.speaker else []
+    is_indexed = query.speaker and not query.speaker.startswith(
+        "channel "
+    )  # An unnamed channel has no lexeme.
+    speaker = [_hashed("s", query.speaker or "")] if is_indexed else []
     every = syntax.both.join(f"({needed})" for needed in [*terms, *speaker])
     of_tenant = [_hashed("t", tenant)] if tenant else []
     return syntax.both.join([f"({_OVERSIZED}{syntax.either}{every})", *of_tenant])

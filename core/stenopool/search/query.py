@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
 from stenopool.errors import StenopoolError
 from stenopool.formats.text import without_diacritics
+from stenopool.models.languages import language_code
+from stenopool.search import as_filter_text
 from stenopool.text.chinese import in_each_script
 from stenopool.text.matching import caseless, find_tokens, folded
 from stenopool.text.placeholders import PLACEHOLDER
@@ -21,6 +24,7 @@ _INVISIBLE = re.compile("[\u00ad\u0640\u200b-\u200f\u2060\ufeff]")
 _WITHOUT_MEANING = re.compile(r"['&%@$€£]|[.,](?=\d{3}(?!\d))|(?<=\d)[+#]+")
 _WITHIN_WORD = re.compile(r"(?<=\w)['’‐‑-](?=\w)|(?<=[^\W\d])\.(?=[^\W\d])")
 _PLACEHOLDER_IN_ANY_CASE = re.compile(PLACEHOLDER.pattern, re.IGNORECASE)
+_LONE_OR = 'OR stands between two words or phrases to find. To find the word itself, write "or".'
 
 Words = tuple[str, ...]
 
@@ -49,30 +53,59 @@ class Term:
 
 @dataclass(frozen=True)
 class Query:
-    terms: tuple[Term, ...]
+    terms: tuple[tuple[Term, ...], ...]  # A hit has one of the alternatives of each.
     speaker: str | None = None  # Normalised by `speaker_key`.
     excluded: tuple[Term, ...] = ()
+    language: str | None = None
+    metadata: tuple[tuple[str, str], ...] = ()
+
+    def allows(self, metadata: Mapping[str, object]) -> bool:
+        return all(key in metadata and as_filter_text(metadata[key]) == value for key, value in self.metadata)
 
 
-def parse_query(text: str, speaker: str | None = None) -> Query:
-    """Read words, "quoted phrases", prefixes* and -exclusions. Joined words, as `e-mail`, are a phrase."""
+def parse_query(
+    text: str,
+    speaker: str | None = None,
+    language: str | None = None,
+    metadata: Iterable[tuple[str, str]] = (),
+) -> Query:
+    """Read words, "quoted phrases", prefixes*, OR and -exclusions. Joined words, as e-mail, are a phrase."""
     if len(text) > MAX_QUERY_CHARACTERS:
         raise _invalid(f"A query may have {MAX_QUERY_CHARACTERS} characters.")
     plain = _PLACEHOLDER_IN_ANY_CASE.sub(lambda found: found[0].upper(), unicodedata.normalize("NFKC", text))
-    wanted: dict[Term, None] = {}
-    excluded: dict[Term, None] = {}
+    wanted: list[tuple[Term, ...]] = []
+    excluded: list[Term] = []
+    follows_term = follows_or = False
     for match in _TERM.finditer(plain):
         if match[2] and (named := _FILTER.match(plain, match.start(2))):
             raise _invalid(
                 f"A query has no filter {named[1]}. To find those words, put them in quotation marks."
             )
-        if all(spellings := _spellings_in_each_script(match[1] or match[2] or "")):
+        is_excluded = bool(_EXCLUDES.match(match[0])) and not plain[: match.start()][-1:].strip()
+        if (match[0] == "OR" and not follows_term) or (follows_or and is_excluded):
+            raise _invalid(_LONE_OR)
+        if match[0] == "OR":
+            follows_term, follows_or = False, True
+        elif all(spellings := _spellings_in_each_script(match[1] or match[2] or "")):
             term = Term(tuple(dict.fromkeys(spellings)), match[0].rstrip(_QUOTES + " ").endswith("*"))
-            is_excluded = _EXCLUDES.match(match[0]) and not plain[: match.start()][-1:].strip()
-            (excluded if is_excluded else wanted)[term] = None
+            if is_excluded:
+                excluded.append(term)
+            else:
+                wanted.append((*wanted.pop(), term) if follows_or else (term,))
+            follows_term, follows_or = not is_excluded, False
+    if follows_or:
+        raise _invalid(_LONE_OR)
     if not wanted:
         raise _invalid("The query has no word to find in it." if excluded else "The query has no word in it.")
-    return Query(tuple(wanted), speaker_key(speaker or "") or None, tuple(excluded))
+    filters = _language(language), tuple(metadata)
+    return Query(tuple(dict.fromkeys(wanted)), speaker_key(speaker or "") or None, tuple(excluded), *filters)
+
+
+def _language(name: str | None) -> str | None:
+    try:
+        return language_code(name) if name else None
+    except ValueError as error:
+        raise StenopoolError("invalid_query", f"language: {error}.", "language") from None
 
 
 def spellings_of(text: str) -> tuple[Words, Words]:

@@ -8,8 +8,9 @@ from pydantic import JsonValue
 
 from stenopool.errors import printable
 from stenopool.formats import FORMATS, FormatName, Style
+from stenopool.formats.translation import UNTRANSLATED_FORMATS
 from stenopool.network.addresses import is_web_url, redacted
-from stenopool.options import Output
+from stenopool.options import JobOptions
 from stenopool.selection import safe_relative_path
 
 REDACTED_AUDIO_EXTENSION = "redacted.wav"
@@ -33,20 +34,27 @@ class ExportFile:
     style: Style
     # When a later batch exports an existing job, the file has that batch's metadata instead of the job's.
     metadata: dict[str, JsonValue] | None = field(default=None, compare=False)
+    language: str | None = None  # The file holds the translation into this language.
 
 
-def export_files(output: Output | None, path: str) -> list[ExportFile]:
+def export_files(options: JobOptions, path: str) -> list[ExportFile]:
     """Return the files to export. `path` keeps its extension, so call.wav and call.mp3 never collide."""
-    if not output:
+    if not (output := options.output):
         return []
     stem, style = output.prefix + path, Style(**output.model_dump(include=set(Style.model_fields)))
     files = [ExportFile(f"{stem}.{FORMATS[name].extension}", name, style) for name in output.formats]
+    files += [
+        ExportFile(f"{stem}.{language}.{FORMATS[name].extension}", name, style, language=language)
+        for language in options.translate_to
+        for name in output.formats
+        if name not in UNTRANSLATED_FORMATS
+    ]
     audio = ExportFile(f"{stem}.{REDACTED_AUDIO_EXTENSION}", None, Style())
     return [*files, audio] if output.redacted_audio else files
 
 
-def export_urls(output: Output | None, path: str) -> list[str]:
-    return [file.url for file in export_files(output, path)]
+def export_urls(options: JobOptions, path: str) -> list[str]:
+    return [file.url for file in export_files(options, path)]
 
 
 def export_path(source_url: str, job_id: str, name: str) -> str:

@@ -23,6 +23,11 @@ def playback_key(job_id: str) -> str:
     return f"{UPLOADS}{job_id}/playback"
 
 
+def peaks_key(job_id: str, spans: int) -> str:
+    """Return the key of a waveform. It names the number of redacted spans, so an outdated one is never read."""
+    return f"{UPLOADS}{job_id}/peaks-{spans}"
+
+
 def redacted_folder(job_id: str, version: str) -> str:
     return f"{REDACTED}{job_id}/{version}/"
 

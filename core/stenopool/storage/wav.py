@@ -47,3 +47,7 @@ def _header(encoding: int, channels: int, width: int, size: int) -> bytes:
     size, frame = min(size, 2**32 - 64), channels * width
     shape = (encoding, channels, SAMPLE_RATE, SAMPLE_RATE * frame, frame, 8 * width, 0)
     return struct.pack("<4sI4s4sIHHIIHHH4sI", b"RIFF", size + 38, b"WAVE", b"fmt ", 18, *shape, b"data", size)
+
+
+# This makes bare samples of any length a WAV file. Readers take the largest size for an unknown one.
+ENDLESS_HEADER = _header(_PCM, 1, BYTES_PER_SAMPLE, 0)[:-4] + b"\xff" * 4

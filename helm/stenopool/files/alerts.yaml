@@ -17,7 +17,7 @@
   severity: critical
   summary: Audio waits for {{ $labels.model }}, and none is being transcribed.
 - alert: StenopoolDeliveryLate
-  expr: max by (kind) (stenopool_oldest_wait_seconds{OURS, kind=~"list|export|notify|clean"}) > 900
+  expr: max by (kind) (stenopool_oldest_wait_seconds{OURS, kind=~"list|export|notify|look|clean"}) > 900
   for: 10m
   severity: warning
   summary: Steps of the kind {{ $labels.kind }} have waited over 15 minutes.
@@ -45,3 +45,8 @@
   for: 10m
   severity: warning
   summary: Over 5% of the API's replies are server errors.
+- alert: StenopoolWatchFailing
+  expr: max(stenopool_watches_failing{OURS}) > 0
+  for: 5m
+  severity: warning
+  summary: A watch keeps failing to look at its prefix, so new recordings are not transcribed.

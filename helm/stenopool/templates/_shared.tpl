@@ -49,6 +49,17 @@ job="{{ .Release.Namespace }}/{{ include "stenopool.name" . }}"
   "METRICS_PORT" 9464
 -}}
 {{- if $routes }}{{ $_ := set $settings "MODEL_BY_LANGUAGE" (join "," $routes) }}{{ end -}}
+{{- $ingress := $v.api.ingress -}}
+{{- $optional := dict
+  "LLM_URL" $v.llm.url
+  "LLM_MODEL" $v.llm.model
+  "OIDC_ISSUER" $v.oidc.issuer
+  "OIDC_CLIENT_ID" $v.oidc.clientId
+  "OIDC_GRANTS" (join "," $v.oidc.grants)
+  "TRUSTED_PROXIES" (join "," $v.trustedProxies)
+  "PUBLIC_URL" (and $v.oidc.issuer $ingress.enabled (not $v.settings.PUBLIC_URL) (printf "https://%s" $ingress.host))
+-}}
+{{- range $name, $value := $optional }}{{ if $value }}{{ $_ := set $settings $name $value }}{{ end }}{{ end -}}
 {{ include "stenopool.secret" (list "DATABASE_URL" $v.secrets.databaseUrl) }}
 {{ include "stenopool.secret" (list "REDIS_URL" $v.secrets.redisUrl) }}
 {{- if $v.secrets.redisCa }}{{ $_ := set $settings "REDIS_CA_FILE" "/redis-ca/ca.crt" }}{{ end }}
@@ -57,6 +68,9 @@ job="{{ .Release.Namespace }}/{{ include "stenopool.name" . }}"
 - {name: STENOPOOL_{{ $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
 {{- end }}
 - {name: AWS_DEFAULT_REGION, value: {{ quote $v.storage.region }}}
+{{- with $v.traces.endpoint }}
+- {name: OTEL_EXPORTER_OTLP_ENDPOINT, value: {{ quote . }}}
+{{- end }}
 {{- with $v.storage.endpoint }}
 - {name: AWS_ENDPOINT_URL, value: {{ quote . }}}
 {{- end }}

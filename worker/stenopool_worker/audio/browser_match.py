@@ -26,6 +26,8 @@ class BrowserMatch:
             track.codec_context.codec.canonical_name in _CODECS.get(self._format, ())
             and len(container.streams.audio) == 1
             and track.codec_context.channels <= 2
+            # Only a Xing header gives an MP3 a start, and a browser then seeks by that header's coarse table.
+            and not (self._format == "mp3" and container.start_time)
         )
 
     def add_packet(self, size: int) -> None:

@@ -58,6 +58,8 @@ class Section:
         self.track = next((track for track in tracks if track.id == start.stream_id), numbered)
         if self.track.codec_context is None:
             raise unreadable("FFmpeg has no decoder for its audio")
+        if self._format == "flac" and not self.track.codec_context.sample_rate:  # Only its name says so.
+            raise unreadable("it has neither the header nor the frames of a FLAC file")
         if start.stream_id is None:
             timeline.origin = (self.container.start_time or 0) / av.time_base - timeline.seconds
         self.following: SectionStart | None = None  # The next section, set when `frames` ends.

@@ -15,6 +15,7 @@ from stenopool.ledger.jobs.playback import RedactedRecording
 from stenopool.models.families import BEST, PARAKEET, capabilities_of, family_of
 from stenopool.models.routing import Routing
 from stenopool.options import IMMATERIAL, JobOptions
+from stenopool.pipeline.insight_plan import check_language_model
 from stenopool.pipeline.step_kinds import Role
 from stenopool.pipeline.tickets import LocalTickets
 from stenopool.settings import AUTO, Settings
@@ -62,6 +63,7 @@ class LocalRunner:
         if options.output or options.webhook_url:
             param = "output" if options.output else "webhook_url"
             raise StenopoolError("invalid_option", f"{param} needs a server.", param)
+        check_language_model(options, self._settings)
         model = self._likeliest_model(options)
         capabilities_of(model).check(model, options)
         for each in passes_for(options, self._settings):

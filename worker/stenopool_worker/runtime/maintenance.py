@@ -60,6 +60,7 @@ class GarbageCollector:
             self._delete_ended(timedelta(days=self._settings.retention_days))
         for job_id in self._ledger.expiry.release_request_audio(self._settings.request_grace):
             self._storage.delete_folder(f"{UPLOADS}{job_id}/")
+        self._ledger.audit.delete_older_than(timedelta(days=self._settings.audit_retention_days))
         if time.monotonic() >= self._search_at:
             self._drop_raw_words(timedelta(days=self._settings.raw_retention_days))
             self._ledger.workers.drop_old_throughput()

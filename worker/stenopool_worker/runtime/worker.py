@@ -26,6 +26,7 @@ from stenopool_worker.engines.interface import Engine, EngineBroken, PromptedEng
 from stenopool_worker.metrics import EngineMetrics
 from stenopool_worker.runtime.active_claims import ActiveClaims
 from stenopool_worker.runtime.maintenance import GarbageCollector, LeaseReaper
+from stenopool_worker.runtime.step_spans import bind_trace_ids, record_spans
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.reduced_batch_size import restore_batch_size
 
@@ -33,6 +34,7 @@ from stenopool_worker.steps.reduced_batch_size import restore_batch_size
 _MAX_DRAIN_SECONDS = 60
 _RESEND_TICKETS_SECONDS = 1
 _COLLECT_GARBAGE_SECONDS = 10
+_CLOSE_DECODERS_SECONDS = 2
 INDEX_SECONDS, INDEX_PAUSE_SECONDS = 1, 1  # Indexing takes at most half of one core.
 _WATCHDOG_LATE_SECONDS = 60
 _STALLED = StepFailure("stalled", "The step made no progress, so its worker exited.", backs_off=False)
@@ -103,6 +105,7 @@ class Worker:
         first, started = context.claims[0], time.monotonic()
         owners = sorted({claim.owner for claim in context.claims})
         bind_contextvars(worker=self.id, kind=kind.name, **{kind.belongs_to: owners})
+        bind_trace_ids(context.claims)
         try:
             if kind.on_last_failure == "fail_job" and first.job.state == "queued":
                 context.retry_on_outage(partial(self._ledger.commits.start_job, first))
@@ -115,6 +118,7 @@ class Worker:
                 self.request_restart("engine_broken")
             context.fail(context.claims, error)
         finally:
+            record_spans(context.claims, self.id, time.monotonic() - started)
             clear_contextvars()
 
     def _model_for(self, kind: StepKind) -> str | None:
@@ -135,6 +139,9 @@ class Worker:
         self._every(1, self._watchdog)
         self._every(1, self._end_void_calls)
         self._every(min(lease / 4, 2), LeaseReaper(self._ledger, lease))
+        if "prepare" in self.roles:
+            close_ended = resolve_name("stenopool_worker.steps.prepare:close_ended_recordings")
+            self._every(_CLOSE_DECODERS_SECONDS, partial(close_ended, self._ledger))
         if "deliver" in self.roles:
             collector = GarbageCollector(self._ledger, self._storage, self._settings)
             self._every(_COLLECT_GARBAGE_SECONDS, collector)

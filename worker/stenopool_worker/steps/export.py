@@ -18,7 +18,7 @@ def export_missing(context: StepContext, job_id: str, options: JobOptions, path:
     """Export a finished job to each file that these options name and that it has not written yet."""
     from stenopool.storage.user_buckets import exporting_job
 
-    exports, wanted = context.ledger.exports, export_files(options.output, path)
+    exports, wanted = context.ledger.exports, export_files(options, path)
     written = exports.files(job_id) if wanted else []
     if options.redacts:  # A job that did not redact may have replaced a file since.
         written = [file for file in wanted if file in written and exporting_job(file.url) in (job_id, None)]

@@ -12,11 +12,11 @@ from stenopool.errors import Conflict, NotFound, StenopoolError, Unavailable
 from stenopool.ids import new_id
 from stenopool.job import Failure
 from stenopool.ledger.batches.listing import ListedSource
-from stenopool.ledger.batches.locking import LockedBatch
+from stenopool.ledger.batches.locking import QUOTA_REACHED, LockedBatch
 from stenopool.ledger.jobs.lifecycle import JobSubmission
 from stenopool.ledger.queue.claim import MAX_ATTEMPTS, Claim
 from stenopool.network.s3_urls import within
-from stenopool.options import IMMATERIAL, JobOptions, overridden, parse_options
+from stenopool.options import IMMATERIAL, INSIGHT_OPTIONS, JobOptions, overridden, parse_options
 from stenopool.selection import with_part
 from stenopool.settings import AUTO
 from stenopool.storage import delete_job_objects
@@ -57,15 +57,27 @@ def list_batch(context: StepContext) -> None:
 def _list_page(context: StepContext, claim: Claim, batch: LockedBatch) -> None:
     if claim.attempt > MAX_ATTEMPTS:
         raise StenopoolError("attempts_exhausted", f"The listing failed {MAX_ATTEMPTS} times in one place.")
+    if context.ledger.usage.is_month_spent(batch.tenant):
+        context.ledger.listing.pause(claim, "Its tenant has used its hours of audio for this month.")
+        return
     remaining_quota = context.ledger.tenants.remaining_quota(batch.tenant)
     if remaining_quota == 0:
-        context.ledger.listing.pause(claim)
+        context.ledger.listing.pause(claim, QUOTA_REACHED)
         return
     page, cursor = (_prefix_page if batch.prefix else _manifest_page)(
         context, batch, min(remaining_quota or PAGE, PAGE)
     )
     if not batch.selection.redo:
-        page = _with_earlier_jobs(context, batch, page)
+        if context.settings.models[0] == AUTO:
+            page = [replace(found, alike=_with_each_model(batch, found)) for found in page]
+        wanted = [job for found in page for job in found.submissions]
+        earlier = context.ledger.listing.same_transcripts(batch.id, wanted)
+        if _awaits_insights(context, batch, page, earlier):
+            context.ledger.listing.pause(
+                claim, "The language model is reading transcripts that exist already."
+            )
+            return
+        page = _with_earlier_jobs(context, page, earlier)
     added = context.retry_on_outage(lambda: context.ledger.listing.add_page(claim, page, cursor))
     if added and not batch.prefix and cursor is None:
         with suppress(Unavailable):  # The garbage collector removes the manifest then.
@@ -99,10 +111,17 @@ def _manifest_page(context: StepContext, batch: LockedBatch, limit: int) -> _Pag
     for line in islice(takewhile(bool, lines), limit):
         rows.append(json.loads(line))
         offset += len(line) + 1
-    urls = list({row["source"] for row in rows})
+    urls = list({row["source"] for row in rows if "listed" not in row})
     sources = dict(zip(urls, _in_parallel(context, _with_version, urls), strict=True))
     page = []
     for row in rows:
+        if "listed" in row:  # A watch has found this object under its prefix.
+            (path, *version), url = row["listed"], row["source"]
+            job = batch_submission(
+                batch, Source(url, *version), parse_options(overridden(batch.options, {})), path
+            )
+            page.append(ListedSource(url, path, job))
+            continue
         source = sources[row.pop("source")]
         job = batch_submission(batch, source, parse_options(overridden(batch.options, row)))
         page.append(ListedSource(source.url, with_part(source.name, job.options.part_suffix), job))
@@ -117,14 +136,25 @@ def _with_version(url: str) -> Source:
     return Source(url)
 
 
+def _awaits_insights(
+    context: StepContext, batch: LockedBatch, page: list[ListedSource], earlier: dict[str, str]
+) -> bool:
+    """Ask the batch's questions of the transcripts that exist already, and say whether any is still open."""
+    firsts = (next((job for job in found.submissions if job.id in earlier), None) for found in page)
+    asking = {earlier[job.id]: job.options for job in firsts if job and job.options.wants_insights}
+    if is_open := bool(asking) and context.ledger.insights.any_pending(asking):
+        return True
+    for job_id, options in asking.items():
+        with suppress(NotFound):
+            is_open |= context.ledger.insights.request(job_id, options, unless_tried_since=batch.created_at)
+        context.report_progress()
+    return is_open
+
+
 def _with_earlier_jobs(
-    context: StepContext, batch: LockedBatch, page: list[ListedSource]
+    context: StepContext, page: list[ListedSource], earlier: dict[str, str]
 ) -> list[ListedSource]:
-    """Find the transcripts that exist already, and export them as this batch wants them."""
-    if context.settings.models[0] == AUTO:
-        page = [replace(found, alike=_with_each_model(batch, found)) for found in page]
-    wanted = [job for found in page for job in found.submissions]
-    earlier = context.ledger.listing.same_transcripts(batch.id, wanted)
+    """Export the transcripts that exist already as this batch wants them."""
 
     def reuse(found: ListedSource) -> ListedSource:
         for job in (job for job in found.submissions if job.id in earlier):
@@ -165,8 +195,8 @@ def batch_submission(
         return job
     identity = batch.tenant, source.url, source.size, source.version, options.model or batch.model
     ignoring = (*IMMATERIAL, "model")
-    of_transcript = options.fingerprint(*identity, None, ignoring=(*ignoring, "output"))
-    if not options.output:
+    of_transcript = options.fingerprint(*identity, None, ignoring=(*ignoring, "output", *INSIGHT_OPTIONS))
+    if not (options.output or options.wants_insights):
         return replace(job, fingerprint=of_transcript)
     whole = options.fingerprint(*identity, path, ignoring=ignoring)
     return replace(job, fingerprint=whole, transcript_fingerprint=of_transcript)

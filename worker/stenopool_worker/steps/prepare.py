@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from stenopool.errors import StenopoolError
+from stenopool.ledger import Ledger
 from stenopool.ledger.queue.claim import JobSnapshot
 from stenopool.pipeline.block import Block
 from stenopool.pipeline.window import Window, samples
@@ -15,6 +16,7 @@ from stenopool.segments import Notice
 from stenopool.storage.keys import work_folder
 from stenopool.storage.sources import Source, pin_version
 from stenopool_worker.audio.blocks import BlockReader, DecodedBlock
+from stenopool_worker.audio.media_file import unreadable
 from stenopool_worker.engines.speech_detector import fetch_speech_detector
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.decoding import open_decoder, part_of
@@ -31,7 +33,7 @@ class _OpenRecordings:
     """
 
     def __init__(self) -> None:
-        self._readers: dict[tuple[str, int], BlockReader] = {}
+        self._readers: dict[tuple[str, int], tuple[BlockReader, Ledger]] = {}
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
@@ -39,17 +41,28 @@ class _OpenRecordings:
 
     def take(self, job: JobSnapshot) -> BlockReader | None:
         with self._lock:
-            reader = self._readers.pop((job.id, job.run), None)
+            reader, _ = self._readers.pop((job.id, job.run), (None, None))
         return reader if reader and reader.can_resume(job.checkpoint) else None
 
-    def keep(self, job: JobSnapshot, reader: BlockReader) -> None:
+    def close_ended(self, ledger: Ledger) -> None:
+        """Close the recordings of this ledger's jobs that were cancelled, have failed or have gone."""
         with self._lock:
-            self._readers[job.id, job.run] = reader
+            runs = [run for run, (_, owner) in self._readers.items() if owner is ledger]
+        live = ledger.jobs.live_runs([job_id for job_id, _ in runs]) if runs else {}
+        with self._lock:
+            for job_id, run in runs:
+                if live.get(job_id) != run and (kept := self._readers.pop((job_id, run), None)):
+                    kept[0].decoder.close()
+
+    def keep(self, job: JobSnapshot, reader: BlockReader, ledger: Ledger) -> None:
+        with self._lock:
+            self._readers[job.id, job.run] = reader, ledger
             if len(self._readers) > _MAX_OPEN_RECORDINGS:
-                self._readers.pop(next(iter(self._readers))).decoder.close()
+                self._readers.pop(next(iter(self._readers)))[0].decoder.close()
 
 
 _open_recordings = _OpenRecordings()
+close_ended_recordings = _open_recordings.close_ended
 # malloc keeps freed memory for each thread, so only these few threads decode blocks.
 _decoding_threads = ThreadPoolExecutor(thread_name_prefix="block")
 
@@ -69,13 +82,16 @@ def prepare(context: StepContext) -> None:
         message = f"The recording ends before the start that was asked for, {job.options.start:g} s."
         raise StenopoolError("start_past_end", message, "start")
     warnings = reader.decoder.warnings
+    if not decoded.checkpoint.decoded and any(warning.code == "undecoded_data" for warning in warnings):
+        reader.decoder.close()
+        raise unreadable("none of its bytes can be decoded")
     if decoded.last and job.options.track is None:  # Whoever names a track means to leave the others out.
         warnings += _decoding_threads.submit(reader.decoder.left_out_speech, context.report_progress).result()
     block = _block(_store_audio(context, job, decoded), warnings, decoded, reader)
     if decoded.last:
         reader.decoder.close()
     else:
-        _open_recordings.keep(job, reader)
+        _open_recordings.keep(job, reader, ledger)
     committed = context.retry_on_outage(lambda: ledger.commits.add_block(claim, block, source))
     if not committed.accepted and ledger.jobs.live_runs([job.id]).get(job.id) != job.run:
         # The job has ended and was cleaned up, perhaps before this block was stored.

@@ -24,7 +24,7 @@ from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs.lifecycle import find_by_idempotency_key, restart_jobs
 from stenopool.ledger.jobs.locking import LockedJob, end_jobs, lock_jobs, save_jobs
 from stenopool.ledger.queue.steps import add_steps, arrival_turn, new_step
-from stenopool.ledger.schema import batches, jobs
+from stenopool.ledger.schema import IS_DELETED, batches, entries, jobs
 from stenopool.ledger.tenants import Tenants
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
@@ -49,6 +49,7 @@ class BatchSubmission:
     idempotency_key: str | None = None
     fingerprint: str | None = None
     routing: Routing | None = None
+    watch_id: str | None = None
 
 
 class Batches:
@@ -57,22 +58,9 @@ class Batches:
 
     def create(self, submission: BatchSubmission) -> str:
         """Create the batch and return its id, or that of an earlier batch with the same idempotency key."""
-        options, attached = split_attachments(submission.options)
-        name = printable(submission.name[:_MAX_NAME_CHARACTERS])
-        new = {
-            "name": name,
-            "options": options,
-            "level": CURRENT_LEVEL,
-            "state": "queued",
-            "counts": BatchCounts(),
-        }
-        new |= {"cursor": "", "listed": False, "stopped": False}
         try:
             with self._database.writing() as tx:
-                tx.sql.execute(batches.insert(), vars(submission) | new | {"created_at": tx.now})
-                add_attachments(tx, "batch_id", submission.id, attached)
-                step = new_step(LIST, submission.tenant, arrival_turn(tx.now), tx.now, CURRENT_LEVEL)
-                add_steps(tx, [step | {"batch_id": submission.id}])
+                insert_batch(tx, submission)
         except sa.exc.IntegrityError:
             key = submission.idempotency_key
             if earlier := key and find_by_idempotency_key(
@@ -142,6 +130,10 @@ class Batches:
             orphaned = _apply(tx, bulk_action, list(locked.values()))
             batch = lock_batch(tx, batch_id)
             batch.bulk_action = replace(bulk_action, after=ids[-1]) if len(ids) == size else None
+            if bulk_action.action == "delete" and tx.sql.scalar(
+                sa.select(jobs.c.id).filter_by(batch_id=batch_id).limit(1)
+            ):
+                batch.bulk_action = replace(bulk_action, after="")  # It may have been handed a job meanwhile.
             if bulk_action.action == "delete" and not batch.bulk_action:
                 tx.sql.execute(batches.delete().where(batches.c.id == batch_id))
             else:
@@ -175,9 +167,24 @@ class Batches:
                 )
 
 
+def insert_batch(tx: Transaction, submission: BatchSubmission) -> None:
+    options, attached = split_attachments(submission.options)
+    new = {
+        "name": printable(submission.name[:_MAX_NAME_CHARACTERS]),
+        "options": options,
+        "level": CURRENT_LEVEL,
+    }
+    new |= {"state": "queued", "counts": BatchCounts(), "cursor": "", "listed": False, "stopped": False}
+    tx.sql.execute(batches.insert(), vars(submission) | new | {"created_at": tx.now})
+    add_attachments(tx, "batch_id", submission.id, attached)
+    step = new_step(LIST, submission.tenant, arrival_turn(tx.now), tx.now, CURRENT_LEVEL)
+    add_steps(tx, [step | {"batch_id": submission.id}])
+
+
 def _apply(tx: Transaction, bulk_action: BulkAction, page: list[LockedJob]) -> list[str]:
     if bulk_action.action == "delete":
-        to_delete = jobs.delete().where(jobs.c.id.in_([job.id for job in page]))
+        kept = _hand_to_later_batches(tx, page)
+        to_delete = jobs.delete().where(jobs.c.id.in_([job.id for job in page if job.id not in kept]))
         gone = tx.sql.execute(
             to_delete.returning(*jobs.c["id", "source", "playback_bytes", "redacted_audio"])
         )
@@ -193,6 +200,22 @@ def _apply(tx: Transaction, bulk_action: BulkAction, page: list[LockedJob]) -> l
         restart_jobs(tx, due)
     save_jobs(tx, due)
     return []
+
+
+def _hand_to_later_batches(tx: Transaction, page: list[LockedJob]) -> set[str]:
+    """Give each job that another batch has skipped as unchanged to that batch, whose table shows it."""
+    is_unchanged = entries.c.skipped == sa.literal_column("'unchanged'")
+    shown = (
+        sa.select(entries.c.job_id, sa.func.max(entries.c.batch_id))
+        .join(batches)
+        .where(is_unchanged, ~IS_DELETED)
+    )
+    heirs = dict(
+        tx.sql.execute(shown.where(entries.c.job_id.in_([job.id for job in page])).group_by("job_id")).all()
+    )
+    for job_id, batch_id in heirs.items():
+        tx.sql.execute(jobs.update().filter_by(id=job_id).values(batch_id=batch_id))
+    return set(heirs)
 
 
 def _lock_batch_and_step(tx: Transaction, batch_id: str) -> tuple[int, LockedBatch]:

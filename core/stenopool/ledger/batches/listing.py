@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from stenopool.errors import printable
 from stenopool.job import Failure
-from stenopool.ledger.batches.locking import QUOTA_REACHED, LockedBatch, lock_batch, pause, save_with_step
+from stenopool.ledger.batches.locking import LockedBatch, lock_batch, pause, save_with_step
 from stenopool.ledger.bulk import BulkInsert, rows_of
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.jobs.lifecycle import JobSubmission, insert_jobs
@@ -86,11 +86,11 @@ class Listing:
             save_with_step(tx, batch, claim.step)
             return True
 
-    def pause(self, claim: Claim) -> None:
-        """Put the listing off for a moment, because the tenant has as many jobs as it may."""
+    def pause(self, claim: Claim, cause: str) -> None:
+        """Put the listing off for a moment."""
         with self._database.writing() as tx:
             if live_claims(tx, [claim]):
-                pause(tx, lock_batch(tx, claim.owner), claim.step, QUOTA_REACHED)
+                pause(tx, lock_batch(tx, claim.owner), claim.step, cause)
 
     def fail(self, claim: Claim, failure: Failure) -> None:
         """End the listing with an error. The jobs found so far run on, and a retry lists the rest."""
@@ -116,7 +116,7 @@ def _own_values(unneeded: JobSubmission | Skip | None) -> dict[str, object]:
     """Return a skipped entry's own metadata and exports, which replace those of the job that it shows."""
     if not isinstance(unneeded, JobSubmission):
         return {"own_metadata": None, "own_exports": None}
-    exports = export_urls(unneeded.options.output, unneeded.export_path)
+    exports = export_urls(unneeded.options, unneeded.export_path)
     return {"own_metadata": unneeded.options.metadata, "own_exports": exports}
 
 

@@ -12,6 +12,7 @@ from stenopool.ledger.bulk import BulkInsert
 from stenopool.ledger.database import AnyRow, Database, Transaction
 from stenopool.ledger.edits.erasure import erase
 from stenopool.ledger.edits.stored_revision import NOT_SUPERSEDED, SEGMENT_FIELDS, StoredRevision
+from stenopool.ledger.jobs.insights import erase_insights
 from stenopool.ledger.jobs.locking import lock_job_or_raise, queue_again
 from stenopool.ledger.jobs.redactions import add_spans
 from stenopool.ledger.queue.steps import is_kind
@@ -64,6 +65,7 @@ class EditLog:
             tx.sql.execute(revisions.insert(), entry | {"speaker_names": draft.speaker_names})
             if draft.redactions:
                 drop_passages(tx, job_id)
+                erase_insights(tx, job)
                 translated = job.options.task == "translate"
                 if add_spans(
                     tx, job_id, erase(tx, job_id, draft.redactions, duration, translated=translated)

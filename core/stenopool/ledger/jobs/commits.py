@@ -90,7 +90,9 @@ class Commits:
             if live:
                 job = locked[claim.owner]
                 mark_done(tx, live)
-                _set_source(tx, job, source)
+                tx.sql.execute(
+                    jobs.update().filter_by(id=job.id).values(source=source, stored_bytes=source.size)
+                )
                 add_steps(tx, [job.new_step(PREPARE, job.run, FRONT_TURN, tx.now)])
             return bool(live)
 

@@ -31,7 +31,9 @@ class Expiry:
             # A request that comes again would resume a cancelled job, which now needs a new one.
             key = sa.case((jobs.c.state == "cancelled", None), else_=jobs.c.idempotency_key)
             released = (
-                jobs.update().where(jobs.c.id.in_(due)).values(holds_request_audio=None, idempotency_key=key)
+                jobs.update()
+                .where(jobs.c.id.in_(due))
+                .values(holds_request_audio=None, stored_bytes=None, idempotency_key=key)
             )
             return list(tx.sql.scalars(released.returning(jobs.c.id)))
 
@@ -69,4 +71,5 @@ def _drop_raw_words(tx: Transaction, job: LockedJob) -> None:
         discard_windows(tx, job)
         job.finalized_phrases, job.prepared = 0, False
     delete_attachments(tx, "job_id", [job.id])
+    tx.sql.execute(jobs.update().filter_by(id=job.id, redacted_audio=None).values(stored_bytes=None))
     hide_stored_options(tx, job)

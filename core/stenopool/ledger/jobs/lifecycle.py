@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from stenopool import tracing
 from stenopool.errors import Conflict, printable
 from stenopool.job import ACTIVE
 from stenopool.ledger.attachments import add_attachments
@@ -31,7 +32,7 @@ from stenopool.pipeline.levels import CURRENT_LEVEL, check_level_is_known
 from stenopool.pipeline.passes import passes_of
 from stenopool.pipeline.step_kinds import FETCH, PREPARE
 from stenopool.storage.exports import export_path
-from stenopool.storage.sources import Source
+from stenopool.storage.sources import UPLOAD, Source
 from stenopool.tenant import ADMIN
 
 _MAX_NAME_CHARACTERS = 1024
@@ -194,6 +195,8 @@ def insert_jobs(tx: Transaction, submissions: Sequence[JobSubmission], level: in
         | {
             "warnings": [],
             "created_at": tx.now,
+            "stored_bytes": submission.source.size if submission.source.url == UPLOAD else None,
+            "trace_context": tracing.begin_job(job.id, job.tenant, is_alone=not job.batch_id),
             "holds_request_audio": True if submission.awaited_for else None,
         }
         for job, submission in zip(new, submissions, strict=True)

@@ -23,7 +23,7 @@ from stenopool.ledger.outbox import add_webhook
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.steps import add_steps, arrival_turn, is_kind, live_claims, new_step
 from stenopool.ledger.schema import jobs, steps
-from stenopool.ledger.tenants import add_usage
+from stenopool.ledger.usage import add_usage
 from stenopool.models.routing import Routing
 from stenopool.options import JobOptions
 from stenopool.pipeline.attachments import has_attachments
@@ -136,14 +136,15 @@ def lock_claimed_jobs(tx: Transaction, claims: Sequence[Claim]) -> tuple[dict[st
 def save_jobs(tx: Transaction, changed: Iterable[LockedJob]) -> None:
     """Write the jobs. A change of state also updates the batch's counts, the tenant's use and the outbox."""
     rows, changes_by_batch = [], defaultdict(list)
-    usage: defaultdict[str, float] = defaultdict(float)
+    usage: dict[tuple[str, str], tuple[int, float]] = {}
     for job in changed:
         if job.state != job.saved.state:
             before, job.saved = job.saved, job.summary
             if job.batch_id:
                 changes_by_batch[job.batch_id].append((before, job.saved))
             if not job.active and (unmetered := _seconds_done(job) - job.metered_seconds) > 0:
-                usage[job.tenant] += unmetered
+                count, seconds = usage.get(place := (job.tenant, job.model), (0, 0))
+                usage[place] = count + (not job.metered_seconds), seconds + unmetered
                 job.metered_seconds += unmetered
             if not job.active and (url := job.options.webhook_url):
                 add_webhook(tx, job.tenant, url, job.state, job.id, _webhook_data(job))
@@ -217,5 +218,5 @@ def _webhook_data(job: LockedJob) -> dict[str, object]:
         "duration": round(job.options.start + job.saved.audio_seconds, 3) if job.prepared else None,
         "metadata": job.options.metadata,
         "error": job.saved.failure,
-        "exports": export_urls(job.options.output, job.export_path),
+        "exports": export_urls(job.options, job.export_path),
     }

@@ -7,14 +7,14 @@ import sqlalchemy as sa
 from stenopool.errors import Conflict
 from stenopool.ids import not_found
 from stenopool.ledger.database import Database
-from stenopool.ledger.jobs.locking import lock_claimed_jobs, lock_job_or_raise
+from stenopool.ledger.jobs.locking import lock_claimed_jobs, lock_job_or_raise, queue_again
 from stenopool.ledger.jobs.redactions import SPAN_COUNT
 from stenopool.ledger.queue.claim import Claim
 from stenopool.ledger.queue.steps import add_steps, arrival_turn, is_kind, mark_done
 from stenopool.ledger.schema import attempts, jobs, steps
 from stenopool.pipeline.levels import check_level_is_known
 from stenopool.pipeline.redactions import RedactedAudio
-from stenopool.pipeline.step_kinds import CONVERT, SILENCE
+from stenopool.pipeline.step_kinds import CONVERT, PEAKS, SILENCE
 from stenopool.storage.sources import Source
 
 _RECORDING = sa.select(
@@ -29,6 +29,7 @@ class Recording:
     name: str
     source: Source
     converted_bytes: int | None  # The size of the copy for browsers, once there is one.
+    spans: int = 0
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class RedactedRecording:
     """A redacted recording has no source, so that no caller can play the original by mistake."""
 
     audio: RedactedAudio | None  # This is None while the latest redactions are being silenced.
+
+    @property
+    def spans(self) -> int | None:
+        return self.audio.spans if self.audio else None
 
 
 class Playback:
@@ -57,14 +62,16 @@ class Playback:
             raise Conflict("audio_not_ready", "A recording can be played once a worker has found its audio.")
         return Recording(row.name, row.source, row.playback_bytes)
 
-    def request(self, job_id: str) -> None:
-        """Queue the step that makes the copy to play. A failure is reported once, and then tried anew."""
+    def request(self, job_id: str, *, peaks: bool = False) -> None:
+        """Queue the step that makes the copy to play, or its peaks. A failure is reported once."""
         with self._database.writing() as tx:
             job = lock_job_or_raise(tx, job_id)
             row = tx.sql.execute(_RECORDING, {"job": job_id}).one()
-            kind = SILENCE if row.options.redacts or row.spans else CONVERT
+            kind = PEAKS if peaks else SILENCE if row.options.redacts or row.spans else CONVERT
             its_step = (steps.c.job_id == job_id) & is_kind(kind)
             state = tx.sql.scalar(sa.select(steps.c.state).where(its_step))
+            if state == "done" and peaks:  # A redaction has outdated them.
+                queue_again(tx, job, PEAKS)
             if state is None:
                 add_steps(tx, [job.new_step(kind, 0, arrival_turn(tx.now), tx.now)])
             if state != "held":

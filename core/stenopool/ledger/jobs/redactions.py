@@ -48,7 +48,8 @@ class Redactions:
             locked, live = lock_claimed_jobs(tx, [claim])
             if live:
                 job = locked[claim.owner]
-                tx.sql.execute(jobs.update().where(its_job).values(redacted_audio=audio, playback_bytes=None))
+                copy = {"redacted_audio": audio, "stored_bytes": audio.size, "playback_bytes": None}
+                tx.sql.execute(jobs.update().where(its_job).values(copy))
                 if not job.active and any(file.format is None for file in files_of(tx.sql, job.id)):
                     queue_again(tx, job, EXPORT)
             current: RedactedAudio | None = tx.sql.scalar(sa.select(jobs.c.redacted_audio).where(its_job))

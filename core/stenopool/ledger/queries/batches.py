@@ -13,10 +13,12 @@ from stenopool.conversation import talk_of
 from stenopool.errors import NotFound
 from stenopool.formats.segment_table import jsonl
 from stenopool.ids import not_found
+from stenopool.insights import assembled
 from stenopool.job import ACTIVE, JobState
 from stenopool.ledger.batches.counts import progress_weight
 from stenopool.ledger.batches.locking import BATCH_FIELDS, LockedBatch
 from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.queries.insights import read_parts, table_columns
 from stenopool.ledger.queries.progress import duration_of, exports_of, failure_of
 from stenopool.ledger.queries.segments import PUBLISHED, segment_reader
 from stenopool.ledger.queries.transcripts import measured_speakers
@@ -70,10 +72,17 @@ class BatchQueries:
         raise not_found("batch", batch_id)
 
     def page(
-        self, limit: int, before: str | None = None, scope: str | None = None, state: JobState | None = None
+        self,
+        limit: int,
+        before: str | None = None,
+        scope: str | None = None,
+        state: JobState | None = None,
+        watch_id: str | None = None,
     ) -> list[Batch]:
         """Return batches, newest first."""
         query = self._all.where(~IS_DELETED).limit(limit)
+        if watch_id:
+            query = query.where(batches.c.watch_id == watch_id)
         if before:
             query = query.where(batches.c.id < before)
         return self._read(query.where(batches.c.state == state) if state else query, scope)
@@ -83,6 +92,10 @@ class BatchQueries:
         page = _ENTRIES.where(*_entries_after(batch_id, after, limit))
         with self._database.reading() as sql:
             return list(map(_entry, sql.execute(page)))
+
+    def table_columns(self, batch: Batch) -> dict[str, str]:
+        with self._database.reading() as sql:
+            return table_columns(sql, batch.id, batch.options)
 
     def table_rows(self, batch_id: str) -> Iterator[str]:
         """Yield a line of JSON for each segment of each entry that has succeeded, in the listing's order."""
@@ -111,6 +124,9 @@ class BatchQueries:
         talk, duration = talk_of(reader(with_words=False)), duration_of(row) or 0
         speakers = measured_speakers(self._database, row.job_id, row.revision, talk)
         of_job |= talk.silence_and_overlap(speakers, row.options.start, duration) | {"speakers": speakers}
+        if row.options.wants_insights:
+            with self._database.reading() as sql:
+                of_job["insights"] = assembled(read_parts(sql, row.job_id, for_table=True))[0]
         yield from jsonl(
             Transcript("", row.language, duration, [], [], metadata=_metadata(row), **of_job), reader()
         )

@@ -1,5 +1,6 @@
 """This module finds the jobs that pass a filter, always through an index."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,7 +11,8 @@ from sqlalchemy.dialects.postgresql import TSQUERY
 
 from stenopool.errors import printable
 from stenopool.job import Job, JobState
-from stenopool.ledger.schema import NAME_AND_FOLDERS, NAME_TRIGRAMS, entries, jobs
+from stenopool.ledger.connections import bare
+from stenopool.ledger.schema import BARE_NAME, NAME_TRIGRAMS, entries, jobs
 
 # A search by name first scans this many of the newest jobs. Only a name that is rare there needs the index.
 NAMES_TRIED_FIRST = 1000
@@ -25,11 +27,13 @@ class JobFilter:
     state: JobState | None = None
     batch_id: str | None = None
     error_code: str | None = None
-    name: str | None = None  # This text must occur in the job's name or its source's path, in any case.
+    name: str | None = None  # This occurs in the job's name or its source's path, whatever its accents.
     ids: Sequence[str] = ()
     created_after: datetime | None = None  # This moment is included.
     created_before: datetime | None = None
     listed_in: str | None = None  # The job must be an entry of this batch, perhaps an unchanged one.
+    # Each of these metadata values must occur in the stored options. That only narrows a search.
+    options_contain: Sequence[str] = ()
 
     @property
     def has_period(self) -> bool:
@@ -44,6 +48,10 @@ class JobFilter:
         if self.listed_in:
             listed = sa.select(entries.c.job_id).where(entries.c.batch_id == self.listed_in)
             wanted.append(jobs.c.id.in_(listed))
+        for part in (
+            re.split(r"[^\w .@-]", value)[0] for value in self.options_contain
+        ):  # JSON escapes others.
+            wanted.append(sa.type_coerce(jobs.c.options, sa.Text).contains(part, autoescape=True))
         if self.created_after:
             wanted.append(jobs.c.created_at >= self.created_after)
         if self.created_before:
@@ -65,12 +73,10 @@ def newest_ids(sql: sa.Connection, job_filter: JobFilter, limit: int, cursor: st
 
     if not job_filter.name:
         return list(sql.scalars(newest(jobs, limit, *wanted)))
-    part = printable(job_filter.name)
+    part = bare(printable(job_filter.name))
     if sql.dialect.name == "sqlite":
-        return list(
-            sql.scalars(newest(jobs, limit, *wanted, sa.func.instr(NAME_AND_FOLDERS, part.lower()) > 0))
-        )
-    has_name = sa.func.strpos(NAME_AND_FOLDERS, sa.func.lower(part)) > 0
+        return list(sql.scalars(newest(jobs, limit, *wanted, sa.func.instr(BARE_NAME, part) > 0)))
+    has_name = sa.func.strpos(BARE_NAME, part) > 0
     recent = newest(jobs, NAMES_TRIED_FIRST, *wanted).add_columns(
         jobs.c.created_at, has_name.label("has_name")
     )
@@ -78,13 +84,13 @@ def newest_ids(sql: sa.Connection, job_filter: JobFilter, limit: int, cursor: st
     found = list(sql.scalars(newest(tried, limit, tried.c.has_name)))
     if len(found) == limit or not sql.scalar(newest(jobs, 1, *wanted).offset(NAMES_TRIED_FIRST)):
         return found
-    has_trigrams = NAME_TRIGRAMS.bool_op("@@")(sa.cast(sa.func.lower(_trigram_query(part)), TSQUERY))
+    has_trigrams = NAME_TRIGRAMS.bool_op("@@")(sa.cast(_trigram_query(part), TSQUERY))
     # Each offset keeps the planner from moving the order, or the slow test of the name, into the scan.
     indexed = sa.select(*jobs.c["id", "created_at", "name", "source"]).where(has_trigrams, *wanted)
     unordered = indexed.offset(0).subquery()
     ordered = sa.select(unordered).order_by(*(unordered.c[key].desc() for key in keys)).offset(0).subquery()
-    text = sa.func.name_and_folders(ordered.c.name, ordered.c.source)
-    return list(sql.scalars(newest(ordered, limit, sa.func.strpos(text, sa.func.lower(part)) > 0)))
+    text = sa.func.bare(sa.func.name_and_folders(ordered.c.name, ordered.c.source))
+    return list(sql.scalars(newest(ordered, limit, sa.func.strpos(text, part) > 0)))
 
 
 def _before(cursor: str) -> sa.ColumnElement[bool]:

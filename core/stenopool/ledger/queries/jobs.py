@@ -9,6 +9,7 @@ from stenopool.formats.stream import TranscriptStream
 from stenopool.ids import not_found
 from stenopool.job import ACTIVE, Attempt, AudioFormat, Cause, Job
 from stenopool.ledger.database import AnyRow, Database
+from stenopool.ledger.queries.insights import HAS_OPEN_STEP
 from stenopool.ledger.queries.job_list import JobFilter, newest_ids
 from stenopool.ledger.queries.progress import (
     duration_of,
@@ -35,6 +36,7 @@ class JobQueries:
         self._database = database
         own = (column for column in jobs.c if column.key not in ("stitcher", "full_options"))
         self._all = sa.select(*own, *fleet_columns(database, jobs), database.clock.label("now"))
+        self._all = self._all.add_columns(HAS_OPEN_STEP.label("insights_pending"))
         self._one = self._all.add_columns(PUBLISHED).where(jobs.c.id == sa.bindparam("job"))
 
     def job(self, job_id: str) -> Job:
@@ -42,9 +44,13 @@ class JobQueries:
 
     def check_owner(self, job_id: str, tenant: str) -> None:
         """Raise NotFound unless the job is this tenant's, so that another's job looks like no job."""
+        if self.owner(job_id) != tenant:
+            raise not_found("job", job_id)
+
+    def owner(self, job_id: str) -> str | None:
         with self._database.reading() as sql:
-            if sql.scalar(_OWNER, {"job": job_id}) != tenant:
-                raise not_found("job", job_id)
+            tenant: str | None = sql.scalar(_OWNER, {"job": job_id})
+        return tenant
 
     def page(self, limit: int, before: str | None = None, job_filter: JobFilter = _ALL) -> list[Job]:
         """Return jobs, newest first."""
@@ -135,4 +141,5 @@ def _job(database: Database, row: AnyRow) -> Job:
         revision=row.revision,
         exported_revision=row.exported_revision if row.state == "succeeded" and exports_of(row) else None,
         playback=_playback(row),
+        insights_pending=bool(row.insights_pending),
     )

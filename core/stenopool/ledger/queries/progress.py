@@ -31,7 +31,7 @@ def exports_of(row: AnyRow) -> list[str]:
 
 def export_files_of(row: AnyRow) -> list[ExportFile]:
     """Return the files of the job's own output, and those that later batches have asked of its transcript."""
-    files = [*export_files(row.options.output, row.export_path), *(row.further_exports or [])]
+    files = [*export_files(row.options, row.export_path), *(row.further_exports or [])]
     return list({file.url: file for file in files}.values())
 
 

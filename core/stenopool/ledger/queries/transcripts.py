@@ -8,10 +8,12 @@ from stenopool.conversation import Talk, talk_of
 from stenopool.edits import SegmentList
 from stenopool.errors import NotFound
 from stenopool.formats.stream import Outline, SegmentReader, TranscriptStream, reader_of
+from stenopool.insights import Insights, Translation, assembled
 from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.edits.changes import changed_ids
 from stenopool.ledger.edits.stored_revision import StoredRevision
 from stenopool.ledger.jobs.redactions import read_spans
+from stenopool.ledger.queries.insights import read_parts
 from stenopool.ledger.queries.progress import duration_of, is_transcribed, source_of, warnings_of
 from stenopool.ledger.queries.segments import segment_reader, shown_ids
 from stenopool.ledger.schema import speakers
@@ -70,6 +72,7 @@ class TranscriptReader:
     def _stream(self, reader: SegmentReader) -> TranscriptStream:
         job, outline = self._job, Outline.of(reader(with_words=False))
         duration, found = duration_of(job) or outline.end, self._speakers(outline.talk)
+        insights, translations = self._insights()
         head = Transcript(
             outline.text,
             job.language,
@@ -87,9 +90,17 @@ class TranscriptReader:
             job.options.metadata,
             outline.languages,
             keep_cues=bool(job.options.keep_cues),
+            insights=insights,
+            translations=translations,
             **outline.talk.silence_and_overlap(found, job.options.start, duration),
         )
         return TranscriptStream(head, outline, reader)
+
+    def _insights(self) -> tuple[Insights | None, dict[str, Translation]]:
+        if not self._job.options.wants_insights:
+            return None, {}
+        with self._database.reading() as sql:
+            return assembled(read_parts(sql, self._job.id))
 
     def _speakers(self, talk: Talk) -> list[Speaker]:
         return measured_speakers(self._database, self._job.id, self._number, talk)

@@ -34,6 +34,7 @@ class JobSnapshot:
     checkpoint: Checkpoint
     stitched_windows: int
     previous_tokens: dict[int, list[int]]  # The latest text of each channel, for a job that wants context.
+    trace_context: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +45,13 @@ class Claim:
     number: int  # This is the window's number or, for a job's other steps, the run.
     attempt: int
     its_window: Window | None
-    owner: str  # This is the id of the step's job, batch, webhook or enrolled speaker.
+    owner: str  # This is the id of the step's job, batch, webhook, enrolled speaker or watch.
     snapshot: JobSnapshot | None
     claimed_at: datetime
     tenant: str
     lost_leases: int
     model: str  # A window that was handed over has another model than its job.
+    ready_at: datetime | None = None  # The step has waited since this time.
 
     @property
     def job(self) -> JobSnapshot:

@@ -24,13 +24,15 @@ _LEASE = (
     .where(_WITH_IDS)
     .values(state="leased", token=steps.c.token + 1, attempts=steps.c.attempts + 1)
     .returning(
-        *steps.c["id", "token", "number", "attempts", "window", "tenant", "lost_leases", "model"],
-        sa.func.coalesce(*steps.c["job_id", "batch_id", "webhook_id", "speaker_id"]).label("owner"),
+        *steps.c["id", "token", "number", "attempts", "window", "tenant", "lost_leases", "model", "ready_at"],
+        sa.func.coalesce(*steps.c["job_id", "batch_id", "webhook_id", "speaker_id", "watch_id"]).label(
+            "owner"
+        ),
     )
 )
 _SNAPSHOTS = sa.select(
     *jobs.c["id", "name", "state", "model", "routing", "source", "options", "language", "run", "checkpoint"],
-    *jobs.c["stitched_windows", "stitcher", "level"],
+    *jobs.c["stitched_windows", "stitcher", "level", "trace_context"],
 ).where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)))
 _STEP = steps.c["id", "job_id", "batch_id", "kind", "model", "number", "backoffs", "lost_leases"]
 _LEASED = sa.select(*_STEP, steps.c.attempts, steps.c.worker).where(IS_LEASED)
@@ -135,12 +137,12 @@ class Leases:
 
 def _claim(tx: Transaction, kind: str, row: AnyRow, snapshot: JobSnapshot | None) -> Claim:
     of_step = row.id, row.token, kind, row.number, row.attempts, row.window
-    return Claim(*of_step, row.owner, snapshot, tx.now, row.tenant, row.lost_leases, row.model)
+    return Claim(*of_step, row.owner, snapshot, tx.now, row.tenant, row.lost_leases, row.model, row.ready_at)
 
 
 def job_snapshots(sql: sa.Connection, job_ids: set[str]) -> dict[str, JobSnapshot]:
     def snapshot(row: AnyRow) -> JobSnapshot:
-        job = JobSnapshot(*row[:-2], previous_tokens=row.stitcher.context)  # type: ignore[misc]
+        job = JobSnapshot(*row[:-3], row.stitcher.context, row.trace_context)  # type: ignore[call-arg]
         return replace(job, options=with_defaults_of(row.level, job.options))
 
     return {row.id: snapshot(row) for row in sql.execute(_SNAPSHOTS, {"ids": list(job_ids)})}

@@ -6,8 +6,9 @@ once, and the inverted index is used only once that finds little.
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,20 +19,22 @@ from stenopool.ledger.database import AnyRow, Database
 from stenopool.ledger.queries.job_list import JobFilter
 from stenopool.ledger.schema import jobs, passages
 from stenopool.pipeline.levels import CURRENT_LEVEL
-from stenopool.search import Hit
+from stenopool.search import Hit, as_filter_text
 from stenopool.search.lexemes import FTS5_SYNTAX, TSQUERY_SYNTAX, query_expression
+from stenopool.search.passages import PassageSegment
 from stenopool.search.query import Query
 
 _TESTED_AT_ONCE = 500
 _FEWEST_TO_GO_ON_TESTING = 2
 _CANDIDATES_AT_ONCE = 1000
 _READ_AT_ONCE = 64
-_MAX_SECONDS = 2
+_MAX_SECONDS, _MAX_COUNTING_SECONDS = 2, 8
+_AFTER_EVERY_SEGMENT = 10**9 - 1
 
 _INDEX = sa.table("passage_index", sa.column("rowid"), sa.column("passage_index"))
 # The revisions are compared only here. The planner expects few to be equal, and would sort every passage.
 _CONTENT = (
-    sa.select(passages.c.id, passages.c.passage, jobs.c.name)
+    sa.select(*passages.c["id", "job_id", "passage"], *jobs.c["name", "language", "created_at"])
     .join(jobs)
     .where(jobs.c.indexed_revision == jobs.c.revision, jobs.c.level <= CURRENT_LEVEL)
 )
@@ -49,6 +52,13 @@ class Position(NamedTuple):
 @dataclass(frozen=True)
 class SearchPage:
     hits: list[Hit]
+    next_position: Position | None
+
+
+@dataclass(frozen=True)
+class CountPage:
+    values: Counter[str | None]
+    recordings: int
     next_position: Position | None
 
 
@@ -72,11 +82,39 @@ class Searching:
                     return SearchPage(hits, reached)
         return SearchPage(hits, None)
 
+    def counts(self, query: Query, job_filter: JobFilter, by: str, after: Position | None) -> CountPage:
+        """Count the jobs with a hit. If that takes long, stop between two jobs and say where."""
+        values, recordings, until = Counter[str | None](), 0, time.monotonic() + _MAX_COUNTING_SECONDS
+        job_id, counted = after and after.job_id, set[str | None]()
+
+        def add(candidates: Sequence[AnyRow]) -> None:
+            nonlocal recordings, job_id, counted
+            for row, segment, _ in _matches(sql, query, candidates, with_options=by.startswith("metadata.")):
+                if row.job_id != job_id:
+                    recordings, job_id, counted = recordings + 1, row.job_id, set()
+                if (value := _value(by, row, segment)) not in counted:
+                    counted.add(value)
+                    values[value] += 1
+
+        with self._database.reading() as sql:
+            last = None
+            for candidates, reached in self._candidates(sql, query, job_filter, after):
+                is_late = last and time.monotonic() > until and reached.job_id != last.job_id
+                due = [row for row in candidates if not (is_late and last and row.job_id != last.job_id)]
+                if by != "speaker":  # One hit settles a job.
+                    due = [row for row in due if not (counted and row.job_id == job_id)]
+                add(due)
+                if is_late and last:
+                    return CountPage(values, recordings, Position(last.job_id, _AFTER_EVERY_SEGMENT))
+                last = reached
+        return CountPage(values, recordings, None)
+
     def _candidates(
         self, sql: sa.Connection, query: Query, job_filter: JobFilter, after: Position | None
     ) -> Iterator[tuple[Sequence[AnyRow], Position]]:
         """Yield groups of the passages that have the query's lexemes, each with the position after it."""
         expression = partial(query_expression, query, job_filter.tenant)
+        job_filter = replace(job_filter, options_contain=[value for _, value in query.metadata])
         if self._database.is_sqlite:
             found = sa.select(_INDEX.c.rowid).where(
                 _INDEX.c.passage_index.op("MATCH")(expression(FTS5_SYNTAX))
@@ -134,11 +172,29 @@ def _in_groups(rows: Sequence[AnyRow]) -> Iterator[tuple[Sequence[AnyRow], Posit
 def _hits(
     sql: sa.Connection, query: Query, candidates: Sequence[AnyRow], after: Position | None
 ) -> Iterator[tuple[int, Hit]]:
+    for row, segment, place in _matches(sql, query, candidates):
+        if not (after and after.job_id == row.job_id and place <= after.segment_id):
+            yield place, segment.as_hit(row.job_id, row.name)
+
+
+def _matches(
+    sql: sa.Connection, query: Query, candidates: Sequence[AnyRow], *, with_options: bool = False
+) -> Iterator[tuple[AnyRow, PassageSegment, int]]:
     wanted = _CONTENT.where(passages.c.id.in_([candidate.id for candidate in candidates]))
+    wanted = wanted.add_columns(jobs.c.options) if with_options or query.metadata else wanted
     content = {row.id: row for row in sql.execute(wanted)} if candidates else {}
     for candidate in candidates:
-        if row := content.get(candidate.id):  # Its job may have been edited or deleted since.
-            passed = after.segment_id if after and after.job_id == candidate.job_id else 0
-            for segment in row.passage.find(query):
-                if (place := row.passage.place_of(segment)) > passed:
-                    yield place, segment.as_hit(candidate.job_id, row.name)
+        # Its job may have been edited or deleted since.
+        if (row := content.get(candidate.id)) and (not query.metadata or query.allows(row.options.metadata)):
+            yield from (
+                (row, one, row.passage.place_of(one)) for one in row.passage.find(query, row.language)
+            )
+
+
+def _value(by: str, job: AnyRow, segment: PassageSegment) -> str | None:
+    if by == "day":
+        return str(job.created_at.date())
+    if by == "speaker":
+        return segment.speaker
+    value = job.options.metadata.get(by.removeprefix("metadata."))
+    return None if value is None else as_filter_text(value)
