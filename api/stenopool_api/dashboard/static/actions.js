@@ -7,6 +7,8 @@ import { mayWrite } from "./key.js";
 import { actionColumn, card, isActive, link, named, table, when } from "./parts.js";
 import { counted, number, spaced } from "./words.js";
 
+const ROW_SHIFT_MS = 1000;
+
 let toastTimer;
 
 export function toast(message) {
@@ -19,38 +21,56 @@ const busyButtons = new WeakSet();
 
 /** A button that acts once for a double click, and shows a refusal instead of throwing it. */
 export function button(label, act, attributes = {}) {
-  const onclick = async ({ currentTarget, detail }) => {
+  const onclick = async (event) => {
+    const { currentTarget, detail } = event;
     if (detail > 1 || busyButtons.has(currentTarget)) return;
     busyButtons.add(currentTarget);
-    await act().catch((error) => toast(error.message));
+    await act(event).catch((error) => toast(error.message));
     busyButtons.delete(currentTarget);
   };
   return h("button", { type: "button", onclick, ...attributes }, label);
 }
 
+let lastClick = {};
+
+/** In a filtered list, the next row moves under a pointer that has just acted on the row above it. */
+function isMeant({ clientX, clientY, detail, timeStamp }, path) {
+  const isSamePlace = detail && Math.hypot(clientX - lastClick.clientX, clientY - lastClick.clientY) < 4;
+  if (isSamePlace && path !== lastClick.path && timeStamp - lastClick.timeStamp < ROW_SHIFT_MS) return false;
+  return Boolean((lastClick = { clientX, clientY, timeStamp, path }));
+}
+
 /**
  * The buttons for a job or a batch. `changed` is called after an action, with true after a deletion.
- * Buttons keep their positions when the state changes, so that a click meant for Cancel never hits Delete.
+ * Each action has a place of its own, so that a second click on Cancel hits nothing.
  */
 export function steering(collection, thing, changed) {
   const path = `${collection}/${thing.id}`;
   const sending = (label, action) => {
-    const send = () => post(`${path}/${action}`).finally(changed);
+    const send = async (event) => isMeant(event, path) && post(`${path}/${action}`).finally(changed);
     return button(label, send, { "data-key": action, class: "steering" });
   };
-  const remove = async () => {
-    const loss = collection === "jobs" ? "its transcript and upload" : "all its jobs and their transcripts";
-    const question = h("p", "Delete ", named(thing.name), `, with ${loss}?`);
-    if (await ask("Delete", question, { confirm: "Delete", dismiss: "Keep", danger: true }))
-      changed(Boolean(await request(path, { method: "DELETE" })));
-  };
+  const loss =
+    collection === "jobs"
+      ? ", with its transcript and upload"
+      : ", with its jobs and their transcripts, apart from those that a later batch also lists";
   const retry =
     (thing.can_retry ?? ["failed", "cancelled"].includes(thing.state)) && sending("Retry", "retry");
   const gap = (name) => h("span.steering", { "data-key": name });
   if (!mayWrite()) return null;
   return isActive(thing)
-    ? [sending("Cancel", "cancel"), gap("last")]
-    : [retry || gap("first"), button("Delete", remove, { "data-key": "delete", class: "steering danger" })];
+    ? [sending("Cancel", "cancel"), gap("second"), gap("third")]
+    : [gap("first"), retry || gap("second"), deleteButton(path, thing.name, loss, changed)];
+}
+
+/** `loss` ends the question, as in ", with its transcript". `changed` is called with true after the deletion. */
+export function deleteButton(path, name, loss, changed) {
+  const remove = async () => {
+    const question = h("p", "Delete ", named(name), `${loss}?`);
+    if (await ask("Delete", question, { confirm: "Delete", dismiss: "Keep", danger: true }))
+      changed(Boolean(await request(path, { method: "DELETE" })));
+  };
+  return button("Delete", remove, { "data-key": "delete", class: "steering danger" });
 }
 
 export function failureCard(causes, batch, changed) {

@@ -21,7 +21,11 @@ export class Refusal extends Error {
 }
 
 function authorization() {
-  return key.get() ? { Authorization: `Bearer ${key.get()}` } : {};
+  return {
+    "Stenopool-Dashboard": "1",
+    ...(key.get() && { Authorization: `Bearer ${key.get()}` }),
+    ...(key.team() && { "Stenopool-Tenant": key.team() }),
+  };
 }
 
 function refuse(status, text, retryAfter, sent) {
@@ -65,15 +69,15 @@ export async function post(path, json, headers) {
 }
 
 /** Upload with XMLHttpRequest, because `fetch` reports no upload progress. */
-export function upload(path, form, { headers, signal, onProgress }) {
+export function upload(path, form, { headers, signal, onProgress = () => {} } = {}) {
   return new Promise((resolve, reject) => {
     const [sending, sent] = [new XMLHttpRequest(), { ...authorization(), ...headers }];
     sending.open("POST", `v1/${path}`);
     for (const header of Object.entries(sent)) sending.setRequestHeader(...header);
-    signal.addEventListener("abort", () => sending.abort());
+    signal?.addEventListener("abort", () => sending.abort());
     sending.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     sending.onloadend = () =>
-      sending.status === 202
+      sending.status >= 200 && sending.status < 300
         ? resolve(JSON.parse(sending.response))
         : reject(refuse(sending.status, sending.response, null, sent));
     sending.send(form);
@@ -87,6 +91,16 @@ export async function download(path, query, stem, extension) {
   const href = URL.createObjectURL(await reply.blob());
   Object.assign(document.createElement("a"), { href, download: name.filter(Boolean).join(".") }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Ask until the server has made what it answers 202 for, and resolve to that reply. */
+export async function whenReady(signal, ask, onWait = () => {}) {
+  for (;;) {
+    const reply = await retryOnOutage(signal, ask, onWait);
+    if (reply?.status !== 202) return reply;
+    onWait();
+    await pause(500);
+  }
 }
 
 export function pause(ms) {

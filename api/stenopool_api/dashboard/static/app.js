@@ -1,5 +1,6 @@
 // The router. A page is a function of {main, id, query, signal, fail}, and ends when `signal` fires.
 
+import { button } from "./actions.js";
 import { connection, get, retryOnOutage } from "./api.js";
 import { batchPage, batchesPage } from "./batches.js";
 import { dismissDialogs } from "./dialog.js";
@@ -7,13 +8,16 @@ import { h, show } from "./dom.js";
 import { stopSaving } from "./job/edit-queue.js";
 import { jobPage } from "./job/page.js";
 import { jobsPage } from "./jobs.js";
-import { key, mayWrite } from "./key.js";
-import { onNavigation } from "./navigation.js";
+import { hasLogin, key, mayWrite } from "./key.js";
+import { claimAddress, onNavigation, replaceAddress } from "./navigation.js";
 import { overviewPage } from "./overview.js";
 import { empty, link, named } from "./parts.js";
+import { auditPage, usagePage } from "./records.js";
 import { searchPage } from "./search.js";
 import { signInPage } from "./sign-in.js";
 import { discardSubmission, submitPage } from "./submit/page.js";
+import { voicesPage } from "./voices.js";
+import { watchesPage } from "./watches.js";
 
 const LISTS = {
   overview: overviewPage,
@@ -21,11 +25,17 @@ const LISTS = {
   batches: batchesPage,
   search: searchPage,
   submit: submitPage,
+  watches: watchesPage,
+  voices: voicesPage,
+  usage: usagePage,
+  audit: auditPage,
 };
 const SINGLES = { jobs: jobPage, batches: batchPage };
 
 const [banner, account] = ["connection", "account"].map((id) => document.getElementById(id));
-let needsKey = document.documentElement.dataset.access === "key";
+const { access } = document.documentElement.dataset;
+// Under single sign-on only the server can tell whether the browser has a login.
+let needsKey = access === "key";
 let leaving = new AbortController();
 let signingIn = false;
 
@@ -44,15 +54,22 @@ async function route(cause) {
   document.querySelector("main").replaceChildren(main);
   signingIn = needsKey && !key.get();
   drawHeader(name);
-  if (signingIn) return signInPage(main, cause, route);
+  if (signingIn) return signInPage(main, cause, route, access === "sso");
   try {
     const tenant = key.tenant ?? (await retryOnOutage(signal, () => get("tenant")));
     if (signal.aborted) return;
     key.tenant = tenant;
+    if (hasLogin()) key.chooseTeam(tenant.name);
+    if (claimAddress(tenant.name) && address.search && !id) {
+      replaceAddress(link(first));
+      address.search = "";
+    }
     drawHeader(name);
+    if (name === "submit" && !mayWrite()) throw new Error("You may read and listen here, but not submit.");
     if (!Object.hasOwn(pages, name)) throw new Error("There is no such page.");
     pages[name]({ main, id, query: Object.fromEntries(address.searchParams), signal, fail });
   } catch (error) {
+    if (error.code === "no_access" && !key.tenant) return signOut(error.message);
     fail(error);
   }
 }
@@ -60,13 +77,38 @@ async function route(cause) {
 function drawHeader(pageName) {
   document.querySelector("header nav").hidden = signingIn;
   for (const tab of document.querySelectorAll("[data-page]")) {
-    tab.hidden = tab.dataset.page === "submit" && Boolean(key.tenant) && !mayWrite();
+    tab.hidden = tab.dataset.page === "submit" && !(key.tenant && mayWrite());
     tab.ariaCurrent = tab.dataset.page === pageName ? "page" : null;
     if (tab.ariaCurrent) document.title = `${tab.textContent} · Stenopool`;
   }
+  const { name, tenants, actor } = key.tenant ?? {};
   const team =
-    key.tenant && h("span.team", named(key.tenant.name), !mayWrite() && h("span.soft", " read-only"));
-  show(account, key.get() && [team, h("button.quiet", { onclick: () => signOut() }, "Sign out")]);
+    key.tenant &&
+    h(
+      "span.team",
+      { title: actor },
+      tenants.length > 1 ? teamChoice(name, tenants) : named(name),
+      !mayWrite() && h("span.soft", " read-only"),
+    );
+  show(account, (key.get() || hasLogin()) && [team, button("Sign out", endLogin, { class: "quiet" })]);
+}
+
+function teamChoice(current, tenants) {
+  const onchange = ({ target }) => {
+    key.chooseTeam(target.value);
+    key.tenant = null;
+    for (const stop of [discardSubmission, stopSaving]) stop();
+    replaceAddress(link(""));
+    route();
+  };
+  const option = (name) => h("option", { selected: name === current }, name);
+  return h("select", { onchange, "aria-label": "Team" }, tenants.map(option));
+}
+
+async function endLogin() {
+  if (hasLogin() && !(await fetch("auth/logout", { method: "POST" })).ok)
+    throw new Error("The server could not sign you out. Try again.");
+  signOut();
 }
 
 function signOut(cause) {
@@ -77,7 +119,11 @@ function signOut(cause) {
 }
 
 connection.addEventListener("unauthorized", () =>
-  signOut(key.get() && "Your key is no longer accepted. It may have been revoked."),
+  signOut(
+    key.get()
+      ? "Your key is no longer accepted. It may have been revoked."
+      : hasLogin() && "Your sign-in has ended.",
+  ),
 );
 key.onForgottenElsewhere(() => signOut("You were signed out in another tab."));
 connection.addEventListener("found", () => (banner.hidden = true));

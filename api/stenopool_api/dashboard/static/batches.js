@@ -15,6 +15,7 @@ import {
   pager,
   progress,
   stateFilter,
+  submitLink,
   table,
   teamColumn,
   when,
@@ -44,7 +45,7 @@ export function batchesPage(page) {
       : empty(
           "There are no batches yet",
           h("p", "A batch transcribes a whole S3 prefix, or a list of sources."),
-          h("a.button.primary", { href: link("submit") }, "Submit a prefix"),
+          submitLink("Submit a prefix"),
         );
     show(
       page.main,

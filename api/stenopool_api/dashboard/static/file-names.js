@@ -8,3 +8,5 @@ export const isRecording = (file) => MEDIA.test(file.name) || /^(audio|video)\//
 
 /** Remove only a known media extension, since what follows a dot may be part of a date. */
 export const stem = (name) => name.replace(MEDIA, "");
+
+export const nameOf = (file) => file.pathInFolder ?? file.name;

@@ -2,7 +2,7 @@ import { failureCard, steering } from "./actions.js";
 import { get, poll } from "./api.js";
 import { h, show } from "./dom.js";
 import { replaceAddress } from "./navigation.js";
-import { card, empty, jobTable, link, named, pager, stateFilter } from "./parts.js";
+import { card, empty, jobTable, link, named, pager, stateFilter, submitLink } from "./parts.js";
 import { spaced } from "./words.js";
 
 const TYPING_MS = 250;
@@ -15,6 +15,7 @@ export function jobsPage(page) {
     placeholder: "Name or folder",
     "aria-label": "Filter by name",
     value: query.name,
+    autocomplete: "off",
   });
   const batches = h("select", { "aria-label": "Filter by batch" }, h("option", { value: "" }, "Any batch"));
   page.main.append(h("div.heading", h("h1", "Jobs"), h("div.filters", filters, batches, search)), results);
@@ -77,8 +78,5 @@ function nothing(query) {
       h("a.button", { href: link("jobs") }, "Show all jobs"),
     );
   }
-  return empty(
-    "There are no jobs yet",
-    h("a.button.primary", { href: link("submit") }, "Submit a recording"),
-  );
+  return empty("There are no jobs yet", submitLink("Submit a recording"));
 }

@@ -1,27 +1,32 @@
-// This tab's API key. It is read once, so that signing in elsewhere never changes this tab's tenant.
+// This tab's API key, or the team that it has chosen under a login. Another tab never changes either.
 
-const NAME = "stenopool-key";
+const [NAME, TEAM] = ["stenopool-key", "stenopool-team"];
 let current = sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME);
+if (current) sessionStorage.setItem(NAME, current);
 
 export const key = {
-  /** The key's tenant, once the server has named it. */
+  /** The caller's tenant, once the server has named it. */
   tenant: null,
   get: () => current,
   set(value, remember) {
-    (remember ? localStorage : sessionStorage).setItem(NAME, (current = value));
+    sessionStorage.setItem(NAME, (current = value));
+    if (remember) localStorage.setItem(NAME, value);
   },
+  /** Someone who has signed in with single sign-on may belong to several teams. */
+  team: () => sessionStorage.getItem(TEAM),
+  chooseTeam: (name) => sessionStorage.setItem(TEAM, name),
   forget() {
-    for (const storage of [sessionStorage, localStorage])
-      if (storage.getItem(NAME) === current) storage.removeItem(NAME);
+    if (localStorage.getItem(NAME) === current) localStorage.removeItem(NAME);
+    for (const name of [NAME, TEAM]) sessionStorage.removeItem(name);
     [current, key.tenant] = [null, null];
   },
   onForgottenElsewhere(listener) {
-    addEventListener(
-      "storage",
-      (event) => event.key === NAME && current && event.oldValue === current && listener(),
-    );
+    addEventListener("storage", ({ key: name, oldValue, newValue }) => {
+      if (name === NAME && current && oldValue === current && newValue === null) listener();
+    });
   },
 };
 
 export const mayWrite = () => !key.tenant.read_only;
-export const seesAllTeams = () => Boolean(current) && key.tenant.admin;
+export const hasLogin = () => key.tenant?.tenants.length > 0;
+export const seesAllTeams = () => (Boolean(current) || hasLogin()) && key.tenant.admin;

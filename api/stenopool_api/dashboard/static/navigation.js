@@ -13,6 +13,13 @@ export function onNavigation(listener) {
 
 /** Give the open page another address, without calling the listener. */
 export function replaceAddress(address) {
-  history.replaceState(null, "", address);
+  history.replaceState(history.state, "", address);
   current = location.hash;
+}
+
+/** Mark the open address as this team's, and say whether it was another's, whose words it may hold. */
+export function claimAddress(team) {
+  const owner = history.state?.team;
+  history.replaceState({ team }, "");
+  return Boolean(owner) && owner !== team;
 }

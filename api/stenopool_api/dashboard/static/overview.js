@@ -1,7 +1,7 @@
 import { get, poll } from "./api.js";
 import { throughputChart } from "./chart.js";
 import { h, show } from "./dom.js";
-import { card, empty, figure, jobTable, link, named, notice, table, when } from "./parts.js";
+import { card, empty, figure, jobTable, link, named, notice, table, when, submitLink } from "./parts.js";
 import { counted, number, span, speed } from "./words.js";
 
 const RANGES = { 60: "1 hour", 360: "6 hours", 1440: "24 hours" };
@@ -117,7 +117,7 @@ function welcome() {
     empty(
       "Nothing has been transcribed yet",
       h("p", "Drop in a recording, or point at a bucket. The transcript appears while the job runs."),
-      h("a.button.primary", { href: link("submit") }, "Submit a recording"),
+      submitLink("Submit a recording"),
       h(
         "p.soft",
         "Or, in a terminal: ",

@@ -1,7 +1,7 @@
 // Components that several pages share.
 
 import { h } from "./dom.js";
-import { seesAllTeams } from "./key.js";
+import { mayWrite, seesAllTeams } from "./key.js";
 import { ago, clock, counted, moment, percent, span, spaced } from "./words.js";
 
 export const STATES = ["queued", "running", "succeeded", "failed", "cancelled"];
@@ -92,6 +92,11 @@ export function card(title, ...content) {
 
 export function empty(title, ...content) {
   return h("div.empty", h("h2", title), content);
+}
+
+/** The way to the submit page, for those who may use it. */
+export function submitLink(label, query) {
+  return mayWrite() && h("a.button.primary", { href: link("submit", query) }, label);
 }
 
 export function facts(pairs) {

@@ -2,14 +2,15 @@
 
 import { get, retryOnOutage } from "./api.js";
 import { h, show } from "./dom.js";
-import { folded, splitWords } from "./matching.js";
+import { matchesIn } from "./matching.js";
 import { card, empty, link, named, pager } from "./parts.js";
-import { clock } from "./words.js";
+import { clock, dayBounds } from "./words.js";
 
 export function searchPage(page) {
   const { query } = page;
   const results = h("div.stack", { "aria-live": "polite" });
-  const field = (label, name, more) => h("label", label, h("input", { name, value: query[name], ...more }));
+  const field = (label, name, more) =>
+    h("label", label, h("input", { name, value: query[name], autocomplete: "off", ...more }));
   const onsubmit = (event) => {
     event.preventDefault();
     const address = link("search", Object.fromEntries(new FormData(form)));
@@ -21,6 +22,7 @@ export function searchPage(page) {
     { onsubmit, role: "search" },
     field("Words", "q", { type: "search", dir: "auto", maxlength: 256, required: true }),
     field("Speaker", "speaker", { dir: "auto", placeholder: "Anyone" }),
+    field("Language", "language", { placeholder: "Any" }),
     field("Submitted from", "from", { type: "date" }),
     field("Up to", "to", { type: "date" }),
     query.batch &&
@@ -43,15 +45,17 @@ export function searchPage(page) {
   form.elements.q.focus();
   show(
     results,
-    h("p.soft", 'A hit has all the words. Put a "whole phrase" in quotes, and end a beginning with *.'),
+    h(
+      "p.soft",
+      'A hit has all the words. Put a "whole phrase" in quotes, end a beginning with *, join choices with OR, and put - before a word to leave out.',
+    ),
   );
 }
 
-/** Build the API's query. `from` and `to` are days in the user's time zone, and both are included. */
-function parameters({ q, speaker, batch, cursor, from, to }) {
-  const moment = (day, time) => day && new Date(`${day}T${time}`).toJSON();
-  const period = { created_after: moment(from, "00:00"), created_before: moment(to, "24:00") };
-  return { q, speaker: speaker?.trim(), batch, cursor, ...period };
+function parameters({ q, speaker, language, batch, cursor, ...days }) {
+  const [after, before] = dayBounds(days);
+  const narrowing = { speaker: speaker?.trim(), language: language?.trim(), batch };
+  return { q, cursor, ...narrowing, created_after: after, created_before: before };
 }
 
 function hitCards({ data, next_cursor: next, complete }, query) {
@@ -60,7 +64,7 @@ function hitCards({ data, next_cursor: next, complete }, query) {
       "li",
       h(
         "a.found",
-        { href: link(`jobs/${hit.job_id}`, { t: String(hit.start), segment: hit.segment_id }) },
+        { href: link(`jobs/${hit.job_id}`, { t: String(hit.start), segment: hit.segment_id, q: query.q }) },
         h("span.time", clock(hit.start)),
         hit.speaker && h("bdi.speaker", hit.speaker),
         h("span.said", { dir: "auto" }, marked(hit.text, query.q)),
@@ -72,7 +76,7 @@ function hitCards({ data, next_cursor: next, complete }, query) {
     : "Nothing was found";
   return [
     !complete && h("p.notice", "Some transcripts are still being indexed, so there may be more."),
-    !data.length && card(null, empty(nothing)),
+    !data.length && card(null, empty(nothing, hints(query))),
     [...Map.groupBy(data, (hit) => hit.job_id).values()].map((hits) =>
       card(title(hits), h("ul", hits.map(row))),
     ),
@@ -80,13 +84,26 @@ function hitCards({ data, next_cursor: next, complete }, query) {
 }
 
 function marked(text, query) {
-  const terms = query.split(/\s+/).flatMap((typed) => {
-    const parts = folded(typed).split(" ").filter(Boolean);
-    return parts.map((part) => ({ part, isBeginning: typed.includes("*") }));
-  });
-  const fits = (own) =>
-    terms.some(({ part, isBeginning }) => (isBeginning ? own.startsWith(part) : own === part));
-  return splitWords(text).map((word) =>
-    folded(word).split(" ").some(fits) ? [word.match(/^\s*/)[0], h("mark", word.trimStart())] : word,
-  );
+  const parts = [];
+  let reached = 0;
+  for (const [start, end] of matchesIn(text, query)) {
+    if (end <= reached) continue;
+    parts.push(
+      text.slice(reached, Math.max(start, reached)),
+      h("mark", text.slice(Math.max(start, reached), end)),
+    );
+    reached = end;
+  }
+  return [parts, text.slice(reached)];
+}
+
+/** Say what a search never covers, since that is the likeliest cause of finding nothing. */
+function hints({ speaker }) {
+  return [
+    h(
+      "p.soft",
+      "Only jobs that have succeeded are searched. In a cancelled or running one, open it and use Find.",
+    ),
+    Boolean(speaker) && h("p.soft", "A speaker is found by the whole name that the transcript shows."),
+  ];
 }

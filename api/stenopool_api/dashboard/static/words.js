@@ -33,6 +33,25 @@ export function ago(iso) {
   return seconds < 2 * 86_400 ? `${span(seconds)} ago` : moment(iso);
 }
 
+/** Return the moments between which these days lie. They are in the user's time zone, and both are included. */
+export function dayBounds({ from, to }) {
+  const at = (day, time) => day && new Date(`${day}T${time}`).toJSON();
+  return [at(from, "00:00"), at(to, "24:00")];
+}
+
+/** Format a time to a hundredth of a second, as in 2:03.45. */
+export function exactClock(seconds) {
+  const hundredths = Math.round(100 * seconds);
+  return `${clock(hundredths / 100)}.${String(hundredths % 100).padStart(2, "0")}`;
+}
+
+/** Read a time such as 2:03.45, or return NaN. */
+export const secondsOf = (text) =>
+  text
+    .replace(",", ".")
+    .split(":")
+    .reduce((sum, part) => 60 * sum + Number(part.trim() || NaN), 0);
+
 export function bytes(size) {
   return size < 1e6
     ? `${number(Math.ceil(size / 1e3))} kB`

@@ -12,10 +12,12 @@ import { clock, language, moment, spaced } from "../words.js";
 const FORMATS = [
   ["Text", "text", "txt"],
   ["Word", "docx", "docx"],
-  ["TTML", "ttml", "ttml"],
-  ["ELAN", "eaf", "eaf"],
   ["SRT", "srt", "srt"],
   ["VTT", "vtt", "vtt"],
+  ["TTML", "ttml", "ttml"],
+  ["ASS", "ass", "ass"],
+  ["ELAN", "eaf", "eaf"],
+  ["Praat", "textgrid", "TextGrid"],
   ["TSV", "tsv", "tsv"],
   ["JSON", "json", "json"],
   ["JSON Lines", "jsonl", "jsonl"],
@@ -26,11 +28,12 @@ const SPEAKER_FORMATS = [
   ["RTTM", "rttm", "rttm"],
 ];
 
-export function downloadCard(job, segments, review, player) {
+export function downloadCard(job, segments, review, player, translation) {
   const one = ([label, format, extension]) =>
     button(label, async () => {
       await review.saved();
-      await download(`jobs/${job.id}/transcript`, { format }, stem(job.name), extension);
+      const name = [stem(job.name), translation].filter(Boolean).join(".");
+      await download(`jobs/${job.id}/transcript`, { format, language: translation }, name, extension);
     });
   const formats = segments.all.some(({ speaker }) => speaker) ? [...FORMATS, ...SPEAKER_FORMATS] : FORMATS;
   const isRedacted = segments.redactions || job.options.redact.length || job.options.redact_terms.length;
@@ -86,6 +89,7 @@ export function detailCard(job, segments) {
     Model: job.model + (job.options.task === "translate" ? ", translating" : ""),
     Source: job.source && named(job.source),
     Batch: job.batch_id && h("a", { href: link(`batches/${job.batch_id}`) }, "Open"),
+    Trail: h("a", { href: link("audit", { job: job.id }) }, "Who has seen it"),
     Exports: job.exports.length && job.exports.map((url) => h("p", named(url))),
     Metadata: Object.keys(job.metadata).length && h("code", JSON.stringify(job.metadata)),
     Team: seesAllTeams() && named(job.tenant),

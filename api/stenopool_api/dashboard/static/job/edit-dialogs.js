@@ -1,4 +1,4 @@
-// The dialogs for edits: a speaker's name, a replacement, a redaction, and a revision to restore.
+// The dialogs that ask for an edit, and the sentences that describe one.
 
 import { button } from "../actions.js";
 import { get } from "../api.js";
@@ -6,7 +6,7 @@ import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { oneLine } from "../matching.js";
 import { named, when } from "../parts.js";
-import { clock, counted } from "../words.js";
+import { clock, counted, exactClock, secondsOf } from "../words.js";
 import { wordsOf } from "./row.js";
 
 const REVISIONS_AT_ONCE = 50;
@@ -91,6 +91,102 @@ export async function askRedaction(selected, segments) {
   return answer && { op: "redact", start, end };
 }
 
+export async function askRedactionEverywhere(selected) {
+  const field = h("input", {
+    name: "find",
+    value: selected,
+    required: true,
+    maxlength: 200,
+    dir: "auto",
+    autocomplete: "off",
+  });
+  const warning =
+    "Wherever it is said, it goes from every revision, and the audio is silenced. This cannot be undone.";
+  const asking = ask("Redact everywhere", [h("label", "Word or phrase", field), h("p", warning)], {
+    confirm: "Redact all",
+    danger: true,
+  });
+  field.select();
+  field.focus();
+  const answer = await asking;
+  return answer && { op: "redact", find: oneLine(answer.find) };
+}
+
+export async function askSilence(times) {
+  const warning = "Any words there go from every revision, and the audio is silenced. This cannot be undone.";
+  const answer = await ask("Silence a stretch", [timeFields(times), h("p", warning)], {
+    confirm: "Silence",
+    danger: true,
+  });
+  return answer && { op: "redact", ...timesOf(answer) };
+}
+
+export async function askSentence(times, speakers) {
+  const text = h("input", {
+    name: "text",
+    required: true,
+    dir: "auto",
+    autocomplete: "off",
+    autofocus: true,
+  });
+  const who = h(
+    "select",
+    { name: "speaker" },
+    h("option", { value: "" }, "As the nearest segment"),
+    speakers.map((name) => h("option", name)),
+  );
+  const fields = [
+    h("label", "Text", text),
+    timeFields(times),
+    speakers.length > 0 && h("label", "Speaker", who),
+  ];
+  const answer = await ask("Add a missed sentence", fields, { confirm: "Add" });
+  return (
+    answer && {
+      op: "insert",
+      ...timesOf(answer),
+      text: oneLine(answer.text),
+      speaker: answer.speaker || null,
+    }
+  );
+}
+
+/** Resolves to the body of the request that enrols one of the job's speakers. */
+export async function askEnrolment(job, speakers) {
+  const name = h("input", { name: "name", required: true, maxlength: 64, dir: "auto", value: speakers[0] });
+  const onchange = ({ target }) => (name.value = target.value);
+  const fields = [
+    h(
+      "label",
+      "Speaker",
+      h(
+        "select",
+        { name: "speaker", onchange },
+        speakers.map((one) => h("option", one)),
+      ),
+    ),
+    h("label", "Name in later recordings", name),
+    h("p.soft", "Only the voice's embedding is kept. Voices lists it, and erases it."),
+  ];
+  const answer = await ask("Enrol a voice", fields, { confirm: "Enrol" });
+  return answer && { job, ...answer };
+}
+
+function timeFields({ start, end }) {
+  const field = (label, name, time) =>
+    h(
+      "label",
+      label,
+      h("input", { name, value: exactClock(time), required: true, pattern: "[0-9:]*[0-9][.,]?[0-9]*" }),
+    );
+  return h("div.fields", field("From", "start", start), field("Up to", "end", end));
+}
+
+function timesOf({ start, end }) {
+  const [first, last] = [start, end].map((text) => Math.round(1000 * secondsOf(text)) / 1000);
+  return { start: first, end: last };
+}
+
 export async function askRevision(jobId, segments, mayRestore) {
   const [list, latest] = [h("ul.rows.history", { tabindex: 0 }), segments.revision];
   const entry = (revision, ...content) =>
@@ -129,7 +225,7 @@ export async function askRevision(jobId, segments, mayRestore) {
   };
   await addUpTo(latest);
   const answer = await ask("History", list, { dismiss: "Close" });
-  return answer && { op: "revert", revision: Number(answer.revision) };
+  return answer && { op: "revert", revision: Number(answer.revision), madeAt: latest };
 }
 
 /** Format a time range in tenths of a second, since a word may begin and end within one second. */
@@ -145,7 +241,11 @@ export function described(edit, segments) {
     set_speaker: () => [`${time} is said by `, named(edit.speaker)],
     rename_speaker: () => [named(edit.speaker), " becomes ", named(edit.name)],
     replace: () => [quoted(edit.find), " becomes ", quoted(edit.with), " everywhere"],
-    redact: () => `${stretch(edit.start, edit.end)} is redacted`,
+    split: () => `${time} is split`,
+    join: () => `${time} is joined with the next`,
+    retime: () => `${time} runs from ${stretch(edit.start, edit.end)}`,
+    insert: () => [`${clock(edit.start)} gets `, quoted(edit.text)],
+    redact: () => `${edit.find ? "A phrase" : stretch(edit.start, edit.end)} is redacted`,
     revert: () => `Back to revision ${edit.revision}`,
   }[edit.op]();
 }

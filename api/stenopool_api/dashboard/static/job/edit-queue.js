@@ -6,6 +6,7 @@
 
 import { get, post, retryOnOutage } from "../api.js";
 import { counted, randomId } from "../words.js";
+import { erasedWords, without } from "./erasure.js";
 import { merged } from "./merge.js";
 import { labelOf } from "./segments.js";
 
@@ -34,13 +35,21 @@ function storedNames(jobId) {
   return Object.keys(localStorage).filter((name) => name.startsWith(`stenopool-edit/${jobId}/`));
 }
 
+function storedEntries(jobId) {
+  return storedNames(jobId).map((name) => ({
+    ...JSON.parse(localStorage.getItem(name)),
+    name,
+    isTried: true,
+  }));
+}
+
 class Conflict extends Error {}
 
 export class EditQueue {
   pending;
   refused = []; // These entries have an `error`, and wait for the user.
   isHeldUp = false; // The server cannot be reached.
-  /** Called with the entry, which now has `saved`, and with the number of changed texts if that is known. */
+  /** Called with the entry, which now has `saved`, and with the changed segments if those are known. */
   onSaved = () => {};
   #own = new Set(); // The revisions that this queue has made.
   #stopping = new AbortController();
@@ -54,9 +63,22 @@ export class EditQueue {
     [this.#jobId, this.#segments, this.#onChange] = [jobId, segments, onChange];
     queues.get(jobId)?.stop();
     queues.set(jobId, this);
-    this.pending = storedNames(jobId)
-      .map((name) => ({ ...JSON.parse(localStorage.getItem(name)), name, isTried: true }))
-      .sort((one, other) => one.time - other.time);
+    this.pending = storedEntries(jobId).sort((one, other) => one.time - other.time);
+    this.erase([]);
+  }
+
+  /** Take these words, and any that a draft's segment has lost to a redaction, out of every tab's drafts. */
+  erase(known) {
+    const entries = [...storedEntries(this.#jobId), ...this.pending, ...this.refused];
+    const lost = ({ base, edit }) => erasedWords(base ?? "", this.#segments.get(edit.segment)?.text ?? "");
+    const words = new Set([...known, ...entries.flatMap(lost)]);
+    for (const entry of words.size ? entries : []) {
+      if (entry.base) entry.base = without(words, entry.base);
+      for (const name of ["text", "find", "with"].filter((name) => entry.edit[name]))
+        if (entry.edit.op !== "redact")
+          entry.edit = { ...entry.edit, [name]: without(words, entry.edit[name]) };
+      this.#store(entry);
+    }
   }
 
   stop() {
@@ -65,7 +87,7 @@ export class EditQueue {
   }
 
   /** Queue an edit, and save it after a delay. Until then, more typing in the same action joins it. */
-  add(edit, { base, action = randomId(), delayMs = 0 } = {}) {
+  add(edit, { base, action = randomId(), delayMs = 0, madeAt = this.#segments.revision } = {}) {
     const last = this.pending.at(-1);
     const refused = base !== undefined && this.refused.find((entry) => action && entry.action === action);
     let entry = refused || (action && last?.action === action && !last.isTried && last);
@@ -74,12 +96,13 @@ export class EditQueue {
         `stenopool-edit/${this.#jobId}/${randomId()}`,
         Math.max(Date.now(), 1 + (last?.time ?? 0)),
       ];
-      this.pending.push((entry = { name, time, base, action, madeAt: this.#segments.revision }));
+      this.pending.push((entry = { name, time, base, action, madeAt }));
     }
     this.#store(Object.assign(entry, { edit, isDue: !delayMs }));
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.flush(), delayMs);
     this.#onChange();
+    return entry;
   }
 
   discard(entry) {
@@ -108,12 +131,15 @@ export class EditQueue {
         segment = { ...segment, speaker: edit.name };
       if (edit.segment !== segment.id) continue;
       if (edit.op === "set_speaker") segment = { ...segment, speaker: edit.speaker };
-      else segment = { ...segment, text: merged(base, edit.text, segment.text) ?? edit.text, words: [] };
+      else if (edit.op === "retime") segment = { ...segment, start: edit.start, end: edit.end };
+      else if (edit.op === "set_text")
+        segment = { ...segment, text: merged(base, edit.text, segment.text) ?? edit.text, words: [] };
     }
     return segment;
   }
 
   #store({ name, time, edit, base, action, madeAt }) {
+    if (edit.op === "redact" && edit.find) return; // The phrase is the secret itself.
     localStorage.setItem(name, JSON.stringify({ time, edit, base, action, madeAt }));
   }
 
@@ -158,7 +184,7 @@ export class EditQueue {
       const { revision } = segments;
       const edit = await this.#fitted(entry);
       if (!edit) return;
-      entry.saved = { on: revision, old: edit.segment && segments.get(edit.segment), edit };
+      entry.saved = { on: revision, edit };
       try {
         this.#own.add((await post(`jobs/${this.#jobId}/edits`, { revision, edits: [edit] })).revision);
         return this.onSaved(entry, await segments.catchUp());
@@ -180,8 +206,10 @@ export class EditQueue {
     }
     if (edit.op === "set_speaker")
       return edit.speaker === labelOf(segment) ? this.#alreadySaved(entry) : edit;
-    if (!entry.saved && this.isAloneSince(madeAt)) return edit;
+    if ((!entry.saved && this.isAloneSince(madeAt)) || (edit.op === "redact" && edit.find)) return edit;
     if (await this.#isInLog(entry)) return this.#alreadySaved(entry);
+    if (edit.op === "split" && segment.text !== base)
+      throw new Error("The segment was changed elsewhere meanwhile, so it was not split.");
     if (edit.op === "revert" && !this.isAloneSince(madeAt))
       throw new Error("The transcript was changed elsewhere meanwhile, and that would be lost.");
     return edit;
@@ -195,7 +223,7 @@ export class EditQueue {
   async #isInLog({ edit, madeAt, saved }) {
     const mayHaveIt = (revision) => revision > saved?.on || !this.#own.has(revision);
     const isSame = ({ revision, edits: [logged] }) =>
-      mayHaveIt(revision) && Object.entries(edit).every(([name, value]) => logged[name] === value);
+      mayHaveIt(revision) && Object.entries(edit).every(([name, value]) => (logged[name] ?? null) === value);
     let cursor = madeAt;
     do {
       const page = await get(`jobs/${this.#jobId}/revisions`, { cursor, limit: 500 });

@@ -10,6 +10,7 @@ export class Finder {
     placeholder: "Find",
     "aria-label": "Find in the transcript",
     dir: "auto",
+    autocomplete: "off",
   });
   #count = h("span.soft", { role: "status" });
   #folded = new WeakMap();
@@ -26,11 +27,7 @@ export class Finder {
     [this.#segments, this.#onStep] = [segments, onStep];
     const step = (by, label, sign) =>
       h("button", { onclick: () => this.#step(by), "aria-label": label }, sign);
-    this.field.oninput = () => {
-      [this.#phrase, this.#hit] = [folded(this.field.value).trim(), 0];
-      this.#search();
-      this.#step(0);
-    };
+    this.field.oninput = () => this.find(this.field.value);
     this.field.onkeydown = ({ key, shiftKey }) => void (key === "Enter" && this.#step(shiftKey ? -1 : 1));
     this.element = h(
       "div.find",
@@ -39,6 +36,18 @@ export class Finder {
       step(-1, "Previous match", "↑"),
       step(1, "Next match", "↓"),
     );
+  }
+
+  /** Find a text, and go to its first match, or to the first from a `segment` and an `offset` in it on. */
+  find(text, segment, offset) {
+    if (this.field.value !== text) this.field.value = text;
+    [this.#phrase, this.#hit] = [folded(text).trim(), 0];
+    this.#search();
+    if (segment) {
+      const before = folded(` ${segment.text.slice(0, offset)}`).trimEnd().length;
+      this.#hit = firstAbove(this.#hits, this.#starts[this.#segments.placeOf(segment.id)] + before - 1);
+    }
+    this.#step(0);
   }
 
   /** A key that changes whenever the highlighted matches do. */
@@ -56,7 +65,7 @@ export class Finder {
   /** For each of a segment's words, say whether it is in a match, and whether in the current one. */
   marks(id, words) {
     const [hits, length] = [this.#hits, this.#phrase.length];
-    let [end, afterSpace] = [this.#starts[id - 1] + 1, true];
+    let [end, afterSpace] = [this.#starts[this.#segments.placeOf(id)] + 1, true];
     return words.map((word) => {
       const piece = afterSpace ? folded(word).trimStart() : folded(word);
       const [first, last] = [end + piece.length - piece.trimStart().length, end + piece.trimEnd().length];
@@ -86,7 +95,8 @@ export class Finder {
 
   #step(by) {
     this.#hit = (this.#hit + by + this.#hits.length) % this.#hits.length || 0;
-    this.#onStep(this.#hits.length ? firstAbove(this.#starts, this.#hits[this.#hit]) : null);
+    const place = this.#hits.length ? firstAbove(this.#starts, this.#hits[this.#hit]) - 1 : null;
+    this.#onStep(this.#segments.all[place]?.id);
     this.draw();
   }
 }

@@ -6,6 +6,7 @@ import { h, show } from "../dom.js";
 import { badge, link, named, notice, progress } from "../parts.js";
 import { detailCard, downloadCard, troubleCards } from "./cards.js";
 import { forgetEdits } from "./edit-queue.js";
+import { Insights } from "./insights.js";
 import { Player } from "./player.js";
 import { Review } from "./review.js";
 import { Segments } from "./segments.js";
@@ -31,6 +32,7 @@ class JobPage {
   #segments;
   #player;
   #review;
+  #insights;
   #timeline;
   #refresh;
 
@@ -38,10 +40,12 @@ class JobPage {
     this.#page = page;
     this.#segments = new Segments(page.id, () => this.#drawSoon());
     this.#player = new Player(page.id, page.signal);
-    const review = (this.#review = new Review(page, this.#segments, this.#player));
+    this.#insights = new Insights(this.#segments, () => this.#drawSoon());
+    const review = (this.#review = new Review(page, this.#segments, this.#player, this.#insights));
     this.#timeline = new Timeline((seconds) => review.reveal(seconds, true));
     this.#player.onTime = (seconds, isPlaying) => {
       this.#timeline.mark(seconds);
+      review.waveform.mark(seconds);
       review.transcript.mark(seconds, isPlaying);
     };
     const fail = (error) => {
@@ -69,6 +73,7 @@ class JobPage {
     }
     if (this.#isLoaded) this.#follow().catch(page.fail);
     if (this.#isWhole && job.revision > this.#segments.revision) await this.#segments.catchUp();
+    await this.#insights.follow(job);
     this.#draw();
   }
 
@@ -80,7 +85,9 @@ class JobPage {
     if (hasSucceeded) this.#setWhole();
     this.#draw();
     if (Number(query.t) >= 0) {
-      this.#review.reveal(Number(query.t), true, this.#segments.get(query.segment)?.id);
+      const segment = this.#segments.get(query.segment);
+      if (segment?.text && query.q) this.#review.revealHit(segment, query.q);
+      else this.#review.reveal(Number(query.t), true, segment?.id);
       this.#review.transcript.element.focus();
     }
     await this.#follow();
@@ -143,7 +150,8 @@ class JobPage {
     if (this.#isLoaded) this.#player.offer(job.playback, segments.redactions);
     show(
       this.#aside,
-      downloadCard(job, segments, review, this.#player),
+      this.#insights.card(job, (seconds) => review.reveal(seconds, true), this.#refresh),
+      downloadCard(job, segments, review, this.#player, this.#insights.language),
       troubleCards(job, this.#attempts, (seconds) => review.reveal(seconds, true)),
       webhookCard(this.#webhooks, this.#refresh),
       detailCard(job, segments),

@@ -1,6 +1,6 @@
 // The player. It plays the original recording only where the server knows that its times fit the transcript.
 
-import { pause, request, retryOnOutage } from "../api.js";
+import { pause, request, whenReady } from "../api.js";
 import { h, show } from "../dom.js";
 import { lendKey } from "./key-cookie.js";
 
@@ -117,12 +117,9 @@ export class Player {
     show(this.#status);
   }
 
-  async #untilReady(query, onWait = () => {}) {
+  #untilReady(query, onWait) {
     const ask = () => request(this.#path, { query, headers: { Range: "bytes=0-0" } });
-    while ((await retryOnOutage(this.#signal, ask, onWait))?.status === 202) {
-      onWait();
-      await pause(500);
-    }
+    return whenReady(this.#signal, ask, onWait);
   }
 
   #unload() {

@@ -21,6 +21,7 @@ export class Row {
   #speaker = h("bdi.speaker");
   #time = h("button.time", { tabindex: -1 });
   #text = h("p");
+  #translation = h("div.translation", { dir: "auto", hidden: true });
   #drawn = null;
   #marks = "";
 
@@ -34,11 +35,20 @@ export class Row {
       this.#time,
       this.#text,
       edit,
+      this.#translation,
     );
   }
 
   /** `speaker` is given only where a turn begins. `writing` has the text's `lang` and `dir`. */
-  draw(segment, speaker, writing, finder) {
+  draw(segment, speaker, writing, finder, { tag, translation }) {
+    if ((tag ?? "") !== (this.#text.dataset.tag ?? "")) this.#text.dataset.tag = tag ?? "";
+    this.#translation.hidden = !translation;
+    if (translation && translation.text !== this.#translation.textContent)
+      Object.assign(this.#translation, { textContent: translation.text, lang: translation.lang });
+    if (segment.start !== this.#drawn?.start) {
+      this.#time.ariaLabel = `Play from ${clock(segment.start)}`;
+      show(this.#time, clock(segment.start));
+    }
     this.element.classList.toggle("removed", !segment.text);
     this.#speaker.hidden = !speaker;
     if (speaker && `${speaker.colour} ${speaker.name}` !== this.#speaker.dataset.shown) {
@@ -47,6 +57,7 @@ export class Row {
     }
     if (segment.text !== this.#drawn?.text || segment.words !== this.#drawn.words)
       this.#drawWords(segment, writing);
+    this.#drawn = segment;
     if (finder.state === this.#marks) return;
     this.#marks = finder.state;
     finder
@@ -70,7 +81,7 @@ export class Row {
   }
 
   #drawWords(segment, writing) {
-    [this.#drawn, this.#marks, this.words] = [segment, "", wordsOf(segment)];
+    [this.#marks, this.words] = ["", wordsOf(segment)];
     const text = new DocumentFragment();
     for (const word of this.words) {
       const doubt = isDoubtful(word) && {
@@ -81,7 +92,5 @@ export class Row {
       text.append(word.word.slice(0, word.word.length - word.text.length), word.element);
     }
     Object.assign(this.#text, writing).replaceChildren(text);
-    this.#time.ariaLabel = `Play from ${clock(segment.start)}`;
-    show(this.#time, clock(segment.start));
   }
 }

@@ -7,11 +7,17 @@ const PAGE = 500;
 /** The label to show for a segment: its speaker, or else its channel. */
 export const labelOf = ({ speaker, channel }) => speaker ?? (channel === null ? null : `Channel ${channel}`);
 
+const inOrder = (one, other) => one.start - other.start || one.id - other.id;
+
 export class Segments {
-  all = []; // Indexed by id - 1. A segment that an edit has removed has an empty text.
+  all = []; // In the order of their times. A segment that an edit has removed has an empty text.
   revision = 0;
   redactions = 0;
+  hasSeveralLanguages = false;
   version = 0; // Incremented on every change, so that derived values can be cached.
+  /** Called with the changes that came with a redaction, each as the `old` and the `fresh` segment. */
+  onRedaction = () => {};
+  #places = new Map();
   #heard = []; // The speakers as the server gives them, with more exact turns than their segments.
   #speakers = null;
   #order = [];
@@ -24,11 +30,31 @@ export class Segments {
   }
 
   get(id) {
-    return this.all[id - 1];
+    return this.all[this.placeOf(id)];
+  }
+
+  /** Return a segment's index in `all`. */
+  placeOf(id) {
+    return this.#places.get(Number(id));
+  }
+
+  /** Return the nearest segment with text before (-1) or after (1) this one, on its channel if `isOwn`. */
+  beside(id, direction, isOwn = false) {
+    const fits = ({ text, channel }) => text && (!isOwn || channel === this.get(id).channel);
+    let place = (this.placeOf(id) ?? -1) + direction;
+    while (this.all[place] && !fits(this.all[place])) place += direction;
+    return this.all[place];
   }
 
   put(segments) {
-    for (const segment of segments) this.all[segment.id - 1] = segment;
+    const { all } = this;
+    for (const segment of segments) {
+      if (!this.#places.has(segment.id)) this.#places.set(segment.id, all.length);
+      all[this.placeOf(segment.id)] = segment;
+      this.hasSeveralLanguages ||= segment.language !== all[0].language;
+    }
+    if (all.some((segment, place) => place && inOrder(all[place - 1], segment) > 0))
+      all.sort(inOrder).forEach(({ id }, place) => this.#places.set(id, place));
     [this.#speakers, this.version] = [null, this.version + 1];
     this.#onChange();
   }
@@ -38,15 +64,16 @@ export class Segments {
     for await (const page of this.#pages()) this.#take(page.data, page);
   }
 
-  /** Read what has changed, and resolve to the number of segments whose text did. */
+  /** Read what has changed, and resolve to each change, as the `old` and the `fresh` segment. */
   catchUp() {
     const read = async () => {
-      const pages = [];
+      const [pages, { redactions }] = [[], this];
       for await (const page of this.#pages(String(this.revision))) pages.push(page);
       const found = pages.flatMap((page) => page.data);
-      const changed = found.filter(({ id, text }) => text !== this.get(id)?.text).length;
+      const changes = found.map((fresh) => ({ old: this.get(fresh.id), fresh }));
       this.#take(found, pages.at(-1));
-      return changed;
+      if (this.redactions > redactions) this.onRedaction(changes);
+      return changes;
     };
     return (this.#reading = this.#reading.then(read, read));
   }

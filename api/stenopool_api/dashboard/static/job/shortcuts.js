@@ -19,12 +19,30 @@ const IN_TRANSCRIPT = [
   ["ArrowLeft", "←", "back", "Step back 3 seconds"],
   ["ArrowUp", "↑", "previous", "Go to the previous segment"],
   ["ArrowDown", "↓", "next", "Go to the next segment"],
-  ["Enter", "Enter", "edit", "Correct the segment. Enter or Esc ends that"],
+  ["Enter", "Enter", "edit", "Correct the segment"],
+  ["s", "S", "giveSegment", "Say who speaks it"],
+  ["n", "N", "rename", "Rename its speaker"],
+  ["a", "A", "insert", "Add a missed sentence after it"],
+  ["r", "R", "redactAll", "Redact a word everywhere"],
+];
+const IN_FIELD = [
+  [null, "Enter", null, "Split at the caret. At the end, or after typing over a word, finish"],
+  [null, "Backspace", null, "At the start, join to the segment before"],
+  [null, "Esc", null, "Finish"],
+];
+const NUDGES = [
+  [null, "Shift+← →", null, "Move the segment's start"],
+  [null, "Ctrl+Shift+← →", null, "Move its end"],
 ];
 
-/** `run` gets the name of a command. */
+/** `run` gets the name of a command, and for a nudge its `edge` and its direction. */
 export function listenForShortcuts(transcript, signal, run) {
   const onKey = (event) => {
+    const by = event.shiftKey && event.target === transcript && { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (by) {
+      event.preventDefault();
+      return run("nudge", { edge: event.ctrlKey || event.metaKey ? "end" : "start", by });
+    }
     if (event.altKey || event.shiftKey || event.isComposing || document.querySelector("dialog")) return;
     const command = event.ctrlKey || event.metaKey ? withControl(event) : inTranscript(event, transcript);
     if (!command) return;
@@ -42,8 +60,9 @@ function withControl({ key, code, metaKey, target }) {
   return !metaKey || ["undo", "find"].includes(command) ? command : null;
 }
 
-function inTranscript({ key, target }, transcript) {
-  return target === transcript && IN_TRANSCRIPT.find(([own]) => own === key)?.[2];
+function inTranscript({ key, code, target }, transcript) {
+  const pressed = /^\P{ASCII}$/u.test(key) ? code.replace("Key", "").toLowerCase() : key;
+  return target === transcript && IN_TRANSCRIPT.find(([own]) => own === pressed)?.[2];
 }
 
 export function showShortcuts() {
@@ -58,7 +77,9 @@ export function showShortcuts() {
       h("p.soft", "Anywhere, also while typing"),
       list(WITH_CONTROL, "Ctrl+"),
       h("p.soft", "In the transcript"),
-      list(IN_TRANSCRIPT),
+      list([...IN_TRANSCRIPT, ...NUDGES]),
+      h("p.soft", "While correcting a segment"),
+      list(IN_FIELD),
     ],
     { dismiss: "Close" },
   );

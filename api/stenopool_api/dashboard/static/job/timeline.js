@@ -86,7 +86,8 @@ export class Timeline {
     const lanes = 1 + Math.max(0, ...windows.map(({ channel }) => channel ?? 0));
     const height = (BOTTOM - TOP) / lanes;
     const known = job.state === "succeeded" ? this.#duration : (windows.at(-1)?.start ?? 0);
-    const quiet = Array.from({ length: lanes }, (_, lane) => silences(windows, lane, known)).flat();
+    const { start } = job.options;
+    const quiet = Array.from({ length: lanes }, (_, lane) => silences(windows, lane, start, known)).flat();
     const retried = attempts.filter(({ window }) => this.#windows.has(window));
     const marks = [
       ...job.warnings.map((warning) => this.#box(warning, "warning", warning.message, 0, MARKS)),
@@ -104,10 +105,16 @@ export class Timeline {
         .map((stretch) =>
           this.#box(stretch, "silence", "silence", TOP + stretch.lane * height, height - 0.5),
         ),
+      start > 0 && this.#box({ start: 0, end: start }, "skipped", "not transcribed", TOP, BOTTOM - TOP),
       thinned(windows, this.#duration / WIDTH).map((window) => this.#window(window, height)),
       marks,
     );
-    const others = { silence: quiet.length, retry: retried.length, warning: job.warnings.length };
+    const others = {
+      skipped: start,
+      silence: quiet.length,
+      retry: retried.length,
+      warning: job.warnings.length,
+    };
     const times = [0, 1, 2, 3, 4].map((quarter) => h("span", clock((quarter * this.#duration) / 4)));
     show(this.#axis, times);
     show(this.#foot, this.#legend(windows, others));
@@ -152,7 +159,7 @@ export class Timeline {
       more,
       Object.keys(others)
         .filter((kind) => others[kind])
-        .map((kind) => entry(kind, kind)),
+        .map((kind) => entry(kind, kind === "skipped" ? "not transcribed" : kind)),
     );
   }
 }
@@ -181,10 +188,10 @@ function outline(turns, scale, y, height) {
   return turns.map(box).join("");
 }
 
-/** Return the gaps between a channel's windows, which must be sorted by start, up to the time `until`. */
-function silences(windows, lane, until) {
+/** Return the gaps between a channel's windows, which must be sorted by start, between two times. */
+function silences(windows, lane, from, until) {
   const found = [];
-  let reached = 0;
+  let reached = from;
   for (const { start, end } of [
     ...windows.filter(({ channel }) => (channel ?? 0) === lane),
     { start: until, end: until },

@@ -2,13 +2,13 @@
 
 import { h, show } from "../dom.js";
 import { isActive } from "../parts.js";
+import { language, percent } from "../words.js";
 import { Finder } from "./finder.js";
 import { Row } from "./row.js";
 import { labelOf } from "./segments.js";
 
 const PASSAGE = 40; // Segments.
 const MOST_PASSAGES_DRAWN = 10;
-const OWN_SCROLL_MS = 4000; // Playback does not scroll the text for this long after the reader has scrolled.
 const RIGHT_TO_LEFT = new Set(["ar", "fa", "he", "ps", "sd", "ur", "yi"]);
 
 export class Transcript {
@@ -17,6 +17,8 @@ export class Transcript {
   onEdit = () => {};
   /** Maps a saved segment to the one to display, with pending edits applied. */
   shown = (segment) => segment;
+  /** Maps the id of a sentence's first segment to its translation, with its `text` and its `lang`. */
+  translations = new Map();
   chosen = null; // The id of the segment that the keyboard acts on. It follows what is played.
   spoken = []; // The words that are being said.
   element = h("div.text", { tabindex: 0, role: "group", "aria-label": "Transcript" });
@@ -24,7 +26,8 @@ export class Transcript {
   #passages = [];
   #drawn = new Map(); // The rows of each drawn passage, least recently used first.
   #editing = null;
-  #scrolledAt = 0;
+  #followed = null; // The word that was spoken last. Playback scrolls only while the reader has that in view.
+  #pressed = null; // What lay under the pointer at a double click's first press, before the page could move.
   #isTranslated = false;
   #segments;
   #nearby = new IntersectionObserver(
@@ -35,29 +38,39 @@ export class Transcript {
   constructor(segments) {
     this.#segments = segments;
     this.finder = new Finder(segments, (id) => {
-      this.#scrolledAt = Date.now();
       if (id) this.choose(id);
-      this.#redraw();
+      this.update();
+      if (id) this.#showMatch();
     });
     this.element.append(this.#status);
     this.element.onclick = (event) => this.#click(event);
-    for (const name of ["wheel", "touchmove"])
-      this.element.addEventListener(name, () => (this.#scrolledAt = Date.now()), { passive: true });
+    this.element.onmousedown = (event) => this.#press(event);
   }
 
   draw(job, isLoading) {
     const { length } = this.#segments.all;
     this.#isTranslated = job.options.task === "translate";
-    while (this.#passages.length * PASSAGE < length) {
-      this.#passages.push(h("div.passage", { "data-first": 1 + this.#passages.length * PASSAGE }));
+    const none = job.state === "succeeded" ? "No speech was found." : "Nothing was transcribed.";
+    const coming = job.state === "queued" ? "The text will appear here." : isActive(job) && activity(job);
+    show(this.#status, coming || (isLoading && "Loading…") || (!length && none));
+    this.finder.draw();
+    this.update();
+  }
+
+  /** Bring the drawn rows up to date. An edit may have moved a row into another passage. */
+  update() {
+    const focused = document.activeElement;
+    while (this.#passages.length * PASSAGE < this.#segments.all.length) {
+      this.#passages.push(h("div.passage", { "data-first": this.#passages.length * PASSAGE }));
       this.#status.before(this.#passages.at(-1));
       this.#nearby.observe(this.#passages.at(-1));
     }
-    const none = job.state === "succeeded" ? "No speech was found." : "Nothing was transcribed.";
-    const coming = job.state === "queued" ? "The text will appear here." : isActive(job) && "Transcribing…";
-    show(this.#status, coming || (isLoading && "Loading…") || (!length && none));
-    this.finder.draw();
-    this.#redraw();
+    const known = new Map([...this.#drawn.values()].flat().map((row) => [row.id, row]));
+    for (const [passage, rows] of this.#drawn) this.#drawRows(passage, rows, known);
+    if (this.#editing && !this.#editing.row.element.isConnected)
+      this.holdEditor(this.#editing.row.id, this.#editing.editor);
+    if (focused !== document.activeElement && this.element.contains(focused))
+      focused.focus({ preventScroll: true });
   }
 
   /** Return `lang` and `dir`. The language decides, since a Hebrew sentence may begin with a Latin name. */
@@ -84,7 +97,7 @@ export class Transcript {
 
   /** Light up what is being said. Channels may overlap, so that can be several words. */
   mark(seconds, isPlaying) {
-    const last = this.idAt(seconds) ?? 0;
+    const last = (this.#segments.placeOf(this.idAt(seconds)) ?? -1) + 1;
     const near = this.#segments.all.slice(Math.max(last - 16, 0), last).filter(({ end }) => seconds < end);
     const spoken = near.flatMap(({ id }) => {
       const word = this.#row(id)?.words.findLast(({ start, text }) => text && start <= seconds + 0.01);
@@ -95,7 +108,10 @@ export class Transcript {
     const leading = spoken.find(({ id }) => id === this.chosen) ?? spoken[0];
     const isNew = leading && !this.spoken.some(({ element }) => element === leading.element);
     this.spoken = spoken;
-    if (!isPlaying || !isNew || this.#editing || Date.now() - this.#scrolledAt < OWN_SCROLL_MS) return;
+    const follows =
+      !this.#followed || this.#isInView(this.#followed) || (leading && this.#isInView(leading.element));
+    if (leading && (follows || !isPlaying)) this.#followed = leading.element;
+    if (!isPlaying || !isNew || this.#editing || !follows) return;
     this.choose(leading.id, false);
     if (getSelection().isCollapsed) this.#scrollTo(leading.element);
   }
@@ -119,27 +135,38 @@ export class Transcript {
     const range = getSelection().isCollapsed ? null : getSelection().getRangeAt(0);
     const rows = [...this.#drawn.values()].flat().filter((row) => range?.intersectsNode(row.element));
     if (!rows.length) return null;
-    rows.sort((one, other) => one.id - other.id);
+    rows.sort((one, other) => this.#segments.placeOf(one.id) - this.#segments.placeOf(other.id));
     return [
       { id: rows[0].id, offset: rows[0].offsetOf(range.startContainer, range.startOffset) },
       { id: rows.at(-1).id, offset: rows.at(-1).offsetOf(range.endContainer, range.endOffset) },
     ];
   }
 
+  #press(event) {
+    if (event.detail === 1) this.#pressed = event.target;
+    if (event.detail !== 2 || !this.#pressed?.matches(".word")) return;
+    const id = Number(this.#pressed.closest(".segment")?.dataset.id ?? this.chosen);
+    const word = this.#row(id).words.find(({ element }) => element === this.#pressed);
+    if (this.onEdit(id, word) !== false) event.preventDefault();
+  }
+
   #click({ target, detail }) {
+    if (detail > 1) return;
     const id = Number(target.closest(".segment")?.dataset.id);
     if (!id || target.closest(".editor")) return;
     const word = this.#row(id).words.find(({ element }) => element === target);
     if (target.matches("button")) this.element.focus({ preventScroll: true });
     this.choose(id, false);
-    if (target.matches(".edit") || (word && detail === 2)) this.onEdit(id, word);
+    if (target.matches(".edit")) this.onEdit(id);
     else if (target.matches(".time") || (word && getSelection().isCollapsed)) this.onPlay(id, word);
   }
 
   #row(id) {
-    const passage = this.#passages[Math.floor((id - 1) / PASSAGE)];
-    const place = (id - 1) % PASSAGE;
-    return passage && (this.#drawn.get(passage)?.[place] ?? this.#fill(passage)[place]);
+    const place = this.#segments.placeOf(id);
+    const passage = this.#passages[Math.floor(place / PASSAGE)];
+    const find = () => this.#drawn.get(passage)?.find((row) => row.id === id);
+    if (passage && !find()) this.#drawn.has(passage) ? this.update() : this.#fill(passage);
+    return find();
   }
 
   #fill(passage) {
@@ -165,29 +192,41 @@ export class Transcript {
     }
   }
 
-  #redraw() {
-    for (const [passage, rows] of this.#drawn) this.#drawRows(passage, rows);
-  }
-
-  #drawRows(passage, rows) {
+  #drawRows(passage, rows, known = new Map(rows.map((row) => [row.id, row]))) {
     const [{ all, speakers }, first] = [this.#segments, Number(passage.dataset.first)];
-    const earlier = all.slice(0, first - 1).findLast(({ text }) => text);
-    let previous = earlier && labelOf(this.shown(earlier));
-    all.slice(first - 1, first - 1 + PASSAGE).forEach((saved, place) => {
-      if (!rows[place]) passage.append((rows[place] = new Row(saved.id)).element);
-      const segment = this.shown(saved);
+    const own = all.slice(first, first + PASSAGE);
+    rows.splice(0, Infinity, ...own.map(({ id }) => known.get(id) ?? new Row(id)));
+    const wanted = new Set(rows.map((row) => row.element));
+    for (const stale of [...passage.children].filter((element) => !wanted.has(element))) stale.remove();
+    const earlier = own.length && this.#segments.beside(own[0].id, -1);
+    let previous = earlier && this.shown(earlier);
+    own.forEach((saved, place) => {
+      const [row, segment] = [rows[place], this.shown(saved)];
+      if (passage.children[place] !== row.element)
+        passage.insertBefore(row.element, passage.children[place] ?? null);
       const name = labelOf(segment);
       const colour = (
         speakers.find((one) => one.name === name) ?? speakers.find((one) => one.name === labelOf(saved))
       )?.colour;
-      rows[place].draw(
-        segment,
-        name && name !== previous && { name, colour },
-        this.writingOf(segment),
-        this.finder,
-      );
-      if (segment.text) previous = name;
+      const speaker = name && name !== (previous && labelOf(previous)) && { name, colour };
+      const tag = this.#segments.hasSeveralLanguages ? language(segment.language) : null;
+      const translation = this.translations.get(segment.id);
+      row.draw(segment, speaker, this.writingOf(segment), this.finder, { tag, translation });
+      if (segment.text) previous = segment;
     });
+  }
+
+  #isInView(element) {
+    const [box, own] = [this.element, element].map((one) => one.getBoundingClientRect());
+    return element.isConnected && own.bottom > box.top && own.top < box.bottom;
+  }
+
+  /** A segment may be taller than the box, and the box may reach below the window. */
+  #showMatch() {
+    const match = this.element.querySelector(".word.current");
+    if (!match) return;
+    this.#scrollTo(match);
+    match.scrollIntoView({ block: "nearest" });
   }
 
   /** Scroll only the transcript's box. `scrollIntoView` would scroll the page too. */
@@ -201,4 +240,20 @@ export class Transcript {
     this.#fill(this.#passages[place - 1]);
     this.#scrollTo(element);
   }
+}
+
+/** Some jobs publish nothing until they have heard everything, so they say what they are doing. */
+function activity({ options, progress, stage }) {
+  if (stage === "exporting") return "Finishing…";
+  const hasSpeakers =
+    options.speakers || options.speaker_library || Object.keys(options.known_speakers).length;
+  const redacts = options.redact.length || options.redact_terms.length;
+  const last = hasSpeakers
+    ? "the speakers are told apart"
+    : redacts
+      ? "it is redacted"
+      : options.script && "the script is aligned";
+  return last
+    ? `Transcribing, ${percent(progress)}. The text appears at the end, once ${last}.`
+    : "Transcribing…";
 }

@@ -44,6 +44,10 @@ async function* filesIn(folder) {
   entries.sort((one, other) => one.name.localeCompare(other.name, undefined, { numeric: true }));
   for (const entry of entries.filter(({ name }) => !name.startsWith("."))) {
     if (entry.isDirectory) yield* filesIn(entry);
-    else yield new Promise((...settle) => entry.file(...settle));
+    else {
+      const file = await new Promise((...settle) => entry.file(...settle));
+      // Two folders may each hold a call.wav, so the name keeps the folders below the one that was dropped.
+      yield Object.assign(file, { pathInFolder: entry.fullPath.split("/").slice(2).join("/") });
+    }
   }
 }

@@ -28,7 +28,8 @@ const EXPORTS = {
 
 export function optionCard(models) {
   return h(
-    "section.card",
+    "fieldset.card",
+    { "aria-label": "Options" },
     h("h2", "Options"),
     h(
       "div.fields",
@@ -71,10 +72,21 @@ export function optionCard(models) {
       }),
     ),
     group(
-      "Translation and steering",
+      "A script to be given times",
+      input("Its file: text, SRT, WebVTT or Word", "script_file", null, { type: "file" }),
+      lines("Or its text", "script", "The words that are said"),
+    ),
+    group(
+      "Summary, questions and translation",
+      select("Summary", "summary", { "": "None", true: "Written" }),
+      select("Chapters", "chapters", { "": "None", true: "Found" }),
+      input("Translate into", "translate_to", "German, French"),
+      lines("Questions, one on each line", "questions", "refund:boolean=Was a refund offered?"),
+    ),
+    group(
+      "Task and steering",
       select("Task", "task", { transcribe: "Transcribe", translate: "Translate to English" }),
       input("Prompt", "prompt", "Text whose style to follow"),
-      lines("Script, to be given times", "script", "The words that are said, as text, SRT or WebVTT"),
       lines("Grammar", "grammar", 'root ::= "yes" | "no"'),
     ),
     group(
@@ -95,6 +107,7 @@ export function optionsOf(form) {
   const typed = [...data].filter(([, value]) => typeof value === "string" && value.trim());
   const { output, formats, redact, ...fields } = Object.fromEntries(typed);
   if (output) fields.output = { prefix: output, formats };
+  if (form.elements.script_file.files.length) fields.script = form.elements.script_file.files[0];
   if (redact) fields.redact = data.getAll("redact").join(",");
   return { fields, voices: [...form.elements.known_speakers.files] };
 }

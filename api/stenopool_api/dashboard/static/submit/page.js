@@ -2,11 +2,14 @@
 
 import { get, retryOnOutage } from "../api.js";
 import { h, show } from "../dom.js";
-import { link, named } from "../parts.js";
-import { bytes, counted } from "../words.js";
+import { link } from "../parts.js";
+import { counted } from "../words.js";
 import { dropZone } from "./drop-zone.js";
+import { fileRows, placeOf } from "./file-rows.js";
 import { optionCard, optionsOf } from "./options.js";
 import { Submission } from "./submission.js";
+
+const WATCH_SECONDS = 60;
 
 const banner = document.getElementById("uploads");
 let current = null;
@@ -14,6 +17,7 @@ let current = null;
 export function submitPage(page) {
   const own = (current ??= new SubmitForm());
   page.main.append(h("h1", "Submit"), own.element);
+  if (page.query.watch) own.watching.checked = true;
   own.setVisible(true);
   page.signal.addEventListener("abort", () => own.setVisible(false));
   retryOnOutage(page.signal, async () => own.offer((await get("models")).data)).catch(page.fail);
@@ -37,6 +41,8 @@ class SubmitForm {
   #slashHint = h("div");
   #models = h("select", { name: "model" });
   #complaint = h("p.notice.failed", { role: "alert", hidden: true });
+  #options = optionCard(this.#models);
+  watching = h("input", { type: "checkbox", onchange: () => this.#draw() });
   #send = h("button.primary", "Transcribe");
 
   constructor() {
@@ -53,12 +59,13 @@ class SubmitForm {
       this.#leftOut,
       h("label", "Or sources", this.#sources, h("span.soft", hint)),
       this.#slashHint,
+      h("label.check", this.watching, "Keep watching the prefix, and transcribe whatever arrives there"),
     );
     this.#sources.oninput = () => this.#draw();
     this.element = h(
       "form.stack",
       { onsubmit: (event) => this.#submit(event) },
-      h("div.pair", recordings, optionCard(this.#models)),
+      h("div.pair", recordings, this.#options),
       this.#complaint,
       h("div.buttons", this.#send),
     );
@@ -85,31 +92,30 @@ class SubmitForm {
     event.preventDefault();
     this.#error = null;
     try {
-      const made = await this.#submission.send(this.#sources.value, optionsOf(this.element));
+      const everySeconds = this.watching.checked && WATCH_SECONDS;
+      const made = await this.#submission.send(this.#sources.value, optionsOf(this.element), everySeconds);
       current = null;
       if (this.#isVisible) location.assign(placeOf(made));
     } catch (error) {
       this.#error = error;
+      this.#draw();
       const field = this.element.querySelector(`[name="${CSS.escape(error.param ?? "")}"]`);
       field?.closest("details")?.setAttribute("open", "");
       field?.focus();
     }
-    this.#draw();
+    if (!this.#error) this.#draw();
   }
 
   #draw() {
     const submission = this.#submission;
     const { entries, isSending } = submission;
     if (submission.isStopped) return;
-    this.#send.disabled = isSending;
+    // The options are held while they are being sent, so that what is shown is what is sent.
+    this.#send.disabled = this.#options.disabled = isSending;
+    show(this.#send, this.watching.checked ? "Watch" : "Transcribe");
     Object.assign(this.#complaint, { textContent: this.#error?.message ?? "", hidden: !this.#error });
     show(this.#slashHint, this.#folderQuestion());
-    const removal = (entry) => !isSending && (() => submission.remove(entry));
-    if (this.#isVisible)
-      show(
-        this.#files,
-        entries.map((entry) => fileRow(entry, removal(entry))),
-      );
+    if (this.#isVisible) show(this.#files, fileRows(submission));
     const taken = entries.filter(({ made }) => made).length;
     const news = isSending
       ? `Uploading: ${taken} of ${counted(entries.length, "file")} done.`
@@ -132,22 +138,4 @@ class SubmitForm {
       h("p.notice", "With no slash at its end, this is one file. ", answer)
     );
   }
-}
-
-function placeOf(made) {
-  const collection = made.every((thing) => "total" in thing) ? "batches" : "jobs";
-  return link(made.length === 1 ? `${collection}/${made[0].id}` : collection);
-}
-
-function fileRow({ file, share, made, error }, remove) {
-  const state = made
-    ? h("a", { href: placeOf([made]) }, "Queued")
-    : remove
-      ? h("button.quiet", { type: "button", onclick: remove, "aria-label": `Remove ${file.name}` }, "Remove")
-      : h("progress", { value: share ?? 0, max: 1, "aria-label": "Upload" });
-  return h(
-    "li",
-    h("div", named(file.name), " ", h("span.soft", bytes(file.size)), error && h("p.cause", error)),
-    state,
-  );
 }

@@ -1,16 +1,15 @@
 // Sending files and sources, so that trying again never submits one twice.
 
 import { post, upload } from "../api.js";
-import { isManifest, stem } from "../file-names.js";
+import { isManifest, nameOf, stem } from "../file-names.js";
 import { randomId } from "../words.js";
 
 const PREFIX = /^s3:\/\/[^/]+(\/|\/.*\/)?$/i;
 
 export class Submission {
-  entries = []; // An entry has a `file` and an `id`, and later its uploaded `share`, `made` or `error`.
+  entries = []; // An entry has a `file` and an `id`, and later its `share`, `made`, `sentWith` or `error`.
   isSending = false;
   #keys = new Map(); // A request that is repeated keeps its idempotency key.
-  #ofSources = new Map();
   #stopping = new AbortController();
   #onChange;
 
@@ -22,18 +21,34 @@ export class Submission {
     return this.#stopping.signal.aborted;
   }
 
-  /** A file that is chosen again takes the place of one that could not be read. */
+  /** A file that is chosen again takes the place of one that was refused, or of a manifest that waits. */
   add(files) {
+    const isReplaceable = ({ error, made, file }) => error || (!made && isManifest(file));
+    const earlier = new Map(this.entries.filter(isReplaceable).map((entry) => [nameOf(entry.file), entry]));
     for (const file of files) {
-      const unread = this.entries.find((entry) => entry.isUnreadable && entry.file.name === file.name);
-      if (unread) Object.assign(unread, { file, id: randomId(), error: null, isUnreadable: false });
-      else this.entries.push({ file, id: randomId() });
+      const entry = earlier.get(nameOf(file)) ?? this.entries[this.entries.push({}) - 1];
+      earlier.delete(nameOf(file));
+      Object.assign(entry, { file, id: randomId(), error: null, columns: {}, preview: null });
+      if (isManifest(file)) this.preview(entry);
     }
+    this.#onChange();
+  }
+
+  /** Ask the server what a manifest's columns mean, given those that the user has set. */
+  async preview(entry) {
+    const asking = (entry.asking = upload("batches/preview", formOf(entry)));
+    const preview = await asking.catch(({ message }) => ({ columns: {}, error: message }));
+    if (entry.asking === asking) Object.assign(entry, { preview, error: null });
     this.#onChange();
   }
 
   remove(entry) {
     this.entries.splice(this.entries.indexOf(entry), 1);
+    this.#onChange();
+  }
+
+  clear() {
+    this.entries.length = 0;
     this.#onChange();
   }
 
@@ -44,19 +59,23 @@ export class Submission {
   }
 
   /** Resolves to the jobs and batches that were made. */
-  async send(sources, options) {
+  async send(sources, options, everySeconds) {
     const lines = sources.split("\n").flatMap((line) => line.trim() || []);
     if (!this.entries.length && !lines.length) throw new Error("Choose a file or give a source.");
+    if (everySeconds && (this.entries.length || lines.length > 1 || !PREFIX.test(lines[0])))
+      throw new Error("A watch takes one prefix that ends in a slash, and no files.");
     const sending = new AbortController();
     addEventListener("beforeunload", (event) => event.preventDefault(), { signal: sending.signal });
     this.isSending = true;
     this.#onChange();
     try {
-      const made = lines.length ? [await this.#sendSources(lines, options)] : [];
+      const made = lines.length ? [await this.#sendSources(lines, options, everySeconds)] : [];
       // Iterate over the live list, since more files may be dropped in meanwhile.
-      for (const entry of this.entries) if (!entry.made) await this.#sendFile(entry, options);
+      // A file that an earlier try has sent with other options is sent again, with those that are shown.
+      for (const entry of this.entries)
+        if (!entry.made || entry.sentWith !== described(options, entry)) await this.#sendFile(entry, options);
       const refused = this.entries.find(({ error }) => error);
-      if (refused) throw new Error(`${refused.file.name} was not taken. ${refused.error}`);
+      if (refused) throw new Error(`${nameOf(refused.file)} was not taken. ${refused.error}`);
       return [...made, ...this.entries.map((entry) => entry.made)];
     } finally {
       sending.abort();
@@ -64,15 +83,16 @@ export class Submission {
     }
   }
 
-  async #sendSources(lines, { fields, voices }) {
-    const [path, what] =
-      lines.length > 1
+  async #sendSources(lines, { fields, voices }, everySeconds) {
+    const [path, what] = everySeconds
+      ? ["watches", { prefix: lines[0], every_seconds: everySeconds }]
+      : lines.length > 1
         ? ["batches", { sources: lines }]
         : PREFIX.test(lines[0])
           ? ["batches", { prefix: lines[0] }]
           : ["jobs", { source: lines[0] }];
-    const typed = lines.join("\n");
-    if (this.#ofSources.has(typed)) return this.#ofSources.get(typed);
+    if (fields.script instanceof File)
+      throw new Error("A script's file goes with an uploaded recording. For a source, paste its text.");
     const samples = await Promise.all(voices.map(async (file) => [stem(file.name), await dataUrl(file)]));
     const body = {
       ...what,
@@ -80,17 +100,16 @@ export class Submission {
       ...(samples.length && { known_speakers: Object.fromEntries(samples) }),
     };
     this.#stopping.signal.throwIfAborted();
-    this.#ofSources.set(typed, await post(path, body, this.#idempotency(body)));
-    return this.#ofSources.get(typed);
+    return post(path, body, this.#idempotency(body));
   }
 
   async #sendFile(entry, { fields, voices }) {
-    const [form, { signal }] = [new FormData(), this.#stopping];
+    const [form, { signal }] = [formOf(entry), this.#stopping];
     for (const [name, value] of Object.entries(fields))
-      form.append(name, typeof value === "string" ? value : JSON.stringify(value));
+      form.append(name, typeof value === "string" || value instanceof File ? value : JSON.stringify(value));
     for (const file of voices) form.append(`known_speakers[${stem(file.name)}]`, file);
-    form.append("file", entry.file);
-    const headers = this.#idempotency([entry.id, fields, voices.map(({ name, size }) => [name, size])]);
+    Object.assign(entry, { made: null, sentWith: described({ fields, voices }, entry) });
+    const headers = this.#idempotency([entry.id, entry.sentWith]);
     const onProgress = (share) => {
       entry.share = share;
       this.#onChange();
@@ -107,8 +126,8 @@ export class Submission {
       // A wrong option would fail every file, so it stops the whole submission.
       if (signal.aborted || (error.param in fields && !isManifest(entry.file))) throw error;
       // A browser reports a file that it cannot read as a failure of the network.
-      entry.isUnreadable = !error.status && !(await isReadable(entry.file));
-      entry.error = entry.isUnreadable
+      const isUnreadable = !error.status && !(await isReadable(entry.file));
+      entry.error = isUnreadable
         ? "It was changed or moved after it was chosen. Choose it again."
         : error.message;
     }
@@ -120,6 +139,19 @@ export class Submission {
     if (!this.#keys.has(text)) this.#keys.set(text, randomId());
     return { "Idempotency-Key": this.#keys.get(text) };
   }
+}
+
+function formOf({ file, columns }) {
+  const form = new FormData();
+  for (const pair of Object.entries(columns)) form.append("column", pair.join("="));
+  if (file.pathInFolder) form.append("name", file.pathInFolder);
+  form.append("file", file);
+  return form;
+}
+
+function described({ fields, voices }, { columns }) {
+  const named = (_, value) => (value instanceof File ? [value.name, value.size, value.lastModified] : value);
+  return JSON.stringify([fields, voices, columns], named);
 }
 
 function isReadable(file) {
