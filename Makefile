@@ -35,7 +35,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 docs: .venv/installed
-	$(BIN)/python -m stenopool_cli.reference docs
+	$(BIN)/python -m stenopool_cli.reference docs/reference
 
 # The programs from conda-forge and npm that some tests need. It takes micromamba.
 tools:

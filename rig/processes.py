@@ -80,7 +80,8 @@ class Api(httpx.Client):
     def __exit__(self, *_):
         self.process.end()
 
-    def start(self):
+    def start(self, **further_settings):
+        self._env |= environment(**further_settings)
         serve = [*self.command, "serve", "--port", self.base_url.port]
         self.process = Process(serve, self._env, self._folder, self._folder).wait_for("Listening on")
 

@@ -12,6 +12,7 @@ import resource
 import signal
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,6 +95,21 @@ class ScriptedEngine:
         return [_result(request) for request in requests]
 
 
+class BilingualEngine(ScriptedEngine):
+    """In a job whose metadata has `bilingual`, it hears Spanish in half of the windows."""
+
+    languages = frozenset({"en", "es"})
+
+    def language_votes(self, windows):
+        return Counter(en=1)
+
+    def language_doubts(self, requests, results):
+        return [[(0, one.window.seconds)] if "bilingual" in one.options.metadata else [] for one in requests]
+
+    def language_of(self, window, expected, allowed):
+        return "es" if expected and hashlib.sha256(window.audio.tobytes()).digest()[0] % 2 else "en"
+
+
 def logged_batches(batch_log):
     return [json.loads(line) for line in batch_log.read_text().splitlines()] if batch_log.exists() else []
 
@@ -112,6 +128,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--role", action="append")
     parser.add_argument("--no-fencing", action="store_true", help="To show that the tests can fail.")
+    parser.add_argument("--bilingual", action="store_true")
     for name, kind in {"batch_seconds": float, "window_seconds": float, "batch_log": str}.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind)
     for name in ("inference-batch-size", "threads", "max-windows"):
@@ -119,7 +136,8 @@ def main():
     given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
     if given.pop("no_fencing"):
         commits.lock_claimed_jobs = _without_fencing
-    roles, engine = given.pop("role", ROLES), ScriptedEngine(**given)
+    kind = BilingualEngine if given.pop("bilingual") else ScriptedEngine
+    roles, engine = given.pop("role", ROLES), kind(**given)
     signal.signal(signal.SIGUSR2, lambda *_: setattr(engine, "hung", True))
     configure_logs()
     run_fleet_worker(read_settings(), roles, "scripted", lambda settings, model: engine)

@@ -25,7 +25,7 @@ def saying(content, finish_reason="stop"):
 
 
 def fitting(handler):
-    """Reply in the shape that is asked for. A text quotes the first line, and a translation is in capitals."""
+    """Reply in the shape asked for. A text quotes the first line, and a translation is in capitals."""
     request = json.loads(handler.body)
     lines = dict(re.findall(r"(?m)^\[(\d+)\] (.*)", request["messages"][-1]["content"]))
     wanted, (first, text) = (

@@ -10,7 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 
 import boto3
@@ -30,6 +31,8 @@ DUMMY_CREDENTIALS = {
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 
+_PORTS = cycle(secrets.SystemRandom().sample(range(12_000, 32_000), 20_000))
+
 
 class MissingProgram(Exception):
     """The server's program is not installed."""
@@ -48,8 +51,10 @@ def skip_if_missing():
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Return a port from below the range of outgoing connections, one of which could otherwise take it."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            return port
 
 
 def eventually(condition, seconds=60, errors=()):

@@ -20,6 +20,7 @@ from stenopool.storage.sources import Source, pin_version
 
 _SIZES = {"1,000 jobs, 1 hour": (1000, 1), "100,000 jobs, 10 hours": (100_000, 10)}
 _ROUNDS = 3
+_LONGEST_STALL = "Math.max(...stalls.splice(1), 0)"
 _NOTE_STALLS = """
     window.stalls = [0];
     new PerformanceObserver((seen) => stalls.push(...seen.getEntries().map((task) => task.duration)))
@@ -83,6 +84,17 @@ def _correct(page: Page) -> None:
     saved.wait_for()
 
 
+def _drag_edges(page: Page) -> None:
+    for by in (-30, 30, -20):
+        edge = page.locator(".wave .edge.end").first.bounding_box()
+        page.mouse.move(x := edge["x"] + edge["width"] / 2, y := edge["y"] + 40)
+        page.mouse.down()
+        page.mouse.move(x + by, y, steps=30)
+        with page.expect_response("**/edits"):
+            page.mouse.up()
+        page.locator(".saving", has_text=re.compile("^Saved$")).wait_for()
+
+
 def _round(page: Page, url: str, job: str, batch: str) -> dict[str, float]:
     def timed(act: Callable[[], object], sight: str) -> float:
         started = time.perf_counter()
@@ -96,6 +108,7 @@ def _round(page: Page, url: str, job: str, batch: str) -> dict[str, float]:
         return timed(lambda: page.goto(f"{url}/#/{place}"), sight)
 
     page.add_init_script(_NOTE_STALLS)
+    page.route("**/peaks", lambda route: route.fulfill(body=secrets.token_bytes(50 * 36_000)))  # Ten hours.
     find = page.get_by_label("Find in the transcript")
     figures = {
         "Overview": opened("", ".chart"),
@@ -108,11 +121,13 @@ def _round(page: Page, url: str, job: str, batch: str) -> dict[str, float]:
         "All of it loaded": first + timed(lambda: None, ".status:empty"),
         "Find the last word": timed(lambda: find.fill("zebra"), ".word.current"),
         "Find every e": timed(lambda: find.fill("e"), ".passage:first-child .word.current"),
-        "Longest freeze so far": page.evaluate("Math.max(...stalls.splice(1), 0)"),
+        "Longest freeze so far": page.evaluate(_LONGEST_STALL),
     }
     find.clear()
     _correct(page)
-    figures["Longest freeze in typing, saving and replacing"] = page.evaluate("Math.max(...stalls)")
+    figures["Longest freeze in typing, saving and replacing"] = page.evaluate(_LONGEST_STALL)
+    _drag_edges(page)
+    figures["Longest freeze in dragging on the waveform"] = page.evaluate(_LONGEST_STALL)
     expect(page.locator("#connection")).to_be_hidden()
     return figures
 

@@ -29,7 +29,7 @@ from stenopool_migrations import migrate
 from stenopool_worker.runtime.worker import INDEX_PAUSE_SECONDS, INDEX_SECONDS
 
 _JOBS, _SEGMENTS, _WORDS = 200, 500, 12  # These make the 100,000 segments that are then copied.
-_VOCABULARY, _REQUESTS = 50_000, 15
+_VOCABULARY, _REQUESTS = 50_000, 7
 # The rare ones are said once, in the oldest job, so no search finds them early.
 _RARE = "zeppelin w1 w9 w1 w9 w2 w2"
 _QUERIES = {
@@ -39,6 +39,13 @@ _QUERIES = {
     "A rare phrase of common words": '"w9 w1 w9 w2"',
     "A word in 1 segment of 5,000": "w5000",
     "A prefix": "w123*",
+    "Either of two such words": "w5000 OR w5001",
+    "One such word without the commonest": "w5000 -w1",
+    "Two common words": "w50 w51",
+    "One such word, in one language": "w5000&language=en",
+    "One such word, with metadata that a fifth of the jobs have": "w5000&metadata.queue=q0",
+    "A count of a rare word's recordings by day": "zeppelin&by=day",
+    "A count of one such word's recordings by metadata": "w5000&by=metadata.queue",
 }
 
 
@@ -76,7 +83,7 @@ def _index_segments(url: str) -> str:
     oldest = finished_job(worker, _RARE, tenant="team")
     for seed in range(_JOBS):
         job_id, texts = (
-            finished_job(worker, "w1", tenant="team"),
+            finished_job(worker, "w1", tenant="team", metadata={"queue": f"q{seed % 5}"}),
             enumerate(_sentences(_SEGMENTS - 1, seed), 2),
         )
         made = [Segment(n, n, n + 1, text, "en", None, [], [], None, None, None, None) for n, text in texts]
@@ -109,7 +116,16 @@ def _copied(url: str, copies: int, oldest: str) -> TestClient:
 
 def _first_page(api: TestClient, query: str) -> tuple[float, int]:
     started = time.perf_counter()
-    page = api.get("/v1/search", params={"q": query}).json()
+    if "&by=" in query:
+        counted, following = 0, ""
+        while following is not None:
+            page = api.get(f"/v1/search/counts?q={query}{following}").json()
+            counted, following = (
+                counted + page["recordings"],
+                page["next_cursor"] and f"&cursor={page['next_cursor']}",
+            )
+        return time.perf_counter() - started, counted
+    page = api.get(f"/v1/search?q={query}").json()
     assert page["complete"] and (len(page["data"]) == 50 or not page["next_cursor"])
     return time.perf_counter() - started, len(page["data"])
 

@@ -1,4 +1,4 @@
-# Postgres, Redis and a bucket are yours to bring. examples/ has complete files, and docs/deploy.md the steps.
+# Postgres, Redis and a bucket are yours to bring. examples/ has complete files, and docs/how-to/deploy.md the steps.
 
 image:
   repository: "" # Required: where you pushed the images of deploy/Dockerfile.
@@ -50,7 +50,7 @@ outputBuckets: []
 allowHosts: []
 # After SIGTERM, how long a batch may take before it is handed back. A pod gets 10 s more.
 graceSeconds: 20
-# Other rows of docs/settings.md, without STENOPOOL_. For example, RETENTION_DAYS: 30.
+# Other rows of docs/reference/settings.md, without STENOPOOL_. For example, RETENTION_DAYS: 30.
 settings: {}
 extraEnv: []
 listenHost: 0.0.0.0 # "::" on an IPv6 cluster.
@@ -78,7 +78,7 @@ api:
       nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
       nginx.ingress.kubernetes.io/proxy-send-timeout: "3600"
 
-# The roles prepare and deliver. They never scale to zero. docs/gpu.md says how many feed a GPU.
+# The roles prepare and deliver. They never scale to zero. docs/how-to/gpu.md says how many feed a GPU.
 # They also tell speakers apart and redact, on as many cores as they may use.
 workers:
   replicas: 1
@@ -142,4 +142,4 @@ monitoring:
   rules: false
   grafanaDashboard: false # As a ConfigMap, for Grafana's sidecar.
   labels: {} # What your Prometheus selects monitors and rules by.
-  runbookUrl: docs/runbooks.md # Where your team reads that page.
+  runbookUrl: docs/how-to/runbooks.md # Where your team reads that page.

@@ -11,6 +11,7 @@ from random import Random
 
 import psutil
 
+from rig import scripted_chat
 from rig.fault_run.faults import NoFaultCaused, ServiceFaults, WorkerFaults, kinds
 from rig.fault_run.workload import CLIP, LONG, Workload
 from rig.partition import Network
@@ -18,6 +19,7 @@ from rig.processes import COMMAND, Fleet, Process, stenopool
 from rig.release import SourceTree
 from rig.scripted import logged_batches
 from rig.servers import eventually
+from rig.web_server import WebServer
 
 SETTINGS = {"lease_seconds": 3, "stall_seconds": 15, "grace_seconds": 2}
 _WORKERS = 3
@@ -30,6 +32,8 @@ _WRONG_TOTALS = (
     "SELECT (SELECT count(*) FROM jobs WHERE state IN ('queued', 'failed')) - coalesce(sum(jobs), 0) "
     "FROM job_totals"
 )
+# Only a job that has failed counts with a part of its audio.
+_AUDIO_DONE = "SELECT sum(CASE state WHEN 'succeeded' THEN duration ELSE metered_seconds END) FROM jobs"
 _UNEXPECTED = (
     "SELECT message FROM attempts WHERE cause = 'internal_error' "
     "UNION ALL SELECT error_message FROM jobs WHERE error_code != 'source_changed'"
@@ -68,7 +72,12 @@ class FaultRun:
     def run(self, jobs: int, faults: int | None = None, only: Sequence[str] = ()) -> Outcome:
         """Cause so many faults, or else each kind once, among at least so many jobs."""
         workload, absent = self._workload, () if self._speakers else ("diarization",)
-        with Network(self._fleet) as self._network, self._in_background(self._replace_dead_workers):
+        with (
+            WebServer() as self._chat,
+            Network(self._fleet) as self._network,
+            self._in_background(self._replace_dead_workers),
+        ):
+            self._chat.serve(scripted_chat.PATH, scripted_chat.fitting)
             workload.add_plain_recordings()
             with self._in_background(workload.client.poll):
                 if self._speakers:
@@ -78,9 +87,10 @@ class FaultRun:
                     before = self._cause_faults(jobs // 10, (faults or 0) // 10, only, absent)
                     faults = faults and faults - before
                     self._upgrade()
+                    workload.add_newer_features()
                 self._cause_faults(jobs, faults, only, absent)
             with suppress(TimeoutError):  # Then they are counted as stuck.
-                eventually(workload.client.poll, 600)
+                eventually(workload.is_done, 600)
         return self._outcome()
 
     def _cause_faults(self, jobs: int, faults: int | None, only: Sequence[str], absent: Sequence[str]) -> int:
@@ -131,7 +141,7 @@ class FaultRun:
                 process.terminate()
             eventually(lambda process=process: process.poll() is not None)
             if process is fleet.api.process:
-                fleet.api.start()
+                fleet.api.start(llm_url=self._chat.url)
 
     def _replace_dead_workers(self) -> None:
         """The first worker is beyond the network that can be cut."""
@@ -139,8 +149,9 @@ class FaultRun:
             if not worker or worker.poll() is not None:
                 variables = {} if place else self._network.environment
                 command = self._release and [*self._release.python, "-m", "rig.scripted"]
+                flags = [*self._flags, *([] if command else ["--bilingual"])]
                 self._workers[place] = self._fleet.start_worker(
-                    *self._flags, command=command, variables=variables
+                    *flags, command=command, variables=variables, llm_url=self._chat.url
                 )
 
     def _outcome(self) -> Outcome:
@@ -149,7 +160,13 @@ class FaultRun:
         violations.update(workload.leaks())
         violations["jobs with a window committed twice"] = fleet.query(_UNBALANCED)[0][0]
         ((made, windows),) = fleet.query("SELECT count(*), sum(stitched) FROM jobs")
-        violations["jobs made twice"] = made - len(workload.client.jobs) - len(workload.calm)
+        violations.update(workload.omissions())
+        violations["jobs made twice"] = made - sum(
+            map(len, (workload.client.jobs, workload.calm, workload.watched or ()))
+        )
+        used = sum(day["audio_seconds"] for day in fleet.api.get("/v1/usage?from=2000-01-01").json()["data"])
+        ended = fleet.query(_AUDIO_DONE)[0][0] + workload.deleted_seconds
+        violations["seconds by which usage differs from the jobs"] = int(abs(used - ended))
         violations["totals that differ from the jobs"] = fleet.query(_WRONG_TOTALS)[0][0]
         attempts = dict(fleet.query("SELECT cause, count(*) FROM attempts GROUP BY cause"))
         for (message,) in fleet.query(_UNEXPECTED):

@@ -105,3 +105,15 @@ def test_entries_are_paged_and_no_cell_of_the_report_can_run(client, manual_work
     chosen = client.get("/v1/jobs", params={"batch": batch, "error": "=cmd|' /c calc'!A0", "name": "TALK."})
     assert [job["id"] for job in chosen.json()["data"]] == [failed]
     assert client.get("/v1/jobs?name=%25").json()["data"] == []
+
+
+def test_a_preview_names_each_columns_meaning_and_queues_nothing(client):
+    table = {"file": ("calls.csv", b"url,Redact?,agent\nhttps://example.com/a.wav,card,Ada\n")}
+    unclear = client.post("/v1/batches/preview", files=table).json()
+    told = client.post("/v1/batches/preview", files=table, data={"column": "Redact?=redact"}).json()
+    assert told == {
+        "columns": {"url": "source", "Redact?": "redact", "agent": "metadata"},
+        "rows": 1,
+        "error": None,
+    }
+    assert unclear["columns"]["url"] == "source" and client.get("/v1/batches").json()["data"] == []

@@ -146,6 +146,7 @@ def without_index(path):
             "unreadable_media",
             "it is text",
         ),
+        ("junk.flac", lambda path: path.write_bytes(bytes(range(256)) * 400), "unreadable_media", "FLAC"),
         ("no-index.m4a", without_index, "unreadable_media", "index is missing"),
         ("silent-film.mp4", media.write_video, "no_audio_track", "no audio track"),
     ],

@@ -66,12 +66,13 @@ def test_the_python_api_has_lost_only_names_that_no_doc_showed(release):
     assert "Client" in shown and shown.isdisjoint(REMOVED)
 
 
-def test_the_chart_has_changed_only_its_default_model_and_its_pools_for_that():
+def test_the_chart_has_changed_only_its_default_model_its_pools_and_a_link():
     chart = describe_chart(CHART)
     assert chart["defaults"]["pools"].pop()["model"] == "parakeet"
     assert losses(recorded("chart"), chart) == [
         "/defaults/pools/0/resources/requests/cpu was '2' and is '4'",
         "/defaults/auto/default was False and is True",
+        "/defaults/monitoring/runbookUrl was 'docs/runbooks.md' and is 'docs/how-to/runbooks.md'",
     ]
 
 

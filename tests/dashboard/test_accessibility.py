@@ -1,22 +1,15 @@
 """Every screen passes axe-core, and a transcript is corrected by keyboard alone and in either direction."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from rig.browser import press, word, written_job
+from rig.browser import press, violations, word, written_job
 
 ENGLISH = ["The old ?brij will be closed.", "Small boats should wait.", "Keep your ?dugs away."]
 
 
-def serious_violations(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
-    serious = [violation for violation in found if violation["impact"] in ("serious", "critical")]
-    return [(violation["id"], node["html"]) for violation in serious for node in violation["nodes"]]
-
-
 @pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 1280), ("light", 390)])
-def test_axe_finds_nothing_serious(page, idle_fleet, source, theme, width):
+def test_axe_finds_nothing(page, idle_fleet, source, theme, width):
     manual_worker, url = idle_fleet.manual_worker, idle_fleet.api.url
     job = written_job(manual_worker, source, ENGLISH * 2)
     names = [{"op": "set_speaker", "segment": n, "speaker": f"Person {n}"} for n in range(1, 7)]
@@ -33,6 +26,10 @@ def test_axe_finds_nothing_serious(page, idle_fleet, source, theme, width):
         f"jobs/{failed}": ".notice",
         "search?q=boats": ".found",
         "submit": "option[value=base]",
+        "watches": ".empty",
+        "voices": ".empty",
+        "usage": "tbody tr",
+        "audit": "tbody tr",
         f"jobs/{job}": ".editable",
     }
     for place, sight in sights.items():
@@ -40,14 +37,15 @@ def test_axe_finds_nothing_serious(page, idle_fleet, source, theme, width):
         page.goto(f"{url}/#/{place}")
         expect(page.locator(sight).first).to_be_attached()
         page.evaluate("document.querySelectorAll('details').forEach((group) => group.open = true)")
-        assert serious_violations(page) == [], place
+        assert violations(page) == [], place
     page.get_by_label("Find in the transcript").fill("boats")
     word(page, "old").dblclick()
-    assert serious_violations(page) == []
-    for button in ("Rename or merge Person 1", "Replace…", "History", "Delete"):
+    assert violations(page) == []
+    dialogs = ("Replace…", "Add…", "Redact everywhere…", "Enrol…", "Subtitles")
+    for button in ("Rename or merge Person 1", *dialogs, "History", "Delete"):
         press(page, button)
         expect(page.get_by_role("dialog")).to_be_visible()
-        assert serious_violations(page) == [], button
+        assert violations(page) == [], button
         page.keyboard.press("Escape")
 
 

@@ -8,19 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from rig import media
-from rig.browser import audio, downloaded, excuse, press, sign_in, sign_out, word
+from rig.browser import audio, downloaded, excuse, press, saved, sign_in, sign_out, word
 from rig.replies import text_of
 from rig.servers import eventually
 from stenopool.formats import FORMATS
-
-
-@pytest.fixture
-def job(page, fleet, tmp_path):
-    """Open a job that says "The old bridge will be closed on Monday", ready to be corrected."""
-    job = fleet.api.submit(media.write(tmp_path / "Интервью 12.03.wav", media.lines(1, 3)), language="en")
-    sign_in(page, fleet.api, f"jobs/{job}")
-    expect(page.locator(".saving")).to_contain_text("Double-click")
-    return job
 
 
 @pytest.fixture
@@ -42,10 +33,6 @@ def replace(page, old, new):
     page.keyboard.type(old)
     page.keyboard.press("Tab")
     page.keyboard.type(f"{new}\n")
-
-
-def saved(page):
-    expect(page.locator(".saving")).to_have_text("Saved")
 
 
 def stored(fleet, job):
@@ -210,5 +197,5 @@ def test_a_read_only_key_reads_and_cannot_correct(page, fleet, job):
     sign_in(page, fleet.api, f"jobs/{job}", fleet.ledger.tenants.create_key("admin", read_only=True)[1])
     word(page, "Monday").dblclick()
     expect(page.locator("#account")).to_contain_text("read-only")
-    expect(page.locator(".tools button")).to_have_text(["Next doubtful word", "Keys"])
+    expect(page.locator(".tools button")).to_have_text(["Next doubtful word", "Subtitles", "Keys"])
     expect(page.locator("textarea, .steering")).to_have_count(0)

@@ -1,5 +1,7 @@
 """What is clicked is what is heard. The tests record the player's sound and find it in the speech."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -28,7 +30,8 @@ def second_track(path, speech):
 # Each has its writer, and the audio that the server should offer.
 RECORDINGS = {
     "plain.wav": (media.write, "original"),
-    "even.mp3": (media.write, "original"),
+    "bare.mp3": (partial(media.write, write_xing="0"), "original"),
+    "xing.mp3": (media.write, "wav"),
     "opus.ogg": (media.write, "original"),
     "aac.mp4": (video("aac"), "original"),
     "ac3.mp4": (video("ac3"), "wav"),
@@ -51,7 +54,7 @@ def opened(page, fleet, recording, **options):
 
 
 @pytest.mark.parametrize(
-    ("name", "is_in_s3"), [*((name, False) for name in RECORDINGS), ("even.mp3", True), ("phone.amr", True)]
+    ("name", "is_in_s3"), [*((name, False) for name in RECORDINGS), ("bare.mp3", True), ("phone.amr", True)]
 )
 def test_a_clicked_word_is_the_one_that_is_heard(page, fleet, tmp_path, name, is_in_s3):
     speech, (write, offered) = media.lines(0, 3), RECORDINGS[name]

@@ -218,3 +218,21 @@ def test_a_batch_offers_no_retry_once_its_failed_job_is_deleted(page, idle_fleet
     expect(page.locator(".heading .buttons button")).to_have_text(["Retry", "Delete"])
     idle_fleet.api.delete(f"/v1/jobs/{failed}").raise_for_status()
     expect(page.locator(".heading .buttons button")).to_have_text(["Delete"])
+
+
+def test_a_second_click_on_cancel_lands_on_nothing(page, idle_fleet):
+    job = idle_fleet.manual_worker.submit()
+    page.goto(f"{idle_fleet.api.url}/#/jobs/{job}")
+    box = page.get_by_role("button", name="Cancel").bounding_box()
+    page.mouse.click(box["x"] + 9, box["y"] + 9)
+    expect(page.get_by_role("button", name="Retry")).to_be_visible()
+    under = page.evaluate("({x, y}) => document.elementFromPoint(x + 9, y + 9).tagName", box)
+    assert under != "BUTTON"
+
+
+def test_usage_is_shown_and_downloaded(page, idle_fleet):
+    idle_fleet.manual_worker.prepared(18)
+    idle_fleet.manual_worker.finish()
+    page.goto(f"{idle_fleet.api.url}/#/usage")
+    expect(page.locator("tbody tr")).to_contain_text(["3 min"])
+    assert b",180" in downloaded(page, "Download CSV")[1]

@@ -120,10 +120,11 @@ def test_a_dropped_folder_gives_its_recordings(page, fleet, team, tmp_path):
         devtools.send(
             "Input.dispatchDragEvent", {"type": step, "x": box["x"] + 9, "y": box["y"] + 9, "data": data}
         )
-    expect(page.locator(".files bdi")).to_have_text(["9.wav", "10.wav", "1.MP3"])
+    expect(page.locator(".files bdi")).to_have_text(["9.wav", "10.wav", "june/1.MP3"])
     expect(page.get_by_text("Left out, as no recordings: 1 file.")).to_be_visible()
     press(page, "Transcribe")
     expect(page.locator("td.name")).to_have_count(3)
+    assert names_of(fleet, team[0]) == ["10.wav", "9.wav", "june/1.MP3"]
 
 
 def test_a_changed_file_is_named_as_the_cause(page, fleet, team, tmp_path):
@@ -159,3 +160,78 @@ def test_an_admin_sees_each_jobs_team(page, fleet, team):
     sign_out(page)
     sign_in(page, fleet.api, "jobs")
     expect(page.locator("tr", has_text="theirs.wav").locator(".team")).to_have_text(team[0])
+
+
+def test_an_option_that_is_changed_after_a_refusal_reaches_every_file(page, fleet, team):
+    choose(page, "one.wav", "two.wav")
+    page.route("**/v1/jobs", lambda route: route.abort(), times=1)
+    press(page, "Transcribe")
+    expect(page.get_by_role("alert").filter(has_text="one.wav was not taken")).to_be_visible()
+    page.get_by_label("Cards").check()
+    press(page, "Transcribe")
+    expect(page.locator("td.name")).to_have_count(3)
+    newest = [job for job in fleet.api.get("/v1/jobs").json()["data"] if job["tenant"] == team[0]][:2]
+    assert {job["name"]: job["options"]["redact"] for job in newest} == {
+        "one.wav": ["card"],
+        "two.wav": ["card"],
+    }
+    excuse(page, "net::ERR_")
+
+
+def choose_manifest(page, text):
+    manifest = {"name": "calls.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    page.get_by_label("Drop files here").set_input_files(manifest)
+
+
+def test_a_manifests_columns_are_shown_and_can_be_changed_before_anything_is_queued(page, fleet):
+    sign_in(page, fleet.api, "submit")
+    choose_manifest(page, f"url,Tongue,agent\n{fleet.put(media.SAMPLE, 'columns.mp3')},English,Ada\n")
+    meanings = page.locator(".columns select")
+    expect(meanings).to_have_count(3)
+    assert [one.input_value() for one in meanings.all()] == ["source", "metadata", "metadata"]
+    with page.expect_response("**/preview"):
+        meanings.nth(1).select_option("language")
+    press(page, "Transcribe")
+    page.get_by_role("link", name="columns.mp3").click()
+    job = fleet.api.read(page.url.rpartition("/")[2])
+    assert (job["options"]["language"], job["metadata"]) == ("en", {"agent": "Ada"})
+
+
+def test_a_manifest_that_was_refused_and_mended_is_taken(page, fleet):
+    sign_in(page, fleet.api, "submit")
+    choose_manifest(page, "source,language\nnowhere,Klingon\n")
+    press(page, "Transcribe")
+    expect(page.get_by_role("alert").filter(has_text="calls.csv was not taken")).to_be_visible()
+    choose_manifest(page, f"source,end\n{fleet.put(media.SAMPLE, 'mended.mp3')},3\n")
+    press(page, "Transcribe")
+    expect(page.locator("h1 .badge")).to_have_text("succeeded")
+    excuse(page, "400")
+
+
+def test_thousands_of_files_are_summed_up(page, team):
+    choose(page, *(f"{number}.wav" for number in range(3000)))
+    expect(page.locator(".files li").first).to_contain_text("3,000 files")
+    assert page.locator(".files li").count() < 60
+
+
+def test_a_scripts_file_gives_the_transcript_its_words(page, team, tmp_path):
+    script = media.lines(0, 2).text.replace("old bridge", "Olde Bridge")
+    page.get_by_label("Drop files here").set_input_files(media.write(tmp_path / "a.wav", media.lines(0, 2)))
+    page.get_by_text("A script to be given times").click()
+    page.get_by_label("Its file").set_input_files(
+        {"name": "a.txt", "mimeType": "", "buffer": script.encode()}
+    )
+    press(page, "Transcribe")
+    expect(page.locator(".text")).to_contain_text("The Olde Bridge")
+
+
+def test_a_watch_is_made_finds_a_recording_and_is_deleted(page, fleet, tmp_path):
+    fleet.put(media.write(tmp_path / "a.wav", media.lines(0, 1)), "watched/a.wav")
+    sign_in(page, fleet.api, "watches")
+    page.get_by_role("link", name="Watch a prefix").click()
+    page.get_by_label("Or sources").fill(f"s3://{fleet.sources}/watched/")
+    press(page, "Watch")
+    expect(page.get_by_role("cell", name="1", exact=True)).to_be_visible()
+    press(page, "Delete")
+    press(page, "Delete")
+    expect(page.get_by_text("There are no watches yet")).to_be_visible()

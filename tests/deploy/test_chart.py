@@ -154,9 +154,11 @@ def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
 
 def test_each_alert_has_a_runbook_and_prometheus_reads_every_query(tmp_path):
     (group,) = rendered(SPOT)["PrometheusRule", "stenopool"]["spec"]["groups"]
-    sections = re.findall("^## (.*)", (REPOSITORY / "docs/runbooks.md").read_text("utf-8"), re.MULTILINE)
+    sections = re.findall(
+        "^## (.*)", (REPOSITORY / "docs/how-to/runbooks.md").read_text("utf-8"), re.MULTILINE
+    )
     assert [rule["annotations"]["runbook_url"] for rule in group["rules"]] == [
-        f"docs/runbooks.md#{name.lower()}" for name in sections
+        f"docs/how-to/runbooks.md#{name.lower()}" for name in sections
     ]
     panels = json.loads((CHART / "files/grafana.json").read_text())["panels"]
     queries = [t["expr"].replace("$__rate_interval", "5m") for panel in panels for t in panel["targets"]]

@@ -1,4 +1,4 @@
-"""Real models' text follows the rules of docs/text.md."""
+"""Real models' text follows the rules of docs/reference/text.md."""
 
 import pytest
 

@@ -16,7 +16,8 @@ STRICT = 'set -e; curl() { command curl --silent --fail-with-body "$@"; }\n'
 
 
 def examples():
-    for page in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]:
+    """The guides for tasks are followed in tests/cli/test_how_to.py."""
+    for page in sorted(REPOSITORY.glob("docs/reference/*.md")):
         for language, code in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
             if language == "python":
                 yield [sys.executable, "-c"], code

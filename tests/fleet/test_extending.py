@@ -1,4 +1,4 @@
-"""The step and the engine of docs/extending.md work in a copy of the source that has nothing else changed."""
+"""The step and the engine of docs/how-to/extending.md work in a copy of the source with no other change."""
 
 import json
 import re
@@ -22,7 +22,7 @@ def extended(tmp_path_factory):
     for name in SOURCE_FOLDERS:
         shutil.copytree(REPOSITORY / name, folder / name)
     examples = re.findall(
-        r"```py\n# (\S+)\n(.*?)```", (REPOSITORY / "docs/extending.md").read_text(), re.DOTALL
+        r"```py\n# (\S+)\n(.*?)```", (REPOSITORY / "docs/how-to/extending.md").read_text(), re.DOTALL
     )
     assert [(folder / path).exists() for path, _ in examples] == [True, False, True, False]
     for file, code in ((folder / path, code) for path, code in examples):

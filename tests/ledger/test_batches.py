@@ -138,6 +138,15 @@ def test_a_prefix_again_does_what_has_no_transcript_even_after_retention(manual_
     assert batch_now(manual_worker, manual_worker.listed("a", redo=True)).total == 1
 
 
+def test_deleting_a_batch_keeps_the_transcripts_that_a_later_one_has_skipped(manual_worker):
+    ledger, earlier = manual_worker.ledger, manual_worker.listed("ab")
+    shared, own = manual_worker.succeed_next(), manual_worker.succeed_next()
+    later = manual_worker.listed("a")
+    ledger.batches.delete(earlier)
+    assert [job.id for job in ledger.job_queries.page(9)] == [shared] != [own]
+    assert shared in "".join(ledger.batch_queries.table_rows(later))
+
+
 @pytest.mark.parametrize("end", ["cancel", "delete"])
 def test_a_prefix_again_waits_for_an_earlier_batch_and_does_what_that_drops(manual_worker, end):
     first = manual_worker.listed("ab")

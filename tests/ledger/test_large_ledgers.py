@@ -33,7 +33,7 @@ def test_a_name_is_found_by_any_part_of_it_or_of_its_folders(ledger, monkeypatch
     for source in (Source(f"s3://calls/{path}", 9) for path in paths):
         ledger.jobs.submit(replace(submission(), name=source.name, source=source))
     wanted = {"hÖhle/": ["a.mp3"], "интервью": [paths[1]], "'s 100%_\\": [paths[2]], "%": [paths[2]]}
-    wanted |= {"z": ["z.mp3"], "av": [paths[1]], "calls": [], "mp3 & z": []}
+    wanted |= {"hohle": ["a.mp3"], "z": ["z.mp3"], "av": [paths[1]], "calls": [], "mp3 & z": []}
     found = {part: ledger.job_queries.page(9, None, JobFilter(name=part)) for part in wanted}
     assert {part: [job.name for job in jobs] for part, jobs in found.items()} == wanted
 

@@ -78,3 +78,8 @@ def test_the_pages_of_a_count_that_runs_out_of_time_add_up(client, calls, monkey
     while cursor := pages[-1]["next_cursor"]:
         pages.append(client.get("/v1/search/counts", params={"q": "refund", "cursor": cursor}).json())
     assert len(pages) > 1 and sum(one["recordings"] for page in pages for one in page["data"]) == 3
+
+
+def test_an_unnamed_channel_is_found_by_the_label_that_it_is_shown_with(manual_worker, found):
+    finished_job(manual_worker, "0:refund one", "1:refund two", channels="separate")
+    assert found("refund", speaker="Channel 1") == ["refund two"]

@@ -101,10 +101,13 @@ async def preview_manifest(policy: PolicyDep, request: Request) -> ManifestPrevi
 def _preview(policy: AdmissionPolicy, file: IO[bytes], name: str, meanings: list[str]) -> ManifestPreview:
     columns: dict[str, str | None] = {}
     try:
-        columns = column_meanings(file, name, meanings)
-        file.seek(0)
-        rows = _checked_rows(policy, JobOptions(), read_manifest(file, name, meanings))
-        return ManifestPreview(columns, sum(1 for _ in rows), None)
+        file.flush()
+        with open(file.fileno(), "rb", closefd=False) as first_reading:  # A reader closes its file.
+            columns = column_meanings(first_reading, name, meanings)
+        with open(file.fileno(), "rb", closefd=False) as second_reading:
+            second_reading.seek(0)
+            rows = _checked_rows(policy, JobOptions(), read_manifest(second_reading, name, meanings))
+            return ManifestPreview(columns, sum(1 for _ in rows), None)
     except Unavailable:
         raise
     except StenopoolError as error:

@@ -16,7 +16,7 @@ _EXTENSIONS = {name: chosen.extension for name, chosen in FORMATS.items()} | {"p
 
 FormatChoice = StrEnum("FormatChoice", [*FORMATS, "txt"])  # type: ignore[misc]
 OutputChoice = StrEnum("OutputChoice", [*_EXTENSIONS, "txt"])  # type: ignore[misc]
-_FORMATS_HELP = f"{', '.join(_EXTENSIONS).replace('text', 'text (or txt)')}. Repeatable."
+_FORMATS_HELP = f"{', '.join(_EXTENSIONS).replace('text,', 'text (or txt),')}. Repeatable."
 _OUTPUT_HELP = "A folder, or a file such as talk.srt for one recording. Unset: standard output."
 Formats = Annotated[
     list[OutputChoice] | None,

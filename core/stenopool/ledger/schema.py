@@ -114,14 +114,16 @@ audit = sa.Table(
     sa.Index("audit_by_time", "time", "id"),
     *(sa.Index(f"audit_by_{name}", name, "time", "id") for name in ("tenant", "job", "actor")),
 )
+# A trigger keeps these sums. A tenant's day and model may have several rows, which add up.
 usage = sa.Table(
     "usage",
     metadata,
-    _required("tenant", sa.Text, primary_key=True),
-    _required("day", sa.Date, primary_key=True),
-    _required("model", sa.Text, primary_key=True),
+    _required("tenant", sa.Text),
+    _required("day", sa.Date),
+    _required("model", sa.Text),
     _required("jobs", sa.BigInteger),
     _required("audio_seconds", sa.Double),
+    sa.Index("usage_by_tenant", "tenant", "day"),
 )
 
 batches = sa.Table(

@@ -1,4 +1,4 @@
-"""This module keeps each tenant's usage by day and model, and holds it against the tenant's limits."""
+"""This module reads each tenant's usage by day and model, and holds it against the tenant's limits."""
 
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
@@ -16,15 +16,13 @@ class UsageBook:
         self._database = database
 
     def between(self, first: date, last: date, tenant: str | None = None) -> list[Usage]:
-        query = sa.select(*usage.c["day", "tenant", "model", "jobs", "audio_seconds"]).where(
-            usage.c.day.between(first, last)
-        )
+        key = usage.c["day", "tenant", "model"]
+        sums = sa.func.sum(usage.c.jobs), sa.func.sum(usage.c.audio_seconds)
+        query = sa.select(*key, *sums).where(usage.c.day.between(first, last))
         query = query.filter_by(tenant=printable(tenant)) if tenant else query
         with self._database.reading() as sql:
-            rows = sql.execute(query.order_by(*usage.c["day", "tenant", "model"]))
-            return [
-                Usage(row.day, row.tenant, row.model, row.jobs, round(row.audio_seconds, 3)) for row in rows
-            ]
+            rows = sql.execute(query.group_by(*key).order_by(*key))
+            return [Usage(row.day, row.tenant, row.model, int(row[3]), round(row[4], 3)) for row in rows]
 
     def is_month_spent(self, tenant: str) -> bool:
         """Say whether the tenant has used the audio hours that it may use in this calendar month."""
@@ -49,12 +47,7 @@ class UsageBook:
             )
 
 
-def add_usage(tx: Transaction, used: Mapping[tuple[str, str], tuple[int, float]]) -> None:
-    """Add jobs and seconds for each tenant and model. The tenant's row is the lock on its rows here."""
-    for (tenant, model), (count, seconds) in sorted(used.items()):
+def add_usage(tx: Transaction, seconds_by_tenant: Mapping[str, float]) -> None:
+    for tenant, seconds in sorted(seconds_by_tenant.items()):
         total = tenants.c.audio_seconds + seconds
         tx.sql.execute(tenants.update().filter_by(name=tenant).values(audio_seconds=total))
-        place = {"tenant": tenant, "day": tx.now.astimezone(UTC).date(), "model": model}
-        more = {"jobs": usage.c.jobs + count, "audio_seconds": usage.c.audio_seconds + seconds}
-        if not tx.sql.execute(usage.update().filter_by(**place).values(more)).rowcount:
-            tx.sql.execute(usage.insert(), place | {"jobs": count, "audio_seconds": seconds})

@@ -44,7 +44,7 @@ def read_manifest(
 
 
 def column_meanings(file: IO[bytes], name: str, meanings: Sequence[str]) -> dict[str, str | None]:
-    """Return what each heading of a table means, or None for one that is unclear. Other manifests have none."""
+    """Return what each heading of a table means, or None if it is unclear. Other manifests have none."""
     file.seek(0)
     with suppress(gzip.BadGzipFile, EOFError, zlib.error):
         unpacked = gzip.GzipFile(fileobj=file, mode="rb") if name.lower().endswith(".gz") else file

@@ -27,7 +27,7 @@ class Comparison:
 COMPARISONS = [
     # Six acted consultations of 56 minutes, with immediate repeats left out of both sides.
     Comparison(("en",), {"parakeet": 5.65, "granite": 5.99, "small": 7.20}),
-    # Eighteen sentences of FLEURS, of 463 words, scored together. docs/accuracy.md has the method.
+    # Eighteen sentences of FLEURS, of 463 words, scored together as docs/explanation/accuracy.md says.
     Comparison(
         ("de", "es", "fr"),
         {"parakeet": 3.46, "granite": 5.40, "large-v3-turbo": 6.26, "small": 8.21, "base": 19.65},

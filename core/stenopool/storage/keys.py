@@ -24,7 +24,7 @@ def playback_key(job_id: str) -> str:
 
 
 def peaks_key(job_id: str, spans: int) -> str:
-    """Return the key of a waveform. It names the number of redacted spans, so an outdated one is never read."""
+    """Return the key of a waveform. It counts the redacted spans, so an outdated one is never read."""
     return f"{UPLOADS}{job_id}/peaks-{spans}"
 
 

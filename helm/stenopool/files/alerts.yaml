@@ -1,4 +1,4 @@
-# OURS becomes the selector of this release's series. Each alert has its section in docs/runbooks.md.
+# OURS becomes the selector of this release's series. Each alert has its section in docs/how-to/runbooks.md.
 - alert: StenopoolApiDown
   expr: absent(stenopool_ledger_up{OURS})
   for: 5m

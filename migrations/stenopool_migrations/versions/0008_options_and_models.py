@@ -4,6 +4,7 @@ On schema 0007, a row that used a newer option has all its options in `full_opti
 in `options`. A trigger converts the rows that the code of that schema goes on inserting during an upgrade.
 """
 
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -54,7 +55,9 @@ def before_upgrade(database: Database) -> None:
 
 def upgrade() -> None:
     on_sqlite = op.get_bind().dialect.name == "sqlite"
-    _add_usage(on_sqlite)  # This reads every job, so it comes before any table is locked.
+    # The usage of older jobs is summed before any table is locked, and that of the rest under the lock.
+    lately = datetime.now(UTC) - timedelta(hours=1)
+    _add_usage(on_sqlite, ended_before=lately)
     if not on_sqlite:
         op.execute(_FUNCTION)
         op.execute(_BARE)
@@ -74,6 +77,7 @@ def upgrade() -> None:
     op.create_index(
         "jobs_with_request_audio", "jobs", ["finished_at"], postgresql_where=holding, sqlite_where=holding
     )
+    _keep_usage(on_sqlite, ended_since=lately)
     _add_library()
     _add_watches()
     _add_insights()
@@ -147,21 +151,58 @@ def _add_insights() -> None:
     )
 
 
-def _add_usage(on_sqlite: bool) -> None:
+def _add_usage(on_sqlite: bool, ended_before: datetime) -> None:
     op.create_table(
         "usage",
-        _required("tenant", sa.Text, primary_key=True),
-        _required("day", sa.Date, primary_key=True),
-        _required("model", sa.Text, primary_key=True),
+        _required("tenant", sa.Text),
+        _required("day", sa.Date),
+        _required("model", sa.Text),
         _required("jobs", sa.BigInteger),
         _required("audio_seconds", sa.Double),
     )
-    ended = "COALESCE(finished_at, created_at)"
-    day = f"date({ended})" if on_sqlite else f"CAST({ended} AT TIME ZONE 'UTC' AS date)"
+    op.create_index("usage_by_tenant", "usage", ["tenant", "day"])
+    _count_usage(on_sqlite, "finished_at < :moment", ended_before)
+
+
+def _keep_usage(on_sqlite: bool, ended_since: datetime) -> None:
+    """A trigger also counts what the last release's workers finish. It never waits for a locked row."""
+    day = _day(on_sqlite, "COALESCE(new.finished_at, new.created_at)")
+    same = f"tenant = new.tenant AND day = {day} AND model = new.model"
+    jobs, seconds = "CAST(old.metered_seconds = 0 AS integer)", "new.metered_seconds - old.metered_seconds"
+    update = f"UPDATE usage SET jobs = jobs + {jobs}, audio_seconds = audio_seconds + {seconds}"
+    insert = f"INSERT INTO usage SELECT new.tenant, {day}, new.model, {jobs}, {seconds}"
+    first = f"(SELECT rowid FROM usage WHERE {same})"
+    action = f"BEGIN {update} WHERE rowid = {first}; {insert} WHERE {first} IS NULL; END"
+    if not on_sqlite:
+        action = "EXECUTE FUNCTION add_usage()"
+        op.execute(
+            f"""CREATE FUNCTION add_usage() RETURNS trigger LANGUAGE plpgsql AS $$
+            DECLARE place tid;
+            BEGIN
+                SELECT ctid INTO place FROM usage WHERE {same} LIMIT 1 FOR UPDATE SKIP LOCKED;
+                {update} WHERE ctid = place;
+                IF NOT FOUND THEN {insert}; END IF;
+                RETURN NULL;
+            END $$"""
+        )
     op.execute(
-        f"INSERT INTO usage SELECT tenant, {day}, model, count(*), sum(metered_seconds) FROM jobs "
-        "WHERE metered_seconds > 0 GROUP BY 1, 2, 3"
+        "CREATE TRIGGER add_usage AFTER UPDATE OF metered_seconds ON jobs "
+        f"FOR EACH ROW WHEN (new.metered_seconds > old.metered_seconds) {action}"
     )
+    _count_usage(on_sqlite, "(finished_at >= :moment OR finished_at IS NULL)", ended_since)
+
+
+def _count_usage(on_sqlite: bool, condition: str, moment: datetime) -> None:
+    day = _day(on_sqlite, "COALESCE(finished_at, created_at)")
+    counting = sa.text(
+        f"INSERT INTO usage SELECT tenant, {day}, model, count(*), sum(metered_seconds) FROM jobs "
+        f"WHERE metered_seconds > 0 AND {condition} GROUP BY 1, 2, 3"
+    )
+    op.execute(counting.bindparams(sa.bindparam("moment", moment, sa.DateTime(timezone=True))))
+
+
+def _day(on_sqlite: bool, moment: str) -> str:
+    return f"date({moment})" if on_sqlite else f"CAST({moment} AT TIME ZONE 'UTC' AS date)"
 
 
 def _add_audit_trail_and_logins() -> None:

@@ -63,7 +63,7 @@ export function steering(collection, thing, changed) {
     : [gap("first"), retry || gap("second"), deleteButton(path, thing.name, loss, changed)];
 }
 
-/** `loss` ends the question, as in ", with its transcript". `changed` is called with true after the deletion. */
+/** `loss` ends the question, as in ", with its transcript". `changed` gets true after the deletion. */
 export function deleteButton(path, name, loss, changed) {
   const remove = async () => {
     const question = h("p", "Delete ", named(name), `${loss}?`);

@@ -136,15 +136,14 @@ def lock_claimed_jobs(tx: Transaction, claims: Sequence[Claim]) -> tuple[dict[st
 def save_jobs(tx: Transaction, changed: Iterable[LockedJob]) -> None:
     """Write the jobs. A change of state also updates the batch's counts, the tenant's use and the outbox."""
     rows, changes_by_batch = [], defaultdict(list)
-    usage: dict[tuple[str, str], tuple[int, float]] = {}
+    usage = defaultdict[str, float](float)
     for job in changed:
         if job.state != job.saved.state:
             before, job.saved = job.saved, job.summary
             if job.batch_id:
                 changes_by_batch[job.batch_id].append((before, job.saved))
             if not job.active and (unmetered := _seconds_done(job) - job.metered_seconds) > 0:
-                count, seconds = usage.get(place := (job.tenant, job.model), (0, 0))
-                usage[place] = count + (not job.metered_seconds), seconds + unmetered
+                usage[job.tenant] += unmetered
                 job.metered_seconds += unmetered
             if not job.active and (url := job.options.webhook_url):
                 add_webhook(tx, job.tenant, url, job.state, job.id, _webhook_data(job))

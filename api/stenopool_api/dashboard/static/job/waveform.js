@@ -1,4 +1,4 @@
-// A few seconds of the waveform with their segments, whose edges can be dragged. A stretch can be chosen on it.
+// A few seconds of the waveform, on which segments' edges are dragged and a stretch is chosen.
 
 import { request, whenReady } from "../api.js";
 import { h, show } from "../dom.js";
@@ -11,7 +11,7 @@ const CLICK_PIXELS = 4;
 export const NUDGE_SECONDS = 0.05;
 
 export class Waveform {
-  /** Called with a segment's id, `start` or `end`, and the time for that edge. Null if nothing may be edited. */
+  /** Called with a segment's id, `start` or `end`, and that edge's time. Null if nothing may be edited. */
   onMove = null;
   stretch = null; // The chosen stretch, as its `start` and its `end`.
   #peaks = new Uint8Array();
@@ -20,7 +20,7 @@ export class Waveform {
   #zoom = matchMedia("(max-width: 600px)").matches ? 1 : 2;
   #time = 0;
   #duration = 0;
-  #drag = null; // It has the pointer's first `x` and `time` and, on an edge, the `id`, the `edge` and its `to`.
+  #drag = null; // It has the first `x` and `time` and, on an edge, the `id`, the `edge` and its `to`.
   #canvas = h("canvas", { role: "img", "aria-label": "Waveform" });
   #overlay = h("div.overlay");
   #playhead = h("div.playhead");
