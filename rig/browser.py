@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from dataclasses import replace
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from rig import media
@@ -48,6 +49,7 @@ def press(page, name):
 
 def downloaded(page, button):
     """Press the button, and return the name and the bytes of what the browser saves."""
+    page.wait_for_timeout(110)  # Chromium drops downloads past ten in a second.
     with page.expect_download() as download:
         press(page, button)
     return download.value.suggested_filename, download.value.path().read_bytes()
@@ -61,6 +63,15 @@ def held_upload(page):
     while not held:
         page.wait_for_timeout(20)
     return held[0]
+
+
+def saved(page):
+    expect(page.locator(".saving")).to_have_text("Saved")
+
+
+def violations(page):
+    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    return [(violation["id"], node["html"]) for violation in found for node in violation["nodes"]]
 
 
 def word(page, text):

@@ -81,7 +81,7 @@ class Api(httpx.Client):
         self.process.end()
 
     def start(self, **further_settings):
-        self._env |= environment(**further_settings)
+        self._env = environment(**further_settings) | self._env
         serve = [*self.command, "serve", "--port", self.base_url.port]
         self.process = Process(serve, self._env, self._folder, self._folder).wait_for("Listening on")
 

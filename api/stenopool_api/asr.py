@@ -50,10 +50,8 @@ class _Route(APIRoute):
             try:
                 return await handle(request)
             except StenopoolError as error:
-                if (request.query_params.get("output"), request.query_params.get("encode", "").lower()) != (
-                    "srt",
-                    "false",
-                ):
+                query = request.query_params
+                if query.get("output") != "srt" or query.get("encode", "").lower() != "false":
                     raise
                 cause = error_body(error).error.message.encode("ascii", "replace").decode()
                 return Response(status_code=error.status, headers={"Stenopool-Error": cause})

@@ -22,7 +22,7 @@ class AuditList:
 
 
 @dataclass(frozen=True)
-class Usage:
+class DailyUsage:
     day: date  # The UTC day on which the jobs ended.
     tenant: str
     model: str
@@ -32,5 +32,5 @@ class Usage:
 
 @dataclass(frozen=True)
 class UsageList:
-    data: list[Usage]
+    data: list[DailyUsage]
     next_cursor: str | None = None

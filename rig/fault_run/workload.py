@@ -1,5 +1,6 @@
 """This module has the jobs of a fault run, and knows what each gives when nothing goes wrong."""
 
+import json
 from collections import Counter
 from itertools import count
 from pathlib import Path
@@ -24,7 +25,7 @@ class Workload:
     def __init__(self, fleet: Fleet) -> None:
         self.client, self._fleet, self._copies = RetryingClient(fleet.api), fleet, count()
         self._files: dict[str, Path] = {}
-        self._options: dict[str, dict[str, str]] = {}
+        self._options: dict[str, dict[str, object]] = {}
         self.calm: dict[str, list[dict]] = {}
         self.watched: list[str] | None = None  # The objects under the watch's prefix, once there is a watch.
         self.deleted_seconds = 0.0
@@ -54,7 +55,7 @@ class Workload:
 
     def add_newer_features(self) -> None:
         """Add what the last release lacks: a change of language, a script, insights and a watch."""
-        self._add("bilingual.wav", media.lines(1), repeats=4, metadata='{"bilingual": true}')
+        self._add("bilingual.wav", media.lines(1), repeats=4, metadata={"bilingual": True})
         assert {segment["language"] for segment in self.calm["bilingual.wav"]} == {"en", "es"}
         script = " ".join(segment["text"].upper() for segment in self.calm["minute.wav"])
         self._add("scripted.wav", media.lines(), script=script)
@@ -102,7 +103,8 @@ class Workload:
     def submit(self, name: str, *, upload: bool = False, is_edited: bool = False) -> None:
         tracked, options = TrackedJob(name, is_edited=is_edited), self._options[name]
         if upload:
-            self.client.submit(tracked, files={"file": (name, self._files[name].read_bytes())}, data=options)
+            fields = {key: its if isinstance(its, str) else json.dumps(its) for key, its in options.items()}
+            self.client.submit(tracked, files={"file": (name, self._files[name].read_bytes())}, data=fields)
         else:
             self.client.submit(tracked, json={"source": f"s3://{self._fleet.sources}/{name}", **options})
 
@@ -126,7 +128,7 @@ class Workload:
         found["audio not silenced as in a calm run"] = sum(self._audio(j) != self._silenced for j in redacted)
         return found
 
-    def _add(self, name: str, speech: media.Speech, repeats: int = 1, **options: str) -> str:
+    def _add(self, name: str, speech: media.Speech, repeats: int = 1, **options: object) -> str:
         file = media.write(Path(self._fleet.folder, name), speech, repeats=repeats)
         job_id = self._fleet.api.submit(self._fleet.put(file), **options)
         self.calm[name] = self._fleet.api.transcript(job_id)["segments"]

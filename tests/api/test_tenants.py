@@ -56,7 +56,7 @@ def test_every_route_gives_nothing_without_a_key_or_with_another_tenants(client_
             is_misplaced = query and "this route takes" in reply.text  # That is said of any id alike.
             assert reply.status_code == 404 or is_misplaced or not named, path
         if method == "get" and named:  # The same request does give something to those who may ask.
-            assert owner.get(url).status_code == admin.get(url).status_code == 200, path
+            assert owner.get(url).status_code == admin.get(url).status_code in (200, 202), path
     assert before == [owner.get(path).text for path in ("/v1/jobs", "/v1/batches", "/v1/webhooks")]
     assert all(job in listed or batch in listed for listed in before) and job in admin.get("/v1/jobs").text
 

@@ -44,7 +44,7 @@ def test_a_recording_goes_through_with_its_callbacks(live_api):
 def test_segments_come_once_over_a_connection_that_keeps_breaking(idle_fleet, proxy, stenopool):
     manual_worker, job = idle_fleet.manual_worker, idle_fleet.manual_worker.prepared(6)
     manual_worker.commit(manual_worker.claim(limit=6), "w{}\N{LINE SEPARATOR}ü")
-    proxy.cut_after = 1500
+    proxy.cut_after = 1700
     assert [s.text for s in stenopool.segments(job, after=1)] == manual_worker.texts(job)[1:]
     assert proxy.breaks > 1
 

@@ -29,7 +29,7 @@ RENDER = """
 import sys, typing
 from stenopool import load_transcript
 from stenopool.formats import TextFormatName
-for name in typing.get_args(TextFormatName):
+for name in set(typing.get_args(TextFormatName)) - {"ttml", "ass", "eaf", "textgrid"}:
     load_transcript(sys.argv[1]).render(name)
 print(load_transcript(sys.argv[1]).render("srt"))
 """
@@ -109,14 +109,17 @@ def test_a_track_can_be_chosen_by_its_language_tag(python):
     assert done.stdout == "de\n", done.stderr
 
 
-def test_a_saved_transcript_is_rendered_in_every_text_format(python, saved):
+def test_a_saved_transcript_is_rendered_in_every_format_that_needs_no_library(python, saved):
     done = python(RENDER, saved)
     assert "おはようございます" in done.stdout, done.stderr
 
 
-def test_rendering_a_word_file_names_what_to_install(python, saved):
-    done = python("import sys, stenopool; stenopool.load_transcript(sys.argv[1]).render('docx')", saved)
-    assert done.stderr.endswith("pip install python-docx\n")
+@pytest.mark.parametrize(
+    ("name", "package"), [("docx", "python-docx"), ("ttml", "ttconv"), ("eaf", "pympi-ling")]
+)
+def test_a_format_that_needs_a_library_names_what_to_install(python, saved, name, package):
+    done = python(f"import sys, stenopool; stenopool.load_transcript(sys.argv[1]).render('{name}')", saved)
+    assert done.stderr.endswith(f"pip install {package}\n")
 
 
 @pytest.mark.parametrize("name", ["transcribe", "Transcriber"])

@@ -28,6 +28,15 @@ _PROSE = ("description", "summary", "title", "info", "tags")
 
 def losses(released, current, place=""):
     """Each place where `current` lacks or changes something of `released`. New keys are allowed."""
+    if isinstance(released, dict) and isinstance(current, dict) and "anyOf" in current:
+        # A schema may gain alternatives, so each released one is held against its nearest.
+        shared = {key: value for key, value in current.items() if key != "anyOf"}
+        own = {key: value for key, value in released.items() if key != "anyOf"}
+        return [
+            loss
+            for one in released.get("anyOf", [{}])
+            for loss in min((losses(own | one, shared | other, place) for other in current["anyOf"]), key=len)
+        ]
     if isinstance(released, dict) and isinstance(current, dict):
         gone = [f"{place}/{key} is gone" for key in released if key not in current]
         kept = (key for key in released if key in current)

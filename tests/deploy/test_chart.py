@@ -130,6 +130,14 @@ def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
         pools=[{"name": "a", "model": "base", "gpu": True, "batchSize": 8, "runtimeClassName": "nvidia"}],
         auto={"modelByLanguage": {"ja": "base"}},
         secrets={"redisCa": "authority"},
+        llm={"url": "http://llm/v1", "model": "m", "apiKey": {"name": "s", "key": "llm"}},
+        oidc={
+            "issuer": "https://id",
+            "clientId": "c",
+            "clientSecret": {"name": "s", "key": "id"},
+            "grants": ["it=admin"],
+        },
+        trustedProxies=["10.0.0.0/8"],
     )
     api, pool = (
         resources["Deployment", f"stenopool-{name}"]["spec"]["template"]["spec"]["containers"][0]
@@ -138,7 +146,9 @@ def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
     given = {
         v["name"].removeprefix("STENOPOOL_"): v.get("value") for v in pool["env"] if "STENOPOOL" in v["name"]
     }
-    assert {*given, *free} ^ set(map(str.upper, Settings.model_fields)) == {"SERVER", "API_KEY"}
+    of_api = {variable["name"].removeprefix("STENOPOOL_") for variable in api["env"]}
+    assert set(map(str.upper, Settings.model_fields)) - {*given, *free, *of_api} == {"SERVER"}
+    assert {*given, *free} <= set(map(str.upper, Settings.model_fields)) - {"API_KEY", "OIDC_CLIENT_SECRET"}
     assert given["REDIS_CA_FILE"] in [f"{mount['mountPath']}/ca.crt" for mount in pool["volumeMounts"]]
     assert (
         resources["Deployment", "stenopool-pool-a"]["spec"]["template"]["spec"]["runtimeClassName"]

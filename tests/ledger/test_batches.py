@@ -143,6 +143,7 @@ def test_deleting_a_batch_keeps_the_transcripts_that_a_later_one_has_skipped(man
     shared, own = manual_worker.succeed_next(), manual_worker.succeed_next()
     later = manual_worker.listed("a")
     ledger.batches.delete(earlier)
+    ledger.batches.run_bulk_action(earlier)
     assert [job.id for job in ledger.job_queries.page(9)] == [shared] != [own]
     assert shared in "".join(ledger.batch_queries.table_rows(later))
 

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import partial
 
 import psycopg
 import pytest
@@ -22,7 +23,7 @@ def described(ledger):
     """More than Alembic's own comparison, which passes over checks and the conditions of indexes."""
     with ledger.database.reading() as sql:
         found = sa.inspect(sql)
-        parts = (found.get_columns, found.get_foreign_keys, found.get_unique_constraints)
+        parts = (found.get_columns, partial(foreign_keys, found, sql), found.get_unique_constraints)
         parts += (
             found.get_check_constraints,
             found.get_indexes,
@@ -33,6 +34,14 @@ def described(ledger):
             for name in found.get_table_names()
             if name != "alembic_version" and not name.startswith("passage_index")  # FTS5 makes these.
         }
+
+
+def foreign_keys(found, sql, table):
+    """On SQLite, SQLAlchemy misses the ON DELETE of a column that was added later."""
+    if sql.dialect.name != "sqlite":
+        return found.get_foreign_keys(table)
+    listed = sql.exec_driver_sql(f"PRAGMA foreign_key_list({table})").mappings()
+    return [{part: key[part] for part in ("table", "from", "to", "on_delete")} for key in listed]
 
 
 def as_text(entry):

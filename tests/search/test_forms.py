@@ -5,6 +5,7 @@ import pytest
 from rig.replies import refusal
 from rig.written import finished_job
 from stenopool.edits import SetSpeaker
+from stenopool.ledger.schema import segments
 
 
 @pytest.fixture
@@ -81,5 +82,7 @@ def test_the_pages_of_a_count_that_runs_out_of_time_add_up(client, calls, monkey
 
 
 def test_an_unnamed_channel_is_found_by_the_label_that_it_is_shown_with(manual_worker, found):
-    finished_job(manual_worker, "0:refund one", "1:refund two", channels="separate")
+    job = finished_job(manual_worker, "refund one", "refund two")
+    with manual_worker.ledger.database.writing() as tx:
+        tx.sql.execute(segments.update().filter_by(job_id=job).values(channel=segments.c.id - 1))
     assert found("refund", speaker="Channel 1") == ["refund two"]

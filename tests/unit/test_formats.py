@@ -93,7 +93,7 @@ def test_each_channel_has_its_own_labelled_cues_that_keep_the_rules(left, right,
     )
     assert [start for start, _, _ in found] == sorted(start for start, _, _ in found)
     for channel, talk in enumerate(channels):
-        label = re.compile(f"(Channel )?{channel}: ")
+        label = re.compile(rf"(Channel )?{channel}:\s")
         own = [(start, end, label.sub("", text, 1)) for start, end, text in found if label.match(text)]
         assert "".join("".join(text.split()) for *_, text in own) == "".join(joined_text(talk).split())
         assert all(before[1] <= after[0] for before, after in pairwise(own))

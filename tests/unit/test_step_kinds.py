@@ -2,6 +2,7 @@ import ast
 
 from rig.servers import REPOSITORY
 from stenopool.job import ROLES
+from stenopool.ledger.schema import metadata
 from stenopool.pipeline import step_kinds
 
 LEDGER, WORKER = REPOSITORY / "core/stenopool/ledger", REPOSITORY / "worker/stenopool_worker"
@@ -18,7 +19,8 @@ def nodes(*folders):
 
 def test_the_ledger_and_the_runtime_spell_no_kind_of_step():
     texts = {node.value for node in nodes(LEDGER, WORKER / "runtime") if isinstance(node, ast.Constant)}
-    assert "leased" in texts and texts & (step_kinds.STEP_KINDS.keys() - ROLES.keys()) == set()
+    also_otherwise = ROLES.keys() | metadata.tables.keys()  # A role or a table may have a kind's name.
+    assert "leased" in texts and texts & (step_kinds.STEP_KINDS.keys() - also_otherwise) == set()
 
 
 def test_the_queue_and_the_runtime_import_no_particular_kind_of_step():

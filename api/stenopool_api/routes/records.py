@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from stenopool.audit import AuditList, Usage, UsageList
+from stenopool.audit import AuditList, DailyUsage, UsageList
 from stenopool.errors import Forbidden, StenopoolError
 from stenopool.formats.tables import spreadsheet_safe
 from stenopool.ledger.audit import AuditFilter
@@ -64,7 +64,7 @@ def read_usage(
     rows = (
         [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in astuple(one)] for one in found
     )
-    csv.writer(text := io.StringIO()).writerows([[field.name for field in fields(Usage)], *rows])
+    csv.writer(text := io.StringIO()).writerows([[field.name for field in fields(DailyUsage)], *rows])
     return Response(
         text.getvalue(),
         headers={"Content-Disposition": 'attachment; filename="usage.csv"'},

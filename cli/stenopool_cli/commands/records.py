@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from stenopool.audit import Usage
+from stenopool.audit import DailyUsage
 from stenopool.formats.tables import spreadsheet_safe
 from stenopool_cli.commands.server_commands import Json, Limit, Server, client_of, moment, print_json
 from stenopool_cli.console.terminal import format_time, print_table
@@ -58,7 +58,7 @@ def usage(
     elif as_csv:
         cells = ([spreadsheet_safe(str(cell)) for cell in astuple(one)] for one in found)
         csv.writer(sys.stdout, lineterminator="\n").writerows(
-            [[field.name for field in fields(Usage)], *cells]
+            [[field.name for field in fields(DailyUsage)], *cells]
         )
     else:
         rows = [[u.day, u.tenant, u.model, f"{u.jobs:,}", f"{u.audio_seconds / 3600:,.2f}"] for u in found]

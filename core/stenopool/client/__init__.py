@@ -9,7 +9,7 @@ from functools import partial
 from math import inf
 from typing import Any, BinaryIO, Literal, Self, overload
 
-from stenopool.audit import AuditEntry, AuditList, Usage, UsageList
+from stenopool.audit import AuditEntry, AuditList, DailyUsage, UsageList
 from stenopool.batch import Batch
 from stenopool.client.batches import Batches
 from stenopool.client.connection import Connection, error_of, read
@@ -194,7 +194,9 @@ class Client:
             {"batch": _id_of(filters.pop("batch", None))} | period | _named(filters.pop("metadata", None))
         )
         return Counts.sum(
-            self._connection.pages(Counts, "search/counts", q=printable(query), by=by, **chosen, **filters)
+            self._connection.pages(
+                Counts, "search/counts", q=printable(query), by=by, limit=None, **chosen, **filters
+            )
         )
 
     def edit(
@@ -309,7 +311,7 @@ class Client:
 
     def usage(
         self, first: date | str | None = None, last: date | str | None = None, *, tenant: str | None = None
-    ) -> list[Usage]:
+    ) -> list[DailyUsage]:
         """Return the usage of each day, tenant and model between two days, by default this month's."""
         chosen = {"from": _iso(first), "to": _iso(last), "tenant": tenant}
         return self._connection.fetch(

@@ -98,7 +98,8 @@ class Connection:
         return read(shape, self.send(method, path, **arguments).content)
 
     def pages(self, shape: type[Page], path: str, **query: Any) -> Iterator[Page]:
-        params = {name: value for name, value in query.items() if value is not None} | {"limit": _PAGE}
+        query = {"limit": _PAGE} | query
+        params = {name: value for name, value in query.items() if value is not None}
         while True:
             yield (page := self.fetch(shape, "GET", path, params=params))
             if not page.next_cursor:

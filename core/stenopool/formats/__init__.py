@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -39,6 +40,14 @@ PARQUET_IS_A_TABLE = (
     "command with --output-dir"
 )
 
+# stenopool-client leaves these libraries out. Each has its module's name and its package's.
+_LIBRARIES = {
+    "docx": ("docx", "python-docx"),
+    "ttml": ("ttconv", "ttconv"),
+    "ass": ("pysubs2", "pysubs2"),
+    "eaf": ("pympi", "pympi-ling"),
+    "textgrid": ("praatio", "praatio"),
+}
 # Each of these style options affects only the formats listed with it.
 _FORMATS_OF_OPTION: dict[str, tuple[FormatName, ...]] = {
     "normalize": ("text",),
@@ -191,6 +200,8 @@ def render(transcript: TranscriptData, name: str, layout: Mapping[str, Any]) -> 
         raise StenopoolError("invalid_option", f"format: {cause}.", "format")
     style = parsed(_StyleAlone, {key: value for key, value in layout.items() if key != "language"})
     style.check([name])
+    if (library := _LIBRARIES.get(name)) and not find_spec(library[0]):
+        raise ImportError(f"The format {name} needs {library[1]}: pip install {library[1]}")
     return FORMATS[name].render(in_language(transcript, layout.get("language")), style)
 
 

@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 from xml.sax.saxutils import escape, quoteattr
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -59,8 +58,6 @@ def _run(text: str, properties: str, after: str = "") -> str:
 
 def _new_document(title: str) -> "Document":
     """Return a document with named styles, so that a reader can restyle all times or all speakers at once."""
-    if not find_spec("docx"):  # stenopool-client leaves it out, and the package named docx is another one.
-        raise ImportError("The format docx needs python-docx: pip install python-docx")
     from docx import Document
     from docx.enum.style import WD_STYLE_TYPE
     from docx.shared import Pt, RGBColor

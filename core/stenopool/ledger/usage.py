@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 import sqlalchemy as sa
 
-from stenopool.audit import Usage
+from stenopool.audit import DailyUsage
 from stenopool.errors import printable
 from stenopool.ledger.database import Database, Transaction
 from stenopool.ledger.schema import jobs, tenants, usage
@@ -15,14 +15,14 @@ class UsageBook:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def between(self, first: date, last: date, tenant: str | None = None) -> list[Usage]:
+    def between(self, first: date, last: date, tenant: str | None = None) -> list[DailyUsage]:
         key = usage.c["day", "tenant", "model"]
         sums = sa.func.sum(usage.c.jobs), sa.func.sum(usage.c.audio_seconds)
         query = sa.select(*key, *sums).where(usage.c.day.between(first, last))
         query = query.filter_by(tenant=printable(tenant)) if tenant else query
         with self._database.reading() as sql:
             rows = sql.execute(query.group_by(*key).order_by(*key))
-            return [Usage(row.day, row.tenant, row.model, int(row[3]), round(row[4], 3)) for row in rows]
+            return [DailyUsage(row.day, row.tenant, row.model, int(row[3]), round(row[4], 3)) for row in rows]
 
     def is_month_spent(self, tenant: str) -> bool:
         """Say whether the tenant has used the audio hours that it may use in this calendar month."""

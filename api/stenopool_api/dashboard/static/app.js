@@ -79,7 +79,9 @@ function drawHeader(pageName) {
   for (const tab of document.querySelectorAll("[data-page]")) {
     tab.hidden = tab.dataset.page === "submit" && !(key.tenant && mayWrite());
     tab.ariaCurrent = tab.dataset.page === pageName ? "page" : null;
-    if (tab.ariaCurrent) document.title = `${tab.textContent} · Stenopool`;
+    if (!tab.ariaCurrent) continue;
+    document.title = `${tab.textContent} · Stenopool`;
+    tab.parentNode.scrollLeft += tab.getBoundingClientRect().left - innerWidth / 2; // A phone shows only some.
   }
   const { name, tenants, actor } = key.tenant ?? {};
   const team =

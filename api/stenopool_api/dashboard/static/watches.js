@@ -30,7 +30,7 @@ export function watchesPage(page) {
       ["Last look", "figure", (watch) => (watch.last_looked_at ? when(watch.last_looked_at) : "Not yet")],
       ["Recordings", "figure minor", (watch) => number(watch.recordings)],
       [
-        "Failed batches",
+        "Failures",
         "figure minor",
         (watch) => watch.failed_batches > 0 && batches(watch, number(watch.failed_batches), "failed"),
       ],
