@@ -20,6 +20,7 @@ from rig.release import SourceTree
 from rig.scripted import logged_batches
 from rig.servers import eventually
 from rig.web_server import WebServer
+from stenopool import Client
 
 SETTINGS = {"lease_seconds": 3, "stall_seconds": 15, "grace_seconds": 2}
 _WORKERS = 3
@@ -32,8 +33,7 @@ _WRONG_TOTALS = (
     "SELECT (SELECT count(*) FROM jobs WHERE state IN ('queued', 'failed')) - coalesce(sum(jobs), 0) "
     "FROM job_totals"
 )
-# Only a job that has failed counts with a part of its audio.
-_AUDIO_DONE = "SELECT sum(CASE state WHEN 'succeeded' THEN duration ELSE metered_seconds END) FROM jobs"
+_UNFINISHED = "SELECT coalesce(sum(metered_seconds), 0) FROM jobs WHERE state != 'succeeded'"
 _UNEXPECTED = (
     "SELECT message FROM attempts WHERE cause = 'internal_error' "
     "UNION ALL SELECT error_message FROM jobs WHERE error_code != 'source_changed'"
@@ -135,6 +135,7 @@ class FaultRun:
         migrated = stenopool("migrate", **fleet.settings)
         assert migrated.returncode == 0, migrated.stderr
         self._release, fleet.api.command = None, COMMAND
+        self._workload.deleted_seconds = 0  # Usage begins with the jobs that exist at the upgrade.
         for process in self._randoms[0].sample([fleet.api.process, *self._workers], 1 + _WORKERS):
             self._workload.submit(LONG)
             with suppress(psutil.NoSuchProcess):
@@ -165,7 +166,8 @@ class FaultRun:
             map(len, (workload.client.jobs, workload.calm, workload.watched or ()))
         )
         used = sum(day["audio_seconds"] for day in fleet.api.get("/v1/usage?from=2000-01-01").json()["data"])
-        ended = fleet.query(_AUDIO_DONE)[0][0] + workload.deleted_seconds
+        whole = Client(fleet.api.url).jobs(state="succeeded")
+        ended = sum(job.duration for job in whole) + fleet.query(_UNFINISHED)[0][0] + workload.deleted_seconds
         violations["seconds by which usage differs from the jobs"] = int(abs(used - ended))
         violations["totals that differ from the jobs"] = fleet.query(_WRONG_TOTALS)[0][0]
         attempts = dict(fleet.query("SELECT cause, count(*) FROM attempts GROUP BY cause"))

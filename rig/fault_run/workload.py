@@ -6,7 +6,8 @@ from itertools import count
 from pathlib import Path
 from random import Random
 
-from botocore.exceptions import BotoCoreError, ClientError
+from boto3.exceptions import Boto3Error
+from botocore.exceptions import BotoCoreError
 
 from rig import media
 from rig.fault_run.faults import DIARIZE, FINALIZE, SILENCE
@@ -17,7 +18,7 @@ from rig.servers import eventually
 CLIP, LONG, _DIALOGUE, _SECRET = "clip.wav", "long.wav", "dialogue.wav", "secret.wav"
 _SUMMARISED = "summarised.wav"
 _WATCHED = "FROM jobs WHERE batch_id IS NOT NULL"
-_S3_ERRORS = (BotoCoreError, ClientError)
+_S3_ERRORS = (BotoCoreError, Boto3Error)
 _FOR_KIND = {DIARIZE: _DIALOGUE, FINALIZE: _SECRET, SILENCE: _SECRET}
 
 

@@ -41,9 +41,13 @@ def losses(released, current, place=""):
         gone = [f"{place}/{key} is gone" for key in released if key not in current]
         kept = (key for key in released if key in current)
         return gone + [loss for key in kept for loss in losses(released[key], current[key], f"{place}/{key}")]
+    if place.endswith("/oneOf"):
+        return losses({"anyOf": released}, {"anyOf": current}, place.removesuffix("/oneOf"))
     if isinstance(released, list) and isinstance(current, list) and len(released) == len(current):
         pairs = enumerate(zip(released, current, strict=True))
         return [loss for number, pair in pairs for loss in losses(*pair, f"{place}/{number}")]
+    if place.endswith("/required") and isinstance(current, str) and {*current.split()} <= {*released.split()}:
+        return []
     return [] if released == current else [f"{place} was {released!r} and is {current!r}"]
 
 

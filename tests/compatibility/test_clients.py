@@ -23,7 +23,9 @@ def test_a_program_written_against_the_release_runs(release, package, base, s3, 
     with Api(environment(home=tmp_path, models="base", api_key="sesame", **settings), tmp_path) as api:
         command = [*python, PROGRAM, media.SPANISH_SAMPLE, *places, web_server.serve("/hook", 200)]
         env = environment(server=api.url, api_key=api.key)
+        s3.behave(delay_seconds=0.2)  # The program cancels a batch, whose listing must not be done by then.
         done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=600)
+        s3.behave()
     assert done.returncode == 0 and "niños" in done.stdout, done.stderr
     assert "out/tiempo.mp3.vtt" in s3.keys(bucket)
 

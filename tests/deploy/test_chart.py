@@ -139,15 +139,15 @@ def test_every_setting_can_be_given_and_only_the_api_gets_the_key():
         },
         trustedProxies=["10.0.0.0/8"],
     )
-    api, pool = (
+    api, workers, pool = (
         resources["Deployment", f"stenopool-{name}"]["spec"]["template"]["spec"]["containers"][0]
-        for name in ("api", "pool-a")
+        for name in ("api", "workers", "pool-a")
     )
     given = {
         v["name"].removeprefix("STENOPOOL_"): v.get("value") for v in pool["env"] if "STENOPOOL" in v["name"]
     }
-    of_api = {variable["name"].removeprefix("STENOPOOL_") for variable in api["env"]}
-    assert set(map(str.upper, Settings.model_fields)) - {*given, *free, *of_api} == {"SERVER"}
+    others = {variable["name"].removeprefix("STENOPOOL_") for variable in api["env"] + workers["env"]}
+    assert set(map(str.upper, Settings.model_fields)) - {*given, *free, *others} == {"SERVER"}
     assert {*given, *free} <= set(map(str.upper, Settings.model_fields)) - {"API_KEY", "OIDC_CLIENT_SECRET"}
     assert given["REDIS_CA_FILE"] in [f"{mount['mountPath']}/ca.crt" for mount in pool["volumeMounts"]]
     assert (

@@ -1,6 +1,6 @@
 """This module builds ONNX graphs from a checkpoint's weights, with linear layers in int8 or in floats."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ Tensors = Mapping[str, TensorType]
 
 _LAST_AXIS = np.array([-1])
 # An x86 CPU without VNNI sums two products in 16 bits, which larger weights would overflow.
-_LARGEST_WEIGHT = 64
+LARGEST_WEIGHT = 64
 _STEP, _ZERO = np.array(1 / 127, np.float32), np.array(128, np.uint8)  # The range -1 to 1 becomes a byte.
 # Hadamard's matrix of order 32, which spreads one column evenly over 32.
 _ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / np.sqrt(2)] * 5).astype(np.float32)
@@ -33,7 +33,7 @@ def _quantised(plain: NDArray[np.floating]) -> tuple[NDArray[np.int8], NDArray[n
     whole, scales = np.empty(plain.shape[::-1], np.int8), np.empty(len(plain), np.float32)
     for rows in (slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(plain), _ROWS_AT_ONCE)):
         weight = (plain[rows].reshape(-1, len(_ROTATION)) @ _ROTATION).reshape(-1, plain.shape[1])
-        scales[rows] = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
+        scales[rows] = np.maximum(np.abs(weight).max(axis=1), 1e-12) / LARGEST_WEIGHT
         whole[:, rows] = np.rint(weight.T / scales[rows])
     return whole, scales
 
@@ -93,19 +93,29 @@ class GraphBuilder:
         places = self.add("Range", np.array(0), self.add("Squeeze", size), np.array(1))
         return self.add("Less", places, self.reshape(lengths, -1, 1))
 
-    def include(self, path: Path, **inputs: str) -> list[str]:
-        """Add a saved graph's nodes, and return its outputs. Its large weights stay in their file."""
+    def include(
+        self,
+        path: Path,
+        replace: Callable[[onnx.NodeProto], str | None] = lambda node: None,
+        /,
+        **inputs: str,
+    ) -> list[str]:
+        """Add a saved graph's nodes, and return its outputs. Its large weights stay in their file.
+
+        `replace` may add other nodes in place of one, and then returns their output.
+        """
         saved = onnx.load(path, load_external_data=False).graph
 
         def renamed(name: str) -> str:
             return name and inputs.get(name, f"{path.stem}.{name}")
 
-        for node in saved.node:
-            node.input[:], node.output[:] = list(map(renamed, node.input)), list(map(renamed, node.output))
         for constant in saved.initializer:
             constant.name = renamed(constant.name)
-        self._nodes += saved.node
         self._constants += saved.initializer
+        for node in saved.node:
+            node.input[:], node.output[:] = list(map(renamed, node.input)), list(map(renamed, node.output))
+            other = replace(node)
+            self._nodes.append(onnx.helper.make_node("Identity", [other], node.output) if other else node)
         return [renamed(output.name) for output in saved.output]
 
     def loop(self, body: "GraphBuilder", inputs: Tensors, outputs: Tensors, *given: str) -> list[str]:

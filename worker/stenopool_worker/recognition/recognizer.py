@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from stenopool.models.languages import NAMES
 from stenopool.pipeline.results import Phrase, WindowResult
-from stenopool.pipeline.window import SAMPLE_RATE
+from stenopool.pipeline.window import SAMPLE_RATE, samples
 from stenopool.segments import Notice
 from stenopool_worker.audio.samples import Interval, overlap
 from stenopool_worker.engines.interface import (
@@ -29,7 +29,13 @@ from stenopool_worker.recognition.checks import (
 )
 from stenopool_worker.recognition.languages import LanguagePart, language_of_whole, language_parts
 from stenopool_worker.recognition.phrases import split_into_phrases
-from stenopool_worker.recognition.splitting import better, join_parts, part_edges, speech_edges
+from stenopool_worker.recognition.splitting import (
+    better,
+    join_parts,
+    part_edges,
+    speech_edges,
+    with_neighbours,
+)
 from stenopool_worker.recognition.writing import as_written
 
 # Three halvings leave parts of about 4 s, which fit a decoder's token limit in any script.
@@ -68,12 +74,41 @@ def _checked(
         return WindowResult()
     heard = without_invented_words(request.window, raw)
     result = WindowResult(_phrases(request, heard), find_warnings(request, heard))
-    edges = part_edges(request.window, result, find_surplus_speech(request.window, heard))
+    may_split = splits_left and not request.options.grammar  # Joined parts would break a grammar.
+    surplus = find_surplus_speech(request.window, heard) if may_split else []
+    edges = part_edges(request.window, result, _with_more_words(engine, request, result, heard, surplus))
     if not (edges or raw.words or raw.judges_silence or raw.warning_codes):
         edges = speech_edges(request.window)
-    if edges and splits_left and not request.options.grammar:  # Joined parts would break a grammar.
+    if edges and may_split:
         return better(result, _in_parts(engine, request, edges, splits_left - 1))
     return result
+
+
+def _with_more_words(
+    engine: Engine,
+    request: TranscriptionRequest,
+    result: WindowResult,
+    heard: EngineResult,
+    surplus: list[Interval],
+) -> list[Interval]:
+    """Return the stretches that give more words when they are heard alone. Most hold only a hesitation.
+
+    Hearing a few seconds again costs a fraction of what the whole window in parts does.
+    """
+    written = [word for phrase in result.phrases for word in phrase.words]
+    excerpts = {}
+    for stretch in surplus:
+        if part_edges(request.window, WindowResult(), [stretch]):
+            start, end = with_neighbours(heard.words, stretch)
+            excerpt = request.window.part(samples(start), samples(end))
+            count = sum(start <= (word.start + word.end) / 2 <= end for word in written)
+            excerpts[replace(request, window=excerpt, previous_tokens=[])] = stretch, count
+    again = _transcribed(engine, list(excerpts))
+    return [
+        stretch
+        for excerpt, (stretch, count) in excerpts.items()
+        if excerpt in again and len(as_written(again[excerpt].words, excerpt)) > count
+    ]
 
 
 def _in_its_languages(

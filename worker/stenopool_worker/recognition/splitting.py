@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from stenopool.pipeline.results import WindowResult
+from stenopool.pipeline.results import TimedWord, WindowResult
 from stenopool.pipeline.window import SAMPLE_RATE, samples
 from stenopool_worker.audio.samples import Interval
 from stenopool_worker.engines.interface import WindowAudio
@@ -36,6 +36,13 @@ def part_edges(window: WindowAudio, result: WindowResult, surplus: Sequence[Inte
         if sample - edges[-1] >= _SHORTEST_PART and length - sample >= _SHORTEST_PART:
             edges.append(sample)
     return [*edges, length] if len(edges) > 1 else []
+
+
+def with_neighbours(words: Sequence[TimedWord], stretch: Interval) -> Interval:
+    """Widen a stretch by a word on each side, since its own word's time may be off by as much."""
+    before = [word.start for word in words if word.end <= stretch[0]]
+    after = [word.end for word in words if word.end > stretch[1]]
+    return before[-1] if before else stretch[0], after[0] if after else stretch[1]
 
 
 def speech_edges(window: WindowAudio) -> list[int]:

@@ -1,12 +1,16 @@
 """This module steps Whisper's ONNX decoder through the beams of several windows at once."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stenopool.errors import StenopoolError
+from stenopool.files import save_file
 from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.spectrogram import Floats
@@ -15,6 +19,8 @@ from stenopool_worker.engines.whisper.model import SLICES
 MEMORY_FILE, STEP_FILE = "decoder_memory.onnx", "decoder_step.onnx"
 # Keys are padded in whole SIMD vectors, so each sum keeps its order and no result depends on the batch.
 _KEYS_IN_A_BLOCK = 32
+# A layer's memory has these parts, and the keys lie along this axis of each, if along any.
+KEY_AXES = {"keys": 4, "key_scales": None, "key_offsets": 4, "values": 3, "value_scales": None, "means": None}
 _POOLED_STEPS, _SINKS = 5, 12
 
 
@@ -46,11 +52,26 @@ def sliced(encoding: Floats) -> list[MergedEncoding]:
 
 class Decoder:
     def __init__(self, folder: Path) -> None:
-        self.memory = open_session(folder / MEMORY_FILE)
-        self.step = open_session(folder / STEP_FILE, pools_memory=False)
+        memory, step = (_in_int8(folder / name) for name in (MEMORY_FILE, STEP_FILE))
+        self.memory = open_session(memory, weights_folder=folder)
+        self.step = open_session(step, pools_memory=False, weights_folder=folder)
         pasts = [given.shape for given in self.step.get_inputs() if given.name.startswith("past")]
         self.cache_count, (_, self.heads, _, self.head_width) = len(pasts), pasts[0]
         self.vocabulary_size: int = self.step.get_outputs()[0].shape[1]
+
+
+def _in_int8(path: Path) -> bytes:
+    """Return the graph with keys and values in int8. A cache that can be written keeps it."""
+    if (kept := path.with_suffix(".int8.onnx")).exists():
+        return kept.read_bytes()
+    from stenopool_worker.engines.whisper import int8_memory  # onnx takes half a second to import.
+
+    graph = (
+        int8_memory.step_graph(path, KEY_AXES) if path.name == STEP_FILE else int8_memory.memory_graph(path)
+    )
+    with suppress(StenopoolError):
+        save_file(kept, [graph])
+    return graph
 
 
 class DecoderState:
@@ -61,13 +82,11 @@ class DecoderState:
         self._slots = list(range(len(encodings)))  # The windows, in the order of their keys.
         self._windows = self._slots.copy()  # The window of each row.
         keys = -(-max(len(encoding.rows) for encoding in encodings) // _KEYS_IN_A_BLOCK) * _KEYS_IN_A_BLOCK
-        padded = np.zeros((len(encodings), keys, encodings[0].rows.shape[1]), np.float32)
-        key_bias = np.full((len(encodings), 1, 1, 1, keys), -np.inf, np.float32)
+        self._memory = {"key_bias": np.full((len(encodings), 1, 1, 1, keys), -np.inf, np.float32)}
         for slot, (rows, lengths) in enumerate(encodings):
-            padded[slot, : len(rows)] = rows
-            key_bias[slot, ..., : len(rows)] = np.log(lengths)  # A row counts as often as the steps in it.
-        made = call_on_device(decoder.memory.run, None, {"encodings": padded})
-        self._memory = {f"memory{n}": array for n, array in enumerate(made)} | {"key_bias": key_bias}
+            # A row counts as often as the steps in it.
+            self._memory["key_bias"][slot, ..., : len(rows)] = np.log(lengths)
+            self._add_memory(slot, rows, keys)
         width = decoder.head_width
         self._past = [np.zeros((len(encodings), decoder.heads, 0, width), np.float32)] * decoder.cache_count
 
@@ -96,6 +115,15 @@ class DecoderState:
         slots, beams = np.transpose(places)
         by_beam = attention.reshape(*attention.shape[:2], -1, count, attention.shape[-1])
         return logits, by_beam[slots, :, beams]
+
+    def _add_memory(self, slot: int, rows: Floats, keys: int) -> None:
+        made = call_on_device(self._decoder.memory.run, None, {"encodings": rows[None]})
+        layers = range(self._decoder.cache_count // 2)
+        for (layer, (part, axis)), own in zip(product(layers, KEY_AXES.items()), made, strict=True):
+            if not slot:
+                sizes = [keys if place == axis else size for place, size in enumerate(own.shape)]
+                self._memory[f"{part}{layer}"] = np.zeros((len(self._slots), *sizes[1:]), own.dtype)
+            self._memory[f"{part}{layer}"][slot][tuple(map(slice, own.shape[1:]))] = own[0]
 
     def _drop_finished_windows(self) -> None:
         """Move the last window's keys into each place that is free, so that the others need no copying."""
