@@ -45,7 +45,7 @@ _SLOW_FIXTURES = {
     "llama",
     "provider",
 }
-_SLOW_FOLDERS = {"cli", "dashboard", "deploy", "fleet"}
+_SLOW_FOLDERS = {"cli", "dashboard", "deploy", "fleet", "watches"}
 # These have the files that take longest, which must not come last and leave a core idle.
 _FIRST_FOLDERS = {"compatibility", "fleet"}
 

@@ -40,7 +40,7 @@ def main() -> None:
     print(f"Postgres and the API on {hardware()}. Medians of {_REQUESTS} requests in turns.\n")
     with Postgres(durable=True) as postgres:
         (small, worker), (large, _) = (_server(postgres.new_database(), size) for size in _SIZES)
-        reads = [[f"{minutes} minutes", *_read(small, worker, minutes)] for minutes in (1, 10, 60)]
+        reads = [[f"{minutes} min", *_read(small, worker, minutes)] for minutes in (1, 10, 60)]
         print_table(["Transcript", "ms, with no entry", "ms", "Ratio"], reads)
         pages = [
             [name, *_in_turns(*(_asking(api, "/v1/audit", query) for api in (small, large)))]

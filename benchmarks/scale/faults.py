@@ -24,9 +24,7 @@ def main() -> None:
             )
     twice = outcome.windows_read - outcome.windows
     print(f"{outcome.jobs} jobs, {outcome.faults.total()} faults, seed {given.seed}.")
-    print(
-        f"Windows read again, after a fault or in another language: {twice} of {outcome.windows}, or {twice / outcome.windows:.1%}.\n"
-    )
+    print(f"Windows read again, after a fault or in another language: {twice} of {outcome.windows}.\n")
     print_table(["Fault", "Times"], sorted(outcome.faults.items()))
     print_table(["Attempts ended by", "Steps"], sorted(outcome.causes.items()))
     print_table(["Broken promise", "Count"], outcome.violations.items())

@@ -12,7 +12,7 @@ import psycopg
 from benchmarks.contenders import hardware, print_table
 from rig import media
 from rig.processes import COMMAND, Process, environment
-from rig.servers import DUMMY_CREDENTIALS, Postgres, eventually
+from rig.servers import DUMMY_CREDENTIALS, Postgres, eventually, free_port
 from stenopool.ids import new_id
 from stenopool.ledger import Ledger
 from stenopool.ledger.batches.lifecycle import BatchSubmission
@@ -20,18 +20,20 @@ from stenopool.options import JobOptions
 from stenopool.selection import Selection
 from stenopool.settings import Settings
 from stenopool.storage import open_storage
+from stenopool_cli.console.logs import configure_logs
 from stenopool_migrations import migrate
 from stenopool_worker.runtime.worker import Worker
 
 _FILES, _IDLE_SECONDS = 10_000, 60
 _OBJECTS = (10_000, 100_000)
-_DUE = "SELECT 1 FROM steps WHERE kind IN ('look', 'list') AND state = 'waiting' AND ready_at <= now()"
+_DUE = "SELECT 1 FROM steps WHERE kind ~ '^(look|list)' AND state = 'waiting' AND ready_at <= now()"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("places", nargs="+", choices=["folder", "prefix"])
     places = parser.parse_args().places
+    configure_logs()
     print(f"On {hardware()}.\n")
     with tempfile.TemporaryDirectory() as folder:
         if "folder" in places:
@@ -70,7 +72,7 @@ def _looks(url: str, folder: Path, count: int) -> list[str]:
 
     def look() -> tuple[float, float, float]:
         (before,) = database.execute("SELECT pg_current_wal_insert_lsn()").fetchone()
-        database.execute("UPDATE steps SET ready_at = now() WHERE kind = 'look'")
+        database.execute("UPDATE steps SET ready_at = now() WHERE kind ^@ 'look'")
         Path("/proc/self/clear_refs").write_text("5")  # This resets the peak of memory.
         started = time.perf_counter()
         while database.execute(_DUE).fetchone():
@@ -80,7 +82,7 @@ def _looks(url: str, folder: Path, count: int) -> list[str]:
         peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
         return written / 1000, time.perf_counter() - started, int(peak) / 1000
 
-    os.environ.update(DUMMY_CREDENTIALS)
+    os.environ.update(DUMMY_CREDENTIALS, AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}")
     ledger = Ledger(settings := Settings(database_url=url, home=folder, source_buckets=["calls"]))
     migrate(ledger.database)
     worker = Worker(settings, ledger, open_storage(settings), ["prepare", "deliver"], "base", None)
