@@ -8,6 +8,7 @@ from rig import media
 from rig.local_server import matches_text
 from rig.media import Speech, lines, silence, write
 from stenopool.formats import FORMATS, Style
+from stenopool.formats.cue_timing import LAG_SECONDS
 from stenopool.pipeline.window import samples
 from stenopool_worker.audio.bleed import without_bleed
 from stenopool_worker.audio.speech import find_speech
@@ -104,6 +105,8 @@ def test_subtitles_of_crosstalk_are_on_time_and_say_who_speaks(local_server, tmp
         ]
         assert [text for _, text in shown] == [word.word.strip() for word in words] != []
         for (cue, _), word in zip(shown, words, strict=True):
-            assert (
-                cue.start.total_seconds() - 0.01 <= word.start <= word.end <= cue.end.total_seconds() + 0.01
+            start, end = (
+                cue.start.total_seconds() - LAG_SECONDS,
+                cue.end.total_seconds() + Style().layout.gap_seconds,
             )
+            assert start - 0.01 <= word.start <= word.end <= end + 0.01

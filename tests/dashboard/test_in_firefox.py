@@ -46,6 +46,11 @@ def test_a_call_is_uploaded_heard_corrected_downloaded_and_found(page, fleet, do
     page.find("button", "Replace…").click()
     page.type("bridge", Keys.TAB, "viaduct", Keys.ENTER)
     page.find(".word", "viaduct")
+    ActionChains(page.driver).double_click(page.find(".word", "lighthouse")).perform()
+    page.type(Keys.ARROW_LEFT, Keys.ENTER, Keys.ESCAPE)
+    eventually(
+        lambda: page.evaluate("() => [...document.querySelectorAll('.segment p')].at(-1).innerText[0] == 'l'")
+    )
     page.find("button", "SRT").click()
     saved = downloads / "call.srt"
     assert eventually(

@@ -1,9 +1,12 @@
 """The ONNX decoder is held to CTranslate2's, on the same encodings."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 from rig import media
+from stenopool.errors import StenopoolError
 from stenopool.options import Decoding, JobOptions
 from stenopool_worker.engines.device import cpu_device
 from stenopool_worker.engines.interface import TranscriptionRequest, WindowAudio
@@ -78,3 +81,14 @@ def test_a_model_that_was_converted_without_a_decoder_graph_still_transcribes(ba
     request = TranscriptionRequest(WindowAudio(audio, [(0, len(audio))]), JobOptions(), "en")
     (result,) = WhisperEngine("base", tmp_path, cpu_device()).transcribe([request])
     assert "".join(word.text for word in result.words).startswith(" Small boats should wait")
+
+
+def test_a_cache_that_cannot_be_written_gives_the_same_numbers(ours, base, windows, tmp_path, monkeypatch):
+    def refuse(path, chunks):
+        raise StenopoolError("cannot_write", "It is read-only.")
+
+    for file in base.iterdir():
+        if ".int8." not in file.name:
+            shutil.copy(file, tmp_path)
+    monkeypatch.setattr("stenopool_worker.engines.whisper.decoder.save_file", refuse)
+    assert generate(OnnxModel(tmp_path), windows[:1], QUICK) == generate(ours, windows[:1], QUICK)

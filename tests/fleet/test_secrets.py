@@ -31,7 +31,8 @@ def every_route(api, job_id):
     """Return what each route that can be read gives just now, in every format."""
     paths = [path for path, methods in api.get("/openapi.json").json()["paths"].items() if "get" in methods]
     hooks = api.get("/v1/webhooks").json()["data"]
-    ids = {"job_id": job_id, "webhook_id": hooks[0]["id"] if hooks else "-", "batch_id": "-", "name": "base"}
+    ids = {"job_id": job_id, "webhook_id": hooks[0]["id"] if hooks else "-", "name": "base"}
+    ids |= dict.fromkeys(["batch_id", "speaker_id", "watch_id"], "-")
     replies = [api.get(path.format(**ids)).text for path in paths if not path.endswith(("/events", "/audio"))]
     replies += [text_of(api.get(f"/v1/jobs/{job_id}/transcript?format={name}").content) for name in FORMATS]
     replies += [api.get("/v1/search", params={"q": q}).text for q in ("garcia", "reset", "number")]

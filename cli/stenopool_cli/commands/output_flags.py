@@ -24,9 +24,7 @@ Formats = Annotated[
 ]
 # The value is text, because a Path would drop the trailing slash that marks a folder.
 Output = Annotated[str | None, typer.Option("--output-dir", "-o", metavar="PATH", help=_OUTPUT_HELP)]
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Also replace files that were changed, or that others wrote.")
-]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace changed and foreign files too.")]
 
 
 def format_name(choice: StrEnum) -> str:

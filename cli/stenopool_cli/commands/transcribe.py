@@ -36,10 +36,8 @@ def transcribe(
     output_dir: Output = None,
     formats: Formats = None,
     overwrite: Overwrite = False,
-    live: Annotated[bool, typer.Option("--live", help="Print segments as they come.")] = False,
-    watching: Annotated[
-        bool, typer.Option("--watch", help="Go on, and take each file of the folders once it is whole.")
-    ] = False,
+    live: Annotated[bool, typer.Option("--live", hidden=True, help="Print segments as they come.")] = False,
+    watching: Annotated[bool, typer.Option("--watch", help="Go on, and take files as they arrive.")] = False,
     settle: Annotated[
         float,
         typer.Option(min=0, hidden=True, help="With --watch, the seconds that a file must stay unchanged."),

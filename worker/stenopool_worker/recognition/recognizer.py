@@ -93,13 +93,16 @@ def _with_more_words(
 ) -> list[Interval]:
     """Return the stretches that give more words when they are heard alone. Most hold only a hesitation.
 
-    Hearing a few seconds again costs a fraction of what the whole window in parts does.
+    Hearing a few seconds again costs a fraction of what the whole window in parts does. A stretch that
+    fills most of its window would only be misheard in the same way, so it is returned without that test.
     """
     written = [word for phrase in result.phrases for word in phrase.words]
     excerpts = {}
     for stretch in surplus:
         if part_edges(request.window, WindowResult(), [stretch]):
             start, end = with_neighbours(heard.words, stretch)
+            if end - start > request.window.seconds / 2:
+                return surplus
             excerpt = request.window.part(samples(start), samples(end))
             count = sum(start <= (word.start + word.end) / 2 <= end for word in written)
             excerpts[replace(request, window=excerpt, previous_tokens=[])] = stretch, count
