@@ -79,6 +79,12 @@ def test_crosstalk_keeps_both_voices(local_server, tmp_path, right_gain, share):
     assert matches_text(heard[0], S.text) and matches_text(heard[1], T.text)
 
 
+def test_bleed_is_silenced_although_both_mostly_speak_at_once():
+    channels = bleeding(S, silence(1) + T.scaled(0.3), 0.03)
+    cleaned = without_bleed(np.stack([channel.audio for channel in channels]))
+    assert find_speech(cleaned[1])[0][0] > samples(1)
+
+
 def test_a_short_reply_under_bleed_is_kept():
     reply = silence(3) + T.between(0.3, 0.8).scaled(0.5)
     cleaned = without_bleed(np.stack([channel.audio for channel in bleeding(S, reply, 0.1)]))

@@ -144,14 +144,11 @@ def test_a_failed_alignment_keeps_the_text(local_server, monkeypatch):
 def test_a_stretch_that_gives_no_more_words_alone_does_not_split_its_window(
     local_server, inject_fault, monkeypatch
 ):
-    def third_word_after_a_pause(window, result):
-        word = next(word for word in result.words if word.text == " bridge")
-        return [(word.start, word.end)] if window.seconds > 15 else []
+    def word_after_a_pause(window, result):
+        return [(word.start, word.end) for word in result.words if word.text == " Small"]
 
     asked = inject_fault(lambda result, model: result, where=lambda *_: False)
-    monkeypatch.setattr(
-        "stenopool_worker.recognition.recognizer.find_surplus_speech", third_word_after_a_pause
-    )
+    monkeypatch.setattr("stenopool_worker.recognition.recognizer.find_surplus_speech", word_after_a_pause)
     assert matches_text(local_server.transcribe(SPEECH, language="en"), SPEECH.text)
     seconds = {seconds for seconds, _ in asked}
     assert len(seconds) == 2 and min(seconds) <= 2

@@ -90,5 +90,5 @@ def test_a_cache_that_cannot_be_written_gives_the_same_numbers(ours, base, windo
     for file in base.iterdir():
         if ".int8." not in file.name:
             shutil.copy(file, tmp_path)
-    monkeypatch.setattr("stenopool_worker.engines.whisper.decoder.save_file", refuse)
+    monkeypatch.setattr("stenopool_worker.engines.whisper.derived_graphs.save_file", refuse)
     assert generate(OnnxModel(tmp_path), windows[:1], QUICK) == generate(ours, windows[:1], QUICK)

@@ -5,7 +5,10 @@ from faster_whisper.feature_extractor import FeatureExtractor
 
 from rig import media
 from stenopool.pipeline.window import samples
+from stenopool_worker.engines.device import cpu_device
+from stenopool_worker.engines.interface import WindowAudio
 from stenopool_worker.engines.whisper.encoders import BuiltInEncoder, OnnxEncoder
+from stenopool_worker.engines.whisper.engine import WhisperEngine
 from stenopool_worker.engines.whisper.features import LogMelFeatures
 
 
@@ -30,3 +33,18 @@ def test_the_features_are_whispers_own(seconds):
     LogMelFeatures(128).write(audio, features := np.empty((128, 3000), np.float32))
     exact = FeatureExtractor(128)(np.pad(audio, (0, samples(30) - len(audio))), padding=0)
     assert np.abs(features - exact).max() < 1e-3
+
+
+def test_attending_to_keys_in_pairs_keeps_each_step_near_the_whole_encoders(base):
+    audio = media.decoded(media.SAMPLE)[: samples(29.5)]
+    (whole,), (pooled,) = OnnxEncoder(base)([audio]), OnnxEncoder(base, whole_layers=2)([audio])
+    assert 0.05 < np.linalg.norm(pooled - whole) / np.linalg.norm(whole) < 0.25
+
+
+@pytest.mark.parametrize(
+    ("name", "whole_layers"), [("base", 2), ("openai/whisper-base", 2), ("someone/whisper-base-tuned", None)]
+)
+def test_only_a_model_that_was_measured_attends_to_keys_in_pairs(base, name, whole_layers):
+    window = WindowAudio(media.decoded(media.SAMPLE)[: samples(3)], [])
+    WhisperEngine(name, base, cpu_device()).encode([window])
+    assert np.array_equal(window.encoding, OnnxEncoder(base, whole_layers)([window.audio])[0])

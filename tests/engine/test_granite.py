@@ -6,6 +6,12 @@ from rig import media
 from rig.local_server import codes, matches_text
 from rig.media import lines, silence
 from stenopool.models.families import GRANITE, family_of
+from stenopool.options import JobOptions
+from stenopool_worker.engines.conformer.engine import ConformerEngine
+from stenopool_worker.engines.conformer.network import Emission
+from stenopool_worker.engines.device import cpu_device
+from stenopool_worker.engines.granite.network import GraniteNetwork
+from stenopool_worker.engines.interface import TranscriptionRequest, WindowAudio
 
 SPEECH = lines(1, 4)
 
@@ -64,3 +70,13 @@ def test_a_vocabulary_mends_a_spelling_and_a_thousand_other_terms_change_nothing
 def test_a_fine_tune_is_known_by_its_configuration(granite, tmp_path):
     (tmp_path / "our-calls").symlink_to(granite)
     assert family_of(str(tmp_path / "our-calls")) is GRANITE
+
+
+@pytest.mark.parametrize(("stops", "written"), [(2, " yes."), (3, " yes...")])
+def test_a_mark_at_each_end_of_a_pause_is_written_once_and_an_ellipsis_stays(granite, stops, written):
+    network = GraniteNetwork(granite, "cpu")
+    tokens = map(network.table.texts.index, [" yes", *"." * stops])
+    network.decode = lambda *_: [[Emission(token, frame, 1, 0.0) for frame, token in enumerate(tokens)]]
+    engine = ConformerEngine("granite", GRANITE.capabilities_of("granite"), network, cpu_device())
+    request = TranscriptionRequest(WindowAudio(SPEECH.audio, []), JobOptions(), "en")
+    assert [word.text for word in engine.transcribe([request])[0].words] == [written]

@@ -52,7 +52,7 @@ def transcribe(
     _: HelpAll = False,
     **flags: Any,
 ) -> None:
-    """Transcribe recordings. Run it again to go on after an interruption, or to do only what is new.
+    """Transcribe recordings. A second run resumes, and does only what is new.
 
     Without -f it prints text, and a folder gets text and json. --help-all lists every option.
     """

@@ -59,7 +59,7 @@ def _find_bleed(frames: Audio, energies: Audio, loudest: NDArray[np.intp], chann
         if is_sound.sum() < _FEWEST_FRAMES:
             continue
         shares = _unexplained_shares(frames[source, chosen], frames[channel, chosen], is_sound)
-        usual = float(np.median((shares[is_sound] - noise / 2 / own[chosen][is_sound]).clip(0)))
+        usual = _usual_share((shares[is_sound] - noise / 2 / own[chosen][is_sound]).clip(0))
         if usual < _MAX_USUAL_RESIDUAL:
             residual[chosen] *= shares
             explained = own[chosen] * (1 - shares).clip(0)
@@ -68,6 +68,16 @@ def _find_bleed(frames: Audio, energies: Audio, loudest: NDArray[np.intp], chann
     allowed = _around(allowed, 3).max(axis=1)
     has_own_voice = residual > allowed + noise
     return np.asarray((allowed > 0) & ~_around(has_own_voice, 2).any(axis=1))
+
+
+def _usual_share(shares: Audio) -> float:
+    """Return the share of a frame of bleed that the filter leaves unexplained.
+
+    Where two people mostly speak at once, the median frame has both. The few that are all but fully explained
+    then show the bleed.
+    """
+    median, among_best = float(np.median(shares)), float(np.sort(shares)[_FEWEST_FRAMES - 1])
+    return among_best if median >= _MAX_USUAL_RESIDUAL and among_best < _OWN_VOICE_SHARES[0] else median
 
 
 def _unexplained_shares(source: Audio, target: Audio, is_sound: NDArray[np.bool_]) -> Audio:

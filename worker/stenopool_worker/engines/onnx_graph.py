@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import DTypeLike, NDArray
-from onnx.helper import np_dtype_to_tensor_dtype
+from onnx.helper import np_dtype_to_tensor_dtype, tensor_dtype_to_np_dtype
 
 from stenopool_worker.engines.tensors import Weights
 
@@ -40,6 +40,17 @@ def _quantised(plain: NDArray[np.floating]) -> tuple[NDArray[np.int8], NDArray[n
 
 def _value_info(name: str, dtype: DTypeLike, shape: Sequence[int | None]) -> onnx.ValueInfoProto:
     return onnx.helper.make_tensor_value_info(name, np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
+
+
+def types_of(values: Iterable[onnx.ValueInfoProto]) -> dict[str, TensorType]:
+    """Return the types of a saved graph's inputs or outputs, by their names."""
+    return {
+        name: (
+            tensor_dtype_to_np_dtype(tensor.elem_type),
+            [size.dim_value or None for size in tensor.shape.dim],
+        )
+        for name, tensor in ((value.name, value.type.tensor_type) for value in values)
+    }
 
 
 class GraphBuilder:

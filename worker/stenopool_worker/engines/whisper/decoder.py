@@ -1,7 +1,6 @@
 """This module steps Whisper's ONNX decoder through the beams of several windows at once."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stenopool.errors import StenopoolError
-from stenopool.files import save_file
 from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.spectrogram import Floats
+from stenopool_worker.engines.whisper.derived_graphs import derived_graph
 from stenopool_worker.engines.whisper.model import SLICES
 
 MEMORY_FILE, STEP_FILE = "decoder_memory.onnx", "decoder_step.onnx"
@@ -61,17 +59,15 @@ class Decoder:
 
 
 def _in_int8(path: Path) -> bytes:
-    """Return the graph with keys and values in int8. A cache that can be written keeps it."""
-    if (kept := path.with_suffix(".int8.onnx")).exists():
-        return kept.read_bytes()
-    from stenopool_worker.engines.whisper import int8_memory  # onnx takes half a second to import.
+    """Return the graph with keys and values in int8."""
 
-    graph = (
-        int8_memory.step_graph(path, KEY_AXES) if path.name == STEP_FILE else int8_memory.memory_graph(path)
-    )
-    with suppress(StenopoolError):
-        save_file(kept, [graph])
-    return graph
+    def build() -> bytes:
+        from stenopool_worker.engines.whisper import int8_memory  # onnx takes half a second to import.
+
+        is_step = path.name == STEP_FILE
+        return int8_memory.step_graph(path, KEY_AXES) if is_step else int8_memory.memory_graph(path)
+
+    return derived_graph(path.with_suffix(".int8.onnx"), build)
 
 
 class DecoderState:

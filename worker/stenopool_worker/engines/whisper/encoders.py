@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.onnx_session import open_session
+from stenopool_worker.engines.whisper.derived_graphs import derived_graph
 from stenopool_worker.engines.whisper.features import LogMelFeatures
 from stenopool_worker.stages import timed
 
@@ -57,14 +58,26 @@ class BuiltInEncoder(_CpuEncoder):
 
 
 class OnnxEncoder(_CpuEncoder):
-    def __init__(self, folder: Path) -> None:
-        self._session = open_session(folder / GRAPH_FILE)
+    def __init__(self, folder: Path, whole_layers: int | None = None) -> None:
+        """With `whole_layers`, the layers after so many attend to their keys in pairs."""
+        path = folder / GRAPH_FILE
+        graph = path if whole_layers is None else _pooled(path, whole_layers)
+        self._session = open_session(graph, weights_folder=folder)
         super().__init__(mel_bins=self._session.get_inputs()[0].shape[1])
 
     def __call__(self, windows: Sequence[Audio]) -> list[NDArray[np.floating]]:
         # Windows are encoded one at a time, so that a window's numbers do not depend on its batch.
         inputs = ({"features": window[None]} | _thinned(window) for window in map(self._features, windows))
         return [self._session.run(None, given)[0][0] for given in inputs]
+
+
+def _pooled(path: Path, whole_layers: int) -> bytes:
+    def build() -> bytes:
+        from stenopool_worker.engines.whisper.pooled_attention import pooled_graph  # onnx is slow to import.
+
+        return pooled_graph(path, whole_layers)
+
+    return derived_graph(path.with_suffix(f".pooled-after-{whole_layers}.onnx"), build)
 
 
 def _thinned(window: NDArray[np.float32]) -> dict[str, NDArray[np.int64]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stenopool.errors import StenopoolError
-from stenopool.models.families import capabilities_of
+from stenopool.models.families import capabilities_of, expand_short_name
 from stenopool.options import JobOptions
 from stenopool_worker.audio.samples import Interval
 from stenopool_worker.engines.cache import WEIGHT_FILES, CheckpointFormat, ModelCache
@@ -24,6 +24,9 @@ from stenopool_worker.engines.whisper.results import timed_results
 from stenopool_worker.engines.whisper.search import best_hypotheses
 
 _SMALL_FILES = ("*.json", "merges.txt", "vocabulary.txt")
+# Base was measured to lose nothing when its encoder's later layers attend to their keys in pairs, and small
+# to lose words. Any model that is not listed, such as a fine-tune, attends to every key.
+_WHOLE_LAYERS = {"openai/whisper-base": 2}
 
 
 class WhisperEngine:
@@ -31,7 +34,10 @@ class WhisperEngine:
         self.device, self.replicas, self.threads = device.kind, device.replicas, device.threads
         self._name, self._folder = name, folder
         has_graphs = not device.card and (folder / STEP_FILE).exists()
-        self._model: Model = OnnxModel(folder) if has_graphs else CTranslate2Model(folder, device)
+        whole_layers = _WHOLE_LAYERS.get(expand_short_name(name))
+        self._model: Model = (
+            OnnxModel(folder, whole_layers) if has_graphs else CTranslate2Model(folder, device)
+        )
         self.inference_batch_size = device.inference_batch_size(device.replicas * _window_bytes(folder))
         # The tokenizer may show that the model can do less than its name suggests.
         named = capabilities_of(name)

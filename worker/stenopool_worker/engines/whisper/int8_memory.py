@@ -1,7 +1,6 @@
 """This module turns the decoder's graphs into ones that keep cross-attention's keys and values in int8.
 
-For each token the decoder reads all of them, and waits on memory for that. The graphs are made from the
-converted ones, so that no model cache has to be converted again.
+For each token the decoder reads all of them, and waits on memory for that.
 """
 
 from collections.abc import Iterable
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from stenopool_worker.engines.onnx_graph import LARGEST_WEIGHT, GraphBuilder, TensorType
+from stenopool_worker.engines.onnx_graph import LARGEST_WEIGHT, GraphBuilder, TensorType, types_of
 
 _FLOATS: TensorType = np.float32, [None] * 5
 _BYTES: TensorType = np.int8, [None] * 5
@@ -20,23 +19,31 @@ _TINY, _MIDDLE = np.array(1e-9, np.float32), 128
 def memory_graph(path: Path) -> bytes:
     """Return the graph that turns one window's encoding into the parts of each layer's memory."""
     graph, outputs = _Graph(), dict[str, TensorType]()
-    made = graph.include(path, encodings="encodings")
+    # Reducing and transposing are slow in five dimensions, so the heads are parted only after rounding.
+    made = graph.include(
+        path, lambda node: node.input[0] if node.op_type == "Transpose" else None, encodings="encodings"
+    )
     for keys, values in zip(made[::2], made[1::2], strict=True):
         # A softmax does not notice the keys' mean. That of the values is added back, and so also stands
         # for the many values whose shares are too small to survive rounding.
-        whole_keys, key_scales, _ = graph.centred_bytes(keys, axis=4)
+        heads = graph.size(keys, 3)
+        whole_keys, key_scales, _ = graph.centred_bytes(keys)
+        whole_keys = graph.by_head(graph.transpose(whole_keys, 1, 0), heads, -1, graph.size(keys, 1))
         sums = graph.add("ReduceSum", graph.cast(whole_keys, np.float32), np.array([3]))
         offsets = graph.add("Mul", sums, np.array(_MIDDLE, np.float32))
-        whole_values, *others = graph.centred_bytes(values, axis=3)
-        outputs |= {whole_keys: _BYTES, graph.transpose(key_scales, 0, 1, 2, 4, 3): _FLOATS, offsets: _FLOATS}
-        outputs |= {whole_values: _BYTES, **dict.fromkeys(others, _FLOATS)}
+        whole_values, *others = graph.centred_bytes(values)
+        whole_values = graph.transpose(
+            graph.add("Reshape", whole_values, graph.add("Shape", values)), 0, 3, 2, 1, 4
+        )
+        outputs |= {whole_keys: _BYTES, graph.by_head(key_scales, heads, 1, -1): _FLOATS, offsets: _FLOATS}
+        outputs |= {whole_values: _BYTES} | {graph.by_head(each, heads, 1, -1): _FLOATS for each in others}
     return graph.serialized({"encodings": (np.float32, [1, None, None])}, outputs)
 
 
 def step_graph(path: Path, part_names: Iterable[str]) -> bytes:
     """Return the graph of one step, which takes the parts of the memory as `keys0`, `values0` and so on."""
     graph, saved = _Graph(), onnx.load(path, load_external_data=False).graph
-    inputs = {given.name: _type_of(given) for given in saved.input}
+    inputs = types_of(saved.input)
     memory = [name for name in inputs if name.startswith("memory")]
 
     def in_int8(node: onnx.NodeProto) -> str | None:
@@ -52,24 +59,23 @@ def step_graph(path: Path, part_names: Iterable[str]) -> bytes:
         for part in part_names
     }
     kept = {name: kind for name, kind in inputs.items() if name not in memory}
-    return graph.serialized(kept | parts, dict(zip(outputs, map(_type_of, saved.output), strict=True)))
-
-
-def _type_of(value: onnx.ValueInfoProto) -> TensorType:
-    tensor = value.type.tensor_type
-    shape = [size.dim_value or None for size in tensor.shape.dim]
-    return onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape
+    return graph.serialized(kept | parts, dict(zip(outputs, types_of(saved.output).values(), strict=True)))
 
 
 class _Graph(GraphBuilder):
     """Only a product of one unsigned row with no zero point reads its matrix without copying it first."""
 
-    def centred_bytes(self, x: str, axis: int) -> tuple[str, str, str]:
-        """Return the rounded differences from the mean along an axis, with their scales and that mean."""
-        mean = self.add("ReduceMean", x, np.array([axis]))
-        centred = self.add("Sub", x, mean)
-        scales = self._scale(self.add("Abs", centred), axis, LARGEST_WEIGHT)
+    def centred_bytes(self, x: str) -> tuple[str, str, str]:
+        """Return each step's rounded differences from the mean, with the columns' scales and that mean."""
+        rows = self.add("Flatten", x, axis=2)
+        mean = self.add("ReduceMean", rows, np.array([0]))
+        centred = self.add("Sub", rows, mean)
+        scales = self._scale(self.add("Abs", centred), 0, LARGEST_WEIGHT)
         return self._rounded(centred, scales, np.array(0, np.int8)), scales, mean
+
+    def by_head(self, x: str, heads: str, *last: int | str) -> str:
+        sizes = (size if isinstance(size, str) else np.array([size]) for size in (1, heads, 1, *last))
+        return self.add("Reshape", x, self.add("Concat", *sizes, axis=0))
 
     def scores(self, query: str, layer: int) -> str:
         scaled = self.add("Mul", query, f"key_scales{layer}")

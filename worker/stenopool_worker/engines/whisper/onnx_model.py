@@ -26,8 +26,8 @@ _FEWEST_MULTILINGUAL_TOKENS = 51_865
 class OnnxModel:
     is_on_card = False
 
-    def __init__(self, folder: Path) -> None:
-        self._encoder, self._decoder = OnnxEncoder(folder), Decoder(folder)
+    def __init__(self, folder: Path, whole_layers: int | None = None) -> None:
+        self._encoder, self._decoder = OnnxEncoder(folder, whole_layers), Decoder(folder)
         is_multilingual = self._decoder.vocabulary_size >= _FEWEST_MULTILINGUAL_TOKENS
         self.tokenizer = WhisperTokenizer(folder, is_multilingual)
 
