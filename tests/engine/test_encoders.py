@@ -37,12 +37,12 @@ def test_the_features_are_whispers_own(seconds):
 
 def test_attending_to_keys_in_pairs_keeps_each_step_near_the_whole_encoders(base):
     audio = media.decoded(media.SAMPLE)[: samples(29.5)]
-    (whole,), (pooled,) = OnnxEncoder(base)([audio]), OnnxEncoder(base, whole_layers=2)([audio])
+    (whole,), (pooled,) = OnnxEncoder(base)([audio]), OnnxEncoder(base, whole_layers=1)([audio])
     assert 0.05 < np.linalg.norm(pooled - whole) / np.linalg.norm(whole) < 0.25
 
 
 @pytest.mark.parametrize(
-    ("name", "whole_layers"), [("base", 2), ("openai/whisper-base", 2), ("someone/whisper-base-tuned", None)]
+    ("name", "whole_layers"), [("base", 1), ("openai/whisper-base", 1), ("someone/whisper-base-tuned", None)]
 )
 def test_only_a_model_that_was_measured_attends_to_keys_in_pairs(base, name, whole_layers):
     window = WindowAudio(media.decoded(media.SAMPLE)[: samples(3)], [])

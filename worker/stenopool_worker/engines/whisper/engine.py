@@ -24,9 +24,9 @@ from stenopool_worker.engines.whisper.results import timed_results
 from stenopool_worker.engines.whisper.search import best_hypotheses
 
 _SMALL_FILES = ("*.json", "merges.txt", "vocabulary.txt")
-# Base was measured to lose nothing when its encoder's later layers attend to their keys in pairs, and small
+# Base was measured to lose little when its later encoder layers attend to their keys in pairs, and small
 # to lose words. Any model that is not listed, such as a fine-tune, attends to every key.
-_WHOLE_LAYERS = {"openai/whisper-base": 2}
+_WHOLE_LAYERS = {"openai/whisper-base": 1}
 
 
 class WhisperEngine:
