@@ -53,11 +53,12 @@ def run(
 ) -> Run:
     """Run a contender, which may name a model of its own, as in `default:large-v3-turbo`.
 
-    All read the same converted weights. Start-up and model load are in the time. With no model, the product
-    and its last release each use their default.
+    All read the same converted weights. Start-up and model load are in the time. With no model or `auto`,
+    the product and its last release each use their default.
     """
     contender, _, own_model = contender.partition(":")
-    weights = (model := own_model or model) and fetch_model(read_settings(), model)
+    model = None if (named := own_model or model) == "auto" else named
+    weights = model and fetch_model(read_settings(), model)
     if contender in (PRODUCT, RELEASE):
         command = ["stenopool_cli", "transcribe", "--format", "json", *flags]
         command += ["--model", model] if model else []
