@@ -71,7 +71,9 @@ class Workload:
         if not self.client.poll():
             return False
         ((taken,),) = self._fleet.query(f"SELECT count(*) {_WATCHED} AND finished_at IS NOT NULL")
-        ((waiting,),) = self._fleet.query("SELECT count(*) FROM steps WHERE kind ^@ 'insights'")
+        ((waiting,),) = self._fleet.query(
+            "SELECT count(*) FROM steps WHERE kind ^@ 'insights' AND state != 'done'"
+        )
         return taken >= len(self.watched or ()) and not waiting
 
     def omissions(self) -> Counter[str]:
