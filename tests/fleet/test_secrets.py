@@ -17,7 +17,7 @@ from rig.written import whole_database
 from stenopool import Client
 from stenopool.formats import FORMATS
 from stenopool.ledger import Ledger
-from stenopool.pipeline.window import samples
+from stenopool.pipeline.window import PEAKS_PER_SECOND, samples
 from stenopool.settings import Settings
 from stenopool_worker.audio.samples import from_pcm
 
@@ -86,6 +86,7 @@ def test_no_secret_is_anywhere_through_a_kill_and_a_cancel(
         assert "[NAME]" in seen[-1] and all(
             f"[{k}]" in transcript.text for k in ("NAME", "PHONE", "REDACTED")
         )
+        eventually(lambda: api.get(f"/v1/jobs/{job_id}/peaks").status_code == 200)
         eventually(lambda: len(web_server.received["/hook"]) == 2)
         seen += [whole_database(ledger.database), str(web_server.received)]
 
@@ -94,6 +95,7 @@ def test_no_secret_is_anywhere_through_a_kill_and_a_cancel(
         for its_bucket in (bucket, fleet.storage)
         for key in s3.keys(its_bucket)
     }
+    (waveform,) = (objects.pop(key) for key in list(objects) if "/peaks-" in key)
     seen += [content.decode() for key, content in objects.items() if not key.endswith(("wav", "/audio"))]
     seen += [process.log for process in (api.process, *fleet.workers)]
     seen += [str(fleet.redis.client.dump(key)) for key in fleet.redis.client.keys()]  # noqa: SIM118
@@ -102,7 +104,9 @@ def test_no_secret_is_anywhere_through_a_kill_and_a_cancel(
     spelled = Tokenizer.from_str(engine.tokenizer_definition()).decode(tokens)
     assert "phone number" in spelled and not SECRET.search(spelled)
 
-    assert all("/uploads/redacted/" in key for key in s3.keys(fleet.storage))
+    assert all("/uploads/redacted/" in key or "/peaks-" in key for key in s3.keys(fleet.storage))
+    middles = (round((span.start + span.end) / 2 * PEAKS_PER_SECOND) for span in transcript.redactions)
+    assert any(waveform) and not any(waveform[middle] for middle in middles)
     own = [content for key, content in objects.items() if job_id in key and key.endswith(("wav", "/audio"))]
     assert len(own) == 2 and all(audio.endswith(content) for content in own)
     heard = from_pcm(min(own, key=len))
