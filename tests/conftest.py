@@ -37,6 +37,8 @@ _SLOW_FIXTURES = {
     "tiny_en",
     "parakeet",
     "granite",
+    "local_server",
+    "parakeet_server",
     "speaker_models",
     "entity_tagger",
     "checkpoint",
@@ -46,17 +48,30 @@ _SLOW_FIXTURES = {
     "provider",
 }
 _SLOW_FOLDERS = {"cli", "dashboard", "deploy", "fleet", "watches"}
+# These start other processes, or try many cases.
+_SLOW_FILES = {
+    "api/test_tenants.py",
+    "audio/test_containers.py",
+    "delivery/test_isolation.py",
+    "edits/test_log.py",
+    "edits/test_timeline.py",
+    "engine/test_cache.py",
+    "redaction/test_sequences.py",
+    "search/test_search.py",
+    "speakers/test_clustering.py",
+}
 # These have the files that take longest, which must not come last and leave a core idle.
 _FIRST_FOLDERS = {"compatibility", "fleet"}
 
 
 def pytest_collection_modifyitems(items):
-    """Mark the tests that need a server, a model or another process, for `make test-quick` to leave out."""
+    """Mark the tests that need a server, a model or much time, for `make test-quick` to leave out."""
     items.sort(key=lambda item: item.path.parent.name not in _FIRST_FOLDERS)
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         needs = {*item.fixturenames, *(value for value in parameters if isinstance(value, str))}
-        if needs & _SLOW_FIXTURES or item.path.parent.name in _SLOW_FOLDERS:
+        folder = item.path.parent.name
+        if needs & _SLOW_FIXTURES or folder in _SLOW_FOLDERS or f"{folder}/{item.path.name}" in _SLOW_FILES:
             item.add_marker("slow")
 
 
