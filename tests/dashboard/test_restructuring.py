@@ -74,6 +74,7 @@ def test_restoring_does_not_drop_what_another_tab_has_saved_since(page, fleet, j
     press(page, "History")
     expect(page.get_by_role("dialog")).to_be_visible()
     replace(1, "boats", "ships")
+    expect(word(page, "ships")).to_be_visible()  # The page knows of it, but the open dialog does not list it.
     press(page, "Restore revision 0")
     expect(page.locator(".refusals")).to_contain_text("that would be lost")
     assert "ships" in " ".join(texts(fleet, job))

@@ -54,11 +54,13 @@ def test_a_read_only_key_is_offered_no_change_on_any_page(page, keyed_fleet):
     expect(page.locator("#account")).to_contain_text("read-only")
     for place in ("", "jobs", "batches", f"batches/{batch}", f"jobs/{failed}", "watches", "voices", "submit"):
         page.goto(f"{keyed_fleet.api.url}/#/{place}")
+        page.reload()  # Otherwise the last page's card could be taken for this one's.
         expect(page.locator("main :is(.card, .empty):visible").first).to_be_visible()
         offered = " ".join(page.locator("button:visible, a:visible").all_text_contents())
         assert not [
             act for act in ("Submit", "Retry", "Cancel ", "Delete", "Enrol", "Watch a") if act in offered
         ]
+    expect(page.locator("main")).to_contain_text("may read and listen here, but not submit")
 
 
 def test_a_person_signs_in_at_the_provider_hears_their_teams_job_and_signs_out(browser, new_fleet, tmp_path):
