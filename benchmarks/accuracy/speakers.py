@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -146,7 +147,8 @@ def speed(model: str, scratch: Path) -> None:
 def memory(model: str, scratch: Path) -> None:
     """Run all the steps in one process. Its engine is scripted, so that no large model hides a growth."""
     part, rows = scratch / "part.mp3", []
-    with ProcessPoolExecutor(1) as pool:  # The panel's samples would count towards the peaks.
+    # The panel's samples would count towards the peaks. A fork would copy the locks of running threads.
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         count = pool.submit(_write_panel, part).result()
     for hours in (1, 10):
         file = media.joined(scratch / f"{hours}.mp3", *[part] * (hours * 3600 // _PANEL_SECONDS))
