@@ -22,17 +22,23 @@ _LAST_AXIS = np.array([-1])
 # An x86 CPU without VNNI sums two products in 16 bits, which larger weights would overflow.
 LARGEST_WEIGHT = 64
 _STEP, _ZERO = np.array(1 / 127, np.float32), np.array(128, np.uint8)  # The range -1 to 1 becomes a byte.
-# Hadamard's matrix of order 32, which spreads one column evenly over 32.
-_ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / np.sqrt(2)] * 5).astype(np.float32)
 _LARGEST_INLINE_BYTES = 2**16
 _ROWS_AT_ONCE = 4096
 
 
-def _quantised(plain: NDArray[np.floating]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def hadamard(order: int) -> NDArray[np.float32]:
+    """Return Hadamard's matrix, which spreads one column evenly over so many. The order is a power of 2."""
+    pair = np.array([[1, 1], [1, -1]]) / np.sqrt(2)
+    return np.asarray(reduce(np.kron, [pair] * (order.bit_length() - 1)), np.float32)
+
+
+def _quantised(
+    plain: NDArray[np.floating], rotation: NDArray[np.float32]
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     """Rotate and round a weight matrix in chunks of rows, since a vocabulary's matrix is large."""
     whole, scales = np.empty(plain.shape[::-1], np.int8), np.empty(len(plain), np.float32)
     for rows in (slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(plain), _ROWS_AT_ONCE)):
-        weight = (plain[rows].reshape(-1, len(_ROTATION)) @ _ROTATION).reshape(-1, plain.shape[1])
+        weight = (plain[rows].reshape(-1, len(rotation)) @ rotation).reshape(-1, plain.shape[1])
         scales[rows] = np.maximum(np.abs(weight).max(axis=1), 1e-12) / LARGEST_WEIGHT
         whole[:, rows] = np.rint(weight.T / scales[rows])
     return whole, scales
@@ -59,6 +65,8 @@ class GraphBuilder:
     Large constants go straight to a file beside the graph's, so a model of any size takes little memory.
     A graph with no path is only built in memory.
     """
+
+    rotation = hadamard(32)  # A smaller order is quicker, and spreads a layer's outliers less.
 
     def __init__(self, path: Path | None = None, prefix: str = "") -> None:
         self._path, self._name_prefix = path, prefix
@@ -153,7 +161,7 @@ class GraphBuilder:
         size = self.add("Max", largest, np.array([1e-6], np.float32))
         even, outputs = self.add("QuantizeLinear", self.add("Div", x, size), _STEP, _ZERO), []
         for plain, bias in layers:
-            whole, scales = _quantised(plain)
+            whole, scales = _quantised(plain, self.rotation)
             product = self.add("MatMulIntegerToFloat", even, whole, _STEP, scales, _ZERO, domain=FUSED)
             product = self.add("Mul", product, size)
             outputs.append(product if bias is None else self.add("Add", product, bias))
@@ -165,14 +173,14 @@ class GraphBuilder:
         The product then scales and adds its bias itself, which saves two passes over each output.
         """
         whole_x, scale, zero = self.add_with_outputs(3, "DynamicQuantizeLinear", self._rotated(x))
-        products = ((*_quantised(plain), "" if bias is None else bias) for plain, bias in layers)
+        products = ((*_quantised(w, self.rotation), "" if bias is None else bias) for w, bias in layers)
         return [
             self.add("MatMulIntegerToFloat", whole_x, whole, scale, scales, zero, "", bias, domain=FUSED)
             for whole, scales, bias in products
         ]
 
     def _rotated(self, x: str) -> str:
-        groups = self.add("MatMul", self.reshape(x, -1, len(_ROTATION)), _ROTATION)
+        groups = self.add("MatMul", self.reshape(x, -1, len(self.rotation)), self.rotation)
         return self.add("Reshape", groups, self.add("Shape", x))
 
     def save(self, inputs: Tensors, outputs: Tensors) -> None:

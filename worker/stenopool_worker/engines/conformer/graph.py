@@ -15,8 +15,6 @@ _PADDING_PENALTY = 10_000  # This takes all attention from the padding, and stil
 
 
 class ConformerGraph(GraphBuilder):
-    has_even_norms = False  # Whether the rows that leave a layer norm can share one scale in int8.
-
     def __init__(self, weights: Weights, path: Path, half: bool) -> None:
         super().__init__(path)
         self.weights, self.half, self.dtype = weights, half, np.float16 if half else np.float32
@@ -44,11 +42,13 @@ class ConformerGraph(GraphBuilder):
         projections = (self._affine(f"{layer}.self_attn.{part}_proj") for part in "qkv")
         return self._linear(self.norm(x, f"{layer}.norm_self_att"), projections, normed=True)
 
-    def position_scores(self, query: str, keys: str | NDArray[Any], heads: int, frames: str) -> str:
-        """Add the scores of all pairs of frames, from keys for the distances `frames - 1` to `-frames`."""
-        query = self.transpose(self.reshape(query, 0, 0, heads, -1), 0, 2, 1, 3)
-        scores, one = self.reshape(self.add("MatMul", query, keys), 0, 0, -1), np.array([1])
-        # The relative shift: rows that are read one element shorter have frames as columns, not distances.
+    def by_head(self, x: str, heads: int) -> str:
+        return self.transpose(self.reshape(x, 0, 0, heads, -1), 0, 2, 1, 3)
+
+    def relative_shift(self, by_distance: str, frames: str) -> str:
+        """Turn each frame's scores for the distances `frames - 1` to `-frames` into scores for the frames."""
+        scores, one = self.reshape(by_distance, 0, 0, -1), np.array([1])
+        # Rows that are read one element shorter have frames as columns, not distances.
         shifted = self.slice(scores, 2, self.add("Sub", frames, one), -1)
         rows = self.add("Reshape", shifted, self.add("Concat", np.array([0, 0]), frames, -one, axis=0))
         return self.slice(rows, 3, 0, frames)
@@ -92,5 +92,4 @@ class ConformerGraph(GraphBuilder):
     def _linear(self, x: str, layers: Iterable[Affine], *, normed: bool = False) -> list[str]:
         if self.half:
             return self.float_linear(x, layers, np.float16)
-        is_even = normed and self.has_even_norms
-        return self.int8_linear_of_even_rows(x, layers) if is_even else self.int8_linear(x, layers)
+        return self.int8_linear_of_even_rows(x, layers) if normed else self.int8_linear(x, layers)

@@ -62,8 +62,6 @@ def _htk_filters(bands: int) -> NDArray[np.floating]:
 
 
 class _Encoder(ConformerGraph):
-    has_even_norms = True
-
     def __init__(self, weights: Weights, config: dict[str, Any], path: Path, half: bool) -> None:
         super().__init__(weights, path, half)
         self._config, self._heads, self._block = config, config["num_attention_heads"], config["context_size"]
@@ -108,7 +106,8 @@ class _Encoder(ConformerGraph):
             self.weights[f"{layer}.self_attn.rel_pos_emb.weight"][distances].T
             / self._config["head_dim"] ** 0.5
         )
-        scores = self.position_scores(query, self.real(keys), self._heads, self.add("Identity", block))
+        by_distance = self.add("MatMul", self.by_head(query, self._heads), self.real(keys))
+        scores = self.relative_shift(by_distance, self.add("Identity", block))
         mask = self.reshape(self._mask(self.add("Add", frames, missing)), -1, 1, 1, self._block)
         attended = self.attend(
             query, key, value, self.add("Add", scores, self.padding_scores(mask)), self._heads

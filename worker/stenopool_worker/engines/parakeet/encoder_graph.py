@@ -8,7 +8,7 @@ import numpy as np
 
 from stenopool.pipeline.window import samples
 from stenopool_worker.engines.conformer.graph import ConformerGraph
-from stenopool_worker.engines.onnx_graph import TensorType
+from stenopool_worker.engines.onnx_graph import FUSED, LARGEST_WEIGHT, TensorType, hadamard
 from stenopool_worker.engines.progress import ProgressCallback
 from stenopool_worker.engines.spectrogram import HOP
 from stenopool_worker.engines.tensors import Weights
@@ -45,6 +45,8 @@ def write_encoder(
 
 
 class _Encoder(ConformerGraph):
+    rotation = hadamard(16)
+
     def __init__(self, weights: Weights, config: dict[str, Any], path: Path, half: bool) -> None:
         super().__init__(weights, path, half)
         self._mask = "mask"  # Each convolution that halves the frames also halves the mask.
@@ -76,19 +78,25 @@ class _Encoder(ConformerGraph):
             self.add("Add", query, self.real(self.weights[f"{name}.bias_{letter}"].ravel()))
             for letter in "uv"
         )
-        scores = self.position_scores(for_position, self._position_keys(name, frames), self._heads, frames)
+        scores = self.relative_shift(self._distance_scores(for_position, name, frames), frames)
         scores = self.add("Add", scores, self._padding_scores) if self.half else scores
         return self.linear(self.attend(for_content, key, value, scores, self._heads), f"{name}.o_proj")
 
-    def _position_keys(self, name: str, frames: str) -> str:
+    def _distance_scores(self, query: str, name: str, frames: str) -> str:
         """The distances' keys depend on no audio, so they are stored for the longest window and sliced."""
         projected = self.weights[f"{name}.relative_k_proj.weight"] @ self._positions.T
-        by_head, middle = (
-            projected.reshape(self._heads, -1, len(self._positions)),
-            np.array([self._max_frames]),
-        )
-        reach = self.add("Sub", middle, frames), self.add("Add", middle, frames)
-        return self.add("Slice", self.real(by_head / np.sqrt(by_head.shape[1])), *reach, np.array([2]))
+        keys, middle = projected.reshape(self._heads, -1, len(self._positions)), np.array([self._max_frames])
+        keys /= np.sqrt(keys.shape[1])
+        reach = self.add("Sub", middle, frames), self.add("Add", middle, frames), np.array([2])
+        if self.half:
+            own = self.add("Slice", self.real(keys), *reach)
+            return self.add("MatMul", self.by_head(query, self._heads), own)
+        keys -= keys.mean(axis=2, keepdims=True)  # A softmax does not notice the mean, and rounding would.
+        steps = np.abs(keys).max(axis=1, keepdims=True) / LARGEST_WEIGHT
+        whole, scales = (self.add("Slice", x, *reach) for x in (np.rint(keys / steps).astype(np.int8), steps))
+        rounded, scale, zero = self.add_with_outputs(3, "DynamicQuantizeLinear", query)
+        inputs = self.by_head(rounded, self._heads), whole, scale, scales, zero
+        return self.add("MatMulIntegerToFloat", *inputs, domain=FUSED)
 
     def _halve_mask(self) -> None:
         if self.half:
