@@ -27,6 +27,12 @@ def test_the_cpu_encoder_is_near_float32_as_ctranslate2s_own_int8_is(base, secon
     assert ours.shape == exact.shape and error(ours) < min(times_as_far * error(built_in), 0.3)
 
 
+def test_windows_that_are_spread_over_the_cores_get_the_encodings_that_each_gets_alone(base):
+    encoder, audio = OnnxEncoder(base), media.decoded(media.SAMPLE)
+    windows = [audio[: samples(seconds)] for seconds in (20, 1, 5)]  # The first one ends last.
+    assert np.array_equal(encoder(windows), [encoder([window])[0] for window in windows])
+
+
 @pytest.mark.parametrize("seconds", [0.01, 4, 29.5])
 def test_the_features_are_whispers_own(seconds):
     audio = media.decoded(media.SAMPLE)[samples(1) :][: samples(seconds)]

@@ -13,7 +13,7 @@ from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.conformer.checkpoint import read_token_table
 from stenopool_worker.engines.conformer.network import Emission
 from stenopool_worker.engines.conformer.padding import PaddedGraph
-from stenopool_worker.engines.device_errors import call_on_device
+from stenopool_worker.engines.encoder_threads import run_each
 from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.spectrogram import HOP, Floats
 
@@ -69,15 +69,15 @@ class GraniteNetwork:
         if self._on_card:
             found = self._on_card(outputs, windows, penalties, rows)
             return [[output[:count] for output in own] for own, count in zip(found, counts, strict=True)]
-        results = []
-        for number, (audio, count) in enumerate(zip(windows, counts, strict=True)):
-            inputs = {
+        inputs = (
+            {
                 "samples": np.pad(audio, (0, count * self._frame - len(audio)))[None],
                 "lengths": np.array([count * self._frame]),
                 "penalties": penalties[number][None] if penalties else np.zeros((1, 1), np.float32),
             }
-            results.append([output[0] for output in call_on_device(self._session.run, outputs, inputs)])
-        return results
+            for number, (audio, count) in enumerate(zip(windows, counts, strict=True))
+        )
+        return run_each(self._session, inputs, outputs)
 
     def _emissions(self, tokens: NDArray[np.int64], log_probs: Floats) -> list[Emission]:
         starts = np.flatnonzero(np.diff(tokens, prepend=-1))

@@ -12,7 +12,7 @@ from stenopool_worker.audio.samples import Audio
 from stenopool_worker.engines.conformer.checkpoint import read_token_table
 from stenopool_worker.engines.conformer.network import Emission
 from stenopool_worker.engines.conformer.padding import PaddedGraph
-from stenopool_worker.engines.device_errors import call_on_device
+from stenopool_worker.engines.encoder_threads import run_each
 from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.parakeet.features import MelFeatures
 from stenopool_worker.engines.parakeet.files import ENCODER_FILES, JOINT_FILE, PREDICTOR_FILE
@@ -64,17 +64,16 @@ class ParakeetNetwork:
 
     def encode(self, windows: Sequence[Audio], rows: int) -> list[Floats]:
         if not self.decodes_in_graph:
-            return list(map(self._encode_alone, windows))
+            return [frames for (frames,) in run_each(self._encoder, map(self._encoder_inputs, windows))]
         return [
             frames[:count]
             for frames, count in self._on_card([self._frames, self._frame_count], windows, [], rows)
         ]
 
-    def _encode_alone(self, audio: Audio) -> Floats:
-        """Encode a window at its own length, so that a short one costs little."""
+    def _encoder_inputs(self, audio: Audio) -> dict[str, Floats]:
+        """A window is encoded at its own length, so that a short one costs little."""
         with timed("features"):
-            features = self._features(audio)
-        return np.asarray(call_on_device(self._encoder.run, None, {"features": features[None, None]})[0][0])
+            return {"features": self._features(audio)[None, None]}
 
     def for_search(self, frames: Floats) -> Floats:
         return frames

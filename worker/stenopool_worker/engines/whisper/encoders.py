@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stenopool_worker.audio.samples import Audio
+from stenopool_worker.engines.encoder_threads import run_each
 from stenopool_worker.engines.onnx_session import open_session
 from stenopool_worker.engines.whisper.derived_graphs import derived_graph
 from stenopool_worker.engines.whisper.features import LogMelFeatures
@@ -66,9 +67,8 @@ class OnnxEncoder(_CpuEncoder):
         super().__init__(mel_bins=self._session.get_inputs()[0].shape[1])
 
     def __call__(self, windows: Sequence[Audio]) -> list[NDArray[np.floating]]:
-        # Windows are encoded one at a time, so that a window's numbers do not depend on its batch.
         inputs = ({"features": window[None]} | _thinned(window) for window in map(self._features, windows))
-        return [self._session.run(None, given)[0][0] for given in inputs]
+        return [encoding for (encoding,) in run_each(self._session, inputs)]
 
 
 def _pooled(path: Path, whole_layers: int) -> bytes:

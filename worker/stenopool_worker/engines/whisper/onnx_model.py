@@ -8,7 +8,6 @@ from typing import cast
 import numpy as np
 
 from stenopool.options import Decoding
-from stenopool_worker.engines.device_errors import call_on_device
 from stenopool_worker.engines.interface import WindowAudio
 from stenopool_worker.engines.spectrogram import Floats
 from stenopool_worker.engines.whisper.attention_alignment import token_starts
@@ -32,10 +31,10 @@ class OnnxModel:
         self.tokenizer = WhisperTokenizer(folder, is_multilingual)
 
     def encode(self, windows: Sequence[WindowAudio]) -> None:
-        for window in windows:
-            if window.encoding is None:
-                with timed("encode"):
-                    (window.encoding,) = call_on_device(self._encoder, [window.audio])
+        new = [window for window in dict.fromkeys(windows) if window.encoding is None]
+        with timed("encode"):
+            for window, encoding in zip(new, self._encoder([window.audio for window in new]), strict=True):
+                window.encoding = encoding
 
     def languages(self, windows: Sequence[WindowAudio]) -> list[dict[str, float]]:
         return [self._languages([encoding])[0] for encoding in self._merged(windows, halved=True)]
