@@ -58,7 +58,8 @@ def _encoder_operations(files: Sequence[Path]) -> int:
     settings = read_settings()
     folder = fetch_model(settings, _MODEL)
     graph = onnx.load(folder / ENCODER_FILES["cpu"], load_external_data=False).graph
-    weights = sum(prod(each.dims) for each in graph.initializer if each.data_type == onnx.TensorProto.INT8)
+    tables = (each.dims for each in graph.initializer if each.data_type == onnx.TensorProto.INT8)
+    weights = sum(prod(dims) for dims in tables if len(dims) == 2)  # The others hold positions.
     frame = HOP * json.loads((folder / "config.json").read_bytes())["encoder_config"]["subsampling_factor"]
     windows = prepare_workload(files, settings.model_cache, sys.maxsize).windows
     return 2 * weights * sum(len(from_pcm(window.pcm)) // frame for window in windows)

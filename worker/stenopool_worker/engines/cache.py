@@ -31,7 +31,7 @@ class CheckpointFormat:
     file_patterns: Sequence[str]
     is_converted: Callable[[Path], bool]  # Users may bring a model that needs no conversion.
     convert: Callable[[Path, Path, ProgressCallback], None]  # The folders are source and target.
-    number: int = 1  # Raise this when `convert` changes. Entries with a lower number are converted again.
+    number: int = 1  # Raise this when the engine cannot use older entries. They are then converted again.
     guess_number: Callable[[Path], int] = lambda entry: 1  # Used for an entry that records no number.
     is_instant: bool = False  # The conversion is too quick to show its progress.
 
