@@ -127,7 +127,7 @@ def test_what_a_batch_did_with_a_model_on_offer_counts_as_done(base, new_fleet, 
     assert unchanged(model="base") == 0
     if has_expired:
         with closing(Ledger(Settings(database_url=fleet.settings["database_url"]))) as ledger:
-            assert ledger.jobs.delete_ended(timedelta(), 9)
+            eventually(lambda: ledger.jobs.delete_ended(timedelta(), 9))  # It skips a row that is locked.
     assert [unchanged(), unchanged(verbatim=True)] == [1, 0]
 
 

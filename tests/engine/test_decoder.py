@@ -8,6 +8,7 @@ import pytest
 from rig import media
 from stenopool.errors import StenopoolError
 from stenopool.options import Decoding, JobOptions
+from stenopool.pipeline.window import samples
 from stenopool_worker.engines.device import cpu_device
 from stenopool_worker.engines.interface import TranscriptionRequest, WindowAudio
 from stenopool_worker.engines.whisper.ctranslate2_model import CTranslate2Model
@@ -55,7 +56,10 @@ def test_timestamp_tokens_and_languages_are_ctranslate2s(ours, theirs, windows):
         model.tokenizer.timestamped_spans(generate(model, windows[2:], Search(), timestamps=True)[0].tokens)
         for model in (ours, theirs)
     )
-    assert len(own) > 1 and [span.end for span in own] == pytest.approx([span.end for span in other], abs=0.3)
+    # Whisper often rounds its last time to a whole second, and it is a toss-up whether past the audio's end.
+    length = len(windows[2].audio) / samples(1)
+    ends = [[min(span.end, length) for span in spans] for spans in (own, other)]
+    assert len(own) > 1 and ends[0] == pytest.approx(ends[1], abs=0.3)
     spanish = [WindowAudio(media.decoded(media.SPANISH_SAMPLE), [])]
     assert ours.languages(spanish)[0] == pytest.approx(theirs.languages(spanish)[0], abs=0.03)
 
