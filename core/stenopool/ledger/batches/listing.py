@@ -128,7 +128,8 @@ def _done_before(
     Return None instead while one of those jobs may yet fail, be cancelled or be deleted.
     """
     new = (job for found in page if not found.earlier_job for job in found.submissions)
-    wanted = [job.fingerprint for job in new if job.fingerprint]
+    # Many rows may name one object, and each lookup of its fingerprint passes over all of their jobs.
+    wanted = list({job.fingerprint for job in new if job.fingerprint})
     if not wanted:
         return {}
     lock_tenant(tx, batch.tenant)  # Two batches of one prefix may be listed at once.
