@@ -1,7 +1,9 @@
 """Whatever gives or changes content leaves an entry, and the entries hold no content."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
@@ -95,6 +97,13 @@ def test_polling_through_two_processes_makes_one_entry(new_client, manual_worker
     for client in [new_client(), new_client()] * 3:
         client.get(f"/v1/jobs/{job_id}/session")
     assert len(trail(client)) == 1
+
+
+def test_reads_at_the_same_moment_make_one_entry(ledger):
+    acts = [Act("ada", "sales", "audio.read", address=f"10.0.0.{number}") for number in range(20)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(partial(ledger.audit.record, folds=True), [act for act in acts for _ in range(4)]))
+    assert len(ledger.audit.page(AuditFilter(), 100).data) == len(acts)
 
 
 def test_a_refused_request_leaves_no_entry(client):

@@ -53,6 +53,10 @@ class Audit:
             if by_admin and owner is not None:  # A tenant sees what admins do with its work.
                 row["tenant"] = tx.sql.scalar(owner, {"id": act.subject}) or act.tenant
             recent = audit.c.time > tx.now - timedelta(seconds=FOLD_SECONDS)
+            if folds and not self._database.is_sqlite:  # A player asks for several ranges at once.
+                tx.sql.execute(
+                    sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(repr(row), 0)))
+                )
             if folds and tx.sql.scalar(sa.select(audit.c.id).filter_by(**row).where(recent).limit(1)):
                 return None
             return int(tx.sql.execute(_INSERT, row | {"time": tx.now}).scalar_one())
