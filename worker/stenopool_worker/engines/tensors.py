@@ -27,12 +27,15 @@ class CheckpointTensors(Weights):
         index = folder / "model.safetensors.index.json"
         shards = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else WEIGHT_FILES[:1]
         self._places: dict[str, tuple[Path, str]] = {}
+        self._shapes: dict[str, list[int]] = {}
         for shard in sorted(set(shards)):
             if not (folder / shard).exists():
                 raise StenopoolError("invalid_model", f"It has no {shard}. Save the model as safetensors.")
             with safe_open(folder / shard, "np") as file:
-                keys = file.keys()
-            self._places |= {key.removeprefix("model."): (folder / shard, key) for key in keys}
+                keys = {key.removeprefix("model."): key for key in file.keys()}  # noqa: SIM118
+                # CTranslate2 asks for the shapes of every pair of matrices, so they are read only once.
+                self._shapes |= {name: file.get_slice(key).get_shape() for name, key in keys.items()}
+            self._places |= {name: (folder / shard, key) for name, key in keys.items()}
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
         return self.read(name, np.float32)
@@ -41,9 +44,7 @@ class CheckpointTensors(Weights):
         return name in self._places
 
     def shape(self, name: str) -> list[int]:
-        path, key = self._places[name]
-        with safe_open(path, "np") as file:
-            return list(file.get_slice(key).get_shape())
+        return self._shapes[name]
 
     def read(self, name: str, dtype: type[Float]) -> NDArray[Float]:
         path, key = self._places[name]
