@@ -145,13 +145,13 @@ def test_any_inference_batch_runs_in_nine_shapes_with_each_window_once(lengths):
     runs = list(padded_shapes(lengths, 64))
     assert sorted(number for numbers, _ in runs for number in numbers) == list(range(len(lengths)))
     for numbers, shape in runs:
-        assert shape in product((1, 4, 16), PADDED_LENGTHS)
+        assert shape in product((1, 8, 32), PADDED_LENGTHS)
         assert len(numbers) <= shape[0] and max(lengths[number] for number in numbers) <= shape[1]
 
 
 def test_short_windows_run_together_apart_from_long_ones():
-    shapes = [shape for _, shape in padded_shapes([samples(29), samples(3)] * 16, 32)]
-    assert shapes == [(16, PADDED_LENGTHS[-1]), (16, PADDED_LENGTHS[0])]
+    shapes = [shape for _, shape in padded_shapes([samples(29), samples(3)] * 32, 64)]
+    assert shapes == [(32, PADDED_LENGTHS[-1]), (32, PADDED_LENGTHS[0])]
 
 
 def test_whispers_features_on_the_card_are_those_of_the_host(card):

@@ -107,6 +107,9 @@ class GraphBuilder:
         """Add a tensor whose one element is the size of `x` along an axis."""
         return self.add("Shape", x, start=axis, end=axis + 1)
 
+    def shape_of_constant(self, name: str) -> list[int]:
+        return list(next(constant for constant in self._constants if constant.name == name).dims)
+
     def is_before(self, size: str, lengths: str) -> str:
         """Add a mask shaped (rows, size), which is true within each row's length."""
         places = self.add("Range", np.array(0), self.add("Squeeze", size), np.array(1))

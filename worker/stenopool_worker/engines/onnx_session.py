@@ -9,13 +9,13 @@ from onnxruntime import OrtAllocatorType, OrtArenaCfg, OrtMemoryInfo, OrtMemType
 
 from stenopool_worker.engines.cuda.runtimes import GpuUnusable
 
-# By default cuDNN times every algorithm for each new shape, and the arena doubles whenever it grows.
-# TF32 would round the samples to ten bits, whose noise covers a spectrogram's quiet bands.
+_EFFICIENT_OR_PLAIN_ATTENTION = 2 | 16
 _CUDA_OPTIONS = {
-    "cudnn_conv_algo_search": "HEURISTIC",
-    "arena_extend_strategy": "kSameAsRequested",
-    "use_tf32": 0,
+    "arena_extend_strategy": "kSameAsRequested",  # By default the arena doubles whenever it grows.
+    "sdpa_kernel": _EFFICIENT_OR_PLAIN_ATTENTION,  # cuDNN's kernel builds a plan for each new shape.
+    "use_tf32": 0,  # TF32 would round the samples to ten bits, whose noise covers the quiet bands.
 }
+_ONLY_ERRORS = 3
 PROVIDERS = {"cpu": ("CPUExecutionProvider", {}), "cuda": ("CUDAExecutionProvider", _CUDA_OPTIONS)}
 
 # A memory pool never shrinks. The graphs take turns on the cores, so one shared pool needs the least memory.
@@ -29,6 +29,7 @@ def open_session(
     """Open a graph. Turn `pools_memory` off for small steps on every core, since the pool has one lock."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.log_severity_level = _ONLY_ERRORS  # On a GPU it would warn that shapes are computed on the CPU.
     options.enable_cpu_mem_arena = pools_memory
     options.add_session_config_entry("session.use_env_allocators", str(int(pools_memory and device == "cpu")))
     options.enable_mem_pattern = False  # Each shape of the input would add a block to the pool.

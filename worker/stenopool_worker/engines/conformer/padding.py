@@ -1,7 +1,7 @@
 """This module runs a graph on a GPU in a few fixed shapes.
 
-cuDNN builds its plans for each new shape, and ONNX Runtime's memory grows with each. With fixed shapes, of
-which the warm-up runs the largest, neither happens later.
+ONNX Runtime's memory grows with each new shape. With fixed shapes, of which the warm-up runs the largest,
+that does not happen later.
 """
 
 import threading
@@ -19,7 +19,7 @@ from stenopool_worker.engines.staging import staged
 
 # The shorter two fill one and two of Granite's blocks of attention. The last holds 30 s.
 PADDED_LENGTHS = (1024 * HOP, 2048 * HOP, 3008 * HOP)
-_MAX_ROWS = 16  # This many windows give each matrix product thousands of rows, which fills any card.
+_MAX_ROWS = 32  # A step of Parakeet's decoding takes about as long for this many windows as for one.
 
 
 class PaddedGraph:

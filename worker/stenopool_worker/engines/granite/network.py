@@ -34,10 +34,14 @@ class GraniteNetwork:
         self.table = read_token_table(folder, config["vocab_size"], config["pad_token_id"])
         self._frame = samples_in_a_frame(config["encoder_config"])
         self.frame_seconds = self._frame / SAMPLE_RATE
-        self._session, self._head = (
-            open_session(folder / GRAPH_FILES[device], device),
-            open_session(folder / HEAD_FILE),
-        )
+        graph: Path | bytes = folder / GRAPH_FILES[device]
+        if device == "cuda":
+            # onnx is slow to import.
+            from stenopool_worker.engines.conformer.card_builder import without_convolutions
+
+            graph = without_convolutions(folder / GRAPH_FILES[device])
+        self._session = open_session(graph, device, weights_folder=folder)
+        self._head = open_session(folder / HEAD_FILE)
         self._on_card = PaddedGraph(self._session, config["vocab_size"]) if device == "cuda" else None
         *self._best, self._frames = (output.name for output in self._session.get_outputs())
 

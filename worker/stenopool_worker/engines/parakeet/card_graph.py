@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from stenopool_worker.engines.conformer.card_builder import CardGraphBuilder
 from stenopool_worker.engines.onnx_graph import GraphBuilder, TensorType
 from stenopool_worker.engines.parakeet import features
 from stenopool_worker.engines.parakeet.files import ENCODER_FILES, GREEDY_STEP_FILE
@@ -23,11 +24,11 @@ def card_graph(folder: Path, config: dict[str, Any]) -> bytes:
 
     Its last two outputs are the encoder's frames and their number, for a search on the CPU.
     """
-    graph, encoder = GraphBuilder(), config["encoder_config"]
+    graph, encoder = CardGraphBuilder(), config["encoder_config"]
     count = graph.add("Max", graph.add("Div", "lengths", np.array(HOP)), np.array(features.FEWEST_FRAMES))
     mel, mask = _features(graph, count, encoder["num_mel_bins"])
     mel, mask = (graph.add("Unsqueeze", x, np.array([1])) for x in (mel, graph.cast(mask, np.float16)))
-    (frames,) = graph.include(folder / ENCODER_FILES["cuda"], features=mel, mask=mask)
+    (frames,) = graph.include(folder / ENCODER_FILES["cuda"], graph.unrolled, features=mel, mask=mask)
     factor = np.array(encoder["subsampling_factor"])
     count = graph.add("Div", graph.add("Add", count, np.array(factor - 1)), factor)
     steps = [graph.transpose(column, 1, 0) for column in _greedy_loop(graph, folder, config, frames, count)]
