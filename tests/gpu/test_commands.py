@@ -14,6 +14,7 @@ from stenopool.errors import StenopoolError
 from stenopool_cli.benchmark.measure import advise, check_against_cpu
 from stenopool_cli.benchmark.trial import Trial
 from stenopool_cli.benchmark.workload import Workload
+from stenopool_cli.processes.child import start_child
 
 pytestmark = pytest.mark.slow
 
@@ -24,7 +25,8 @@ def clip(tmp_path):
 
 
 def cards_of(process):
-    return {child.environ()["CUDA_VISIBLE_DEVICES"]: child for child in process.children()}
+    workers = (child for child in process.children() if start_child.__module__ in child.cmdline())
+    return {child.environ()["CUDA_VISIBLE_DEVICES"]: child for child in workers}
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import numpy as np
 
 from stenopool.pipeline.block import ChannelCursor, Checkpoint
 from stenopool.pipeline.window import Window, samples
+from stenopool.segments import Notice
 from stenopool_worker.audio.bleed import without_bleed
 from stenopool_worker.audio.recording import RecordingDecoder
 from stenopool_worker.audio.samples import Audio, to_pcm
@@ -30,6 +31,8 @@ class DecodedBlock:
     pcm: list[bytes]
     checkpoint: Checkpoint
     last: bool
+    warnings: list[Notice]  # These are all of the recording's warnings so far.
+    expected_seconds: float
 
 
 class BlockReader:
@@ -81,7 +84,15 @@ class BlockReader:
         reached = Checkpoint(checkpoint.windows + len(found), known, cursors, *of_file)
         self._drop_before(self._first_needed(reached))
         windows = _with_next_starts([window for window, _ in found], min(cursor.start for cursor in cursors))
-        return DecodedBlock(windows, [pcm for _, pcm in found], reached, last=known < wanted)
+        so_far = self.decoder.warnings, self.decoder.expected_seconds()
+        return DecodedBlock(windows, [pcm for _, pcm in found], reached, known < wanted, *so_far)
+
+    def left_out_speech(self, report_progress: Callable[[], None]) -> list[Notice]:
+        return self.decoder.left_out_speech(report_progress)
+
+    def close(self) -> None:
+        self.decoder.close()
+        self._buffer.clear()
 
     def _decode(self, first: int, stop: int, report_progress: Callable[[], None]) -> None:
         while self._buffer_end < stop and (chunk := next(self._chunks, None)) is not None:

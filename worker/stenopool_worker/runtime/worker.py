@@ -98,7 +98,8 @@ class Worker:
             if not group.claims:
                 return False
             resources = self._settings, self._ledger, self._storage, engine, self._metrics
-            self._run(kind, StepContext(group.claims, *resources, group.report_progress, group.is_void))
+            signals, on_card = (group.report_progress, group.is_void), _is_on_card(self._engine)
+            self._run(kind, StepContext(group.claims, *resources, *signals, feeds_a_card=on_card))
             return not self.must_stop.is_set()
 
     def _run(self, kind: StepKind, context: StepContext) -> None:
@@ -236,11 +237,15 @@ class Worker:
         self.run_on_thread(repeat)
 
 
+def _is_on_card(engine: Engine | None) -> bool:
+    return engine is not None and engine.device == "cuda"
+
+
 def _thread_count(kind: StepKind, engine: Engine | None) -> int:
     if kind.threads is None:
         return engine.threads if engine else 0
     if kind.threads == "each core":
         return usable_cores()
-    if kind.makes == "windows" and engine and engine.device == "cuda":  # A card outruns several cores.
+    if kind.makes == "windows" and _is_on_card(engine):  # A card outruns several cores.
         return max(kind.threads, min(usable_cores() // 2, ROTATING_RECORDINGS))
     return kind.threads

@@ -51,6 +51,7 @@ class StepContext:
     engine_metrics: EngineMetrics | None
     report_progress: Callable[[], None]  # A handler that does not call this for long is taken to hang.
     is_void: threading.Event  # For a step that calls out, this is set once its claim can no longer commit.
+    feeds_a_card: bool = False  # The worker has an engine on a GPU, which outruns what one process decodes.
 
     @property
     def claim(self) -> Claim:

@@ -6,6 +6,7 @@ Each claim does one block, so that long recordings take turns.
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from stenopool.errors import StenopoolError
 from stenopool.ledger import Ledger
@@ -14,16 +15,21 @@ from stenopool.pipeline.block import Block
 from stenopool.pipeline.window import Window, samples
 from stenopool.segments import Notice
 from stenopool.storage.keys import work_folder
-from stenopool.storage.sources import Source, pin_version
+from stenopool.storage.sources import Source, pin_version, range_reader
 from stenopool_worker.audio.blocks import BlockReader, DecodedBlock
 from stenopool_worker.audio.media_file import unreadable
+from stenopool_worker.audio.parts import Part
 from stenopool_worker.engines.speech_detector import fetch_speech_detector
 from stenopool_worker.steps.context import StepContext
-from stenopool_worker.steps.decoding import open_decoder, part_of
+from stenopool_worker.steps.decoding import part_of, to_decode
+from stenopool_worker.steps.helper_reader import HelperReader
 from stenopool_worker.steps.listing import batch_submission
 
 _MAX_OPEN_RECORDINGS = 32
 _MAX_RECORDINGS_READ_AHEAD = 2  # With more open recordings than this, the cores are busy anyway.
+_MAX_WAITING_HELPERS = 8  # Each holds about 150 MB, so further recordings are decoded on threads.
+
+_Reader = BlockReader | HelperReader
 
 
 class _OpenRecordings:
@@ -33,13 +39,13 @@ class _OpenRecordings:
     """
 
     def __init__(self) -> None:
-        self._readers: dict[tuple[str, int], tuple[BlockReader, Ledger]] = {}
+        self._readers: dict[tuple[str, int], tuple[_Reader, Ledger]] = {}
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._readers)
 
-    def take(self, job: JobSnapshot) -> BlockReader | None:
+    def take(self, job: JobSnapshot) -> _Reader | None:
         with self._lock:
             reader, _ = self._readers.pop((job.id, job.run), (None, None))
         return reader if reader and reader.can_resume(job.checkpoint) else None
@@ -52,13 +58,13 @@ class _OpenRecordings:
         with self._lock:
             for job_id, run in runs:
                 if live.get(job_id) != run and (kept := self._readers.pop((job_id, run), None)):
-                    kept[0].decoder.close()
+                    kept[0].close()
 
-    def keep(self, job: JobSnapshot, reader: BlockReader, ledger: Ledger) -> None:
+    def keep(self, job: JobSnapshot, reader: _Reader, ledger: Ledger) -> None:
         with self._lock:
             self._readers[job.id, job.run] = reader, ledger
             if len(self._readers) > _MAX_OPEN_RECORDINGS:
-                self._readers.pop(next(iter(self._readers)))[0].decoder.close()
+                self._readers.pop(next(iter(self._readers)))[0].close()
 
 
 _open_recordings = _OpenRecordings()
@@ -77,19 +83,19 @@ def prepare(context: StepContext) -> None:
     decoded = _decoding_threads.submit(
         reader.next_block, job.checkpoint, context.report_progress, reads_ahead
     ).result()
-    if job.options.start and decoded.checkpoint.decoded == reader.decoder.part.first:
-        reader.decoder.close()
+    if job.options.start and decoded.checkpoint.decoded == part_of(job.options).first:
+        reader.close()
         message = f"The recording ends before the start that was asked for, {job.options.start:g} s."
         raise StenopoolError("start_past_end", message, "start")
-    warnings = reader.decoder.warnings
+    warnings = list(decoded.warnings)
     if not decoded.checkpoint.decoded and any(warning.code == "undecoded_data" for warning in warnings):
-        reader.decoder.close()
+        reader.close()
         raise unreadable("none of its bytes can be decoded")
     if decoded.last and job.options.track is None:  # Whoever names a track means to leave the others out.
-        warnings += _decoding_threads.submit(reader.decoder.left_out_speech, context.report_progress).result()
-    block = _block(_store_audio(context, job, decoded), warnings, decoded, reader)
+        warnings += _decoding_threads.submit(reader.left_out_speech, context.report_progress).result()
+    block = _block(_store_audio(context, job, decoded), warnings, decoded, part_of(job.options))
     if decoded.last:
-        reader.decoder.close()
+        reader.close()
     else:
         _open_recordings.keep(job, reader, ledger)
     committed = context.retry_on_outage(lambda: ledger.commits.add_block(claim, block, source))
@@ -112,11 +118,17 @@ def _start_over_if_replaced(context: StepContext, job: JobSnapshot) -> bool:
     return context.retry_on_outage(lambda: changes.start_over(context.claim, source, as_listed))
 
 
-def _open(context: StepContext, job: JobSnapshot, source: Source) -> BlockReader:
-    options = job.options
-    decoder = open_decoder(context, job, source, part_of(options), mix=options.channels == "mix")
-    detector = fetch_speech_detector(context.settings.model_cache)
-    return BlockReader(decoder, detector, separate=options.has_channels, short_windows=options.multilingual)
+def _open(context: StepContext, job: JobSnapshot, source: Source) -> _Reader:
+    options, fetch = job.options, range_reader(source, job.id, context.storage)
+    open_reader = partial(
+        to_decode(context, job, source, part_of(options), mix=options.channels == "mix").block_reader,
+        detector=fetch_speech_detector(context.settings.model_cache),
+        separate=options.has_channels,
+        short_windows=options.multilingual,
+    )
+    if context.feeds_a_card and len(_open_recordings) < _MAX_WAITING_HELPERS:
+        return HelperReader(open_reader, fetch)
+    return open_reader(fetch)
 
 
 def _store_audio(context: StepContext, job: JobSnapshot, decoded: DecodedBlock) -> list[Window]:
@@ -136,9 +148,7 @@ def _store_audio(context: StepContext, job: JobSnapshot, decoded: DecodedBlock) 
     return windows
 
 
-def _block(
-    windows: list[Window], warnings: list[Notice], decoded: DecodedBlock, reader: BlockReader
-) -> Block:
-    so_far, part = decoded.checkpoint.decoded, reader.decoder.part
-    end = so_far if decoded.last else max(so_far, samples(reader.decoder.expected_seconds()))
+def _block(windows: list[Window], warnings: list[Notice], decoded: DecodedBlock, part: Part) -> Block:
+    so_far = decoded.checkpoint.decoded
+    end = so_far if decoded.last else max(so_far, samples(decoded.expected_seconds))
     return Block(windows, warnings, decoded.checkpoint, decoded.last, min(end, part.stop) - part.first)
