@@ -26,6 +26,13 @@ STALE = [
     "parallel_for failed: cudaErrorInvalidDevice: invalid device ordinal",
     "parallel_for failed: cudaErrorMemoryAllocation: out of memory",
 ]
+# An H100 gave this message, which is shortened here.
+NO_ROOM_FOR_CUBLAS = (
+    "/onnxruntime_src/cuda_call.cc:154 std::conditional_t<THRW, void> onnxruntime::CudaCall(ERRTYPE, int) "
+    "[with ERRTYPE = cublasStatus_t] /onnxruntime_src/cuda_call.cc:146 onnxruntime::CudaCall(ERRTYPE, int) "
+    "[with ERRTYPE = cublasStatus_t] CUBLAS failure 3: the resource allocation failed ; GPU=0 ; line=79 ; "
+    "expr=cublasCreate(&cublas_handle_);"
+)
 
 
 @pytest.mark.parametrize(
@@ -40,6 +47,7 @@ STALE = [
             OutOfMemory,
         ),
         ("Available memory of 0 is smaller than requested bytes of 256", OutOfMemory),
+        (NO_ROOM_FOR_CUBLAS, OutOfMemory),
         ("CUDA failed with error an illegal memory access was encountered", EngineBroken),
         ("CUDA failed with error the provided PTX was compiled with an unsupported toolchain.", EngineBroken),
         ("parallel_for failed: cudaErrorNoKernelImageForDevice: no kernel image is available", EngineBroken),
@@ -55,6 +63,11 @@ def test_an_error_is_known_by_its_message_and_not_tried_again(message, kind):
     assert runtime.call_count == 1
 
 
+def test_an_error_of_onnx_runtime_is_told_without_its_cpp_signature():
+    with pytest.raises(OutOfMemory, match=r"^CUBLAS failure 3: the resource allocation failed$"):
+        call_on_device(Mock(side_effect=RuntimeError(NO_ROOM_FOR_CUBLAS)))
+
+
 @pytest.mark.parametrize("message", STALE)
 def test_the_error_that_running_out_of_memory_leaves_behind_is_never_fatal(message):
     assert call_on_device(Mock(side_effect=[RuntimeError(message), "text"])) == "text"
@@ -63,7 +76,7 @@ def test_the_error_that_running_out_of_memory_leaves_behind_is_never_fatal(messa
 
 
 def test_a_batch_follows_the_free_memory_and_stays_below_the_overflow():
-    assert [gpu_batch_size(None, free * 10**9, 580e6) for free in (0, 4, 12, 77)] == [1, 5, 16, 32]
+    assert [gpu_batch_size(None, free * 10**9, 580e6) for free in (0, 4, 12, 77)] == [1, 3, 14, 32]
     assert gpu_batch_size(48, 0, 580e6) == 48
     heads, steps = 20, 1500
     assert gpu_batch_size(1000, 10**12, 1) * heads * steps**2 < 2**32 <= 96 * heads * steps**2

@@ -19,8 +19,10 @@ _STALE = re.compile("cudaErrorInvalidDevice:|cudaErrorMemoryAllocation")
 # Each of a GPU's threads may leave one such error behind.
 _STALE_RETRIES = 3
 _OUT_OF_MEMORY = re.compile(
-    "out of memory|ALLOC(ATION)?_FAILED|Failed to allocate memory|smaller than requested bytes|bad_alloc"
+    "out of memory|ALLOC(ATION)?_FAILED|allocation failed|Failed to allocate memory|"
+    "smaller than requested bytes|bad_alloc"
 )
+_CPP_PLACE = re.compile(r"^/.*\] | ; GPU=.*")  # ONNX Runtime buries the cause between these.
 _DEVICE_FAULT = re.compile("cuda|cublas|cudnn", re.IGNORECASE)
 
 
@@ -32,7 +34,7 @@ def call_on_device(function: Callable[P, T], *arguments: P.args, **keywords: P.k
         except (StenopoolError, OutOfMemory, EngineBroken):
             raise
         except Exception as error:
-            message = str(error)
+            message = _CPP_PLACE.sub("", str(error))
             if _STALE.search(message):
                 continue
             if _OUT_OF_MEMORY.search(message):

@@ -11,6 +11,7 @@ from functools import partial
 from stenopool.errors import StenopoolError
 from stenopool.ledger import Ledger
 from stenopool.ledger.queue.claim import JobSnapshot
+from stenopool.ledger.queue.scheduling import ROTATING_RECORDINGS
 from stenopool.pipeline.block import Block
 from stenopool.pipeline.window import Window, samples
 from stenopool.segments import Notice
@@ -27,7 +28,8 @@ from stenopool_worker.steps.listing import batch_submission
 
 _MAX_OPEN_RECORDINGS = 32
 _MAX_RECORDINGS_READ_AHEAD = 2  # With more open recordings than this, the cores are busy anyway.
-_MAX_WAITING_HELPERS = 8  # Each holds about 150 MB, so further recordings are decoded on threads.
+# One tenant has as many recordings in work as in rotation. A helper holds 140 MB, so any more use threads.
+_MAX_WAITING_HELPERS = 2 * ROTATING_RECORDINGS
 
 _Reader = BlockReader | HelperReader
 

@@ -5,6 +5,7 @@ MAX_BATCH_SIZE = 64
 # A larger batch would lose more work in a crash, and keep a short recording waiting longer.
 _LARGEST_CHOSEN = 32
 _USABLE_SHARE = 0.8
+_RESERVED_BYTES = 1e9  # The libraries' handles and the language detector take their memory later.
 
 
 def gpu_batch_size(wanted: int | None, free_bytes: int, window_bytes: float) -> int:
@@ -12,5 +13,6 @@ def gpu_batch_size(wanted: int | None, free_bytes: int, window_bytes: float) -> 
 
     If the estimate is too high, the worker halves the size when it runs out of memory.
     """
-    fitting = max(1, min(int(_USABLE_SHARE * free_bytes / window_bytes), _LARGEST_CHOSEN))
+    usable = _USABLE_SHARE * free_bytes - _RESERVED_BYTES
+    fitting = max(1, min(int(usable / window_bytes), _LARGEST_CHOSEN))
     return min(wanted or fitting, MAX_BATCH_SIZE)
