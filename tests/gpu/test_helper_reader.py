@@ -1,5 +1,7 @@
 """A worker with a card decodes each recording in a helper process."""
 
+import os
+import sys
 from functools import partial
 
 import psutil
@@ -7,6 +9,7 @@ import pytest
 
 from rig import media
 from rig.local_server import LocalServer, matches_text
+from rig.servers import eventually
 from stenopool.errors import StenopoolError, TooLarge, Unavailable
 from stenopool.pipeline.block import Checkpoint
 from stenopool.settings import Settings
@@ -35,7 +38,7 @@ def read_whole(reader, report_progress=lambda: None):
 
 def helpers():
     running = (child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE)
-    return [child for child in running if HelperReader.__module__ in child.cmdline()]
+    return [child for child in running if HelperReader.__module__ in " ".join(child.cmdline())]
 
 
 def test_a_helper_gives_the_blocks_the_warnings_and_the_progress_of_a_thread():
@@ -64,6 +67,34 @@ def test_an_error_in_a_helper_keeps_its_kind_and_its_code(data, kind, code):
     with pytest.raises(kind) as raised:
         read_whole(HelperReader(*opener_and_fetch(data, max_hours=0.001)))
     assert raised.value.code == code
+
+
+def test_a_bug_in_a_helper_keeps_its_kind_and_its_place():
+    with pytest.raises(TypeError, match=r"argument.*, in helper_reader\.py:\d+"):
+        HelperReader(int, print)
+
+
+def test_a_helper_that_hangs_ends_when_its_worker_is_killed(tmp_path):
+    (tmp_path / "hanging.py").write_text(
+        f"import time\ndef hang(fetch): open({str(tmp_path / 'hangs')!r}, 'w'); time.sleep(600)"
+    )
+    program = f"import hanging, {HelperReader.__module__} as h; h.HelperReader(hanging.hang, print)"
+    with psutil.Popen(
+        [sys.executable, "-c", program], env=os.environ | {"PYTHONPATH": str(tmp_path)}
+    ) as worker:
+        try:
+            eventually((tmp_path / "hangs").exists, 60)
+            (helper,) = worker.children()
+        finally:
+            worker.kill()
+    assert eventually(lambda: not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_worker_that_has_been_joined_leaves_no_helper(tiny, card, tmp_path):
+    with LocalServer(tmp_path, load_engine(Settings(), "tiny")) as server:
+        server.transcribe(media.lines(0, 1))
+        assert helpers()
+    assert not helpers()
 
 
 def test_an_outage_of_the_source_is_raised_as_it_is():

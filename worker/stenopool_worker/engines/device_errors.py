@@ -22,7 +22,7 @@ _OUT_OF_MEMORY = re.compile(
     "out of memory|ALLOC(ATION)?_FAILED|allocation failed|Failed to allocate memory|"
     "smaller than requested bytes|bad_alloc"
 )
-_CPP_PLACE = re.compile(r"^/.*\] | ; GPU=.*")  # ONNX Runtime buries the cause between these.
+_CPP_PLACE = re.compile(r"^.*\[with .*\] | ; GPU=.*")  # ONNX Runtime buries the cause between these.
 _DEVICE_FAULT = re.compile("cuda|cublas|cudnn", re.IGNORECASE)
 
 
@@ -34,12 +34,12 @@ def call_on_device(function: Callable[P, T], *arguments: P.args, **keywords: P.k
         except (StenopoolError, OutOfMemory, EngineBroken):
             raise
         except Exception as error:
-            message = _CPP_PLACE.sub("", str(error))
+            message, cause = str(error), _CPP_PLACE.sub("", str(error))
             if _STALE.search(message):
                 continue
             if _OUT_OF_MEMORY.search(message):
-                raise OutOfMemory(message) from error
+                raise OutOfMemory(cause) from error
             if _DEVICE_FAULT.search(message):
-                raise EngineBroken(message) from error
+                raise EngineBroken(cause) from error
             raise
-    raise OutOfMemory(message)
+    raise OutOfMemory(cause)

@@ -154,9 +154,14 @@ class Worker:
         self._running[-1].start()
 
     def join(self) -> None:
-        """Wait for a stopped worker's threads. Python aborts if one is still inside a model at exit."""
+        """Wait for a stopped worker's threads. Python aborts if one is still inside a model at exit.
+
+        The process may live on, so the recordings that the worker had open are closed too.
+        """
         for thread in self._running:
             thread.join()
+        if "prepare" in self.roles:
+            resolve_name("stenopool_worker.steps.prepare:close_all_recordings")(self._ledger)
 
     def stop(self, grace_seconds: float) -> None:
         """Finish the running steps or, when time is up, hand them back at no cost in attempts."""

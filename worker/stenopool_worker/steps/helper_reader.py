@@ -1,7 +1,7 @@
 """This module reads a recording's blocks in a helper process, so that several recordings decode at once.
 
 Threads cannot do that. They pass Python's lock to each other at every packet, so six are slower than one.
-A helper has no credentials to use: it asks the worker for the source's bytes.
+A helper opens no source itself: it asks the worker for the bytes.
 """
 
 import os
@@ -9,10 +9,15 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
+import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any, TextIO, cast
+from functools import cache
+from pathlib import Path
+from traceback import extract_tb
+from typing import IO, Any, cast
 
 from stenopool.errors import StenopoolError
 from stenopool.pipeline.block import Checkpoint
@@ -70,8 +75,8 @@ class _Helper:
     def __init__(self) -> None:
         # The helper has its own session, so that Ctrl-C reaches only the worker.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            [sys.executable, "-P", "-c", f"import {__name__} as helper; helper.serve({os.getpid()})"],
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -99,6 +104,12 @@ class _Helper:
 _idle: list[_Helper] = []
 
 
+def end_idle_helpers() -> None:
+    with suppress(IndexError):
+        while True:
+            _idle.pop().end()
+
+
 def _idle_helper() -> _Helper:
     with suppress(IndexError):
         while True:
@@ -117,20 +128,27 @@ def _send(pipe: IO[bytes], message: object) -> None:
     pipe.flush()
 
 
+@cache
+def _pipe_to_worker() -> IO[bytes]:
+    pipe = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not mix with the messages.
+    return pipe
+
+
 def _report_progress() -> None:
-    _send(sys.stdout.buffer, ("progress",))
+    _send(_pipe_to_worker(), ("progress",))
 
 
 def _read(position: int, size: int) -> bytes:
-    _send(sys.stdout.buffer, ("read", position, size))
+    _send(_pipe_to_worker(), ("read", position, size))
     return cast(bytes, pickle.load(sys.stdin.buffer))
 
 
-def _serve() -> None:
+def serve(worker_pid: int) -> None:
     """Answer the worker's calls until it has gone."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A worker that is stopping still finishes its steps.
-    sys.stdout = cast(TextIO, os.fdopen(os.dup(1), "w"))
-    os.dup2(2, 1)  # Whatever a library prints must not mix with the messages.
+    threading.Thread(target=_end_with, args=(worker_pid,), daemon=True).start()
+    pipe = _pipe_to_worker()
     with suppress(EOFError, BrokenPipeError):
         while True:
             name, *arguments = pickle.load(sys.stdin.buffer)
@@ -139,11 +157,24 @@ def _serve() -> None:
                     reader, result = arguments[0](_read), None
                 else:
                     result = getattr(reader, name)(*arguments)
-                _send(sys.stdout.buffer, ("result", result))
-            except StenopoolError as error:
-                _send(sys.stdout.buffer, ("error", type(error), error.code, error.message, error.param))
+            except Exception as error:
+                _send(pipe, ("error", *_kind_and_arguments(error)))
+            else:
+                _send(pipe, ("result", result))
     os._exit(0)
 
 
-if __name__ == "__main__":
-    _serve()
+def _kind_and_arguments(error: Exception) -> tuple[object, ...]:
+    """Describe an error, since few can be pickled. Its kind decides whether the step is tried again."""
+    if isinstance(error, StenopoolError):
+        return type(error), error.code, error.message, error.param
+    place = extract_tb(error.__traceback__)[-1]
+    built_in = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+    return built_in, f"{error}, in {Path(place.filename).name}:{place.lineno}"
+
+
+def _end_with(worker_pid: int) -> None:
+    """End even in the middle of a decoder that hangs."""
+    while os.getppid() == worker_pid:
+        time.sleep(1)
+    os._exit(0)

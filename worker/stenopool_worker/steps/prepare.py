@@ -23,7 +23,7 @@ from stenopool_worker.audio.parts import Part
 from stenopool_worker.engines.speech_detector import fetch_speech_detector
 from stenopool_worker.steps.context import StepContext
 from stenopool_worker.steps.decoding import part_of, to_decode
-from stenopool_worker.steps.helper_reader import HelperReader
+from stenopool_worker.steps.helper_reader import HelperReader, end_idle_helpers
 from stenopool_worker.steps.listing import batch_submission
 
 _MAX_OPEN_RECORDINGS = 32
@@ -62,6 +62,12 @@ class _OpenRecordings:
                 if live.get(job_id) != run and (kept := self._readers.pop((job_id, run), None)):
                     kept[0].close()
 
+    def close_all(self, ledger: Ledger) -> None:
+        with self._lock:
+            for run in [run for run, (_, owner) in self._readers.items() if owner is ledger]:
+                self._readers.pop(run)[0].close()
+        end_idle_helpers()
+
     def keep(self, job: JobSnapshot, reader: _Reader, ledger: Ledger) -> None:
         with self._lock:
             self._readers[job.id, job.run] = reader, ledger
@@ -70,7 +76,7 @@ class _OpenRecordings:
 
 
 _open_recordings = _OpenRecordings()
-close_ended_recordings = _open_recordings.close_ended
+close_ended_recordings, close_all_recordings = _open_recordings.close_ended, _open_recordings.close_all
 # malloc keeps freed memory for each thread, so only these few threads decode blocks.
 _decoding_threads = ThreadPoolExecutor(thread_name_prefix="block")
 
