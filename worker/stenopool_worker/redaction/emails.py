@@ -15,6 +15,7 @@ _DOMAIN_END = re.compile(
     re.IGNORECASE,
 )
 _WITH_AT = re.compile(r"\w{2,}at\w{3,}")
+_WITH_FOREIGN_AT = re.compile("arr?oba|chiocciola|apenstaart|klammeraffe")
 # A model may write a dot for the "at", as in "ada.lovelace.example.com". A site seldom has so many.
 _WITH_DOT_FOR_AT = re.compile(r"(?<![\w.])(?!www\.)(?:[\w-]+\.){3,}(?:com|org|net|edu)\b", re.IGNORECASE)
 # It may also run the "at", in any language, into a surname and a domain, which makes one very long word.
@@ -34,10 +35,10 @@ def find_emails(recording: RecordingText, context: Context) -> Iterator[Finding]
         domain = _domain(recording.text, before, match.start())
         if domain is not None:
             start = before[domain - 1].start() if domain else match.start()
-            mailbox = _mailbox(recording.text, before[domain:], start)
+            mailbox = _mailbox(recording.text, before[domain:], start, ends_in_at=True)
             if mailbox and (announced or not _is_web_site(recording.text, mailbox, start)):
                 yield Finding("email", [*mailbox, (start, match.end())])
-            elif domain and _is_joined_to_provider(before[domain - 1][0].lower()):
+            elif domain and _holds_an_at(before[domain - 1][0].lower()):
                 yield Finding("email", [(start, match.end())])
         elif (announced or _follows_provider(before)) and (
             whole := _mailbox(recording.text, before, match.start())
@@ -56,7 +57,7 @@ def _domain(text: str, before: Sequence[_Token], end: int) -> int | None:
             return count
         # A model may run the "at" into its neighbours, as in "ada.lovelaceatexample.com".
         is_joined = _WITH_AT.fullmatch(word) and text[token.start() - 1] == "."
-        if word == "at" or is_joined or _is_joined_to_provider(word):
+        if word == "at" or is_joined or _holds_an_at(word):
             return count + 1
         plain_words, end = plain_words + (not _is_piece(word)), token.start()
         if word == "www" or plain_words > _MAX_PLAIN_WORDS:
@@ -64,13 +65,16 @@ def _domain(text: str, before: Sequence[_Token], end: int) -> int | None:
     return None
 
 
-def _mailbox(text: str, before: Sequence[_Token], end: int) -> list[Range]:
-    """Return the words that spell a mailbox. A listener's "mm-hm" or an "all one word" may follow them."""
+def _mailbox(text: str, before: Sequence[_Token], end: int, *, ends_in_at: bool = False) -> list[Range]:
+    """Return the words that spell a mailbox. A listener's "mm-hm" or an "all one word" may follow them.
+
+    A model may put "www" before any name with dots, so that marks a site only where no "at" follows.
+    """
     found: list[Range] = []
     plain_words, follows_sign, in_remark = 0, False, False
     for token in before:
         word, between, end = english.plain(token[0]), text[token.end() : end], token.start()
-        if word == "www":
+        if word == "www" and not ends_in_at:
             return []
         stands_apart = " " in between and not (_is_piece(word) or follows_sign)
         if in_remark := (stands_apart or in_remark) and word in _REMARKS and not plain_words:
@@ -95,8 +99,11 @@ def _follows_provider(before: Sequence[_Token]) -> bool:
     return bool(before and _ENDS_IN_PROVIDER.search(before[0][0].lower()))
 
 
-def _is_joined_to_provider(word: str) -> bool:
-    return bool(_WITH_AT.fullmatch(word) and _ENDS_IN_PROVIDER.search(word))
+def _holds_an_at(word: str) -> bool:
+    """Say whether an "at" has surely been run into this word: a foreign one, or one before a provider."""
+    return bool(
+        _WITH_FOREIGN_AT.search(word) or (_WITH_AT.fullmatch(word) and _ENDS_IN_PROVIDER.search(word))
+    )
 
 
 def _is_piece(word: str) -> bool:
