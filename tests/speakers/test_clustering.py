@@ -92,7 +92,14 @@ def test_a_small_group_is_a_person_only_if_it_is_unlike_the_others_however_long_
 
 
 @pytest.mark.parametrize(
-    ("said", "found"), [("", 2), ("Mm-hm. Mm-hm. Uh-huh.", 2), ("I am the guest.", 3), ("Yes, Tuesday.", 3)]
+    ("said", "found"),
+    [
+        ("", 2),
+        ("Oh. No. Okay.", 2),
+        ("Mm-hm. Mm-hm. Uh-huh.", 2),
+        ("I am the guest.", 3),
+        ("Yes, Tuesday.", 3),
+    ],
 )
 def test_a_sound_without_words_is_no_person(said, found):
     windows = with_group(recording(2, 20), 0.1, 2)

@@ -14,6 +14,7 @@ from stenopool_worker.speakers.embedding import unit
 from stenopool_worker.speakers.voiceprints import Voiceprints
 
 _FEWEST_DISTINCT_WORDS = 3
+_FEWEST_WORDS_A_SECOND = 1.25  # Anything slower is a run of short answers, perhaps of two people.
 _LONGEST_UTTERANCE_SECONDS = 4
 _HUM = re.compile("[hmuaeo]*")
 # Short answers sound unlike their speaker's sentences, but not as unlike as this.
@@ -31,7 +32,7 @@ def with_words(
         own, middle, bare = ordered.get(channel, []), (word.start + word.end) / 2, letters(word.text)
         first = bisect_left(own, middle - _LONGEST_UTTERANCE_SECONDS, key=lambda u: u.start)
         for number in range(first, bisect_right(own, middle, key=lambda u: u.start)):
-            if middle <= own[number].end and len(heard[channel][number]) < _FEWEST_DISTINCT_WORDS:
+            if middle <= own[number].end:
                 heard[channel][number].add(bare)
     return {channel: _telling(own, heard[channel]) for channel, own in ordered.items()}
 
@@ -42,12 +43,12 @@ def _telling(utterances: Sequence[Utterance], words: Sequence[set[str]]) -> list
     Someone who gives only short answers is kept too, if those are unlike every other voice.
     """
     pairs = list(zip(utterances, words, strict=True))
-    if not (worded := _without_repeats((u, own) for u, own in pairs if len(own) == _FEWEST_DISTINCT_WORDS)):
+    if not (worded := _without_repeats((u, own) for u, own in pairs if _is_worded(u, own))):
         return list(utterances)
     brief = [
         (u, said)
         for u, own in pairs
-        if len(own) < _FEWEST_DISTINCT_WORDS
+        if not _is_worded(u, own)
         and u.embedded_seconds >= SHORTEST_SEED_SECONDS
         and (said := {word for word in own if not _HUM.fullmatch(word)})
     ]
@@ -62,6 +63,11 @@ def _telling(utterances: Sequence[Utterance], words: Sequence[set[str]]) -> list
         if likeness < _STRANGER_LIKENESS and sum(map(len, said)) >= _FEWEST_STRANGER_LETTERS:
             worded += [u for u, _ in members]
     return worded
+
+
+def _is_worded(utterance: Utterance, words: set[str]) -> bool:
+    seconds = utterance.end - utterance.start
+    return len(words) >= max(_FEWEST_DISTINCT_WORDS, _FEWEST_WORDS_A_SECOND * seconds)
 
 
 def _without_repeats(pairs: Iterable[tuple[Utterance, set[str]]]) -> list[Utterance]:
