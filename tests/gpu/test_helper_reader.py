@@ -17,7 +17,7 @@ from stenopool_worker.audio.parts import WHOLE
 from stenopool_worker.audio.speech import PUBLISHED_DETECTOR
 from stenopool_worker.engines.registry import load_engine
 from stenopool_worker.steps.helper_reader import HelperReader
-from stenopool_worker.steps.open_source import SourceToDecode
+from stenopool_worker.steps.source_to_decode import SourceToDecode
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ from stenopool.storage.sources import Source, check_size, range_reader
 from stenopool_worker.audio.parts import WHOLE, Part
 from stenopool_worker.audio.recording import RecordingDecoder
 from stenopool_worker.steps.context import StepContext
-from stenopool_worker.steps.open_source import SourceToDecode
+from stenopool_worker.steps.source_to_decode import SourceToDecode
 
 
 def part_of(options: JobOptions) -> Part:
