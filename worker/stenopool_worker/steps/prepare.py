@@ -28,7 +28,7 @@ from stenopool_worker.steps.listing import batch_submission
 
 _MAX_OPEN_RECORDINGS = 32
 _MAX_RECORDINGS_READ_AHEAD = 2  # With more open recordings than this, the cores are busy anyway.
-# One tenant has as many recordings in work as in rotation. A helper holds 140 MB, so any more use threads.
+# Each open recording keeps a helper of 140 MB. Once this many wait, further ones are decoded on threads.
 _MAX_WAITING_HELPERS = 2 * ROTATING_RECORDINGS
 
 _Reader = BlockReader | HelperReader
