@@ -1,17 +1,22 @@
 """Usage is counted for good, and keys, callers and tenants are held to their limits."""
 
 import csv
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from rig import media
+from rig.manual_worker import submission
 from rig.processes import stenopool
 from rig.replies import refusal
 from rig.servers import eventually
 from rig.written import finished_job
+from stenopool.storage import open_storage
+from stenopool.storage.sources import file_source
 from stenopool.tenant import Limits
-from stenopool_worker.steps import prepare
+from stenopool_worker.audio.blocks import BlockReader
+from stenopool_worker.runtime.worker import Worker
 
 FILE = {"file": ("talk.mp3", b"audio")}
 
@@ -106,13 +111,23 @@ def test_a_stream_ends_when_its_key_is_revoked(idle_fleet):
         assert b"event: done" not in stream.read()
 
 
-def test_a_cancelled_job_frees_its_decoder(local_server, monkeypatch):
-    monkeypatch.setattr(local_server.ledger.leases._scheduler, "_prepare_ahead", 1)
-    before = len(prepare._open_recordings)
-    job_id = local_server.submit(sum([media.lines()] * 19, media.lines()))
-    eventually(lambda: len(prepare._open_recordings) > before)
-    local_server.ledger.jobs.cancel(job_id)
-    assert eventually(lambda: len(prepare._open_recordings) == before)
+def test_a_cancelled_job_frees_its_decoder(settings, ledger, base, tmp_path, monkeypatch):
+    """Nobody transcribes here, so the recording stays open after its first block."""
+    closed, close = [], BlockReader.close
+    monkeypatch.setattr(BlockReader, "close", lambda reader: (close(reader), closed.append(reader)))
+    monkeypatch.setattr(ledger.leases._scheduler, "_prepare_ahead", 1)
+    recording = media.write(tmp_path / "talk.wav", sum([media.lines()] * 3, media.lines()))
+    job_id = ledger.jobs.submit(replace(submission(), source=file_source(recording)))
+    worker = Worker(settings, ledger, open_storage(settings), ["prepare"], "base", None)
+    worker.drain_queue("stenopool.prepare")
+    assert ledger.job_queries.job(job_id).state == "running" and not closed
+    ledger.jobs.cancel(job_id)
+    worker.start()
+    try:
+        assert eventually(lambda: closed)
+    finally:
+        worker.stop(0)
+        worker.join()
 
 
 def test_the_commands_show_the_trail_and_the_usage(live_api):
