@@ -22,6 +22,10 @@ COVERED = "phone,card,account,email,birth_date,id,password,number"
             "The card number is 45 | Sorry, my dog is barking. | 39 14 | Be quiet! | 88.",
             "The card number is [CARD] | Sorry, my dog is barking. | Be quiet!",
         ),
+        (  # The model has missed five of its digits.
+            "9453. Hold on, this print is very small. | 1474. | Let me turn the big lamp on. 819.",
+            "[CARD]. Hold on, this print is very small. | Let me turn the big lamp on.",
+        ),
     ],
 )
 def test_a_card_number_with_asides_goes_whole(heard, written, kinds):
@@ -41,6 +45,15 @@ def test_years_that_add_up_to_a_cards_length_stay():
         ("My address is Ivy Farm, near Ripon.", "My address is [ADDRESS]."),
         ("It is 12 Mill Lane. | And that's in Leeds.", "It is [ADDRESS]."),
         ("It is 12 Mill Lane, which is just outside Leeds.", "It is [ADDRESS]."),
+        (
+            "We are at 165 Kingfisher Road. | A K. | Dayton, Ohio. | AK | 92762. | Thank you.",
+            "We are at [ADDRESS]. | A. | Thank you.",
+        ),
+        (
+            "It is 12 Mill Lane, hold on, let me look, Salem, Oregon. | Okay. | 97301. Is that all?",
+            "It is [ADDRESS], hold on, let me look. | Okay. | Is that all?",
+        ),
+        ("It is 12 Mill Lane, but I work in Salem.", "It is [ADDRESS], but I work in Salem."),
         (
             "0:Your address? | 1:12 Mill Lane. | 0:Which town is that in? | 1:Leeds.",
             "Your address? | [ADDRESS]. | Which town is that in?",

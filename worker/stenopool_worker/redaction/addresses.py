@@ -31,7 +31,7 @@ _BEFORE_STREET = re.compile(rf"(?:(?:{_FLAT}|{_HOUSE}){_TO_STREET})+$")
 _ASKS_FOR_TOWN = re.compile(
     r"\b(?:town|city|village)(?: is that(?: in)?\?|(?:, please)?\?| is\b)", re.IGNORECASE
 )
-_MAX_STREET_WORDS, _MAX_TOWN_WORDS = 5, 4
+_MAX_STREET_WORDS, _MAX_TOWN_WORDS, _MAX_ASIDE_WORDS = 5, 4, 8
 _MAX_PAUSE_SECONDS = 8
 _POSTAL_CODE_DIGITS = 5
 
@@ -99,11 +99,23 @@ def _rest(recording: RecordingText, offset: int) -> Iterator[Range]:
         is_attached = token.start() == offset
         is_place = _may_name_place(token) and (token[0][0].isupper() or _leads_to_code(tokens[number:]))
         if not (is_digits or is_attached or is_place or word in english.ADDRESS_PARTS):
-            return
+            if not _resumes_with_town(tokens[number + 1 :]):
+                return
+            linking = []
+            continue
         digits = (digits + (len(word) if word.isdecimal() else 1)) if is_digits else 0
         offset = token.end()
         yield from [*linking, token.span()]
         linking = []
+
+
+def _resumes_with_town(tokens: list[re.Match[str]]) -> bool:
+    """Say whether a town and its postal code come soon, after an aside or a listener's misheard word."""
+    said = [token for token in tokens if not _is_filler(token)]
+    return any(
+        token[0][0].isupper() and _may_name_place(token) and _leads_to_code(said[number:])
+        for number, token in enumerate(said[:_MAX_ASIDE_WORDS])
+    )
 
 
 def _leads_to_code(tokens: list[re.Match[str]]) -> bool:

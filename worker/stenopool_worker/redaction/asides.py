@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from stenopool_worker.redaction.context import Context
 from stenopool_worker.redaction.recording_text import RecordingText
-from stenopool_worker.redaction.spoken_numbers import SpokenNumber
+from stenopool_worker.redaction.spoken_numbers import SpokenNumber, is_grouped_like_card
 
 _FULL_DIGITS = {"card": 16, "phone": 10, "account": 8, "id": 9}
 _FEWEST_CARD_DIGITS = 12
@@ -61,5 +61,6 @@ def _may_be_card(parts: Sequence[SpokenNumber]) -> bool:
     lengths = [len(part.digits) for part in parts]
     quantities = sum(all(group.is_quantity for group in part.groups) for part in parts)
     is_long = sum(lengths) >= _FEWEST_CARD_DIGITS and lengths[0] >= _FEWEST_UNANNOUNCED_PART_DIGITS
+    is_long |= is_grouped_like_card([group for part in parts for group in part.groups])
     is_split = max(lengths) < _FULL_DIGITS["phone"] or sum(lengths) == _FULL_DIGITS["card"]
     return is_long and is_split and 2 * quantities <= len(parts)

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from stenopool_worker.redaction.context import Context, Cue
 from stenopool_worker.redaction.recording_text import Finding, RecordingText
-from stenopool_worker.redaction.spoken_numbers import SpokenNumber
+from stenopool_worker.redaction.spoken_numbers import SpokenNumber, is_grouped_like_card
 
 _NUMERIC_KINDS = ("card", "account", "phone", "address", "id", "password", "birth_date", "number")
 _MIN_CODE_DIGITS = 4
@@ -105,7 +105,8 @@ def _kinds_by_shape(number: SpokenNumber, has_plus: bool) -> list[str]:
         return []
     if length < _MIN_CARD_DIGITS:
         kinds = ["phone", "account"] if has_plus or length in (7, 10, 11) else ["account", "phone"]
-        return [*kinds, "id"] if length == _ID_DIGITS else kinds
+        kinds += ["id"] if length == _ID_DIGITS else []
+        return ["card", *kinds] if is_grouped_like_card(number.groups) else kinds
     if has_plus or digits.startswith("00"):
         return ["phone", "account", "card"]
     # A misheard digit spoils the checksum, so 16 digits suffice. Other lengths may be several numbers.

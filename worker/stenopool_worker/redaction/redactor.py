@@ -95,8 +95,8 @@ class Redactor:
                 words += run
             elif _key(run[0], phrase) == _key(*self._recording.words[secret.words[0]]):
                 words.append(in_place_of(run, secret.label))
-            elif words and run[-1] is phrase.words[-1]:  # The sentence keeps its full stop.
-                stop = in_place_of(run, "").text.strip()
+            elif words and run[-1] is phrase.words[-1] and not words[-1].text.endswith((".", "?", "!")):
+                stop = in_place_of(run, "").text.strip()  # The sentence keeps its full stop.
                 words[-1] = replace(words[-1], text=words[-1].text.rstrip(",") + stop)
         return replace(phrase, words=words)
 

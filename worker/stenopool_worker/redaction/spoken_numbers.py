@@ -56,6 +56,12 @@ class SpokenNumber:
         return self.groups[0].start
 
 
+def is_grouped_like_card(groups: Sequence[Group]) -> bool:
+    """Say whether more digits follow two groups of four, as in a card of which the model missed some."""
+    lengths = [len(group.digits) for group in groups]
+    return len(lengths) > 2 and lengths[:2] == [4, 4] and not groups[0].digits.startswith("0")
+
+
 def spoken_numbers(recording: RecordingText) -> Iterator[SpokenNumber]:
     """Yield every number, apart from sums with a currency's sign."""
     number: SpokenNumber | None = None
