@@ -78,6 +78,27 @@ def test_a_second_run_loads_no_model_even_for_another_file(command, talk):
     assert names_in("out") == [RECORD_NAME, "Talk.SRT", "other.vtt"]
 
 
+def test_a_transcript_is_rendered_to_a_file_beside_another_of_its_recording(command, talk):
+    command("transcribe", talk, "-o", "talk.srt")
+    command("transcribe", talk, "-o", "out", "-f", "json")
+    for words in ("Good day", "Good evening"):
+        command("edit", "set-text", "out/talk.json", "1", words)
+        command("render", "out/talk.json", "-o", "talk.txt")
+        assert Path("talk.txt").read_text().startswith(words)
+
+
+def test_a_rendered_transcript_replaces_no_file_that_a_transcription_wrote(command, talk):
+    command("transcribe", talk, "-o", "talk.srt")
+    command("transcribe", talk, "-o", "out", "-f", "json", "--end", "2")
+    assert "--overwrite replaces it" in command("render", "out/talk.json", "-o", "talk.srt", status=1).stderr
+
+
+def test_a_name_that_another_recording_has_in_the_table_is_refused_clearly(command, talk):
+    command("transcribe", talk, "-o", ".", "-f", "parquet")
+    other = media.write(Path("other.wav"), media.lines(1, 2))
+    assert "Choose another name" in command("transcribe", other, "-o", "talk.srt", status=1).stderr
+
+
 def test_another_recording_replaces_a_named_file_only_if_it_is_overwritten(command, talk):
     command("transcribe", talk, "-o", "out.txt")
     other = ["transcribe", media.write(Path("other.wav"), media.lines(1, 2)), "-o", "out.txt"]

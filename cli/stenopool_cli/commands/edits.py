@@ -176,8 +176,9 @@ def _edit_file(path: Path, base: int | None, edits: list[dict[str, Any]]) -> Non
         others = sorted(
             str(o) for o in path.parent.iterdir() if o.name.startswith(f"{path.stem}.") and o != path
         )
+        places = "the recording", ", ".join(others)
         print_warning(
-            f"Only this file was redacted. The words are still in {', '.join(['the recording', *others])}."
+            f"Only this file was redacted. The words are still in {' and in '.join(filter(None, places))}."
         )
 
 

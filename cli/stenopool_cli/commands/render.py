@@ -47,7 +47,7 @@ def render(
             if transcript.segments and not transcript.speakers and (needy := {*names} & {*SPEAKER_FORMATS}):
                 raise StenopoolError("invalid_option", f"It has no speakers, which {min(needy)} needs.")
             transcript = Transcript(**vars(in_language(transcript, language)))
-            entry = Input(str(path), stem, stem=outputs.stems.first_free(stem))
+            entry = Input(str(path), stem, stem=outputs.stems.first_free(stem), recording=transcript.source)
             if placed := outputs.placed(entry, [], is_redacted=bool(transcript.redactions)):
                 outputs.write(placed, None, transcript)
         except StenopoolError as error:

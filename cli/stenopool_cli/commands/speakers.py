@@ -61,7 +61,7 @@ def list_speakers(as_json: Json = False, server: _Server = None) -> None:
         print_json(found)
         return
     rows = [[s.id, s.name, s.state, s.speech_seconds or "", format_time(s.created_at)] for s in found]
-    print_table(["ID", "Name", "State", "Seconds", "Enrolled"], rows, "No voice is enrolled.")
+    print_table(["Id", "Name", "State", "Seconds", "Enrolled"], rows, "No voice is enrolled.")
 
 
 @app.command()

@@ -31,6 +31,7 @@ class Input:
     options: JobOptions = field(default_factory=JobOptions)
     is_row: bool = False  # A manifest's row may have its own options, and its stem includes its times.
     content: str | None = None  # A pipe has no lasting place, so a hash of its content tells it from others.
+    recording: str | None = None  # A saved transcript that is rendered was made from this source.
 
     @property
     def is_stream(self) -> bool:

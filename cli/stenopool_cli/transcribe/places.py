@@ -36,34 +36,43 @@ class Places:
         kept: KeptTranscripts | None,
         name_of: Callable[[Input, str], str],
         table_name: str,
-        *,
-        has_one_name: bool,
+        named_file: str | None,
     ) -> None:
-        """`name_of` names an entry's file by its extension. With `has_one_name`, the user chose the name."""
+        """`name_of` names an entry's file by its extension. `named_file` is the one that the user chose."""
         self._folder, self._kept, self._name_of = folder, kept, name_of
-        self._tables, self._has_one_name = dict.fromkeys([table_name, TABLE_NAME]), has_one_name
+        self._tables, self._named_file = dict.fromkeys([table_name, TABLE_NAME]), named_file
         self._places: dict[str, _Place] = {}
         self._redacted_sources: set[str] = set()
 
-    def place(self, entry: Input, keys: Sequence[str], in_this_run: OutputNames, *, overwrite: bool) -> Input:
+    def place(
+        self,
+        entry: Input,
+        keys: Sequence[str],
+        in_this_run: OutputNames,
+        *,
+        overwrite: bool,
+        is_redacted: bool,
+    ) -> Input:
         """Return the entry under the first of its names that is free or its own."""
         owner = owner_of(entry, self._folder.path, is_redacted=False)
         for stem in stems_for(entry, owner):
             if folded_name(stem) in self._places or (stem != entry.stem and stem in in_this_run):
                 continue
             holder = self._holder(placed := replace(entry, stem=stem), keys, owner)
-            if self._path(placed, "json").resolve() == Path(entry.location).resolve():
-                owner = (
-                    self._folder.owner(self._stem(placed)) or owner
-                )  # A saved transcript is being rendered.
-                holder = owner
-            if not holder or holder.is_same_as(owner) or (self._has_one_name and overwrite):
+            if self._is_rendered_beside_its_own(placed, holder, is_redacted=is_redacted):
+                holder = owner = self._folder.owner(self._stem(placed)) or owner
+            if not holder or holder.is_same_as(owner) or (self._named_file and overwrite):
                 was_redacted = bool(holder and holder.is_redacted)
                 self._places[folded_name(stem)] = _Place(len(self._places), entry.stem, owner, was_redacted)
                 return placed
-            if self._has_one_name:
+            if self._named_file:
                 break
-        message = f"{self._files(entry)[0]} is of another recording or task. --overwrite replaces it."
+        files, named = self._files(entry), self._folder.path / (self._named_file or "")
+        message = f"{named} is of another recording or task. --overwrite replaces it."
+        if named not in files:
+            held = files[0] if files else self._folder.path / TABLE_NAME
+            message = f"{held} has another recording or task under that name. "
+            message += "Choose another name, or give --overwrite."
         raise StenopoolError("cannot_write", message)
 
     def owner(self, entry: Input, *, is_redacted: bool) -> Owner:
@@ -98,6 +107,19 @@ class Places:
         for name in self._tables if self._redacted_sources else ():
             if any(not o.is_redacted and o.source in self._redacted_sources for o in self._owners_in(name)):
                 yield self._folder.path / name
+
+    def _is_rendered_beside_its_own(self, entry: Input, holder: Owner | None, *, is_redacted: bool) -> bool:
+        """Say whether the entry is a saved transcript whose stem is held by its own recording."""
+        if self._path(entry, "json").resolve() == Path(entry.location).resolve():
+            return True
+        if not (entry.recording and self._named_file):
+            return False
+        last = self._folder.last_origin(self._named_file)
+        recording = owner_of(
+            replace(entry, location=entry.recording), self._folder.path, is_redacted=is_redacted
+        )
+        # The transcript does not show its task, so it replaces no file that a transcription wrote.
+        return holder == recording and not (last and last.transcript)
 
     def _holder(self, entry: Input, keys: Sequence[str], own: Owner) -> Owner | None:
         """Return the owner of the outputs under the entry's stem, or None if there are none."""

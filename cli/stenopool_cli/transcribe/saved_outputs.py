@@ -49,7 +49,7 @@ class SavedOutputs(Outputs):
         self._rows = FolderTable() if "parquet" in formats else None
         self._table_name = path.name if is_file and self._rows else TABLE_NAME
         self._places = Places(
-            self._folder, kept, self._name, self._table_name, has_one_name=is_file and not self._rows
+            self._folder, kept, self._name, self._table_name, None if self._rows else self._file_name
         )
         # This has the stem of each recording with a transcript, by the stem that the recording came with.
         self.completed: dict[str, str] = {}
@@ -64,7 +64,9 @@ class SavedOutputs(Outputs):
 
     def placed(self, entry: Input, keys: Sequence[str], *, is_redacted: bool) -> Input | None:
         try:
-            placed = self._places.place(entry, keys, self.stems, overwrite=self._overwrite)
+            placed = self._places.place(
+                entry, keys, self.stems, overwrite=self._overwrite, is_redacted=is_redacted
+            )
             if not self._overwrite:
                 self._places.check_stays_redacted(placed, is_redacted=is_redacted)
                 self._check_corrections_survive(placed, keys)
