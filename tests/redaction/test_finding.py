@@ -71,6 +71,7 @@ from stenopool_worker.redaction.redactor import Redactor
             "It is sarah, that's all lowercase, at first national dot tech.",
             "It is [EMAIL], that's all lowercase.",
         ),
+        ("Please use Thomas.ockafrit Riverside dot com", "Please use [EMAIL]"),
         ("It is sarahatgmail.com.", "It is [EMAIL]."),
         (
             "It's 123 West 42nd Street, or 55 Price Road, or 42 Broadway.",
@@ -148,6 +149,8 @@ def test_the_checksum_tells_a_card_from_an_account():
             "The name is spelled N as in Nancy. | Right. | G as in George.",
             "The name is spelled [NAME]. | Right.",
         ),
+        ("It is spelled on you, RPHY.", "It is spelled on you, [NAME]."),
+        ("Could you spell that? | NOVAK.", "Could you spell that? | [NAME]."),
         ("Spell it? | Lima echo echo.", "Spell it? | [NAME]."),
         (
             "I flew from London to the U.S.A. for Microsoft.",

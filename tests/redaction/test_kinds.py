@@ -22,6 +22,10 @@ COVERED = "phone,card,account,email,birth_date,id,password,number"
             "The card number is 45 | Sorry, my dog is barking. | 39 14 | Be quiet! | 88.",
             "The card number is [CARD] | Sorry, my dog is barking. | Be quiet!",
         ),
+        (
+            "Two nine. Hold on, this print is very small. | 9683. | Let me turn the big lamp on. 5272 2193.",
+            "[CARD]. Hold on, this print is very small. | Let me turn the big lamp on.",
+        ),
         (  # The model has missed five of its digits.
             "9453. Hold on, this print is very small. | 1474. | Let me turn the big lamp on. 819.",
             "[CARD]. Hold on, this print is very small. | Let me turn the big lamp on.",

@@ -60,7 +60,8 @@ def _may_be_part(number: SpokenNumber) -> bool:
 def _may_be_card(parts: Sequence[SpokenNumber]) -> bool:
     lengths = [len(part.digits) for part in parts]
     quantities = sum(all(group.is_quantity for group in part.groups) for part in parts)
-    is_long = sum(lengths) >= _FEWEST_CARD_DIGITS and lengths[0] >= _FEWEST_UNANNOUNCED_PART_DIGITS
+    # A short first number may be unrelated, so it does not count towards the length.
+    is_long = sum(lengths[lengths[0] < _FEWEST_UNANNOUNCED_PART_DIGITS :]) >= _FEWEST_CARD_DIGITS
     is_long |= is_grouped_like_card([group for part in parts for group in part.groups])
     is_split = max(lengths) < _FULL_DIGITS["phone"] or sum(lengths) == _FULL_DIGITS["card"]
     return is_long and is_split and 2 * quantities <= len(parts)

@@ -20,6 +20,7 @@ _WITH_FOREIGN_AT = re.compile("arr?oba|chiocciola|apenstaart|klammeraffe")
 _WITH_DOT_FOR_AT = re.compile(r"(?<![\w.])(?!www\.)(?:[\w-]+\.){3,}(?:com|org|net|edu)\b", re.IGNORECASE)
 # It may also run the "at", in any language, into a surname and a domain, which makes one very long word.
 _WITHOUT_AT = re.compile(r"(?<![\w.])(?!www\.)[\w-]+\.[\w-]{12,}\.(?:com|org|net|edu)\b", re.IGNORECASE)
+_DOTTED_NAME_AND_DOMAIN = re.compile(rf"\w\w(?:\.| dot )(?!(?:{_ENDINGS})\b)\w+ \w+$", re.IGNORECASE)
 _ENDS_IN_PROVIDER = re.compile(f"(?:{_PROVIDERS})$")
 _BEFORE_WEB_SITE = re.compile(r"\w{3,}(?:ed|ing|able)|works?|looks?|online|(?:web)?site")
 _SIGNS = {"dot", "period", "point", "underscore", "dash", "hyphen", "plus"}
@@ -40,7 +41,7 @@ def find_emails(recording: RecordingText, context: Context) -> Iterator[Finding]
                 yield Finding("email", [*mailbox, (start, match.end())])
             elif domain and _holds_an_at(before[domain - 1][0].lower()):
                 yield Finding("email", [(start, match.end())])
-        elif (announced or _follows_provider(before)) and (
+        elif (announced or _follows_provider(before) or _follows_mailbox(recording.text, match.start())) and (
             whole := _mailbox(recording.text, before, match.start())
         ):
             yield Finding("email", [*whole, match.span()])  # The "at" was misheard.
@@ -97,6 +98,11 @@ def _is_web_site(text: str, mailbox: Sequence[Range], domain_start: int) -> bool
 
 def _follows_provider(before: Sequence[_Token]) -> bool:
     return bool(before and _ENDS_IN_PROVIDER.search(before[0][0].lower()))
+
+
+def _follows_mailbox(text: str, domain_end: int) -> bool:
+    """Say whether a name with a dot comes right before the domain, as in "ada.lovelace example dot com"."""
+    return bool(_DOTTED_NAME_AND_DOMAIN.search(text, max(domain_end - 80, 0), domain_end))
 
 
 def _holds_an_at(word: str) -> bool:

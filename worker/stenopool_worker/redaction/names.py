@@ -21,6 +21,8 @@ _LETTER = re.compile(
 )
 _BETWEEN_LETTERS = re.compile(rf"(?:[ ,.-]|\b(?:{'|'.join(english.BACKCHANNELS)}|got it)\b)*", re.IGNORECASE)
 _SAID_AND_SPELLED = re.compile(r"\b([A-Z]\w+)[,.]? (?i:(?:that.s |it.s )?spel(?:led|t)),? $")
+# A model may run spelled letters together into a word in capitals, and mishear the first few.
+_SPELLED_AS_WORD = re.compile(r"\b(?i:spel(?:l|led|t|ling))(?:\W+\w+){0,4}?\W+(?!OK\b)([A-Z]{2,})\b")
 _MIN_LETTERS, _MIN_ANNOUNCED_LETTERS = 4, 3  # "U.S.A." is no name.
 _MAX_NAME_WORDS = 3
 
@@ -33,7 +35,7 @@ def find_names(
 ) -> Iterator[Finding]:
     """Yield the names. `tagged` has those that the entity model found."""
     text = recording.text
-    ranges = [*tagged, *_introduced(recording)]
+    ranges = [*tagged, *_introduced(recording), *(match.span(1) for match in _SPELLED_AS_WORD.finditer(text))]
     names = {text[start:end] for start, end in ranges}
     for letters, spelled in _spelled(recording, context):
         if said := _SAID_AND_SPELLED.search(text, max(letters[0][0] - 60, 0), letters[0][0]):
