@@ -8,12 +8,12 @@ from typing import Any
 
 from benchmarks.contenders import PRODUCT, print_table, run
 from rig import media
-from rig.panel import readers
+from rig.panel import panel, readers
 from rig.scoring.speakers import misplaced, reference_words, transcript_words
 
 _AUDIO = media.SHARED / "audio"
 _INTERVIEWS = [*sorted(_AUDIO.glob("consultations/*.ogg")), _AUDIO / "long/interview.mp3"]
-_GUEST_SECONDS = 6
+_GUEST_SECONDS, _PANEL_SECONDS = 6, 1800
 
 
 def interviews(files: Sequence[Path], model: str, times: int, scratch: Path) -> None:
@@ -46,6 +46,16 @@ def guests(files: Sequence[Path], model: str, scratch: Path) -> None:
     print_table(["Recording", "Speakers", "Seconds of the briefest", "Of those, in the guest's place"], rows)
 
 
+def looped_panel(model: str, times: int, scratch: Path) -> None:
+    books = readers()
+    once = media.write(scratch / "once.mp3", panel(books, _PANEL_SECONDS)[0])
+    (transcript,) = _transcripts([media.joined(scratch / "panel.mp3", *[once] * times)], model).values()
+    talk = [round(speaker["talk_seconds"]) for speaker in transcript["speakers"]]
+    print_table(
+        ["Times played", "Readers", "Speakers", "Their seconds"], [[times, len(books), len(talk), talk]]
+    )
+
+
 def _repeated(file: Path, times: int, scratch: Path) -> Path:
     speech = media.Speech(media.decoded(file))
     return media.write(scratch / f"{file.stem}.flac", sum([speech] * (times - 1), speech))
@@ -63,10 +73,13 @@ def main() -> None:
     parser.add_argument("--model", default="parakeet")
     parser.add_argument("--times", type=int, default=1, help="Play each recording this many times over.")
     parser.add_argument("--guests", action="store_true")
+    parser.add_argument("--panel", action="store_true", help="Use a panel of readers, not the interviews.")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if given.guests:
             guests(given.files, given.model, Path(scratch))
+        elif given.panel:
+            looped_panel(given.model, given.times, Path(scratch))
         else:
             interviews(given.files, given.model, given.times, Path(scratch))
 

@@ -50,12 +50,10 @@ from rig.local_server import LocalServer
 from rig.scripted import ScriptedEngine
 from rig.servers import eventually
 structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
-with LocalServer(Path(sys.argv[1]), ScriptedEngine(), embedding_model=sys.argv[4]) as server:
+with LocalServer(Path(sys.argv[1]), ScriptedEngine(), embedding_model=sys.argv[3]) as server:
     job = server.submit(Path(sys.argv[2]), speakers="auto")
     eventually(lambda: server.ledger.job_queries.job(job).finished_at, 7200)
-    talk = sorted(speaker.talk_seconds for speaker in server.ledger.job_queries.transcript(job).speakers)
-    share = sum(talk[-int(sys.argv[3]) :]) / sum(talk)
-    print(f"{len(talk)} speakers were found, and the first {sys.argv[3]} have {share:.1%} of the talk.")
+    assert server.ledger.job_queries.transcript(job).speakers
 """
 
 
@@ -149,10 +147,10 @@ def memory(model: str, scratch: Path) -> None:
     part, rows = scratch / "part.mp3", []
     # The panel's samples would count towards the peaks. A fork would copy the locks of running threads.
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        count = pool.submit(_write_panel, part).result()
+        pool.submit(_write_panel, part).result()
     for hours in (1, 10):
         file = media.joined(scratch / f"{hours}.mp3", *[part] * (hours * 3600 // _PANEL_SECONDS))
-        command = [sys.executable, "-c", _ONE_JOB, str(scratch / f"home-{hours}"), str(file), str(count)]
+        command = [sys.executable, "-c", _ONE_JOB, str(scratch / f"home-{hours}"), str(file)]
         rows.append((hours, *measured([*command, read_settings().embedding_model], str(scratch))))
     print_table(
         ["Hours", "Seconds", "Peak MB", "Over one hour's"],
@@ -163,10 +161,8 @@ def memory(model: str, scratch: Path) -> None:
     )
 
 
-def _write_panel(path: Path) -> int:
-    """Write the panel, and return its number of speakers."""
-    media.write(path, panel(books := readers(), _PANEL_SECONDS)[0])
-    return len(books)
+def _write_panel(path: Path) -> None:
+    media.write(path, panel(readers(), _PANEL_SECONDS)[0])
 
 
 def _transcripts(files: Sequence[Path], model: str, *flags: str) -> dict[Path, dict[str, Any]]:
