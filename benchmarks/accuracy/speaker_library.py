@@ -1,12 +1,14 @@
 """Measure how often the library names an enrolled voice, how often it names a stranger, and its time.
 
-Each voice with 8 s of speech is enrolled from its first half, and sought in its second half.
+Each voice with 8 s of speech is enrolled from its first half and sought in its second half.
 """
 
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +33,20 @@ _AUDIO = media.SHARED / "audio"
 _ENOUGH_SECONDS, _USED_SECONDS, _LARGE_LIBRARY = 8, 180, 10_000
 # The same few people act in all the consultations, and no reference says who. So only one is used.
 _UNLABELLED = [_AUDIO / "consultations/RES0209.ogg", *sorted(_AUDIO.glob("long/book-*.mp3"))]
+_LABELLED = [
+    file
+    for file in sorted(_AUDIO.glob("*/*"))
+    if file.suffix in (".ogg", ".flac") and file.with_suffix(".rttm").exists()
+]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Each try seeks one voice twice: in a library of everyone, and in a library of all the others."""
+
+    tries: int
+    missed: list[str]
+    wrong: list[str]
 
 
 def windows_of(file: Path) -> list[WindowVoices]:
@@ -42,17 +58,12 @@ def windows_of(file: Path) -> list[WindowVoices]:
     return [WindowVoices(number, None, utterances) for number, utterances in enumerate(found)]
 
 
-def people() -> dict[str, list[Utterance]]:
+def people(recordings: Collection[Path]) -> dict[str, list[Utterance]]:
     """Return each person's utterances, by the references' names or else by diarization."""
     found = defaultdict(list)
-    labelled = [
-        f
-        for f in sorted(_AUDIO.glob("*/*"))
-        if f.suffix in (".ogg", ".flac") and f.with_suffix(".rttm").exists()
-    ]
-    for file in [*labelled, *_UNLABELLED]:
+    for file in (file for file in [*_LABELLED, *_UNLABELLED] if file in recordings):
         windows = windows_of(file)
-        if file in labelled:
+        if file in _LABELLED:
             turns = [
                 (t.start, t.end, t.speaker.rpartition("_")[2])
                 for t in read_rttm(file.with_suffix(".rttm").read_text())
@@ -83,6 +94,15 @@ def name_of(sought: Voiceprints, library: dict[str, Voiceprints]) -> str | None:
     return voice.known_name
 
 
+def trials(found: Mapping[str, list[Utterance]]) -> Trials:
+    library = {name: voiceprint(own[: len(own) // 2]) for name, own in found.items()}
+    sought = {name: voiceprint(own[len(own) // 2 :]) for name, own in found.items()}
+    others = {name: {other: own for other, own in library.items() if other != name} for name in found}
+    missed = [name for name in found if name_of(sought[name], library) != name]
+    wrong = [f"{name} as {given}" for name in found if (given := name_of(sought[name], others[name]))]
+    return Trials(len(found), missed, wrong)
+
+
 def seconds_with_large_library(sought: Voiceprints) -> float:
     with tempfile.TemporaryDirectory() as home, closing(Ledger(Settings(home=Path(home)))) as ledger:
         migrate(ledger.database)
@@ -95,20 +115,12 @@ def seconds_with_large_library(sought: Voiceprints) -> float:
 
 
 def main() -> None:
-    found = people()
-    library = {name: voiceprint(own[: len(own) // 2]) for name, own in found.items()}
-    sought = {name: voiceprint(own[len(own) // 2 :]) for name, own in found.items()}
-    missed = [name for name in found if name_of(sought[name], library) != name]
-    others = {name: {other: own for other, own in library.items() if other != name} for name in found}
-    wrong = [f"{name} as {given}" for name in found if (given := name_of(sought[name], others[name]))]
-    seconds = seconds_with_large_library(next(iter(sought.values())))
-    header = [
-        "Voices",
-        "Not named when enrolled",
-        "Named when only the others are",
-        f"Seconds for {_LARGE_LIBRARY:,}",
-    ]
-    print_table(header, [[len(found), ", ".join(missed), ", ".join(wrong), f"{seconds:.2f}"]])
+    found = people([*_LABELLED, *_UNLABELLED])
+    result, seconds = trials(found), seconds_with_large_library(voiceprint(next(iter(found.values()))))
+    print_table(
+        ["Voices", "Not named", "Named as another", f"Seconds for {_LARGE_LIBRARY:,}"],
+        [[result.tries, ", ".join(result.missed), ", ".join(result.wrong), f"{seconds:.2f}"]],
+    )
 
 
 if __name__ == "__main__":

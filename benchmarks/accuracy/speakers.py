@@ -10,24 +10,18 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from pyannote.core import Annotation, Segment, Timeline
-from pyannote.metrics.diarization import DiarizationErrorRate
-
+from benchmarks.accuracy.speaker_errors import Errors, reference_turns
 from benchmarks.accuracy.speaker_peer import SherpaOnnx
 from benchmarks.contenders import PRODUCT, hardware, measured, print_table, run
 from rig import media
 from rig.panel import Turn, panel, readers
 from rig.scoring.speakers import (
-    SpokenWord,
     misplaced,
-    read_rttm,
-    reference_words,
     transcript_words,
     words_of,
 )
@@ -40,7 +34,6 @@ from stenopool_worker.speakers.models import fetch_speaker_models, load_diarizer
 from stenopool_worker.speakers.recording import voices_of_recording
 
 _SETS = {"calls": "*.ogg", "conversations": "*.ogg", "meetings": "*.flac"}
-_COLLAR_SECONDS = 0.5  # pyannote.metrics takes both sides together.
 _PANEL_SECONDS = 1800
 _ONE_JOB = """
 import sys
@@ -57,28 +50,6 @@ with LocalServer(Path(sys.argv[1]), ScriptedEngine(), embedding_model=sys.argv[3
 """
 
 
-@dataclass
-class Errors:
-    der: DiarizationErrorRate = field(default_factory=lambda: DiarizationErrorRate(collar=_COLLAR_SECONDS))
-    wrong_words: int = 0
-    words: int = 0
-    right_counts: list[bool] = field(default_factory=list)
-
-    def add(self, file: Path, duration: float, turns: Sequence[Turn], heard: Sequence[SpokenWord]) -> None:
-        right = _annotation(_reference(file))
-        self.der(right, found := _annotation(turns), uem=Timeline([Segment(0, duration)]))
-        self.right_counts.append(len(found.labels()) == len(right.labels()))
-        wrong, words = misplaced(reference_words(file), heard)
-        self.wrong_words, self.words = self.wrong_words + wrong, self.words + words
-
-    def cells(self) -> list[str]:
-        parts = [
-            self.der[part] / self.der["total"] for part in ("missed detection", "false alarm", "confusion")
-        ]
-        shares = [f"{100 * share:.1f}" for share in (abs(self.der), *parts, self.wrong_words / self.words)]
-        return [*shares, f"{sum(self.right_counts)} of {len(self.right_counts)}"]
-
-
 def errors(model: str, scratch: Path) -> None:
     peer, rows = SherpaOnnx(*fetch_speaker_models(read_settings()), scratch), []
     for name, pattern in _SETS.items():
@@ -91,7 +62,7 @@ def errors(model: str, scratch: Path) -> None:
             found["sherpa-onnx"].add(file, transcript["duration"], turns, transcript_words(transcript, turns))
         by_count = defaultdict(list)
         for file in files:
-            by_count[len({turn.speaker for turn in _reference(file)})].append(file)
+            by_count[len({turn.speaker for turn in reference_turns(file)})].append(file)
         for count, alike in by_count.items():
             for file, told in _transcripts(alike, model, "--speakers", str(count)).items():
                 found["told the count"].add(file, told["duration"], _turns(told), transcript_words(told))
@@ -169,19 +140,8 @@ def _transcripts(files: Sequence[Path], model: str, *flags: str) -> dict[Path, d
     return run(PRODUCT, files, model, words=True, flags=["--language", "en", *flags]).transcripts
 
 
-def _reference(file: Path) -> list[Turn]:
-    return read_rttm(file.with_suffix(".rttm").read_text("utf-8"))
-
-
 def _turns(transcript: dict[str, Any]) -> list[Turn]:
     return [Turn(*turn, speaker["name"]) for speaker in transcript["speakers"] for turn in speaker["turns"]]
-
-
-def _annotation(turns: Sequence[Turn]) -> Annotation:
-    annotation = Annotation()
-    for number, turn in enumerate(turns):
-        annotation[Segment(turn.start, turn.end), number] = turn.speaker
-    return annotation
 
 
 def main() -> None:
