@@ -1,4 +1,4 @@
-"""This module searches for thresholds by the cross-entropy method, which never sees the product's values."""
+"""This module searches for thresholds by the cross-entropy method, starting from uniform draws."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
